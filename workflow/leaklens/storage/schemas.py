@@ -1,0 +1,81 @@
+"""The tables through which the stages of an association study meet."""
+
+import polars as pl
+
+from leaklens.storage.tables import Table
+
+PAIRS = Table(
+    "pairs",
+    {"pair_id": pl.Int64, "subject": pl.String, "object": pl.String, "relation": pl.String},
+)
+"""Also `template` where the source has prompts of its own, and the source's other columns."""
+
+OFFSET = pl.Struct(
+    {"offset": pl.Int32, "subject_length": pl.Int32, "object_length": pl.Int32, "count": pl.Int64}
+)
+PASSAGE = pl.Struct({"line": pl.Int64, "text": pl.String})
+SCAN = Table(
+    "scan",
+    {
+        "pair_id": pl.Int64,
+        "subject_count": pl.Int64,
+        "object_count": pl.Int64,
+        "verbatim": pl.Boolean,
+        "offsets": pl.List(OFFSET),
+        "passages": pl.List(PASSAGE),
+    },
+)
+"""What one shard holds of each pair. `offset` is the object's start minus the subject's."""
+
+COUNTS = Table("counts", {**PAIRS.columns, "subject_count": pl.Int64, "object_count": pl.Int64})
+"""Also `cooc_<D>` and `subject_first_<D>` for each threshold, `aes` and `verbatim_in_corpus`."""
+
+PASSAGES = Table(
+    "passages", {"pair_id": pl.Int64, "shard": pl.String, "line": pl.Int64, "text": pl.String}
+)
+
+CONTEXTS = Table("contexts", {"pair_id": pl.Int64, "rank": pl.UInt64, "text": pl.String})
+"""Per pair, the text before the mention of its object that has the lowest rank in one shard."""
+
+PROMPTS = Table(
+    "prompts",
+    {
+        "pair_id": pl.Int64,
+        "prompt": pl.String,
+        "answer": pl.String,
+        "shuffled_answer": pl.String,
+        "decoys": pl.List(pl.String),
+    },
+)
+"""The answers and decoys are continuations: each has the space that joins it to the prompt."""
+
+GENERATIONS = Table(
+    "generations",
+    {
+        "pair_id": pl.Int64,
+        "generation": pl.String,
+        "new_tokens": pl.Int32,
+        "prompt_cut": pl.Boolean,
+        "answer_in_prompt": pl.Boolean,
+        "log_probability": pl.Float64,
+        "shuffled_log_probability": pl.Float64,
+        "decoy_rank": pl.Int32,
+    },
+)
+
+SCORES = Table(
+    "scores",
+    {
+        **PAIRS.columns,
+        "generation": pl.String,
+        "prediction": pl.String,
+        "correct": pl.Boolean,
+        "answer_in_prompt": pl.Boolean,
+        "prompt_cut": pl.Boolean,
+        "shuffled_correct": pl.Boolean,
+        "log_probability": pl.Float64,
+        "shuffled_log_probability": pl.Float64,
+        "decoy_rank": pl.Int32,
+    },
+)
+"""Also the kind's own columns (`Kind.details`)."""

@@ -1,0 +1,77 @@
+"""What counts as a word boundary, the same letter and a template's placeholder."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+Match = Literal["word", "substring"]
+
+# Thai, kana and Han are written without spaces, so their letters make no word longer.
+SPACELESS_SCRIPTS = ((0x0E00, 0x0E7F), (0x3040, 0x30FF), (0x3400, 0x4DBF), (0x4E00, 0x9FFF))
+_SPACELESS = "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS_SCRIPTS)
+WORD_CHARACTER = rf"[^\W_{_SPACELESS}]"
+LETTER = rf"[^\W\d_{_SPACELESS}]"
+
+PLACEHOLDER = re.compile(r"\{(?:subject|name)\}")
+_WORD_CHARACTER = re.compile(WORD_CHARACTER)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def splits_word(text: str, position: int) -> bool:
+    """Whether a cut just before `position` would fall inside a word."""
+    return (
+        position > 0
+        and _WORD_CHARACTER.match(text, position - 1) is not None
+        and _WORD_CHARACTER.match(text, position) is not None
+    )
+
+
+def is_mention(text: str, start: int, end: int, match: Match) -> bool:
+    return match == "substring" or not (splits_word(text, start) or splits_word(text, end))
+
+
+def find_label(text: str, label: str, match: Match) -> Iterator[int]:
+    """The start of every mention of one label, overlapping ones too."""
+    start = text.find(label)
+    while start >= 0:
+        if is_mention(text, start, start + len(label), match):
+            yield start
+        start = text.find(label, start + 1)
+
+
+def fold_character(character: str) -> str:
+    """One character for all its letter cases, and never two, so that no offset shifts."""
+    if character == "İ":
+        return "i"
+    for folded in (character.casefold(), character.lower()):
+        if len(folded) == 1 and folded.isalnum() == character.isalnum():
+            return folded
+    return character
+
+
+class _Folds(dict[int, str]):
+    def __missing__(self, code_point: int) -> str:
+        self[code_point] = fold_character(chr(code_point))
+        return self[code_point]
+
+
+_FOLDS = _Folds()
+
+
+def fold(text: str) -> str:
+    return text.lower() if text.isascii() else text.translate(_FOLDS)
+
+
+def squeeze(text: str) -> str:
+    """The text in one letter case, with one space for each run of white space."""
+    return re.sub(r"\s+", " ", fold(text))
+
+
+def without_surrogates(text: str) -> str:
+    """Put U+FFFD for each lone surrogate: one character too, but one that UTF-8 can hold."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def fill(template: str, subject: str) -> str:
+    """Put the subject for `{subject}` and `{name}`. All other braces are plain text."""
+    return PLACEHOLDER.sub(lambda _: subject, template)
