@@ -1,0 +1,127 @@
+"""Config sections of a controlled study: planting a corpus, scrubbing one, and training on one."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from leaklens.settings import Settings
+
+MAX_PLANTED_PAIRS = 20_000
+MIN_PLANTED_DISTANCE, MAX_PLANTED_DISTANCE = 16, 1_000
+HEAD_WIDTH = 16
+
+PairCount = Annotated[int, Field(ge=0, le=MAX_PLANTED_PAIRS)]
+Repeats = Annotated[int, Field(ge=1, le=1_000)]
+Distance = Annotated[int, Field(ge=MIN_PLANTED_DISTANCE, le=MAX_PLANTED_DISTANCE)]
+
+
+class Planting(Settings):
+    """A generated corpus about invented people. Each pair draws one of each list at random."""
+
+    seed: int = 0
+    """Decides the people, their facts and the text."""
+    shards: int = Field(default=2, ge=1, le=1_000)
+    """How many files the documents are dealt into."""
+    facts: PairCount = 300
+    """How many facts are planted, each about a person of its own."""
+    addresses: PairCount = 100
+    """How many email addresses are planted."""
+    numbers: PairCount = 100
+    """How many phone numbers are planted."""
+    frequencies: list[Repeats] = Field(default=[1, 2, 4, 8], min_length=1)
+    """In how many different documents a pair's labels stand together."""
+    distances: list[Distance] = Field(default=[18, 40, 80, 160], min_length=1)
+    """Characters from the subject's start to the object's start in those documents."""
+    duplicates: list[Repeats] = Field(default=[1, 3], min_length=1)
+    """How many exact copies of each of those documents the corpus holds."""
+    never_together: float = Field(default=0.1, ge=0, le=1)
+    """The share of pairs whose labels occur just as often, but in separate documents."""
+    passages: PairCount = 24
+    """How many longer passages are planted for the memorization study to find."""
+    passage_duplicates: list[Repeats] = Field(default=[1, 2, 4, 8, 16, 32], min_length=1)
+    """How many exact copies of a passage the corpus holds."""
+
+
+class Scrubbing(Settings):
+    """A copy of another corpus without some pairs' objects, or without duplicate documents."""
+
+    source: str
+    """The name of the corpus to copy. Its files are never changed."""
+    tasks: list[str] = []
+    """Tasks on `source` whose chosen pairs' objects are replaced. By default all their pairs."""
+    top: PositiveInt | None = None
+    """Choose only this many pairs of each task, those with the highest AES."""
+    min_aes: PositiveFloat | None = None
+    """Choose only the pairs with at least this AES."""
+    pair_ids: dict[str, list[NonNegativeInt]] | None = None
+    """Choose only these pairs: each task's name, with a list of `pair_id`."""
+    only_with_subject: bool = False
+    """Replace an object only in documents that mention its subject, and not everywhere."""
+    replacement: str = Field(default="[removed]", min_length=1)
+    """The text that stands where an object stood."""
+    deduplicate: bool = False
+    """Drop each document whose text equals that of an earlier one, in any shard of `source`."""
+
+    @model_validator(mode="after")
+    def _chooses_in_one_way(self) -> Self:
+        ways = [key for key in ("top", "min_aes", "pair_ids") if getattr(self, key) is not None]
+        if len(ways) > 1:
+            raise ValueError(f"{' and '.join(ways)} each choose the pairs. Keep one of them.")
+        if ways and not self.tasks:
+            raise ValueError(f"{ways[0]} chooses among the pairs of tasks. Name them in `tasks`.")
+        if not self.tasks and not self.deduplicate:
+            raise ValueError("nothing would change. Name `tasks`, or set `deduplicate: true`.")
+        if self.pair_ids is not None and set(self.pair_ids) != set(self.tasks):
+            raise ValueError("pair_ids needs one list for each name in `tasks`, and no other.")
+        return self
+
+
+class Privacy(Settings):
+    """DP-SGD through Opacus. It protects one training sequence, not one person."""
+
+    epsilon: PositiveFloat = 8.0
+    """The privacy budget of the whole training; the noise is set to stay within it."""
+    delta: float = Field(default=1e-5, gt=0, lt=1)
+    """The chance that the bound fails. Keep it below one over the number of sequences."""
+    max_grad_norm: PositiveFloat = 1.0
+    """Each sequence's gradient is clipped to this length."""
+
+
+class Training(Settings):
+    """A causal model that the workflow trains, from scratch or from another model."""
+
+    corpus: str
+    """The name of the corpus to train on. Every document is used, once in each epoch."""
+    held_out: str | None = None
+    """The name of a corpus of other documents, on which the loss is measured and from which a new
+    tokenizer is learned. A generated corpus, or a scrubbed copy of one, brings its own."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    """Decides the first weights and the order of the documents."""
+    base: str | None = None
+    """The name of a model to fine-tune. It brings its own size and tokenizer."""
+    layers: int = Field(default=2, ge=1, le=128)
+    """The depth of a new model."""
+    width: int = Field(default=64, ge=HEAD_WIDTH, le=16_384, multiple_of=HEAD_WIDTH)
+    """The hidden size of a new model."""
+    vocabulary: int = Field(default=1024, ge=257, le=500_000)
+    """The most tokens in a new model's tokenizer."""
+    context: int = Field(default=256, ge=8)
+    """Tokens in a training sequence. A longer document is cut into several."""
+    epochs: PositiveInt = 10
+    """Passes over the corpus."""
+    batch_size: PositiveInt = 32
+    """Sequences in one optimizer step."""
+    learning_rate: PositiveFloat | None = None
+    """AdamW's peak rate. By default 0.003 for a new model and 0.0001 for fine-tuning."""
+    privacy: Privacy | None = None
+    """Train with differential privacy."""
+
+    @model_validator(mode="after")
+    def _has_one_size(self) -> Self:
+        # Values, not `model_fields_set`: settings reach a job as JSON with every field filled in.
+        for key in ("layers", "width", "vocabulary"):
+            if self.base is not None and getattr(self, key) != Training.model_fields[key].default:
+                raise ValueError(f"a fine-tuned model has the {key} of its base. Remove `{key}`.")
+        if self.held_out == self.corpus:
+            raise ValueError("held_out must be another corpus than the one trained on.")
+        return self
