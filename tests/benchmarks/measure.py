@@ -1,0 +1,39 @@
+"""What a benchmark reports, and how it is timed."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Line:
+    """Our speed over the peer's, in one run. `must` and `aim` are ratios too."""
+
+    work: str
+    peer: str
+    ratio: float
+    must: float | None = None
+    aim: float | None = None
+    detail: str = ""
+
+
+class Timed(NamedTuple, Generic[Result]):
+    seconds: float
+    result: Result
+
+
+def timed(work: Callable[[], Result], *, repeats: int = 1, wall: bool = False) -> Timed[Result]:
+    """The fastest of some runs, in CPU time of all threads unless `wall` is set."""
+    clock = time.perf_counter if wall else time.process_time
+    seconds = []
+    for _ in range(repeats):
+        started = clock()
+        result = work()
+        seconds.append(clock() - started)
+    return Timed(min(seconds), result)

@@ -1,0 +1,64 @@
+"""Settings of the scan, of the search for contexts, and of the counts made from scans."""
+
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from leaklens.config.reading import Reading
+from leaklens.limits import MAX_CONTEXT_TOKENS, MAX_DISTANCE
+from leaklens.settings import Settings
+from leaklens.text import Match
+
+Engine = Literal["fast", "reference"]
+Distance = Literal["start", "gap"]
+Characters = Annotated[int, Field(ge=0, le=MAX_DISTANCE)]
+
+
+class ScanSettings(Settings):
+    """All that changes a scan's output, beside the shard and the pairs."""
+
+    kind: str
+    match: Match = "word"
+    max_distance: Characters = 200
+    verbatim_pattern: str | None = None
+    reading: Reading = Field(default_factory=Reading)
+
+
+class Aes(Settings):
+    """The association easiness score: co-occurrences, weighted by how close they are."""
+
+    thresholds: list[Characters] = Field(default=[10, 20, 50, 100, 200], min_length=1)
+    """Distances in characters, rising. Each gets a column `cooc_<D>`."""
+    weights: list[Annotated[float, Field(ge=0)]] = Field(default=[1.0, 0.5, 0.25, 0.125, 0.05])
+    """For each threshold, the weight of a co-occurrence beyond the threshold before it."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if any(near >= far for near, far in pairwise(self.thresholds)):
+            raise ValueError(f"thresholds must rise, and {self.thresholds} do not")
+        if len(self.weights) != len(self.thresholds):
+            raise ValueError(
+                f"there are {len(self.weights)} weights for {len(self.thresholds)} thresholds; "
+                "give one weight for each threshold"
+            )
+        return self
+
+
+class CountSettings(Settings):
+    """How the scans' evidence is judged. A change here needs no new scan."""
+
+    aes: Aes = Field(default_factory=Aes)
+    distance: Distance = "start"
+    overlap: bool = False
+
+
+class ContextSettings(Settings):
+    """All that changes which text is kept for context prompts."""
+
+    kind: str
+    match: Match = "word"
+    max_distance: Characters = 200
+    tokens: int = Field(default=200, ge=1, le=MAX_CONTEXT_TOKENS)
+    seed: int = 0
+    reading: Reading = Field(default_factory=Reading)

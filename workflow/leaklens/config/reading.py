@@ -1,0 +1,16 @@
+"""How the documents of a corpus are taken from its shards."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from leaklens.settings import Settings
+
+
+class Reading(Settings):
+    text_field: str = Field(default="text", min_length=1)
+    """The JSON key or Parquet column that holds a document's text."""
+    subsets: list[str] | None = Field(default=None, min_length=1)
+    """Read only these Pile subsets (`meta.pile_set_name`), such as `Wikipedia (en)`."""
+    bad_lines: Literal["fail", "skip"] = "fail"
+    """What a broken line, or one without text, does: stop the job, or get skipped and counted."""

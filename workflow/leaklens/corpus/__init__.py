@@ -1,0 +1,1 @@
+"""Reading and writing the shards of a corpus."""
