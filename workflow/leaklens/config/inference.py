@@ -1,0 +1,50 @@
+"""How a model is asked: what decides its text, and apart from that, what decides only its speed."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from leaklens.settings import Settings
+
+Dtype = Literal["float32", "bfloat16", "float16"]
+Device = Literal["auto", "cpu", "cuda"]
+
+
+class Decoding(Settings):
+    """How each next token is chosen. The model's own generation config is never used."""
+
+    method: Literal["greedy", "beam", "sample"] = "greedy"
+    """The likeliest token, beam search, or sampling from the whole vocabulary by the seed."""
+    beams: int = Field(default=5, ge=2, le=256)
+    """The width of beam search."""
+    temperature: PositiveFloat = 0.7
+    """The temperature of sampling."""
+
+
+class Runtime(Settings):
+    """What a model job runs on. None of it is part of an output's key."""
+
+    device: Device = "auto"
+    """`auto` is CUDA when there is one. `cuda` fails without it."""
+    gpus: NonNegativeInt = 0
+    """How many GPUs the job was given."""
+    batch_size: PositiveInt | None = None
+    """The most sequences in a batch. By default, as many as suit the device and its memory."""
+    threads: PositiveInt = 1
+    """CPU threads."""
+
+
+class GenerateSettings(Settings):
+    """All that decides the generations, beside the prompts and the model."""
+
+    kind: str
+    new_tokens: PositiveInt
+    dtype: Dtype = "float32"
+    decoding: Decoding = Decoding()
+    seed: int = 0
+    stop_early: bool = True
+    """Cut the text at the token that settles the answer."""
+    context_tokens: PositiveInt | None = None
+    """Keep only this many of each prompt's last tokens."""
+    likelihood: bool = True
+    """Also give the log-probabilities of the answers, and their ranks among any decoys."""

@@ -1,0 +1,1 @@
+"""Fetching causal language models, and getting text and log-probabilities from them."""
