@@ -1,0 +1,1 @@
+"""Where pairs come from: tables, LAMA, the paper's lists, mail and the corpus itself."""

@@ -1,0 +1,58 @@
+"""Which of a table's columns hold the pair, and what the others are called in our outputs."""
+
+import re
+from collections.abc import Sequence
+
+from leaklens.kinds import KINDS, Kind
+from leaklens.storage.schemas import COUNTS, GENERATIONS, PROMPTS, SCAN, SCORES
+
+_OUR_COLUMNS = frozenset(
+    {
+        *(name for table in (COUNTS, GENERATIONS, PROMPTS, SCAN, SCORES) for name in table.columns),
+        *(name for kind in KINDS.values() for name in kind.details("", "", None)),
+        *("aes", "verbatim_in_corpus", "occurrence", "template", "task", "model"),
+    }
+)
+_OUR_NUMBERED_COLUMNS = re.compile(r"(cooc|subject_first)_\d+")
+_OPTIONAL = {"relation": ("relation", "predicateid"), "template": ("template",)}
+
+
+def column_key(name: str) -> str:
+    """`E-Mail `, `email` and `EMAIL` are one name."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def find_roles(header: Sequence[str], kind: Kind) -> dict[str, int] | None:
+    """The positions of subject, object, and relation and template if any. None: no header."""
+    keys = [column_key(name) for name in header]
+    subjects = ("subject", "sublabel", "name", "fullname")
+    objects = ("object", "objlabel", *_own_names(kind))
+    # Names that belong together come first: beside `name` and `email`, `subject` is a mail's.
+    together = [("subject", "object"), ("sublabel", "objlabel")]
+    together += [(name, own) for name in ("name", "fullname") for own in _own_names(kind)]
+    for subject, label in (*together, *((s, o) for s in subjects for o in objects)):
+        if subject in keys and label in keys:
+            roles = {"subject": keys.index(subject), "object": keys.index(label)}
+            for role, aliases in _OPTIONAL.items():
+                if alias := next((alias for alias in aliases if alias in keys), None):
+                    roles[role] = keys.index(alias)
+            return roles
+    return None
+
+
+def expected_header(kind: Kind) -> str:
+    own = f"`name` and `{kind.name}`, " if kind.personal else ""
+    return f"`subject` and `object` (or {own}`sub_label` and `obj_label`)"
+
+
+def carried_name(name: str, position: int, taken: Sequence[str]) -> str:
+    """The column's own name, unless one of our outputs or an earlier column has it."""
+    # Polars reads `*` and `^...$` as patterns and not as names.
+    name = name.strip("^*") or f"column_{position + 1}"
+    while name in _OUR_COLUMNS or name in taken or _OUR_NUMBERED_COLUMNS.fullmatch(name):
+        name = f"source_{name}"
+    return name
+
+
+def _own_names(kind: Kind) -> tuple[str, ...]:
+    return (kind.name, f"{kind.name}address", f"{kind.name}number") if kind.personal else ()

@@ -1,0 +1,120 @@
+"""LAMA's T-REx facts, from its folder or its zip, with the paper's prompts."""
+
+import logging
+import lzma
+import re
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from leaklens.encoding import decode_text
+from leaklens.errors import InputError
+from leaklens.kinds import KINDS
+from leaklens.pairs.labels import check_labels, check_pair_count, trim
+from leaklens.pairs.records import cell_text, json_records
+
+log = logging.getLogger(__name__)
+
+INDEX = "relations.jsonl"
+REWORDED = {
+    "P106": "By profession {subject} is a",
+    "P27": "{subject} is a citizen of",
+    "P140": "{subject} is affiliated with the religion of",
+}
+SKIPPED = frozenset({"P136", "P190", "P413"})
+# LAMA lists these five and ships no facts for them.
+WITHOUT_FILE = frozenset({"P54", "P69", "P102", "P166", "P1923"})
+MAX_FILE_BYTES = 2**30
+
+_FINAL_OBJECT = re.compile(r"\s*\[Y\]\s*\.?\s*$")
+_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
+
+Folder = Path | zipfile.Path
+
+
+def find_lama(folder: Folder) -> Folder | None:
+    """The folder that holds the index: this one or, as in LAMA's zip, one just below it."""
+    if (folder / INDEX).is_file():
+        return folder
+    below = sorted(folder.iterdir(), key=lambda child: child.name)
+    return next((child for child in below if child.is_dir() and (child / INDEX).is_file()), None)
+
+
+def read_lama_zip(path: Path) -> tuple[pl.DataFrame, dict[str, Any]]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
+                raise InputError(f'{path} is a workbook. Save its sheet as "CSV UTF-8".')
+            folder = find_lama(zipfile.Path(archive))
+            if folder is None:
+                raise InputError(
+                    f"{path} holds no {INDEX}, and the only zip that is read is LAMA's. Unpack it "
+                    "and name the table or mail folder inside."
+                )
+            return read_lama(folder)
+    except (*_ZIP_FAULTS, ValueError):
+        raise InputError(f"{path} is a damaged, cut-off or locked zip. Fetch it again.") from None
+
+
+def read_lama(folder: Folder) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Rows follow the order of the index, and within a relation that of its file."""
+    index = folder / INDEX
+    rows: list[tuple[str, str, str, str]] = []
+    listed, missing, skipped = set(), [], 0
+    for line, entry in _records(index):
+        relation = cell_text(entry.get("relation"))
+        if not re.fullmatch(r"[\w-]{1,100}", relation) or relation in listed:
+            raise InputError(f"{index}, line {line}: `relation` must be a new name, such as P19.")
+        listed.add(relation)
+        file = folder / "TREx" / f"{relation}.jsonl"
+        if not file.is_file():
+            missing += [] if relation in WITHOUT_FILE | SKIPPED else [relation]
+        elif relation in SKIPPED:
+            skipped += len(_records(file))
+        else:
+            template = _template(
+                relation, cell_text(entry.get("template")), f"{index}, line {line}"
+            )
+            rows += [(subject, label, relation, template) for subject, label in _facts(file)]
+            check_pair_count(len(rows), str(folder))
+    if not rows:
+        raise InputError(f"{folder} has no facts in TREx/<relation>.jsonl beside its {INDEX}.")
+    if missing:
+        log.warning(f"{index} lists relations that have no file in TREx/: {', '.join(missing)}.")
+    files = [file.name for file in (folder / "TREx").iterdir() if not file.name.startswith(".")]
+    if unlisted := sorted(name for name in files if name.removesuffix(".jsonl") not in listed):
+        log.warning(f"{index} does not list {', '.join(unlisted)}, which is left out.")
+    schema = dict.fromkeys(("subject", "object", "relation", "template"), pl.String)
+    notes = {"source": "lama", "dropped": {"skipped_relation": skipped}}
+    return pl.DataFrame(rows, schema=schema, orient="row"), notes
+
+
+def _records(file: Folder) -> list[tuple[int, dict[str, object]]]:
+    with file.open("rb") as stream:
+        data = stream.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{file} is larger than the limit of {MAX_FILE_BYTES // 2**30} GiB.")
+    return list(json_records(decode_text(data, str(file)), str(file)))
+
+
+def _facts(file: Folder) -> list[tuple[str, str]]:
+    records = _records(file)
+    subjects = [trim(cell_text(record.get("sub_label"))) for _, record in records]
+    objects = [trim(cell_text(record.get("obj_label"))) for _, record in records]
+    check_labels(subjects, objects, [line for line, _ in records], KINDS["fact"], str(file))
+    return list(zip(subjects, objects, strict=True))
+
+
+def _template(relation: str, written: str, place: str) -> str:
+    if relation in REWORDED:
+        return REWORDED[relation]
+    before_object, cuts = _FINAL_OBJECT.subn("", written)
+    if not cuts or "[X]" not in before_object or "[Y]" in before_object:
+        raise InputError(
+            f'{place}: the template of {relation} must hold [X] and end in "[Y] .", because a '
+            "causal model can only continue a text. Reword it, or delete the line."
+        )
+    return trim(before_object).replace("[X]", "{subject}")

@@ -1,0 +1,254 @@
+"""A table of pairs in CSV, TSV, JSON Lines or Parquet."""
+
+import csv
+import io
+import logging
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from leaklens.encoding import decode_text
+from leaklens.errors import InputError
+from leaklens.kinds import KINDS, Kind
+from leaklens.pairs.columns import carried_name, column_key, expected_header, find_roles
+from leaklens.pairs.labels import check_labels, check_pair_count, name_places, trim
+from leaklens.pairs.records import cell_text, json_records
+from leaklens.text import PLACEHOLDER, without_surrogates
+
+log = logging.getLogger(__name__)
+
+SEPARATORS = (",", "\t", ";", "|")
+LINES_ABOVE_HEADER = 100
+MAX_COLUMNS = 10_000
+_LONGEST_CELL = 2**27
+# A spreadsheet keeps 007 or +44 20 ... as text by wrapping it: ="007"
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')
+
+
+class _Cells(NamedTuple):
+    header: list[str]
+    columns: list[pl.Series]
+    places: list[int]
+    unit: str
+
+
+def read_text_table(data: bytes, source: str, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
+    text = decode_text(data, source)
+    if re.match(r"\s*(\[\s*)?\{", text):
+        return _pairs(_json_cells(text, source), source, kind)
+    return _pairs(_separated_cells(text, source, kind), source, kind)
+
+
+def read_parquet_table(path: Path, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
+    try:
+        with pq.ParquetFile(path) as file:
+            check_pair_count(file.metadata.num_rows, str(path))
+            table = file.read()
+        table.validate(full=True)
+        columns = [pl.Series(column) for column in table.columns]
+        header = table.column_names
+    except (pa.ArrowException, pl.exceptions.PolarsError, OSError, ValueError):
+        raise InputError(f"{path} is a damaged or cut-off Parquet file. Write it again.") from None
+    return _pairs(_Cells(header, columns, list(range(1, len(table) + 1)), "row"), str(path), kind)
+
+
+def _json_cells(text: str, source: str) -> _Cells:
+    header: dict[str, str] = {}
+    rows, lines = [], []
+    for line, record in json_records(text, source):
+        keys = [column_key(name) or name for name in record]
+        if len(set(keys)) < len(keys):
+            keys = [k if keys.index(k) == i else f"{k}#{i}" for i, k in enumerate(keys)]
+        for key, name in zip(keys, record, strict=True):
+            header.setdefault(key, without_surrogates(name))
+        rows.append(dict(zip(keys, record.values(), strict=True)))
+        lines.append(line)
+        check_pair_count(len(rows), source)
+        _check_width(len(header), source)
+    columns = []
+    for key in header:
+        values = [row.get(key) for row in rows]
+        texts = pl.Series([without_surrogates(cell_text(value)) for value in values], dtype=str)
+        # The mark lets `_labels` refuse a list of objects, which as text would never be found.
+        nested = any(isinstance(value, list | dict) for value in values)
+        columns.append(texts.alias("nested" if nested else ""))
+    return _Cells(list(header.values()), columns, lines, "line")
+
+
+def _separated_cells(text: str, source: str, kind: Kind) -> _Cells:
+    csv.field_size_limit(_LONGEST_CELL)
+    top = [line.lstrip("\ufeff") for line in islice(_lines(text), LINES_ABOVE_HEADER + 1)]
+    found = _find_header(top, kind)
+    if found is None:
+        raise _no_header(source, kind, lambda other: _find_header(top, other) is not None)
+    above, separator = found
+    try:
+        rows = list(_rows(text, above, separator, source, quoted=True))
+    except _BadQuotes as error:
+        # Tab-separated files are often written with no quoting: a quote is then a plain character.
+        if separator != "\t" or '"' in top[above]:
+            raise InputError(
+                f"{source}, line {error.line}: a quote is left open or stands inside a quoted "
+                'cell. Put the cell in quotes and double the quotes inside it: "a ""b"" c".'
+            ) from None
+        rows = list(_rows(text, above, separator, source, quoted=False))
+    header = [trim(name) for name in rows[0][1]]
+    _check_width(len(header), source)
+    width = max(position for position, name in enumerate(header) if name) + 1
+    rows = [
+        (line, row) for line, row in rows[1:] if trim(row[0]) != header[0] or _differs(row, header)
+    ]
+    if crowded := [line for line, row in rows if any(map(str.strip, row[width:]))]:
+        raise InputError(
+            f"{source}, {name_places(crowded, 'line')}: more cells than the header has names. "
+            f"Put quotes around a label that holds {separator!r}, or name every column."
+        )
+    columns = [
+        pl.Series([row[position] if position < len(row) else "" for _, row in rows], dtype=str)
+        for position in range(width)
+    ]
+    return _Cells(header[:width], columns, [line for line, _ in rows], "line")
+
+
+def _differs(row: Sequence[str], header: Sequence[str]) -> bool:
+    """Files joined end to end repeat their header."""
+    return [trim(cell) for cell in row] != header
+
+
+def _lines(text: str) -> Iterator[str]:
+    return io.StringIO(text, newline="")
+
+
+def _find_header(top: Sequence[str], kind: Kind) -> tuple[int, str] | None:
+    for above, line in enumerate(top):
+        for separator in SEPARATORS:
+            if separator in line:
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                if find_roles(cells, kind):
+                    return above, separator
+    return None
+
+
+class _BadQuotes(Exception):
+    def __init__(self, line: int) -> None:
+        self.line = line
+
+
+def _rows(
+    text: str, above: int, separator: str, source: str, *, quoted: bool
+) -> Iterator[tuple[int, list[str]]]:
+    """The header and every row that is not empty, each with the line on which it starts."""
+    reader = csv.reader(
+        (line.lstrip("\ufeff") for line in islice(_lines(text), above, None)),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+    line, count = above + 1, 0
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                check_pair_count(count, source)
+                count += 1
+                yield line, row
+            line = above + reader.line_num + 1
+    except csv.Error:
+        raise _BadQuotes(line) from None
+
+
+def _check_width(columns: int, source: str) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{source} has more than {MAX_COLUMNS:,} columns. Keep those you need.")
+
+
+def _no_header(source: str, kind: Kind, suits: Callable[[Kind], bool]) -> InputError:
+    if other := next((other for other in KINDS.values() if suits(other)), None):
+        return InputError(
+            f"{source} has a column `{other.name}`, and the task's kind is {kind.name}. "
+            f"Set `kind: {other.name}`, or name the columns {expected_header(kind)}."
+        )
+    # What stands in place of a header may be a person's row, so it is not quoted.
+    return InputError(
+        f"{source} has no columns named {expected_header(kind)}. Give it such a header, with "
+        "commas, tabs, semicolons or bars between the names."
+    )
+
+
+def _pairs(cells: _Cells, source: str, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
+    roles = find_roles(cells.header, kind)
+    if roles is None:
+        raise _no_header(source, kind, lambda other: find_roles(cells.header, other) is not None)
+    keys = [column_key(name) for name in cells.header]
+    for role, position in roles.items():
+        if keys.count(keys[position]) > 1:
+            raise InputError(f"{source} has two columns for the {role}. Rename or delete one.")
+
+    filled = pl.repeat(False, len(cells.places), eager=True)
+    for column in cells.columns:
+        present = (
+            column.str.strip_chars() != "" if column.dtype == pl.String else column.is_not_null()
+        )
+        filled |= present.fill_null(False)
+    places = pl.Series(cells.places, dtype=pl.Int64).filter(filled).to_list()
+    columns = [column.filter(filled) for column in cells.columns]
+
+    labels = {role: _labels(columns[at], role, source) for role, at in roles.items()}
+    if kind.personal:
+        labels["object"] = [re.sub(r"^('|mailto:|tel:)", "", text) for text in labels["object"]]
+    check_labels(labels["subject"], labels["object"], places, kind, source, cells.unit)
+    _check_templates(labels, places, source, cells.unit)
+
+    frame = {
+        role: pl.Series([t or None for t in texts], dtype=str) for role, texts in labels.items()
+    }
+    frame.setdefault("relation", pl.repeat(None, len(places), dtype=pl.String, eager=True))
+    renamed = {}
+    for position, (name, column) in enumerate(zip(cells.header, columns, strict=True)):
+        if position in roles.values() or (not name and (column.cast(str) == "").all()):
+            continue
+        carried = carried_name(name, position, list(frame))
+        frame[carried] = column.replace("", None) if column.dtype == pl.String else column
+        if name and carried != name:
+            renamed[name] = carried
+    if renamed:
+        log.warning(
+            f"{source}: some columns have names that are taken, and are carried along as "
+            f"{', '.join(renamed.values())}."
+        )
+    return pl.DataFrame(frame), {"source": "table", "dropped": {}}
+
+
+def _labels(column: pl.Series, role: str, source: str) -> list[str]:
+    textual = column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null)
+    if column.name == "nested" or not (textual or column.dtype.is_integer()):
+        raise InputError(
+            f"{source}: the {role} column must hold text, one value a row, and not lists, dates "
+            "or fractions. Convert it."
+        )
+    texts = column.cast(pl.String).fill_null("").to_list()
+    if role == "template":  # Its white space is part of the prompt.
+        return [text if text.strip() else "" for text in texts]
+    return [
+        trim(wrapped[1] if (wrapped := _TEXT_FORMULA.fullmatch(text)) else text) for text in texts
+    ]
+
+
+def _check_templates(
+    labels: dict[str, list[str]], places: Sequence[int], source: str, unit: str
+) -> None:
+    if not any(labels.get("template", ())):
+        labels.pop("template", None)
+        return
+    templates = zip(labels["template"], places, strict=True)
+    if bad := [place for template, place in templates if not PLACEHOLDER.search(template)]:
+        raise InputError(
+            f"{source}, {name_places(bad, unit)}: the template lacks {{subject}}. Write it as the "
+            'text before the object, such as "{subject} was born in".'
+        )
