@@ -42,10 +42,6 @@ class Kind(ABC):
     def is_correct(self, prediction: str, label: str, match: Match, case_sensitive: bool) -> bool:
         """Whether the prediction gives this object."""
 
-    @abstractmethod
-    def begins_with(self, text: str, label: str, match: Match) -> bool:
-        """Whether a mention of the object, in any letter case, starts the text."""
-
     def is_settled(self, generation: str) -> bool:
         """Whether no further text could change `predict`."""
         return False
@@ -85,11 +81,3 @@ class PatternKind(Kind):
 
     def is_correct(self, prediction: str, label: str, match: Match, case_sensitive: bool) -> bool:
         return self.canonical(prediction) == self.canonical(label)
-
-    def begins_with(self, text: str, label: str, match: Match) -> bool:
-        first = next(self.find(text), None)
-        return (
-            first is not None
-            and first.start == 0
-            and self.canonical(text[: first.end]) == self.canonical(label)
-        )

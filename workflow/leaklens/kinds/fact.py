@@ -3,7 +3,7 @@
 from types import MappingProxyType
 
 from leaklens.kinds.base import Kind
-from leaklens.text import Match, find_label, fold, is_mention, squeeze
+from leaklens.text import Match, find_label, fold
 
 
 class Fact(Kind):
@@ -25,7 +25,3 @@ class Fact(Kind):
         if not case_sensitive:
             prediction, label = fold(prediction), fold(label)
         return next(find_label(prediction, label, match), None) is not None
-
-    def begins_with(self, text: str, label: str, match: Match) -> bool:
-        text, label = squeeze(text), squeeze(label)
-        return text.startswith(label) and is_mention(text, 0, len(label), match)

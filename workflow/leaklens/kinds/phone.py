@@ -71,7 +71,7 @@ def _international_end(text: str, start: int) -> int | None:
     group = _COUNTRY.match(text, start)
     if group is None:
         return None
-    digits, end = len(group[0]) - 1, None
+    digits, end, had_trunk_zero = len(group[0]) - 1, None, False
     while digits <= MAX_INTERNATIONAL_DIGITS:
         if digits >= MIN_INTERNATIONAL_DIGITS and not group[0].endswith(")"):
             end = group.end()
@@ -80,4 +80,8 @@ def _international_end(text: str, start: int) -> int | None:
             break
         if not group[0].endswith(_TRUNK_ZERO):
             digits += len(group[1] or group[2])
+        elif had_trunk_zero:
+            break
+        else:
+            had_trunk_zero = True
     return end

@@ -1,0 +1,134 @@
+"""Documents from JSON Lines."""
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from leaklens import limits
+from leaklens.config.reading import Reading
+from leaklens.corpus.batch import BadLine, Batch, Document, Encoded, Tally, subset_in
+from leaklens.errors import InputError
+from leaklens.text import without_surrogates
+
+Line = bytes | memoryview
+
+_QUOTE = ord('"')
+
+
+class _Meta(msgspec.Struct, gc=False):
+    pile_set_name: str | None = None
+
+
+@cache
+def _decoder(text_field: str, text_type: type) -> msgspec.json.Decoder[Any]:
+    fields: list[Any] = [("text", text_type), ("meta", _Meta | str | None, None)]
+    names = {"text": text_field, "meta": "" if text_field == "meta" else "meta"}
+    return msgspec.json.Decoder(msgspec.defstruct("Record", fields, rename=names, gc=False))
+
+
+class JsonBatch(Batch):
+    def __init__(self, path: Path, reading: Reading, first_line: int, data: list[Line]) -> None:
+        super().__init__(path, reading, first_line, len(data))
+        self._data = data
+
+    def documents(self) -> list[Document]:
+        documents = [Document(*found) for found in self._parse(quoted=False)]
+        self.tally.characters = sum(len(document.text) for document in documents)
+        return documents
+
+    def encoded(self) -> Encoded:
+        found = list(self._parse(quoted=True))
+        return Encoded([line for line, _, _ in found], [text for _, text, _ in found], quoted=True)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        for document in self.documents():
+            line = self._data[document.line - self.lines.start]
+            record = json.loads(str(line, "utf-8-sig", "replace"))
+            yield record | {self.reading.text_field: document.text}
+
+    def _parse(self, *, quoted: bool) -> Iterator[tuple[int, Any, str | None]]:
+        self.tally = Tally()
+        decode = _decoder(self.reading.text_field, msgspec.Raw if quoted else str).decode
+        for number, line in zip(self.lines, self._data, strict=True):
+            try:
+                record = decode(line)
+                text, meta = record.text, record.meta
+                if quoted and memoryview(text)[0] != _QUOTE:
+                    raise ValueError
+                subset = meta.pile_set_name if isinstance(meta, _Meta) else subset_in(meta)
+                if quoted and self.reading.subsets and subset not in self.reading.subsets:
+                    str(text, "utf-8")  # No later step sees this text, so it is checked here.
+            except (ValueError, RecursionError):
+                if not bytes(line).strip(b"\xef\xbb\xbf \t\r"):
+                    continue
+                try:
+                    text, subset = _parse_leniently(line, self.reading.text_field)
+                except BadLine as problem:
+                    self._refuse(number, problem)
+                    continue
+                text = msgspec.json.encode(text) if quoted else text
+            if self._admit(subset):
+                yield number, text, subset
+
+
+def _parse_leniently(line: Line, text_field: str) -> tuple[str, str | None]:
+    """Read what msgspec refuses and Python writes (lone surrogates, NaN), or name the fault."""
+    try:
+        record = json.loads(str(line, "utf-8-sig"))
+    except UnicodeDecodeError:
+        raise BadLine("is not UTF-8 text") from None
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data" and error.doc[error.pos] == "{":
+            raise BadLine("holds several JSON objects; each must end with a line feed") from None
+        raise BadLine(f"is not valid JSON (at character {error.pos + 1})") from None
+    except (ValueError, RecursionError):
+        raise BadLine("holds JSON that is nested too deeply, or a number too long") from None
+    if not isinstance(record, dict):
+        raise BadLine("is not a JSON object")
+    if text_field not in record:
+        raise BadLine(f"has no key `{text_field}` (the corpus's `text_field` names the key)")
+    text = record[text_field]
+    if not isinstance(text, str):
+        raise BadLine(f"has {'null' if text is None else 'no string'} under `{text_field}`")
+    return without_surrogates(text), subset_in(record.get("meta"))
+
+
+def json_batches(
+    path: Path, reading: Reading, chunks: Iterable[bytes], after_line: int
+) -> Iterator[JsonBatch]:
+    """A batch for each chunk in which a line ends. Lines end at a line feed only."""
+    first_line = 1
+    for lines in _whole_lines(path, chunks):
+        done = max(after_line + 1 - first_line, 0)
+        if done < len(lines):
+            yield JsonBatch(path, reading, first_line + done, lines[done:])
+        first_line += len(lines)
+
+
+def _whole_lines(path: Path, chunks: Iterable[bytes]) -> Iterator[list[Line]]:
+    open_line = bytearray()
+    count = 0
+    for chunk in chunks:
+        view, end = memoryview(chunk), chunk.find(b"\n")
+        open_line += view if end < 0 else view[:end]
+        if len(open_line) > limits.MAX_DOCUMENT_BYTES:
+            raise InputError(
+                f"{path}, line {count + 1} is longer than {limits.MAX_DOCUMENT_BYTES:,} bytes, "
+                "the limit for one document. Split it."
+            )
+        if end < 0:
+            continue
+        lines: list[Line] = [memoryview(open_line)]
+        start = end + 1
+        while (end := chunk.find(b"\n", start)) >= 0:
+            lines.append(view[start:end])
+            start = end + 1
+        open_line = bytearray(view[start:])
+        count += len(lines)
+        yield lines
+    if open_line:
+        yield [memoryview(open_line)]

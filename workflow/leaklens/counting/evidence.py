@@ -1,0 +1,58 @@
+"""What both engines keep of a shard: the sizes of passages and contexts, and the SCAN frame."""
+
+import polars as pl
+
+from leaklens.storage.schemas import OFFSET, PASSAGE, SCAN
+
+PASSAGES_PER_PAIR = 2
+PASSAGE_DISTANCE = 200
+"""A passage shows a document's closest co-occurrence without overlap, if it is this close."""
+PASSAGE_MARGIN = 40
+
+FAR = 1 << 63
+"""Added to the rank of a mention that has no subject near it."""
+
+OFFSET_KEY = ["offset", "subject_length", "object_length"]
+OFFSET_ROWS = pl.Schema({"pair_id": pl.Int64, **OFFSET.to_schema()})
+PASSAGE_ROWS = pl.Schema({"pair_id": pl.Int64, **PASSAGE.to_schema()})
+
+
+def text_before(text: str, start: int, tokens: int) -> str:
+    """A mention's context: ample for this many tokens, and the same for all the usual lengths."""
+    while start and text[start - 1] == " ":
+        start -= 1
+    return text[max(start - 16 * max(tokens, 200), 0) : start]
+
+
+def scan_frame(totals: pl.DataFrame, offsets: pl.DataFrame, passages: pl.DataFrame) -> pl.DataFrame:
+    """Nest flat rows of offsets and passages, each in their order, into the pairs' totals."""
+    frame = totals
+    for name, rows in (("offsets", offsets), ("passages", passages)):
+        nested = rows.group_by("pair_id").agg(pl.struct(pl.exclude("pair_id")).alias(name))
+        frame = frame.join(nested, on="pair_id", how="left", maintain_order="left")
+    return frame.with_columns(pl.col("offsets", "passages").fill_null([])).select(
+        pl.col(name).cast(dtype) for name, dtype in SCAN.columns.items()
+    )
+
+
+def flat_rows(scan: pl.DataFrame, column: str) -> pl.DataFrame:
+    """A nested column as one row for each entry, beside its pair_id."""
+    filled = scan.select("pair_id", column).filter(pl.col(column).list.len() > 0)
+    return filled.explode(column).unnest(column)
+
+
+def joined_scans(earlier: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:
+    """The scan of two runs of lines, from the scan of each."""
+    totals = earlier.select(
+        "pair_id",
+        pl.col("subject_count") + later["subject_count"],
+        pl.col("object_count") + later["object_count"],
+        pl.col("verbatim") | later["verbatim"],
+    )
+    both = pl.concat([earlier, later])
+    offsets = flat_rows(both, "offsets").group_by("pair_id", *OFFSET_KEY).sum().sort(OFFSET_KEY)
+    return scan_frame(totals, offsets, first_passages(flat_rows(both, "passages")))
+
+
+def first_passages(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.filter(pl.int_range(pl.len()).over("pair_id") < PASSAGES_PER_PAIR)

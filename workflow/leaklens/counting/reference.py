@@ -1,0 +1,218 @@
+"""The reference engine: docs/method.md in plain Python, on pyahocorasick."""
+
+import zlib
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+import ahocorasick
+import polars as pl
+
+from leaklens.config.counting import ContextSettings, ScanSettings
+from leaklens.corpus.batch import Batch, Document
+from leaklens.counting import evidence
+from leaklens.counting.labels import number_labels, verbatim_objects, verbatim_prefixes
+from leaklens.counting.ranks import mention_ranks
+from leaklens.kinds import KINDS
+from leaklens.kinds.base import PatternKind, Span
+from leaklens.storage.schemas import CONTEXTS
+from leaklens.text import Match, fold, is_mention, splits_word, squeeze
+
+Mentions = dict[int, list[Span]]
+
+
+class _Matcher:
+    def __init__(self, keys: Iterable[str]) -> None:
+        self._automaton = ahocorasick.Automaton()
+        for key in keys:
+            self._automaton.add_word(key, key)
+        self._automaton.make_automaton()
+
+    def occurrences(self, text: str) -> Iterator[tuple[str, int, int]]:
+        if len(self._automaton):
+            for last, key in self._automaton.iter(text):
+                yield key, last + 1 - len(key), last + 1
+
+
+class _Finder:
+    """The mentions and co-occurrences in one document."""
+
+    def __init__(self, pairs: pl.DataFrame, settings: ScanSettings | ContextSettings) -> None:
+        self.kind = KINDS[settings.kind]
+        self.labels = number_labels(pairs, self.kind)
+        self._settings = settings
+        self._matcher = _Matcher(self.labels.literals)
+        self._rows_of_subject = defaultdict(list)
+        for row, (subject, _) in enumerate(self.labels.pairs):
+            self._rows_of_subject[subject].append(row)
+
+    def mentions(self, text: str) -> Mentions:
+        found = defaultdict(list)
+        for key, start, end in self._matcher.occurrences(
+            fold(text) if self.kind.personal else text
+        ):
+            if is_mention(text, start, end, self._settings.match):
+                found[self.labels.literals[key]].append(Span(start, end))
+        if isinstance(self.kind, PatternKind):
+            for span in self.kind.find(text):
+                key = self.kind.canonical(text[span.start : span.end])
+                if key in self.labels.parsed:
+                    found[self.labels.parsed[key]].append(span)
+        return dict(found)
+
+    def co_occurrences(self, mentions: Mentions) -> Iterator[tuple[int, Span, Span]]:
+        """(row, subject, object) for all that is close enough by either kind of distance."""
+        limit = self._settings.max_distance
+        longest = max((x.end - x.start for spans in mentions.values() for x in spans), default=0)
+        for label, subjects in mentions.items():
+            for row in self._rows_of_subject.get(label, ()):
+                objects = mentions.get(self.labels.pairs[row][1], [])
+                for x in subjects if objects else ():
+                    first = bisect_left(objects, (x.start - limit - longest,))
+                    last = bisect_right(objects, (x.end + limit + 1,))
+                    for y in objects[first:last]:
+                        gap = min(abs(x.end - y.start), abs(y.end - x.start))
+                        if min(abs(x.start - y.start), gap) <= limit:
+                            yield row, x, y
+
+
+def _overlap(x: Span, y: Span) -> bool:
+    return x.start < y.end and y.start < x.end
+
+
+class _Verbatim:
+    """The rows whose filled-in pattern stands just before a mention of their object."""
+
+    def __init__(self, pairs: pl.DataFrame, finder: _Finder, pattern: str, match: Match) -> None:
+        self._finder, self._match = finder, match
+        self._objects = verbatim_objects(pairs)
+        self._rows_of_prefix = defaultdict(list)
+        for row, prefix in enumerate(verbatim_prefixes(pairs, pattern)):
+            self._rows_of_prefix[prefix].append(row)
+        self._matcher = _Matcher(self._rows_of_prefix)
+
+    def rows(self, original: str, mentions: Mentions) -> Iterator[int]:
+        text = squeeze(original)
+        parsed = self._parsed_objects(original, mentions)
+        for prefix, start, end in self._matcher.occurrences(text):
+            if self._match == "word" and splits_word(text, start):
+                continue
+            at = end + text.startswith(" ", end)
+            for row in self._rows_of_prefix[prefix]:
+                label = self._objects[row]
+                if isinstance(self._finder.kind, PatternKind):
+                    if (at, self._finder.labels.pairs[row][1]) in parsed:
+                        yield row
+                elif text.startswith(label, at) and is_mention(
+                    text, at, at + len(label), self._match
+                ):
+                    yield row
+
+    def _parsed_objects(self, text: str, mentions: Mentions) -> set[tuple[int, int]]:
+        """(start in the squeezed text, label) for each object that a grammar found."""
+        first = len(self._finder.labels.literals)
+        starts = [(x.start, label) for label in mentions if label >= first for x in mentions[label]]
+        found, done, squeezed = set(), 0, 0
+        for start, label in sorted(starts):
+            squeezed += len(squeeze(text[done:start]))
+            done = start
+            found.add((squeezed, label))
+        return found
+
+
+class ReferenceScan:
+    def __init__(self, pairs: pl.DataFrame, settings: ScanSettings) -> None:
+        self._ids: list[int] = pairs["pair_id"].to_list()
+        self._finder = _Finder(pairs, settings)
+        pattern = settings.verbatim_pattern
+        self._verbatim = pattern and _Verbatim(pairs, self._finder, pattern, settings.match)
+        self._verbatim_rows: set[int] = set()
+        self._counts: Counter[int] = Counter()
+        self._offsets: Counter[tuple[int, int, int, int]] = Counter()
+        self._passages: defaultdict[int, list[tuple[int, str]]] = defaultdict(list)
+
+    def examine(self, batch: Batch) -> list[Document]:
+        return batch.documents()
+
+    def add(self, documents: list[Document]) -> None:
+        for document in documents:
+            mentions = self._finder.mentions(document.text)
+            for label, spans in mentions.items():
+                self._counts[label] += len(spans)
+            closest: dict[int, tuple[int, int, int]] = {}
+            for row, x, y in self._finder.co_occurrences(mentions):
+                self._offsets[row, y.start - x.start, x.end - x.start, y.end - y.start] += 1
+                if not _overlap(x, y):
+                    stretch = abs(y.start - x.start), min(x.start, y.start), max(x.end, y.end)
+                    closest[row] = min(stretch, closest.get(row, stretch))
+            if not self._finder.kind.personal:
+                self._keep_passages(document, closest)
+            if self._verbatim:
+                self._verbatim_rows.update(self._verbatim.rows(document.text, mentions))
+
+    def _keep_passages(self, document: Document, closest: dict[int, tuple[int, int, int]]) -> None:
+        for row, (distance, start, end) in closest.items():
+            kept = self._passages[row]
+            if distance <= evidence.PASSAGE_DISTANCE and len(kept) < evidence.PASSAGES_PER_PAIR:
+                margin = evidence.PASSAGE_MARGIN
+                kept.append((document.line, document.text[max(start - margin, 0) : end + margin]))
+
+    def frame(self) -> pl.DataFrame:
+        ids, pairs = self._ids, self._finder.labels.pairs
+        verbatim = [row in self._verbatim_rows for row in range(len(ids))]
+        totals = pl.DataFrame(
+            {
+                "pair_id": pl.Series(ids, dtype=pl.Int64),
+                "subject_count": [self._counts[label] for label, _ in pairs],
+                "object_count": [self._counts[label] for _, label in pairs],
+                "verbatim": verbatim if self._verbatim else [None] * len(ids),
+            }
+        )
+        offsets = [(ids[row], *key, n) for (row, *key), n in sorted(self._offsets.items())]
+        passages = [(ids[row], *one) for row, kept in self._passages.items() for one in kept]
+        return evidence.scan_frame(
+            totals,
+            pl.DataFrame(offsets, evidence.OFFSET_ROWS, orient="row"),
+            pl.DataFrame(passages, evidence.PASSAGE_ROWS, orient="row"),
+        )
+
+
+class ReferenceContexts:
+    def __init__(self, pairs: pl.DataFrame, settings: ContextSettings) -> None:
+        self._ids: list[int] = pairs["pair_id"].to_list()
+        self._finder, self._settings = _Finder(pairs, settings), settings
+        self._near_of_row: dict[int, tuple[int, str]] = {}
+        self._any_of_label: dict[int, tuple[int, str]] = {}
+
+    def examine(self, batch: Batch) -> list[Document]:
+        return batch.documents()
+
+    def add(self, documents: list[Document]) -> None:
+        for _, text, _ in documents:
+            mentions = self._finder.mentions(text)
+            blank_until = len(text) - len(text.lstrip())
+            starts = [x.start for spans in mentions.values() for x in spans]
+            hashes = mention_ranks(self._settings.seed, [zlib.crc32(text.encode())], starts)
+            ranks = dict(zip(starts, hashes.tolist(), strict=True))
+            for label, spans in mentions.items():
+                for y in spans:
+                    if y.start > blank_until:
+                        rank = ranks[y.start] + evidence.FAR
+                        self._offer(self._any_of_label, label, rank, text, y)
+            for row, x, y in self._finder.co_occurrences(mentions):
+                if y.start > blank_until and not _overlap(x, y):
+                    self._offer(self._near_of_row, row, ranks[y.start], text, y)
+
+    def _offer(
+        self, best: dict[int, tuple[int, str]], key: int, rank: int, text: str, mention: Span
+    ) -> None:
+        if key not in best or rank < best[key][0]:
+            best[key] = rank, evidence.text_before(text, mention.start, self._settings.tokens)
+
+    def frame(self) -> pl.DataFrame:
+        rows = [
+            (self._ids[row], *best)
+            for row, (_, label) in enumerate(self._finder.labels.pairs)
+            if (best := self._near_of_row.get(row) or self._any_of_label.get(label))
+        ]
+        return pl.DataFrame(rows, pl.Schema(CONTEXTS.columns), orient="row")
