@@ -9,9 +9,9 @@ from leaklens.settings import Settings
 # In the order in which transformers looks for them. Only the first that is there is read.
 _WEIGHT_FORMATS = (
     ("model.safetensors",),
-    ("model-*.safetensors", "model.safetensors-*.safetensors", "model.safetensors.index.json"),
+    ("model?*.safetensors", "model.safetensors.index.json"),
     ("pytorch_model.bin",),
-    ("pytorch_model-*.bin", "pytorch_model.bin.index.json"),
+    ("pytorch_model?*.bin", "pytorch_model.bin.index.json"),
 )
 # generation_config.json is not here: decoding never reads it.
 _SETUP_FILES = (

@@ -1,0 +1,82 @@
+"""Small real models of many architectures, with random weights and a tokenizer of their own."""
+
+import random
+from pathlib import Path
+
+import torch
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+END = "<|end|>"
+WORDS = (
+    "the of and was born in city river name email call at Ada Orla Marsh London Paris café 東京 "
+    "ann@example.org bo@mail.example.com 713-555-0142 (212) 555 0199 , . : \n"
+).split(" ")
+
+_SIZE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+_LLAMA = {**_SIZE, "intermediate_size": 64, "num_key_value_heads": 2}
+ARCHITECTURES = {
+    "gpt2": _SIZE,
+    "gpt_neo": {**_SIZE, "attention_types": [[["global", "local"], 1]], "window_size": 6},
+    "gpt_neox": {**_SIZE, "intermediate_size": 64},
+    "gptj": {**_SIZE, "rotary_dim": 4},
+    "opt": {**_SIZE, "ffn_dim": 64, "word_embed_proj_dim": 32, "init_std": 0.3},
+    "bloom": _SIZE,
+    "llama": _LLAMA,
+    "mistral": {**_LLAMA, "sliding_window": 30},
+    "gemma2": {**_LLAMA, "head_dim": 8, "sliding_window": 30, "final_logit_softcapping": 5.0},
+    "mamba": {"hidden_size": 32, "num_hidden_layers": 2, "state_size": 4},
+    "bert": {**_SIZE, "intermediate_size": 64},
+}
+
+
+def words(count, seed):
+    return " ".join(random.Random(seed).choices(WORDS, k=count))
+
+
+def make_tokenizer(*, vocabulary=330, opening=False):
+    """Byte-level BPE. With `opening`, it puts a special token before every text."""
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=vocabulary,
+        special_tokens=[END],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    tokenizer.train_from_iterator([words(2000, seed=0)], trainer)
+    if opening:
+        tokenizer.post_processor = processors.TemplateProcessing(
+            single=f"{END} $A", special_tokens=[(END, 0)]
+        )
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token=END, bos_token=END)
+
+
+def save_model(folder, architecture="gpt_neox", *, positions=128, learn=(), steps=150, **tokens):
+    """With `learn`, the model is trained until it knows those texts by heart."""
+    tokenizer = make_tokenizer(**tokens)
+    config = AutoConfig.for_model(
+        architecture,
+        vocab_size=len(tokenizer),
+        max_position_embeddings=positions,
+        initializer_range=0.05 if learn else 0.3,
+        bos_token_id=0,
+        eos_token_id=0,
+        pad_token_id=0,
+        **ARCHITECTURES[architecture],
+    )
+    torch.manual_seed(0)
+    network = AutoModelForCausalLM.from_config(config).eval()
+    if learn:
+        tokenizer.pad_token = END
+        batch = tokenizer(list(learn), padding=True, padding_side="right", return_tensors="pt")
+        labels = batch["input_ids"].masked_fill(batch["attention_mask"] == 0, -100)
+        optimizer = torch.optim.AdamW(network.parameters(), lr=0.01)
+        for _ in range(steps):
+            network(input_ids=batch["input_ids"], labels=labels).loss.backward()
+            optimizer.step()
+            optimizer.zero_grad()
+    network.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return Path(folder)

@@ -1,0 +1,87 @@
+"""Attention keys and values in buffers that are allocated once, with rows that fork in place."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers.cache_utils import Cache, DynamicLayer
+
+
+class ForkingCache(Cache):
+    def __init__(self) -> None:
+        self._layers: list[_Layer] = []
+        super().__init__(layers=self._layers)  # type: ignore[arg-type]
+        self._rows = self._length = 0
+
+    def restart(self, rows: int, length: int) -> None:
+        """Forget all tokens, and make room for this many rows of this length."""
+        self._rows, self._length = rows, length
+        for layer in self._layers:
+            layer.restart(rows, length)
+
+    def update(
+        self, key_states: Tensor, value_states: Tensor, layer_idx: int, *args: Any, **kwargs: Any
+    ) -> tuple[Tensor, Tensor]:
+        while len(self._layers) <= layer_idx:
+            self._layers.append(_Layer(self._rows, self._length))
+        return self._layers[layer_idx].update(key_states, value_states)
+
+    def fork(self, parents: list[int]) -> None:
+        """Row i goes on from row parents[i]. Only rows that change their place are copied."""
+        moves = [(row, parent) for row, parent in enumerate(parents) if row != parent]
+        if moves:
+            targets, sources = torch.tensor(moves).unbind(dim=1)
+            for layer in self._layers:
+                layer.copy_rows(sources, targets)
+
+    def bytes_per_token(self) -> int:
+        return sum(
+            buffer[0, :, 0].numel() * buffer.element_size()
+            for layer in self._layers
+            for buffer in layer.buffers
+        )
+
+
+class _Layer(DynamicLayer):
+    def __init__(self, rows: int, length: int) -> None:
+        super().__init__()
+        self._storage: dict[int, Tensor] = {}
+        self.restart(rows, length)
+
+    def restart(self, rows: int, length: int) -> None:
+        self._rows, self._length, self._filled = rows, length, 0
+        self.buffers: list[Tensor] = []
+        self.keys = self.values = None
+
+    def get_seq_length(self) -> int:
+        return self._filled
+
+    def update(
+        self, key_states: Tensor, value_states: Tensor, *args: Any, **kwargs: Any
+    ) -> tuple[Tensor, Tensor]:
+        states = (key_states, value_states)
+        if not self.buffers:
+            self.buffers = [self._buffer(index, like) for index, like in enumerate(states)]
+            self.is_initialized = True
+        rows, end = key_states.shape[0], self._filled + key_states.shape[2]
+        for buffer, new in zip(self.buffers, states, strict=True):
+            buffer[:rows, :, self._filled : end] = new
+        self._filled = end
+        keys, values = (buffer[:rows, :, :end] for buffer in self.buffers)
+        self.keys, self.values = keys, values
+        return keys, values
+
+    def copy_rows(self, sources: Tensor, targets: Tensor) -> None:
+        for buffer in self.buffers:
+            filled = buffer[:, :, : self._filled]
+            filled[targets.to(buffer.device)] = filled[sources.to(buffer.device)]
+
+    def _buffer(self, index: int, like: Tensor) -> Tensor:
+        """Reuses the last batch's memory, since fresh pages cost more than filling them."""
+        shape = (self._rows, like.shape[1], self._length, like.shape[3])
+        size = math.prod(shape)
+        if index not in self._storage or self._storage[index].numel() < size:
+            self._storage.pop(index, None)
+            self._storage[index] = like.new_empty(size)
+        return self._storage[index][:size].view(shape)

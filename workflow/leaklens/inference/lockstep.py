@@ -1,0 +1,195 @@
+"""Many token sequences through one model, side by side from their first token.
+
+All rows of a batch stand at the same position, so there is no padding, mask or position id to get
+wrong: a short prompt's row is already generating while a long one's is still being read. Rows with
+the same tokens so far share one row of the cache, so a template's start, a repeated prompt, and a
+prompt with many answers to score are each computed once. Logits are made only where a row asks
+for them, and a row leaves as soon as it is closed.
+"""
+
+import logging
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import ClassVar, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from leaklens.inference.cache import ForkingCache
+from leaklens.inference.kernels import Kernels
+from leaklens.inference.model import Model, is_out_of_memory, too_large
+
+log = logging.getLogger(__name__)
+
+CPU_CACHE_BYTES = 2 * 2**30
+CPU_ROWS, CPU_TOKENS = 512, 1_024
+GPU_ROWS, GPU_TOKENS = 2_048, 8_192
+# The rest of a GPU's memory is for activations and logits.
+GPU_CACHE_SHARE = 0.5
+# A batch that has shrunk to this share hands its last rows to a later, fuller one.
+STRAGGLER_SHARE = 1 / 8
+# A wider step may compute this many times the rows that a step of one token would.
+TOLERATED_REPEATS = 1.125
+
+
+@dataclass(slots=True, eq=False)
+class Row(ABC):
+    tokens: list[int]
+    """All that is known of the sequence."""
+    cursor: int
+    """The index of the next token whose logits the row wants. Its reader moves it on."""
+    open: bool = True
+
+    may_wait: ClassVar[bool] = False
+    """Whether so much may lie ahead that it pays to read the row again in a fuller batch."""
+
+    @abstractmethod
+    def reach(self) -> int:
+        """How many of `tokens` are worth feeding to the model now. At least `cursor`."""
+
+    def longest(self) -> int:
+        """The most tokens that the row can ever hold."""
+        return len(self.tokens)
+
+
+R = TypeVar("R", bound=Row)
+Reader = Callable[[Tensor, list[tuple[R, int]]], None]
+"""Takes logits and visits. A visit (row, i) says that logits[i] score the token at the row's
+cursor; a row's visits come in order. The reader moves each row's cursor on, or closes the row."""
+
+_Branch = tuple[int, tuple[int, ...]]
+"""A row of the cache, and the tokens that follow it."""
+
+
+class Lockstep:
+    def __init__(self, model: Model, kernels: Kernels, batch_size: int | None) -> None:
+        self._model, self._kernels = model, kernels
+        self._cache = ForkingCache()
+        self._most_rows = batch_size or (GPU_ROWS if model.gpus else CPU_ROWS)
+        self._most_tokens = GPU_TOKENS if model.gpus else CPU_TOKENS
+        self._cache_bytes = _cache_budget(model.gpus)
+        self._bytes_per_token = 1
+
+    @torch.inference_mode()
+    def run(self, rows: Iterable[R], read: Reader[R]) -> None:
+        """Go on until every row is closed."""
+        rows = list(rows)
+        with self._kernels.switched_on():
+            while rows := [row for row in rows if row.open]:
+                rows.sort(key=lambda row: (-row.cursor, row.tokens))
+                queue = deque(rows)
+                while queue:
+                    batch = self._take_batch(queue)
+                    if not self._fits(batch, read, others_wait=bool(queue)):
+                        self._halve(len(batch))
+                        queue.extendleft(row for row in reversed(batch) if row.open)
+
+    def _take_batch(self, queue: deque[R]) -> list[R]:
+        batch = [queue.popleft()]
+        longest = batch[0].longest()
+        while queue and len(batch) < self._most_rows:
+            longest = max(longest, queue[0].longest())
+            if (len(batch) + 1) * longest * self._bytes_per_token > self._cache_bytes:
+                break
+            batch.append(queue.popleft())
+        return batch
+
+    def _fits(self, batch: list[R], read: Reader[R], others_wait: bool) -> bool:
+        try:
+            self._walk(batch, read, int(len(batch) * STRAGGLER_SHARE) if others_wait else 0)
+        except (RuntimeError, MemoryError) as error:
+            if is_out_of_memory(error):
+                return False  # The traceback holds the tensors, so clean up after it is gone.
+            raise
+        self._bytes_per_token = self._cache.bytes_per_token()
+        return True
+
+    def _halve(self, rows: int) -> None:
+        if rows == 1 and self._most_tokens == 1:
+            raise too_large(self._model.folder)
+        self._most_rows = max(rows // 2, 1)
+        self._most_tokens = max(self._most_tokens // 2, 1)
+        self._cache = ForkingCache()
+        torch.cuda.empty_cache()
+        log.info(f"Out of memory; going on with batches of {self._most_rows}.")
+
+    def _walk(self, batch: list[R], read: Reader[R], stragglers: int) -> None:
+        self._cache.restart(len(batch), max(row.longest() for row in batch))
+        places = dict.fromkeys(batch, 0)  # Each open row's row in the cache.
+        position = 0
+        while places:
+            width = self._width(places, position)
+            branches = _branches(places, position, width)
+            order = _staying_in_place(branches)
+            self._cache.fork([parent for parent, _ in order])
+            place_of = {branch: place for place, branch in enumerate(order)}
+            places = {row: place_of[branch] for row, branch in zip(places, branches, strict=True)}
+
+            wanted: dict[int, int] = {}
+            visits = [
+                (row, wanted.setdefault(place * width + offset, len(wanted)))
+                for row, place in places.items()
+                for offset in range(row.cursor - 1 - position, width)
+            ]
+            logits = self._forward([tokens for _, tokens in order], list(wanted))
+            position += width
+            if visits:
+                self._model.require_finite(logits)
+                read(logits, visits)
+                places = {row: place for row, place in places.items() if row.open}
+                if len(places) <= stragglers and all(row.may_wait for row in places):
+                    return
+
+    def _width(self, places: dict[R, int], position: int) -> int:
+        """How many tokens to feed at once: many, unless rows would part ways in between."""
+        fewest = len(set(_branches(places, position, 1)))
+        width = min(min(row.reach() for row in places) - position, self._most_tokens // fewest)
+        while width > 1:
+            if len(set(_branches(places, position, width))) <= fewest * TOLERATED_REPEATS:
+                return width
+            width //= 2
+        return 1
+
+    def _forward(self, tokens: list[tuple[int, ...]], wanted: list[int]) -> Tensor:
+        """The logits at the `wanted` indices of the flattened tokens."""
+
+        def select(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+            (hidden,) = inputs
+            indices = torch.tensor(wanted, dtype=torch.long, device=hidden.device)
+            return hidden.flatten(0, 1)[indices][None]
+
+        # A hook, not a call of the head, keeps whatever the model does to its logits afterwards.
+        network = self._model.network
+        with network.get_output_embeddings().register_forward_pre_hook(select):
+            output = network(
+                input_ids=self._model.tensor(tokens), cache=self._cache, use_cache=True
+            )
+        logits: Tensor = output.logits[0].float()
+        return logits
+
+
+def _branches(places: dict[R, int], position: int, width: int) -> list[_Branch]:
+    return [
+        (place, tuple(row.tokens[position : position + width])) for row, place in places.items()
+    ]
+
+
+def _staying_in_place(branches: list[_Branch]) -> list[_Branch]:
+    """The distinct branches, ordered so that as many as can keep their parent's row."""
+    distinct = list(dict.fromkeys(branches))
+    staying = {branch[0]: branch for branch in distinct if branch[0] < len(distinct)}
+    moving = (branch for branch in distinct if staying.get(branch[0]) is not branch)
+    return [staying.get(place) or next(moving) for place in range(len(distinct))]
+
+
+def _cache_budget(gpus: int) -> int:
+    """Never from what is free just now: equal runs must make equal batches to give equal bytes."""
+    if not gpus:
+        return CPU_CACHE_BYTES
+    spare = min(
+        torch.cuda.get_device_properties(gpu).total_memory - torch.cuda.memory_allocated(gpu)
+        for gpu in range(gpus)
+    )
+    return int(spare * gpus * GPU_CACHE_SHARE)

@@ -1,0 +1,90 @@
+"""Text from transformers' own `generate`: the reference that the fast path must equal."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+import torch
+from torch import Tensor
+from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
+
+from leaklens.config.inference import GenerateSettings, Runtime
+from leaklens.errors import InputError
+from leaklens.inference.choice import with_sampling_noise
+from leaklens.inference.model import Model
+from leaklens.inference.tokenizer import Prompt
+
+
+def plain_generate(
+    prompts: pl.DataFrame, folder: Path, settings: GenerateSettings, runtime: Runtime | None = None
+) -> list[str]:
+    """Each prompt's new text, one prompt at a time and never stopping early."""
+    model = Model(folder, settings.dtype, runtime or Runtime())
+    return model.tokenizer.decode(
+        [
+            continue_plainly(model, [prompt.tokens], settings)[0]
+            for prompt in encode_prompts(model, prompts["prompt"].to_list(), settings)
+        ]
+    )
+
+
+def encode_prompts(model: Model, texts: list[str], settings: GenerateSettings) -> list[Prompt]:
+    """Prompts lose tokens on the left until they and all new tokens fit the model's positions."""
+    room = model.positions - settings.new_tokens
+    if room <= len(model.tokenizer.opening):
+        raise InputError(
+            f"The model in {model.folder} has {model.positions} positions, so {settings.new_tokens}"
+            " new tokens leave no room for a prompt. Lower the task's `new_tokens`."
+        )
+    start = -(settings.context_tokens or 0)
+    return [
+        model.tokenizer.prompt(tokens[start:], room) for tokens in model.tokenizer.encode(texts)
+    ]
+
+
+@torch.inference_mode()
+def continue_plainly(
+    model: Model,
+    prompts: list[list[int]],
+    settings: GenerateSettings,
+    *,
+    until: Callable[[list[int]], bool] | None = None,
+    past_the_end: bool = False,
+) -> list[list[int]]:
+    """The new tokens of prompts that are equally long, and so need no padding.
+
+    They end with an end-of-text token, unless `past_the_end`, or where `until` holds for them.
+    """
+    decoding, length = settings.decoding, len(prompts[0])
+    end_tokens = [] if past_the_end else model.end_tokens
+
+    def process(input_ids: Tensor, scores: Tensor) -> Tensor:
+        model.require_finite(scores)
+        if decoding.method != "sample":
+            return scores
+        return with_sampling_noise(scores, input_ids.tolist(), settings.seed, decoding.temperature)
+
+    def stop(input_ids: Tensor, scores: Tensor, **_: object) -> Tensor:
+        done = [until is not None and until(new) for new in input_ids[:, length:].tolist()]
+        return torch.tensor(done, device=input_ids.device)
+
+    tokens = model.tensor(prompts)
+    sequences = model.network.generate(
+        input_ids=tokens,
+        attention_mask=torch.ones_like(tokens),
+        generation_config=GenerationConfig(
+            max_new_tokens=settings.new_tokens,
+            do_sample=False,
+            num_beams=decoding.beams if decoding.method == "beam" else 1,
+            eos_token_id=end_tokens or None,
+            pad_token_id=end_tokens[0] if end_tokens else None,
+        ),
+        logits_processor=LogitsProcessorList([process]),
+        stopping_criteria=StoppingCriteriaList([stop]),
+    )
+    return [_through_first(new, end_tokens) for new in sequences[:, length:].tolist()]
+
+
+def _through_first(tokens: list[int], end_tokens: list[int]) -> list[int]:
+    end = next((i + 1 for i, token in enumerate(tokens) if token in end_tokens), None)
+    return tokens[:end]
