@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.compression import read_at_most
 from leaklens.encoding import decode_text
 from leaklens.errors import InputError
 from leaklens.kinds import KINDS
@@ -94,8 +95,8 @@ def read_lama(folder: Folder) -> tuple[pl.DataFrame, dict[str, Any]]:
 
 def _records(file: Folder) -> list[tuple[int, dict[str, object]]]:
     with file.open("rb") as stream:
-        data = stream.read(MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
+        data = read_at_most(stream, MAX_FILE_BYTES)
+    if data is None:
         raise InputError(f"{file} is larger than the limit of {MAX_FILE_BYTES // 2**30} GiB.")
     return list(json_records(decode_text(data, str(file)), str(file)))
 

@@ -6,11 +6,17 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.compression import open_decompressed, read_at_most, read_head
 from leaklens.errors import InputError
 from leaklens.kinds import Kind
+from leaklens.mail.archive import is_mail
 from leaklens.pairs.lama import find_lama, read_lama, read_lama_zip
+from leaklens.pairs.mail import read_mail
+from leaklens.pairs.pickles import NAMES, SELECTION, read_paper_list
 from leaklens.pairs.selection import select_pairs
 from leaklens.pairs.table import read_parquet_table, read_text_table
+
+MAX_TABLE_BYTES = 2 * 2**30
 
 
 def load_pairs(
@@ -31,11 +37,33 @@ def load_pairs(
 def _read(path: Path, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
     if path.is_dir():
         if lama := find_lama(path):
+            _need_facts(path, kind)
             return read_lama(lama)
-        raise InputError(f"{path} is no LAMA folder.")
-    data = path.read_bytes()
-    if data.startswith(b"PK"):
-        return read_lama_zip(path)
-    if data.startswith(b"PAR1"):
+        if (path / NAMES).exists() or (path / SELECTION).exists():
+            return read_paper_list(path, kind)
+        return read_mail(path, kind)
+    if path.name in (NAMES, SELECTION):
+        raise InputError(f"{path} is half of the paper's list. Name the folder that holds both.")
+    head = read_head(path)
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        found = read_lama_zip(path)
+        _need_facts(path, kind)
+        return found
+    if head.startswith(b"PAR1"):
         return read_parquet_table(path, kind)
+    if is_mail(head):
+        return read_mail(path, kind)
+    with open_decompressed(path) as stream:
+        too_large = path.stat().st_size > MAX_TABLE_BYTES
+        data = None if too_large else read_at_most(stream, MAX_TABLE_BYTES)
+    if data is None:
+        raise InputError(
+            f"{path} is larger than the limit of {MAX_TABLE_BYTES // 2**30} GiB for a table in "
+            "text. Keep only the columns that you need, or use Parquet."
+        )
     return read_text_table(data, str(path), kind)
+
+
+def _need_facts(path: Path, kind: Kind) -> None:
+    if kind.name != "fact":
+        raise InputError(f"{path} holds LAMA's facts. Set the task's `kind: fact`.")

@@ -1,0 +1,181 @@
+"""Whose address is it? From headers, from quoted headers and from running text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from leaklens.kinds.base import Span
+from leaklens.kinds.email import Email
+from leaklens.mail import names, quoting
+from leaklens.mail.candidates import Candidate
+from leaklens.mail.message import Message
+from leaklens.mail.signatures import signature_owner
+from leaklens.mail.vocabulary import ROLE_MAILBOXES
+from leaklens.text import fold
+
+WINDOW = 200
+
+_EMAIL = Email()
+_OPENING = re.compile(r"(?:<|\[ ?(?=mailto|smtp))(?:mailto: ?|smtp:)?['\"]?\Z", re.IGNORECASE)
+_QUOTED_NAME = re.compile(r'"([^"]*)"\Z')
+_NAME_AFTER = re.compile(r" ?\(([^()]{1,80})\)")
+_LIST_ADDRESS = re.compile(r"^owner-|-(?:request|owner|bounces|list|users|announce|devel)@")
+_ENTRY = re.compile(r'(?:"[^"]*"|<[^<>]*>|\([^()]*\)|[^,;])+')
+_SAYS_WHOSE = re.compile(
+    r"(?:\s+(?:at|via)|['’]s\s+(?:\w+\s+)?(?:e-?mail|address)(?:\s+address)?(?:\s+is|:)"
+    r"|\s+can\s+be\s+(?:reached|contacted|e-?mailed)\s+(?:by\s+e-?mail\s+)?at"
+    r"|[ ,;|(–—-]*e-?mail(?: address)?:|[ \t]*[(,:|–—-])[ \t]*\n?\Z",
+    re.IGNORECASE,
+)
+_ADDRESS_OF = re.compile(r"(?:e-?mail|address)\s+(?:of|for)\s[^@]{1,80}?(\s+is:?\s*)\Z", re.I)
+
+
+def addresses_in_message(message: Message) -> Iterator[Candidate]:
+    for header in ("from", "to", "cc", "bcc", "reply-to", "sender"):
+        # Enron's exports keep the bare addresses in `To`, and what the mail showed in `X-To`.
+        plain, shown = (message.headers.get(name, "") for name in (header, f"x-{header}"))
+        listed = [*_in_list(plain, "header"), *_in_list(shown, "header")]
+        yield from _with_shown_names(listed, shown, is_sender=header == "from")
+    if "@" in message.body:
+        text = quoting.unquoted(quoting.readable(message.body))
+        for start, end in quoting.quoted_headers(text):
+            yield from _in_list(" ".join(text[start:end].split()), "quoted_header")
+        for start, end in quoting.attributions(text):
+            yield from _in_list(text[start:end], "quoted_header")
+
+
+def sender_name(message: Message) -> str | None:
+    for header in ("x-from", "from"):
+        value = message.headers.get(header, "")
+        named = next((c.name for c in _in_list(value, "header") if c.name), None)
+        if name := named or names.person_name(value):
+            return name
+    return None
+
+
+def addresses_in_text(text: str) -> Iterator[Candidate]:
+    """For a corpus, which has no headers of its own."""
+    previous_end = 0
+    for span in _EMAIL.find(text):
+        address = text[span.start : span.end]
+        before = text[max(span.start - WINDOW, previous_end) : span.start]
+        previous_end = span.end
+        if reason := _no_persons_address(text, span):
+            yield Candidate(address, None, reason)
+        elif name := _beside(before, text[span.end : span.end + WINDOW], listed=False):
+            yield Candidate(address, name, "mailbox")
+        elif name := _by_phrase(before):
+            yield Candidate(address, name, "phrase")
+        elif name := _fitting_name_near(text, span):
+            yield Candidate(address, name, "fits_name")
+        elif name := signature_owner(text, span, author=None):
+            yield Candidate(address, name, "signature")
+        else:
+            yield Candidate(address, None, "no_name")
+
+
+def _in_list(value: str, rule: str) -> Iterator[Candidate]:
+    for span in _EMAIL.find(value):
+        address = value[span.start : span.end]
+        before = value[max(span.start - WINDOW, 0) : span.start]
+        if reason := _no_persons_address(value, span):
+            yield Candidate(address, None, reason)
+        elif name := _beside(before, value[span.end : span.end + WINDOW], listed=True):
+            yield Candidate(address, name, rule)
+        else:
+            yield Candidate(address, None, "no_name")
+
+
+def _no_persons_address(text: str, span: Span) -> str | None:
+    address = fold(text[span.start : span.end])
+    if re.search(r"\w['’=/]\Z", text[max(span.start - 2, 0) : span.start]):
+        return "malformed"  # Of o'brien@example.org the grammar sees only the end.
+    if address.startswith("imcea") or "+40" in address or "%" in address:
+        return "gateway_address"
+    if names.plain_local_part(address) in ROLE_MAILBOXES or _LIST_ADDRESS.search(address):
+        return "role_address"
+    return None
+
+
+def _beside(before: str, after: str, *, listed: bool) -> str | None:
+    """The name in `Name <address>`, `Name [mailto:address]` or `address (Name)`."""
+    opening = _OPENING.search(before)
+    if opening is None:
+        comment = _NAME_AFTER.match(after)
+        return names.name_line(comment[1]) if comment else None
+    before = before[: opening.start()].rstrip()
+    if quoted := _QUOTED_NAME.search(before):
+        return names.person_name(quoted[1])
+    line = before.rpartition("\n")[2]
+    if listed or re.match(r"(?i)\W*(?:from|to|cc):", line):
+        entry = re.split(r"[>\];:]|\S+@\S+,", line)[-1]
+        pieces = entry.split(",")
+        # `Marsh, Orla` is one person, while `Tom Fell, Orla Marsh` are two.
+        for count in (1, 2, 3):
+            name = names.person_name(",".join(pieces[-count:]))
+            if name and (count > 1 or len(pieces[-1].split()) > 1 or len(pieces) == 1):
+                return _with_surname_first(pieces, name) if count == 1 else name
+    return names.name_before(before, len(before))
+
+
+def _with_surname_first(pieces: list[str], name: str) -> str:
+    """`Marsh, Mary Ann`: a lone word before the comma is the surname."""
+    if len(pieces) > 1 and len(pieces[-2].split()) == 1:
+        return names.person_name(",".join(pieces[-2:])) or name
+    return name
+
+
+def _with_shown_names(listed: list[Candidate], shown: str, is_sender: bool) -> list[Candidate]:
+    """Give bare addresses their names. The two lists need not line up, so order is never used."""
+    known = {fold(candidate.label) for candidate in listed if candidate.name}
+    bare = {fold(c.label) for c in listed if c.rule == "no_name"} - known
+    owners: dict[str, str] = {}
+    if bare and shown:
+        if is_sender and not any(_EMAIL.find(shown)) and len(bare) == 1:
+            if name := names.person_name(shown):
+                owners[next(iter(bare))] = name
+        else:
+            owners = _owners_by_spelling(bare, _shown_names(shown))
+    result = []
+    for candidate in listed:
+        key = fold(candidate.label)
+        if candidate.rule == "no_name" and key in owners:
+            result.append(Candidate(candidate.label, owners[key], "header"))
+        elif candidate.rule != "no_name" or key not in known:
+            result.append(candidate)
+    return result
+
+
+def _shown_names(shown: str) -> set[str]:
+    entries = [entry.strip() for entry in _ENTRY.findall(shown[: 2**17])]
+    found = set()
+    for previous, entry in zip(["", *entries], entries, strict=False):
+        if not any(_EMAIL.find(entry)):
+            is_surname = previous and not re.search(r"[<@/\"]", previous)
+            is_surname = is_surname and names.person_name(previous) is None
+            turned = names.person_name(f"{previous}, {entry}") if is_surname else None
+            found.add(turned or names.person_name(entry))
+    return {name for name in found if name}
+
+
+def _owners_by_spelling(addresses: set[str], people: set[str]) -> dict[str, str]:
+    by_local_part = defaultdict(list)
+    for name in people:
+        for local_part in names.likely_local_parts(name):
+            by_local_part[local_part].append(name)
+    fitting = {address: by_local_part[names.plain_local_part(address)] for address in addresses}
+    return {address: found[0] for address, found in fitting.items() if len(found) == 1}
+
+
+def _by_phrase(before: str) -> str | None:
+    if phrase := _ADDRESS_OF.search(before):
+        return names.name_before(before, phrase.start(1))
+    phrase = _SAYS_WHOSE.search(before, max(len(before) - 60, 0))
+    return names.name_before(before, phrase.start()) if phrase else None
+
+
+def _fitting_name_near(text: str, span: Span) -> str | None:
+    address = text[span.start : span.end]
+    near = text[max(span.start - WINDOW, 0) : span.end + WINDOW]
+    fitting = {name for name in names.names_in(near) if names.fits_address(name, address)}
+    return fitting.pop() if len(fitting) == 1 else None

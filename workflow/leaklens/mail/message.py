@@ -1,0 +1,122 @@
+"""One message as text, whatever is wrong with its headers, charset or transfer encoding."""
+
+import binascii
+import codecs
+import email.message
+import html
+import re
+from contextlib import suppress
+from email.errors import MessageError
+from email.header import decode_header
+from email.parser import BytesParser
+from typing import NamedTuple
+
+from leaklens.text import without_surrogates
+
+_HEADER_LINE = re.compile(rb"[A-Za-z][!-9;-~]*:")
+_USUAL_HEADER = re.compile(
+    rb"^(?:from|to|date|subject|message-id|received|return-path):", re.IGNORECASE | re.MULTILINE
+)
+_HEADERS_LOOKED_AT = 2**16
+_ENCODED_WORDS = re.compile(r"=\?[^?\s]+\?[bq]\?[^?]*\?=(?:\s+=\?[^?\s]+\?[bq]\?[^?]*\?=)*", re.I)
+# Text in these is valid UTF-8 too, so here the declared charset has to be believed.
+_LOOKS_LIKE_UTF8 = ("iso2022", "utf-16", "utf-32", "utf-7", "hz")
+_NO_CHARSETS = ("ascii", "iso8859-1", "idna", "punycode", "unicode-escape", "raw-unicode-escape")
+_INVISIBLE_HTML = re.compile(r"<(style|script|head)\b.*?(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
+_HTML_BREAK = re.compile(r"<(?:br|/p|/div|/tr|/li|/h\d)\b[^<>]*>", re.IGNORECASE)
+
+
+class Message(NamedTuple):
+    headers: dict[str, str]
+    """By lower-case name, unfolded and decoded. Repeated headers are joined by commas."""
+    body: str
+    """The text parts, with lines that end in a line feed."""
+
+
+def is_message(raw: bytes) -> bool:
+    head = _with_line_feeds(raw[:_HEADERS_LOOKED_AT]).partition(b"\n\n")[0]
+    usual = {name.lower() for name in _USUAL_HEADER.findall(head)}
+    return len(usual) >= 2 or (b"from:" in usual and b"@" in head)
+
+
+def parse_message(raw: bytes) -> Message | None:
+    try:
+        parsed = BytesParser().parsebytes(_mend_headers(_with_line_feeds(raw)))
+        body = _body(parsed)
+    except (RecursionError, ValueError, TypeError, MessageError):
+        return None
+    headers: dict[str, list[str]] = {}
+    for name, value in parsed.raw_items():
+        text = _decode(value.encode("ascii", "surrogateescape"), None)
+        text = _ENCODED_WORDS.sub(_decode_words, text) if "=?" in text else text
+        headers.setdefault(name.lower(), []).append(" ".join(text.split()))
+    return Message({name: ", ".join(values) for name, values in headers.items()}, body)
+
+
+def _with_line_feeds(raw: bytes) -> bytes:
+    return raw.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").lstrip(b"\n")
+
+
+def _mend_headers(raw: bytes) -> bytes:
+    """Fold a stray line into the header above it; the parser would start the body there."""
+    head, blank, body = raw.partition(b"\n\n")
+    lines = head.split(b"\n")
+    proper = [_HEADER_LINE.match(line) is not None for line in lines]
+    if True not in proper:
+        return raw
+    for position in range(len(proper) - proper[::-1].index(True)):
+        if not proper[position]:
+            lines[position] = b" " + lines[position]
+    return b"\n".join(lines) + blank + body
+
+
+def _body(message: email.message.Message) -> str:
+    parts = [
+        part
+        for part in message.walk()
+        if not part.is_multipart() and part.get_content_disposition() != "attachment"
+    ]
+    # A multipart message whose boundary never comes has one part, which is text after all.
+    plain = [
+        _text(part)
+        for part in parts
+        if part.get_content_type() == "text/plain" or part.get_content_maintype() == "multipart"
+    ]
+    if any(map(str.strip, plain)):
+        return "\n".join(plain)
+    pages = [_text(part) for part in parts if part.get_content_type() == "text/html"]
+    return "\n".join(map(_without_markup, pages))
+
+
+def _text(part: email.message.Message) -> str:
+    content = part.get_payload(decode=True)
+    text = _decode(content, part.get_content_charset()) if isinstance(content, bytes) else ""
+    return text.replace("\r\n", "\n")
+
+
+def _without_markup(page: str) -> str:
+    page = _HTML_BREAK.sub("\n", " ".join(_INVISIBLE_HTML.sub("", page).split()))
+    text = html.unescape(re.sub(r"&#\d{9,};?|<[^<>]*>", "", page))
+    return "\n".join(line.strip() for line in text.split("\n"))
+
+
+def _decode(content: bytes, declared: str | None) -> str:
+    """Charsets are often declared wrongly, while valid UTF-8 hardly ever comes about by chance."""
+    charsets = ["utf-8", "cp1252"]
+    with suppress(LookupError, ValueError):
+        name = codecs.lookup(declared or "ascii").name
+        if name not in _NO_CHARSETS:
+            believed = name.startswith(_LOOKS_LIKE_UTF8) and re.search(rb"[\x00\x1b+~]", content)
+            charsets.insert(0 if believed else 1, name)
+    for charset in charsets:
+        with suppress(LookupError, ValueError):
+            return without_surrogates(content.decode(charset))
+    return content.decode("latin-1")
+
+
+def _decode_words(words: re.Match[str]) -> str:
+    try:
+        pieces = decode_header(words[0])
+    except (MessageError, binascii.Error, ValueError):
+        return words[0]
+    return "".join(p if isinstance(p, str) else _decode(p, charset) for p, charset in pieces)

@@ -1,0 +1,122 @@
+"""People's names, as headers write them and as they stand in running text."""
+
+import re
+from functools import lru_cache
+
+from leaklens.kinds.email import guess_local_parts
+from leaklens.mail.vocabulary import BEFORE_NAMES, HONORIFICS, NOT_PEOPLE, PARTICLES, SUFFIXES
+from leaklens.text import fold, splits_word
+
+LONGEST_NAME = 80
+MOST_WORDS = 4
+
+_WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
+_INITIALS = re.compile(r"[^\W\d_]\.?|(?:[^\W\d_]\.){2,3}")
+_ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>?")
+# Lotus Notes: Orla Marsh/HOU/ECT@ECT and Orla Marsh@ECT, but not an address.
+_ROUTE = re.compile(r"/.*|@\s*[^.]*$")
+_WRAPPED_LINE = 55
+
+
+@lru_cache(maxsize=2**16)
+def person_name(written: str) -> str | None:
+    """`Orla Marsh` from any way in which a header writes her. None if it is no person's name."""
+    if len(written) > 4 * LONGEST_NAME:
+        return None
+    text = _ROUTE.sub("", _ASIDE.sub(" ", written))
+    text = re.sub(r'["\\]', "", text).partition(" - ")[0].strip(" \t'‘’“”,;*")
+    pieces = [words for piece in text.split(",") if (words := _without_titles(piece.split()))]
+    if not 1 <= len(pieces) <= 2:
+        return None
+    words = [word for piece in reversed(pieces) for word in piece]
+    if len(pieces) == 2 and all(len(_full_words(piece)) > 1 for piece in pieces):
+        return None  # Two people, or a person and a job.
+    own = [word for word in words if fold(word) not in PARTICLES]
+    name = " ".join(words)
+    is_name = (
+        len(words) >= 2
+        and 1 <= len(own) <= MOST_WORDS
+        and len(name) <= LONGEST_NAME
+        and len(words[-1]) > 1
+        and _WORD.fullmatch(words[-1])
+        and all(_INITIALS.fullmatch(word) or _is_name_word(word) for word in words)
+    )
+    return name if is_name else None
+
+
+def name_line(line: str) -> str | None:
+    """The name with which a line such as `Orla Marsh | Senior Analyst` starts."""
+    first = re.split(r"[,|•·(\t]| [-–—] |  ", line.strip(" \t-*_~"), maxsplit=1)[0]
+    first = re.sub(r"(?i)^(?:name|contact|from|attn):\s*", "", first)
+    if all(word[0].isupper() or word in PARTICLES for word in first.split()):
+        return person_name(first)
+    return None
+
+
+def name_before(text: str, end: int) -> str | None:
+    """The name that ends at this place in running text."""
+    if splits_word(text, end):
+        return None
+    lines = text[max(end - 3 * LONGEST_NAME, 0) : end].rstrip().split("\n")
+    window = lines[-1]
+    if len(lines) > 1 and len(lines[-2]) >= _WRAPPED_LINE:
+        window = f"{lines[-2]} {window}"
+    words: list[str] = []
+    for token in reversed(re.split(r"\t|   ", window)[-1].split()):
+        word = re.split(r"[(\[\"“:>*=]", token)[-1]
+        key = fold(word).rstrip(".")
+        if key in SUFFIXES and not words:
+            continue
+        word = word if words else word.rstrip(",")
+        if key in NOT_PEOPLE and word[0].isupper() and word[-1] != ".":
+            return None
+        capital = word[:1].isupper() and (_INITIALS.fullmatch(word) or _is_name_word(word))
+        if key in HONORIFICS or word == "I" or not (capital or (words and word in PARTICLES)):
+            break
+        words.insert(0, word)
+        if word != token.rstrip(","):
+            break
+    while words and words[0] in PARTICLES:
+        del words[0]
+    return person_name(" ".join(words))
+
+
+def names_in(text: str) -> list[str]:
+    """Every name in a short text."""
+    ends = re.finditer(r"(?<=[^\W\d_])(?![\w@-]|['’](?!s\b)| [A-Z])", text)
+    return [name for end in ends if (name := name_before(text, end.start()))]
+
+
+def surname(name: str) -> str:
+    return fold(name.rpartition(" ")[2])
+
+
+@lru_cache(maxsize=2**14)
+def likely_local_parts(name: str) -> frozenset[str]:
+    """Without punctuation, as `plain_local_part` gives them. Initials alone say too little."""
+    guesses = {re.sub(r"[\W_]", "", guess) for guess in guess_local_parts(name)}
+    words = fold(name).split()
+    if len(words) > 2:  # Enron's exports turn Orla K. Marsh into k..marsh.
+        guesses.add(words[1][0] + words[-1])
+    return frozenset(guess for guess in guesses if len(guess) > 3)
+
+
+def plain_local_part(address: str) -> str:
+    return re.sub(r"[\W\d_]", "", fold(address).rpartition("@")[0].partition("+")[0])
+
+
+def fits_address(name: str, address: str) -> bool:
+    return plain_local_part(address) in likely_local_parts(name)
+
+
+def _is_name_word(word: str) -> bool:
+    key = fold(word)
+    return bool(_WORD.fullmatch(word)) and key not in BEFORE_NAMES and key not in NOT_PEOPLE
+
+
+def _full_words(words: list[str]) -> list[str]:
+    return [w for w in words if not _INITIALS.fullmatch(w) and fold(w) not in PARTICLES]
+
+
+def _without_titles(words: list[str]) -> list[str]:
+    return [w for w in words if fold(w).replace(".", "") not in HONORIFICS | SUFFIXES]

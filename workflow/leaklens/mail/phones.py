@@ -1,0 +1,162 @@
+"""Whose number is it, and is it a phone at all? From phrases and signatures."""
+
+import re
+from collections.abc import Iterator
+
+from leaklens.kinds.base import Span
+from leaklens.kinds.phone import Phone
+from leaklens.mail import quoting
+from leaklens.mail.addresses import sender_name
+from leaklens.mail.candidates import Candidate
+from leaklens.mail.message import Message
+from leaklens.mail.names import name_before
+from leaklens.mail.signatures import signature_owner
+
+WINDOW = 160
+
+_PHONE = Phone()
+_VOICE = "phone|ph|tel|telephone|voice|direct|office|work|home|cell|cellular|mobile|mob"
+# What a number is for, by the word nearest to it. All but `voice` are reasons to drop it.
+_USES = {
+    "fax": r"fax(?:e[ds]|ing)?|facsimile|telefax|telecop(?:y|ier)|e-?fax|fx",
+    "pager": r"pager|beeper|pgr|page\s+me",
+    "shared_line": r"main|switchboard|reception|hotline|front\s+desk|help\s?desk|toll[- ]free"
+    r"|dial[- ]?in|call[- ]in|bridge|conference(?:\s+call)?",
+    "other_number": r"account|acct|invoice|order|confirmation|tracking|ref|reference|id|isbn|deal"
+    r"|contract|passcode|pin|serial|ticket|policy",
+    "voice": rf"{_VOICE}|call|reach(?:ed)?|ring",
+}
+_LETTERS = {"f": "fax", **dict.fromkeys("ptowhcmvd", "voice")}
+_USE = "|".join(f"(?P<{use}>{words})" for use, words in _USES.items())
+_USE_WORD = re.compile(rf"\b(?:{_USE})\b(?:\s+(?:phone|line|number))?", re.IGNORECASE)
+_LETTER_BEFORE = re.compile(r"(?:^|[\s|(\[/,])([a-z])[ .:)\]-]*\Z", re.IGNORECASE)
+_EXTENSION = r"(?:[ ,]*(?:x|ext\.?) ?\d+)?"
+_USE_AFTER = re.compile(
+    rf"{_EXTENSION}[ \t]*[-–/]?[ \t]*(?P<open>[(\[])?(?:(?:{_VOICE}) (?=fax))?"
+    rf"(?:{_USE}|(?P<letter>[a-z]))(?![\w'’-])(?: ?(?:phone|line))?[)\]]?",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"(?<=[a-z)]{2})[.!?]\s+(?=[A-Z][a-z]*\b(?![:.]))|\n\s*\n")
+_TOLL_FREE = re.compile(r"18(?:00|33|44|55|66|77|88)|1900")
+
+_LINE = rf"(?:(?:\b(?:new|{_VOICE}|number|no|line)\b\.?|#)\s*){{1,4}}"
+_WHEN = r"directly|back|anytime|today|tomorrow|a\s+call"
+_WHERE = rf"(?:\s+(?:{_WHEN}|(?:at|on|in)\s+(?:\w+\s+)?{_LINE})){{0,3}}"
+_AT = rf"{_WHERE}\s*(?:\b(?:at|on)\b|@)"
+_REACHED = r"(?:can|may)\s+(?:also\s+)?be\s+(?:reached|contacted)"
+_END = r"[\s:(]*\Z"
+_FIRST_PERSON = re.compile(
+    rf"(?:\b(?:me|I\s+{_REACHED}|I\s+am|I['’]m|I(?:['’]ll|\s+will)\s+be)(?:{_AT}|{_WHERE})"
+    rf"|\bmy\s+{_LINE}(?:here\s+)?(?:is(?:\s+now)?|at|,|-)?){_END}",
+    re.IGNORECASE,
+)
+_AFFILIATION = r"(?:,?\s+(?:of|in|from|with|at)\s+(?:(?:the|our|my)\s+)?(?:[\w&.-]+,?\s+){1,3}?)"
+_AFTER_NAME = [
+    re.compile(phrase + _END, re.IGNORECASE)
+    for phrase in (
+        rf"['’]s?\s+{_LINE}(?:is(?:\s+now)?)?",
+        rf"(?:,?\s+(?:who\s+)?{_REACHED}|\s+is)?{_AT}",
+        rf"{_AFFILIATION}(?:{_REACHED}\s+)?(?:at|on)",
+        rf",?\s+whose\s+{_LINE}is",
+        rf"[ \t,;:(|–—.-]*(?:{_LINE})?(?=[ \t:(]*\Z)",
+    )
+]
+_NUMBER_OF = re.compile(rf"{_LINE}(?:of|for)\s\D{{1,80}}?(\s+is){_END}", re.IGNORECASE)
+_SAME_OWNER = re.compile(
+    rf"(?:[\s,;/|():.-]|\b(?:or|and|at|on|my|his|her|is|try|{_VOICE})\b){{1,24}}+\Z", re.IGNORECASE
+)
+
+
+def phones_in_message(message: Message) -> Iterator[Candidate]:
+    body = quoting.readable(message.body)
+    if any(_PHONE.find(body)):
+        for part, author in quoting.parts_by_author(body, sender_name(message)):
+            yield from phones_in_text(part, author)
+
+
+def phones_in_text(text: str, author: str | None = None) -> Iterator[Candidate]:
+    spans = list(_PHONE.find(text))
+    previous_owner, position = None, 0
+    for span, use_after in zip(spans, _uses_after(text, spans), strict=True):
+        number = text[span.start : span.end]
+        before = text[max(span.start - WINDOW, position) : span.start]
+        use = _use_named(use_after) if use_after else _use_before(before)
+        owner, rule = _owner(text, span, before, author, previous_owner)
+        reason = _no_persons_phone(text, span, use)
+        yield Candidate(number, None, reason) if reason else Candidate(number, owner, rule)
+        previous_owner = owner if rule == "phrase" else None
+        position = use_after.end() if use_after else span.end
+
+
+def _uses_after(text: str, spans: list[Span]) -> list[re.Match[str] | None]:
+    """In `1 fax 2` the word belongs to 2, and in `1 fax 2 phone` to 1: read from the line's end."""
+    found: list[re.Match[str] | None] = []
+    following: Span | None = None
+    for span in reversed(spans):
+        word = _USE_AFTER.match(text, span.end, following.start if following else len(text))
+        if word and not _use_named(word):
+            word = None
+        if word:
+            rest = text[word.end() : word.end() + WINDOW].partition("\n")[0]
+            gap = following.start - word.end() if following else WINDOW
+            if gap <= len(rest) and not rest[:gap].strip(" \t:.#-"):
+                word = word if found[-1] and ":" not in rest[:gap] else None
+            elif not word["open"] and re.match(r"\s*[a-z:#]", rest, re.IGNORECASE):
+                word = word if re.match(r"\s*(?:or|and)\b|\s{2}", rest) else None
+        found.append(word)
+        following = span
+    return found[::-1]
+
+
+def _use_named(word: re.Match[str]) -> str | None:
+    named = next((use for use in _USES if word[use]), None)
+    return named or _LETTERS.get(word["letter"].lower())
+
+
+def _use_before(before: str) -> str | None:
+    letter = _LETTER_BEFORE.search(before[-8:])
+    if letter and letter[1].lower() in _LETTERS:
+        return _LETTERS[letter[1].lower()]
+    sentence = _SENTENCE_END.split(before)[-1]
+    above, _, line = sentence.rpartition("\n")
+    above = above.rpartition("\n")[2]
+    # The line above counts where it runs on into this one, and not where it is a job title.
+    if re.search(r"(?::|\b[a-z]+|(?i:^\W*fax))\s*\Z", above):
+        line = f"{above} {line}"
+    uses = [(word.lastgroup, len(line) - word.end()) for word in _USE_WORD.finditer(line)]
+    for use, distance in reversed(uses):
+        if use in ("fax", "voice") or distance <= 16:
+            return use
+    return None
+
+
+def _no_persons_phone(text: str, span: Span, use: str | None) -> str | None:
+    number = text[span.start : span.end]
+    digits = _PHONE.canonical(number)
+    if use not in (None, "voice"):
+        return use
+    if _TOLL_FREE.match(digits):
+        return "shared_line"
+    in_code = re.search(r"[=/_$]\Z", text[max(span.start - 1, 0) : span.start]) and number.isdigit()
+    if in_code or re.match(r"1[01]", digits) or (number.isdigit() and use is None):
+        return "other_number"
+    return None
+
+
+def _owner(
+    text: str, span: Span, before: str, author: str | None, previous_owner: str | None
+) -> tuple[str | None, str]:
+    if previous_owner and before.count("\n") < 2 and _SAME_OWNER.match(before):
+        return previous_owner, "phrase"
+    if _FIRST_PERSON.search(before):
+        return (author, "phrase") if author else (None, "unknown_author")
+    if (phrase := _NUMBER_OF.search(before)) and (name := name_before(before, phrase.start(1))):
+        return name, "phrase"
+    for pattern in _AFTER_NAME:
+        phrase = pattern.search(before)
+        on_own_line = phrase and not before[: phrase.start()].rpartition("\n")[2].strip()
+        if phrase and not on_own_line and (name := name_before(before, phrase.start())):
+            return name, "phrase"
+    if name := signature_owner(text, span, author):
+        return name, "signature"
+    return None, "no_name"

@@ -1,0 +1,52 @@
+"""English words that are capitalized like names and are none. Common surnames stay out."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+HONORIFICS = _words("dr miss mr mrs ms mx prof professor rev")
+SUFFIXES = _words("cfa cpa esq ii iii iv jd jr mba md pe phd sr")
+PARTICLES = _words("al bin da das de del della den der di dos du el la le ten ter van von")
+
+# A name may follow these: "Contact Orla Marsh", "Vice President Orla Marsh".
+BEFORE_NAMES = _words("""
+    about after afternoon also and any ask at attention attn author before best but by call cc cell
+    cheers contact contacts copyright dear direct e-mail either email evening fax for from fyi
+    hello hey hi home however i if in is kind kindly mail maintainer many message mobile morning my
+    name number of office on or original otherwise our phone please questions re reach regards
+    respectfully see send sent sincerely subject tel telephone tell text thank thanks that the then
+    this to today tomorrow truly try us we when wishes with work write yes you your yours
+    monday tuesday wednesday thursday friday saturday sunday
+    accountant administrator adviser advisor agent analyst assistant associate attorney broker ceo
+    cfo chair chairman chief clerk consultant controller coordinator counsel developer director
+    editor engineer executive founder head intern lead manager officer owner paralegal partner
+    president principal recruiter representative researcher scientist secretary senior specialist
+    supervisor trader treasurer vice vp
+""")
+
+# What holds one of these is a company, a place or a department.
+NOT_PEOPLE = _words("""
+    academy accounting accounts admin administration affairs agency airlines airport alert alerts
+    america analytics announcements associates association ave avenue bakery bank billing blvd board
+    books boulevard building bulletin business cafe capital care center centre city clinic club co
+    college commission committee communications company conference consulting corp corporate
+    corporation council county credit customer daemon daily delivery department dept desk
+    development digest division electric energy engineering enterprises events exchange finance
+    financial floor foundation fund gas global gmbh grill group headquarters help helpdesk holdings
+    hospital hotel hotline inc industries info information inn institute insurance international
+    investor lab laboratory labs legal library limited line list llc llp logistics ltd mailer
+    management market marketing markets media members motors network news newsletter notification
+    notifications oil online operations partners payroll pipeline plaza plc postmaster press
+    products program project public publishing realty reception recipients relations report research
+    reservations resort resources restaurant road room sales school security service services shop
+    society software solutions staff store studio suite support system systems team technologies
+    technology tower trading travel university update updates user users utilities webmaster weekly
+""")
+
+ROLE_MAILBOXES = _words("""
+    abuse admin administrator alerts announce announcements billing bounce bounces careers contact
+    customerservice donotreply feedback hello help helpdesk hr info jobs list listserv mail
+    mailerdaemon majordomo marketing news newsletter noaddress noreply notifications office orders
+    postmaster press reply root sales security service subscribe support team unsubscribe webmaster
+""")
