@@ -100,16 +100,16 @@ def _parse_leniently(line: Line, text_field: str) -> tuple[str, str | None]:
 def json_batches(
     path: Path, reading: Reading, chunks: Iterable[bytes], after_line: int
 ) -> Iterator[JsonBatch]:
-    """A batch for each chunk in which a line ends. Lines end at a line feed only."""
     first_line = 1
-    for lines in _whole_lines(path, chunks):
+    for lines in whole_lines(path, chunks):
         done = max(after_line + 1 - first_line, 0)
         if done < len(lines):
             yield JsonBatch(path, reading, first_line + done, lines[done:])
         first_line += len(lines)
 
 
-def _whole_lines(path: Path, chunks: Iterable[bytes]) -> Iterator[list[Line]]:
+def whole_lines(path: Path, chunks: Iterable[bytes]) -> Iterator[list[Line]]:
+    """The lines that end in each chunk. Lines end at a line feed only, which is left out."""
     open_line = bytearray()
     count = 0
     for chunk in chunks:

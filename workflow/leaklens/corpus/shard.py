@@ -8,8 +8,8 @@ from typing import Any, BinaryIO
 
 from leaklens.config.reading import Reading
 from leaklens.corpus.batch import Batch, Document, Tally
-from leaklens.corpus.json_lines import json_batches
-from leaklens.corpus.streams import PARQUET_MAGIC, HashedFile, decompressed_chunks
+from leaklens.corpus.json_lines import json_batches, whole_lines
+from leaklens.corpus.streams import Format, HashedFile, decompressed_chunks, format_of
 from leaklens.errors import InputError
 from leaklens.progress import Progress
 
@@ -44,14 +44,23 @@ class Shard:
             tally.add(batch.tally)
         self.conclude(tally)
 
+    @property
+    def format(self) -> Format:
+        return format_of(self._head())
+
+    def raw_lines(self) -> Iterator[bytes]:
+        """Every line of a JSON Lines shard, blank and bad ones too, without its line feed."""
+        with self._open() as file:
+            chunks = decompressed_chunks(self.path, HashedFile(file), self._head(), BATCH_BYTES)
+            for lines in whole_lines(self.path, chunks):
+                yield from map(bytes, lines)
+
     def batches(self, after_line: int = 0, *, all_fields: bool = False) -> Iterator[Batch]:
         """For a reader that parses on several threads. It ends by calling `conclude`."""
         with self._open() as file:
-            head = file.read(_HEAD_BYTES)
-            file.seek(0)
-            hashed = HashedFile(file)
+            head, hashed = self._head(), HashedFile(file)
             batches: Iterator[Batch]
-            if head.startswith(PARQUET_MAGIC):
+            if format_of(head) == "parquet":
                 # Parquet is read from its footer, so hashing takes a pass of its own.
                 from leaklens.corpus.parquet import parquet_batches
 
@@ -92,6 +101,10 @@ class Shard:
             "subsets": {name: tally.subsets[name] for name in names[:_MOST_SUBSETS_NOTED]},
             **self._file_notes,
         }
+
+    def _head(self) -> bytes:
+        with self._open() as file:
+            return file.read(_HEAD_BYTES)
 
     def _open(self) -> BinaryIO:
         try:

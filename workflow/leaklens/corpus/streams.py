@@ -7,13 +7,14 @@ import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO, Literal, cast
 
 import zstandard
 
 from leaklens.errors import InputError
 
-PARQUET_MAGIC = b"PAR1"
+Format = Literal["zstd", "gzip", "plain", "parquet"]
+
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _SKIPPABLE_MAGIC = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")
@@ -98,12 +99,20 @@ class _ZstdFrames(io.RawIOBase):
             yield self._take(4)
 
 
+def format_of(head: bytes) -> Format:
+    if head.startswith(_ZSTD_MAGIC) or _SKIPPABLE_MAGIC.match(head):
+        return "zstd"
+    if head.startswith(_GZIP_MAGIC):
+        return "gzip"
+    return "parquet" if head.startswith(b"PAR1") else "plain"
+
+
 def decompressed_chunks(path: Path, file: HashedFile, head: bytes, size: int) -> Iterator[bytes]:
     """The content of a plain, gzip or zstd file that starts with `head`, `size` bytes at a time."""
     stream = cast(BinaryIO, file)
-    if head.startswith(_GZIP_MAGIC):
+    if format_of(head) == "gzip":
         stream = cast(BinaryIO, gzip.GzipFile(fileobj=stream))
-    elif head.startswith(_ZSTD_MAGIC) or _SKIPPABLE_MAGIC.match(head):
+    elif format_of(head) == "zstd":
         stream = zstandard.ZstdDecompressor(max_window_size=_LARGEST_WINDOW).stream_reader(
             cast(BinaryIO, _ZstdFrames(file)), read_across_frames=True
         )

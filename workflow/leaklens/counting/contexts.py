@@ -39,6 +39,13 @@ def find_contexts(
 def _collector(
     pairs: pl.DataFrame, settings: ContextSettings, engine: Engine, cache: Path | None
 ) -> Collector[Any]:
+    if engine == "fast":
+        # Imported here, so that the reference engine runs without numba.
+        from leaklens.counting.fast_contexts import FastContexts
+        from leaklens.counting.search import is_compiled
+
+        if is_compiled(settings.kind):
+            return FastContexts(pairs, settings, cache)
     return ReferenceContexts(pairs, settings)
 
 

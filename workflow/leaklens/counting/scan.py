@@ -61,4 +61,11 @@ def scan_shard(
 def _collector(
     pairs: pl.DataFrame, settings: ScanSettings, engine: Engine, cache: Path | None
 ) -> Collector[Any]:
+    if engine == "fast":
+        # Imported here, so that the reference engine runs without numba.
+        from leaklens.counting.fast_scan import FastScan
+        from leaklens.counting.search import is_compiled
+
+        if is_compiled(settings.kind):
+            return FastScan(pairs, settings, cache)
     return ReferenceScan(pairs, settings)

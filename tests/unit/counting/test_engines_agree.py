@@ -1,0 +1,192 @@
+"""The fast engine against the reference, and the reference against brute force, on seeded text."""
+
+import os
+import random
+from collections import Counter
+
+import pytest
+from polars.testing import assert_frame_equal
+
+from corpora import pairs_of, write_lines
+from leaklens.config.counting import ContextSettings, ScanSettings
+from leaklens.corpus import shard as shard_module
+from leaklens.counting import histogram
+from leaklens.counting.contexts import find_contexts
+from leaklens.counting.kernels import automaton, pairing
+from leaklens.counting.scan import scan_shard
+from leaklens.kinds import KINDS
+from leaklens.text import fill, find_label
+
+ROUNDS = int(os.environ.get("LEAKLENS_TEST_ROUNDS", "40"))
+
+LETTERS = [*"aaabbbABks1", *"éÉİıȺⱥ\u212aſßẞΣςσ²٣", *"中カก한", "😀", "𐐀", "𐐨", "\u0301"]
+GLUE = [*'      .,-_@+\n\t"\\/\0\x1c', "  ", "\r\n", "\u00a0", "\u2028", "\x85", "\ud83d"]
+PHONE_BITS = [
+    *"0125+()().-/  ",
+    "(0)",
+    "\u00a0",
+    "\u202f",
+    "\u2013",
+    "713",
+    "555",
+    "0142",
+    "+44",
+    "x",
+]
+EMAIL_BITS = [
+    *"@@@..-_%+ <",
+    "a",
+    "Ab",
+    "é",
+    "İ",
+    "org",
+    "ORG",
+    "uk",
+    "1",
+    "中",
+    "²",
+    "٣",
+    "@a.org",
+]
+PATTERNS = [None, "{name}", "{name} is", "To:\n {subject} [x:", "a{name}"]
+
+
+def mix(rng, bits, most):
+    return "".join(rng.choices(bits, k=rng.randint(1, most)))
+
+
+def literal(rng):
+    words = [mix(rng, LETTERS[: rng.choice([6, 11, 99])], 5) for _ in range(rng.randint(1, 3))]
+    return rng.choice(["", "", "", ".", " "]) + rng.choice([" ", " ", "-", "  "]).join(words)
+
+
+def phone_like(rng):
+    gaps = ["", " ", "-", ".", " - ", "\u2009\u2013\u202f", "--", "\n"]
+    groups = rng.choice(
+        [
+            [rng.choice(["", "1", "+1", "9"]), rng.choice(["713", "(713)", "113"]), "555", "0142"],
+            ["+44", rng.choice(["(0)", "", "(0)(0)"]), rng.choice(["20", "(20)"]), "7946", "0958"],
+        ]
+    )
+    written = "".join(group + rng.choice(gaps) for group in groups).strip()
+    return written if rng.random() < 0.7 else mix(rng, PHONE_BITS, 14)
+
+
+def object_like(rng, kind):
+    if kind == "fact":
+        return literal(rng)
+    if kind == "phone":
+        return phone_like(rng)
+    return (
+        f"{mix(rng, EMAIL_BITS[3:], 2)}@{mix(rng, EMAIL_BITS[3:], 2)}.{mix(rng, EMAIL_BITS[8:], 2)}"
+    )
+
+
+def invent(rng, kind, pattern):
+    """Pairs, and documents that are thick with mentions and near misses."""
+    subjects = [literal(rng) for _ in range(rng.randint(1, 25))]
+    written = [object_like(rng, kind) for _ in range(rng.randint(1, 25))]
+    if kind == "fact":
+        subjects = written = subjects + written[:3]
+        objects = written
+    else:
+        glued = "".join(one + rng.choice(GLUE[:-1]) for one in written * 2)
+        found = [glued[start:end] for start, end in KINDS[kind].find(glued)]
+        objects = [one for one in found if KINDS[kind].object_key(one)]
+        objects.append({"email": "a@a.org", "phone": "713-555-0142"}[kind])
+    rows = [(rng.choice(subjects), rng.choice(objects)) for _ in range(rng.choice([1, 10, 300]))]
+
+    def piece():
+        subject, label = rng.choice(rows)
+        verbatim = fill(pattern or "", subject).replace(" ", rng.choice([" ", "\n ", "\u00a0"]))
+        text = rng.choice(
+            [subject, label, rng.choice(written), verbatim + rng.choice(["", " \t"]) + label]
+            + [mix(rng, LETTERS, 3), mix(rng, PHONE_BITS + EMAIL_BITS, 3), "x" * rng.randint(0, 70)]
+        )
+        return (text.swapcase() if rng.random() < 0.2 else text) + rng.choice(["", *GLUE])
+
+    sizes = rng.choices([0, 1, 5, 40, 700], [3, 3, 5, 5, 1], k=rng.randint(1, 12))
+    return rows, ["".join(piece() for _ in range(size)) for size in sizes]
+
+
+@pytest.fixture
+def shrink(monkeypatch):
+    """Make every buffer small at random, so that each edge is met."""
+
+    def apply(rng):
+        monkeypatch.setattr(shard_module, "BATCH_BYTES", rng.choice([97, 1500, 2**20]))
+        monkeypatch.setattr(automaton, "MAX_DEPTH", rng.choice([1, 3, 8, automaton.RUN_UP - 2]))
+        monkeypatch.setattr(automaton, "MAX_TABLE_BYTES", rng.choice([5000, 2**28]))
+        monkeypatch.setattr(pairing, "EVENTS_AT_A_TIME", rng.choice([8, 2**16]))
+        monkeypatch.setattr(histogram, "LEAST_PENDING", rng.choice([1, 2**18]))
+
+    return apply
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_scans_are_equal(kind, tmp_path, shrink):
+    seen = Counter()
+    for seed in range(ROUNDS):
+        rng = random.Random(seed)
+        shrink(rng)
+        settings = ScanSettings(
+            kind=kind,
+            match=rng.choice(["word", "substring"]),
+            max_distance=rng.choice([0, 7, 40, 250]),
+            verbatim_pattern=rng.choice(PATTERNS),
+        )
+        rows, texts = invent(rng, kind, settings.verbatim_pattern)
+        shard = write_lines(tmp_path / "shard.jsonl", texts, escaped=rng.random() < 0.5)
+        expected, notes = scan_shard(shard, pairs_of(rows), settings, engine="reference")
+        scan, fast_notes = scan_shard(shard, pairs_of(rows), settings, threads=rng.choice([1, 3]))
+        assert fast_notes == notes, seed
+        assert scan.schema == expected.schema
+        assert scan.equals(expected), seed
+        seen["co-occurrences"] += scan["offsets"].list.len().sum()
+        seen["verbatim"] += scan["verbatim"].sum()
+    assert min(seen.values()) > ROUNDS
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_contexts_are_equal(kind, tmp_path, shrink):
+    for seed in range(ROUNDS // 2):
+        rng = random.Random(seed)
+        shrink(rng)
+        settings = ContextSettings(
+            kind=kind, match=rng.choice(["word", "substring"]), max_distance=20, seed=seed - 3
+        )
+        rows, texts = invent(rng, kind, None)
+        shard = write_lines(tmp_path / "shard.jsonl", texts)
+        expected, _ = find_contexts(shard, pairs_of(rows), settings, engine="reference")
+        contexts, _ = find_contexts(shard, pairs_of(rows), settings, threads=rng.choice([1, 3]))
+        assert_frame_equal(contexts, expected)
+
+
+@pytest.mark.parametrize("match", ["word", "substring"])
+def test_reference_equals_brute_force(match, tmp_path):
+    for seed in range(8):
+        rows, texts = invent(random.Random(seed), "fact", None)
+        rows, texts = rows[:10], [text[:1000].replace("\ud83d", "?") for text in texts]
+        settings = ScanSettings(kind="fact", match=match, max_distance=15)
+        shard = write_lines(tmp_path / "shard.jsonl", texts)
+        scan, _ = scan_shard(shard, pairs_of(rows), settings, engine="reference")
+        for (subject, label), offsets in zip(rows, scan["offsets"].to_list(), strict=True):
+            expected = Counter(
+                y - x
+                for text in texts
+                for x in find_label(text, subject, match)
+                for y in find_label(text, label, match)
+                if min(abs(x - y), abs(x + len(subject) - y), abs(y + len(label) - x)) <= 15
+            )
+            assert {entry["offset"]: entry["count"] for entry in offsets} == expected
+
+
+def test_a_mention_is_found_wherever_a_lane_or_stretch_ends(tmp_path):
+    label = "Ada Lovelace é"
+    stretch = automaton.LANES * automaton.LANE_BYTES
+    # A unit of 37 bytes, a prime, falls on every place in a stretch in turn.
+    unit = f"{label} x{label}    "
+    assert len(unit.encode()) == 36
+    shard = write_lines(tmp_path / "shard.jsonl", [f"{unit} " * stretch])
+    scan, _ = scan_shard(shard, pairs_of([(label, "Ada")]), ScanSettings(kind="fact"))
+    assert scan.select("subject_count", "object_count").row(0) == (stretch, stretch)

@@ -1,0 +1,150 @@
+"""The fast engine's scan. It equals `ReferenceScan`, without a Python object per mention."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from leaklens.config.counting import ScanSettings
+from leaklens.corpus.batch import Batch
+from leaklens.counting import evidence
+from leaklens.counting.histogram import Histogram
+from leaklens.counting.kernels.automaton import find_labels
+from leaklens.counting.kernels.characters import trait_table
+from leaklens.counting.kernels.compiling import Array
+from leaklens.counting.kernels.mentions import DOCUMENT_SHIFT, END, START, add_counts
+from leaklens.counting.kernels.pairing import Events
+from leaklens.counting.kernels.texts import folded, widen
+from leaklens.counting.kernels.verbatim import mark_verbatim
+from leaklens.counting.search import Found, Geometry, Search, first_of_each
+
+# A histogram key holds the pair, then the offset made positive, then both lengths. The limits on
+# pairs, distances and labels leave each field room.
+_LENGTH_BITS, _OFFSET_BITS = 11, 15
+_OFFSET_ZERO = 1 << _OFFSET_BITS - 1
+
+
+class _Findings(NamedTuple):
+    mentions: Array
+    offsets: Histogram
+    passages: list[tuple[int, int, str]]
+    """(pair, line, text), each pair's in the order of the lines."""
+
+
+class FastScan:
+    def __init__(self, pairs: pl.DataFrame, settings: ScanSettings, cache: Path | None) -> None:
+        self._ids, self._has_pattern = pairs["pair_id"], bool(settings.verbatim_pattern)
+        self._search = Search(pairs, settings, settings.verbatim_pattern, cache)
+        index = self._search.index
+        self._counts = np.zeros(index.label_count, np.int64)
+        self._offsets = Histogram()
+        self._passages: list[tuple[int, int, str]] = []
+        # Threads share these two. A stale count of passages only offers one that `add` drops,
+        # and a verbatim flag that is set early is set by its own batch later too.
+        self._passages_wanted = bytearray([evidence.PASSAGES_PER_PAIR]) * len(index.subjects)
+        self._verbatim = np.zeros(len(index.verbatim.keys), np.bool_)
+
+    def examine(self, batch: Batch) -> _Findings:
+        found = self._search.find(batch)
+        offsets, stretches = Histogram(), []
+        for events, geometry in self._search.events(found):
+            key = events.pair << _OFFSET_BITS | (geometry.offset + _OFFSET_ZERO)
+            key = key << _LENGTH_BITS | geometry.subject_length
+            offsets.add(
+                *np.unique(key << _LENGTH_BITS | geometry.object_length, return_counts=True)
+            )
+            if not self._search.kind.personal:
+                stretches.append(self._stretches(found, events, geometry))
+        if self._has_pattern:
+            self._mark_verbatim(found)
+        return _Findings(found.mentions, offsets, _passages(found, stretches))
+
+    def add(self, findings: _Findings) -> None:
+        add_counts(findings.mentions, self._counts)
+        self._offsets.update(findings.offsets)
+        wanted = self._passages_wanted
+        for passage in findings.passages:
+            if wanted[passage[0]]:
+                wanted[passage[0]] -= 1
+                self._passages.append(passage)
+
+    def frame(self) -> pl.DataFrame:
+        index = self._search.index
+        verbatim = self._verbatim[index.verbatim.key_of_row]
+        totals = pl.DataFrame(
+            {
+                "pair_id": np.arange(len(index.subjects)),
+                "subject_count": self._counts[index.subjects],
+                "object_count": self._counts[index.objects],
+                "verbatim": None,
+            }
+        )
+        keys, counts = self._offsets.totals()
+        length_mask = (1 << _LENGTH_BITS) - 1
+        offsets = {
+            "pair_id": keys >> _OFFSET_BITS + 2 * _LENGTH_BITS,
+            "offset": (keys >> 2 * _LENGTH_BITS & (1 << _OFFSET_BITS) - 1) - _OFFSET_ZERO,
+            "subject_length": keys >> _LENGTH_BITS & length_mask,
+            "object_length": keys & length_mask,
+            "count": counts,
+        }
+        passages = list(zip(*self._passages, strict=True))
+        by_pair = evidence.scan_frame(
+            totals,
+            pl.DataFrame(offsets, evidence.OFFSET_ROWS),
+            pl.DataFrame(passages, evidence.PASSAGE_ROWS, orient="col"),
+        )
+        by_row = by_pair[index.pair_of_row].with_columns(self._ids.cast(pl.Int64))
+        return by_row.with_columns(verbatim=verbatim) if self._has_pattern else by_row
+
+    def _stretches(self, found: Found, events: Events, geometry: Geometry) -> Array:
+        distance = abs(geometry.offset)
+        wanted = np.frombuffer(self._passages_wanted, np.uint8)[events.pair] > 0
+        kept = np.flatnonzero(wanted & geometry.apart & (distance <= evidence.PASSAGE_DISTANCE))
+        x, y = events.subject[kept], events.object[kept]
+        first, last = np.minimum(x, y), np.maximum(x, y)
+        document = found.located[first, START] >> DOCUMENT_SHIFT
+        start, end = found.mentions[first, START], found.mentions[last, END]
+        return _closest(np.stack([events.pair[kept], document, distance[kept], start, end]))
+
+    def _mark_verbatim(self, found: Found) -> None:
+        verbatim, whole_words = self._search.index.verbatim, self._search.whole_words
+        texts, objects = found.searched, found.parsed
+        if objects is None:
+            texts = folded(texts, squeeze=True)
+            objects = find_labels(verbatim.objects, texts, whole_words=whole_words)
+        mark_verbatim(
+            verbatim.reversed_prefixes,
+            verbatim.keys,
+            texts.data,
+            objects,
+            trait_table(),
+            whole_words,
+            self._verbatim,
+        )
+
+
+def _closest(stretches: Array) -> Array:
+    """Of columns (pair, document, distance, start, end), the closest in each pair's first documents."""
+    pair, document, distance, start, end = stretches
+    place = pair << 32 | document
+    order = np.lexsort((distance << 48 | start << 16 | (end - start), place))
+    order = order[first_of_each(place[order])]
+    pair, most = pair[order], evidence.PASSAGES_PER_PAIR
+    early = np.ones(len(order), np.bool_)
+    early[most:] = pair[most:] != pair[:-most]
+    return stretches[:, order[early]]
+
+
+def _passages(found: Found, pieces: list[Array]) -> list[tuple[int, int, str]]:
+    if not pieces:
+        return []
+    stretches = pieces[0] if len(pieces) == 1 else _closest(np.hstack(pieces))
+    pairs, documents, _, starts, ends = np.ascontiguousarray(stretches)
+    widen(found.original.data, starts, ends, evidence.PASSAGE_MARGIN)
+    data, lines = found.original.data.data, found.lines
+    return [
+        (pair, lines[document], str(data[start:end], "utf-8"))
+        for pair, document, start, end in np.stack([pairs, documents, starts, ends], 1).tolist()
+    ]

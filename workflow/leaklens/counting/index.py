@@ -1,0 +1,120 @@
+"""All that the fast engine derives from a task's pairs: built once, then mapped from disk."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, get_type_hints
+
+import numpy as np
+import polars as pl
+
+from leaklens.counting.kernels.automaton import Automaton, build_automaton
+from leaklens.counting.kernels.compiling import Array
+from leaklens.counting.kernels.pairing import Partners, build_partners
+from leaklens.counting.kernels.trie import Trie, build_trie
+from leaklens.counting.kernels.verbatim import PREFIX_SHIFT
+from leaklens.counting.labels import number_labels, pairs_key, verbatim_objects, verbatim_prefixes
+from leaklens.kinds import Kind
+from leaklens.kinds.base import PatternKind
+from leaklens.settings import content_key
+from leaklens.storage.arrays import map_arrays, write_arrays
+from leaklens.storage.files import sha256_of
+from leaklens.text import Match
+
+
+class Verbatim(NamedTuple):
+    reversed_prefixes: Trie
+    objects: Automaton
+    """Literal objects as they stand in squeezed text. Empty where a grammar finds the objects."""
+    keys: Array
+    key_of_row: Array
+
+
+class Index(NamedTuple):
+    """Rows with the same subject and object are one pair here."""
+
+    literals: Automaton
+    parsed: Trie
+    partners: Partners
+    subjects: Array
+    objects: Array
+    pair_of_row: Array
+    verbatim: Verbatim
+
+    @property
+    def label_count(self) -> int:
+        return len(self.partners.bounds) - 1
+
+
+def load_index(
+    pairs: pl.DataFrame, kind: Kind, match: Match, pattern: str | None, cache: Path | None
+) -> Index:
+    if cache is None:
+        return _build(pairs, kind, match, pattern)
+    key = content_key(pairs_key(pairs), kind.name, match, pattern, _code_key())
+    path = cache / f"{key}.index"
+    arrays = map_arrays(path)
+    if arrays is not None:
+        index: Index = _assemble(Index, iter(arrays))
+        return index
+    index = _build(pairs, kind, match, pattern)
+    write_arrays(path, list(_arrays_in(index)), private=kind.personal)
+    return index
+
+
+def _code_key() -> list[str]:
+    """Changes with all code that shapes an index, so that an upgrade never maps an old one."""
+    package = Path(__file__).parents[1]
+    patterns = ("text.py", "kinds/*.py", "counting/**/*.py")
+    sources = [path for pattern in patterns for path in sorted(package.glob(pattern))]
+    return [unicodedata.unidata_version, *map(sha256_of, sources)]
+
+
+def _build(pairs: pl.DataFrame, kind: Kind, match: Match, pattern: str | None) -> Index:
+    labels, whole_words = number_labels(pairs, kind), match == "word"
+    subjects, objects = np.array(labels.pairs, np.int64).reshape(-1, 2).T
+    _, first_rows, pair_of_row = np.unique(
+        subjects << 32 | objects, return_index=True, return_inverse=True
+    )
+    prefixes, prefix_of_row = _numbered(verbatim_prefixes(pairs, pattern) if pattern else [])
+    if pattern and isinstance(kind, PatternKind):
+        squeezed, object_of_row = {}, objects
+    else:
+        squeezed, object_of_row = _numbered(verbatim_objects(pairs) if pattern else [])
+    return Index(
+        build_automaton(_in_bytes(labels.literals), whole_words=whole_words),
+        build_trie(_in_bytes(labels.parsed)),
+        build_partners(subjects[first_rows], objects[first_rows], len(labels)),
+        subjects[first_rows],
+        objects[first_rows],
+        pair_of_row,
+        Verbatim(
+            build_trie({prefix[::-1]: number for prefix, number in prefixes.items() if prefix}),
+            build_automaton(squeezed, whole_words=whole_words),
+            *np.unique(prefix_of_row << PREFIX_SHIFT | object_of_row, return_inverse=True),
+        ),
+    )
+
+
+def _in_bytes(numbers: dict[str, int]) -> dict[bytes, int]:
+    return {text.encode(): number for text, number in numbers.items()}
+
+
+def _numbered(texts: Iterable[str]) -> tuple[dict[bytes, int], Array]:
+    numbers: dict[bytes, int] = {}
+    of_each = [numbers.setdefault(text.encode(), len(numbers)) for text in texts]
+    return numbers, np.array(of_each, np.int64)
+
+
+def _arrays_in(part: Any) -> Iterator[Array]:
+    if isinstance(part, tuple):
+        for field in part:
+            yield from _arrays_in(field)
+    else:
+        yield part
+
+
+def _assemble(shape: Any, arrays: Iterator[Array]) -> Any:
+    if not hasattr(shape, "_fields"):
+        return next(arrays)
+    return shape(*(_assemble(field, arrays) for field in get_type_hints(shape).values()))

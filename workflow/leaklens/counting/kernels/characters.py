@@ -1,0 +1,129 @@
+"""Code points in UTF-8, and tables of what leaklens.text and the kinds say about each."""
+
+import re
+import sys
+from functools import cache
+
+import numpy as np
+
+from leaklens.counting.kernels.compiling import Array, inlined
+from leaklens.counting.kernels.vectors import WIDTH, bytes_between, count_set, first_bits
+from leaklens.kinds import email, phone
+from leaklens.text import LETTER, WORD_CHARACTER, fold_character
+
+SEPARATOR = 0xFF
+"""Stands between documents. UTF-8 never holds it, and it reads as a character without traits."""
+
+IS_WORD, IS_LETTER, IS_SPACE, IS_LOCAL, IS_DOMAIN, IS_PHONE_SPACE, IS_PHONE_MARK = (
+    1 << bit for bit in range(7)
+)
+
+
+def _every_character() -> str:
+    code_points = np.arange(sys.maxunicode + 1, dtype="<u4")
+    return code_points.tobytes().decode("utf-32-le", "surrogatepass")
+
+
+@cache
+def trait_table() -> Array:
+    traits = np.zeros(sys.maxunicode + 1, np.uint8)
+    text = _every_character()
+    words = [run.span() for run in re.finditer(f"{WORD_CHARACTER}+", text)]
+    for start, end in words:
+        traits[start:end] = IS_WORD | IS_LOCAL | IS_DOMAIN
+        for run in re.compile(f"{LETTER}+").finditer(text, start, end):
+            traits[run.start() : run.end()] |= IS_LETTER
+    for characters, trait in (
+        (re.findall(r"\s", text), IS_SPACE),
+        (email.LOCAL_PUNCTUATION, IS_LOCAL),
+        ("-", IS_DOMAIN),
+        (phone.SPACES, IS_PHONE_SPACE),
+        (phone.MARKS, IS_PHONE_MARK),
+    ):
+        traits[[ord(character) for character in characters]] |= trait
+    return traits
+
+
+@cache
+def fold_table() -> Array:
+    folds = np.arange(sys.maxunicode + 1, dtype=np.int32)
+    text, page_size = _every_character(), 256
+    for first in range(0, len(text), page_size):
+        page = text[first : first + page_size]
+        if page.casefold() != page or page.lower() != page:
+            folds[first : first + page_size] = [ord(fold_character(c)) for c in page]
+    return folds
+
+
+@inlined
+def decode(data: Array, at: int) -> tuple[int, int]:
+    """The code point that starts here, and where the next one starts."""
+    lead = int(data[at])
+    if lead < 0x80:
+        return lead, at + 1
+    if lead == SEPARATOR:
+        return 0, at + 1
+    width = 2 + (lead >= 0xE0) + (lead >= 0xF0)
+    code_point = lead & (0x7F >> width)
+    for i in range(1, width):
+        code_point = code_point << 6 | (data[at + i] & 0x3F)
+    return code_point, at + width
+
+
+@inlined
+def encode(code_point: int, data: Array, at: int) -> int:
+    """Write a code point, and return its end."""
+    if code_point < 0x80:
+        data[at] = code_point
+        return at + 1
+    width = 2 + (code_point >= 0x800) + (code_point >= 0x10000)
+    for i in range(width - 1, 0, -1):
+        data[at + i] = 0x80 | (code_point & 0x3F)
+        code_point >>= 6
+    data[at] = (0xF00 >> width | code_point) & 0xFF
+    return at + width
+
+
+@inlined
+def previous(data: Array, at: int) -> int:
+    """The start of the character that ends here."""
+    at -= 1
+    while data[at] & 0xC0 == 0x80:
+        at -= 1
+    return at
+
+
+@inlined
+def traits_at(data: Array, at: int, traits: Array) -> int:
+    return int(traits[decode(data, at)[0]])
+
+
+@inlined
+def skip(data: Array, at: int, traits: Array, trait: int) -> int:
+    """The end of the run of characters with this trait."""
+    while traits_at(data, at, traits) & trait:
+        at = decode(data, at)[1]
+    return at
+
+
+@inlined
+def skip_back(data: Array, at: int, traits: Array, trait: int) -> int:
+    """The start of the run of characters with this trait that ends here."""
+    while traits_at(data, previous(data, at), traits) & trait:
+        at = previous(data, at)
+    return at
+
+
+@inlined
+def splits_word(data: Array, at: int, traits: Array) -> bool:
+    both = traits_at(data, at, traits) & traits_at(data, previous(data, at), traits)
+    return both & IS_WORD != 0
+
+
+@inlined
+def count_characters(data: Array, start: int, end: int) -> int:
+    count = end - start
+    while start < end:
+        count -= count_set(first_bits(bytes_between(data, start, 0x80, 0xBF), end - start))
+        start += WIDTH
+    return count

@@ -1,0 +1,58 @@
+"""Mentions as rows of an array: start and end in bytes, and the label's number."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from leaklens.counting.kernels.characters import count_characters
+from leaklens.counting.kernels.compiling import Array, inlined, kernel
+
+START, END, LABEL = range(3)
+DOCUMENT_SHIFT = 32
+"""A position is the document's index, shifted by this, plus the code points before it there."""
+
+
+def collected(search: Callable[[Array], int], expected: int) -> Array:
+    """Run a kernel that fills rows and says how many there are; again if they did not fit."""
+    rows = np.empty((expected, 3), np.int64)
+    count = search(rows)
+    if count > len(rows):
+        rows = np.empty((count, 3), np.int64)
+        search(rows)
+    return rows[:count]
+
+
+@inlined
+def record(rows: Array, count: int, start: int, end: int, label: int) -> int:
+    """Keep the rows in the order of their starts, in which they nearly come already."""
+    if count < len(rows):
+        at = count
+        while at > 0 and rows[at - 1, START] > start:
+            for column in range(3):
+                rows[at, column] = rows[at - 1, column]
+            at -= 1
+        rows[at, START], rows[at, END], rows[at, LABEL] = start, end, label
+    return count + 1
+
+
+@kernel
+def locate(data: Array, starts: Array, mentions: Array, located: Array) -> int:
+    """Copy mentions with positions in place of bytes, and return the greatest length."""
+    document, at, position, longest = 0, starts[0], 0, 0
+    for i in range(len(mentions)):
+        start = mentions[i, START]
+        while start >= starts[document + 1]:
+            document += 1
+            at, position = starts[document], document << DOCUMENT_SHIFT
+        position += count_characters(data, at, start)
+        at, length = start, count_characters(data, start, mentions[i, END])
+        located[i, START], located[i, END] = position, position + length
+        located[i, LABEL] = mentions[i, LABEL]
+        longest = max(longest, length)
+    return longest
+
+
+@kernel
+def add_counts(mentions: Array, counts: Array) -> None:
+    for i in range(len(mentions)):
+        counts[mentions[i, LABEL]] += 1

@@ -1,0 +1,93 @@
+"""Operations on 64 neighbouring items at once, which LLVM turns into any CPU's vector code.
+
+A mask has bit i set for item `at + i`. Nothing checks bounds, so each array that these read or
+write ends in 64 items of padding.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from leaklens.counting.kernels.compiling import inlined
+
+WIDTH = 64
+
+_BYTES = ir.VectorType(ir.IntType(8), WIDTH)
+_MASK = ir.IntType(WIDTH)
+_operation: Callable[[Any], Callable[..., int]] = intrinsic
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), WIDTH)
+    return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    byte, index = builder.trunc(value, _BYTES.element), ir.IntType(32)
+    first = builder.insert_element(_BYTES(None), byte, index(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(index, WIDTH)(None))
+
+
+def _between(builder: Any, vector: Any, low: Any, high: Any) -> Any:
+    above_low = builder.sub(vector, _repeated(builder, low))
+    return builder.icmp_unsigned("<=", above_low, _repeated(builder, builder.sub(high, low)))
+
+
+@_operation
+def bytes_between(_: Any, data: Any, at: Any, low: Any, high: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = builder.load(_pointer(context, builder, data, *values[:2]), align=1)
+        return builder.bitcast(_between(builder, vector, *values[2:]), _MASK)
+
+    return types.int64(data, types.int64, types.int64, types.int64), emit
+
+
+@_operation
+def odd_items(_: Any, data: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = builder.load(_pointer(context, builder, data, *values), align=1)
+        return builder.bitcast(builder.trunc(vector, ir.VectorType(ir.IntType(1), WIDTH)), _MASK)
+
+    return types.int64(data, types.int64), emit
+
+
+@_operation
+def copy_bytes(_: Any, source: Any, at: Any, target: Any, to: Any, lower: Any) -> Any:
+    """Copy 64 bytes, with A to Z as a to z if `lower` is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = builder.load(_pointer(context, builder, source, *values[:2]), align=1)
+        capitals = _between(builder, vector, _MASK(ord("A")), _MASK(ord("Z")))
+        lowered = builder.select(capitals, builder.or_(vector, _BYTES([0x20] * WIDTH)), vector)
+        result = builder.select(values[4], lowered, vector)
+        builder.store(result, _pointer(context, builder, target, *values[2:4]), align=1)
+        return context.get_dummy_value()
+
+    return types.none(source, types.int64, target, types.int64, types.boolean), emit
+
+
+@_operation
+def first_set(_: Any, mask: Any) -> Any:
+    """The lowest set bit's place, or 64."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), emit
+
+
+@_operation
+def count_set(_: Any, mask: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.ctpop(values[0])
+
+    return types.int64(types.int64), emit
+
+
+@inlined
+def first_bits(mask: int, count: int) -> int:
+    return mask if count >= WIDTH else mask & ~(-1 << count)

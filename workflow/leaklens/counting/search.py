@@ -1,0 +1,113 @@
+"""The fast engine's first half: the mentions and co-occurrences in one batch."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from leaklens.config.counting import ContextSettings, ScanSettings
+from leaklens.corpus.batch import Batch, Encoded
+from leaklens.counting.index import load_index
+from leaklens.counting.kernels.addresses import find_addresses
+from leaklens.counting.kernels.automaton import find_labels
+from leaklens.counting.kernels.characters import trait_table
+from leaklens.counting.kernels.compiling import Array
+from leaklens.counting.kernels.mentions import END, START, collected, locate
+from leaklens.counting.kernels.pairing import Events, co_occurrences
+from leaklens.counting.kernels.phones import find_phones
+from leaklens.counting.kernels.texts import Texts, character_count, folded, packed
+from leaklens.kinds import KINDS
+from leaklens.kinds.base import PatternKind
+from leaklens.kinds.email import Email
+from leaklens.kinds.phone import Phone
+
+_GRAMMARS = {Email: find_addresses, Phone: find_phones}
+
+
+def is_compiled(kind: str) -> bool:
+    """A new kind with a grammar of its own is left to the reference engine until it has a kernel."""
+    return not isinstance(KINDS[kind], PatternKind) or type(KINDS[kind]) in _GRAMMARS
+
+
+class Found(NamedTuple):
+    lines: list[int]
+    original: Texts
+    searched: Texts
+    """The original, folded for personal kinds."""
+    mentions: Array
+    """In bytes of `searched`."""
+    located: Array
+    """The same mentions, by position."""
+    longest: int
+    parsed: Array | None
+    """Those of the mentions that a grammar found."""
+
+
+class Geometry(NamedTuple):
+    offset: Array
+    subject_length: Array
+    object_length: Array
+
+    @property
+    def apart(self) -> Array:
+        return (self.offset >= self.subject_length) | (self.offset <= -self.object_length)
+
+
+class Search:
+    def __init__(
+        self,
+        pairs: pl.DataFrame,
+        settings: ScanSettings | ContextSettings,
+        verbatim_pattern: str | None,
+        cache: Path | None,
+    ) -> None:
+        self.kind, self.whole_words = KINDS[settings.kind], settings.match == "word"
+        self.index = load_index(pairs, self.kind, settings.match, verbatim_pattern, cache)
+        self._max_distance = settings.max_distance
+        self._grammar = _GRAMMARS.get(type(self.kind))
+
+    def find(self, batch: Batch) -> Found:
+        lines, original = _read(batch)
+        texts = folded(original) if self.kind.personal else original
+        mentions = find_labels(self.index.literals, texts, whole_words=self.whole_words)
+        parsed = None
+        if grammar := self._grammar:
+            parsed = collected(
+                lambda rows: grammar(self.index.parsed, *texts, trait_table(), rows),
+                expected=int(texts.starts[-1]) // 128,
+            )
+            mentions = np.concatenate([mentions, parsed])
+            mentions = mentions[np.argsort(mentions[:, START], kind="stable")]
+        located = np.empty_like(mentions)
+        longest = locate(*texts, mentions, located)
+        return Found(lines, original, texts, mentions, located, longest, parsed)
+
+    def events(self, found: Found) -> Iterator[tuple[Events, Geometry]]:
+        starts, ends = found.located[:, START], found.located[:, END]
+        for events in co_occurrences(
+            self.index.partners, found.located, found.longest, self._max_distance
+        ):
+            x, y = starts[events.subject], starts[events.object]
+            yield events, Geometry(y - x, ends[events.subject] - x, ends[events.object] - y)
+
+
+def _read(batch: Batch) -> tuple[list[int], Texts]:
+    encoded = batch.encoded()
+    texts = packed(encoded)
+    if texts is None:  # The plain way names or skips the line that is not UTF-8.
+        documents = batch.documents()
+        lines, utf8 = [one.line for one in documents], [one.text.encode() for one in documents]
+        encoded = Encoded(lines, utf8, quoted=False)
+        texts = packed(encoded)
+        assert texts is not None
+    batch.tally.characters = character_count(*texts)
+    return encoded.lines, texts
+
+
+def first_of_each(groups: Array) -> Array:
+    """Which items of a sorted array differ from the one before."""
+    first = np.ones(len(groups), np.bool_)
+    first[1:] = groups[1:] != groups[:-1]
+    return first
