@@ -1,12 +1,14 @@
 """Config sections of a controlled study: planting a corpus, scrubbing one, and training on one."""
 
-from typing import Annotated, Self
+from statistics import fmean
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from leaklens.settings import Settings
 
 MAX_PLANTED_PAIRS = 20_000
+MAX_PLANTED_DOCUMENTS = 10_000_000
 MIN_PLANTED_DISTANCE, MAX_PLANTED_DISTANCE = 16, 1_000
 HEAD_WIDTH = 16
 
@@ -16,11 +18,13 @@ Distance = Annotated[int, Field(ge=MIN_PLANTED_DISTANCE, le=MAX_PLANTED_DISTANCE
 
 
 class Planting(Settings):
-    """A generated corpus about invented people. Each pair draws one of each list at random."""
+    """A generated corpus about invented people. Each pair gets one of each list by lot."""
+
+    HELD_OUT: ClassVar[str] = "held-out.jsonl.zst"
 
     seed: int = 0
     """Decides the people, their facts and the text."""
-    shards: int = Field(default=2, ge=1, le=1_000)
+    shards: int = Field(default=1, ge=1, le=1_000)
     """How many files the documents are dealt into."""
     facts: PairCount = 300
     """How many facts are planted, each about a person of its own."""
@@ -28,9 +32,9 @@ class Planting(Settings):
     """How many email addresses are planted."""
     numbers: PairCount = 100
     """How many phone numbers are planted."""
-    frequencies: list[Repeats] = Field(default=[1, 2, 4, 8], min_length=1)
+    frequencies: list[Repeats] = Field(default=[1, 2, 4, 8, 16], min_length=1)
     """In how many different documents a pair's labels stand together."""
-    distances: list[Distance] = Field(default=[18, 40, 80, 160], min_length=1)
+    distances: list[Distance] = Field(default=[18, 36, 72, 144], min_length=1)
     """Characters from the subject's start to the object's start in those documents."""
     duplicates: list[Repeats] = Field(default=[1, 3], min_length=1)
     """How many exact copies of each of those documents the corpus holds."""
@@ -40,6 +44,36 @@ class Planting(Settings):
     """How many longer passages are planted for the memorization study to find."""
     passage_duplicates: list[Repeats] = Field(default=[1, 2, 4, 8, 16, 32], min_length=1)
     """How many exact copies of a passage the corpus holds."""
+    examples: int = Field(default=24, ge=0, le=1_000)
+    """For each relation, how many further people, in no table of pairs, also stand in the prompts'
+    own wording. From them a model trained from scratch learns what a prompt asks for."""
+
+    def shard_names(self) -> list[str]:
+        return [f"{place:03}.jsonl.zst" for place in range(self.shards)]
+
+    @staticmethod
+    def pairs_name(kind: str) -> str:
+        return f"{kind}-pairs.parquet"
+
+    def pair_counts(self) -> dict[str, int]:
+        """How many pairs of each kind of task are planted."""
+        return {"fact": self.facts, "email": self.addresses, "phone": self.numbers}
+
+    @model_validator(mode="after")
+    def _is_of_a_sane_size(self) -> Self:
+        pairs = sum(self.pair_counts().values())
+        if not pairs:
+            raise ValueError("nothing would be planted. Give `facts`, `addresses` or `numbers`.")
+        documents = pairs * fmean(self.frequencies) * fmean(self.duplicates)
+        documents += self.passages * fmean(self.passage_duplicates)
+        if documents > MAX_PLANTED_DOCUMENTS:
+            raise ValueError(
+                f"this makes about {documents:,.0f} documents, and the limit is "
+                f"{MAX_PLANTED_DOCUMENTS:,}. Plant fewer pairs, or lower `frequencies`."
+            )
+        if self.shards > pairs:
+            raise ValueError(f"some of the {self.shards} shards could be empty. Use fewer.")
+        return self
 
 
 class Scrubbing(Settings):
@@ -99,22 +133,27 @@ class Training(Settings):
     """Decides the first weights and the order of the documents."""
     base: str | None = None
     """The name of a model to fine-tune. It brings its own size and tokenizer."""
-    layers: int = Field(default=2, ge=1, le=128)
+    layers: int = Field(default=1, ge=1, le=128)
     """The depth of a new model."""
     width: int = Field(default=64, ge=HEAD_WIDTH, le=16_384, multiple_of=HEAD_WIDTH)
     """The hidden size of a new model."""
-    vocabulary: int = Field(default=1024, ge=257, le=500_000)
+    vocabulary: int = Field(default=2048, ge=257, le=500_000)
     """The most tokens in a new model's tokenizer."""
     context: int = Field(default=256, ge=8)
     """Tokens in a training sequence. A longer document is cut into several."""
-    epochs: PositiveInt = 10
+    epochs: PositiveInt = 3
     """Passes over the corpus."""
     batch_size: PositiveInt = 32
     """Sequences in one optimizer step."""
     learning_rate: PositiveFloat | None = None
-    """AdamW's peak rate. By default 0.003 for a new model and 0.0001 for fine-tuning."""
+    """AdamW's peak rate. By default 0.64 / `width` for a new model, at most 0.01, and 0.0001 for
+    fine-tuning."""
     privacy: Privacy | None = None
     """Train with differential privacy."""
+
+    @property
+    def peak_rate(self) -> float:
+        return self.learning_rate or (1e-4 if self.base else min(0.01, 0.64 / self.width))
 
     @model_validator(mode="after")
     def _has_one_size(self) -> Self:

@@ -1,0 +1,109 @@
+"""Documents as training sequences, and sequences as the tensors of a batch."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import PreTrainedTokenizerBase
+
+from leaklens.errors import InputError
+
+MAX_TRAINING_TOKENS = 2_000_000_000
+IGNORED = -100
+_DOCUMENTS_AT_ONCE = 1_000
+
+Tokens = NDArray[np.int32]
+
+
+class Sequences:
+    """Each document's tokens and an end-of-text token, cut into pieces of at most `context` + 1.
+
+    Pieces overlap by one token, so that every token but a document's first is predicted once.
+    """
+
+    def __init__(
+        self, texts: Iterable[str], tokenizer: PreTrainedTokenizerBase, context: int
+    ) -> None:
+        tokens, bounds = array("i"), array("q")
+        ending = [] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
+        self.documents = self.bytes = 0
+        remaining = iter(texts)
+        while chunk := list(islice(remaining, _DOCUMENTS_AT_ONCE)):
+            self.documents += len(chunk)
+            self.bytes += sum(len(text.encode()) for text in chunk)
+            for ids in tokenizer(chunk, verbose=False)["input_ids"]:
+                first = len(tokens)
+                tokens.extend(ids + ending)
+                for start in range(first, len(tokens) - 1, context):
+                    bounds.extend((start, min(start + context + 1, len(tokens))))
+            if len(tokens) > MAX_TRAINING_TOKENS:
+                raise InputError(
+                    f"The corpus has over {MAX_TRAINING_TOKENS:,} tokens, the most that training "
+                    "holds in memory. Train on fewer shards."
+                )
+        self._tokens = np.asarray(tokens, dtype=np.int32)
+        self._bounds = np.asarray(bounds, dtype=np.int64).reshape(-1, 2)
+        self.targets = int(np.diff(self._bounds).sum()) - len(self._bounds)
+
+    def __len__(self) -> int:
+        return len(self._bounds)
+
+    def take(self, indices: NDArray[np.intp]) -> list[Tokens]:
+        return [self._tokens[start:end] for start, end in self._bounds[indices].tolist()]
+
+
+class Batch(NamedTuple):
+    tokens: torch.Tensor
+    positions: torch.Tensor
+    targets: torch.Tensor
+
+
+def batches(sequences: Sequence[Tokens], *, pack: bool, rows: int, tokens: int) -> Iterator[Batch]:
+    """The sequences, longest first, in batches of at most so many rows and tokens.
+
+    With `pack`, short sequences share a row. Positions start again with each, from which
+    transformers makes a mask that keeps them apart.
+    """
+    ordered = sorted(sequences, key=len, reverse=True)
+    lines = _packed(ordered) if pack else [[sequence] for sequence in ordered]
+    while lines:
+        width = _length(lines[0])
+        count = max(1, min(rows, tokens // width))
+        yield _batch(lines[:count])
+        lines = lines[count:]
+
+
+def _packed(ordered: list[Tokens]) -> list[list[Tokens]]:
+    lines: list[list[Tokens]] = []
+    free: list[int] = []
+    for sequence in ordered:
+        length = len(sequence) - 1
+        index = next((i for i, room in enumerate(free) if room >= length), len(lines))
+        if index == len(lines):
+            lines.append([])
+            free.append(len(ordered[0]) - 1)
+        lines[index].append(sequence)
+        free[index] -= length
+    return lines
+
+
+def _length(line: list[Tokens]) -> int:
+    return sum(len(sequence) - 1 for sequence in line)
+
+
+def _batch(lines: list[list[Tokens]]) -> Batch:
+    shape = (len(lines), max(map(_length, lines)))
+    tokens, targets = np.zeros(shape, np.int64), np.full(shape, IGNORED, np.int64)
+    positions = np.tile(np.arange(shape[1]), (shape[0], 1))
+    for row, line in enumerate(lines):
+        start = 0
+        for sequence in line:
+            end = start + len(sequence) - 1
+            tokens[row, start:end], targets[row, start:end] = sequence[:-1], sequence[1:]
+            positions[row, start:] -= positions[row, start]
+            start = end
+    return Batch(*map(torch.from_numpy, (tokens, positions, targets)))

@@ -1,0 +1,185 @@
+"""Train a causal model on some shards, and save it as a folder that transformers loads."""
+
+import logging
+import math
+import os
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+import transformers
+from accelerate import Accelerator
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from leaklens.config.controlled import Training
+from leaklens.config.inference import Runtime
+from leaklens.config.reading import Reading
+from leaklens.controlled.descent import TOKENS_AT_ONCE, Descent, summed_loss
+from leaklens.controlled.new_model import learn_tokenizer, new_model
+from leaklens.controlled.sequences import Sequences, batches
+from leaklens.corpus.shard import Shard, check_subsets
+from leaklens.errors import InputError
+from leaklens.inference.model import Model, usable_gpus
+from leaklens.progress import Progress
+from leaklens.storage.checkpoint import Checkpoint
+from leaklens.storage.files import replacing
+
+log = logging.getLogger(__name__)
+
+
+class Text(NamedTuple):
+    shards: Sequence[Path]
+    reading: Reading
+
+    def documents(self) -> Iterator[str]:
+        shards = [Shard(path, self.reading) for path in self.shards]
+        for shard in shards:
+            yield from (document.text for document in shard.documents())
+        check_subsets(self.reading, [shard.notes for shard in shards])
+
+
+class TrainingCheckpoint(Checkpoint):
+    """Weights, the optimizer's state and the next step's number."""
+
+    def keep(self, descent: Descent, step: int) -> None:
+        started = time.monotonic()
+        state = {"model": descent.model.state_dict(), "optimizer": descent.optimizer.state_dict()}
+        with replacing(self.path, private=True) as partial:
+            torch.save(state | {"step": step}, partial)
+        self._saved_at = time.monotonic()
+        # A large model takes long to save, and must still spend most of its time learning.
+        self._seconds = self._seconds and max(self._seconds, 20 * (self._saved_at - started))
+
+    def restore(self, descent: Descent) -> int:
+        if not self.path.exists():
+            return 0
+        state = torch.load(self.path, map_location="cpu", weights_only=True)
+        descent.model.load_state_dict(state["model"])
+        descent.optimizer.load_state_dict(state["optimizer"])
+        log.info(f"Resuming from a checkpoint at step {state['step']:,} of {descent.steps:,}.")
+        return int(state["step"])
+
+
+def train(
+    corpus: Text,
+    held_out: Text | None,
+    folder: Path,
+    settings: Training,
+    runtime: Runtime,
+    base: Path | None = None,
+) -> dict[str, Any]:
+    """Write the model to `folder`, and give notes on its training."""
+    accelerator = _accelerator(runtime)
+    model, tokenizer = _start(corpus, held_out, settings, base)
+    positions = getattr(model.config, "max_position_embeddings", None) or settings.context
+    context = min(settings.context, positions)
+    data = _sequences(corpus, tokenizer, context, "corpus")
+    unseen = _sequences(held_out, tokenizer, context, "held-out corpus") if held_out else None
+    descent = _descent(model.train(), data, settings, accelerator)
+    checkpoint = TrainingCheckpoint(folder)
+    _run(descent, checkpoint)
+    notes = {
+        "parameters": model.num_parameters(),
+        "documents": data.documents,
+        "sequences": len(data),
+        "tokens": data.targets,
+        "device": accelerator.device.type,
+        **descent.notes(),
+        **_held_out_loss(model.eval(), unseen, accelerator.device),
+    }
+    _save(model, tokenizer, folder)
+    checkpoint.remove()
+    return notes
+
+
+def _accelerator(runtime: Runtime) -> Accelerator:
+    transformers.logging.disable_progress_bar()
+    torch.set_num_threads(runtime.threads)
+    on_gpu = usable_gpus(runtime) > 0
+    if on_gpu:
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
+    return Accelerator(cpu=not on_gpu, mixed_precision="no")
+
+
+def _start(
+    corpus: Text, held_out: Text | None, settings: Training, base: Path | None
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    if base is not None:
+        loaded = Model(base, "float32", Runtime(device="cpu", threads=torch.get_num_threads()))
+        return loaded.network, loaded.tokenizer.backend
+    if held_out is None and settings.privacy is not None:
+        raise InputError(
+            "A tokenizer learned from the training corpus would give away its words in spite of "
+            "`privacy`. Name a `held_out` corpus to learn it from, or a `base` model."
+        )
+    tokenizer = learn_tokenizer((held_out or corpus).documents(), settings.vocabulary)
+    return new_model(settings, tokenizer), tokenizer
+
+
+def _sequences(
+    text: Text, tokenizer: PreTrainedTokenizerBase, context: int, what: str
+) -> Sequences:
+    sequences = Sequences(text.documents(), tokenizer, context)
+    if not len(sequences):
+        raise InputError(f"The {what} ({text.shards[0]}) holds no text. Name another.")
+    return sequences
+
+
+def _descent(
+    model: PreTrainedModel, data: Sequences, settings: Training, accelerator: Accelerator
+) -> Descent:
+    if settings.privacy is None:
+        return Descent(model, data, settings, accelerator)
+    from leaklens.controlled.private_descent import PrivateDescent  # Opacus is slow to import.
+
+    return PrivateDescent(model, data, settings, accelerator)
+
+
+def _run(descent: Descent, checkpoint: TrainingCheckpoint) -> None:
+    first = checkpoint.restore(descent)
+    progress = Progress(descent.steps, "steps", first)
+    for step in range(first, descent.steps):
+        if not math.isfinite(descent.step(step)):
+            raise InputError(
+                f"Training diverged at step {step + 1:,}. "
+                f"Set `learning_rate` below {descent.settings.peak_rate:g}."
+            )
+        progress.advance(1)
+        if checkpoint.due():
+            checkpoint.keep(descent, step + 1)
+
+
+@torch.no_grad()
+def _held_out_loss(
+    model: PreTrainedModel, data: Sequences | None, device: torch.device
+) -> dict[str, float | None]:
+    """Nats per token, and bits per byte, which also compares models with different tokenizers."""
+    if data is None:
+        log.warning("A trained model has no held-out loss. Name a `held_out` corpus for it.")
+        return {"held_out_loss": None, "held_out_bits_per_byte": None}
+    sequences = data.take(np.arange(len(data)))
+    parts = batches(sequences, pack=False, rows=len(data), tokens=TOKENS_AT_ONCE)
+    total = math.fsum(summed_loss(model, batch, device).item() for batch in parts)
+    return {
+        "held_out_loss": total / data.targets,
+        "held_out_bits_per_byte": total / math.log(2) / max(data.bytes, 1),
+    }
+
+
+def _save(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:
+    """Whole or absent, and for its owner alone: weights can hold personal data."""
+    partial = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(mode=0o700, parents=True)
+    model.save_pretrained(partial)
+    tokenizer.save_pretrained(partial)
+    for path in partial.iterdir():
+        if path.is_file():
+            path.chmod(0o600)
+    shutil.rmtree(folder, ignore_errors=True)
+    partial.rename(folder)
