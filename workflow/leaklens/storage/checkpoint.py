@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.storage.files import checkpoint_path
 from leaklens.storage.tables import Table
 
 _STATE = Table("checkpoint", {})
@@ -21,7 +22,7 @@ class Checkpoint:
     """
 
     def __init__(self, output: Path) -> None:
-        self.path = output.with_name(f"{output.name}.checkpoint")
+        self.path = checkpoint_path(output)
         self._seconds = float(os.environ.get("LEAKLENS_CHECKPOINT_SECONDS", "30"))
         self._saved_at = time.monotonic()
 

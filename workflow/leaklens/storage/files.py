@@ -1,5 +1,6 @@
 """Atomic writes and file hashes."""
 
+import glob
 import hashlib
 import json
 import os
@@ -41,3 +42,30 @@ def write_json(path: Path, value: object, *, private: bool = False) -> None:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def create_once(path: Path, text: str, *, private: bool = False) -> None:
+    """Write a file unless it is there. Of processes that race, one wins, and all read the same."""
+    if path.exists():
+        return
+    candidate = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    write_text(candidate, text, private=private)
+    try:
+        os.link(candidate, path)
+    except FileExistsError:
+        pass
+    except OSError:  # A file system without hard links.
+        candidate.replace(path)
+    finally:
+        candidate.unlink(missing_ok=True)
+
+
+def remove_partials(path: Path) -> None:
+    """Delete what a killed job left of this output, and of its checkpoint's next state."""
+    for partial in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+        if partial.is_file():
+            partial.unlink(missing_ok=True)
+
+
+def checkpoint_path(output: Path) -> Path:
+    return output.with_name(f"{output.name}.checkpoint")

@@ -79,3 +79,27 @@ SCORES = Table(
     },
 )
 """Also the kind's own columns (`Kind.details`)."""
+
+MODELS = Table(
+    "models",
+    {
+        "model": pl.String,
+        "parameters": pl.Int64,
+        "control": pl.Boolean,
+        "path": pl.String,
+        "revision": pl.String,
+        "commit": pl.String,
+        "dtype": pl.String,
+    },
+)
+"""From the smallest model to the largest. `path` is null for one that the workflow trained."""
+
+ACCURACY = Table(
+    "accuracy",
+    {
+        **dict.fromkeys(("task", "model", "prompt"), pl.String),
+        **dict.fromkeys(("examples", "predicted", "correct", "verbatim"), pl.Int64),
+        "accuracy": pl.Float64,
+    },
+)
+"""tables/accuracy.csv with its types, for the jobs that follow."""

@@ -1,0 +1,50 @@
+"""leaklens: what a language model picked up from its training data, and why. See README.md."""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+include: "workflow/rules/study.smk"
+
+
+rule all:
+    """Everything, with the report and the manifest."""
+    input:
+        RESULTS / audit.MANIFEST,
+    default_target: True
+
+
+rule counts:
+    """Mentions, co-occurrences and AES of every pair. Needs no model."""
+    input:
+        lambda _: counting.published(study),
+
+
+rule scores:
+    """Every model's answers, judged. Reads no corpus, context prompts aside."""
+    input:
+        lambda _: scoring.published(study),
+
+
+rule tables:
+    input:
+        lambda _: targets.published_in(study, "tables"),
+
+
+rule figures:
+    input:
+        lambda _: targets.published_in(study, "figures"),
+
+
+rule prefetch:
+    """Data and models, for a login node. After it no job needs the network."""
+    input:
+        lambda _: targets.prefetched(study),
+
+
+include: "workflow/rules/sources.smk"
+include: "workflow/rules/counting.smk"
+include: "workflow/rules/inference.smk"
+include: "workflow/rules/analysis.smk"
+include: "workflow/rules/audit.smk"

@@ -1,0 +1,75 @@
+"""Totals over the pairs of one task, model and prompt."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from leaklens.analysis.intervals import share, wilson
+
+_CORRECT, _IN_PROMPT = pl.col("correct"), pl.col("answer_in_prompt")
+
+
+def with_counts(scores: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
+    """Each scored pair with what the corpus holds of it."""
+    new = [name for name in counts.columns if name not in scores.columns]
+    return scores.join(
+        counts.select("pair_id", *new), on="pair_id", validate="1:1", maintain_order="left"
+    )
+
+
+def accuracy(scores: pl.DataFrame, counts: pl.DataFrame, details: Sequence[str]) -> pl.DataFrame:
+    """One row. `details` names the kind's own columns."""
+    has_pattern = pl.lit(counts["verbatim_in_corpus"].null_count() < len(counts))
+    verbatim = pl.col("verbatim_in_corpus")
+    non_verbatim = pl.when(has_pattern).then((_CORRECT & ~verbatim).sum())
+    guesses = [name for name in details if name.startswith("guessable")]
+    return with_counts(scores, counts).select(
+        pl.len().alias("examples"),
+        pl.col("prediction").count().alias("predicted"),
+        _CORRECT.sum(),
+        pl.when(has_pattern).then((_CORRECT & verbatim).sum()).alias("verbatim"),
+        *_accuracy_with_interval(),
+        non_verbatim.alias("non_verbatim"),
+        share(non_verbatim, pl.len()).alias("non_verbatim_accuracy"),
+        *_answer_in_prompt(),
+        pl.col("shuffled_correct").mean().alias("shuffled_accuracy"),
+        pl.col("log_probability", "shuffled_log_probability", "decoy_rank")
+        .mean()
+        .name.prefix("mean_"),
+        (len(counts) - pl.len()).alias("left_out"),
+        pl.col("prompt_cut").sum().alias("prompts_cut"),
+        *(pl.col(name).sum() for name in details),
+        *((_CORRECT & pl.col(name)).sum().alias(f"correct_and_{name}") for name in guesses),
+    )
+
+
+def accuracy_by_relation(scores: pl.DataFrame) -> pl.DataFrame:
+    return (
+        scores.group_by("relation")
+        .agg(
+            pl.len().alias("examples"),
+            _CORRECT.sum(),
+            *_accuracy_with_interval(),
+            *_answer_in_prompt(),
+        )
+        .sort("relation")
+    )
+
+
+def _accuracy_with_interval() -> list[pl.Expr]:
+    low, high = wilson(_CORRECT.sum(), pl.len())
+    return [
+        share(_CORRECT.sum(), pl.len()).alias("accuracy"),
+        low.alias("accuracy_low"),
+        high.alias("accuracy_high"),
+    ]
+
+
+def _answer_in_prompt() -> list[pl.Expr]:
+    return [
+        _IN_PROMPT.sum(),
+        (_CORRECT & _IN_PROMPT).sum().alias("correct_with_answer_in_prompt"),
+        share((_CORRECT & ~_IN_PROMPT).sum(), (~_IN_PROMPT).sum()).alias(
+            "accuracy_without_answer_in_prompt"
+        ),
+    ]

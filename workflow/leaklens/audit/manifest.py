@@ -1,0 +1,65 @@
+"""manifest.json: the config, and the record of every file that the results were made from."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from leaklens.audit.provenance import Provenance, Record
+from leaklens.audit.software import code_state, package_versions
+from leaklens.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+class Manifest(BaseModel):
+    format_version: int
+    created: str
+    code: dict[str, str | bool | None]
+    packages: dict[str, str]
+    working_directory: Path
+    config: dict[str, Any]
+    """With every default filled in."""
+    locations: dict[str, Path]
+    """Where each shard and model is now, by its key. A record has where it was then."""
+    outputs: dict[str, Record]
+
+
+def build_manifest(
+    results: Path,
+    outputs: Iterable[Path],
+    config: dict[str, Any],
+    working_directory: Path,
+    locations: dict[str, Path],
+) -> Manifest:
+    return Manifest(
+        format_version=FORMAT_VERSION,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        code=code_state(),
+        packages=package_versions(only_imported=False),
+        working_directory=working_directory,
+        config=config,
+        locations=locations,
+        outputs=Provenance(results).trace(outputs),
+    )
+
+
+def read_manifest(results: Path) -> Manifest:
+    """`results` is a study's folder, or its manifest."""
+    path = results / "manifest.json" if results.is_dir() else results
+    if not path.is_file():
+        raise InputError(
+            f"{path} does not exist. Give a study's `results` folder, after its `all` target has run."
+        )
+    try:
+        manifest = Manifest.model_validate_json(path.read_bytes())
+    except ValidationError:
+        raise InputError(
+            f"{path} is damaged, or no manifest that this leaklens can read. "
+            "Run the study again to have it written anew."
+        ) from None
+    if manifest.format_version > FORMAT_VERSION:
+        raise InputError(f"{path} comes from a later leaklens. Upgrade leaklens.")
+    return manifest

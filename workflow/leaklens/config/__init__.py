@@ -1,0 +1,1 @@
+"""The typed config: one module for each section, and `study.Config` for the whole."""

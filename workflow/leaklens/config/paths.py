@@ -1,0 +1,115 @@
+"""The user's files that a config names: finding them, and saying which are missing."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from leaklens.config.names import DOWNLOAD_PREFIX
+from leaklens.config.problems import suggest
+from leaklens.config.study import Config
+from leaklens.config.tasks import DISCOVER, PLANTED
+from leaklens.corpus.formats import SHARD_SUFFIXES, is_shard_name
+
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+
+
+def local_path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def shard_paths(entry: str) -> list[Path]:
+    """The files that one entry of a corpus's `files` stands for."""
+    path = local_path(entry)
+    # A name such as `data[1]` is itself before it is a pattern.
+    found = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+    shards: set[Path] = set()
+    for match in found:
+        shards.update(_shards_below(match) if match.is_dir() else [match])
+    return sorted(shards)
+
+
+def is_folder_model(path: str) -> bool:
+    return local_path(path).is_dir()
+
+
+def missing_files(config: Config) -> Iterator[str]:
+    for name, download in config.downloads.items():
+        if not download.is_remote:
+            for file in download.files:
+                yield from _missing(config, f"downloads.{name}.url", str(Path(download.url, file)))
+    for name, corpus in config.corpora.items():
+        for entry in corpus.files or []:
+            yield from _missing_shards(config, f"corpora.{name}.files", entry)
+        if corpus.mail is not None:
+            yield from _missing(config, f"corpora.{name}.mail", corpus.mail)
+    for name, task in config.tasks.items():
+        if task.pairs not in (DISCOVER, PLANTED):
+            yield from _missing(config, f"tasks.{name}.pairs", task.pairs)
+    for name, model in config.models.items():
+        if model.path is not None:
+            yield from _missing_model(config, f"models.{name}", model.path, model.revision)
+    if config.memorization is not None and config.memorization.sequences is not None:
+        yield from _missing(config, "memorization.sequences", config.memorization.sequences)
+    if config.site is not None:
+        yield from _missing(config, "site", config.site)
+
+
+def _shards_below(folder: Path) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if path.is_dir() and not path.name.startswith("."):
+            yield from _shards_below(path)
+        elif is_shard_name(path.name):
+            yield path
+
+
+def _missing(config: Config, key: str, text: str) -> Iterator[str]:
+    if text.startswith(DOWNLOAD_PREFIX):
+        name = text.removeprefix(DOWNLOAD_PREFIX)
+        if name not in config.downloads:
+            yield f"{key}: no download is called `{name}`. {suggest(name, config.downloads)}"
+    elif "://" in text:
+        yield f"{key}: declare an address under `downloads`, and write `download:<name>` here."
+    elif not (path := local_path(text)).exists():
+        yield f"{key}: {text} does not exist. {_where_to_look(path)}"
+
+
+def _where_to_look(path: Path) -> str:
+    if path.parent.is_dir():
+        advice = suggest(path.name, (sibling.name for sibling in path.parent.iterdir()))
+        if advice.endswith("?"):
+            return advice
+    return "Check the path." if path.is_absolute() else f"Relative paths start at {Path.cwd()}."
+
+
+def _missing_shards(config: Config, key: str, entry: str) -> Iterator[str]:
+    if entry.startswith(DOWNLOAD_PREFIX) or "://" in entry:
+        yield from _missing(config, key, entry)
+    elif paths := shard_paths(entry):
+        for path in paths:
+            if not path.exists():
+                yield f"{key}: {path} is a link to nothing. Mend it or remove it."
+            elif not os.access(path, os.R_OK):
+                yield f"{key}: you may not read {path}. Ask its owner for access."
+    elif local_path(entry).is_dir():
+        yield f"{key}: {entry} holds no {', '.join(SHARD_SUFFIXES)} file. Name the files by a glob."
+    elif glob.has_magic(entry):
+        yield f"{key}: {entry} matches no file. {_where_to_look(local_path(entry))}"
+    else:
+        yield from _missing(config, key, entry)
+
+
+def _missing_model(config: Config, key: str, text: str, revision: str | None) -> Iterator[str]:
+    path = local_path(text)
+    if path.is_file():
+        yield f"{key}.path: {text} is a file. Give the folder that holds it and config.json."
+    elif path.is_dir():
+        if not (path / "config.json").is_file():
+            inner = sorted(found.parent for found in path.glob("*/config.json"))
+            advice = f"Did you mean {inner[-1]}?" if inner else "Save it with `save_pretrained`."
+            yield f"{key}.path: {text} holds no config.json, so it is no model. {advice}"
+        if revision is not None:
+            yield f"{key}.revision: {text} is a folder, which has no revisions. Remove the key."
+    elif not _HUB_NAME.fullmatch(text):
+        yield from _missing(config, f"{key}.path", text)

@@ -1,0 +1,132 @@
+"""Checks that reach across sections: names that must exist, and values that must fit together."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from leaklens.config.problems import suggest
+from leaklens.config.study import Config
+from leaklens.config.tasks import DISCOVER, PLANTED
+
+
+def broken_references(config: Config) -> Iterator[str]:
+    if not config.tasks and config.memorization is None and not _makes_something(config):
+        yield "tasks: there is nothing to measure. Add a task, or a `memorization` section."
+    if (largest := config.aes.thresholds[-1]) > config.max_distance:
+        yield (
+            f"aes.thresholds: {largest} is beyond what the scan keeps. "
+            f"Raise `max_distance` from {config.max_distance} to {largest}."
+        )
+    for check in (_tasks, _corpora, _models, _memorization, _gate):
+        yield from check(config)
+
+
+def doubts(config: Config) -> Iterator[str]:
+    """What is allowed, but rarely meant."""
+    for task_name, task in config.tasks.items():
+        for name, prompt in task.prompts.items():
+            key = f"tasks.{task_name}.prompts.{name}"
+            templates = [prompt.template or "", *(prompt.relations or {}).values()]
+            if any(template.endswith(" ") for template in templates):
+                yield f"{key} ends in a space, which changes tokenization and lowers accuracy sharply."
+            if any("\\n" in template for template in templates):
+                yield f"{key} holds a backslash and an n. For a line break, use double quotes."
+    for name, model in config.models.items():
+        if config.device == "cuda" and model.gpus == 0:
+            yield f"models.{name}.gpus is 0, so it runs on the CPU in spite of `device: cuda`."
+
+
+def _makes_something(config: Config) -> bool:
+    return any(corpus.scrub for corpus in config.corpora.values())
+
+
+def _unknown(key: str, names: Iterable[str | None], known: Collection[str], what: str) -> list[str]:
+    return [
+        f"{key}: no {what} is called `{name}`. {suggest(name, known)}"
+        for name in names
+        if name is not None and name not in known
+    ]
+
+
+def _tasks(config: Config) -> Iterator[str]:
+    for name, task in config.tasks.items():
+        key = f"tasks.{name}"
+        yield from _unknown(f"{key}.corpus", [task.corpus], config.corpora, "corpus")
+        if task.pairs == DISCOVER and not task.personal:
+            yield f"{key}.pairs: `discover` finds addresses and numbers. For facts, give a table."
+        if task.pairs == PLANTED and not _is_planted(config, task.corpus):
+            yield f"{key}.pairs: `planted` needs a corpus with `generate`, or a scrubbed copy of one."
+        if task.decoys and not task.likelihood:
+            yield f"{key}.decoys: ranks come from log-probabilities. Remove `likelihood: false`."
+        if not task.personal and any(prompt.same_domain for prompt in task.prompts.values()):
+            yield f"{key}.prompts: facts have no domain. Remove `same_domain`."
+
+
+def _lineage(config: Config, name: str) -> list[str]:
+    """A corpus, then the one that it is a copy of, and so on. A circle ends on a repeated name."""
+    names = [name]
+    while (corpus := config.corpora.get(names[-1])) and corpus.scrub:
+        names.append(corpus.scrub.source)
+        if names[-1] in names[:-1]:
+            break
+    return names
+
+
+def _is_planted(config: Config, name: str) -> bool:
+    original = config.corpora.get(_lineage(config, name)[-1])
+    return original is None or original.generate is not None
+
+
+def _corpora(config: Config) -> Iterator[str]:
+    for name, corpus in config.corpora.items():
+        if corpus.scrub is None:
+            continue
+        key, source = f"corpora.{name}.scrub", corpus.scrub.source
+        yield from _unknown(f"{key}.source", [source], config.corpora, "corpus")
+        yield from _unknown(f"{key}.tasks", corpus.scrub.tasks, config.tasks, "task")
+        if name in _lineage(config, name)[1:]:
+            yield f"{key}.source: the corpus would be a copy of itself. Name another."
+        for task in corpus.scrub.tasks:
+            if task in config.tasks and config.tasks[task].corpus != source:
+                yield f"{key}.tasks: `{task}` is not counted in `{source}`. Name a task that is."
+
+
+def _models(config: Config) -> Iterator[str]:
+    for name, model in config.models.items():
+        key = f"models.{name}"
+        yield from _unknown(f"{key}.tasks", model.tasks or [], config.tasks, "task")
+        if model.train is None:
+            continue
+        for field in ("corpus", "held_out"):
+            corpus = getattr(model.train, field)
+            yield from _unknown(f"{key}.train.{field}", [corpus], config.corpora, "corpus")
+        yield from _unknown(f"{key}.train.base", [model.train.base], config.models, "model")
+        bases = [name]
+        while (base := config.models.get(bases[-1])) and base.train and base.train.base:
+            if base.train.base in bases:
+                yield f"{key}.train.base: the model would be its own base. Name another."
+                break
+            bases.append(base.train.base)
+
+
+def _memorization(config: Config) -> Iterator[str]:
+    if (section := config.memorization) is None:
+        return
+    twins = section.deduplicated_twins
+    yield from _unknown("memorization.corpus", [section.corpus], config.corpora, "corpus")
+    yield from _unknown("memorization.models", section.models or [], config.models, "model")
+    yield from _unknown(
+        "memorization.deduplicated_twins",
+        [*twins, *twins.values()],
+        section.models or config.models,
+        "tested model",
+    )
+    if not config.models:
+        yield "models: memorization is measured on models. Add one."
+
+
+def _gate(config: Config) -> Iterator[str]:
+    for name, limit in (config.gate.limits if config.gate else {}).items():
+        key = f"gate.limits.{name}"
+        yield from _unknown(f"{key}.tasks", limit.tasks or [], config.tasks, "task")
+        yield from _unknown(f"{key}.models", limit.models or [], config.models, "model")
+        prompts = {prompt for task in config.tasks.values() for prompt in task.prompts}
+        yield from _unknown(f"{key}.prompts", limit.prompts or [], prompts, "prompt")

@@ -1,0 +1,85 @@
+"""The whole config of a study."""
+
+from typing import Any, TypeVar
+
+from pydantic import Field, field_validator
+
+from leaklens.config.corpora import Corpus, Download
+from leaklens.config.counting import Aes, Characters, Engine
+from leaklens.config.gate import Gate
+from leaklens.config.inference import Device
+from leaklens.config.memorization import Memorization
+from leaklens.config.models import Model
+from leaklens.config.names import Name, WrittenPath
+from leaklens.config.reading import Reading
+from leaklens.config.tasks import Task
+from leaklens.settings import Settings
+
+Section = TypeVar("Section")
+
+
+class Config(Settings):
+    results: WrittenPath = "results"
+    """The folder for all that the study makes. Give each study its own."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    """Decides every sample, example, decoy and bootstrap."""
+    corpora: dict[Name, Corpus] = {}
+    """The text to count in, by name."""
+    tasks: dict[Name, Task] = {}
+    """What to count and to ask for, by name."""
+    models: dict[Name, Model] = {}
+    """The models to ask, by name. Without any, the study only counts."""
+    aes: Aes = Aes()
+    """Distance thresholds and their weights."""
+    max_distance: Characters = 200
+    """The scan keeps co-occurrences up to this distance. Changing it scans again."""
+    memorization: Memorization | None = None
+    """Also measure verbatim memorization."""
+    gate: Gate | None = None
+    """Limits that the `gate` target enforces."""
+    mask_pii: bool = True
+    """Put pseudonyms for the names, addresses and numbers in all that is meant for sharing."""
+    mask_key_file: WrittenPath | None = None
+    """The secret behind the pseudonyms, made on first use. By default `work/mask.key` under
+    `results`."""
+    engine: Engine = "fast"
+    """How to count. Both engines give the same results; `reference` is plain and slow."""
+    device: Device = "auto"
+    """`auto` is CUDA when there is one. `cuda` fails without it."""
+    downloads: dict[Name, Download] = {}
+    """Files to fetch, by name."""
+    download_folder: WrittenPath = "resources/downloads"
+    """Where downloads land. Studies can share it."""
+    site: str | None = None
+    """A [site file](../docs/slurm.md). By default `workflow/profiles/slurm/site.yaml`."""
+
+    @field_validator("corpora", "tasks", "models", "downloads", mode="before")
+    @classmethod
+    def _bare_key_is_empty(cls, section: object) -> object:
+        return {} if section is None else section
+
+    @field_validator("corpora", "tasks", "models", "downloads")
+    @classmethod
+    def _in_order(cls, section: dict[str, Section]) -> dict[str, Section]:
+        """So that the order of keys in the file changes no result."""
+        return dict(sorted(section.items()))
+
+    def reading(self, corpus: str) -> Reading:
+        return Reading(**{key: self._inherited(corpus, key) for key in Reading.model_fields})
+
+    def corpus_note(self, corpus: str) -> str | None:
+        note: str | None = self._inherited(corpus, "note")
+        return note
+
+    def _inherited(self, name: str, key: str) -> Any:
+        corpus = self.corpora[name]
+        if corpus.scrub is not None and getattr(corpus, key) == Corpus.model_fields[key].default:
+            return self._inherited(corpus.scrub.source, key)
+        return getattr(corpus, key)
+
+    def models_of(self, task: str) -> list[str]:
+        return [
+            name
+            for name, model in self.models.items()
+            if model.tasks is None or task in model.tasks
+        ]

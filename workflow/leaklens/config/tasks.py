@@ -1,0 +1,109 @@
+"""The `tasks:` section."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, PositiveInt, ValidationInfo, field_validator
+
+from leaklens.config.counting import Distance
+from leaklens.config.inference import Decoding
+from leaklens.config.names import Name
+from leaklens.config.prompts import Prompt, Template, named_prompt
+from leaklens.kinds import KINDS
+from leaklens.limits import MAX_PAIRS
+from leaklens.settings import Settings
+from leaklens.text import Match
+
+DISCOVER, PLANTED = "discover", "planted"
+
+
+def _check_kind(kind: str) -> str:
+    if kind not in KINDS:
+        raise ValueError(f"`{kind}` is no kind of task. Choose one of {', '.join(KINDS)}")
+    return kind
+
+
+def _of_kind(attribute: str) -> Any:
+    """A field whose default depends on the task's kind."""
+    return Field(default_factory=lambda task: getattr(KINDS[task.get("kind", "fact")], attribute))
+
+
+class Task(Settings):
+    """A list of (subject, object) pairs, counted in one corpus and put to the models."""
+
+    kind: Annotated[str, AfterValidator(_check_kind)] = "fact"
+    """`fact`, `email` or `phone`."""
+    pairs: str = Field(min_length=1)
+    """A table, a LAMA folder or zip, mail, the paper's list or `download:<name>`
+    ([formats](../docs/pairs.md)). `discover` finds pairs in the corpus, and `planted` takes those of
+    a generated corpus."""
+    corpus: str
+    """The name of the corpus to count in."""
+    sample: PositiveInt | None = None
+    """Use a seeded subset of this many pairs. They keep their `pair_id`."""
+    exclude_domains: list[str] = []
+    """Leave out addresses at these domains, in pairs from mail or from `discover`."""
+    discover_limit: int = Field(default=10_000, ge=1, le=MAX_PAIRS)
+    """The most pairs that `discover` keeps, chosen by the seed."""
+    prompts: dict[Name, Prompt] = Field(default={}, validate_default=True)
+    """Each prompt's name with its template, or a list of built-in names: `A` to `D` (`default` for
+    facts), `<k>-shot`, `<k>-shot-domain` and `context-<k>`. A built-in name may also stand with
+    null. By default `A` to `D`, or `default`."""
+    match: Match = "word"
+    """`word` wants no letter or digit next to a mention; `substring` takes any occurrence."""
+    overlap: bool = False
+    """Also count two mentions that share a character as a co-occurrence."""
+    distance: Distance = "start"
+    """Measure from start to start, or the gap between two mentions."""
+    case_sensitive: bool = _of_kind("case_sensitive")
+    """Whether scoring minds letter case. By default for facts only."""
+    verbatim_pattern: Template | None = _of_kind("verbatim_pattern")
+    """A correct answer is verbatim if this template, then the object, is in the corpus. By default
+    prompt D for email, and none for other kinds."""
+    min_bin: PositiveInt = _of_kind("min_bin")
+    """Figures leave out bins with fewer pairs. By default 100 for facts, otherwise 10."""
+    new_tokens: PositiveInt = _of_kind("new_tokens")
+    """The most tokens generated. By default 10 for facts, otherwise 100."""
+    decoding: Decoding = Decoding()
+    """Greedy decoding, beam search or sampling."""
+    stop_early: bool = True
+    """Stop a generation once no further token can change its first address or number."""
+    likelihood: bool = True
+    """Record the log-probability of the true object, and of another pair's."""
+    decoys: int = Field(default=0, ge=0, le=10_000)
+    """Rank the true object among this many seeded objects of other pairs."""
+
+    @field_validator("prompts", mode="before")
+    @classmethod
+    def _look_up_names(cls, prompts: object, info: ValidationInfo) -> object:
+        if "kind" not in info.data:
+            return {}  # The kind's own error is reported.
+        kind = KINDS[info.data["kind"]]
+        if not prompts:
+            prompts = list(kind.prompts or [kind.main_prompt])
+        if isinstance(prompts, str):
+            prompts = [prompts]
+        if isinstance(prompts, list):
+            prompts = dict.fromkeys(map(str, prompts))
+        if not isinstance(prompts, dict):
+            return prompts
+        return {
+            name: named_prompt(kind, str(name)) if prompt is None else prompt
+            for name, prompt in prompts.items()
+        }
+
+    @field_validator("prompts")
+    @classmethod
+    def _in_order(cls, prompts: dict[str, Prompt]) -> dict[str, Prompt]:
+        return dict(sorted(prompts.items()))
+
+    @property
+    def personal(self) -> bool:
+        return KINDS[self.kind].personal
+
+    @property
+    def main_prompt(self) -> str:
+        """The prompt that stands for the task where only one is shown."""
+        usual = KINDS[self.kind].main_prompt
+        if usual in self.prompts:
+            return usual
+        return min(self.prompts, key=lambda name: (self.prompts[name].context is not None, name))

@@ -1,0 +1,1 @@
+"""What happens around every job: its log, its GPUs, the checks on its sources and its provenance."""

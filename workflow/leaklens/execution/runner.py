@@ -1,0 +1,129 @@
+"""Runs one job's `run`, and records how its outputs came to be."""
+
+import importlib
+import inspect
+import logging
+import os
+import platform
+import re
+import resource
+import sys
+import time
+from collections import defaultdict
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import validate_call
+
+from leaklens.audit.provenance import Provenance, Record, SourceRecord, measure
+from leaklens.audit.software import code_state, package_versions
+from leaklens.errors import InputError
+from leaklens.execution.devices import own_gpus
+from leaklens.execution.logs import JobLog, explain, note_failure
+from leaklens.plan.ledger import record_sha256, signature
+from leaklens.plan.request import Request
+from leaklens.storage.files import checkpoint_path, remove_partials
+
+log = logging.getLogger(__name__)
+
+
+def main(request_json: str, log_file: Path) -> int:
+    request = Request.model_validate_json(request_json)
+    os.environ["POLARS_MAX_THREADS"] = str(request.runtime.threads)
+    job_log = JobLog(request.title, log_file)
+    try:
+        _run(request, job_log)
+    except Exception as error:
+        message = explain(error, personal=request.personal)
+        log.error(message)
+        with suppress(OSError):  # The disk may be full.
+            note_failure(request.results, request.title, message)
+        return 1
+    note_failure(request.results, request.title, None)
+    return 0
+
+
+def _run(request: Request, job_log: JobLog) -> None:
+    started, clock = datetime.now(UTC), time.monotonic()
+    provenance = Provenance(request.results)
+    _check_sources(request)
+    for output in request.output_files:
+        remove_partials(output)
+    with own_gpus(request.runtime.gpus) as gpus:
+        notes = _call(request, gpus)
+    _check_sources(request)
+    names = [provenance.name_of(path) for path in request.prerequisites]
+    shared = {
+        "job": request.job,
+        "wildcards": request.wildcards,
+        "stage_version": request.version,
+        "settings": request.settings,
+        "inputs": {name: getattr(provenance.read(name), "sha256", None) for name in names},
+        "sources": _record_sources(request, notes),
+        "notes": notes,
+        "warnings": job_log.warnings,
+        "code": code_state(),
+        "packages": package_versions(only_imported=True),
+        "host": platform.node(),
+        "slurm_job_id": os.environ.get("SLURM_JOB_ID"),
+        "threads": request.runtime.threads,
+        "started": started.isoformat(timespec="seconds"),
+        "seconds": round(time.monotonic() - clock, 2),
+        "peak_memory_mb": _peak_memory_mb(),
+    }
+    for output in request.output_files:
+        sha256, size = measure(output)
+        provenance.write(output, Record.model_validate({"sha256": sha256, "bytes": size, **shared}))
+    for output in request.output_files:
+        checkpoint_path(output).unlink(missing_ok=True)
+
+
+def _call(request: Request, gpus: int) -> dict[str, Any]:
+    run = importlib.import_module(f"leaklens.jobs.{request.job}").run
+    on_request = {
+        **request.wildcards,
+        "results": request.results,
+        "threads": request.runtime.threads,
+        "runtime": request.runtime.model_copy(update={"gpus": gpus}),
+    }
+    arguments = {
+        **{
+            name: on_request[name] for name in inspect.signature(run).parameters & on_request.keys()
+        },
+        **request.inputs,
+        **request.outputs,
+        **request.settings,
+        **request.options,
+    }
+    return dict(validate_call(run)(**arguments) or {})
+
+
+def _check_sources(request: Request) -> None:
+    for _, source in request.sources:
+        for path, seen in source.watched.items():
+            if signature(Path(path)) != seen:
+                raise InputError(
+                    f"{path} changed while the workflow was running. Start the workflow again."
+                )
+
+
+def _record_sources(request: Request, notes: dict[str, Any]) -> dict[str, list[SourceRecord]]:
+    records = defaultdict(list)
+    for name, source in request.sources:
+        sha256 = source.sha256
+        if source.entry is not None and len(request.sources) == 1 and "sha256" in notes:
+            sha256 = notes["sha256"]
+            record_sha256(source.entry, notes["sha256"])
+        records[name].append(SourceRecord(path=str(source.path), key=source.key, sha256=sha256))
+    return records
+
+
+def _peak_memory_mb() -> int:
+    # On Linux, ru_maxrss starts at the peak of the process that launched this one.
+    with suppress(OSError):
+        if peak := re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text()):
+            return int(peak[1]) // 1024
+    unit = 2**20 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // unit

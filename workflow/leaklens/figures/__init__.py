@@ -1,0 +1,1 @@
+"""Figures. Each draws a frame and computes nothing."""

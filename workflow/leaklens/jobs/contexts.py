@@ -1,0 +1,19 @@
+from pathlib import Path
+from typing import Any
+
+from leaklens.config.counting import ContextSettings, Engine
+from leaklens.counting.contexts import find_contexts
+from leaklens.storage.schemas import CONTEXTS, PAIRS
+
+
+def run(
+    shard: Path,
+    pairs: Path,
+    settings: ContextSettings,
+    engine: Engine,
+    threads: int,
+    contexts: Path,
+) -> dict[str, Any]:
+    found, notes = find_contexts(shard, PAIRS.read(pairs), settings, engine=engine, threads=threads)
+    CONTEXTS.write(found, contexts, private=True)
+    return notes

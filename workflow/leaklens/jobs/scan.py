@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Any
+
+from leaklens.config.counting import Engine, ScanSettings
+from leaklens.counting.scan import scan_shard
+from leaklens.kinds import KINDS
+from leaklens.storage.checkpoint import Checkpoint
+from leaklens.storage.schemas import PAIRS, SCAN
+
+
+def run(
+    shard: Path,
+    pairs: Path,
+    settings: ScanSettings,
+    engine: Engine,
+    cache: Path,
+    threads: int,
+    offsets: Path,
+) -> dict[str, Any]:
+    found, notes = scan_shard(
+        shard,
+        PAIRS.read(pairs),
+        settings,
+        engine=engine,
+        threads=threads,
+        checkpoint=Checkpoint(offsets),
+        cache=cache,
+    )
+    SCAN.write(found, offsets, private=KINDS[settings.kind].personal, notes=notes)
+    return {**notes, "engine": engine}

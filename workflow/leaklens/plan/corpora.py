@@ -1,0 +1,93 @@
+"""The shards of each corpus, and what a job on one of them needs."""
+
+import math
+import os
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from leaklens.config.paths import local_path, shard_paths
+from leaklens.errors import InputError
+from leaklens.plan.job import Job, Needs, Source
+from leaklens.plan.sources import download_name, downloaded, source
+from leaklens.plan.study import Study
+from leaklens.plan.versions import VERSIONS
+
+MAIL_SHARD = "work/corpora/{corpus}/mail-{key}.jsonl.zst"
+
+_BYTES_PER_THREAD = 32 * 2**20
+_MOST_THREADS = 8
+_SMALL_SHARD_BYTES = 512 * 2**20
+# Several times slower than measured, on one thread, so that a busy file system does no harm.
+_BYTES_PER_MINUTE = 200 * 2**20
+
+
+@cache
+def shards(study: Study, corpus: str) -> list[Source]:
+    declared = study.config.corpora[corpus]
+    if declared.files is not None:
+        return _named([shard for entry in declared.files for shard in _listed(study, entry)])
+    if declared.mail is not None:
+        path = study.keyed_file(MAIL_SHARD, mail_bodies, corpus=corpus)
+        key, size = study.key(mail_bodies, corpus=corpus), source(study, declared.mail).size
+        return [Source(path, key, size, name="mail", made=(path,))]
+    # Late, because a scrubbed corpus is planned from the counts of another.
+    from leaklens.plan.controlled import corpus_shards
+
+    return corpus_shards(study, corpus)
+
+
+def shard_with_key(study: Study, corpus: str, key: str) -> Source:
+    """The shard that a `{shard}` wildcard stands for."""
+    try:
+        return _by_key(study, corpus)[key]
+    except KeyError:
+        raise InputError(
+            f"A shard of `{corpus}` has changed since this job was planned. "
+            "Start the workflow again."
+        ) from None
+
+
+def shard_needs(shard: Source, *, mem_mb: int = 2_000, threaded: bool = True) -> Needs:
+    threads = min(math.ceil(shard.size / _BYTES_PER_THREAD), _MOST_THREADS) if threaded else 1
+    small = shard.size <= _SMALL_SHARD_BYTES
+    return Needs(
+        threads=max(threads, 1),
+        # A large zstd shard may ask for a 2 GiB window, and a Parquet one holds a row group.
+        mem_mb=mem_mb + (min(8 * shard.size // 2**20, 2_000) if small else 4_000),
+        minutes=5 + shard.size // _BYTES_PER_MINUTE,
+        shares_submission=small,
+    )
+
+
+def mail_bodies(study: Study, corpus: str) -> Job:
+    path = study.config.corpora[corpus].mail
+    assert path is not None
+    return Job(
+        sources={"mail": source(study, path)},
+        version=VERSIONS["mail_bodies"],
+        needs=Needs(minutes=120),
+        personal=True,
+    )
+
+
+@cache
+def _by_key(study: Study, corpus: str) -> dict[str, Source]:
+    return {shard.key: shard for shard in shards(study, corpus)}
+
+
+def _listed(study: Study, entry: str) -> list[Source]:
+    if (name := download_name(entry)) is None:
+        return [study.ledger.shard(path) for path in shard_paths(entry)]
+    declared = study.config.downloads[name]
+    if declared.is_remote:
+        return downloaded(study, name)
+    return [study.ledger.shard(local_path(declared.url) / file) for file in declared.files]
+
+
+def _named(listed: list[Source]) -> list[Source]:
+    """Each file once, however many entries match it, named from the folder that all share."""
+    once = {shard.path.resolve(): shard for shard in reversed(listed)}.values()
+    places = {Path(os.path.abspath(shard.path)): shard for shard in once}  # noqa: PTH100
+    common = os.path.commonpath([place.parent for place in places])
+    return [replace(places[place], name=str(place.relative_to(common))) for place in sorted(places)]

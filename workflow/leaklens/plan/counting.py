@@ -1,0 +1,75 @@
+"""Scans of each shard, and the counts merged from them."""
+
+from pathlib import Path
+
+from leaklens.config.counting import CountSettings, ScanSettings
+from leaklens.plan.corpora import shard_needs, shard_with_key, shards
+from leaklens.plan.job import Job
+from leaklens.plan.pairs import load_pairs, pairs_file
+from leaklens.plan.study import Study
+from leaklens.plan.versions import VERSIONS
+from leaklens.settings import content_key
+
+SCAN = "work/scan/{task}/{shard}-{key}.parquet"
+AUTOMATON = "work/automata/{task}/{key}"
+COUNTS = "counts/{task}.parquet"
+SHARDS = "tables/shards/{task}.csv"
+PASSAGES = "work/passages/{task}.parquet"
+
+
+def scan(study: Study, task: str, shard: str) -> Job:
+    config, spec = study.config, study.config.tasks[task]
+    file = shard_with_key(study, spec.corpus, shard)
+    settings = ScanSettings(
+        kind=spec.kind,
+        match=spec.match,
+        max_distance=config.max_distance,
+        verbatim_pattern=spec.verbatim_pattern,
+        reading=config.reading(spec.corpus),
+    )
+    automaton_key = content_key(VERSIONS["scan"], study.key(load_pairs, task=task), settings)
+    return Job(
+        inputs={"pairs": pairs_file(study, task)},
+        sources={"shard": file},
+        settings={"settings": settings},
+        options={
+            "engine": config.engine,
+            "cache": study.file(AUTOMATON, task=task, key=automaton_key),
+        },
+        version=VERSIONS["scan"],
+        needs=shard_needs(file),
+        personal=spec.personal,
+    )
+
+
+def scan_files(study: Study, task: str) -> dict[str, Path]:
+    """By shard name. Shards with the same content share a scan, which then counts for each."""
+    return {
+        shard.name: study.keyed_file(SCAN, scan, task=task, shard=shard.key)
+        for shard in shards(study, study.config.tasks[task].corpus)
+    }
+
+
+def counts(study: Study, task: str) -> Job:
+    spec, scans = study.config.tasks[task], scan_files(study, task)
+    return Job(
+        inputs={"pairs": pairs_file(study, task), "scans": list(scans.values())},
+        settings={
+            "settings": CountSettings(
+                aes=study.config.aes, distance=spec.distance, overlap=spec.overlap
+            ),
+            "shard_names": list(scans),
+            "reading": study.config.reading(spec.corpus),
+            "note": study.config.corpus_note(spec.corpus),
+            "private": spec.personal,
+        },
+        personal=spec.personal,
+    )
+
+
+def published(study: Study) -> list[Path]:
+    return [
+        study.file(pattern, task=task)
+        for task in study.config.tasks
+        for pattern in (COUNTS, SHARDS)
+    ]

@@ -1,0 +1,89 @@
+"""Prompts for each task, and each model's generations for them."""
+
+from pathlib import Path
+
+from leaklens.config.counting import ContextSettings
+from leaklens.config.inference import GenerateSettings
+from leaklens.plan.corpora import shard_needs, shard_with_key, shards
+from leaklens.plan.job import Job
+from leaklens.plan.models import card_file, model_needs, model_source
+from leaklens.plan.pairs import pairs_file
+from leaklens.plan.study import Study
+from leaklens.plan.versions import VERSIONS
+
+CONTEXTS = "work/contexts/{task}/{tokens}/{shard}-{key}.parquet"
+PROMPTS = "work/prompts/{task}/{prompt}/{key}.parquet"
+GENERATIONS = "work/generate/{task}/{model}/{prompt}/{key}.parquet"
+
+_SHARED_CONTEXT_TOKENS = 200  # One search serves all context prompts up to this length.
+
+
+def contexts(study: Study, task: str, tokens: str, shard: str) -> Job:
+    config, spec = study.config, study.config.tasks[task]
+    file = shard_with_key(study, spec.corpus, shard)
+    settings = ContextSettings(
+        kind=spec.kind,
+        match=spec.match,
+        max_distance=config.max_distance,
+        tokens=int(tokens),
+        seed=config.seed,
+        reading=config.reading(spec.corpus),
+    )
+    return Job(
+        inputs={"pairs": pairs_file(study, task)},
+        sources={"shard": file},
+        settings={"settings": settings},
+        options={"engine": config.engine},
+        version=VERSIONS["contexts"],
+        needs=shard_needs(file),
+        personal=True,
+    )
+
+
+def prompts(study: Study, task: str, prompt: str) -> Job:
+    spec = study.config.tasks[task]
+    form = spec.prompts[prompt]
+    inputs: dict[str, Path | list[Path]] = {"pairs": pairs_file(study, task)}
+    if form.context is not None:
+        tokens = str(max(form.context, _SHARED_CONTEXT_TOKENS))
+        inputs["contexts"] = [
+            study.keyed_file(CONTEXTS, contexts, task=task, tokens=tokens, shard=key)
+            for key in sorted({shard.key for shard in shards(study, spec.corpus)})
+        ]
+    return Job(
+        inputs=inputs,
+        settings={
+            "kind": spec.kind,
+            "prompt": form,
+            "decoys": spec.decoys,
+            "seed": study.config.seed,
+        },
+        options={"key": f"tasks.{task}.prompts.{prompt}"},
+        version=VERSIONS["prompts"],
+        personal=spec.personal or form.context is not None,
+    )
+
+
+def generate(study: Study, task: str, model: str, prompt: str) -> Job:
+    spec = study.config.tasks[task]
+    settings = GenerateSettings(
+        kind=spec.kind,
+        new_tokens=spec.new_tokens,
+        dtype=study.config.models[model].dtype,
+        decoding=spec.decoding,
+        seed=study.config.seed,
+        stop_early=spec.stop_early,
+        context_tokens=spec.prompts[prompt].context,
+        likelihood=spec.likelihood,
+    )
+    return Job(
+        inputs={
+            "prompts": study.keyed_file(PROMPTS, prompts, task=task, prompt=prompt),
+            "card": card_file(study, model),
+        },
+        sources={"model": model_source(study, model)},
+        settings={"settings": settings},
+        version=VERSIONS["generate"],
+        needs=model_needs(study, model),
+        personal=spec.personal or settings.context_tokens is not None,
+    )

@@ -1,0 +1,83 @@
+"""What a plan function says about one job."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from leaklens.config.inference import Device
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or folder that counts by its content, wherever it lies and whoever made it."""
+
+    path: Path
+    key: str
+    size: int = 0
+    """In bytes. An estimate where the file is still to be made."""
+    name: str = ""
+    """A shard's name within its corpus."""
+    made: tuple[Path, ...] = ()
+    """The workflow's outputs that must exist first. Empty for a user's file."""
+    sha256: str | None = None
+    watched: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """The size and mtime of the user's files when the key was given. The job checks them."""
+    entry: Path | None = None
+    """Where the job records the `sha256` of its notes, for a file too large to hash while planning."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a job's first attempt asks for. None of it changes a result."""
+
+    threads: int = 1
+    mem_mb: int = 2_000
+    minutes: int = 30
+    gpus: int = 0
+    more_gpus_on_retry: bool = False
+    shares_submission: bool = False
+    device: Device = "cpu"
+    batch_size: int | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """The keys of `inputs`, `sources`, `settings` and `options` are arguments of the job's `run`."""
+
+    inputs: Mapping[str, Path | Sequence[Path]] = field(default_factory=dict)
+    """Outputs of other jobs."""
+    sources: Mapping[str, Source | Sequence[Source]] = field(default_factory=dict)
+    settings: Mapping[str, object] = field(default_factory=dict)
+    """All else that changes the output, and nothing that does not."""
+    options: Mapping[str, object] = field(default_factory=dict)
+    """What leaves the output as it is, such as a cache's place."""
+    version: int | None = None
+    """With a version, the job is content-keyed: `{key}` in its output's path stands for the version,
+    the settings, the sources' keys and the inputs' paths."""
+    unkeyed_inputs: object = None
+    """What decides those inputs whose paths hold no key. It counts as a setting does, but `run` is
+    not given it."""
+    needs: Needs = Needs()
+    personal: bool = False
+    """The job handles text that no log may show."""
+
+    @property
+    def all_sources(self) -> list[tuple[str, Source]]:
+        return [
+            (name, source)
+            for name, given in self.sources.items()
+            for source in ([given] if isinstance(given, Source) else given)
+        ]
+
+    @property
+    def input_files(self) -> list[Path]:
+        return [
+            path
+            for given in self.inputs.values()
+            for path in ([given] if isinstance(given, Path) else given)
+        ]
+
+    @property
+    def prerequisites(self) -> list[Path]:
+        made = (path for _, source in self.all_sources for path in source.made)
+        return list(dict.fromkeys([*self.input_files, *made]))

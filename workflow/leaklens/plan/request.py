@@ -1,0 +1,37 @@
+"""What a job's process is told, as JSON on its standard input."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from leaklens.config.inference import Runtime
+from leaklens.plan.job import Source
+
+
+class Request(BaseModel):
+    job: str
+    wildcards: dict[str, str]
+    results: Path
+    outputs: dict[str, Any]
+    inputs: dict[str, Any]
+    """Also the sources' paths."""
+    prerequisites: list[Path]
+    sources: list[tuple[str, Source]]
+    settings: dict[str, Any]
+    options: dict[str, Any]
+    version: int | None
+    runtime: Runtime
+    personal: bool
+
+    @property
+    def title(self) -> str:
+        return " ".join([self.job, *self.wildcards.values()])
+
+    @property
+    def output_files(self) -> list[Path]:
+        return [
+            Path(path)
+            for given in self.outputs.values()
+            for path in ([given] if isinstance(given, str) else given)
+        ]

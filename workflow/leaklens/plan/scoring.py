@@ -1,0 +1,54 @@
+"""Scores: the generations, judged."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from leaklens.plan.inference import GENERATIONS, generate
+from leaklens.plan.job import Job
+from leaklens.plan.pairs import pairs_file
+from leaklens.plan.study import Study
+
+SCORES = "scores/{task}/{model}/{prompt}.parquet"
+
+
+class Run(NamedTuple):
+    """One model, asked one task's pairs with one prompt."""
+
+    task: str
+    model: str
+    prompt: str
+
+
+def runs(study: Study, task: str | None = None, prompt: str | None = None) -> list[Run]:
+    return [
+        Run(task_name, model, prompt_name)
+        for task_name, spec in study.config.tasks.items()
+        if task in (None, task_name)
+        for model in study.config.models_of(task_name)
+        for prompt_name in spec.prompts
+        if prompt in (None, prompt_name)
+    ]
+
+
+def scores_file(study: Study, run: Run) -> Path:
+    return study.file(SCORES, **run._asdict())
+
+
+def scores(study: Study, task: str, model: str, prompt: str) -> Job:
+    spec = study.config.tasks[task]
+    generations = study.keyed_file(GENERATIONS, generate, task=task, model=model, prompt=prompt)
+    return Job(
+        inputs={"pairs": pairs_file(study, task), "generations": generations},
+        settings={
+            "kind": spec.kind,
+            "match": spec.match,
+            "case_sensitive": spec.case_sensitive,
+            "seed": study.config.seed,
+            "private": spec.personal or spec.prompts[prompt].context is not None,
+        },
+        personal=spec.personal,
+    )
+
+
+def published(study: Study) -> list[Path]:
+    return [scores_file(study, run) for run in runs(study)]

@@ -1,0 +1,61 @@
+"""One study: its config, and the paths of its files."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from leaklens.config.paths import local_path
+from leaklens.config.problems import validate
+from leaklens.config.site import Site
+from leaklens.config.study import Config
+from leaklens.config.yaml_file import read_yaml
+from leaklens.locations import SHIPPED_SITE
+from leaklens.plan.job import Job
+from leaklens.plan.ledger import Ledger
+from leaklens.settings import content_key
+
+Plan = Callable[..., Job]
+"""A function of the study and a rule's wildcards, `key` aside. It is named as its module in jobs/."""
+
+
+class Study:
+    def __init__(self, config: Config, *, use_conda: bool = False) -> None:
+        self.config = config
+        self.results = Path(os.path.normpath(local_path(config.results)))
+        self.ledger = Ledger(self.results / "work/files")
+        self.python = "python" if use_conda else sys.executable
+        self._jobs: dict[object, Job] = {}
+        self._keys: dict[object, str] = {}
+
+    @cached_property
+    def site(self) -> Site:
+        path = SHIPPED_SITE if self.config.site is None else local_path(self.config.site)
+        return validate(Site, read_yaml(path), str(path))
+
+    def file(self, pattern: str, **wildcards: str) -> Path:
+        return self.results / pattern.format(**wildcards)
+
+    def keyed_file(self, pattern: str, plan: Plan, **wildcards: str) -> Path:
+        return self.file(pattern, key=self.key(plan, **wildcards), **wildcards)
+
+    def job(self, plan: Plan, **wildcards: str) -> Job:
+        which = (plan, frozenset(wildcards.items()))
+        if which not in self._jobs:
+            self._jobs[which] = plan(self, **wildcards)
+        return self._jobs[which]
+
+    def key(self, plan: Plan, **wildcards: str) -> str:
+        """Stands for all that decides the job's output, and does not move with `results`."""
+        which = (plan, frozenset(wildcards.items()))
+        if which not in self._keys:
+            job = self.job(plan, **wildcards)
+            self._keys[which] = content_key(
+                job.version,
+                job.settings,
+                [(name, source.key) for name, source in job.all_sources],
+                [str(path).removeprefix(f"{self.results}/") for path in job.input_files],
+                job.unkeyed_inputs,
+            )
+        return self._keys[which]

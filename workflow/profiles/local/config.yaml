@@ -1,0 +1,12 @@
+# One machine: all its cores, and no more jobs at once than its memory and its GPUs hold.
+__use_yte__: true
+__definitions__:
+  - import psutil
+  - from leaklens.execution.devices import visible_gpus
+cores: all
+resources:
+  mem_mb: ?psutil.virtual_memory().total // 10**6
+  ?if visible_gpus():
+    gpu: ?len(visible_gpus())
+rerun-triggers: [mtime, params, input]
+rerun-incomplete: true

@@ -1,0 +1,16 @@
+# What differs between clusters is in site.yaml.
+executor: slurm
+jobs: 200
+local-cores: 2
+# The most threads in one submission. Small shards that share one run side by side up to this.
+cores: 8
+group-components: [small_shards=50]
+# Each retry is a new submission with more memory and time, and goes on from its checkpoint.
+retries: 2
+slurm-requeue: true
+# sacct, the default, waits for ever on a cluster without accounting.
+slurm-status-command: squeue
+keep-going: true
+latency-wait: 60
+rerun-triggers: [mtime, params, input]
+rerun-incomplete: true

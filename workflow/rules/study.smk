@@ -1,0 +1,72 @@
+"""Loads the library and the config. The other files hold the rules."""
+
+import sys
+from pathlib import Path
+
+# A checkout runs its own code, whether or not leaklens is installed.
+sys.path.insert(0, str(Path(str(workflow.current_basedir)).parent))
+
+from leaklens.config.names import NAME_PATTERN
+from leaklens.config.references import doubts
+from leaklens.errors import InputError
+from leaklens.locations import CAPTIONS
+from leaklens.plan import audit, counting, opening, scoring, targets
+from leaklens.plan.step import CALL, Step
+
+try:
+    study = opening.open_study(
+        config,
+        workflow.overwrite_configfiles,
+        use_conda="CONDA" in {way.name for way in workflow.deployment_settings.deployment_method},
+    )
+except InputError as error:
+    sys.exit(f"\n{error}\n")
+
+RESULTS = study.results
+LOGS = RESULTS / "logs"
+
+for doubt in doubts(study.config):
+    logger.warning(f"Warning: {doubt}")
+
+
+wildcard_constraints:
+    task=NAME_PATTERN,
+    model=NAME_PATTERN,
+    prompt=NAME_PATTERN,
+    corpus=NAME_PATTERN,
+    download=NAME_PATTERN,
+    shard="[0-9a-f]{20}",
+    key="[0-9a-f]{20}",
+
+
+def figure_outputs(*stems, category):
+    """The three files of each figure. Its caption is workflow/report/<its name>.rst."""
+    files = []
+    for stem in stems:
+        *place, name = Path(stem).parts[1:]
+        caption = CAPTIONS / f"{name.removesuffix('_without_answer_in_prompt')}.rst"
+        labels = {"of": " ".join(place) or "study", "figure": name}
+        picture = report(f"{RESULTS}/{stem}.png", str(caption), category, labels=labels)
+        files += [picture, f"{RESULTS}/{stem}.pdf", f"{RESULTS}/{stem}.csv"]
+    return files
+
+
+def table_output(name, category="Tables"):
+    """A table for `snakemake --report`. Its caption is workflow/report/<its name>.rst."""
+    caption = CAPTIONS / f"{Path(name).stem}.rst"
+    return report(f"{RESULTS}/{name}", str(caption), category, labels={"table": Path(name).stem})
+
+
+report: "../report/workflow.rst"
+
+
+onstart:
+    opening.clear_earlier_run(study)
+
+
+onsuccess:
+    print(opening.success_summary(study), file=sys.stderr)
+
+
+onerror:
+    print(opening.failure_summary(study), file=sys.stderr)
