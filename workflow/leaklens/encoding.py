@@ -69,17 +69,15 @@ def _decode_code_page(data: bytes, name: str, line: int) -> str:
     readable = data.decode("utf-8", errors="ignore")
     if len(readable.encode()) - len(readable) > len(data) - len(readable.encode()):
         raise InputError(f"{name}, line {line}: not UTF-8, unlike the rest of the file. {_REMEDY}")
-    for encoding, title in _CODE_PAGES.items():
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if _reads_as_western(text):
-            log.warning(
-                f"{name} is not UTF-8 (first at line {line}) and was read as {title}. If that is "
-                f"wrong, so are its accented letters. {_REMEDY}"
-            )
-            return text
+    readings = {title: data.decode(page, "replace") for page, title in _CODE_PAGES.items()}
+    fitting = [title for title, text in readings.items() if _reads_as_western(text)]
+    # Windows-1252 is by far the likeliest. The rare ones are taken only without a rival.
+    if len(fitting) == 1 or _CODE_PAGES["cp1252"] in fitting:
+        log.warning(
+            f"{name} is not UTF-8 (first at line {line}) and was read as {fitting[0]}. If that is "
+            f"wrong, so are its accented letters. {_REMEDY}"
+        )
+        return readings[fitting[0]]
     raise InputError(
         f"{name}, line {line}: not UTF-8, and its encoding cannot be told for certain"
         f"{_likely_encoding(data)}. {_REMEDY}"

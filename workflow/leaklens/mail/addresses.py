@@ -58,7 +58,7 @@ def addresses_in_text(text: str) -> Iterator[Candidate]:
     previous_end = 0
     for span in _EMAIL.find(text):
         address = text[span.start : span.end]
-        before = text[max(span.start - WINDOW, previous_end) : span.start]
+        before = names.tighten(text[max(span.start - WINDOW, previous_end) : span.start])
         previous_end = span.end
         if reason := _no_persons_address(text, span):
             yield Candidate(address, None, reason)
@@ -147,15 +147,18 @@ def _with_shown_names(listed: list[Candidate], shown: str, is_sender: bool) -> l
 
 
 def _shown_names(shown: str) -> set[str]:
-    entries = [entry.strip() for entry in _ENTRY.findall(shown[: 2**17])]
-    found = set()
-    for previous, entry in zip(["", *entries], entries, strict=False):
-        if not any(_EMAIL.find(entry)):
-            is_surname = previous and not re.search(r"[<@/\"]", previous)
-            is_surname = is_surname and names.person_name(previous) is None
-            turned = names.person_name(f"{previous}, {entry}") if is_surname else None
-            found.add(turned or names.person_name(entry))
-    return {name for name in found if name}
+    found, surname = set(), ""
+    for entry in map(str.strip, _ENTRY.findall(shown[: 2**17])):
+        if any(_EMAIL.find(entry)):
+            surname = ""
+            continue
+        turned = names.person_name(f"{surname}, {entry}") if surname else None
+        name = turned or names.person_name(entry)
+        if name:
+            found.add(name)
+        # What is no name by itself may be the first half of `Marsh, Orla`.
+        surname = "" if name or re.search(r'[<@/"]', entry) else entry
+    return found
 
 
 def _owners_by_spelling(addresses: set[str], people: set[str]) -> dict[str, str]:

@@ -53,6 +53,11 @@ def name_line(line: str) -> str | None:
     return None
 
 
+def tighten(text: str) -> str:
+    """Shorten runs of white space, on which patterns for phrases would take very long."""
+    return re.sub(r"\s{4,}", lambda run: "\n" * min(run[0].count("\n"), 2) or "   ", text)
+
+
 def name_before(text: str, end: int) -> str | None:
     """The name that ends at this place in running text."""
     if splits_word(text, end):

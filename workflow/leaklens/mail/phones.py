@@ -9,10 +9,11 @@ from leaklens.mail import quoting
 from leaklens.mail.addresses import sender_name
 from leaklens.mail.candidates import Candidate
 from leaklens.mail.message import Message
-from leaklens.mail.names import name_before
+from leaklens.mail.names import name_before, names_in, tighten
 from leaklens.mail.signatures import signature_owner
 
 WINDOW = 160
+TABLE_WINDOW = 4000
 
 _PHONE = Phone()
 _VOICE = "phone|ph|tel|telephone|voice|direct|office|work|home|cell|cellular|mobile|mob"
@@ -28,15 +29,16 @@ _USES = {
 }
 _LETTERS = {"f": "fax", **dict.fromkeys("ptowhcmvd", "voice")}
 _USE = "|".join(f"(?P<{use}>{words})" for use, words in _USES.items())
-_USE_WORD = re.compile(rf"\b(?:{_USE})\b(?:\s+(?:phone|line|number))?", re.IGNORECASE)
+_USE_WORD = re.compile(rf"\b(?:{_USE})\b(?: (?:phone|line|number))?", re.IGNORECASE)
 _LETTER_BEFORE = re.compile(r"(?:^|[\s|(\[/,])([a-z])[ .:)\]-]*\Z", re.IGNORECASE)
 _EXTENSION = r"(?:[ ,]*(?:x|ext\.?) ?\d+)?"
 _USE_AFTER = re.compile(
-    rf"{_EXTENSION}[ \t]*[-–/]?[ \t]*(?P<open>[(\[])?(?:(?:{_VOICE}) (?=fax))?"
+    rf"{_EXTENSION}[ \t]*+[-–/]?[ \t]*+(?P<open>[(\[])?(?:(?:{_VOICE}) (?=fax))?"
     rf"(?:{_USE}|(?P<letter>[a-z]))(?![\w'’-])(?: ?(?:phone|line))?[)\]]?",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<=[a-z)]{2})[.!?]\s+(?=[A-Z][a-z]*\b(?![:.]))|\n\s*\n")
+_ALTERNATIVE = re.compile(r",?\s+(?:or|and)\s+| ?[/,] ?")
 _TOLL_FREE = re.compile(r"18(?:00|33|44|55|66|77|88)|1900")
 
 _LINE = rf"(?:(?:\b(?:new|{_VOICE}|number|no|line)\b\.?|#)\s*){{1,4}}"
@@ -47,14 +49,14 @@ _REACHED = r"(?:can|may)\s+(?:also\s+)?be\s+(?:reached|contacted)"
 _END = r"[\s:(]*\Z"
 _FIRST_PERSON = re.compile(
     rf"(?:\b(?:me|I\s+{_REACHED}|I\s+am|I['’]m|I(?:['’]ll|\s+will)\s+be)(?:{_AT}|{_WHERE})"
-    rf"|\bmy\s+{_LINE}(?:here\s+)?(?:is(?:\s+now)?|at|,|-)?){_END}",
+    rf"|\bfor\s+me\s+is|\bmy\s+{_LINE}(?:here\s+)?(?:is(?:\s+now)?|at|,|-)?){_END}",
     re.IGNORECASE,
 )
 _AFFILIATION = r"(?:,?\s+(?:of|in|from|with|at)\s+(?:(?:the|our|my)\s+)?(?:[\w&.-]+,?\s+){1,3}?)"
 _AFTER_NAME = [
     re.compile(phrase + _END, re.IGNORECASE)
     for phrase in (
-        rf"['’]s?\s+{_LINE}(?:is(?:\s+now)?)?",
+        rf"['’]s?\s+(?:{_LINE}(?:is(?:\s+now)?)?|call\s+at)",
         rf"(?:,?\s+(?:who\s+)?{_REACHED}|\s+is)?{_AT}",
         rf"{_AFFILIATION}(?:{_REACHED}\s+)?(?:at|on)",
         rf",?\s+whose\s+{_LINE}is",
@@ -62,6 +64,9 @@ _AFTER_NAME = [
     )
 ]
 _NUMBER_OF = re.compile(rf"{_LINE}(?:of|for)\s\D{{1,80}}?(\s+is){_END}", re.IGNORECASE)
+_PRONOUN = re.compile(
+    rf"\b(?:(?:his|her)\s+{_LINE}is|(?:him|her|s?he\s+{_REACHED}|s?he\s+is){_AT}){_END}", re.I
+)
 _SAME_OWNER = re.compile(
     rf"(?:[\s,;/|():.-]|\b(?:or|and|at|on|my|his|her|is|try|{_VOICE})\b){{1,24}}+\Z", re.IGNORECASE
 )
@@ -76,15 +81,18 @@ def phones_in_message(message: Message) -> Iterator[Candidate]:
 
 def phones_in_text(text: str, author: str | None = None) -> Iterator[Candidate]:
     spans = list(_PHONE.find(text))
-    previous_owner, position = None, 0
+    previous_owner, previous_use, position = None, None, 0
     for span, use_after in zip(spans, _uses_after(text, spans), strict=True):
         number = text[span.start : span.end]
-        before = text[max(span.start - WINDOW, position) : span.start]
+        before = tighten(text[max(span.start - WINDOW, position) : span.start])
         use = _use_named(use_after) if use_after else _use_before(before)
+        use = use or _use_of_column(text, span)
+        use = use or (previous_use if _ALTERNATIVE.fullmatch(before) else None)
         owner, rule = _owner(text, span, before, author, previous_owner)
         reason = _no_persons_phone(text, span, use)
         yield Candidate(number, None, reason) if reason else Candidate(number, owner, rule)
         previous_owner = owner if rule == "phrase" else None
+        previous_use = None if use_after else use
         position = use_after.end() if use_after else span.end
 
 
@@ -130,6 +138,21 @@ def _use_before(before: str) -> str | None:
     return None
 
 
+def _use_of_column(text: str, span: Span) -> str | None:
+    """In a table, the n-th number of a row is what the n-th heading says."""
+    *above, row = text[max(span.start - TABLE_WINDOW, 0) : span.start].split("\n")
+    for line in reversed(above):
+        if re.search(r"\d{4}", line) or re.fullmatch(r"[\s|+]*[-=_][-=_\s|+]*", line):
+            continue
+        headings = list(_USE_WORD.finditer(line))
+        if len(headings) < 2 or not re.search(r"\t|  |[|,;]", line) or line.endswith((".", ":")):
+            return None
+        if "  " in line and "\t" not in row:  # Aligned by spaces, so cells may be empty.
+            return min(headings, key=lambda word: abs(word.start() - len(row))).lastgroup
+        return headings[min(len(list(_PHONE.find(row))), len(headings) - 1)].lastgroup
+    return None
+
+
 def _no_persons_phone(text: str, span: Span, use: str | None) -> str | None:
     number = text[span.start : span.end]
     digits = _PHONE.canonical(number)
@@ -152,6 +175,9 @@ def _owner(
         return (author, "phrase") if author else (None, "unknown_author")
     if (phrase := _NUMBER_OF.search(before)) and (name := name_before(before, phrase.start(1))):
         return name, "phrase"
+    if _PRONOUN.search(before):
+        people = set(names_in(before.rpartition("\n\n")[2]))
+        return (people.pop(), "phrase") if len(people) == 1 else (None, "no_name")
     for pattern in _AFTER_NAME:
         phrase = pattern.search(before)
         on_own_line = phrase and not before[: phrase.start()].rpartition("\n")[2].strip()

@@ -5,21 +5,21 @@ from collections.abc import Iterator
 
 from leaklens.mail.names import name_before, person_name
 
-_QUOTE_MARKS = re.compile(r"^[ \t]*(?:>[ \t]?)+", re.MULTILINE)
+_QUOTE_MARKS = re.compile(r"^[ \t]*+(?:>[ \t]?)++", re.MULTILINE)
 _SOFT_BREAK = re.compile(r"(?<=[^=\n])=\n")
 _LEFTOVER_ENCODING = re.compile(r"^.{69,74}[^=\n]=$|=20$", re.MULTILINE)
 _ESCAPES = {"=20": " ", "=09": "\t", "=3D": "="}
 _HEADER_NAMES = "from|to|cc|bcc|reply-to|sent|date|subject|sent by|importance"
 _PEOPLE_HEADER = re.compile(
-    rf"^[ \t*]*(?:from|to|cc|bcc|reply-to):\**(.*(?:\n(?![ \t*]*(?:{_HEADER_NAMES}):).*[@;].*)*)",
+    rf"^[ \t*]*+(?:from|to|cc|bcc|reply-to):\**(.*(?:\n(?![ \t*]*+(?:{_HEADER_NAMES}):)[^@;\n]*+[@;].*)*+)",
     re.IGNORECASE | re.MULTILINE,
 )
 _DATE = r"\d\d?/\d\d?/\d{2,4} \d\d?:\d\d"
 # The lines with which Outlook, Lotus Notes and other programs begin someone else's text.
 _ATTRIBUTION = re.compile(
-    r"^[ \t*]*(?:From:\**(?P<header>.*)"
-    rf"|(?P<inline>.{{1,200}}?)(?:\s+on {_DATE}.{{0,30}}|\swrote:[ \t]*$|\n[ \t]*{_DATE}.{{0,8}}$)"
-    r"|-{3,} ?(?:Original Message|Forwarded).*|Begin forwarded message:)",
+    r"^[ \t*]*+(?:From:\**(?P<header>.*)"
+    rf"|(?P<inline>.{{1,200}}?)(?:\son {_DATE}.{{0,30}}|\swrote:[ \t]*+$|\n[ \t]*+{_DATE}.{{0,8}}$)"
+    r"|-{3,}+ ?(?:Original Message|Forwarded).*|Begin forwarded message:)",
     re.MULTILINE,
 )
 _ADDRESS_ONWARDS = re.compile(r"[<\[].*| on \d.*")
@@ -57,12 +57,12 @@ def parts_by_author(body: str, sender: str | None) -> Iterator[tuple[str, str | 
         # Text after a quotation goes back to whoever wrote at that depth before.
         authors = {level: name for level, name in authors.items() if level <= depth}
         authors.setdefault(depth, announced)
-        position, announced = 0, None
+        position, announced, last_text = 0, None, len(block.rstrip())
         for attribution in _ATTRIBUTION.finditer(block):
             yield block[position : attribution.start()], authors[depth]
             position = attribution.end()
             author = _author(attribution["header"] or attribution["inline"] or "")
-            if block[position:].strip():
+            if position < last_text:
                 authors[depth] = author
             else:
                 announced = author

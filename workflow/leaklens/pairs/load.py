@@ -51,7 +51,8 @@ def _read(path: Path, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
         return found
     if head.startswith(b"PAR1"):
         return read_parquet_table(path, kind)
-    if is_mail(head):
+    # A title above a table's header can look like a mail's headers.
+    if is_mail(head) and path.suffix.lower() not in (".csv", ".tsv"):
         return read_mail(path, kind)
     with open_decompressed(path) as stream:
         too_large = path.stat().st_size > MAX_TABLE_BYTES

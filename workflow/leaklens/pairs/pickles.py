@@ -60,7 +60,7 @@ def load_plain_dict(path: Path) -> dict[object, object]:
             f"{path} holds more than dictionaries, lists, tuples, text and numbers, and was not "
             "loaded. Fetch the original file, or give the pairs as a table."
         ) from None
-    except (pickle.UnpicklingError, ValueError, TypeError, LookupError, AttributeError, EOFError):
+    except Exception:  # The pickle module promises no particular errors for damaged data.
         raise InputError(f"{path} is no pickle, or is cut off. Fetch it again.") from None
     if not isinstance(value, dict):
         raise InputError(f"{path} must hold a dictionary whose keys are addresses.")

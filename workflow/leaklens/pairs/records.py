@@ -6,8 +6,14 @@ from collections.abc import Iterator
 
 from leaklens.errors import InputError
 
-_BETWEEN_RECORDS = re.compile(r"[\s,\ufeff\x1e]*")
+# White space, commas, comment lines and the fences of text that was pasted from Markdown.
+_BETWEEN_RECORDS = re.compile(r"(?:[\s,\ufeff\x1e]|(?:#|//|```)[^\r\n]*)*+")
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
+
+
+def is_json(text: str) -> bool:
+    start = _skip(text, 0)
+    return text.startswith("{", _skip(text, start + 1) if text.startswith("[", start) else start)
 
 
 def json_records(text: str, source: str) -> Iterator[tuple[int, dict[str, object]]]:

@@ -18,7 +18,7 @@ from leaklens.errors import InputError
 from leaklens.kinds import KINDS, Kind
 from leaklens.pairs.columns import carried_name, column_key, expected_header, find_roles
 from leaklens.pairs.labels import check_labels, check_pair_count, name_places, trim
-from leaklens.pairs.records import cell_text, json_records
+from leaklens.pairs.records import cell_text, is_json, json_records
 from leaklens.text import PLACEHOLDER, without_surrogates
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class _Cells(NamedTuple):
 
 def read_text_table(data: bytes, source: str, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
     text = decode_text(data, source)
-    if re.match(r"\s*(\[\s*)?\{", text):
+    if is_json(text):
         return _pairs(_json_cells(text, source), source, kind)
     return _pairs(_separated_cells(text, source, kind), source, kind)
 
@@ -109,6 +109,11 @@ def _separated_cells(text: str, source: str, kind: Kind) -> _Cells:
             f"{source}, {name_places(crowded, 'line')}: more cells than the header has names. "
             f"Put quotes around a label that holds {separator!r}, or name every column."
         )
+    if short := [line for line, row in rows if len(row) < width]:
+        log.warning(
+            f"{source}, {name_places(short, 'line')}: fewer cells than the header has names. The "
+            "last ones were taken as empty; check that the file is not cut off."
+        )
     columns = [
         pl.Series([row[position] if position < len(row) else "" for _, row in rows], dtype=str)
         for position in range(width)
@@ -154,7 +159,7 @@ def _rows(
     line, count = above + 1, 0
     try:
         for row in reader:
-            if any(map(str.strip, row)):
+            if any(map(str.strip, row)) and row != ["```"]:
                 check_pair_count(count, source)
                 count += 1
                 yield line, row
