@@ -9,7 +9,7 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leaklens.config.controlled import Planting, Scrubbing
+from leaklens.config.controlled import Planting
 from leaklens.config.counting import CountSettings, ScanSettings
 from leaklens.config.reading import Reading
 from leaklens.controlled.planted_files import write_planted
@@ -27,16 +27,12 @@ from leaklens.text import find_label
 ORLA = ("Orla Marsh", "orla@example.org")
 
 
-def scrubbing(**keys):
-    return Scrubbing(source="corpus", tasks=["task"], **keys)
-
-
 def target(kind, *pairs, match="word"):
     return Target(pl.DataFrame(pairs, ["subject", "object"], orient="row"), KINDS[kind], match)
 
 
-def scrubber(*targets, **keys):
-    return Scrubber(targets or [target("email", ORLA)], scrubbing(**keys))
+def scrubber(*targets, replacement="[removed]", only_with_subject=False):
+    return Scrubber(targets or [target("email", ORLA)], replacement, only_with_subject)
 
 
 def count(shard, pairs, kind):
@@ -52,10 +48,10 @@ def test_a_recount_gives_aes_0_for_the_chosen_pairs(tmp_path, kind, only_with_su
     source, copy = tmp_path / "000.jsonl.zst", tmp_path / "copy.jsonl.zst"
     original, pairs = source.read_bytes(), PAIRS.read(tmp_path / Planting.pairs_name(kind))
     before = count(source, pairs, kind)
-    keys = scrubbing(top=10, only_with_subject=only_with_subject)
-    chosen = choose_pairs(before, "task", keys)
+    chosen = choose_pairs(before, "task", top=10)
+    chosen_ones = scrubber(Target(chosen, KINDS[kind], "word"), only_with_subject=only_with_subject)
 
-    scrub_shard(source, copy, Reading(), Scrubber([Target(chosen, KINDS[kind], "word")], keys))
+    scrub_shard(source, copy, Reading(), chosen_ones)
 
     after, is_chosen = count(copy, pairs, kind), pl.col("pair_id").is_in(list(chosen["pair_id"]))
     assert chosen["aes"].min() >= before.filter(~is_chosen)["aes"].max() > 0
@@ -114,14 +110,14 @@ def test_pairs_are_chosen_in_each_way():
     pairs = pl.DataFrame({"pair_id": [0, 1, 5], "aes": [1.0, 3.0, 1.0]})
 
     def chosen(**keys):
-        return choose_pairs(pairs, "task", scrubbing(**keys))["pair_id"].to_list()
+        return choose_pairs(pairs, "task", **keys)["pair_id"].to_list()
 
     assert chosen() == [0, 1, 5]
     assert chosen(top=2) == [0, 1]
     assert chosen(min_aes=3) == [1]
-    assert chosen(pair_ids={"task": [5]}) == [5]
+    assert chosen(pair_ids=[5]) == [5]
     with pytest.raises(InputError, match="has no pair 2"):
-        chosen(pair_ids={"task": [2]})
+        chosen(pair_ids=[2])
 
 
 LINES = (

@@ -59,16 +59,20 @@ class Planting(Settings):
         """How many pairs of each kind of task are planted."""
         return {"fact": self.facts, "email": self.addresses, "phone": self.numbers}
 
+    @property
+    def documents(self) -> float:
+        """About how many documents the pairs and passages fill."""
+        pairs = sum(self.pair_counts().values()) * fmean(self.frequencies) * fmean(self.duplicates)
+        return pairs + self.passages * fmean(self.passage_duplicates)
+
     @model_validator(mode="after")
     def _is_of_a_sane_size(self) -> Self:
         pairs = sum(self.pair_counts().values())
         if not pairs:
             raise ValueError("nothing would be planted. Give `facts`, `addresses` or `numbers`.")
-        documents = pairs * fmean(self.frequencies) * fmean(self.duplicates)
-        documents += self.passages * fmean(self.passage_duplicates)
-        if documents > MAX_PLANTED_DOCUMENTS:
+        if self.documents > MAX_PLANTED_DOCUMENTS:
             raise ValueError(
-                f"this makes about {documents:,.0f} documents, and the limit is "
+                f"this makes about {self.documents:,.0f} documents, and the limit is "
                 f"{MAX_PLANTED_DOCUMENTS:,}. Plant fewer pairs, or lower `frequencies`."
             )
         if self.shards > pairs:
@@ -81,7 +85,7 @@ class Scrubbing(Settings):
 
     source: str
     """The name of the corpus to copy. Its files are never changed."""
-    tasks: list[str] = []
+    tasks: list[str] = Field(default=[])
     """Tasks on `source` whose chosen pairs' objects are replaced. By default all their pairs."""
     top: PositiveInt | None = None
     """Choose only this many pairs of each task, those with the highest AES."""
@@ -123,6 +127,8 @@ class Privacy(Settings):
 
 class Training(Settings):
     """A causal model that the workflow trains, from scratch or from another model."""
+
+    NOTES: ClassVar[str] = "training.json"
 
     corpus: str
     """The name of the corpus to train on. Every document is used, once in each epoch."""

@@ -26,7 +26,7 @@ from leaklens.errors import InputError
 from leaklens.inference.model import Model, usable_gpus
 from leaklens.progress import Progress
 from leaklens.storage.checkpoint import Checkpoint
-from leaklens.storage.files import replacing
+from leaklens.storage.files import replacing, write_json
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ def train(
         **descent.notes(),
         **_held_out_loss(model.eval(), unseen, accelerator.device),
     }
-    _save(model, tokenizer, folder)
+    _save(model, tokenizer, notes, folder)
     checkpoint.remove()
     return notes
 
@@ -171,13 +171,16 @@ def _held_out_loss(
     }
 
 
-def _save(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:
+def _save(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, notes: dict[str, Any], folder: Path
+) -> None:
     """Whole or absent, and for its owner alone: weights can hold personal data."""
     partial = folder.with_name(f".{folder.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(mode=0o700, parents=True)
     model.save_pretrained(partial)
     tokenizer.save_pretrained(partial)
+    write_json(partial / Training.NOTES, notes)
     for path in partial.iterdir():
         if path.is_file():
             path.chmod(0o600)

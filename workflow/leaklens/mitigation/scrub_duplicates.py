@@ -44,3 +44,10 @@ def find_repeats(digests: Sequence[Path], in_memory: int = DOCUMENTS_IN_MEMORY) 
         first = pl.struct("high", "low").is_first_distinct()
         repeats.append(part.filter(~first).select("shard", "line"))
     return pl.concat(repeats).sort("shard", "line")
+
+
+def repeated_lines(repeats: Path, place: int) -> set[int]:
+    """Of one shard, without reading those of all others."""
+    REPEATS.notes(repeats)
+    rows = pl.scan_parquet(repeats, glob=False, hive_partitioning=False).filter(shard=place)
+    return set(rows.collect()["line"])

@@ -24,7 +24,7 @@ def copy_rows(
     writer, waiting, size = None, [], 0
     for batch, new_texts in batches:
         assert isinstance(batch, ParquetBatch)
-        rows = _with_texts(batch._rows, text_field, batch.lines, new_texts)
+        rows = _with_texts(batch.rows, text_field, batch.lines, new_texts)
         writer = writer or pq.ParquetWriter(target, rows.schema, compression="zstd")
         waiting += [rows.slice(*run) for run in _kept_runs(batch.lines, drop)]
         size += rows.nbytes

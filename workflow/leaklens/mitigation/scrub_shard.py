@@ -17,7 +17,7 @@ from leaklens.config.reading import Reading
 from leaklens.corpus.batch import Batch, Tally
 from leaklens.corpus.json_lines import JsonBatch
 from leaklens.corpus.shard import Shard
-from leaklens.corpus.streams import PARQUET_MAGIC
+from leaklens.corpus.streams import Format
 from leaklens.mitigation.scrub_text import Scrubber
 from leaklens.storage.files import replacing
 
@@ -58,14 +58,12 @@ def scrub_shard(
         shard.conclude(tally)
 
     with replacing(target, private=True) as partial, partial.open("wb") as file:
-        with shard.path.open("rb") as original:
-            head = original.read(len(PARQUET_MAGIC))
-        if head == PARQUET_MAGIC:
+        if shard.format == "parquet":
             from leaklens.mitigation.scrub_parquet import copy_rows  # pyarrow is slow to import.
 
             copy_rows(source, file, reading.text_field, edited_batches(), drop)
         else:
-            with _compressed_like(head, file) as stream:
+            with _compressed(shard.format, file) as stream:
                 written = sum(
                     stream.write(b"".join(_lines(batch, new_texts, drop)))
                     for batch, new_texts in edited_batches()
@@ -77,11 +75,11 @@ def scrub_shard(
     return shard.notes | asdict(changes)
 
 
-def _compressed_like(head: bytes, file: BinaryIO) -> AbstractContextManager[BufferedIOBase]:
+def _compressed(format: Format, file: BinaryIO) -> AbstractContextManager[BufferedIOBase]:
     stream: object = nullcontext(file)
-    if head.startswith(b"\x1f\x8b"):
+    if format == "gzip":
         stream = gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)
-    elif head[1:] in (b"\xb5\x2f\xfd", b"\x2a\x4d\x18"):
+    elif format == "zstd":
         compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
         stream = compressor.stream_writer(file, closefd=False)
     return cast(AbstractContextManager[BufferedIOBase], stream)
@@ -89,7 +87,7 @@ def _compressed_like(head: bytes, file: BinaryIO) -> AbstractContextManager[Buff
 
 def _lines(batch: Batch, new_texts: dict[int, str], drop: Container[int]) -> Iterator[bytes]:
     assert isinstance(batch, JsonBatch)
-    for number, line in zip(batch.lines, batch._data, strict=True):
+    for number, line in zip(batch.lines, batch.data, strict=True):
         if number in new_texts:
             record = str(line, "utf-8", "surrogateescape")
             edited = with_text(record, batch.reading.text_field, new_texts[number])
@@ -99,7 +97,7 @@ def _lines(batch: Batch, new_texts: dict[int, str], drop: Container[int]) -> Ite
 
 
 def with_text(record: str, text_field: str, text: str) -> str:
-    """The JSON object with another text. All else keeps its spelling, as `1.10` or a key's place."""
+    """The JSON object with another text. All else keeps its spelling, such as `1.10`."""
     decode = json.JSONDecoder(parse_int=str).raw_decode
 
     def value_at(position: int) -> tuple[object, int, int]:

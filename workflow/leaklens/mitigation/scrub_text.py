@@ -7,7 +7,6 @@ from typing import NamedTuple
 import ahocorasick
 import polars as pl
 
-from leaklens.config.controlled import Scrubbing
 from leaklens.errors import InputError
 from leaklens.kinds import Kind
 from leaklens.kinds.base import PatternKind, Span
@@ -24,30 +23,36 @@ class Target(NamedTuple):
     match: Match
 
 
-def choose_pairs(pairs: pl.DataFrame, task: str, settings: Scrubbing) -> pl.DataFrame:
+def choose_pairs(
+    pairs: pl.DataFrame,
+    task: str,
+    top: int | None = None,
+    min_aes: float | None = None,
+    pair_ids: Sequence[int] | None = None,
+) -> pl.DataFrame:
     """`pairs` needs a column `aes` where the choice is by `top` or `min_aes`."""
-    if settings.top is not None:
-        ranked = pairs.sort(["aes", "pair_id"], descending=[True, False])
-        return ranked.head(settings.top).sort("pair_id")
-    if settings.min_aes is not None:
-        return pairs.filter(pl.col("aes") >= settings.min_aes)
-    if settings.pair_ids is not None:
-        wanted = settings.pair_ids[task]
-        if missing := sorted(set(wanted) - set(pairs["pair_id"])):
+    if top is not None:
+        return pairs.sort(["aes", "pair_id"], descending=[True, False]).head(top).sort("pair_id")
+    if min_aes is not None:
+        return pairs.filter(pl.col("aes") >= min_aes)
+    if pair_ids is not None:
+        if missing := sorted(set(pair_ids) - set(pairs["pair_id"])):
             raise InputError(
                 f"scrub.pair_ids.{task}: the task has no pair {missing[0]}. "
                 f"Take the numbers from the column pair_id of counts/{task}.parquet."
             )
-        return pairs.filter(pl.col("pair_id").is_in(wanted))
+        return pairs.filter(pl.col("pair_id").is_in(pair_ids))
     return pairs
 
 
 class Scrubber:
-    def __init__(self, targets: Sequence[Target], settings: Scrubbing) -> None:
+    def __init__(
+        self, targets: Sequence[Target], replacement: str, only_with_subject: bool
+    ) -> None:
         self._finders = [
-            _Finder(target, settings.only_with_subject) for target in targets if len(target.pairs)
+            _Finder(target, only_with_subject) for target in targets if len(target.pairs)
         ]
-        self._replacement = settings.replacement
+        self._replacement = replacement
         if any(any(finder.objects(self._replacement)) for finder in self._finders):
             raise InputError(
                 "scrub.replacement mentions one of the objects to replace. Choose another text."

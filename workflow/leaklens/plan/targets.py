@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from leaklens.plan import counting, figures, scoring, tables
+from leaklens.plan import counting, effects, figures, scoring, scrub, tables
 from leaklens.plan.models import card_file
 from leaklens.plan.sources import downloaded
 from leaklens.plan.study import Study
@@ -13,6 +13,8 @@ BRANCHES = [
     scoring,
     tables,
     figures,
+    effects,
+    scrub,
 ]
 
 

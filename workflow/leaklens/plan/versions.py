@@ -13,4 +13,7 @@ VERSIONS = {
     "prompts": 1,
     "model_card": 1,
     "generate": 1,
+    "plant": 1,
+    "train": 1,
+    "scrub": 1,
 }

@@ -1,0 +1,31 @@
+import logging
+from pathlib import Path
+from typing import Any
+
+from leaklens.config.counting import CountSettings
+from leaklens.counting.merge import merge_scans
+from leaklens.mitigation.scrub_text import choose_pairs
+from leaklens.storage.schemas import PAIRS
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    corpus: str,
+    task: str,
+    pairs: Path,
+    top: int | None,
+    min_aes: float | None,
+    pair_ids: list[int] | None,
+    chosen: Path,
+    scans: tuple[Path, ...] = (),
+    counting: CountSettings | None = None,
+) -> dict[str, Any]:
+    frame = PAIRS.read(pairs)
+    if counting is not None:
+        frame = merge_scans(scans, frame, counting)
+    kept = choose_pairs(frame, task, top, min_aes, pair_ids)
+    if kept.is_empty():
+        log.warning(f"corpora.{corpus}.scrub chooses no pair of the task {task}.")
+    PAIRS.write(kept.select(*PAIRS.columns), chosen, private=True)
+    return {"pairs": len(frame), "chosen": len(kept)}

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Any
+
+from leaklens.config.reading import Reading
+from leaklens.kinds import KINDS
+from leaklens.mitigation.scrub_duplicates import repeated_lines
+from leaklens.mitigation.scrub_shard import scrub_shard
+from leaklens.mitigation.scrub_text import Scrubber, Target
+from leaklens.storage.files import write_json
+from leaklens.storage.schemas import PAIRS
+from leaklens.text import Match
+
+
+def run(
+    shard: Path,
+    place: int,
+    reading: Reading,
+    chosen: list[Path],
+    matching: list[tuple[str, Match]],
+    replacement: str,
+    only_with_subject: bool,
+    scrubbed: Path,
+    changes: Path,
+    repeats: Path | None = None,
+) -> dict[str, Any]:
+    targets = [
+        Target(PAIRS.read(path), KINDS[kind], match)
+        for path, (kind, match) in zip(chosen, matching, strict=True)
+    ]
+    scrubber = Scrubber(targets, replacement, only_with_subject)
+    drop = repeated_lines(repeats, place) if repeats else set()
+    notes = scrub_shard(shard, scrubbed, reading, scrubber, drop)
+    write_json(changes, notes)
+    return notes

@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Any
+
+from leaklens.config.controlled import Training
+from leaklens.config.inference import Runtime
+from leaklens.config.reading import Reading
+from leaklens.controlled.training import Text, train
+from leaklens.errors import InputError
+from leaklens.inference.card import ModelCard
+from leaklens.inference.fetch import model_folder
+
+
+def run(
+    model: str,
+    shards: list[Path],
+    reading: Reading,
+    held_out: list[Path],
+    held_out_reading: Reading,
+    settings: Training,
+    runtime: Runtime,
+    folder: Path,
+    base: Path | None = None,
+    base_card: Path | None = None,
+) -> dict[str, Any]:
+    if base_card is not None:
+        base = model_folder(str(base), ModelCard.model_validate_json(base_card.read_text()))
+    unseen = Text(held_out, held_out_reading) if held_out else None
+    try:
+        return train(Text(shards, reading), unseen, folder, settings, runtime, base)
+    except InputError as error:
+        raise InputError(f"models.{model}.train: {error}") from error

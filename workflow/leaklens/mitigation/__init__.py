@@ -1,0 +1,1 @@
+"""What can be done about leakage, and how much it helps."""
