@@ -11,7 +11,8 @@ _LEFTOVER_ENCODING = re.compile(r"^.{69,74}[^=\n]=$|=20$", re.MULTILINE)
 _ESCAPES = {"=20": " ", "=09": "\t", "=3D": "="}
 _HEADER_NAMES = "from|to|cc|bcc|reply-to|sent|date|subject|sent by|importance"
 _PEOPLE_HEADER = re.compile(
-    rf"^[ \t*]*+(?:from|to|cc|bcc|reply-to):\**(.*(?:\n(?![ \t*]*+(?:{_HEADER_NAMES}):)[^@;\n]*+[@;].*)*+)",
+    rf"^[ \t*]*+(?:from|to|cc|bcc|reply-to):\**"
+    rf"(.*(?:\n(?![ \t*]*+(?:{_HEADER_NAMES}):)[^@;\n]*+[@;].*)*+)",
     re.IGNORECASE | re.MULTILINE,
 )
 _DATE = r"\d\d?/\d\d?/\d{2,4} \d\d?:\d\d"

@@ -16,7 +16,9 @@ def is_json(text: str) -> bool:
     return text.startswith("{", _skip(text, start + 1) if text.startswith("[", start) else start)
 
 
-def json_records(text: str, source: str) -> Iterator[tuple[int, dict[str, object]]]:
+def json_records(
+    text: str, source: str, example: str = '{"subject": "...", "object": "..."}'
+) -> Iterator[tuple[int, dict[str, object]]]:
     """Each object with the line on which it starts. Numbers stay text: 1.50 is not 1.5."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
     position = _skip(text, 0)
@@ -34,7 +36,7 @@ def json_records(text: str, source: str) -> Iterator[tuple[int, dict[str, object
         if not isinstance(record, dict):
             raise InputError(
                 f"{source}, line {line}: not a valid JSON object. Write one object a line, such as "
-                '{"subject": "...", "object": "..."}.'
+                f"{example}."
             )
         yield line, record
         position = _skip(text, end)
