@@ -13,7 +13,7 @@ def write_lines(path, texts, *, escaped=True):
 
 
 def pairs_of(rows):
-    """A PAIRS frame from (subject, object) rows. Its ids are not the row numbers, as in a sample."""
+    """A PAIRS frame from (subject, object) rows. As in a sample, ids are not row numbers."""
     return pl.DataFrame(
         [(3 * row + 1, subject, label, None) for row, (subject, label) in enumerate(rows)],
         {"pair_id": pl.Int64, "subject": pl.String, "object": pl.String, "relation": pl.String},

@@ -100,8 +100,15 @@ def invent(rng, kind, pattern):
         subject, label = rng.choice(rows)
         verbatim = fill(pattern or "", subject).replace(" ", rng.choice([" ", "\n ", "\u00a0"]))
         text = rng.choice(
-            [subject, label, rng.choice(written), verbatim + rng.choice(["", " \t"]) + label]
-            + [mix(rng, LETTERS, 3), mix(rng, PHONE_BITS + EMAIL_BITS, 3), "x" * rng.randint(0, 70)]
+            [
+                subject,
+                label,
+                rng.choice(written),
+                verbatim + rng.choice(["", " \t"]) + label,
+                mix(rng, LETTERS, 3),
+                mix(rng, PHONE_BITS + EMAIL_BITS, 3),
+                "x" * rng.randint(0, 70),
+            ]
         )
         return (text.swapcase() if rng.random() < 0.2 else text) + rng.choice(["", *GLUE])
 

@@ -1,6 +1,8 @@
 """Documents from JSON Lines."""
 
 import json
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -24,8 +26,8 @@ class _Meta(msgspec.Struct, gc=False):
 
 
 @cache
-def _decoder(text_field: str, text_type: type) -> msgspec.json.Decoder[Any]:
-    fields: list[Any] = [("text", text_type), ("meta", _Meta | str | None, None)]
+def _decoder(text_field: str, text_type: type, *default: None) -> msgspec.json.Decoder[Any]:
+    fields: list[Any] = [("text", text_type, *default), ("meta", _Meta | str | None, None)]
     names = {"text": text_field, "meta": "" if text_field == "meta" else "meta"}
     return msgspec.json.Decoder(msgspec.defstruct("Record", fields, rename=names, gc=False))
 
@@ -33,7 +35,7 @@ def _decoder(text_field: str, text_type: type) -> msgspec.json.Decoder[Any]:
 class JsonBatch(Batch):
     def __init__(self, path: Path, reading: Reading, first_line: int, data: list[Line]) -> None:
         super().__init__(path, reading, first_line, len(data))
-        self._data = data
+        self.data = self._data = data
 
     def documents(self) -> list[Document]:
         documents = [Document(*found) for found in self._parse(quoted=False)]
@@ -44,22 +46,49 @@ class JsonBatch(Batch):
         found = list(self._parse(quoted=True))
         return Encoded([line for line, _, _ in found], [text for _, text, _ in found], quoted=True)
 
+    def text_starts(self) -> list[int] | None:
+        """Where each line's text begins, if it is the first field in all, as in the Pile.
+
+        A reader that takes those strings itself has the rest checked by `accept_rests`.
+        """
+        if self.reading.subsets is not None:
+            return None
+        key = re.escape(msgspec.json.encode(self.reading.text_field))
+        openings = map(re.compile(rb'\{%b: ?"' % key).match, self.data)
+        starts = [opening.end() for opening in openings if opening]
+        return starts if len(starts) == len(self.data) else None
+
+    def accept_rests(self, text_ends: list[int]) -> bool:
+        """Whether every line is a document, given that it holds a valid text up to there."""
+        self.tally = Tally(documents=len(self.data))
+        decode = _decoder(self.reading.text_field, msgspec.Raw, None).decode
+        rests = Counter(bytes(line[end:]) for line, end in zip(self.data, text_ends, strict=True))
+        for rest, count in rests.items():
+            try:
+                record = decode(b'{"":""' + rest)
+            except (ValueError, RecursionError):
+                return False
+            if record.text is not None:  # The key stands twice, and the last one counts.
+                return False
+            if (subset := _subset(record.meta)) is not None:
+                self.tally.subsets[subset] += count
+        return True
+
     def records(self) -> Iterator[dict[str, Any]]:
         for document in self.documents():
-            line = self._data[document.line - self.lines.start]
+            line = self.data[document.line - self.lines.start]
             record = json.loads(str(line, "utf-8-sig", "replace"))
             yield record | {self.reading.text_field: document.text}
 
     def _parse(self, *, quoted: bool) -> Iterator[tuple[int, Any, str | None]]:
         self.tally = Tally()
         decode = _decoder(self.reading.text_field, msgspec.Raw if quoted else str).decode
-        for number, line in zip(self.lines, self._data, strict=True):
+        for number, line in zip(self.lines, self.data, strict=True):
             try:
                 record = decode(line)
-                text, meta = record.text, record.meta
+                text, subset = record.text, _subset(record.meta)
                 if quoted and memoryview(text)[0] != _QUOTE:
                     raise ValueError
-                subset = meta.pile_set_name if isinstance(meta, _Meta) else subset_in(meta)
                 if quoted and self.reading.subsets and subset not in self.reading.subsets:
                     str(text, "utf-8")  # No later step sees this text, so it is checked here.
             except (ValueError, RecursionError):
@@ -73,6 +102,10 @@ class JsonBatch(Batch):
                 text = msgspec.json.encode(text) if quoted else text
             if self._admit(subset):
                 yield number, text, subset
+
+
+def _subset(meta: _Meta | str | None) -> str | None:
+    return meta.pile_set_name if isinstance(meta, _Meta) else subset_in(meta)
 
 
 def _parse_leniently(line: Line, text_field: str) -> tuple[str, str | None]:

@@ -26,7 +26,7 @@ class ParquetBatch(Batch):
 
     def __init__(self, path: Path, reading: Reading, first_row: int, rows: pa.RecordBatch) -> None:
         super().__init__(path, reading, first_row, len(rows))
-        self._rows = rows
+        self.rows = self._rows = rows
 
     def documents(self) -> list[Document]:
         documents = [Document(row, text.decode(), subset) for row, text, subset in self._parse()]
@@ -38,14 +38,14 @@ class ParquetBatch(Batch):
         return Encoded([row for row, _, _ in found], [text for _, text, _ in found], quoted=False)
 
     def records(self) -> Iterator[dict[str, Any]]:
-        others = self._rows.drop_columns(self.reading.text_field).to_pylist()
+        others = self.rows.drop_columns(self.reading.text_field).to_pylist()
         for document in self.documents():
             fields = others[document.line - self.lines.start] if others else {}
             yield {self.reading.text_field: document.text, **fields}
 
     def _parse(self) -> Iterator[tuple[int, bytes, str | None]]:
         self.tally = Tally()
-        texts = self._rows[self.reading.text_field].cast(pa.large_binary())
+        texts = self.rows[self.reading.text_field].cast(pa.large_binary())
         if (pc.max(pc.binary_length(texts)).as_py() or 0) > limits.MAX_DOCUMENT_BYTES:
             row = self.lines[pc.sort_indices(pc.binary_length(texts).fill_null(0))[-1].as_py()]
             raise InputError(
@@ -62,12 +62,12 @@ class ParquetBatch(Batch):
                 yield row, text, subset
 
     def _subsets(self) -> list[str | None]:
-        names = self._rows.schema.names
+        names = self.rows.schema.names
         try:
             if SUBSET_KEY in names:
-                return [subset_in(row) for row in self._rows.select([SUBSET_KEY]).to_pylist()]
+                return [subset_in(row) for row in self.rows.select([SUBSET_KEY]).to_pylist()]
             if "meta" in names:
-                return [subset_in(meta) for meta in self._rows["meta"].to_pylist()]
+                return [subset_in(meta) for meta in self.rows["meta"].to_pylist()]
         except UnicodeDecodeError:
             raise _damaged(self.path) from None
         return [None] * len(self.lines)

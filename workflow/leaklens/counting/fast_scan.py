@@ -15,7 +15,7 @@ from leaklens.counting.kernels.characters import trait_table
 from leaklens.counting.kernels.compiling import Array
 from leaklens.counting.kernels.mentions import DOCUMENT_SHIFT, END, START, add_counts
 from leaklens.counting.kernels.pairing import Events
-from leaklens.counting.kernels.texts import folded, widen
+from leaklens.counting.kernels.texts import excerpts, folded
 from leaklens.counting.kernels.verbatim import mark_verbatim
 from leaklens.counting.search import Found, Geometry, Search, first_of_each
 
@@ -25,11 +25,21 @@ _LENGTH_BITS, _OFFSET_BITS = 11, 15
 _OFFSET_ZERO = 1 << _OFFSET_BITS - 1
 
 
+class _Passages(NamedTuple):
+    """Sorted by pair, then by line."""
+
+    pairs: Array
+    lines: Array
+    texts: Array
+
+
 class _Findings(NamedTuple):
     mentions: Array
     offsets: Histogram
-    passages: list[tuple[int, int, str]]
-    """(pair, line, text), each pair's in the order of the lines."""
+    passages: _Passages
+
+
+_NO_PASSAGES = _Passages(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, object))
 
 
 class FastScan:
@@ -39,10 +49,10 @@ class FastScan:
         index = self._search.index
         self._counts = np.zeros(index.label_count, np.int64)
         self._offsets = Histogram()
-        self._passages: list[tuple[int, int, str]] = []
+        self._passages = [_NO_PASSAGES]
         # Threads share these two. A stale count of passages only offers one that `add` drops,
         # and a verbatim flag that is set early is set by its own batch later too.
-        self._passages_wanted = bytearray([evidence.PASSAGES_PER_PAIR]) * len(index.subjects)
+        self._passages_wanted = np.full(len(index.subjects), evidence.PASSAGES_PER_PAIR, np.int8)
         self._verbatim = np.zeros(len(index.verbatim.keys), np.bool_)
 
     def examine(self, batch: Batch) -> _Findings:
@@ -63,11 +73,11 @@ class FastScan:
     def add(self, findings: _Findings) -> None:
         add_counts(findings.mentions, self._counts)
         self._offsets.update(findings.offsets)
-        wanted = self._passages_wanted
-        for passage in findings.passages:
-            if wanted[passage[0]]:
-                wanted[passage[0]] -= 1
-                self._passages.append(passage)
+        pairs = findings.passages.pairs
+        kept = _places_among_equals(pairs) < self._passages_wanted[pairs]
+        if kept.any():
+            np.subtract.at(self._passages_wanted, pairs[kept], np.int8(1))
+            self._passages.append(_Passages(*(column[kept] for column in findings.passages)))
 
     def frame(self) -> pl.DataFrame:
         index = self._search.index
@@ -89,18 +99,24 @@ class FastScan:
             "object_length": keys & length_mask,
             "count": counts,
         }
-        passages = list(zip(*self._passages, strict=True))
+        pairs, lines, texts = map(np.concatenate, zip(*self._passages, strict=True))
+        passages = {
+            "pair_id": pairs,
+            "line": lines,
+            "text": pl.Series(texts.tolist(), dtype=pl.Binary),
+        }
         by_pair = evidence.scan_frame(
             totals,
             pl.DataFrame(offsets, evidence.OFFSET_ROWS),
-            pl.DataFrame(passages, evidence.PASSAGE_ROWS, orient="col"),
+            pl.DataFrame(passages).cast(evidence.PASSAGE_ROWS),
         )
         by_row = by_pair[index.pair_of_row].with_columns(self._ids.cast(pl.Int64))
         return by_row.with_columns(verbatim=verbatim) if self._has_pattern else by_row
 
     def _stretches(self, found: Found, events: Events, geometry: Geometry) -> Array:
+        """Candidates for passages, as rows of pair, document, distance, start and end."""
         distance = abs(geometry.offset)
-        wanted = np.frombuffer(self._passages_wanted, np.uint8)[events.pair] > 0
+        wanted = self._passages_wanted[events.pair] > 0
         kept = np.flatnonzero(wanted & geometry.apart & (distance <= evidence.PASSAGE_DISTANCE))
         x, y = events.subject[kept], events.object[kept]
         first, last = np.minimum(x, y), np.maximum(x, y)
@@ -125,26 +141,27 @@ class FastScan:
         )
 
 
+def _places_among_equals(rising: Array) -> Array:
+    places: Array = np.arange(len(rising)) - np.searchsorted(rising, rising)
+    return places
+
+
 def _closest(stretches: Array) -> Array:
-    """Of columns (pair, document, distance, start, end), the closest in each pair's first documents."""
+    """Keep the closest stretch in each of a pair's first documents."""
     pair, document, distance, start, end = stretches
     place = pair << 32 | document
-    order = np.lexsort((distance << 48 | start << 16 | (end - start), place))
-    order = order[first_of_each(place[order])]
-    pair, most = pair[order], evidence.PASSAGES_PER_PAIR
-    early = np.ones(len(order), np.bool_)
-    early[most:] = pair[most:] != pair[:-most]
-    return stretches[:, order[early]]
+    order = np.argsort(place)
+    groups = np.flatnonzero(first_of_each(place[order]))
+    best = np.minimum.reduceat((distance << 48 | start << 16 | (end - start))[order], groups)
+    first = order[groups]
+    start = best >> 16 & 0xFFFFFFFF
+    closest = np.stack([pair[first], document[first], best >> 48, start, start + (best & 0xFFFF)])
+    return closest.compress(_places_among_equals(pair[first]) < evidence.PASSAGES_PER_PAIR, axis=1)
 
 
-def _passages(found: Found, pieces: list[Array]) -> list[tuple[int, int, str]]:
+def _passages(found: Found, pieces: list[Array]) -> _Passages:
     if not pieces:
-        return []
-    stretches = pieces[0] if len(pieces) == 1 else _closest(np.hstack(pieces))
-    pairs, documents, _, starts, ends = np.ascontiguousarray(stretches)
-    widen(found.original.data, starts, ends, evidence.PASSAGE_MARGIN)
-    data, lines = found.original.data.data, found.lines
-    return [
-        (pair, lines[document], str(data[start:end], "utf-8"))
-        for pair, document, start, end in np.stack([pairs, documents, starts, ends], 1).tolist()
-    ]
+        return _NO_PASSAGES
+    pairs, documents, _, starts, ends = _closest(np.hstack(pieces)) if pieces[1:] else pieces[0]
+    texts = np.fromiter(excerpts(found.original, starts, ends, evidence.PASSAGE_MARGIN), object)
+    return _Passages(pairs, np.asarray(found.lines)[documents], texts)

@@ -2,8 +2,9 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -47,12 +48,12 @@ class Index(NamedTuple):
 
 
 def load_index(
-    pairs: pl.DataFrame, kind: Kind, match: Match, pattern: str | None, cache: Path | None
+    pairs: pl.DataFrame, kind: Kind, match: Match, pattern: str | None, folder: Path | None
 ) -> Index:
-    if cache is None:
+    if folder is None:
         return _build(pairs, kind, match, pattern)
     key = content_key(pairs_key(pairs), kind.name, match, pattern, _code_key())
-    path = cache / f"{key}.index"
+    path = folder / f"{key}.index"
     arrays = map_arrays(path)
     if arrays is not None:
         index: Index = _assemble(Index, iter(arrays))
@@ -62,6 +63,7 @@ def load_index(
     return index
 
 
+@cache
 def _code_key() -> list[str]:
     """Changes with all code that shapes an index, so that an upgrade never maps an old one."""
     package = Path(__file__).parents[1]
@@ -117,4 +119,4 @@ def _arrays_in(part: Any) -> Iterator[Array]:
 def _assemble(shape: Any, arrays: Iterator[Array]) -> Any:
     if not hasattr(shape, "_fields"):
         return next(arrays)
-    return shape(*(_assemble(field, arrays) for field in get_type_hints(shape).values()))
+    return shape(*(_assemble(field, arrays) for field in shape.__annotations__.values()))

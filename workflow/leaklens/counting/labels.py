@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass
 
-import msgspec
 import polars as pl
 
 from leaklens.errors import InputError
@@ -69,5 +68,5 @@ def verbatim_objects(pairs: pl.DataFrame) -> list[str]:
 
 def pairs_key(pairs: pl.DataFrame) -> str:
     """A hash of all that a scan reads of the pairs."""
-    columns = [pairs[name].to_list() for name in ("pair_id", "subject", "object")]
-    return hashlib.sha256(msgspec.json.encode(columns)).hexdigest()
+    text = pairs.select("pair_id", "subject", "object").write_csv()
+    return hashlib.sha256(text.encode()).hexdigest()

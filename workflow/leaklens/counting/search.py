@@ -1,6 +1,6 @@
 """The fast engine's first half: the mentions and co-occurrences in one batch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,16 +8,18 @@ import numpy as np
 import polars as pl
 
 from leaklens.config.counting import ContextSettings, ScanSettings
-from leaklens.corpus.batch import Batch, Encoded
+from leaklens.corpus.batch import Batch
+from leaklens.corpus.json_lines import JsonBatch
 from leaklens.counting.index import load_index
 from leaklens.counting.kernels.addresses import find_addresses
 from leaklens.counting.kernels.automaton import find_labels
 from leaklens.counting.kernels.characters import trait_table
 from leaklens.counting.kernels.compiling import Array
+from leaklens.counting.kernels.json_strings import unescaped
 from leaklens.counting.kernels.mentions import END, START, collected, locate
 from leaklens.counting.kernels.pairing import Events, co_occurrences
 from leaklens.counting.kernels.phones import find_phones
-from leaklens.counting.kernels.texts import Texts, character_count, folded, packed
+from leaklens.counting.kernels.texts import Texts, character_count, folded, joined
 from leaklens.kinds import KINDS
 from leaklens.kinds.base import PatternKind
 from leaklens.kinds.email import Email
@@ -27,12 +29,12 @@ _GRAMMARS = {Email: find_addresses, Phone: find_phones}
 
 
 def is_compiled(kind: str) -> bool:
-    """A new kind with a grammar of its own is left to the reference engine until it has a kernel."""
+    """A new kind with its own grammar is left to the reference engine until it has a kernel."""
     return not isinstance(KINDS[kind], PatternKind) or type(KINDS[kind]) in _GRAMMARS
 
 
 class Found(NamedTuple):
-    lines: list[int]
+    lines: Sequence[int]
     original: Texts
     searched: Texts
     """The original, folded for personal kinds."""
@@ -70,6 +72,7 @@ class Search:
 
     def find(self, batch: Batch) -> Found:
         lines, original = _read(batch)
+        batch.tally.characters = character_count(*original)
         texts = folded(original) if self.kind.personal else original
         mentions = find_labels(self.index.literals, texts, whole_words=self.whole_words)
         parsed = None
@@ -93,17 +96,19 @@ class Search:
             yield events, Geometry(y - x, ends[events.subject] - x, ends[events.object] - y)
 
 
-def _read(batch: Batch) -> tuple[list[int], Texts]:
-    encoded = batch.encoded()
-    texts = packed(encoded)
-    if texts is None:  # The plain way names or skips the line that is not UTF-8.
-        documents = batch.documents()
-        lines, utf8 = [one.line for one in documents], [one.text.encode() for one in documents]
-        encoded = Encoded(lines, utf8, quoted=False)
-        texts = packed(encoded)
-        assert texts is not None
-    batch.tally.characters = character_count(*texts)
-    return encoded.lines, texts
+def _read(batch: Batch) -> tuple[Sequence[int], Texts]:
+    """Each document's line and text, by the quickest way that takes the whole batch."""
+    if isinstance(batch, JsonBatch) and (starts := batch.text_starts()):
+        read = unescaped(batch.data, starts)
+        if read and batch.accept_rests(read[1]):
+            return batch.lines, read[0]
+    lines, texts, quoted = batch.encoded()
+    if not quoted:
+        return lines, joined(texts)
+    if read := unescaped(texts, 1):
+        return lines, read[0]
+    documents = batch.documents()  # This names or skips the line that is not UTF-8.
+    return [one.line for one in documents], joined([one.text.encode() for one in documents])
 
 
 def first_of_each(groups: Array) -> Array:

@@ -3,8 +3,9 @@
 A table for whole labels would spend nearly all its rows on tails that the text seldom reaches.
 Here a label that is longer than the table is deep is finished in the trie.
 
-A state is the offset of its row in the table, and is odd if a label or a deepest prefix ends in
-it. Column 0 holds its first output; each other column holds the next state for one class of bytes.
+A state is the offset of its row in the table. Rows are shifted so that a state's lowest bits say
+whether a label, or a prefix with a tail in the trie, ends in it. A row's first columns describe
+the longest such hit, and each further one holds the next state for one class of bytes.
 """
 
 from collections.abc import Mapping
@@ -25,27 +26,29 @@ from leaklens.counting.kernels.trie import (
     Trie,
     build_trie,
     child,
+    value_of,
 )
-from leaklens.counting.kernels.vectors import WIDTH, first_set, odd_items
+from leaklens.counting.kernels.vectors import WIDTH, bytes_between, first_set, items_with, prefetch
 
-MAX_DEPTH = 8
-MAX_TABLE_BYTES = 2**28
+MAX_DEPTH = 12
+MAX_TABLE_BYTES = 2**29
 
-# Each step waits for the one before it, so the text is cut into lanes that advance in turns.
-# A lane starts early by more than the table's depth, which gives it the right state in time.
-LANES, LANE_BYTES, RUN_UP = 16, 9 * WIDTH, 16
+# Each step needs the one before it and may miss the cache, so the text is cut into lanes that
+# advance in turns. A lane starts early by more than the table's depth, to be in the right state.
+LANES, LANE_BYTES, RUN_UP = 128, 5 * WIDTH, 16
 _STEPS = RUN_UP + LANE_BYTES
 
-_NODE, _DEPTH, _NEXT = range(3)
 _START_STATE = 0
-_OTHER_CLASS, _OTHER_WORD_CLASS = 1, 2
+_LABEL_ENDS, _TAIL_STARTS = 1, 2
+_HIT = _LABEL_ENDS | _TAIL_STARTS
+_LABEL, _TAIL, _DEPTH, _SHORTER_HIT, _OTHER_CLASS, _OTHER_WORD_CLASS = range(6)
+_ITEMS_IN_CACHE_LINE = 16
 
 
 class Automaton(NamedTuple):
     table: Array
     classes: Array
-    outputs: Array
-    """Linked lists of (trie node, its depth, next output). Row 0 is the end of every list."""
+    """Each byte's column."""
     trie: Trie
 
 
@@ -64,12 +67,9 @@ def build_automaton(labels: Mapping[bytes, int], *, whole_words: bool) -> Automa
         levels, classes = [*levels, level], deeper
     nodes, width = np.concatenate(levels), _row_width(classes)
     depths = np.repeat(np.arange(len(levels)), [len(level) for level in levels])
-    table = np.zeros((len(nodes) + 1) * width, np.uint32)
-    outputs = np.zeros((len(nodes), 3), np.int32)
-    automaton = Automaton(table, classes, outputs, trie)
-    links = np.zeros((len(nodes), 2), np.int64)
-    used = _fill_table(automaton, nodes, depths, in_word, width, links)
-    return automaton._replace(outputs=outputs[:used])
+    automaton = Automaton(np.zeros((len(nodes) + 1) * width, np.int32), classes, trie)
+    _fill_table(automaton, nodes, depths, in_word, width, np.zeros((len(nodes), 2), np.int64))
+    return automaton
 
 
 def _children(trie: Trie, parents: Array) -> Array:
@@ -82,72 +82,76 @@ def _byte_classes(uses: Array, in_word: Array) -> Array:
     """Frequent bytes get neighbouring columns, so that a row's busy part fills few cache lines."""
     classes = np.where(in_word, _OTHER_WORD_CLASS, _OTHER_CLASS).astype(np.uint8)
     used = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
-    classes[used] = _OTHER_WORD_CLASS + 1 + np.arange(len(used))
+    classes[used] = _OTHER_WORD_CLASS + 1 + np.arange(len(used))  # UTF-8 has 243 kinds of byte.
     return classes
 
 
 def _row_width(classes: Array) -> int:
-    """Even, with room to shift the row by one."""
-    return (int(classes.max()) + 3) & ~1
+    needed = int(classes.max()) + 1 + _HIT
+    return needed + -needed % _ITEMS_IN_CACHE_LINE
 
 
 @kernel
 def _fill_table(
     automaton: Automaton, nodes: Array, depths: Array, in_word: Array, width: int, links: Array
-) -> int:
+) -> None:
     """Fill a row for each node, breadth first. `links` holds each one's state and failure state.
 
     The last row is the state inside a word in which no label began. It has no way into the trie
     until the word ends, so most steps read only that row and the start's.
     """
-    table, classes, outputs, trie = automaton
-    word_state = len(nodes) * width
+    table, classes, trie = automaton
+    word_state, born = len(nodes) * width, 1
     for byte in range(256):
         table[_START_STATE + classes[byte]] = word_state if in_word[byte] else _START_STATE
-    born, used = 1, 1
     for i in range(len(nodes)):
-        state, failure = links[i, 0], links[i, 1]
-        for column in range(1, width - 1):
+        node, state, failure = nodes[i], links[i, 0], links[i, 1]
+        for column in range(width - _HIT):
             table[state + column] = table[failure + column]
-        first = trie.nodes[nodes[i], FIRST_CHILD]
-        for node in range(first, first + trie.nodes[nodes[i], CHILDREN]):
-            if born == len(nodes):
-                break
-            column = classes[trie.edges[node]]
-            links[born, 1] = table[state + column]
-            output = int(table[links[born, 1]])
-            if trie.nodes[node, VALUE] != NONE or depths[born] == depths[-1]:
-                outputs[used, _NODE], outputs[used, _DEPTH] = node, depths[born]
-                outputs[used, _NEXT], output, used = output, used, used + 1
-            links[born, 0] = table[state + column] = born * width + (output != 0)
-            table[links[born, 0]] = output
+        label, tail = trie.nodes[node, VALUE], _tail(trie, nodes, depths, i)
+        if label != NONE or tail != NONE:
+            table[state + _LABEL], table[state + _TAIL] = label, tail
+            table[state + _DEPTH], table[state + _SHORTER_HIT] = depths[i], failure
+        for _ in range(trie.nodes[node, CHILDREN] if depths[i] < depths[-1] else 0):
+            cell = state + classes[trie.edges[nodes[born]]]
+            hits = table[cell] & _HIT
+            hits |= _LABEL_ENDS * (trie.nodes[nodes[born], VALUE] != NONE)
+            hits |= _TAIL_STARTS * (_tail(trie, nodes, depths, born) != NONE)
+            links[born, 0], links[born, 1] = born * width + hits, table[cell]
+            table[cell] = links[born, 0]
             born += 1
-        if i == 0:
+        if node == ROOT:
             for byte in range(256):
                 column = classes[byte]
                 table[word_state + column] = word_state if in_word[byte] else table[column]
-    outputs[0, _DEPTH] = depths[-1]
-    return used
+
+
+@inlined
+def _tail(trie: Trie, nodes: Array, depths: Array, i: int) -> int:
+    goes_deeper = depths[i] == depths[-1] and trie.nodes[nodes[i], CHILDREN] > 0
+    return int(nodes[i]) if goes_deeper else NONE
 
 
 def find_labels(automaton: Automaton, texts: Texts, *, whole_words: bool) -> Array:
     """Every mention, in the order of their starts."""
-    trace = np.empty(LANES * _STEPS, np.uint32)
+    scratch = _Scratch(
+        np.empty(LANES, np.uint32),
+        np.empty(LANES * _STEPS, np.uint32),
+        np.empty((LANES * LANE_BYTES, 2), np.int32),
+    )
     return collected(
-        lambda rows: _find(automaton, *texts, trait_table(), whole_words, trace, rows),
+        lambda rows: _find(automaton, *texts, trait_table(), whole_words, scratch, rows),
         expected=int(texts.starts[-1]) // 16,
     )
 
 
-@inlined
-def _run_lanes(table: Array, classes: Array, data: Array, trace: Array) -> None:
-    """Write the state after each byte into `trace`. No branch here depends on the text."""
-    for lane in range(LANES):
-        trace[lane * _STEPS] = _START_STATE
-    for step in range(_STEPS - 1):
-        for lane in range(LANES):
-            column = classes[data[lane * LANE_BYTES + step + 1]]
-            trace[lane * _STEPS + step + 1] = table[trace[lane * _STEPS + step] + column]
+class _Scratch(NamedTuple):
+    cells: Array
+    """Where in the table each lane's next state is."""
+    trace: Array
+    """The state after each step of each lane."""
+    hits: Array
+    """Rows of (end, state)."""
 
 
 @kernel
@@ -157,31 +161,68 @@ def _find(
     starts: Array,
     traits: Array,
     whole_words: bool,
-    trace: Array,
+    scratch: _Scratch,
     rows: Array,
 ) -> int:
-    table, classes, outputs, trie = automaton
-    deepest, count = outputs[0, _DEPTH], 0
+    table, count = automaton.table, 0
     for stretch in range(starts[0], starts[-1], LANES * LANE_BYTES):
-        _run_lanes(table, classes, data[stretch - RUN_UP :], trace)
-        for offset in range(0, LANES * LANE_BYTES, WIDTH):
-            traced = offset + RUN_UP * (offset // LANE_BYTES + 1)
-            hits = odd_items(trace, traced)
-            while hits:
-                hit, hits = first_set(hits), hits & (hits - 1)
-                output = int(table[trace[traced + hit]])
-                while output:
-                    node, depth = int(outputs[output, _NODE]), outputs[output, _DEPTH]
-                    end, output = stretch + offset + hit + 1, int(outputs[output, _NEXT])
-                    start = end - depth
+        _run_lanes(automaton, data[stretch - RUN_UP :], scratch)
+        for hit in range(_gather_hits(table, data, stretch, whole_words, scratch)):
+            state = int(scratch.hits[hit, 1])
+            while state & _HIT:
+                end = int(scratch.hits[hit, 0])
+                start, label = end - table[state + _DEPTH], int(table[state + _LABEL])
+                node, state = int(table[state + _TAIL]), int(table[state + _SHORTER_HIT])
+                while True:
                     # The table knows only ASCII's words, so both ends are checked in full here.
-                    while node != NONE:
-                        label = trie.nodes[node, VALUE]
-                        if label != NONE and not (
-                            whole_words
-                            and (splits_word(data, end, traits) or splits_word(data, start, traits))
-                        ):
-                            count = record(rows, count, start, end, label)
-                        node = child(trie, node, int(data[end])) if depth == deepest else NONE
-                        end += 1
+                    if label != NONE and not (
+                        whole_words
+                        and (splits_word(data, end, traits) or splits_word(data, start, traits))
+                    ):
+                        count = record(rows, count, start, end, label)
+                    node, end = child(automaton.trie, node, int(data[end])), end + 1
+                    if node == NONE:
+                        break
+                    label = value_of(automaton.trie, node)
     return count
+
+
+@inlined
+def _run_lanes(automaton: Automaton, data: Array, scratch: _Scratch) -> None:
+    """No branch here depends on the text, and a lane's cell is fetched while the others step."""
+    table, classes, _ = automaton
+    cells, trace, _ = scratch
+    for lane in range(LANES):
+        cells[lane] = _START_STATE + classes[data[lane * LANE_BYTES]]
+    for step in range(_STEPS):
+        for lane in range(LANES):
+            state = table[cells[lane]]
+            trace[lane * _STEPS + step] = state
+            cell = state + classes[data[lane * LANE_BYTES + step + 1]]
+            cells[lane] = cell
+            prefetch(table, cell)
+
+
+@inlined
+def _gather_hits(
+    table: Array, data: Array, stretch: int, whole_words: bool, scratch: _Scratch
+) -> int:
+    count = 0
+    for offset in range(0, LANES * LANE_BYTES, WIDTH):
+        at, traced = stretch + offset, offset + RUN_UP * (offset // LANE_BYTES + 1)
+        hits = items_with(scratch.trace, traced, _LABEL_ENDS)
+        if whole_words:
+            hits &= ~(_ascii_letters(data, at) & _ascii_letters(data, at + 1))
+        hits |= items_with(scratch.trace, traced, _TAIL_STARTS)
+        while hits:
+            place, hits = first_set(hits), hits & (hits - 1)
+            state = scratch.trace[traced + place]
+            scratch.hits[count, 0], scratch.hits[count, 1] = at + place + 1, state
+            prefetch(table, state)
+            count += 1
+    return count
+
+
+@inlined
+def _ascii_letters(data: Array, at: int) -> int:
+    return bytes_between(data, at, 0x41, 0x5A) | bytes_between(data, at, 0x61, 0x7A)

@@ -1,10 +1,9 @@
-"""A batch's documents in one buffer of UTF-8: unescaped from JSON, and folded to one case."""
+"""A batch's documents in one buffer of UTF-8, as they are or folded to one case."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from leaklens.corpus.batch import Encoded
 from leaklens.counting.kernels.characters import (
     IS_SPACE,
     SEPARATOR,
@@ -16,15 +15,13 @@ from leaklens.counting.kernels.characters import (
     skip,
     trait_table,
 )
-from leaklens.counting.kernels.compiling import Array, inlined, kernel
+from leaklens.counting.kernels.compiling import Array, kernel
 from leaklens.counting.kernels.vectors import WIDTH, bytes_between, copy_bytes, first_set
 
-LEAD, TAIL = 64, 2**14
+LEAD, TAIL = 64, 2**16
 """Separators before and after the documents, so that kernels may read past either end."""
 
-_QUOTE, _BACKSLASH, _SPACE, _U = b'"\\ u'
-_ESCAPED = np.arange(128, dtype=np.uint8)
-_ESCAPED[list(b"bfnrt")] = list(b"\b\f\n\r\t")
+_SPACE = ord(" ")
 
 
 class Texts(NamedTuple):
@@ -36,36 +33,31 @@ class Texts(NamedTuple):
         return self.data.data[self.starts[index] : self.starts[index + 1] - 1]
 
 
-def _empty_texts(documents: int, size: int) -> Texts:
+def empty_texts(documents: int, size: int) -> Texts:
     data = np.empty(LEAD + size + TAIL, np.uint8)
     data[:LEAD] = SEPARATOR
     return Texts(data, np.full(documents + 1, LEAD, np.int64))
 
 
-def _padded(texts: Texts) -> Texts:
+def padded(texts: Texts) -> Texts:
     texts.data[texts.starts[-1] :][:TAIL] = SEPARATOR
     return texts
 
 
-def packed(encoded: Encoded) -> Texts | None:
-    """None if a text is not valid UTF-8."""
-    if encoded.quoted:
-        source = np.frombuffer(b"".join([*encoded.texts, bytes(WIDTH)]), np.uint8)
-        texts = _empty_texts(len(encoded.texts), len(source))
-        return _padded(texts) if _unescape(source, *texts) else None
-    source = np.frombuffer(bytes([SEPARATOR]).join([*encoded.texts, b""]), np.uint8)
-    texts = _empty_texts(len(encoded.texts), len(source))
+def joined(documents: list[bytes]) -> Texts:
+    source = np.frombuffer(bytes([SEPARATOR]).join([*documents, b""]), np.uint8)
+    texts = empty_texts(len(documents), len(source))
     texts.data[LEAD : LEAD + len(source)] = source
-    texts.starts[1:] += np.cumsum([len(text) + 1 for text in encoded.texts], dtype=np.int64)
-    return _padded(texts)
+    texts.starts[1:] += np.cumsum([len(text) + 1 for text in documents], dtype=np.int64)
+    return padded(texts)
 
 
 def folded(texts: Texts, *, squeeze: bool = False) -> Texts:
     """What `text.fold` or `text.squeeze` makes of each document."""
     # A few letters of two bytes fold to three.
-    result = _empty_texts(len(texts.starts) - 1, int(texts.starts[-1]) * 3 // 2)
+    result = empty_texts(len(texts.starts) - 1, int(texts.starts[-1]) * 3 // 2)
     _fold(*texts, *result, fold_table(), trait_table(), squeeze)
-    return _padded(result)
+    return padded(result)
 
 
 @kernel
@@ -73,15 +65,28 @@ def character_count(data: Array, starts: Array) -> int:
     return count_characters(data, starts[0], starts[-1]) - (len(starts) - 1)
 
 
+def excerpts(texts: Texts, starts: Array, ends: Array, margin: int) -> list[bytes]:
+    """Each stretch with `margin` more characters on both sides, within its document."""
+    buffer = np.empty(int((ends - starts).sum()) + len(starts) * (8 * margin + 1) + WIDTH, np.uint8)
+    size = _excerpt(texts.data, starts, ends, margin, buffer)
+    return buffer[:size].tobytes().split(bytes([SEPARATOR]))[:-1]
+
+
 @kernel
-def widen(data: Array, starts: Array, ends: Array, characters: int) -> None:
-    """Move each start and end outwards by so many characters, within its document."""
+def _excerpt(data: Array, starts: Array, ends: Array, margin: int, buffer: Array) -> int:
+    size = 0
     for i in range(len(starts)):
-        for _ in range(characters):
-            if data[starts[i] - 1] != SEPARATOR:
-                starts[i] = previous(data, starts[i])
-            if data[ends[i]] != SEPARATOR:
-                ends[i] = decode(data, ends[i])[1]
+        start, end = starts[i], ends[i]
+        for _ in range(margin):
+            if data[start - 1] != SEPARATOR:
+                start = previous(data, start)
+            if data[end] != SEPARATOR:
+                end = decode(data, end)[1]
+        for offset in range(0, end - start, WIDTH):
+            copy_bytes(data, start + offset, buffer, size + offset, False)
+        size += end - start + 1
+        buffer[size - 1] = SEPARATOR
+    return size
 
 
 @kernel
@@ -89,68 +94,6 @@ def first_visible(data: Array, starts: Array, traits: Array, found: Array) -> No
     """Where each document's leading white space ends."""
     for i in range(len(found)):
         found[i] = skip(data, starts[i], traits, IS_SPACE)
-
-
-@inlined
-def _hexadecimal(source: Array, at: int) -> int:
-    value = 0
-    for i in range(at, at + 4):
-        value = value << 4 | ((source[i] & 0x0F) + 9 * (source[i] >> 6))
-    return value
-
-
-@inlined
-def _valid_end(source: Array, at: int) -> int:
-    """The end of the multi-byte character here, or 0 if it is not valid UTF-8."""
-    lead, second = source[at], source[at + 1]
-    low = 0xA0 if lead == 0xE0 else 0x90 if lead == 0xF0 else 0x80
-    high = 0x9F if lead == 0xED else 0x8F if lead == 0xF4 else 0xBF
-    if not (0xC2 <= lead <= 0xF4 and low <= second <= high):
-        return 0
-    end = at + 2 + (lead >= 0xE0) + (lead >= 0xF0)
-    for i in range(at + 2, end):
-        if source[i] & 0xC0 != 0x80:
-            return 0
-    return int(end)
-
-
-@kernel
-def _unescape(source: Array, data: Array, starts: Array) -> bool:
-    """`source` is a row of JSON strings whose escapes msgspec has checked."""
-    at, to = 0, starts[0]
-    for document in range(1, len(starts)):
-        at += 1
-        while source[at] != _QUOTE:
-            plain = first_set(
-                bytes_between(source, at, _QUOTE, _QUOTE)
-                | bytes_between(source, at, _BACKSLASH, _BACKSLASH)
-                | bytes_between(source, at, 0x80, 0xFF)
-            )
-            copy_bytes(source, at, data, to, False)
-            if plain == WIDTH:  # A branch, so that the next load need not wait for `plain`.
-                at, to = at + WIDTH, to + WIDTH
-                continue
-            at, to = at + plain, to + plain
-            if source[at] == _BACKSLASH and source[at + 1] == _U:
-                code_point, at = _hexadecimal(source, at + 2), at + 6
-                if 0xD800 <= code_point < 0xDC00:
-                    low_half, at = _hexadecimal(source, at + 2), at + 6
-                    code_point = 0x10000 + ((code_point & 0x3FF) << 10 | (low_half & 0x3FF))
-                to = encode(code_point, data, to)
-            elif source[at] == _BACKSLASH:
-                data[to] = _ESCAPED[source[at + 1]]
-                at, to = at + 2, to + 1
-            while source[at] >= 0x80:
-                end = _valid_end(source, at)
-                if end == 0:
-                    return False
-                while at < end:
-                    data[to] = source[at]
-                    at, to = at + 1, to + 1
-        data[to] = SEPARATOR
-        at, to = at + 1, to + 1
-        starts[document] = to
-    return True
 
 
 @kernel

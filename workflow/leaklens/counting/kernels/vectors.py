@@ -9,6 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from leaklens.counting.kernels.compiling import inlined
@@ -47,12 +48,30 @@ def bytes_between(_: Any, data: Any, at: Any, low: Any, high: Any) -> Any:
 
 
 @_operation
-def odd_items(_: Any, data: Any, at: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = builder.load(_pointer(context, builder, data, *values), align=1)
-        return builder.bitcast(builder.trunc(vector, ir.VectorType(ir.IntType(1), WIDTH)), _MASK)
+def items_with(_: Any, data: Any, at: Any, bits: Any) -> Any:
+    """Which items have any of these bits of their lowest byte set."""
 
-    return types.int64(data, types.int64), emit
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = builder.load(_pointer(context, builder, data, *values[:2]), align=1)
+        masked = builder.and_(builder.trunc(vector, _BYTES), _repeated(builder, values[2]))
+        return builder.bitcast(builder.icmp_unsigned("!=", masked, _BYTES(None)), _MASK)
+
+    return types.int64(data, types.int64, types.int64), emit
+
+
+@_operation
+def prefetch(_: Any, data: Any, at: Any) -> Any:
+    """Start to bring an item into the cache, without waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, number = _pointer(context, builder, data, *values), ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [pointer.type, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        for_reading, keep_close, is_data = number(0), number(3), number(1)
+        builder.call(function, [pointer, for_reading, keep_close, is_data])
+        return context.get_dummy_value()
+
+    return types.none(data, types.int64), emit
 
 
 @_operation

@@ -1,0 +1,44 @@
+"""Run the benchmarks and print their ratios: `PYTHONPATH=tests python -m benchmarks.run`."""
+
+import argparse
+import importlib
+import sys
+
+from benchmarks.measure import Line
+
+USUAL = ("scanning", "decoding", "extraction")
+ON_REQUEST = ("scale",)
+
+
+def verdict(line: Line) -> str:
+    if line.must is not None and line.ratio < line.must:
+        return "BELOW THE BAR"
+    if line.aim is not None:
+        return "aim met" if line.ratio >= line.aim else "bar met"
+    return "" if line.must is None else "bar met"
+
+
+def times(ratio: float | None) -> str:
+    if ratio is None:
+        return ""
+    return f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=USUAL + ON_REQUEST, help="may repeat")
+    parser.add_argument("--quick", action="store_true", help="less data and fewer repeats")
+    arguments = parser.parse_args()
+    print("| Work | Peer | Ratio | Must reach | Aim | Verdict | Detail |\n" + "|---" * 7 + "|")
+    missed = 0
+    for name in arguments.only or USUAL:
+        for line in importlib.import_module(f"benchmarks.{name}").lines(arguments.quick):
+            ratios = map(times, (line.ratio, line.must, line.aim))
+            cells = (line.work, line.peer, *ratios, verdict(line), line.detail)
+            print(f"| {' | '.join(cells)} |", flush=True)
+            missed += line.must is not None and line.ratio < line.must
+    return 1 if missed and not arguments.quick else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
