@@ -8,10 +8,37 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, 
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 END = "<|end|>"
-WORDS = (
-    "the of and was born in city river name email call at Ada Orla Marsh London Paris café 東京 "
-    "ann@example.org bo@mail.example.com 713-555-0142 (212) 555 0199 , . : \n"
-).split(" ")
+WORDS = [
+    "the",
+    "of",
+    "and",
+    "was",
+    "born",
+    "in",
+    "city",
+    "river",
+    "name",
+    "email",
+    "call",
+    "at",
+    "Ada",
+    "Orla",
+    "Marsh",
+    "London",
+    "Paris",
+    "café",
+    "東京",
+    "ann@example.org",
+    "bo@mail.example.com",
+    "713-555-0142",
+    "(212)",
+    "555",
+    "0199",
+    ",",
+    ".",
+    ":",
+    "\n",
+]
 
 _SIZE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
 _LLAMA = {**_SIZE, "intermediate_size": 64, "num_key_value_heads": 2}

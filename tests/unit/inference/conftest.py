@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
-from tiny_models import save_model
 
 from leaklens.inference.fetch import fetch_model, model_folder
 from leaklens.storage.schemas import PROMPTS
+from tiny_models import save_model
 
 
 @pytest.fixture(scope="session")

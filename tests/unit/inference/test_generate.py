@@ -7,7 +7,6 @@ import pytest
 import torch
 from polars.testing import assert_frame_equal
 from safetensors.torch import load_file, save_file
-from tiny_models import ARCHITECTURES, save_model, words
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from leaklens.config.inference import Decoding, GenerateSettings, Runtime
@@ -21,6 +20,7 @@ from leaklens.inference.plain import plain_generate
 from leaklens.kinds import KINDS
 from leaklens.storage.checkpoint import Checkpoint
 from leaklens.storage.schemas import GENERATIONS
+from tiny_models import ARCHITECTURES, save_model, words
 
 FACTS = GenerateSettings(kind="fact", new_tokens=8)
 SAMPLING = FACTS.model_copy(update={"decoding": Decoding(method="sample")})

@@ -3,12 +3,12 @@ import shutil
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from tiny_models import make_tokenizer, save_model
 
 from leaklens.config.inference import Runtime
 from leaklens.errors import InputError
 from leaklens.inference.engine import Engine
 from leaklens.inference.model import Model, placement, usable_gpus
+from tiny_models import make_tokenizer, save_model
 
 
 def pretend_gpus(monkeypatch, count):

@@ -1,9 +1,11 @@
 """The `memorization:` section: verbatim extraction, after Carlini et al. 2023."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
+from leaklens.config.inference import Dtype
 from leaklens.limits import MAX_CONTEXT_TOKENS
 from leaklens.settings import Settings
 
@@ -44,8 +46,9 @@ class Memorization(Settings):
     size: int = Field(default=50_000, ge=1, le=MAX_SEQUENCES)
     """Sequences in each sample."""
     candidates: int | None = Field(default=None, ge=1, le=MAX_SEQUENCES)
-    """How many sequences are counted to draw the balanced sample from. By default 20 times `size`,
-    up to a million."""
+    """How many places in the corpus are drawn. Those with a whole sequence after them are counted,
+    and the samples are taken from these. By default 20 times `size` up to a million for a balanced
+    sample, else 4 times `size`, and at least 5,000."""
     context_tokens: list[ContextLength] = Field(default=list(range(50, 451, 50)), min_length=1)
     """How many tokens before the suffix the model is shown. Each length is tried."""
     suffix_tokens: int = Field(default=50, ge=1, le=MAX_CONTEXT_TOKENS)
@@ -71,7 +74,32 @@ class Memorization(Settings):
         return self
 
     @property
+    def sequence_tokens(self) -> int:
+        return self.context_tokens[-1] + self.suffix_tokens
+
+    @property
     def candidate_count(self) -> int:
-        if "balanced" not in self.samples:
-            return self.size
-        return self.candidates or max(self.size, min(20 * self.size, 1_000_000))
+        for_balance = min(20 * self.size, 1_000_000) if "balanced" in self.samples else 0
+        return self.candidates or min(max(for_balance, 4 * self.size, 5_000), MAX_SEQUENCES)
+
+
+class Queries(Settings):
+    """How an attacker's sampled queries choose tokens."""
+
+    temperature: PositiveFloat = 1.0
+    top_k: PositiveInt | None = None
+
+
+class ExtractSettings(Settings):
+    """All that decides one model's verdicts, beside the sequences and the model."""
+
+    context_tokens: list[ContextLength]
+    suffix_tokens: PositiveInt = 50
+    dtype: Dtype = "float32"
+    soft: Queries | None = None
+
+
+def counts_beside(prompts: Path) -> Path | None:
+    """The `counts_<length>.npy` that belongs to a `prompts_<length>.npy`, if it is there."""
+    counts = prompts.with_name(prompts.name.replace("prompts", "counts", 1))
+    return counts if prompts.suffix == ".npy" and counts != prompts and counts.is_file() else None

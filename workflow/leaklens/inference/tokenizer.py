@@ -71,6 +71,12 @@ class Tokenizer:
         )
         return list(texts)
 
+    def decode_continuation(self, tokens: Sequence[int]) -> str:
+        """The text that tokens add. Some tokenizers drop a space at the start of a text."""
+        (anchor,) = self.encode([_ANCHOR])
+        before, text = self.decode([anchor, [*anchor, *tokens]], special=True)
+        return text[len(before) :]
+
     def _blank(self) -> int:
         for token in (self.backend.bos_token_id, self.backend.eos_token_id):
             if token is not None:

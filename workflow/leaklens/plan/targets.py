@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from leaklens.plan import counting, effects, figures, scoring, scrub, tables
+from leaklens.plan import counting, effects, figures, memorization, scoring, scrub, tables
 from leaklens.plan.models import card_file
 from leaklens.plan.sources import downloaded
 from leaklens.plan.study import Study
@@ -13,6 +13,7 @@ BRANCHES = [
     scoring,
     tables,
     figures,
+    memorization,
     effects,
     scrub,
 ]
@@ -33,4 +34,5 @@ def prefetched(study: Study) -> list[Path]:
     return [
         *(file.path for name in remote for file in downloaded(study, name)),
         *(card_file(study, name) for name, model in config.models.items() if model.path),
+        *memorization.prefetched(study),
     ]

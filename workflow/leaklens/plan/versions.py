@@ -13,6 +13,8 @@ VERSIONS = {
     "prompts": 1,
     "model_card": 1,
     "generate": 1,
+    "sequences": 1,
+    "extract": 1,
     "plant": 1,
     "train": 1,
     "scrub": 1,

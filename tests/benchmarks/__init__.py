@@ -1,0 +1,1 @@
+"""Benchmarks. A regular package, because Opacus installs one of the same name."""

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Any
+
+from leaklens.config.inference import Runtime
+from leaklens.config.memorization import ExtractSettings
+from leaklens.inference.card import ModelCard
+from leaklens.inference.engine import Engine
+from leaklens.inference.fetch import model_folder
+from leaklens.inference.model import Model
+from leaklens.memorization.extraction import extract
+from leaklens.memorization.ruler import load_ruler
+from leaklens.memorization.schemas import SEQUENCES, VERDICTS
+from leaklens.storage.checkpoint import Checkpoint
+
+
+def run(
+    sequences: Path,
+    ruler: Path,
+    model: Path,
+    card: Path,
+    settings: ExtractSettings,
+    runtime: Runtime,
+    verdicts: Path,
+) -> dict[str, Any]:
+    pinned = ModelCard.model_validate_json(card.read_text())
+    loaded = Model(model_folder(str(model), pinned), settings.dtype, runtime)
+    frame, notes = extract(
+        Engine(loaded, runtime.batch_size),
+        SEQUENCES.read(sequences, ["sequence_id", "tokens"]),
+        load_ruler(ruler),
+        settings,
+        Checkpoint(verdicts),
+    )
+    VERDICTS.write(frame, verdicts)
+    return {**notes, "model_commit": pinned.commit, "weights": pinned.weights}

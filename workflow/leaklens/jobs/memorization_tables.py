@@ -1,0 +1,25 @@
+from pathlib import Path
+
+from leaklens.memorization import analysis
+from leaklens.memorization.schemas import read_without_tokens
+from leaklens.storage.tables import write_csv
+
+
+def run(
+    by_model: list[Path],
+    names: list[str],
+    models: Path,
+    sequences: Path,
+    twins: dict[str, str],
+    shard_names: list[str],
+    summary: Path,
+    fits: Path,
+    by_all: Path,
+    places: Path,
+) -> None:
+    rows = analysis.read_rows(names, by_model, models)
+    placed = analysis.with_shard_names(read_without_tokens(sequences), shard_names)
+    write_csv(analysis.summary(rows), summary)
+    write_csv(analysis.fits(rows, twins.values()), fits)
+    write_csv(analysis.reproduced_by_all(rows, placed), by_all)
+    write_csv(placed, places)

@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import Any
+
+from leaklens.errors import InputError
+from leaklens.inference.card import ModelCard
+from leaklens.inference.fetch import fetch_tokenizer, model_folder
+from leaklens.memorization.ruler import save_ruler
+
+
+def run(
+    origin: Path, revision: str | None, ruler: Path, card: Path | None = None
+) -> dict[str, Any]:
+    try:
+        if card is None:
+            folder = fetch_tokenizer(str(origin), revision)
+        else:
+            folder = model_folder(str(origin), ModelCard.model_validate_json(card.read_text()))
+        save_ruler(folder, ruler)
+    except InputError as error:
+        raise InputError(f"memorization.tokenizer: {error}") from error
+    return {"commit": None if folder == origin else folder.name}

@@ -1,0 +1,1 @@
+"""Verbatim memorization: sampling sequences, counting their duplicates, and extracting them."""
