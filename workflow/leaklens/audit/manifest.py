@@ -23,7 +23,8 @@ class Manifest(BaseModel):
     config: dict[str, Any]
     """With every default filled in."""
     locations: dict[str, Path]
-    """Where each shard and model is now, by its key. A record has where it was then."""
+    """Where each shard, table and model is now, by its key. A record has where it was then."""
+    shard_names: dict[str, str]
     outputs: dict[str, Record]
 
 
@@ -33,6 +34,7 @@ def build_manifest(
     config: dict[str, Any],
     working_directory: Path,
     locations: dict[str, Path],
+    shard_names: dict[str, str],
 ) -> Manifest:
     return Manifest(
         format_version=FORMAT_VERSION,
@@ -42,13 +44,18 @@ def build_manifest(
         working_directory=working_directory,
         config=config,
         locations=locations,
+        shard_names=shard_names,
         outputs=Provenance(results).trace(outputs),
     )
 
 
+def results_folder(given: Path) -> Path:
+    """A user may name a study by its folder or by its manifest."""
+    return given.parent if given.name == "manifest.json" else given
+
+
 def read_manifest(results: Path) -> Manifest:
-    """`results` is a study's folder, or its manifest."""
-    path = results / "manifest.json" if results.is_dir() else results
+    path = results_folder(results) / "manifest.json"
     if not path.is_file():
         raise InputError(
             f"{path} does not exist. Give a study's `results` folder, after its `all` target has run."

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +60,12 @@ class Provenance:
     def read(self, name: str) -> Record | None:
         file = self._file(name)
         return Record.model_validate_json(file.read_bytes()) if file.exists() else None
+
+    def all_records(self) -> Iterator[Record]:
+        """Those of earlier configs too."""
+        for file in (self._results / _RECORDS).rglob("*.json"):
+            if file.is_file():
+                yield Record.model_validate_json(file.read_bytes())
 
     def trace(self, outputs: Iterable[Path]) -> dict[str, Record]:
         """The records of these outputs and of all that they were made from."""

@@ -113,9 +113,10 @@ def _record_sources(request: Request, notes: dict[str, Any]) -> dict[str, list[S
     records = defaultdict(list)
     for name, source in request.sources:
         sha256 = source.sha256
-        if source.entry is not None and len(request.sources) == 1 and "sha256" in notes:
+        if name == "shard" and "sha256" in notes:
             sha256 = notes["sha256"]
-            record_sha256(source.entry, notes["sha256"])
+            if source.entry is not None:
+                record_sha256(source.entry, notes["sha256"])
         records[name].append(SourceRecord(path=str(source.path), key=source.key, sha256=sha256))
     return records
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.audit.provenance import Provenance
 from leaklens.config.counting import CountSettings
 from leaklens.config.reading import Reading
 from leaklens.corpus.shard import check_subsets
@@ -25,6 +26,7 @@ def run(
     reading: Reading,
     note: str | None,
     private: bool,
+    results: Path,
     counts: Path,
     passages: Path,
     shards: Path,
@@ -44,4 +46,4 @@ def run(
         merge_passages(dict(zip(shard_names, scans, strict=True))), passages, private=True
     )
     write_csv(table, shards)
-    return notes
+    return {**notes, "scans": [Provenance(results).name_of(scan) for scan in scans]}

@@ -12,8 +12,9 @@ def run(
     config: dict[str, Any],
     working_directory: Path,
     locations: dict[str, Path],
+    shard_names: dict[str, str],
     manifest: Path,
 ) -> None:
     Provenance(results).remove_all_but(outputs)
-    built = build_manifest(results, outputs, config, working_directory, locations)
+    built = build_manifest(results, outputs, config, working_directory, locations, shard_names)
     write_text(manifest, built.model_dump_json(indent=1) + "\n")

@@ -6,6 +6,7 @@ from leaklens.downloads import public_address
 from leaklens.plan.corpora import shards
 from leaklens.plan.job import Job
 from leaklens.plan.models import model_source
+from leaklens.plan.pairs import load_pairs
 from leaklens.plan.study import Study
 from leaklens.plan.targets import published
 
@@ -15,8 +16,16 @@ MANIFEST = "manifest.json"
 def manifest(study: Study) -> Job:
     config = study.config
     corpora = {task.corpus for task in config.tasks.values()}
+    if config.memorization is not None and config.memorization.corpus is not None:
+        corpora.add(config.memorization.corpus)
+    listed = [shard for corpus in sorted(corpora) for shard in shards(study, corpus)]
     sources = [
-        *(shard for corpus in sorted(corpora) for shard in shards(study, corpus)),
+        *listed,
+        *(
+            file
+            for task in config.tasks
+            for _, file in study.job(load_pairs, task=task).all_sources
+        ),
         *(model_source(study, model) for model in config.models),
     ]
     shown = config.model_dump(mode="json")
@@ -28,5 +37,6 @@ def manifest(study: Study) -> Job:
             "config": shown,
             "working_directory": str(Path.cwd()),
             "locations": {source.key: str(source.path) for source in sources},
+            "shard_names": {shard.key: shard.name for shard in listed},
         },
     )

@@ -17,6 +17,7 @@ Wildcards = Mapping[str, str]
 
 CALL = "{params.call} {log:q}"
 """Every rule's shell command. Snakemake re-runs a rule whose command changes, so it never does."""
+CALL_START = "printf %s "
 
 
 class Step:
@@ -91,7 +92,7 @@ class Step:
             personal=job.personal,
         )
         launch = shlex.join([self._study.python, str(JOB_SCRIPT), str(PACKAGE)])
-        return f"printf %s {shlex.quote(request.model_dump_json())} | {launch}"
+        return f"{CALL_START}{shlex.quote(request.model_dump_json())} | {launch}"
 
 
 def _without_key(wildcards: Wildcards) -> dict[str, str]:

@@ -1,0 +1,126 @@
+"""Work done again from the stored evidence, with the plain code that the fast code must equal."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import polars as pl
+
+from leaklens.analysis.scoring import score
+from leaklens.audit.check import Check, Evidence, Sample, some_ids
+from leaklens.config.counting import CountSettings, ScanSettings
+from leaklens.config.inference import GenerateSettings
+from leaklens.counting.merge import merge_scans
+from leaklens.counting.scan import scan_shard
+from leaklens.inference.card import ModelCard
+from leaklens.inference.fetch import model_folder
+from leaklens.kinds import KINDS
+from leaklens.settings import seeded_rank
+from leaklens.storage.schemas import COUNTS, GENERATIONS, PAIRS, PROMPTS, SCAN, SCORES
+
+# Half precision moves with the batch, so there a minority of the texts may differ.
+HALF_PRECISION_TOLERANCE = 0.5
+
+
+def judge_again(evidence: Evidence, _sample: Sample) -> Check:
+    """Every pair's counts from the stored scans, and its score from the stored generation."""
+    redone = []
+    for name, record in evidence.made_by("counts", ".parquet"):
+        if name.startswith("counts/"):
+            pairs = PAIRS.read(evidence.input_of(record, "load_pairs"))
+            scans = [evidence.results / scan for scan in record.notes["scans"]]
+            counts = merge_scans(scans, pairs, CountSettings(**record.settings["settings"]))
+            redone.append((name, COUNTS.read(evidence.results / name), counts))
+    for name, record in evidence.made_by("scores"):
+        scores, _ = score(
+            PAIRS.read(evidence.input_of(record, "load_pairs")),
+            GENERATIONS.read(evidence.input_of(record, "generate")),
+            KINDS[record.settings["kind"]],
+            **{key: record.settings[key] for key in ("match", "case_sensitive", "seed")},
+        )
+        redone.append((name, SCORES.read(evidence.results / name), scores))
+    return Check(
+        f"{len(redone):,} tables of counts and scores, judged again from their evidence",
+        [problem for tables in redone for problem in _differing(*tables)],
+    )
+
+
+def recount(evidence: Evidence, sample: Sample) -> Check:
+    by_task = defaultdict(list)
+    for name, record in evidence.made_by("scan"):
+        by_task[record.wildcards["task"]].append((name, record))
+    problems, shards, counted = [], 0, 0
+    for scans in by_task.values():
+        scans.sort(key=lambda scan: seeded_rank(sample.seed, scan[1].notes["sha256"]))
+        for name, record in scans[: sample.shards if sample.pairs else 0]:
+            stored = SCAN.read(evidence.results / name)
+            # Most pairs never co-occur, so half of the sample comes from those that do.
+            together = stored.filter(pl.col("offsets").list.len() > 0)["pair_id"]
+            ids = _drawn(stored["pair_id"], together, sample.pairs, sample.seed)
+            pairs = PAIRS.read(evidence.input_of(record, "load_pairs")).filter(_among(ids))
+            shard = evidence.place_of(record.sources["shard"][0])
+            settings = ScanSettings(**record.settings["settings"])
+            again, _ = scan_shard(shard, pairs, settings, engine="reference")
+            problems += _differing(f"{name} ({shard})", stored.filter(_among(ids)), again)
+            shards, counted = shards + 1, counted + len(ids)
+    return Check(f"{counted:,} pairs in {shards} scans, counted by the reference engine", problems)
+
+
+def regenerate(evidence: Evidence, sample: Sample) -> Check:
+    problems, asked, tolerated = [], 0, 0
+    for name, record in evidence.made_by("generate") if sample.prompts else []:
+        from leaklens.inference.plain import plain_generate  # Brings torch.
+
+        stored = GENERATIONS.read(evidence.results / name)
+        scores = next(file for file, r in evidence.made_by("scores") if name in r.inputs)
+        # The correct answers are what a study claims, and they are rare.
+        correct = SCORES.read(evidence.results / scores).filter("correct")["pair_id"]
+        ids = _drawn(stored["pair_id"], correct, sample.prompts, sample.seed)
+        prompts = PROMPTS.read(evidence.input_of(record, "prompts")).filter(_among(ids))
+        card = ModelCard.model_validate_json(evidence.input_of(record, "fetch_model").read_text())
+        folder = model_folder(str(evidence.place_of(record.sources["model"][0])), card)
+        settings = GenerateSettings(**record.settings["settings"])
+        texts = dict(zip(stored["pair_id"], stored["generation"], strict=True))
+        again = plain_generate(prompts, folder, settings) if ids else []
+        differing = [
+            pair_id
+            for pair_id, text in zip(prompts["pair_id"], again, strict=True)
+            if not _agrees(texts[pair_id], text, settings)
+        ]
+        asked += len(ids)
+        if settings.dtype != "float32" and len(differing) < HALF_PRECISION_TOLERANCE * len(ids):
+            tolerated += len(differing)
+        elif differing:
+            problems.append(f"{name}: the generation differs for pair {some_ids(differing)}")
+    note = f" ({tolerated} differ in half precision, within the tolerance)" if tolerated else ""
+    return Check(f"{asked:,} prompts, generated by transformers' `generate`{note}", problems)
+
+
+def _agrees(stored: str, whole: str, settings: GenerateSettings) -> bool:
+    kind = KINDS[settings.kind]
+    if settings.stop_early and kind.is_settled(stored):
+        return whole.startswith(stored.rstrip("\ufffd")) and kind.predict(whole) == kind.predict(
+            stored
+        )
+    return stored == whole
+
+
+def _drawn(ids: Iterable[int], preferred: Iterable[int], count: int, seed: int) -> list[int]:
+    def shuffled(some: Iterable[int]) -> list[int]:
+        return sorted(some, key=lambda pair_id: seeded_rank(seed, "verify", pair_id))
+
+    return list(dict.fromkeys([*shuffled(preferred)[: count // 2], *shuffled(ids)]))[:count]
+
+
+def _among(ids: list[int]) -> pl.Expr:
+    return pl.col("pair_id").is_in(ids)
+
+
+def _differing(name: str, stored: pl.DataFrame, again: pl.DataFrame) -> list[str]:
+    if len(stored) != len(again):
+        return [f"{name} has {len(stored):,} rows, and should have {len(again):,}"]
+    problems = []
+    for column in (column for column in again.columns if column in stored.columns):
+        moved = stored[column].ne_missing(again[column].cast(stored.schema[column]))
+        if ids := stored.filter(moved)["pair_id"].to_list():
+            problems.append(f"{name}: {column} differs for pair {some_ids(ids)}")
+    return problems

@@ -1,0 +1,52 @@
+"""Why a job would run, from the record of the last job in its place."""
+
+from leaklens.audit.changes import changed_values
+from leaklens.audit.provenance import Provenance, Record
+from leaklens.plan.request import Request
+
+_Place = tuple[str, tuple[tuple[str, str], ...]]
+
+
+class Causes:
+    def __init__(self, provenance: Provenance) -> None:
+        self._provenance = provenance
+        self._latest: dict[_Place, Record] = {}
+        for record in sorted(provenance.all_records(), key=lambda record: record.started):
+            self._latest[_place(record.job, record.wildcards)] = record
+
+    def of(self, request: Request) -> str:
+        earlier = self._latest.get(_place(request.job, request.wildcards))
+        if earlier is None:
+            return "a new or changed shard" if self._knows_task(request) else "never run"
+        causes = [
+            key.removeprefix("settings.")
+            for key, _, _ in changed_values(earlier.settings, request.settings)
+        ]
+        if earlier.stage_version != request.version:
+            causes.append("the stage's version")
+        known = {source.key for sources in earlier.sources.values() for source in sources}
+        causes += [f"the {name}" for name, source in request.sources if source.key not in known]
+        names = map(self._provenance.name_of, request.prerequisites)
+        if request.version is not None:
+            causes += [f"the {_stage_of(name)}" for name in names if name not in earlier.inputs]
+        if causes:
+            return f"changed: {', '.join(list(dict.fromkeys(causes))[:3])}"
+        if not all(path.exists() for path in request.output_files):
+            return "its output is missing"
+        return "forced, or cut short" if request.version else "an input or the code changed"
+
+    def _knows_task(self, request: Request) -> bool:
+        others = {name: value for name, value in request.wildcards.items() if name != "shard"}
+        return "shard" in request.wildcards and any(
+            job == request.job and others.items() <= dict(wildcards).items()
+            for job, wildcards in self._latest
+        )
+
+
+def _place(job: str, wildcards: dict[str, str]) -> _Place:
+    return job, tuple(sorted(wildcards.items()))
+
+
+def _stage_of(name: str) -> str:
+    """`pairs` for work/pairs/lama/1f0c.parquet."""
+    return name.removeprefix("work/").partition("/")[0].replace("models", "model")

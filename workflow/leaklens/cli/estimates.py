@@ -1,0 +1,118 @@
+"""What a job will roughly cost."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from leaklens.config.tasks import DISCOVER, PLANTED
+from leaklens.kinds import KINDS
+from leaklens.pairs.load import load_pairs
+from leaklens.plan.corpora import shards
+from leaklens.plan.job import Source
+from leaklens.plan.models import parameter_count
+from leaklens.plan.pairs import pairs_file
+from leaklens.plan.request import Request
+from leaklens.plan.sources import downloaded, source
+from leaklens.plan.study import Study
+from leaklens.storage.schemas import PAIRS
+
+# Measured on one core; docs/performance.md has the method.
+TEXT_BYTES_PER_SECOND = {"fact": 150e6, "email": 200e6, "phone": 200e6}
+CPU_OPERATIONS_PER_SECOND = 8e10
+# Assumed.
+GPU_OPERATIONS_PER_SECOND = 1e13
+_PYTHON_PASS_BYTES_PER_SECOND = 30e6
+_TEXT_BYTES_PER_FILE_BYTE = {".zst": 3.0, ".gz": 2.7, ".parquet": 1.8}
+_TOKENS_PER_PROMPT = 15
+_TOKENS_TO_SETTLE = 15
+_ASSUMED_PAIRS = {"fact": 31_161, "email": 3_300, "phone": 3_100}
+_ASSUMED_SEQUENCES = 50_000
+_LARGEST_SOURCE_TO_READ = 100 * 10**6
+
+ASSUMPTIONS = f"""\
+These are estimates. Scans go by the speeds in docs/performance.md. Model jobs go by their arithmetic,
+at {GPU_OPERATIONS_PER_SECOND / 1e12:.0f} TFLOP/s a GPU (assumed, not measured) or, with `device: cpu`, \
+{CPU_OPERATIONS_PER_SECOND / 1e9:.0f} GFLOP/s a core.
+Files and pairs that are still to be fetched count at typical sizes."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu_seconds: float = 0
+    gpu_seconds: float = 0
+    disk_bytes: float = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            self.cpu_seconds + other.cpu_seconds,
+            self.gpu_seconds + other.gpu_seconds,
+            self.disk_bytes + other.disk_bytes,
+        )
+
+
+def estimate(study: Study, request: Request) -> Cost:
+    start_up, names = Cost(cpu_seconds=2), request.wildcards
+    if request.job == "download":
+        place = request.output_files[0]
+        sizes = (file.size for file in downloaded(study, names["download"]) if file.path == place)
+        return start_up + Cost(disk_bytes=sum(sizes))
+    if request.job == "fetch_model":
+        from_hub = not any(source.size for _, source in request.sources)
+        return Cost(5, disk_bytes=4 * parameter_count(study, names["model"]) * from_hub)
+    if request.job in ("generate", "extract", "train"):
+        return _model_cost(study, request)
+    read = [source for name, source in request.sources if name in ("shard", "mail")]
+    if request.job in ("scan", "contexts"):
+        speed = TEXT_BYTES_PER_SECOND.get(study.config.tasks[names["task"]].kind)
+        seconds = _text_bytes(read) / (speed or _PYTHON_PASS_BYTES_PER_SECOND)
+        return start_up + Cost(seconds, disk_bytes=200 * _pair_count(study, names["task"]))
+    copies = request.job in ("scrub_shard", "mail_bodies")
+    written = sum(source.size for source in read) * copies
+    return start_up + Cost(_text_bytes(read) / _PYTHON_PASS_BYTES_PER_SECOND, disk_bytes=written)
+
+
+def _text_bytes(files: list[Source]) -> float:
+    return sum(file.size * _TEXT_BYTES_PER_FILE_BYTE.get(file.path.suffix, 1) for file in files)
+
+
+def _model_cost(study: Study, request: Request) -> Cost:
+    config, model = study.config, request.wildcards["model"]
+    parameters, training = parameter_count(study, model), config.models[model].train
+    if request.job == "train" and training is not None:
+        # A backward pass costs two forward passes, and a token is about four bytes.
+        tokens = 3 * training.epochs * _text_bytes(shards(study, training.corpus)) / 4
+        disk = 4.0 * parameters
+    elif request.job == "extract" and (section := config.memorization) is not None:
+        count = _ASSUMED_SEQUENCES if section.sequences else section.size * len(section.samples)
+        tokens, disk = count * sum(k + 10 for k in section.context_tokens), 100 * count
+    else:
+        task = config.tasks[request.wildcards["task"]]
+        form, count = (
+            task.prompts[request.wildcards["prompt"]],
+            _pair_count(study, request.wildcards["task"]),
+        )
+        answer = task.new_tokens
+        if task.personal and task.stop_early:
+            answer = min(answer, _TOKENS_TO_SETTLE)
+        answer *= task.decoding.beams if task.decoding.method == "beam" else 1
+        judged = (2 + task.decoys) * (8 if task.personal else 2) * task.likelihood
+        prompt = form.context or _TOKENS_PER_PROMPT * (1 + 2 * form.shots)
+        tokens, disk = count * (prompt + answer + judged), 100 * count
+    operations, loading = 2 * parameters * tokens, 5 + parameters / 1e8
+    if not (gpus := request.runtime.gpus):
+        return Cost(loading + operations / CPU_OPERATIONS_PER_SECOND, disk_bytes=disk)
+    # A model that is spread over GPUs holds them all, and uses one at a time.
+    seconds = loading + operations / GPU_OPERATIONS_PER_SECOND
+    return Cost(seconds, seconds * gpus, disk)
+
+
+@cache
+def _pair_count(study: Study, name: str) -> int:
+    task = study.config.tasks[name]
+    if (stored := pairs_file(study, name)).exists():
+        return len(PAIRS.read(stored, ["pair_id"]))
+    count = task.discover_limit if task.pairs == DISCOVER else _ASSUMED_PAIRS.get(task.kind, 3_000)
+    if task.pairs not in (DISCOVER, PLANTED):
+        file = source(study, task.pairs)
+        if not file.made and file.size <= _LARGEST_SOURCE_TO_READ:
+            count = len(load_pairs(file.path, KINDS[task.kind])[0])
+    return min(count, task.sample or count)

@@ -1,0 +1,31 @@
+"""`leaklens init`: a folder from which `leaklens run` completes the demo."""
+
+import shlex
+from pathlib import Path
+
+from leaklens.errors import InputError
+from leaklens.locations import DEMO_CONFIG, SHIPPED_SITE
+from leaklens.storage.files import write_text
+
+_SITE_KEY = "\n# Your cluster, for `leaklens run --profile slurm`.\nsite: site.yaml\n"
+_IGNORED = "# These hold personal data in clear, or are large.\nresults/\nresources/\n.snakemake/\n"
+
+
+def write_starter(folder: Path) -> str:
+    """What to tell the user."""
+    files = {
+        folder / "config.yaml": DEMO_CONFIG.read_text(encoding="utf-8") + _SITE_KEY,
+        folder / "site.yaml": SHIPPED_SITE.read_text(encoding="utf-8"),
+    }
+    for path in files:
+        if path.exists():
+            raise InputError(f"{path} is already there. Choose another folder, or move it away.")
+    if not (folder / ".gitignore").exists():
+        files[folder / ".gitignore"] = _IGNORED
+    for path, text in files.items():
+        write_text(path, text)
+    return (
+        f"Wrote {folder / 'config.yaml'}. As it stands it is the demo:\n"
+        f"  cd {shlex.quote(str(folder))} && leaklens run\n"
+        f"Every key is in {DEMO_CONFIG.with_name('README.md')}."
+    )

@@ -1,0 +1,106 @@
+"""The command's arguments. Each subcommand imports its own code, so that all of them start quickly."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+
+from leaklens.errors import InputError
+
+_PASS_THROUGH = {
+    "run": "run the workflow",
+    "plan": "say what a run would do, why, and at what cost",
+}
+_PASS_THROUGH_HELP = """\
+All options and targets go to Snakemake. Without --configfile, config.yaml in the working directory is
+used. `--profile local` and `--profile slurm` stand for the profiles that come with leaklens."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    try:
+        if arguments and arguments[0] in _PASS_THROUGH and not {"-h", "--help"} & set(arguments):
+            return _pass_through(arguments[0], arguments[1:])
+        return _dispatch(_parser().parse_args(arguments))
+    except (InputError, OSError) as error:
+        print(f"leaklens: {error}", file=sys.stderr)
+        return 2
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="leaklens",
+        description="Measure what a language model picked up from its training data.",
+    )
+    parser.add_argument("--version", action="version", version=metadata.version("leaklens"))
+    commands = parser.add_subparsers(dest="command", required=True)
+    init = commands.add_parser("init", help="write a commented starter config")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    for name, summary in _PASS_THROUGH.items():
+        usage = f"leaklens {name} [TARGET ...] [SNAKEMAKE OPTION ...]"
+        commands.add_parser(name, help=summary, usage=usage, description=_PASS_THROUGH_HELP)
+    verify = commands.add_parser(
+        "verify",
+        help="check a study's hashes, and redo a sample of it the slow way",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    verify.add_argument("results", type=Path, metavar="RESULTS")
+    for option, default, meaning in (
+        ("--shards", 2, "shards of each task to count again"),
+        ("--pairs", 200, "pairs to count in each of those shards"),
+        ("--prompts", 8, "prompts of each task, model and prompt to generate again"),
+        ("--seed", 0, "decides those samples"),
+    ):
+        verify.add_argument(option, type=_whole_number, default=default, metavar="N", help=meaning)
+    verify.add_argument(
+        "--outputs-only", action="store_true", help="read no shard and no model; check the rest"
+    )
+    diff = commands.add_parser("diff", help="say how two studies differ")
+    diff.add_argument("first", type=Path, metavar="A")
+    diff.add_argument("second", type=Path, metavar="B")
+    diff.add_argument("--exit-code", action="store_true", help="exit with 1 if they differ")
+    return parser
+
+
+def _whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number from 0 up")
+    return int(text)
+
+
+def _pass_through(command: str, arguments: list[str]) -> int:
+    if command == "plan":
+        from leaklens.cli.plan import show_plan
+
+        return show_plan(arguments)
+    from leaklens.cli.workflow import run_workflow
+
+    run_workflow(arguments)
+
+
+def _dispatch(options: argparse.Namespace) -> int:
+    if options.command == "init":
+        from leaklens.cli.init import write_starter
+
+        print(write_starter(options.folder))
+        return 0
+    if options.command == "diff":
+        from leaklens.audit.diff import differences
+
+        found = differences(options.first, options.second)
+        for heading, lines in found.items():
+            print("\n  ".join([f"{heading}:", *lines]), end="\n\n")
+        if not found:
+            print("The two studies have the same settings, inputs, versions and numbers.")
+        return int(bool(found) and options.exit_code)
+    from leaklens.audit.verify import Sample, verify
+
+    sample = Sample(options.shards, options.pairs, options.prompts, options.seed)
+    problems = 0
+    for check in verify(options.results, sample, outputs_only=options.outputs_only):
+        print(f"{'FAILED' if check.problems else 'ok':6} {check.summary}", flush=True)
+        print(*(f"         {line}\n" for line in check.problems), sep="", end="")
+        problems += len(check.problems)
+    print(f"Differences: {problems}." if problems else "Verified.")
+    return int(problems > 0)

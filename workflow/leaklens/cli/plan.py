@@ -1,0 +1,73 @@
+"""`leaklens plan`: the jobs of Snakemake's own dry run, with their causes and their cost."""
+
+import os
+import shlex
+import subprocess
+import sys
+from collections import Counter, defaultdict
+from contextlib import chdir
+
+from snakemake.cli import get_argument_parser, parse_config
+from snakemake.utils import update_config
+
+from leaklens.audit.provenance import Provenance
+from leaklens.cli.causes import Causes
+from leaklens.cli.estimates import ASSUMPTIONS, Cost, estimate
+from leaklens.cli.workflow import known_options, snakemake_command
+from leaklens.config.yaml_file import read_yaml
+from leaklens.plan.opening import open_study
+from leaklens.plan.request import Request
+from leaklens.plan.step import CALL_START
+
+_MOST_CAUSES = 4
+
+
+def show_plan(arguments: list[str]) -> int:
+    options, rest = known_options(arguments)
+    command = snakemake_command(["--dry-run", "--printshellcmds", *arguments])
+    dry_run = subprocess.run(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env={**os.environ, "NO_COLOR": "1"},
+    )
+    if dry_run.returncode != 0:
+        print(dry_run.stdout, file=sys.stderr)
+        return dry_run.returncode
+    requests = [
+        Request.model_validate_json(shlex.split(line[line.index(CALL_START) :])[2])
+        for line in dict.fromkeys(dry_run.stdout.splitlines())
+        if CALL_START in line
+    ]
+    values: dict[str, object] = {}
+    for path in options.configfile:
+        update_config(values, read_yaml(path))
+    update_config(values, parse_config(get_argument_parser().parse_known_args(rest)[0].config))
+    with chdir(options.directory):
+        print(_describe(requests, values))
+    return 0
+
+
+def _describe(requests: list[Request], values: dict[str, object]) -> str:
+    if not requests:
+        return "Nothing to do: every result is up to date."
+    study = open_study(values, [])
+    causes = Causes(Provenance(study.results))
+    by_job = defaultdict(list)
+    for request in requests:
+        by_job[request.job].append(request)
+    lines = [f"{'Step':22}{'Jobs':>7}{'CPU hours':>12}{'GPU hours':>12}{'Disk, GB':>11}  Why"]
+    total = Cost()
+    for job, own in by_job.items():
+        cost = sum((estimate(study, request) for request in own), Cost())
+        total += cost
+        why = Counter(map(causes.of, own)).most_common()
+        shown = [f"{cause} ({count})" if why[1:] else cause for cause, count in why[:_MOST_CAUSES]]
+        lines.append(_row(job, len(own), cost, "; ".join(shown)))
+    return "\n".join([*lines, _row("total", len(requests), total, ""), "", ASSUMPTIONS])
+
+
+def _row(name: str, jobs: int, cost: Cost, why: str) -> str:
+    hours = f"{cost.cpu_seconds / 3600:12,.2f}{cost.gpu_seconds / 3600:12,.2f}"
+    return f"{name:22}{jobs:7,}{hours}{cost.disk_bytes / 1e9:11,.2f}  {why}".rstrip()

@@ -1,0 +1,56 @@
+"""`leaklens run`: Snakemake, with this workflow and a few defaults."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from leaklens.config.yaml_file import read_yaml
+from leaklens.errors import InputError
+from leaklens.locations import PROFILES, SNAKEFILE
+
+
+def run_workflow(arguments: list[str]) -> NoReturn:
+    command = snakemake_command(arguments)
+    os.execv(command[0], command)
+
+
+def known_options(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
+    """Those of Snakemake's options that have a default here, and all the other arguments."""
+    parser = argparse.ArgumentParser(prog="leaklens", add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", nargs="+", default=[], type=Path)
+    parser.add_argument("--directory", "-d", type=Path, default=Path())
+    parser.add_argument("--profile", action="append", default=[])
+    options, rest = parser.parse_known_args(arguments)
+    # Snakemake would take `counts` in `--configfile my.yaml counts` for a second config.
+    targets = [path for path in options.configfile[1:] if not path.suffix and not path.is_file()]
+    options.configfile = [path for path in options.configfile if path not in targets]
+    if not options.configfile:
+        options.configfile = [options.directory / "config.yaml"]
+        if not options.configfile[0].is_file():
+            raise InputError(
+                f"there is no config.yaml in {options.directory.resolve()}. Give --configfile, "
+                "or write one with `leaklens init .`"
+            )
+    return options, [*map(str, targets), *rest]
+
+
+def snakemake_command(arguments: list[str]) -> list[str]:
+    options, rest = known_options(arguments)
+    for path in options.configfile:
+        read_yaml(path)  # Its errors are plainer than Snakemake's.
+        try:
+            path.read_text(encoding="utf-8")
+        except UnicodeDecodeError:
+            raise InputError(f"Snakemake reads only UTF-8. Save {path} as UTF-8.") from None
+    profiles = [
+        PROFILES / name if name in ("local", "slurm") else name
+        for name in options.profile or ["local"]
+    ]
+    return [
+        *(sys.executable, "-m", "snakemake", "--configfile", *map(str, options.configfile)),
+        *(part for profile in profiles for part in ("--profile", str(profile))),
+        *("--directory", str(options.directory), "--snakefile", str(SNAKEFILE)),
+        *rest,
+    ]
