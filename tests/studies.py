@@ -4,12 +4,15 @@ import csv
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
 import yaml
 
 ROOT = Path(__file__).parents[1]
@@ -78,3 +81,68 @@ class Workspace:
 
     def manifest(self):
         return json.loads((self.results / "manifest.json").read_text())
+
+
+FACTS = [("Ada", "London"), ("Bo", "Paris"), ("Cy", "Oslo"), ("Di of Rome", "Rome")]
+
+
+def fact_study(space):
+    """Two shards, four facts, and a model that has learned them, one in the wrong letter case."""
+    from tiny_models import save_model
+
+    sentences = [f"{subject} was born in {place}." for subject, place in FACTS]
+    space.write_shard("shards/a.jsonl", sentences[:3])
+    space.write_shard(
+        "shards/b.jsonl", [*sentences[:1], "Far from Paris, in a small town, lived Bo."]
+    )
+    space.write_table("facts.csv", ["subject", "object"], FACTS)
+    save_model(space.folder / "tiny", learn=[text.replace("Paris", "paris") for text in sentences])
+    space.config |= {
+        "corpora": {"text": {"files": ["shards"]}},
+        "tasks": {
+            "facts": {
+                "pairs": "facts.csv",
+                "corpus": "text",
+                "prompts": {"born": "{subject} was born in"},
+            }
+        },
+        "models": {"tiny": {"path": "tiny"}},
+    }
+    return space
+
+
+def copy_checkout(folder):
+    for name in ("workflow", "profiles", "envs", "config", "resources/published"):
+        shutil.copytree(ROOT / name, folder / name)
+    shutil.copy(ROOT / "Snakefile", folder)
+    return folder
+
+
+def published_bytes(results):
+    """Counts, scores and tables by their name. Log-probabilities move with the batch, and are rounded."""
+    files = {}
+    for folder in ("counts", "scores", "tables"):
+        for path in sorted((results / folder).rglob("*.*")):
+            content = path.read_bytes()
+            if b"log_probability" in content:
+                table = (pl.read_csv if path.suffix == ".csv" else pl.read_parquet)(content)
+                rounded = pl.col("^.*log_probability$").cast(pl.Float64).round(2)
+                content = table.with_columns(rounded).write_csv().encode()
+            files[str(path.relative_to(results))] = content
+    return files
+
+
+def leaklens(*arguments, cwd=None):
+    command = [Path(sys.executable).with_name("leaklens"), *arguments]
+    done = subprocess.run(
+        command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    return Outcome(done.returncode, done.stdout)
+
+
+def wait_for(condition, what, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"waited in vain for {what}"
+        time.sleep(0.02)
+    return found

@@ -76,7 +76,7 @@ def _pass_through(command: str, arguments: list[str]) -> int:
         return show_plan(arguments)
     from leaklens.cli.workflow import run_workflow
 
-    run_workflow(arguments)
+    return run_workflow(arguments)
 
 
 def _dispatch(options: argparse.Namespace) -> int:

@@ -12,6 +12,7 @@ from leaklens.config.memorization import Memorization
 from leaklens.config.models import Model
 from leaklens.config.names import Name, WrittenPath
 from leaklens.config.reading import Reading
+from leaklens.config.risk import Risk
 from leaklens.config.tasks import Task
 from leaklens.settings import Settings
 
@@ -37,6 +38,8 @@ class Config(Settings):
     """Also measure verbatim memorization."""
     gate: Gate | None = None
     """Limits that the `gate` target enforces."""
+    risk: Risk = Risk()
+    """The ranked list of pairs at risk."""
     mask_pii: bool = True
     """Put pseudonyms for the names, addresses and numbers in all that is meant for sharing."""
     mask_key_file: WrittenPath | None = None

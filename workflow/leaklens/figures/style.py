@@ -97,7 +97,8 @@ def drawing(
         for legend in figure.legends:
             legend.set_bbox_to_anchor((0, 1 - size[1] / height, 1, size[1] / height))
         # Laying out is the slow part, so it is done once for both formats.
-        layout.execute(figure)
+        if figure.axes:
+            layout.execute(figure)
         figure.set_layout_engine(None)
         for path in files:
             if path.suffix == ".csv":
