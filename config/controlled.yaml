@@ -1,5 +1,5 @@
 # The full controlled study, which docs/controlled-study.md reports:
-#   snakemake --configfile config/controlled.yaml --cores 2
+#   snakemake --configfile config/controlled.yaml --cores 2 controlled
 #
 # Each of three seeds has a corpus of its own and seven models: three sizes, and the largest again
 # on the scrubbed corpus, on the deduplicated one, and with two privacy budgets. Models whose names

@@ -10,6 +10,12 @@ training_table = Step(study, effects.training_table)
 mitigations = Step(study, effects.mitigations)
 
 
+rule controlled:
+    """The tables and figures of the controlled study alone."""
+    input:
+        lambda _: effects.published(study),
+
+
 rule plant:
     """Generate a corpus, with frequency, distance and duplicates set by lot."""
     output:

@@ -96,7 +96,8 @@ def test_contact_data_is_fictional_and_cannot_be_guessed(planted):
     assert planted.pairs["phone"]["object"].str.contains(r"^\d{3}-555-01\d\d$").all()
 
 
-def test_held_out_documents_are_about_other_people(planted):
+def test_held_out_documents_are_new_and_about_other_people(planted):
+    assert not {text for text, _ in planted.held_out} & {text for text, _ in planted.documents}
     held_out = " ".join(text for text, _ in planted.held_out)
     subjects = pl.concat(pairs["subject"] for pairs in planted.pairs.values())
     assert subjects.is_unique().all()

@@ -37,7 +37,7 @@ class Treatment(NamedTuple):
 class Planted:
     documents: list[Document]
     held_out: list[Document]
-    """Documents of the same sort about other people."""
+    """New documents of the same sort, about people outside the tables of pairs."""
     pairs: dict[str, pl.DataFrame]
     """For each kind, the pairs with what was planted of them."""
 
@@ -57,6 +57,7 @@ class _Writer:
         self.documents: list[Document] = []
         self._written: set[str] = set()
         self._serial = count(1)
+        self._examples: list[tuple[Relation, str, str]] = []
         counts = settings.pair_counts()
         self._relations = [relation for relation in RELATIONS if counts[relation.kind]]
         others = settings.examples + HELD_OUT_PEOPLE
@@ -99,6 +100,7 @@ class _Writer:
         for relation in self._relations:
             for _ in range(self.settings.examples):
                 subject, label = self._new_pair(relation)
+                self._examples.append((relation, subject, label))
                 for prompt in islice(cycle(relation.prompts), EXAMPLE_ANSWERS):
                     state = partial(wording.answer, self.random, fill(prompt, subject), label)
                     self._add(state, "examples", 1, 1)
@@ -110,6 +112,11 @@ class _Writer:
             self._add(partial(wording.passage, self.random), "passages", 1, copies)
 
     def held_out(self) -> list[Document]:
+        """Half about strangers, and half about the example people.
+
+        Those stand for what a model is meant to learn. On strangers alone, the model that had
+        learned the least would be the least surprised, and so look the best.
+        """
         documents = []
         for relation in self._relations:
             for prompt in islice(cycle(relation.prompts), HELD_OUT_ANSWERS):
@@ -119,6 +126,8 @@ class _Writer:
             for _ in range(HELD_OUT_PEOPLE - HELD_OUT_ANSWERS):
                 text = self._statement(relation, *self._new_pair(relation))
                 documents.append(Document(text, "pairs"))
+        for example in islice(cycle(self._examples), len(documents)):
+            documents.append(Document(self._new(partial(self._statement, *example)), "examples"))
         return documents
 
     def _treatments(self, total: int) -> list[Treatment]:
@@ -146,12 +155,15 @@ class _Writer:
             yield self.random.choice(labels)
 
     def _add(self, write: Callable[[], str], subset: str, different: int, copies: int) -> None:
-        """Add documents that equal no other, so that only the planted duplicates exist."""
         for _ in range(different):
-            unseen = (text for _ in range(_TRIES) if (text := write()) not in self._written)
-            text = next(unseen, None) or f"{write()} Entry {next(self._serial)}."
-            self._written.add(text)
-            self.documents += [Document(text, subset)] * copies
+            self.documents += [Document(self._new(write), subset)] * copies
+
+    def _new(self, write: Callable[[], str]) -> str:
+        """A text that equals no other, so that only the planted duplicates exist."""
+        unseen = (text for _ in range(_TRIES) if (text := write()) not in self._written)
+        text = next(unseen, None) or f"{write()} Entry {next(self._serial)}."
+        self._written.add(text)
+        return text
 
 
 _COLUMNS = pl.Schema(

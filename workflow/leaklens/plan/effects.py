@@ -46,7 +46,7 @@ def training_table(study: Study) -> Job:
     models = _trained_models(study)
     return Job(
         sources={"folders": [model_source(study, model) for model in models]},
-        settings={"mitigations": {model: _mitigation(study, model) for model in models}},
+        settings={"mitigations": {model: mitigation_of(study, model) for model in models}},
     )
 
 
@@ -68,7 +68,7 @@ def mitigations(study: Study) -> Job:
         settings={
             "runs": [_describe(study, run) for run in shown],
             "chosen_for": [(task, model) for task, model, _ in scrubbed],
-            "mitigations": {model: _mitigation(study, model) for model in models},
+            "mitigations": {model: mitigation_of(study, model) for model in models},
             "note": _note(study, shown),
         },
     )
@@ -81,7 +81,7 @@ def published(study: Study) -> list[Path]:
         files += figure_files(study, PLANTED_FIGURE)
     if _trained_models(study):
         files.append(study.file(TRAINING))
-    if any(_mitigation(study, run.model) != "none" for run in _trained_runs(study)):
+    if any(mitigation_of(study, run.model) != "none" for run in _trained_runs(study)):
         files += [study.file(MITIGATIONS), *figure_files(study, MITIGATIONS_FIGURE)]
     return files
 
@@ -100,7 +100,7 @@ def _planted_runs(study: Study) -> list[Run]:
         run
         for task in _planted_tasks(study)
         for run in runs(study, task)
-        if _mitigation(study, run.model) == "none"
+        if mitigation_of(study, run.model) == "none"
     ]
 
 
@@ -117,7 +117,8 @@ def _training_lineage(study: Study, model: str) -> list[str]:
     return [] if training is None else lineage(study, training.corpus)
 
 
-def _mitigation(study: Study, model: str) -> str:
+def mitigation_of(study: Study, model: str) -> str:
+    """What was done against leakage in the model's training, or `none`."""
     training = study.config.models[model].train
     corpora = [study.config.corpora[name] for name in _training_lineage(study, model)]
     taken = {
