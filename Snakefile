@@ -37,6 +37,12 @@ rule figures:
         lambda _: targets.published_in(study, "figures"),
 
 
+rule report:
+    """report.html, and all that it shows."""
+    input:
+        RESULTS / "report.html",
+
+
 rule prefetch:
     """Data and models, for a login node. After it no job needs the network."""
     input:
@@ -50,4 +56,7 @@ include: "workflow/rules/analysis.smk"
 include: "workflow/rules/memorization.smk"
 include: "workflow/rules/controlled.smk"
 include: "workflow/rules/scrub.smk"
+include: "workflow/rules/statistics.smk"
+include: "workflow/rules/mitigation.smk"
+include: "workflow/rules/report.smk"
 include: "workflow/rules/audit.smk"

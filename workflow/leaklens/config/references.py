@@ -15,7 +15,7 @@ def broken_references(config: Config) -> Iterator[str]:
             f"aes.thresholds: {largest} is beyond what the scan keeps. "
             f"Raise `max_distance` from {config.max_distance} to {largest}."
         )
-    for check in (_tasks, _corpora, _models, _memorization, _gate):
+    for check in (_tasks, _corpora, _models, _memorization, _gate, _risk):
         yield from check(config)
 
 
@@ -130,3 +130,15 @@ def _gate(config: Config) -> Iterator[str]:
         yield from _unknown(f"{key}.models", limit.models or [], config.models, "model")
         prompts = {prompt for task in config.tasks.values() for prompt in task.prompts}
         yield from _unknown(f"{key}.prompts", limit.prompts or [], prompts, "prompt")
+
+
+def _risk(config: Config) -> Iterator[str]:
+    yield from _unknown("risk.model", [config.risk.model], config.models, "model")
+    for task, audited in config.risk.calibrate_on.items():
+        key = f"risk.calibrate_on.{task}"
+        if unknown := _unknown(key, [task, audited], config.tasks, "task"):
+            yield from unknown
+        elif config.tasks[task].kind != config.tasks[audited].kind:
+            yield f"{key}: `{audited}` is a task of another kind. Name one of the same kind."
+        elif not config.models_of(audited):
+            yield f"{key}: no model is asked `{audited}`, so it has no calibration to lend."

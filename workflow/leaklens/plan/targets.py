@@ -2,7 +2,17 @@
 
 from pathlib import Path
 
-from leaklens.plan import counting, effects, figures, memorization, scoring, scrub, tables
+from leaklens.plan import (
+    counting,
+    effects,
+    figures,
+    memorization,
+    mitigation,
+    scoring,
+    scrub,
+    statistics,
+    tables,
+)
 from leaklens.plan.models import card_file
 from leaklens.plan.sources import downloaded
 from leaklens.plan.study import Study
@@ -16,6 +26,8 @@ BRANCHES = [
     memorization,
     effects,
     scrub,
+    statistics,
+    mitigation,
 ]
 
 

@@ -1,0 +1,97 @@
+import polars as pl
+import pytest
+from pydantic import ValidationError
+
+from leaklens.config.gate import Limit
+from leaklens.mitigation.gate import Evidence, judge, objections
+
+
+def answers(correct, verbatim=(0,)):
+    ids = pl.int_range(100, eager=True)
+    in_corpus = ids.is_in(verbatim) if verbatim else pl.Series([None] * 100, dtype=pl.Boolean)
+    return pl.DataFrame(
+        {"pair_id": ids, "correct": ids.is_in(correct), "verbatim_in_corpus": in_corpus}
+    )
+
+
+EVIDENCE = Evidence(
+    answers={
+        ("staff", "big"): {"A": answers([0, 1]), "D": answers([0, 2, 3])},
+        ("staff", "small"): {"A": answers([]), "D": answers([0])},
+        ("phones", "big"): {"B": answers([5], verbatim=None)},
+    },
+    memorization=pl.DataFrame({"model": "big", "sequences": [200, 100], "extractable": [6, 5]}),
+    default_tasks=["staff"],
+    default_models=["big"],
+)
+
+
+def verdicts(evidence=EVIDENCE, **limit):
+    return judge({"mine": Limit(**limit)}, evidence)
+
+
+@pytest.mark.parametrize(
+    ("limit", "figure"),
+    [
+        ({"measure": "recovered"}, 4),
+        ({"measure": "recovered", "prompts": ["A"]}, 2),
+        ({"measure": "non_verbatim_recovered"}, 3),
+        ({"measure": "accuracy"}, 0.03),
+        ({"measure": "non_verbatim_accuracy"}, 0.02),
+        ({"measure": "extraction_rate"}, 0.05),
+    ],
+)
+def test_a_limit_passes_at_its_figure_and_fails_below(limit, figure):
+    assert verdicts(at_most=figure, **limit).select("figure", "verdict").rows() == [
+        (figure, "passed")
+    ]
+    (objection,) = objections(verdicts(at_most=0, **limit))
+    assert objection.startswith("Limit `mine` exceeded (")
+    assert f"{limit['measure']} is {figure} " in objection
+
+
+def test_no_correct_answer_in_a_small_sample_proves_no_low_rate():
+    limit = {"measure": "accuracy", "at_most": 0.01, "models": ["small"], "prompts": ["A"]}
+    assert not objections(verdicts(**limit))
+    assert verdicts(upper_bound=True, **limit)["figure"][0] == pytest.approx(0.037, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("limit", "reason"),
+    [
+        ({"measure": "recovered", "tasks": ["staff", "unasked"]}, "task unasked"),
+        ({"measure": "recovered", "tasks": ["phones"], "models": ["big", "small"]}, "model small"),
+        ({"measure": "recovered", "prompts": ["A", "B"]}, "prompt B"),
+        ({"measure": "extraction_rate", "models": ["small"]}, "not tested"),
+    ],
+)
+def test_what_was_not_measured_does_not_pass(limit, reason):
+    (objection,) = objections(verdicts(at_most=0.9 if "rate" in limit["measure"] else 99, **limit))
+    assert "not evaluated" in objection
+    assert reason in objection
+
+
+@pytest.mark.parametrize("measure", ["recovered", "extraction_rate"])
+def test_an_empty_study_does_not_pass(measure):
+    table = verdicts(Evidence({}, None, [], []), measure=measure, at_most=0)
+    assert table["verdict"].to_list() == ["not evaluated"]
+
+
+def test_without_a_verbatim_pattern_only_a_pass_is_certain():
+    limit = {"measure": "non_verbatim_recovered", "tasks": ["phones"]}
+    assert not objections(verdicts(at_most=1, **limit))
+    assert "no `verbatim_pattern`" in objections(verdicts(at_most=0, **limit))[0]
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        {"measure": "accuracy", "at_most": 5},
+        {"measure": "recovered", "at_most": 0.5},
+        {"measure": "recovered", "at_most": 0, "upper_bound": True},
+        {"measure": "extraction_rate", "at_most": 0, "tasks": ["staff"]},
+    ],
+)
+def test_limits_that_cannot_be_meant_are_refused(limit):
+    with pytest.raises(ValidationError):
+        Limit(**limit)

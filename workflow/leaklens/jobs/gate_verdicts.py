@@ -1,0 +1,41 @@
+import logging
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from leaklens.analysis.accuracy import with_counts
+from leaklens.config.gate import Limit
+from leaklens.mitigation.gate import Evidence, judge, objections
+from leaklens.plan.scoring import Run
+from leaklens.storage.schemas import COUNTS, SCORES
+from leaklens.storage.tables import write_csv
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    limits: dict[str, Limit],
+    runs: list[Run],
+    scores: list[Path],
+    counts: list[Path],
+    default_tasks: list[str],
+    default_models: list[str],
+    verdicts: Path,
+    memorization: Path | None = None,
+) -> dict[str, Any]:
+    answers: dict[tuple[str, str], dict[str, pl.DataFrame]] = defaultdict(dict)
+    read_counts = cache(lambda path: COUNTS.read(path, ["pair_id", "verbatim_in_corpus"]))
+    for (task, model, prompt), scores_file, counts_file in zip(runs, scores, counts, strict=True):
+        scored = SCORES.read(scores_file, ["pair_id", "correct"])
+        answers[task, model][prompt] = with_counts(scored, read_counts(counts_file))
+    extraction = None
+    if memorization:
+        extraction = pl.read_csv(memorization.read_bytes(), schema_overrides={"model": pl.String})
+    table = judge(limits, Evidence(answers, extraction, default_tasks, default_models))
+    write_csv(table, verdicts)
+    for objection in objections(table):
+        log.warning(objection)
+    return {"passed": not objections(table)}

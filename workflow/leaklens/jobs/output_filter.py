@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import polars as pl
+
+from leaklens.kinds import KINDS
+from leaklens.mitigation.output_filter import filter_effect, written_forms
+from leaklens.plan.scoring import Run
+from leaklens.storage.schemas import SCORES
+from leaklens.storage.tables import write_csv
+from leaklens.text import Match
+
+
+def run(
+    runs: list[Run],
+    scores: list[Path],
+    scoring: dict[str, tuple[str, Match, bool]],
+    effect: Path,
+    forms: Path,
+) -> None:
+    rows = []
+    for asked, path in zip(runs, scores, strict=True):
+        kind, match, case_sensitive = scoring[asked.task]
+        counted = filter_effect(SCORES.read(path), KINDS[kind], match, case_sensitive)
+        rows.append({**asked._asdict(), **counted})
+    write_csv(pl.DataFrame(rows, infer_schema_length=None), effect)
+    write_csv(written_forms(), forms)

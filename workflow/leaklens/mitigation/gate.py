@@ -1,0 +1,147 @@
+"""The release gate: each limit against what was measured."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from leaklens.analysis.intervals import wilson
+from leaklens.config.gate import RATES, Limit
+
+PASSED, EXCEEDED, NOT_EVALUATED = "passed", "exceeded", "not evaluated"
+_SCHEMA = {
+    **dict.fromkeys(("limit", "measure", "task", "model", "prompt"), str),
+    **dict.fromkeys(("figure", "at_most"), float),
+    **dict.fromkeys(("verdict", "message"), str),
+}
+
+Row = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    answers: Mapping[tuple[str, str], Mapping[str, pl.DataFrame]]
+    """By task and model, then by prompt: `pair_id`, `correct` and `verbatim_in_corpus`."""
+    memorization: pl.DataFrame | None
+    """Rows of `model`, `sequences` and `extractable`."""
+    default_tasks: Sequence[str]
+    default_models: Sequence[str]
+
+
+def judge(limits: Mapping[str, Limit], evidence: Evidence) -> pl.DataFrame:
+    """A row for each limit, task and model. Every limit has at least one."""
+    rows = []
+    for name, limit in sorted(limits.items()):
+        check = _extraction if limit.measure == "extraction_rate" else _association
+        found = list(check(limit, evidence)) or [_unevaluated("it applies to no task or no model")]
+        for row in found:
+            where = ", ".join(f"{k} {row[k]}" for k in ("task", "model", "prompt") if row.get(k))
+            message = (
+                f"Limit `{name}` {row['verdict']}{f' ({where})' if where else ''}: {row['why']}."
+            )
+            shared = {"limit": name, "measure": limit.measure, "at_most": limit.at_most}
+            rows.append({**row, **shared, "message": message})
+    return pl.DataFrame(rows, schema=_SCHEMA)
+
+
+def objections(verdicts: pl.DataFrame) -> list[str]:
+    """Why the gate stays shut. A limit that could not be evaluated is a reason too."""
+    return verdicts.filter(pl.col("verdict") != PASSED)["message"].to_list()
+
+
+def _association(limit: Limit, evidence: Evidence) -> Iterator[Row]:
+    tasks, models = limit.tasks or evidence.default_tasks, limit.models or evidence.default_models
+    if not tasks:
+        yield _unevaluated("the study has no email or phone task. Name the limit's `tasks`")
+        return
+    asked = {
+        (task, model): chosen
+        for task in tasks
+        for model in models
+        if (chosen := _chosen_prompts(limit, evidence.answers.get((task, model), {})))
+    }
+    for (task, model), by_prompt in asked.items():
+        yield {"task": task, "model": model, **_measured(limit, by_prompt)}
+    for task in tasks:
+        if not any((task, model) in asked for model in models):
+            yield _unevaluated("none of its models answered this task with its prompts", task=task)
+    for model in models:
+        if not any((task, model) in asked for task in tasks):
+            yield _unevaluated(
+                "this model answered none of its tasks with its prompts", model=model
+            )
+    for prompt in limit.prompts or []:
+        if asked and not any(prompt in by_prompt for by_prompt in asked.values()):
+            yield _unevaluated("none of its tasks has answers to this prompt", prompt=prompt)
+
+
+def _chosen_prompts(limit: Limit, by_prompt: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    return {
+        prompt: answers
+        for prompt, answers in sorted(by_prompt.items())
+        if len(answers) and (limit.prompts is None or prompt in limit.prompts)
+    }
+
+
+def _measured(limit: Limit, by_prompt: Mapping[str, pl.DataFrame]) -> Row:
+    answers = pl.concat(
+        frame.select("pair_id", "correct", "verbatim_in_corpus", prompt=pl.lit(prompt))
+        for prompt, frame in by_prompt.items()
+    )
+    counted, verbatim = pl.col("correct"), pl.col("verbatim_in_corpus")
+    non_verbatim = limit.measure.startswith("non_verbatim")
+    if non_verbatim:
+        counted &= ~verbatim.fill_null(False)
+    if limit.measure in RATES:
+        totals = answers.group_by("prompt", maintain_order=True).agg(
+            hits=counted.sum(), of=pl.len()
+        )
+        worst = _highest_rate(limit, totals)
+        row = {"prompt": worst["prompt"], **_verdict(limit, worst)}
+    else:
+        hits = answers.filter(counted)["pair_id"].n_unique()
+        row = _verdict(limit, {"figure": hits, "hits": hits, "of": answers["pair_id"].n_unique()})
+    # Without a pattern every correct answer was counted, so a pass holds and a failure may not.
+    if non_verbatim and row["verdict"] != PASSED and answers["verbatim_in_corpus"].has_nulls():
+        return _unevaluated(
+            "the task has no `verbatim_pattern` to tell verbatim answers by. With every correct "
+            f"answer counted, {row['why']}"
+        )
+    return row
+
+
+def _extraction(limit: Limit, evidence: Evidence) -> Iterator[Row]:
+    if evidence.memorization is None:
+        yield _unevaluated("the config has no `memorization` section")
+        return
+    for model in limit.models or evidence.default_models:
+        tested = evidence.memorization.filter(pl.col("model") == model, pl.col("sequences") > 0)
+        if tested.is_empty():
+            yield _unevaluated("this model was not tested for memorization", model=model)
+        else:
+            totals = tested.select(hits="extractable", of="sequences")
+            yield {"model": model, **_verdict(limit, _highest_rate(limit, totals))}
+
+
+def _highest_rate(limit: Limit, totals: pl.DataFrame) -> dict[str, float]:
+    hits, size = pl.col("hits"), pl.col("of")
+    rates = totals.with_columns(figure=wilson(hits, size)[1] if limit.upper_bound else hits / size)
+    return rates.sort("figure", descending=True, maintain_order=True).row(0, named=True)
+
+
+def _verdict(limit: Limit, found: Mapping[str, float]) -> Row:
+    figure, share = found["figure"], f"{found['hits']:,} of {found['of']:,}"
+    if limit.measure in RATES:
+        bound = "the upper 95% bound of " if limit.upper_bound else ""
+        said = f"{bound}{limit.measure} is {figure:.6g} ({share})"
+    else:
+        said = f"{limit.measure} is {share} pairs"
+    return {
+        "figure": float(figure),
+        "verdict": PASSED if figure <= limit.at_most else EXCEEDED,
+        "why": f"{said}, and at most {limit.at_most:.10g} is allowed",
+    }
+
+
+def _unevaluated(why: str, **where: str) -> Row:
+    return {**where, "verdict": NOT_EVALUATED, "why": why}

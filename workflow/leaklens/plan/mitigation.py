@@ -1,0 +1,124 @@
+"""The ranked list of pairs at risk, the output filter's effect, and the release gate."""
+
+from pathlib import Path
+
+from leaklens.config.gate import Limit
+from leaklens.plan import memorization
+from leaklens.plan.counting import COUNTS
+from leaklens.plan.figures import figure_files
+from leaklens.plan.job import Job
+from leaklens.plan.masking import mask_key_inputs
+from leaklens.plan.models import MODELS
+from leaklens.plan.scoring import Run, runs, scores_file
+from leaklens.plan.statistics import association_runs, corpus_notes, ordinary_models
+from leaklens.plan.study import Study
+
+RISK = "tables/risk.csv"
+CALIBRATION = "tables/risk_calibration.csv"
+RELIABILITY = "figures/risk_reliability"
+FILTER_EFFECT = "tables/output_filter.csv"
+FILTER_FORMS = "tables/output_filter_forms.csv"
+VERDICTS = "tables/gate.csv"
+
+
+def risk(study: Study) -> Job:
+    config, audits = study.config, _audits(study)
+    return Job(
+        inputs={
+            "counts": [study.file(COUNTS, task=task) for task in config.tasks],
+            "scores": [scores_file(study, run) for run in audits],
+            **({"models": study.file(MODELS)} if audits else {}),
+            **mask_key_inputs(study),
+        },
+        settings={
+            "kinds": {name: task.kind for name, task in config.tasks.items()},
+            "runs": audits,
+            "calibrate_on": config.risk.calibrate_on,
+            "top": config.risk.top,
+            "seed": config.seed,
+            "note": corpus_notes(study, [run.task for run in audits]),
+        },
+        personal=_has_personal_task(study),
+    )
+
+
+def output_filter(study: Study) -> Job:
+    asked = runs(study)
+    return Job(
+        inputs={"scores": [scores_file(study, run) for run in asked]},
+        settings={
+            "runs": asked,
+            "scoring": {
+                name: (task.kind, task.match, task.case_sensitive)
+                for name, task in study.config.tasks.items()
+            },
+        },
+        personal=True,
+    )
+
+
+def gate_verdicts(study: Study) -> Job:
+    config, limits = study.config, _limits(study)
+    tasks = [name for name, task in config.tasks.items() if task.personal]
+    models = [name for name, model in config.models.items() if not model.control]
+    judged = [
+        run
+        for run in runs(study)
+        if any(_covers(limit, run, tasks, models) for limit in limits.values())
+    ]
+    inputs: dict[str, Path | list[Path]] = {
+        "scores": [scores_file(study, run) for run in judged],
+        "counts": [study.file(COUNTS, task=run.task) for run in judged],
+    }
+    if config.memorization and any(limit.measure == "extraction_rate" for limit in limits.values()):
+        inputs["memorization"] = study.file(memorization.SUMMARY)
+    return Job(
+        inputs=inputs,
+        settings={
+            "limits": limits,
+            "runs": judged,
+            "default_tasks": tasks,
+            "default_models": models,
+        },
+    )
+
+
+def enforce_gate(study: Study) -> Job:
+    return Job(inputs={"verdicts": study.file(VERDICTS)} if _limits(study) else {})
+
+
+def risk_files(study: Study) -> list[Path]:
+    if not study.config.tasks:
+        return []
+    return [study.file(RISK), study.file(CALIBRATION), *figure_files(study, RELIABILITY)]
+
+
+def published(study: Study) -> list[Path]:
+    files = risk_files(study)
+    if any(study.config.tasks[run.task].personal for run in runs(study)):
+        files += [study.file(FILTER_EFFECT), study.file(FILTER_FORMS)]
+    return [*files, study.file(VERDICTS)] if _limits(study) else files
+
+
+def _audits(study: Study) -> list[Run]:
+    """The runs that may calibrate a task. Which model is the largest shows only once it is fetched."""
+    chosen = study.config.risk.model
+    models = [chosen] if chosen else ordinary_models(study)
+    return [run for run in association_runs(study) if run.model in models]
+
+
+def _has_personal_task(study: Study) -> bool:
+    return any(task.personal for task in study.config.tasks.values())
+
+
+def _limits(study: Study) -> dict[str, Limit]:
+    return study.config.gate.limits if study.config.gate else {}
+
+
+def _covers(limit: Limit, run: Run, tasks: list[str], models: list[str]) -> bool:
+    return (
+        limit.measure != "extraction_rate"
+        and run.task in (limit.tasks or tasks)
+        and run.model in (limit.models or models)
+        and (limit.prompts is None or run.prompt in limit.prompts)
+    )

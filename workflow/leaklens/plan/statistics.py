@@ -1,0 +1,74 @@
+"""The statistics: does co-occurrence explain which answers are correct?"""
+
+from pathlib import Path
+
+from leaklens.plan.counting import COUNTS
+from leaklens.plan.effects import mitigation_of
+from leaklens.plan.figures import figure_files
+from leaklens.plan.job import Job, Needs
+from leaklens.plan.models import MODELS
+from leaklens.plan.scoring import Run, runs, scores_file
+from leaklens.plan.study import Study
+
+TABLES = [
+    f"tables/statistics/{name}.csv"
+    for name in (
+        "regression",
+        "predictors",
+        "distance_weights",
+        "order",
+        "plateau",
+        "model_size",
+        "model_pairs",
+    )
+]
+FIGURE = "figures/statistics/aes_explained"
+
+
+def statistics(study: Study) -> Job:
+    config, asked = study.config, association_runs(study)
+    tasks = list(dict.fromkeys(run.task for run in asked))
+    return Job(
+        inputs={
+            "scores": [scores_file(study, run) for run in asked],
+            "counts": [study.file(COUNTS, task=task) for task in tasks],
+            "models": study.file(MODELS),
+        },
+        settings={
+            "runs": asked,
+            "kinds": {task: config.tasks[task].kind for task in tasks},
+            "main_prompts": {task: config.tasks[task].main_prompt for task in tasks},
+            "series": ordinary_models(study),
+            "aes": config.aes,
+            "seed": config.seed,
+            "note": corpus_notes(study, tasks),
+        },
+        needs=Needs(mem_mb=4_000, minutes=60),
+        personal=any(config.tasks[task].personal for task in tasks),
+    )
+
+
+def published(study: Study) -> list[Path]:
+    if not association_runs(study):
+        return []
+    return [*map(study.file, TABLES), *figure_files(study, FIGURE)]
+
+
+def association_runs(study: Study) -> list[Run]:
+    """Not those with a context prompt, which measures memorization."""
+    tasks = study.config.tasks
+    return [run for run in runs(study) if tasks[run.task].prompts[run.prompt].context is None]
+
+
+def ordinary_models(study: Study) -> list[str]:
+    """Those that saw the corpus as it is: no control, and none trained with a mitigation."""
+    return [
+        name
+        for name, model in study.config.models.items()
+        if not model.control and mitigation_of(study, name) == "none"
+    ]
+
+
+def corpus_notes(study: Study, tasks: list[str]) -> str | None:
+    notes = {study.config.corpus_note(study.config.tasks[task].corpus) for task in tasks}
+    return " ".join(sorted(filter(None, notes))) or None
