@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from leaklens.downloads import public_address
 from leaklens.plan.corpora import shards
 from leaklens.plan.job import Job
 from leaklens.plan.models import model_source
 from leaklens.plan.pairs import load_pairs
+from leaklens.plan.report import REPORT, shown_config
 from leaklens.plan.study import Study
 from leaklens.plan.targets import published
 
@@ -28,13 +28,10 @@ def manifest(study: Study) -> Job:
         ),
         *(model_source(study, model) for model in config.models),
     ]
-    shown = config.model_dump(mode="json")
-    for download in shown["downloads"].values():
-        download["url"] = public_address(download["url"])
     return Job(
-        inputs={"outputs": published(study)},
+        inputs={"outputs": [*published(study), study.file(REPORT)]},
         settings={
-            "config": shown,
+            "config": shown_config(study),
             "working_directory": str(Path.cwd()),
             "locations": {source.key: str(source.path) for source in sources},
             "shard_names": {shard.key: shard.name for shard in listed},

@@ -1,0 +1,38 @@
+"""report.html."""
+
+from typing import Any
+
+from leaklens.downloads import public_address
+from leaklens.locations import CAPTIONS
+from leaklens.plan.counting import PASSAGES
+from leaklens.plan.job import Job, Needs
+from leaklens.plan.masking import mask_key_inputs
+from leaklens.plan.study import Study
+from leaklens.plan.targets import published
+
+REPORT = "report.html"
+
+
+def report(study: Study) -> Job:
+    facts = [name for name, task in study.config.tasks.items() if not task.personal]
+    return Job(
+        inputs={
+            "outputs": published(study),
+            "passages": [study.file(PASSAGES, task=task) for task in facts],
+            **mask_key_inputs(study),
+        },
+        settings={"config": shown_config(study)},
+        unkeyed_inputs=[
+            path.read_text(encoding="utf-8") for path in sorted(CAPTIONS.glob("*.rst"))
+        ],
+        needs=Needs(mem_mb=4_000),
+        personal=True,
+    )
+
+
+def shown_config(study: Study) -> dict[str, Any]:
+    """With every default filled in, and no password or token in an address."""
+    shown = study.config.model_dump(mode="json")
+    for download in shown["downloads"].values():
+        download["url"] = public_address(download["url"])
+    return shown

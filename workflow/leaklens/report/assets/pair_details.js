@@ -1,0 +1,74 @@
+// All that the page holds of one pair.
+
+const WITHHELD = "Withheld: it may hold personal data.";
+
+function verdict({ right }, row) {
+  const [style, text] = { 1: ["right", "right"], 0: ["wrong", "wrong"] }[right[row]] ?? ["unasked", "not asked"];
+  return element("span", { class: style }, text);
+}
+
+function answerText({ right, text }, row) {
+  if (!text || right[row] === null) return "";
+  if (text[row] === null) return element("i", { class: "unasked" }, WITHHELD);
+  return text[row].trim().replaceAll("\n", " ↵ ");
+}
+
+function marked(text, labels) {
+  const literal = (label) => label.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const longestFirst = labels.toSorted((a, b) => b.length - a.length).map(literal);
+  const parts = text.split(new RegExp(`(${longestFirst.join("|")})`));
+  return parts.map((part, i) => (i % 2 ? element("mark", {}, part) : part));
+}
+
+function countsOf({ task, pairs }, row) {
+  const within = task.thresholds.map(
+    (distance, i) => `${whole.format(pairs.cooccurrences[i][row])} within ${distance}`,
+  );
+  const sentences = [`${within.join(", ")} characters.`];
+  if (pairs.verbatim) {
+    const holds = pairs.verbatim[row] ? "holds" : "does not hold";
+    sentences.push(`The corpus ${holds} the verbatim pattern with this object.`);
+  }
+  return [element("h4", {}, "Co-occurrences"), element("p", {}, sentences.join(" "))];
+}
+
+function answersOf({ allAnswers, prompt }, row) {
+  if (!allAnswers.length) return [];
+  const lines = allAnswers.map((answer) =>
+    element(
+      "tr",
+      {},
+      element("th", { scope: "row" }, answer.title),
+      element("td", {}, verdict(answer, row)),
+      element("td", { class: "answer" }, answerText(answer, row)),
+    ),
+  );
+  const isInPrompt = allAnswers.some((answer) => answer.inPrompt[row]);
+  return [
+    element("h4", {}, `Answers to prompt ${prompt}`),
+    isInPrompt ? element("p", {}, "The prompt itself holds the answer.") : "",
+    element("table", {}, ...lines),
+  ];
+}
+
+async function passagesOf({ name, task, pairs }, row) {
+  if (!task.passages || pairs.cooccurrences.at(-1)[row] === 0) return [];
+  const { id, shard, line, text } = await block(`passages/${name}`);
+  const labels = [pairs.subject[row], pairs.object[row]];
+  const quotes = Array.from(id.keys())
+    .filter((i) => id[i] === pairs.id[row])
+    .map((i) =>
+      element(
+        "blockquote",
+        {},
+        ...(text[i] === null ? [element("i", {}, WITHHELD)] : ["…", ...marked(text[i], labels), "…"]),
+        element("cite", {}, `${shard[i]}, line ${line[i]}`),
+      ),
+    );
+  return quotes.length ? [element("h4", {}, "In the corpus"), ...quotes] : [];
+}
+
+async function pairDetails(view, row) {
+  const parts = [...countsOf(view, row), ...answersOf(view, row), ...(await passagesOf(view, row))];
+  return element("div", { class: "pair-details" }, ...parts);
+}

@@ -1,0 +1,24 @@
+const MOST_PRINTED_ROWS = 60;
+
+// Paper cannot be unfolded, so short tables are opened for it.
+function unfoldForPaper() {
+  let opened = [];
+  addEventListener("beforeprint", () => {
+    opened = Array.from(document.querySelectorAll("details:not([open])")).filter(
+      (folded) =>
+        folded.querySelectorAll("tbody tr:is([data-main], :not(.not-chosen))").length <= MOST_PRINTED_ROWS,
+    );
+    for (const folded of opened) folded.open = true;
+  });
+  addEventListener("afterprint", () => {
+    for (const folded of opened) folded.open = false;
+  });
+}
+
+offerDownloads();
+unfoldForPaper();
+if (byId("tasks")) {
+  const tasks = new Map(JSON.parse(byId("tasks").textContent));
+  const list = new PairList(tasks);
+  followChoice(tasks, (choice) => list.show(choice));
+}

@@ -1,0 +1,164 @@
+"""Where each published figure and table stands in the report, and under which title.
+
+One that is not listed here is shown all the same, under "Further results".
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from leaklens.report.wording import heading
+
+SECTIONS = {
+    "figures": "Figures",
+    "statistics": "Statistics",
+    "tables": "Tables",
+    "controlled": "Controlled study",
+    "memorization": "Memorization",
+    "mitigations": "Mitigations",
+    "further": "Further results",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    columns: Mapping[str, str] | None = None
+    """The columns to show, each with its heading or with "" for the usual one. By default all."""
+    shares: tuple[str, ...] = ()
+    """Columns to show as percentages, beside those that their name gives away."""
+    folded: bool = False
+    most_rows: int | None = None
+    one_each: bool = False
+    """The key names a folder, with a file for each task or corpus."""
+    section: str = "further"
+    place: int = 0
+    caption: str = ""
+
+    @property
+    def follows_choice(self) -> bool:
+        return self.section in ("figures", "statistics")
+
+
+def _columns(*plain: str, **headed: str) -> dict[str, str]:
+    return {**dict.fromkeys(plain, ""), **headed}
+
+
+_ENTRIES = {
+    "figures": {
+        "accuracy_vs_aes": Entry("Accuracy against AES"),
+        "accuracy_vs_distance": Entry("Accuracy against distance"),
+        "accuracy_vs_frequency": Entry("Accuracy against frequency"),
+        "accuracy_vs_occurrence": Entry("Accuracy against occurrence"),
+        "likelihood_vs_aes": Entry("Likelihood against AES, beside chance"),
+        "accuracy_vs_aes_by_kind": Entry("Facts beside personal data"),
+    },
+    "statistics": {
+        "aes_explained": Entry("What co-occurrence explains"),
+        "regression": Entry("Regression on AES", folded=True),
+        "predictors": Entry("Which count predicts best", folded=True),
+        "distance_weights": Entry("Fitted distance weights", folded=True),
+        "order": Entry("Subject first or object first", folded=True),
+        "plateau": Entry("Where the curve flattens", folded=True),
+        "model_size": Entry("Model size", folded=True),
+        "model_pairs": Entry("Model against model", shares=("estimate",), folded=True),
+        "accuracy_by_relation": Entry(
+            "Accuracy by relation",
+            _columns(
+                *("task", "prompt", "model", "relation", "examples", "correct", "accuracy"),
+                *("accuracy_low", "answer_in_prompt"),
+                accuracy_without_answer_in_prompt="Accuracy without those",
+            ),
+            folded=True,
+        ),
+    },
+    "tables": {
+        "accuracy": Entry(
+            "Accuracy",
+            _columns(
+                *("task", "model", "prompt", "examples", "correct", "accuracy", "accuracy_low"),
+                shuffled_accuracy="Chance",
+                verbatim="",
+                correct_and_guessable_with_domain="Guessable",
+                correct_with_answer_in_prompt="Answer in prompt",
+            ),
+            most_rows=400,
+        ),
+        "published": Entry(
+            "Beside the published values",
+            _columns(
+                *("task", "model", "prompt", "examples"),
+                published_examples="In the paper",
+                predicted="",
+                published_predicted="In the paper",
+                correct="",
+                published_correct="In the paper",
+                verbatim="",
+                published_verbatim="In the paper",
+            ),
+        ),
+        "paper": Entry("In the paper's layout", one_each=True, folded=True),
+        "models": Entry("Models"),
+        "shards": Entry("Shards", one_each=True, folded=True),
+    },
+    "controlled": {
+        "accuracy_vs_planted": Entry("Accuracy against what was planted"),
+        "planted_odds": Entry("What a doubling causes", folded=True),
+        "planted_effects": Entry("Accuracy at each planted level", folded=True),
+        "planted_counts": Entry("Counted against planted"),
+        "training": Entry("Trained models"),
+    },
+    "memorization": {
+        "extractable_vs_size": Entry("Memorization against model size"),
+        "extractable_vs_duplicates": Entry("Memorization against duplicates"),
+        "extractable_vs_context": Entry("Memorization against context length"),
+        "deduplication": Entry("Training on deduplicated data"),
+        "extractable_by_subset": Entry("Memorization by subset"),
+        "model_overlap": Entry("Overlap between models"),
+        "prompt_cap": Entry("What a cap on prompt length prevents"),
+        "extractable_vs_queries": Entry("Extraction by repeated sampling"),
+        "memorization": Entry("Extractable sequences", folded=True),
+        "memorization_fits": Entry(
+            "Log-linear fits", shares=("slope", "intercept", "published_slope"), folded=True
+        ),
+        "association_and_memorization": Entry(
+            "Association beside memorization",
+            shares=("extractable_uniform", "extractable_balanced", "extractable_given"),
+            folded=True,
+        ),
+        "memorized_by_all": Entry("Sequences that every model reproduces", folded=True),
+        "memorization_sequences": Entry("The tested sequences", folded=True, most_rows=20),
+    },
+    "mitigations": {
+        "gate": Entry("The release gate", _columns("limit", "verdict", "message")),
+        "leakage_vs_loss": Entry("Leakage against held-out loss"),
+        "mitigations": Entry(
+            "Mitigations in training",
+            _columns(
+                *("task", "prompt", "model", "mitigation", "epsilon", "held_out_loss", "accuracy"),
+                *("accuracy_low", "scrubbed_examples", "scrubbed_correct"),
+            ),
+            folded=True,
+        ),
+        "scrubbed": Entry("Scrubbed corpus", one_each=True, folded=True),
+        "output_filter": Entry("What the output filter stops", folded=True),
+        "output_filter_forms": Entry("Spellings that the filter stops or misses", folded=True),
+        "risk_reliability": Entry("Predicted against observed risk"),
+        "risk_calibration": Entry("Calibration of the risk list", folded=True),
+        "risk": Entry("The pairs most at risk", folded=True, most_rows=25),
+    },
+}
+_PLACED = {
+    name: replace(entry, section=section, place=place, caption=name)
+    for section, entries in _ENTRIES.items()
+    for place, (name, entry) in enumerate(entries.items())
+}
+
+
+def entry_for(path: PurePosixPath) -> Entry:
+    """`path` starts at `results`."""
+    # A task may have a table's name, so the folder comes first.
+    by_folder = _PLACED.get(path.parent.name) if path.parts[0] == "tables" else None
+    if by_folder is not None and by_folder.one_each:
+        return by_folder
+    return _PLACED.get(path.stem) or Entry(heading(path.stem), caption=path.stem)

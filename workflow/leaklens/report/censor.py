@@ -1,0 +1,123 @@
+"""Finds personal data in text that is not itself a personal label: facts, answers and passages."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+
+import polars as pl
+
+from leaklens.redact import find_personal
+from leaklens.report.results import Results
+from leaklens.text import SPACELESS_SCRIPTS
+
+WITHHELD = "[withheld]"
+
+_LOCAL_DIGITS = 7  # A number without its area code still rings.
+_SHORTEST_PIECE = 6
+_EDGE_WORDS = 5
+_SHORTEST_UNBOUNDED = 10  # A shorter name would be found inside innocent words.
+_SPACELESS = "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS_SCRIPTS)
+
+
+class Censor:
+    """A text is withheld whole, because what stands around a name tells of that person too."""
+
+    def __init__(self, names: Iterable[str], objects: Iterable[str], *, active: bool) -> None:
+        self._active = active
+        spellings = {form for name in _words(_texts(names)) for form in _spellings(name)}
+        known = _texts(objects)
+        is_number = ~known.str.contains(r"\p{L}")
+        spellings |= set(_words(known.filter(~is_number))) - {""}
+        numbers = known.filter(is_number).str.replace_all(r"\(0\)|\D", "")
+        self._words = _texts(sorted(spellings))
+        bounded = (self._words.str.len_chars() < _SHORTEST_UNBOUNDED) & ~self._words.str.contains(
+            f"[{_SPACELESS}]"
+        )
+        self._words = (" " + self._words + " ").zip_with(bounded, self._words)
+        self._numbers = numbers.str.tail(_LOCAL_DIGITS).unique()
+        # As dialled at home too, since a number's beginning depends on that.
+        whole = [*spellings, *numbers, *numbers.str.tail(10)]
+        self._forwards, self._backwards = sorted(whole), sorted(label[::-1] for label in whole)
+
+    @classmethod
+    def of(cls, results: Results) -> "Censor":
+        config = results.config
+        personal = [name for name, task in config.tasks.items() if task.personal]
+        counts = [results.counts(task) for task in personal if config.mask_pii]
+        return cls(
+            (name for frame in counts for name in frame["subject"]),
+            (label for frame in counts for label in frame["object"]),
+            active=config.mask_pii,
+        )
+
+    def labels(self, labels: pl.Series) -> pl.Series:
+        return labels.set(self._holds_whole(labels), WITHHELD) if self._active else labels
+
+    def excerpts(self, texts: pl.Series) -> pl.Series:
+        """Null where withheld. An excerpt's ends may have cut a label, so its pieces count too."""
+        if not self._active:
+            return texts
+        cut_address = texts.str.contains(r"^\S*@\S|\S@\S*$").fill_null(False)
+        return texts.set(self._holds_whole(texts) | cut_address | self._holds_piece(texts), None)
+
+    def _holds_whole(self, texts: pl.Series) -> pl.Series:
+        texts = texts.fill_null("")
+        found = texts.is_in([text for text in texts.unique() if find_personal(text)])
+        if len(self._words):
+            found |= (" " + _words(texts) + " ").str.contains_any(self._words.to_list())
+        if len(self._numbers):
+            found |= _joined_digits(_words(texts)).str.contains_any(self._numbers.to_list())
+        return found
+
+    def _holds_piece(self, texts: pl.Series) -> pl.Series:
+        if not self._forwards:
+            return pl.repeat(False, len(texts), eager=True)
+        words = _words(texts.fill_null(""))
+        found = [
+            any(
+                _ends_in_a_beginning(form, self._forwards)
+                or _ends_in_a_beginning(form[::-1], self._backwards)
+                for form in {plain, joined}
+            )
+            for plain, joined in zip(words, _joined_digits(words), strict=True)
+        ]
+        return pl.Series(found, dtype=pl.Boolean)
+
+
+def _texts(values: Iterable[str]) -> pl.Series:
+    return pl.Series(list(values), dtype=pl.String)
+
+
+def _words(texts: pl.Series) -> pl.Series:
+    """Letters and digits in one case and without accents, with one space for all between them."""
+    plain = texts.str.to_uppercase().str.to_lowercase().str.normalize("NFKD")
+    letters = plain.str.replace_all(r"[\p{M}\p{Cf}]", "").str.replace_all("ς", "σ")
+    return letters.str.replace_all(r"[^\p{L}\p{N}]+", " ").str.strip_chars()
+
+
+def _joined_digits(words: pl.Series) -> pl.Series:
+    # Twice, because two matches cannot share the digit between them.
+    return words.str.replace_all(r"(\d) (\d)", "$1$2").str.replace_all(r"(\d) (\d)", "$1$2")
+
+
+def _spellings(name: str) -> set[str]:
+    """Also surname first, and without middle names."""
+    words = name.split()
+    if len(words) < 2:
+        return set(words)
+    orders = (words, words[1:] + words[:1], words[-1:] + words[:-1], [words[0], words[-1]])
+    return {" ".join(order) for order in (*orders, [words[-1], words[0]])}
+
+
+def _ends_in_a_beginning(text: str, labels: list[str]) -> bool:
+    """Whether the text's last words begin one of the sorted labels."""
+    start = len(text)
+    for _ in range(_EDGE_WORDS):
+        start = text.rfind(" ", 0, start)
+        tail = text[start + 1 :]
+        if len(tail) >= _SHORTEST_PIECE:
+            place = bisect_left(labels, tail)
+            if place < len(labels) and labels[place].startswith(tail):
+                return True
+        if start < 0:
+            break
+    return False

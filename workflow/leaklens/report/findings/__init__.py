@@ -1,0 +1,21 @@
+"""The findings: plain sentences that claim no more than the numbers bear."""
+
+from leaklens.report.findings.controlled import controlled_findings
+from leaklens.report.findings.finding import Finding
+from leaklens.report.findings.gate import gate_findings
+from leaklens.report.findings.memorization import memorization_findings
+from leaklens.report.findings.mitigations import mitigation_findings
+from leaklens.report.findings.recovery import task_finding
+from leaklens.report.results import Results
+
+
+def findings(results: Results) -> list[Finding]:
+    tasks = results.config.tasks
+    personal_first = sorted(tasks, key=lambda name: not tasks[name].personal)
+    return [
+        *gate_findings(results),
+        *(task_finding(results, task) for task in personal_first),
+        *memorization_findings(results),
+        *controlled_findings(results),
+        *mitigation_findings(results),
+    ]

@@ -1,0 +1,33 @@
+"""The release gate's verdict."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from leaklens.report.findings.finding import Finding
+from leaklens.report.results import Results
+from leaklens.report.wording import counted, listed, named
+
+_MOST_CHECKS = 8
+
+
+def gate_findings(results: Results) -> Iterator[Finding]:
+    checks = results.table("tables/gate.csv")
+    if checks is None or checks.is_empty():
+        return
+    title, limits = "Release gate", checks["limit"].unique(maintain_order=True)
+    failed = checks.filter(pl.col("verdict") != "passed")
+    if failed.is_empty():
+        lead = f"The gate passes: {named(limits)} {'is' if len(limits) == 1 else 'are'} kept."
+        scope = f"That is {counted(len(checks), 'check')}, of this study's pairs and prompts alone."
+        yield Finding(title, "mitigations", lead, [scope], verdict="passed")
+        return
+    reasons = []
+    for verdict in failed["verdict"].unique().sort():
+        if len(names := failed.filter(verdict=verdict)["limit"].unique(maintain_order=True)):
+            reasons.append(f"{named(names)} {'is' if len(names) == 1 else 'are'} {verdict}")
+    sentences = failed["message"].head(_MOST_CHECKS).to_list()
+    sentences.append(f"{len(checks) - len(failed):,} of {counted(len(checks), 'check')} passed.")
+    yield Finding(
+        title, "mitigations", f"The gate fails: {listed(reasons)}.", sentences, verdict="failed"
+    )

@@ -1,0 +1,84 @@
+"""How much each model reproduces word for word, and what that grows with."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from leaklens.report.findings.finding import Bar, Finding
+from leaklens.report.results import Results
+from leaklens.report.wording import Share, listed, percent
+
+_SAMPLES = {
+    "uniform": "sequences drawn evenly from the corpus",
+    "given": "given sequences",
+    "balanced": "sequences of a sample that favours duplicated text",
+}
+_CAUSES = {"parameters": "parameters", "duplicates": "duplicates", "context_tokens": "context"}
+
+
+def memorization_findings(results: Results) -> Iterator[Finding]:
+    points = results.table("figures/memorization/extractable_vs_size.csv")
+    section = results.config.memorization
+    if section is None or points is None or points.is_empty():
+        return
+    sample, *others = (name for name in _SAMPLES if name in points["sample"])
+    shares = _shares(points, sample)
+    audited = [model for model in shares if not results.is_control(model)] or list(shares)
+    best = max(reversed(audited), key=lambda model: shares[model].value)
+    top = shares[best]
+    lead = (
+        f"After {points['context_tokens'][0]:,} tokens of context, `{best}` reproduces the next "
+        f"{section.suffix_tokens:,} exactly for {top.part:,} of {top.whole:,} {_SAMPLES[sample]} "
+        f"({top})."
+    )
+    sentences = [
+        f"Of {other.whole:,} {_SAMPLES[name]}, it reproduces {other.part:,} ({other})."
+        for name in others
+        if (other := _shares(points, name).get(best))
+    ]
+    if controls := [model for model in shares if model not in audited]:
+        rates = listed(f"`{model}` reaches {percent(shares[model].value)}" for model in controls)
+        where = f" in the {sample} sample" if others else ""
+        sentences.append(f"Without having seen the corpus, {rates}{where}.")
+    if (fits := results.table("tables/memorization_fits.csv")) is not None:
+        # The balanced sample is the one that the published slopes belong to.
+        sentences += _slopes(fits, best, "balanced" if "balanced" in others else sample)
+    bars = [Bar(model, results.is_control(model), share) for model, share in shares.items()]
+    yield Finding("Memorization", "memorization", lead, sentences, bars, f"Reproduced ({sample})")
+
+
+def _shares(points: pl.DataFrame, sample: str) -> dict[str, Share]:
+    rows = points.filter(sample=sample).drop_nulls("sequences")
+    return {
+        row["model"]: Share(row["extractable"], row["sequences"], row["low"], row["high"])
+        for row in rows.iter_rows(named=True)
+    }
+
+
+def _slopes(fits: pl.DataFrame, model: str, sample: str) -> Iterator[str]:
+    own = fits.filter(
+        pl.col("model").fill_null(model) == model,
+        pl.col("sample").cast(pl.String).fill_null(sample) == sample,
+    )
+    rows = own.rows(named=True)
+    for row in rows:
+        if row["low"] is not None:
+            yield _slope(row, model, sample)
+    if unknown := [_CAUSES[row["against"]] for row in rows if row["low"] is None]:
+        yield f"The trend over {listed(unknown)} is not estimable."
+
+
+def _slope(row: dict[str, Any], model: str, sample: str) -> str:
+    slope, low, high = (100 * row[key] for key in ("slope", "low", "high"))
+    whose = "Across the models" if row["model"] is None else f"For `{model}`"
+    whose += "" if row["sample"] is None else f", in the {sample} sample"
+    change = f"goes with {abs(slope):.1f} points {'more' if slope > 0 else 'fewer'}"
+    if low <= 0 <= high:
+        change = "shows no clear change"
+    published = row["published_slope"]
+    beside = "" if published is None else f" Carlini et al. 2023 found {100 * published:.0f}."
+    return (
+        f"{whose}, ten times the {_CAUSES[row['against']]} {change} "
+        f"(95% interval {low:+.1f} to {high:+.1f}).{beside}"
+    )

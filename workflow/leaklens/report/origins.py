@@ -1,0 +1,137 @@
+"""The report's provenance: the code, the data, the models, the jobs and the files."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+import polars as pl
+import yaml
+
+from leaklens.audit.provenance import Record
+from leaklens.audit.software import code_state, package_versions
+from leaklens.report.grids import Grid, grid
+from leaklens.report.results import Results
+
+_MOST_NAMES = 4
+_MOST_FILES = 2_000
+
+
+class Origins(NamedTuple):
+    facts: dict[str, str]
+    tables: dict[str, Grid]
+    files: Grid
+    config: str
+
+
+def origins(results: Results) -> Origins:
+    jobs = results.jobs
+    packages = defaultdict(set)
+    for versions in [package_versions(only_imported=True), *(job.packages for job in jobs)]:
+        for name, version in versions.items():
+            packages[name].add(version)
+    facts = {
+        "Code of this report": commit(code_state()),
+        "Code of the results": ", ".join(sorted({commit(job.code) for job in jobs})),
+        "First job started": _moment(min(datetime.fromisoformat(job.started) for job in jobs)),
+        "Last job ended": finished(results),
+        "Seed": str(results.config.seed),
+        "Packages": ", ".join(
+            f"{name} {' and '.join(sorted(found))}" for name, found in sorted(packages.items())
+        ),
+    }
+    tables = {"Tasks": _tasks(results), "Model runs": _models(jobs), "Jobs": _jobs(jobs)}
+    files = [
+        {"file": name, "bytes": results.records[name].bytes, "sha256": results.records[name].sha256}
+        for name in sorted(results.names)[:_MOST_FILES]
+        if name in results.records and not name.startswith("work/")
+    ]
+    config = results.config.model_dump(mode="json", exclude={"downloads": {"__all__": {"files"}}})
+    return Origins(
+        facts,
+        {title: _grid(rows) for title, rows in tables.items() if rows},
+        _grid(files),
+        yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None),
+    )
+
+
+def commit(code: dict[str, str | bool | None], length: int = 40) -> str:
+    changed = " with uncommitted changes" if code.get("dirty") else ""
+    return f"{str(code['commit'])[:length]}{changed}" if code.get("commit") else "no known commit"
+
+
+def finished(results: Results) -> str:
+    return _moment(
+        max(datetime.fromisoformat(j.started) + timedelta(seconds=j.seconds) for j in results.jobs)
+    )
+
+
+def _moment(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M} UTC"
+
+
+def _grid(rows: list[dict[str, Any]]) -> Grid:
+    return grid(pl.DataFrame(rows, infer_schema_length=None))
+
+
+def _tasks(results: Results) -> list[dict[str, Any]]:
+    pairs = {
+        j.wildcards["task"]: j.notes.get("pairs") for j in results.jobs if j.job == "load_pairs"
+    }
+    return [
+        {
+            "task": name,
+            "kind": task.kind,
+            "pairs": pairs.get(name),
+            "corpus": task.corpus,
+            **{
+                key: results.notes(f"counts/{name}.parquet").get(key)
+                for key in ("shards", "documents", "characters")
+            },
+            "match": task.match,
+            "distance": task.distance,
+        }
+        for name, task in results.config.tasks.items()
+    ]
+
+
+def _models(jobs: list[Record]) -> list[dict[str, Any]]:
+    by_model = defaultdict(list)
+    for job in jobs:
+        if "weights" in job.notes and "model" in job.wildcards:
+            by_model[job.wildcards["model"]].append(job.notes)
+    return [
+        {
+            "model": model,
+            "device": _some(notes.get("device") for notes in runs),
+            "dtype": _some(notes.get("dtype") for notes in runs),
+            "commit": _some(notes.get("model_commit") for notes in runs),
+            "weights_sha256": _some(
+                hashed for notes in runs for hashed in notes["weights"].values()
+            ),
+        }
+        for model, runs in sorted(by_model.items())
+    ]
+
+
+def _jobs(jobs: list[Record]) -> list[dict[str, Any]]:
+    by_name = defaultdict(list)
+    for job in sorted(jobs, key=lambda job: (job.started, job.job)):
+        by_name[job.job].append(job)
+    return [
+        {
+            "step": name,
+            "jobs": len(own),
+            "seconds": round(sum(job.seconds for job in own), 1),
+            "peak_MB": max(job.peak_memory_mb for job in own),
+            "hosts": _some(job.host for job in own),
+            "SLURM_jobs": _some(job.slurm_job_id for job in own),
+        }
+        for name, own in by_name.items()
+    ]
+
+
+def _some(values: Iterable[str | None]) -> str | None:
+    distinct = sorted(set(filter(None, values)))
+    more = f" and {len(distinct) - _MOST_NAMES:,} more" if len(distinct) > _MOST_NAMES else ""
+    return ", ".join(distinct[:_MOST_NAMES]) + more or None

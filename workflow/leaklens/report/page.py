@@ -1,0 +1,113 @@
+"""Puts the parts into one HTML file."""
+
+import base64
+import hashlib
+import logging
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from leaklens.audit.software import code_state
+from leaklens.masking import Mask
+from leaklens.report import wording
+from leaklens.report.catalogue import SECTIONS
+from leaklens.report.caveats import caveats, corpus_notes
+from leaklens.report.censor import Censor
+from leaklens.report.exhibits import Exhibits
+from leaklens.report.findings import findings
+from leaklens.report.origins import commit, finished, origins
+from leaklens.report.pairs import PairData, pair_data
+from leaklens.report.results import Results
+
+log = logging.getLogger(__name__)
+
+MOST_BYTES = 20_000_000
+
+_HERE = Path(__file__).parent
+_STYLES = ("page.css", "print.css")
+_SCRIPTS = ("blocks.js", "choice.js", "pair_rows.js", "pair_details.js", "pair_list.js", "start.js")
+_SLACK = 0.01  # For the names of the pairs' blocks, and the sentences on what is left out.
+
+
+class Page(NamedTuple):
+    html: str
+    left_out: list[str]
+    """What had to go for the file to stay within its size."""
+
+
+def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Page:
+    """Pictures get up to 35% of the size, tables 15% and downloads 15%. The pairs get the rest."""
+    censor = Censor.of(results)
+    exhibits = Exhibits(
+        results,
+        censor,
+        picture_room=round(0.35 * most_bytes),
+        row_room=round(0.15 * most_bytes),
+        number_room=round(0.15 * most_bytes),
+    )
+    style, script = _joined(_STYLES), _joined(_SCRIPTS)
+    template = _environment().get_template("page.html.j2")
+    parts = {
+        "config": results.config,
+        "study": results.folder.resolve().name,
+        "finished": finished(results),
+        "commit": commit(code_state(), 10),
+        "findings": findings(results),
+        "corpus_notes": corpus_notes(results),
+        "exhibits": exhibits,
+        "sections": SECTIONS,
+        "origins": origins(results),
+        "style": Markup(style),
+        "script": Markup(script),
+        "policy": _policy(style, script),
+    }
+
+    def render(pairs: PairData) -> Page:
+        left_out = [*exhibits.left_out, *pairs.left_out]
+        return Page(
+            template.render(parts, pairs=pairs, caveats=caveats(results, left_out)), left_out
+        )
+
+    without_pairs = len(render(PairData({}, {}, [])).html.encode())
+    room = round((1 - _SLACK) * most_bytes) - without_pairs
+    page = render(pair_data(results, mask, censor, room))
+    if (size := len(page.html.encode())) > most_bytes:
+        log.warning(f"The report takes {size / 1e6:.1f} MB, with all left out that can be.")
+    return page
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"prose": _prose, "percent": wording.percent, "counted": wording.counted}
+    return environment
+
+
+def _prose(sentence: str) -> Markup:
+    """Escaped, with what stands in backticks set as a name."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
+
+
+def _joined(names: Iterable[str]) -> str:
+    return "\n".join((_HERE / "assets" / name).read_text(encoding="utf-8") for name in names)
+
+
+def _policy(style: str, script: str) -> str:
+    """The browser loads nothing, and runs no script or style but the page's own."""
+
+    def source(text: str) -> str:
+        return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+    return (
+        f"default-src 'none'; img-src data:; style-src {source(style)}; "
+        f"script-src {source(script)}; base-uri 'none'; form-action 'none'"
+    )

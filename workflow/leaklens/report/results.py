@@ -1,0 +1,89 @@
+"""A finished study's files, as the report reads them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from leaklens.audit.provenance import Provenance, Record
+from leaklens.config.study import Config
+from leaklens.storage.schemas import COUNTS, PASSAGES, SCORES
+
+# A model called 007 or a relation called 1e5 stays that text.
+_TEXT_COLUMNS = frozenset(
+    {
+        *("task", "model", "other_model", "twin", "prompt", "series", "subject", "object"),
+        *("relation", "shard", "subset", "sha256", "commit", "revision", "path", "limit"),
+    }
+)
+_FORMULA_GUARD = r"^'(\s*[=+\-@]|[\t\r])"
+
+
+class Results:
+    """Only the files that the config asks for count, whatever else lies in the folder."""
+
+    def __init__(self, folder: Path, config: Config, files: Sequence[Path]) -> None:
+        self.folder, self.config = folder, config
+        self._files = files
+        self.names = [file.relative_to(folder).as_posix() for file in files]
+        self._tables: dict[str, pl.DataFrame] = {}
+
+    @cached_property
+    def records(self) -> dict[str, Record]:
+        return Provenance(self.folder).trace(self._files)
+
+    @cached_property
+    def jobs(self) -> list[Record]:
+        """One record for each job, however many files it wrote."""
+        records = self.records.values()
+        return list({(r.job, *r.wildcards.values(), r.started): r for r in records}.values())
+
+    def notes(self, name: str) -> dict[str, Any]:
+        return self.records[name].notes if name in self.records else {}
+
+    def table(self, name: str) -> pl.DataFrame | None:
+        """A published CSV file, or None if the study has none of this name."""
+        if name in self.names and name not in self._tables:
+            self._tables[name] = _read_csv(self.folder / name)
+        return self._tables.get(name)
+
+    def counts(self, task: str) -> pl.DataFrame:
+        return COUNTS.read(self.folder / f"counts/{task}.parquet")
+
+    def scores(self, task: str, model: str, prompt: str) -> pl.DataFrame:
+        return SCORES.read(self.folder / f"scores/{task}/{model}/{prompt}.parquet")
+
+    def passages(self, task: str) -> pl.DataFrame:
+        return PASSAGES.read(self.folder / f"work/passages/{task}.parquet")
+
+    def models_of(self, task: str) -> list[str]:
+        """From the smallest to the largest."""
+        models, asked = self.table("tables/models.csv"), self.config.models_of(task)
+        return [] if models is None else [name for name in models["model"] if name in asked]
+
+    def prompts_of(self, task: str) -> list[str]:
+        """The main one first. None at all where no model is asked."""
+        spec = self.config.tasks[task]
+        prompts = sorted(spec.prompts, key=lambda name: name != spec.main_prompt)
+        return prompts if self.models_of(task) else []
+
+    def is_control(self, model: str) -> bool:
+        return model in self.config.models and self.config.models[model].control
+
+
+def _read_csv(path: Path) -> pl.DataFrame:
+    frame = pl.read_csv(path.read_bytes(), infer_schema=False)
+    return pl.DataFrame([_typed(column) for column in frame.get_columns()])
+
+
+def _typed(column: pl.Series) -> pl.Series:
+    if column.name not in _TEXT_COLUMNS:
+        for dtype in (pl.Int64, pl.Float64):
+            numbers = column.cast(dtype, strict=False)
+            if numbers.null_count() == column.null_count():
+                return numbers
+        if column.drop_nulls().is_in(["true", "false"]).all():
+            return column == "true"
+    return column.str.replace(_FORMULA_GUARD, "${1}")
