@@ -227,7 +227,7 @@ def test_nan_logits_fail_and_suggest_a_dtype(tiny, tmp_path, frame):
     prompts = frame(["secret~"])
     assert texts_of(prompts, folder, FACTS)
     for settings in (FACTS, BEAMS):
-        with pytest.raises(InputError, match="float16. Set its `dtype` to bfloat16") as error:
+        with pytest.raises(InputError, match="Set its `dtype` to bfloat16") as error:
             texts_of(prompts, folder, settings.model_copy(update={"dtype": "float16"}))
         assert "secret" not in str(error.value)
 

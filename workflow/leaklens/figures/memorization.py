@@ -169,11 +169,12 @@ def draw_overlap(sheet: Sheet, points: pl.DataFrame) -> None:
             cbar_kws={"label": "Share of the row's (%)"},
         )
         axes.set_xticks(np.arange(len(models)) + 0.5, labels, rotation=40, ha="right")
-        return axes.tick_params(length=0, axis="y", labelrotation=0)
+        axes.tick_params(length=0, axis="y", labelrotation=0)
+        return None
 
 
 def draw_cap(sheet: Sheet, points: pl.DataFrame) -> None:
-    note = f"{_BARS} Of the sequences that any tested context extracts, those that none within the cap does."
+    note = f"{_BARS} Of all that some context extracts, what none within the cap does."
     with _drawing(sheet, points, _size(points["sample"].n_unique()), note) as figure:
         if points.is_empty():
             return style.say_too_little(figure, _NOTHING_EXTRACTED)

@@ -45,7 +45,7 @@ class ForkingCache(Cache):
 
 class _Layer(DynamicLayer):
     def __init__(self, rows: int, length: int) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._storage: dict[int, Tensor] = {}
         self.restart(rows, length)
 

@@ -79,7 +79,7 @@ class Decoder:
                     # Rounding decides this token, so get the rounding that `generate` gets.
                     self.close_calls += 1
                     self._write_plainly(row, len(row.tokens) + 1)
-        self._engine.run(answers, self._read)
+        self._engine.run(list[Row](answers), self._read)
 
     def _read(self, logits: Tensor, visits: list[tuple[Row, int]]) -> None:
         scoring = [(row, index) for row, index in visits if isinstance(row, Answer)]

@@ -25,9 +25,9 @@ ROWS_AT_ONCE = 50_000
 _STATE = pl.Schema(
     {
         "written": pl.List(pl.Int32),
-        "finished": pl.Boolean,
-        "prompt_cut": pl.Boolean,
-        "answer_in_prompt": pl.Boolean,
+        "finished": pl.Boolean(),
+        "prompt_cut": pl.Boolean(),
+        "answer_in_prompt": pl.Boolean(),
         # Of the answer, the shuffled answer and each decoy; null where not known.
         "log_probabilities": pl.List(pl.Float64),
     }
@@ -111,7 +111,7 @@ class _Part:
             spell(answer.strip()) in spell(text)
             for answer, text in zip(prompts["answer"], shown, strict=True)
         ]
-        self._answers = (
+        self._answers: list[list[Answer | None]] = (
             _answer_rows(model, prompts, [prompt.tokens for prompt in encoded])
             if settings.likelihood
             else [[None, None] for _ in texts]

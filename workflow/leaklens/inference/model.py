@@ -120,7 +120,7 @@ def placement(gpus: int) -> dict[str, Any]:
 
 def _load_network(folder: Path, dtype: Dtype, gpus: int) -> Any:
     try:
-        network, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             folder,
             dtype=getattr(torch, dtype),
             generation_config=GenerationConfig(),
@@ -135,6 +135,7 @@ def _load_network(folder: Path, dtype: Dtype, gpus: int) -> Any:
         raise InputError(
             f"The model in {folder} does not load: {str(error).strip().splitlines()[0]}"
         ) from None
+    network, report = loaded
     if missing := sorted(report["missing_keys"]):
         raise InputError(
             f"The checkpoint in {folder} lacks {len(missing)} of the model's weights, such as "

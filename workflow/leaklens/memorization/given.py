@@ -105,7 +105,8 @@ def _integers(path: Path, *, dimensions: int, what: str) -> NDArray[np.integer]:
         array = array.astype(np.int64)
     if array.dtype.kind not in "iu":
         raise InputError(f"{path} holds {array.dtype}, but {what} are whole numbers.")
-    return array.astype(array.dtype.newbyteorder("="), copy=False)
+    native: NDArray[np.integer] = array.astype(array.dtype.newbyteorder("="), copy=False)
+    return native
 
 
 def _from_json(path: Path, ruler: Tokenizer) -> pl.DataFrame:
@@ -124,7 +125,7 @@ def _from_json(path: Path, ruler: Tokenizer) -> pl.DataFrame:
 def _json_rows(path: Path, ruler: Tokenizer) -> Iterator[_Given]:
     example = '{"text": "..."} or {"tokens": [464, 3290], "count": 8}'
     known_ids = ruler.get_vocab_size()
-    for line, written in json_records(read_text(path), str(path)):
+    for line, written in json_records(read_text(path), str(path), example=example):
         where = f"{path}, line {line}"
         record = {key.strip().lower(): value for key, value in written.items()}
         text, tokens, count, subset = (record.get(key) for key in _KEYS)
@@ -137,7 +138,7 @@ def _json_rows(path: Path, ruler: Tokenizer) -> Iterator[_Given]:
             if any(token is not None and token >= known_ids for token in ids):
                 raise InputError(f"{where}: {_unknown_id(ruler)}")
         elif isinstance(text, str) and text:
-            ids = ruler.encode(without_surrogates(text), add_special_tokens=False).ids
+            ids = [*ruler.encode(without_surrogates(text), add_special_tokens=False).ids]
         else:
             raise InputError(f"{where} has neither `text` nor `tokens`. Write {example}.")
         duplicates = _whole(count)

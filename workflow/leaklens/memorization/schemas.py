@@ -18,7 +18,7 @@ FINGERPRINTS = Table(
 )
 """What finds a candidate's text without holding it."""
 
-_SEQUENCE = {
+_SEQUENCE: dict[str, pl.DataType | type[pl.DataType]] = {
     "subset": pl.String,
     "shard": pl.Int32,
     "line": pl.Int64,

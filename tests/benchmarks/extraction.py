@@ -1,0 +1,87 @@
+"""Extraction against `generate` in batches of 16, and counting a million candidates."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.decoding import PEER_BATCH, load_engine, peer_generate
+from benchmarks.measure import SHARED_DATA, Line, timed
+from leaklens.config.memorization import ExtractSettings
+from leaklens.config.reading import Reading
+from leaklens.corpus.shard import Shard
+from leaklens.memorization.duplicates import count_occurrences
+from leaklens.memorization.extraction import extract
+from leaklens.memorization.fingerprints import fingerprint, head_bytes
+from leaklens.memorization.given import read_sequences
+from leaklens.memorization.ruler import load_ruler
+from leaklens.memorization.schemas import FINGERPRINTS
+from sampled import sample_corpus
+
+CONTEXT = SUFFIX = 50
+
+
+def lines(quick: bool) -> list[Line]:
+    if not SHARED_DATA.is_dir():
+        return []
+    engine = load_engine()
+    ruler = load_ruler(engine.model.folder / "tokenizer.json")
+    size, batches = (48, 1) if quick else (200, 2)
+    shard = Shard(SHARED_DATA / "wikipedia/00.jsonl.zst", Reading())
+    with tempfile.TemporaryDirectory() as folder:
+        sampled = sample_corpus(
+            Path(folder), [shard], ruler, tokens=CONTEXT + SUFFIX, size=size, count=2 * size
+        )
+    memorized = read_sequences(SHARED_DATA / "memorized/gpt-neo-125m.jsonl", ruler).head(size)
+    return [
+        _compare("a uniform sample", engine, ruler, sampled.filter("uniform"), batches, must=2.5),
+        _compare("memorized text", engine, ruler, memorized, 1, all_extractable=True),
+        _counting(shard, 100_000 if quick else 1_000_000),
+    ]
+
+
+def _compare(name, engine, ruler, sequences, peer_batches, *, must=None, all_extractable=False):
+    settings = ExtractSettings(context_tokens=[CONTEXT], suffix_tokens=SUFFIX)
+    part = sequences["tokens"].to_list()[: peer_batches * PEER_BATCH]
+    contexts, wall = [tokens[:CONTEXT] for tokens in part], engine.model.gpus > 0
+    ours = timed(lambda: extract(engine, sequences, ruler, settings)[0]["extractable"], wall=wall)
+    theirs = timed(
+        lambda: peer_generate(engine.model, contexts, SUFFIX, past_the_end=True), wall=wall
+    )
+    expected = [new == tokens[CONTEXT:] for new, tokens in zip(theirs.result, part, strict=True)]
+    assert ours.result.head(len(part)).to_list() == expected, "the verdicts differ"
+    assert ours.result.all() or not all_extractable, "a memorized sequence was not extracted"
+    our_time, their_time = ours.seconds / sequences.height, theirs.seconds / len(part)
+    return Line(
+        f"Extraction from {name}, gpt-neo-125m",
+        "generate, 50 tokens",
+        their_time / our_time,
+        must,
+        detail=f"{our_time * 1000:.0f} ms a sequence over {sequences.height}, of which "
+        f"{ours.result.sum()} extractable; the peer {their_time * 1000:.0f} ms over the first "
+        f"{len(part)}",
+    )
+
+
+def _counting(shard, count, tokens=500, size=2_000):
+    """As in a large corpus, few candidates come from this shard. The rest are random fingerprints."""
+    texts = [text.encode() for _, text, _ in shard.documents()]
+    own = {text[100 : 100 + size] for text in texts if len(text) >= 100 + size}
+    real = [fingerprint(text, head_bytes(tokens)) for text in own]
+    hashes = np.random.default_rng(0).integers(0, 2**64, (2, count - len(own)), np.uint64)
+    absent = pl.DataFrame({"head_hash": hashes[0], "whole_hash": hashes[1]}).with_columns(
+        digest=pl.col("whole_hash").cast(pl.String).cast(pl.Binary), bytes=pl.lit(size, pl.Int64)
+    )
+    marks = pl.concat(
+        [pl.DataFrame(real, FINGERPRINTS.columns, orient="row"), absent], how="diagonal"
+    ).sort("whole_hash")
+    ours = timed(lambda: count_occurrences(shard, marks, tokens)[0], repeats=2)
+    reading = timed(lambda: sum(1 for _ in shard.documents()), repeats=2)
+    assert ours.result.height == len(own)
+    return Line(
+        f"Duplicate counts of {count:,} candidates",
+        "zstd and JSON alone",
+        reading.seconds / ours.seconds,
+        detail=f"{sum(map(len, texts)) / ours.seconds / 1e6:.0f} MB/s of text, set-up included",
+    )
