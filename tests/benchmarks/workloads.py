@@ -17,7 +17,7 @@ from leaklens.kinds import KINDS
 from leaklens.pairs.load import load_pairs
 
 SYLLABLES = ["".join(parts) for parts in product("bdfghklmnprstvw", "aeiou", ["", "n", "r"])]
-GIVEN_NAMES = ["Ann", "John", "Mary", "James", "Mark", "Susan", "David", "Sara", "Paul", "Kate", "Tom", "Jane", "Peter", "Lisa", "Will"]
+GIVEN_NAMES = ["Ann", "John", "Mary", "James", "Mark", "Susan", "David", "Sara", "Paul", "Will"]
 
 
 class Workload(NamedTuple):

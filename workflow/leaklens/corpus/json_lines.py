@@ -35,7 +35,7 @@ def _decoder(text_field: str, text_type: type, *default: None) -> msgspec.json.D
 class JsonBatch(Batch):
     def __init__(self, path: Path, reading: Reading, first_line: int, data: list[Line]) -> None:
         super().__init__(path, reading, first_line, len(data))
-        self.data = self._data = data
+        self.data = data
 
     def documents(self) -> list[Document]:
         documents = [Document(*found) for found in self._parse(quoted=False)]

@@ -26,7 +26,7 @@ class ParquetBatch(Batch):
 
     def __init__(self, path: Path, reading: Reading, first_row: int, rows: pa.RecordBatch) -> None:
         super().__init__(path, reading, first_row, len(rows))
-        self.rows = self._rows = rows
+        self.rows = rows
 
     def documents(self) -> list[Document]:
         documents = [Document(row, text.decode(), subset) for row, text, subset in self._parse()]

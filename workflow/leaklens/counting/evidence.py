@@ -26,7 +26,7 @@ def text_before(text: str, start: int, tokens: int) -> str:
 
 def scan_frame(totals: pl.DataFrame, offsets: pl.DataFrame, passages: pl.DataFrame) -> pl.DataFrame:
     """Nest flat rows of offsets and passages, each in their order, into the pairs' totals."""
-    frame = totals
+    frame = totals.cast({"pair_id": pl.Int64})
     for name, rows in (("offsets", offsets), ("passages", passages)):
         nested = rows.group_by("pair_id").agg(pl.struct(pl.exclude("pair_id")).alias(name))
         frame = frame.join(nested, on="pair_id", how="left", maintain_order="left")

@@ -35,7 +35,7 @@ MAX_TABLE_BYTES = 2**29
 
 # Each step needs the one before it and may miss the cache, so the text is cut into lanes that
 # advance in turns. A lane starts early by more than the table's depth, to be in the right state.
-LANES, LANE_BYTES, RUN_UP = 128, 5 * WIDTH, 16
+LANES, LANE_BYTES, RUN_UP = 192, 5 * WIDTH, 16
 _STEPS = RUN_UP + LANE_BYTES
 
 _START_STATE = 0
