@@ -15,6 +15,8 @@ from leaklens.counting.merge import merge_scans
 from leaklens.counting.scan import scan_shard
 from leaklens.kinds import KINDS
 from leaklens.pairs.load import load_pairs
+from leaklens.plan.versions import VERSIONS
+from leaklens.settings import content_key
 from leaklens.storage.schemas import SCAN
 from leaklens.text import fill, squeeze
 
@@ -137,3 +139,8 @@ def test_the_most_pairs_allowed_have_labels_of_their_own():
 def test_impossible_designs_are_refused(keys, message):
     with pytest.raises(ValidationError, match=message):
         Planting(**keys)
+
+
+def test_golden_corpus_changes_only_with_its_version(planted):
+    made = [planted.documents, planted.held_out, [pairs.rows() for pairs in planted.pairs.values()]]
+    assert (VERSIONS["plant"], content_key(made)) == (1, "10c65c65fc1754aa6fe8")

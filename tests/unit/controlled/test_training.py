@@ -17,6 +17,7 @@ from leaklens.controlled.sequences import Sequences, batches
 from leaklens.controlled.training import Text, train
 from leaklens.corpus.write import write_shard
 from leaklens.errors import InputError
+from leaklens.plan.versions import VERSIONS
 from tiny_models import save_model
 
 CPU = torch.device("cpu")
@@ -179,3 +180,8 @@ def test_training_that_cannot_work_says_why(run, tmp_path, keys, message):
 def test_a_missing_held_out_corpus_is_reported(run, caplog):
     assert run("model", held_out=None)[0]["held_out_loss"] is None
     assert "no held-out loss" in caplog.text
+
+
+def test_golden_loss_changes_only_with_the_version(run):
+    loss = run("model")[0]["held_out_loss"]
+    assert (VERSIONS["train"], loss) == (1, pytest.approx(4.2424, abs=2e-3))

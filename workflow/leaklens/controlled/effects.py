@@ -1,19 +1,15 @@
 """What planted frequency, distance and duplicates cause."""
 
-import warnings
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
 import polars as pl
-from statsmodels.discrete.discrete_model import Logit
-from statsmodels.tools.sm_exceptions import ModelWarning
 
-from leaklens.controlled.outcomes import PAIR, accuracy_by
+from leaklens.controlled.outcomes import accuracy_by
+from leaklens.statistics.estimates import Estimate
+from leaklens.statistics.logistic import coefficients
 
 FACTORS = ("frequency", "distance", "duplicates")
 NEVER_TOGETHER = "never together"
-_LEAST_OF_EACH_OUTCOME = 10
 
 
 def with_planted(rows: pl.DataFrame, planted: pl.DataFrame) -> pl.DataFrame:
@@ -43,35 +39,25 @@ def odds_by(rows: pl.DataFrame, groups: Sequence[str]) -> pl.DataFrame:
     """By what factor a doubling multiplies the odds of a correct answer, the others held fixed."""
     together = rows.filter("planted_together").sort(*groups, "task", "model", "pair_id")
     found = [
-        {**dict(zip(groups, names, strict=True)), "examples": len(part), **estimate}
+        (*names, each.term, len(part), each.estimate, each.low, each.high, each.status)
         for names, part in together.group_by(*groups, maintain_order=True)
-        for estimate in _odds(part)
+        for each in _odds(part)
     ]
     numbers = dict.fromkeys(("odds_ratio", "low", "high"), pl.Float64)
     labels = dict.fromkeys((*groups, "factor"), pl.String)
-    return pl.DataFrame(found, {**labels, "examples": pl.Int64, **numbers, "status": pl.String})
+    schema = {**labels, "examples": pl.Int64, **numbers, "status": pl.String}
+    return pl.DataFrame(found, schema, orient="row").with_columns(pl.col(*numbers).exp().round(6))
 
 
-def _odds(rows: pl.DataFrame) -> list[dict[str, Any]]:
-    varied = [name for name in FACTORS if rows[f"planted_{name}"].n_unique() > 1]
-    design = np.column_stack(
-        [np.ones(len(rows)), *(np.log2(rows[f"planted_{name}"].to_numpy()) for name in varied)]
+def _odds(rows: pl.DataFrame) -> list[Estimate]:
+    terms = {
+        name: pl.col(f"planted_{name}").log(2)
+        for name in FACTORS
+        if rows[f"planted_{name}"].n_unique() > 1
+    }
+    # The regression clusters by `object` and gives each `relation` an intercept. Here the lot was
+    # drawn for each pair, and each seed has a level of its own.
+    observed = rows.with_columns(
+        object=pl.format("{} {}", "task", "pair_id"), relation=pl.format("{} {}", "task", "model")
     )
-    correct = rows["correct"].to_numpy().astype(float)
-    unknown = [{"factor": name, "status": "not estimable"} for name in varied]
-    if min(correct.sum(), (1 - correct).sum()) < _LEAST_OF_EACH_OUTCOME:
-        return unknown
-    pairs = rows.select(PAIR.rank("dense")).to_series().to_numpy().astype(np.int64)
-    with warnings.catch_warnings():
-        # Outcomes that the factors separate have no finite estimate, and statsmodels only warns.
-        warnings.simplefilter("error", ModelWarning)
-        warnings.simplefilter("error", RuntimeWarning)
-        try:
-            fit = Logit(correct, design).fit(disp=0, cov_type="cluster", cov_kwds={"groups": pairs})
-            ratios = np.exp(np.column_stack([fit.params, fit.conf_int()]))[1:].round(6)
-        except (ModelWarning, RuntimeWarning, np.linalg.LinAlgError):
-            return unknown
-    return [
-        {"factor": name, "odds_ratio": ratio, "low": low, "high": high, "status": "estimated"}
-        for name, (ratio, low, high) in zip(varied, ratios.tolist(), strict=True)
-    ]
+    return coefficients(observed, terms, list(terms)) if terms else []
