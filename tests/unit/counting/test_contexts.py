@@ -2,7 +2,10 @@ import pytest
 
 from corpora import pairs_of, write_lines
 from leaklens.config.counting import ContextSettings
+from leaklens.corpus import shard as shard_module
 from leaklens.counting.contexts import find_contexts, merge_contexts
+from leaklens.errors import InputError
+from leaklens.storage.checkpoint import Checkpoint
 from leaklens.storage.schemas import CONTEXTS
 
 PAIRS = pairs_of([("Ada", "Rome"), ("Bo", "Rome"), ("Bo", "Oslo"), ("Di", "Bern")])
@@ -40,3 +43,19 @@ def test_the_choice_follows_the_seed_and_not_how_the_corpus_is_cut(contexts):
 @pytest.mark.parametrize(("tokens", "characters"), [(50, 3_200), (300, 4_800)])
 def test_enough_text_is_kept(contexts, tokens, characters):
     assert contexts(["é" * 9_000 + " Bern"], tokens=tokens)[10] == "é" * characters
+
+
+def test_a_search_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.setattr(shard_module, "BATCH_BYTES", 200)
+    monkeypatch.setenv("LEAKLENS_CHECKPOINT_SECONDS", "0")
+    shard = write_lines(tmp_path / "shard.jsonl", [f"Ada {i} Rome" for i in range(40)] + ["a Bern"])
+    whole, settings = shard.read_bytes(), ContextSettings(kind="fact")
+    checkpoint = Checkpoint(tmp_path / "contexts")
+    shard.write_bytes(whole.replace(b"a Bern", b'a"Bern'))
+    with pytest.raises(InputError):
+        find_contexts(shard, PAIRS, settings, checkpoint=checkpoint)
+    assert 0 < checkpoint.load()[1]["line"] < 41
+    shard.write_bytes(whole)
+    resumed, notes = find_contexts(shard, PAIRS, settings, checkpoint=checkpoint)
+    expected, expected_notes = find_contexts(shard, PAIRS, settings)
+    assert (resumed.rows(), notes) == (expected.rows(), expected_notes)

@@ -1,16 +1,16 @@
 """For context prompts: the corpus text before one mention of each pair's object."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from leaklens.config.counting import ContextSettings, Engine
-from leaklens.corpus.batch import Tally
-from leaklens.corpus.shard import Shard
+from leaklens.counting.evidence import with_own_text
 from leaklens.counting.reference import ReferenceContexts
 from leaklens.counting.sweep import Collector, sweep
+from leaklens.storage.checkpoint import Checkpoint
 from leaklens.storage.schemas import CONTEXTS
 
 
@@ -21,6 +21,7 @@ def find_contexts(
     *,
     engine: Engine = "fast",
     threads: int = 1,
+    checkpoint: Checkpoint | None = None,
     cache: Path | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """A CONTEXTS frame, and the shard's notes.
@@ -29,11 +30,7 @@ def find_contexts(
     context, and a pair without any other has no row.
     """
     collector = _collector(pairs, settings, engine, cache)
-    source, tally = Shard(shard, settings.reading), Tally()
-    for batch in sweep(collector, source.batches(), threads):
-        tally.add(batch.tally)
-    source.conclude(tally)
-    return collector.frame(), source.notes
+    return sweep(shard, pairs, settings, collector, _lowest_ranks, threads, checkpoint)
 
 
 def _collector(
@@ -49,10 +46,19 @@ def _collector(
     return ReferenceContexts(pairs, settings)
 
 
-def merge_contexts(paths: Iterable[Path]) -> pl.DataFrame:
-    """Each pair's context of the lowest rank, with one shard's contexts in memory at a time."""
-    best = pl.DataFrame(schema=pl.Schema(CONTEXTS.columns))
-    for path in paths:
-        both = pl.concat([best, CONTEXTS.read(path, list(CONTEXTS.columns))])
-        best = both.sort("pair_id", "rank", "text").filter(pl.col("pair_id").is_first_distinct())
-    return best
+def _lowest_ranks(earlier: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:
+    both = pl.concat([earlier, later]).sort("pair_id", "rank", maintain_order=True)
+    return both.filter(pl.col("pair_id").is_first_distinct())
+
+
+def merge_contexts(paths: Sequence[Path]) -> pl.DataFrame:
+    """Each pair's context of the lowest rank. Texts are read only from shards that hold one."""
+    best = pl.DataFrame(schema={"pair_id": pl.Int64, "rank": pl.UInt64, "shard": pl.Int64})
+    for number, path in enumerate(paths):
+        ranks = CONTEXTS.read(path, ["pair_id", "rank"])
+        best = _lowest_ranks(best, ranks.with_columns(shard=pl.lit(number, pl.Int64)))
+    chosen = [pl.DataFrame(schema=pl.Schema(CONTEXTS.columns))]
+    for (number,), winners in best.group_by("shard"):
+        contexts = CONTEXTS.read(paths[number], list(CONTEXTS.columns))
+        chosen.append(with_own_text(contexts.join(winners, on="pair_id", how="semi")))
+    return pl.concat(chosen).sort("pair_id")

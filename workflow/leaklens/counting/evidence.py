@@ -56,3 +56,8 @@ def joined_scans(earlier: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:
 
 def first_passages(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.filter(pl.int_range(pl.len()).over("pair_id") < PASSAGES_PER_PAIR)
+
+
+def with_own_text(rows: pl.DataFrame) -> pl.DataFrame:
+    """Copy the `text` column: rows that were picked from a frame keep all its text in memory."""
+    return rows.with_columns(pl.Series("text", rows["text"].to_list(), pl.String))

@@ -79,6 +79,7 @@ def _build(pairs: pl.DataFrame, kind: Kind, match: Match, pattern: str | None) -
         subjects << 32 | objects, return_index=True, return_inverse=True
     )
     prefixes, prefix_of_row = _numbered(verbatim_prefixes(pairs, pattern) if pattern else [])
+    squeezed: dict[bytes, int]
     if pattern and isinstance(kind, PatternKind):
         squeezed, object_of_row = {}, objects
     else:

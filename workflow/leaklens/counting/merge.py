@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from leaklens.config.counting import CountSettings
-from leaklens.counting.evidence import OFFSET_KEY, first_passages, flat_rows
+from leaklens.counting.evidence import OFFSET_KEY, first_passages, flat_rows, with_own_text
 from leaklens.errors import InputError
 from leaklens.storage.schemas import PASSAGES, SCAN
 
@@ -29,7 +29,9 @@ def merge_scans(
         verbatim = (verbatim | scan["verbatim"]).fill_null(scan["verbatim"])
         _add_offsets(in_range, scan, settings)
     either_order = in_range.sum(axis=1)
-    aes = sum(weight * either_order[:, i] for i, weight in enumerate(settings.aes.weights))
+    aes = np.zeros(len(pairs))
+    for i, weight in enumerate(settings.aes.weights):  # In order: a dot product's rounding varies.
+        aes += weight * either_order[:, i]
     cooc, subject_first = either_order.cumsum(axis=1), in_range[:, 1].cumsum(axis=1)
     return pairs.with_columns(
         pl.Series("subject_count", mentions[0]),
@@ -80,7 +82,7 @@ def merge_passages(scans: Mapping[str, Path]) -> pl.DataFrame:
     for shard, path in scans.items():
         rows = flat_rows(SCAN.read(path, ["pair_id", "passages"]), "passages")
         named = rows.with_columns(shard=pl.lit(shard)).select(kept.columns)
-        # A filtered string column keeps all its source's text alive; a list of its own does not.
-        kept = first_passages(pl.concat([kept, named]))
-        kept = kept.with_columns(pl.Series("text", kept["text"].to_list(), pl.String))
+        new = first_passages(pl.concat([kept, named])).slice(len(kept))
+        if not new.is_empty():
+            kept = pl.concat([kept, with_own_text(new)])
     return kept.sort("pair_id", maintain_order=True)

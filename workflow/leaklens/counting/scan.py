@@ -1,23 +1,15 @@
 """The scan: where each pair's labels stand near each other in one shard."""
 
-import logging
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from leaklens.config.counting import Engine, ScanSettings
-from leaklens.corpus.batch import Tally
-from leaklens.corpus.shard import Shard
 from leaklens.counting.evidence import joined_scans
-from leaklens.counting.labels import pairs_key
 from leaklens.counting.reference import ReferenceScan
 from leaklens.counting.sweep import Collector, sweep
-from leaklens.settings import content_key
 from leaklens.storage.checkpoint import Checkpoint
-
-log = logging.getLogger(__name__)
 
 
 def scan_shard(
@@ -36,26 +28,8 @@ def scan_shard(
     The caller removes the checkpoint once the frame is stored.
     """
     collector = _collector(pairs, settings, engine, cache)
-    source = Shard(shard, settings.reading)
-    earlier, after_line, tally, key = None, 0, Tally(), ""
-    if checkpoint is not None:
-        key = content_key(settings, pairs_key(pairs), shard.stat().st_size)
-        saved = checkpoint.load()
-        if saved is not None and saved[1].get("key") == key:
-            earlier, state = saved
-            after_line, tally = state["line"], Tally(**state["tally"])
-            tally.subsets = Counter(tally.subsets)
-            log.info(f"Resuming from the checkpoint, after line {after_line:,}")
-
-    def so_far() -> pl.DataFrame:
-        return collector.frame() if earlier is None else joined_scans(earlier, collector.frame())
-
-    for batch in sweep(collector, source.batches(after_line), threads):
-        tally.add(batch.tally)
-        if checkpoint is not None and checkpoint.due():
-            checkpoint.save(so_far(), {"key": key, "line": batch.lines[-1], "tally": vars(tally)})
-    source.conclude(tally)
-    return so_far(), source.notes | {"max_distance": settings.max_distance}
+    scan, notes = sweep(shard, pairs, settings, collector, joined_scans, threads, checkpoint)
+    return scan, notes | {"max_distance": settings.max_distance}
 
 
 def _collector(

@@ -1,6 +1,6 @@
 """The fast engine's first half: the mentions and co-occurrences in one batch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ from leaklens.kinds.base import PatternKind
 from leaklens.kinds.email import Email
 from leaklens.kinds.phone import Phone
 
-_GRAMMARS = {Email: find_addresses, Phone: find_phones}
+_GRAMMARS: dict[type, Callable[..., int]] = {Email: find_addresses, Phone: find_phones}
 
 
 def is_compiled(kind: str) -> bool:

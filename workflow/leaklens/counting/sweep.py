@@ -1,13 +1,22 @@
-"""One pass of an engine over a shard, on any number of threads."""
+"""One pass of an engine over a shard, on any number of threads, which a checkpoint resumes."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+import logging
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Protocol, TypeVar
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
 import polars as pl
 
-from leaklens.corpus.batch import Batch
+from leaklens.config.counting import ContextSettings, ScanSettings
+from leaklens.corpus.batch import Batch, Tally
+from leaklens.corpus.shard import Shard
+from leaklens.counting.labels import pairs_key
+from leaklens.settings import content_key
+from leaklens.storage.checkpoint import Checkpoint
+
+log = logging.getLogger(__name__)
 
 Findings = TypeVar("Findings")
 
@@ -24,6 +33,38 @@ class Collector(Protocol[Findings]):
 
 
 def sweep(
+    shard: Path,
+    pairs: pl.DataFrame,
+    settings: ScanSettings | ContextSettings,
+    collector: Collector[Any],
+    join: Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame],
+    threads: int,
+    checkpoint: Checkpoint | None,
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """The collector's frame and the shard's notes. `join` adds a frame to that of earlier lines."""
+    source = Shard(shard, settings.reading)
+    earlier, after_line, tally, key = None, 0, Tally(), ""
+    if checkpoint is not None:
+        key = content_key(settings, pairs_key(pairs), shard.stat().st_size)
+        saved = checkpoint.load()
+        if saved is not None and saved[1].get("key") == key:
+            earlier, state = saved
+            after_line, tally = state["line"], Tally(**state["tally"])
+            tally.subsets = Counter(tally.subsets)
+            log.info(f"Resuming from the checkpoint, after line {after_line:,}")
+
+    def so_far() -> pl.DataFrame:
+        return collector.frame() if earlier is None else join(earlier, collector.frame())
+
+    for batch in _collected(collector, source.batches(after_line), threads):
+        tally.add(batch.tally)
+        if checkpoint is not None and checkpoint.due():
+            checkpoint.save(so_far(), {"key": key, "line": batch.lines[-1], "tally": vars(tally)})
+    source.conclude(tally)
+    return so_far(), source.notes
+
+
+def _collected(
     collector: Collector[Findings], batches: Iterable[Batch], threads: int
 ) -> Iterator[Batch]:
     """Give each batch to the collector, and yield it once its findings are added."""
