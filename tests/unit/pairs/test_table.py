@@ -170,6 +170,12 @@ def test_too_many_pairs_are_refused(load, monkeypatch, content):
         load(content)
 
 
+def test_too_many_lines_are_refused_before_any_is_parsed(load, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_PAIRS", 2)
+    with pytest.raises(InputError, match="more than 2 lines"):
+        load("no header\n" * 200)
+
+
 def test_samples_are_seeded_nested_and_keep_their_ids(load):
     table = "subject,object\n" + "".join(f"s{i},o{i}\n" for i in range(200))
     small, large = (load(table, sample=size, seed=1) for size in (10, 50))

@@ -177,6 +177,20 @@ def test_weights_are_anchored_on_the_first_range_that_has_pairs():
     assert_recovers(table, **{"21-50": 0.25, "51-100": 0.125})
 
 
+def test_weights_are_unknown_when_occurrence_gives_away_the_frequency():
+    """Each pair lies in one range, and its labels occur nowhere else."""
+    times = col("subject_count")
+    planted = COUNTS.head(3000).with_columns(
+        *(
+            (times * (col("pair_id") % 5 <= place)).alias(f"cooc_{limit}")
+            for place, limit in enumerate(AES.thresholds)
+        ),
+        object_count=times,
+    )
+    observed = answer(planted, -1 + 1.5 * log10(weighted(AES.weights)))
+    assert_not_estimable(distance_weights(observed, AES), "told apart")
+
+
 def test_weights_mean_nothing_where_aes_does_not_matter():
     assert_not_estimable(distance_weights(answer(COUNTS, pl.lit(-1.0)), AES), "")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from matplotlib.axes import Axes
@@ -9,7 +10,7 @@ from matplotlib.axes import Axes
 from leaklens.figures.style import GREY, PAGE_WIDTH, Palette, add_legend, drawing
 
 PANELS = {
-    "regression": ("Log odds for a tenfold", 0.0),
+    "regression": ("Log odds per tenfold", 0.0),
     "predictors": ("Held-out AUC", 0.5),
     "distance_weights": ("Fitted weight", None),
 }
@@ -21,7 +22,7 @@ SHOWN_TERMS = {
     "cooccurrence": "co-occur-\nrence",
     "occurrence": "occur-\nrence",
 }
-_CONFIGURED = {"color": GREY, "marker": "_", "markersize": 14, "linestyle": ""}
+_CONFIGURED: dict[str, Any] = {"color": GREY, "marker": "_", "markersize": 14, "linestyle": ""}
 
 
 def draw_explained(
@@ -39,8 +40,9 @@ def draw_explained(
             for axes, (table, (label, level)) in zip(row, PANELS.items(), strict=True):
                 _draw_panel(axes, points.filter(task=task, table=table), models, palette, level)
                 axes.set_ylabel(label)
-            row[2].set_xlabel("Distance (characters); dashes are the configured weights", size=6.5)
-        add_legend(figure, {palette.label(m): {**palette.line(m), "linestyle": ""} for m in models})
+            row[2].set_xlabel("Distance (characters)")
+        entries = {palette.label(m): {**palette.line(m), "linestyle": ""} for m in models}
+        add_legend(figure, {**entries, "configured weight": {"color": GREY}})
 
 
 def _draw_panel(

@@ -19,7 +19,7 @@ from leaklens.figures.style import (
 
 
 def draw_reliability(files: Sequence[Path], points: pl.DataFrame, note: str | None) -> None:
-    title = "Predicted risk against what was recovered, on held-out pairs"
+    title = "Risk predicted for held-out pairs"
     with drawing(files, points, title=title, size=(COLUMN_WIDTH, 3.6), note=note) as figure:
         if points.is_empty():
             say_too_little(figure, "no task has enough recovered pairs for a calibration.")

@@ -40,7 +40,7 @@ def find_lama(folder: Folder) -> Folder | None:
     """The folder that holds the index: this one or, as in LAMA's zip, one just below it."""
     if (folder / INDEX).is_file():
         return folder
-    below = sorted(folder.iterdir(), key=lambda child: child.name)
+    below = [folder / name for name in sorted(child.name for child in folder.iterdir())]
     return next((child for child in below if child.is_dir() and (child / INDEX).is_file()), None)
 
 

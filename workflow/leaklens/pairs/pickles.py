@@ -83,9 +83,9 @@ def read_paper_list(folder: Path, kind: Kind) -> tuple[pl.DataFrame, dict[str, A
     """The addresses of the selection, in its order, with their names."""
     if kind.name != "email":
         raise InputError(f"{folder} holds the paper's addresses. Set the task's `kind: email`.")
-    for name in (NAMES, SELECTION):
-        if not (folder / name).is_file():
-            raise InputError(f"{folder} lacks {name}. The paper's list is {NAMES} and {SELECTION}.")
+    for file in (NAMES, SELECTION):
+        if not (folder / file).is_file():
+            raise InputError(f"{folder} lacks {file}. The paper's list is {NAMES} and {SELECTION}.")
     names, addresses = load_plain_dict(folder / NAMES), list(load_plain_dict(folder / SELECTION))
     check_pair_count(len(addresses), str(folder))
     rows, nameless, malformed = [], [], []

@@ -13,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from leaklens import limits
 from leaklens.encoding import decode_text
 from leaklens.errors import InputError
 from leaklens.kinds import KINDS, Kind
@@ -40,6 +41,12 @@ class _Cells(NamedTuple):
 
 def read_text_table(data: bytes, source: str, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
     text = decode_text(data, source)
+    # Counting lines is instant, while parsing that many would take minutes and gigabytes.
+    if max(text.count("\n"), text.count("\r")) > limits.MAX_PAIRS + LINES_ABOVE_HEADER + 1:
+        raise InputError(
+            f"{source} has more than {limits.MAX_PAIRS:,} lines, the limit for one task. "
+            "Split it into several tasks."
+        )
     if is_json(text):
         return _pairs(_json_cells(text, source), source, kind)
     return _pairs(_separated_cells(text, source, kind), source, kind)
@@ -74,7 +81,9 @@ def _json_cells(text: str, source: str) -> _Cells:
     columns = []
     for key in header:
         values = [row.get(key) for row in rows]
-        texts = pl.Series([without_surrogates(cell_text(value)) for value in values], dtype=str)
+        texts = pl.Series(
+            [without_surrogates(cell_text(value)) for value in values], dtype=pl.String
+        )
         # The mark lets `_labels` refuse a list of objects, which as text would never be found.
         nested = any(isinstance(value, list | dict) for value in values)
         columns.append(texts.alias("nested" if nested else ""))
@@ -115,7 +124,9 @@ def _separated_cells(text: str, source: str, kind: Kind) -> _Cells:
             "last ones were taken as empty; check that the file is not cut off."
         )
     columns = [
-        pl.Series([row[position] if position < len(row) else "" for _, row in rows], dtype=str)
+        pl.Series(
+            [row[position] if position < len(row) else "" for _, row in rows], dtype=pl.String
+        )
         for position in range(width)
     ]
     return _Cells(header[:width], columns, [line for line, _ in rows], "line")
@@ -211,7 +222,8 @@ def _pairs(cells: _Cells, source: str, kind: Kind) -> tuple[pl.DataFrame, dict[s
     _check_templates(labels, places, source, cells.unit)
 
     frame = {
-        role: pl.Series([t or None for t in texts], dtype=str) for role, texts in labels.items()
+        role: pl.Series([t or None for t in texts], dtype=pl.String)
+        for role, texts in labels.items()
     }
     frame.setdefault("relation", pl.repeat(None, len(places), dtype=pl.String, eager=True))
     renamed = {}

@@ -71,7 +71,7 @@ def clustered_error(influence: Floats, clusters: Integers) -> float:
 
 def codes(column: pl.Series) -> Integers:
     """A number from 0 for each distinct value, null included."""
-    return column.cast(pl.String).fill_null("").rank("dense").cast(pl.Int64).to_numpy() - 1
+    return (column.cast(pl.String).fill_null("").rank("dense").cast(pl.Int64) - 1).to_numpy()
 
 
 def rounded(frame: pl.DataFrame) -> pl.DataFrame:

@@ -31,6 +31,7 @@ _ITERATIONS = 30
 # A standard error of this many log odds over a term's own spread marks a flat likelihood.
 _FLAT = 50.0
 _COLLINEAR = 1e-9
+_ENTANGLED = "it cannot be told apart from the other terms"
 
 Terms = Mapping[str, pl.Expr]
 
@@ -64,10 +65,12 @@ class Design:
     def position(self, name: str) -> int:
         if name in self.unknowable:
             raise NotEstimable(self.unknowable[name])
-        return self.matrix.shape[1] - len(self.names) + self.names.index(name)
+        return int(self.matrix.shape[1]) - len(self.names) + self.names.index(name)
 
     def extended(self, columns: Mapping[str, Floats]) -> "Design":
         matrix = np.column_stack([self.matrix, *columns.values()])
+        if not matrix.any(axis=0).all() or _independent_columns(matrix)[1].any():
+            raise NotEstimable(_ENTANGLED)
         return replace(self, matrix=matrix, names=[*self.names, *columns])
 
 
@@ -93,7 +96,7 @@ class Fit:
         weights = np.zeros(len(self.coefficients))
         for name, weight in parts.items():
             weights[self.design.position(name)] = weight
-        variance = max(weights @ self.covariance @ weights, 0.0)
+        variance = max(float(weights @ self.covariance @ weights), 0.0)
         return float(weights @ self.coefficients), float(np.sqrt(variance))
 
     def on_its_pairs(self, estimate: Estimate) -> Estimate:
@@ -104,8 +107,7 @@ class Fit:
 def design(observed: pl.DataFrame, terms: Terms) -> Design:
     correct, clusters = observed["correct"].to_numpy(), codes(observed["object"])
     need_answers(correct, clusters)
-    values = observed.select(**terms)
-    columns = {column.name: column.to_numpy() for column in values}
+    columns = {column.name: column.to_numpy() for column in observed.select(**terms)}
     indicators = {name: column for name, column in columns.items() if column.dtype == np.bool_}
     relations = codes(observed["relation"])
     rows, unknowable = _without_certain_groups(correct, relations, indicators)
@@ -129,7 +131,7 @@ def design(observed: pl.DataFrame, terms: Terms) -> Design:
     independent, entangled = _independent_columns(matrix)
     for name, is_entangled in zip(names, entangled[len(present) :], strict=True):
         if is_entangled:
-            unknowable[name] = "it cannot be told apart from the other terms"
+            unknowable[name] = _ENTANGLED
     names = [name for name, kept in zip(names, independent[len(present) :], strict=True) if kept]
     return Design(rows, correct, clusters, matrix[:, independent], names, unknowable)
 
