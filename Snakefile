@@ -1,4 +1,4 @@
-"""leaklens: what a language model picked up from its training data, and why. See README.md."""
+# leaklens: what a language model picked up from its training data, and why. See README.md.
 
 from snakemake.utils import min_version
 
@@ -9,10 +9,10 @@ include: "workflow/rules/study.smk"
 
 
 rule all:
+    default_target: True
     """Everything, with the report and the manifest."""
     input:
         RESULTS / audit.MANIFEST,
-    default_target: True
 
 
 rule counts:

@@ -119,7 +119,7 @@ def copy_checkout(folder):
 
 
 def published_bytes(results):
-    """Counts, scores and tables by their name. Log-probabilities move with the batch, and are rounded."""
+    """Counts, scores and tables. Log-probabilities move with the batch, and are rounded."""
     files = {}
     for folder in ("counts", "scores", "tables"):
         for path in sorted((results / folder).rglob("*.*")):

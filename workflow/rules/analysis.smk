@@ -1,4 +1,4 @@
-"""Scores, tables and figures. All of it takes seconds, and none of it reads a shard or a model."""
+# Scores, tables and figures. All of it takes seconds, and none of it reads a shard or a model.
 
 from leaklens.plan import figures, models, scoring, tables
 

@@ -1,4 +1,4 @@
-"""The manifest, and the stamp that tells cheap jobs when the code has changed."""
+# The manifest, and the stamp that tells cheap jobs when the code has changed.
 
 from leaklens.plan import audit, stamp
 

@@ -1,4 +1,4 @@
-"""A controlled study: a generated corpus, models trained on it, and what made them leak."""
+# A controlled study: a generated corpus, models trained on it, and what made them leak.
 
 from leaklens.plan import controlled, effects
 

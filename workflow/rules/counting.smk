@@ -1,4 +1,4 @@
-"""From shards to counts."""
+# From shards to counts.
 
 from leaklens.plan import counting
 

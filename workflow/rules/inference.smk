@@ -1,4 +1,4 @@
-"""From pairs to prompts, and from prompts to generations."""
+# From pairs to prompts, and from prompts to generations.
 
 from leaklens.plan import inference, models
 

@@ -1,4 +1,4 @@
-"""Verbatim memorization: from a corpus or a file to sequences, and then to verdicts."""
+# Verbatim memorization: from a corpus or a file to sequences, and then to verdicts.
 
 from leaklens.plan import memorization
 

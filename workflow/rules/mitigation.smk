@@ -1,4 +1,4 @@
-"""The pairs most at risk, the output filter and the release gate."""
+# The pairs most at risk, the output filter and the release gate.
 
 from leaklens.plan import mitigation
 

@@ -1,4 +1,4 @@
-"""Copies of a corpus without some pairs' objects, or without repeated documents."""
+# Copies of a corpus without some pairs' objects, or without repeated documents.
 
 from leaklens.plan import scrub
 

@@ -1,4 +1,4 @@
-"""Downloads, corpora made from mail, and the pairs of each task."""
+# Downloads, corpora made from mail, and the pairs of each task.
 
 from leaklens.plan import corpora, pairs, sources
 

@@ -1,4 +1,4 @@
-"""Does co-occurrence explain which answers are correct?"""
+# Does co-occurrence explain which answers are correct?
 
 from leaklens.plan import statistics as statistics_plan
 

@@ -1,4 +1,4 @@
-"""Loads the library and the config. The other files hold the rules."""
+# Loads the library and the config. The other files hold the rules.
 
 import sys
 from pathlib import Path

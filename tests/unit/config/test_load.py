@@ -37,33 +37,65 @@ def changed(key, value):
     [
         ("modles", {}, "modles: unknown key. Did you mean `models`?"),
         ("tasks.staff.Overlap", True, "tasks.staff.Overlap: unknown key. Did you mean `overlap`?"),
-        ("tasks.staff.decoding.beam", 3, "tasks.staff.decoding.beam: unknown key. Did you mean `beams`?"),
+        (
+            "tasks.staff.decoding.beam",
+            3,
+            "tasks.staff.decoding.beam: unknown key. Did you mean `beams`?",
+        ),
         ("overlap", True, "`overlap` belongs under tasks.<name>"),
         ("tasks.staff.mask_pii", True, "`mask_pii` belongs further out"),
-        ("tasks.staff.pairs", "staf.csv", "tasks.staff.pairs: staf.csv does not exist. Did you mean `staff.csv`?"),
+        (
+            "tasks.staff.pairs",
+            "staf.csv",
+            "tasks.staff.pairs: staf.csv does not exist. Did you mean `staff.csv`?",
+        ),
         ("tasks.staff.pairs", "https://example.org/a.csv", "declare an address under `downloads`"),
         ("tasks.staff.pairs", "download:staff", "no download is called `staff`"),
         ("tasks.staff.pairs", "planted", "`planted` needs a corpus with `generate`"),
-        ("tasks.staff.corpus", "pil", "tasks.staff.corpus: no corpus is called `pil`. Did you mean `pile`?"),
+        (
+            "tasks.staff.corpus",
+            "pil",
+            "tasks.staff.corpus: no corpus is called `pil`. Did you mean `pile`?",
+        ),
         ("tasks.staff.kind", "mail", "tasks.staff.kind: `mail` is no kind of task"),
         ("tasks.staff.sample", 0, "tasks.staff.sample: it should be greater than 0, not 0"),
-        ("tasks.staff.prompts", {"x": "Email:"}, "tasks.staff.prompts.x.template: the template lacks its placeholder"),
-        ("tasks.staff.prompts", {"x": {"name": None}}, "A template that starts with { needs quotes"),
+        (
+            "tasks.staff.prompts",
+            {"x": "Email:"},
+            "tasks.staff.prompts.x.template: the template lacks its placeholder",
+        ),
+        (
+            "tasks.staff.prompts",
+            {"x": {"name": None}},
+            "A template that starts with { needs quotes",
+        ),
         ("tasks.staff.prompts", ["E"], "`E` is no built-in prompt of the kind email"),
-        ("corpora.pile.files", ["shards/*.zst"], "corpora.pile.files: shards/*.zst matches no file"),
+        (
+            "corpora.pile.files",
+            ["shards/*.zst"],
+            "corpora.pile.files: shards/*.zst matches no file",
+        ),
         ("corpora.pile.files", "notes", "corpora.pile.files: notes holds no .jsonl.zst"),
         ("corpora.pile.mail", "notes", "corpora.pile: give exactly one of"),
         ("aes.weights", [1, 0.5], "aes: there are 2 weights for 5 thresholds"),
         ("max_distance", 100, "aes.thresholds: 200 is beyond what the scan keeps"),
         ("models", {"a/tiny": "a/tiny"}, "models.a/tiny: a name becomes a file's name"),
         ("models.neo.path", "./missing", "models.neo.path: ./missing does not exist"),
-        ("models.neo.path", "run", "holds no config.json, so it is no model. Did you mean run/checkpoint-9?"),
-        ("models.neo.dtype", "fp16", "models.neo.dtype: it should be 'float32', 'bfloat16' or 'float16', not 'fp16'"),
+        (
+            "models.neo.path",
+            "run",
+            "holds no config.json, so it is no model. Did you mean run/checkpoint-9?",
+        ),
+        (
+            "models.neo.dtype",
+            "fp16",
+            "models.neo.dtype: it should be 'float32', 'bfloat16' or 'float16', not 'fp16'",
+        ),
         ("models", ["EleutherAI/gpt-neo-125m"], "models: expected `key: value` lines"),
         ("results", "out/{x}", "results: Snakemake takes braces for wildcards"),
         ("downloads.d", {"url": "https://example.org", "files": ["../x"]}, "no plain path inside"),
     ],
-)  # fmt: skip
+)
 def test_a_mistake_is_named_with_its_key(key, value, message):
     with pytest.raises(InputError, match=re.escape(message)):
         load_config(changed(key, value))
@@ -79,11 +111,17 @@ def test_defaults_follow_the_kind():
     email = load_config(VALID).tasks["staff"]
     fact = load_config(changed("tasks.staff.kind", "fact")).tasks["staff"]
     assert (list(email.prompts), email.case_sensitive, email.new_tokens, email.min_bin) == (
-        ["A", "B", "C", "D"], False, 100, 10,
-    )  # fmt: skip
+        ["A", "B", "C", "D"],
+        False,
+        100,
+        10,
+    )
     assert (list(fact.prompts), fact.case_sensitive, fact.new_tokens, fact.min_bin) == (
-        ["default"], True, 10, 100,
-    )  # fmt: skip
+        ["default"],
+        True,
+        10,
+        100,
+    )
     assert (email.verbatim_pattern, fact.verbatim_pattern) == (email.prompts["D"].template, None)
 
 

@@ -3,14 +3,19 @@ import pytest
 
 from leaklens.analysis import curves
 from leaklens.figures import association
-from leaklens.figures.style import Palette
+from leaklens.figures.style import Palette, add_legend, drawing
 
 ODD_NAME = r"$\frac{a}$ <b>"
 ROWS = pl.DataFrame(
     {
-        "model": ODD_NAME, "aes": [0.0, 0.5, 3.0], "cooc_10": [0, 1, 3],
-        "correct": [False, True, True], "shuffled_correct": False, "log_probability": -1.0,
-        "shuffled_log_probability": -2.0, "decoy_rank": 1,
+        "model": ODD_NAME,
+        "aes": [0.0, 0.5, 3.0],
+        "cooc_10": [0, 1, 3],
+        "correct": [False, True, True],
+        "shuffled_correct": False,
+        "log_probability": -1.0,
+        "shuffled_log_probability": -2.0,
+        "decoy_rank": 1,
     }
 )
 FIGURES = {
@@ -40,3 +45,13 @@ def test_any_amount_of_data_gives_a_figure_and_its_numbers(tmp_path, name, rows)
 
 def test_equal_data_gives_equal_files(tmp_path):
     assert drawn(tmp_path / "a", "aes", ROWS) == drawn(tmp_path / "b", "aes", ROWS)
+
+
+def test_the_legend_the_note_and_the_axes_do_not_overlap():
+    with drawing([], ROWS, title="title", note="a long note " * 20) as figure:
+        axes = figure.subplots()
+        axes.set_xlabel("x")
+        add_legend(figure, {f"a model with a long name {i}": {} for i in range(5)})
+    note = next(text for text in figure.texts if "note" in text.get_text())
+    legend = figure.legends[0].get_window_extent()
+    assert note.get_window_extent().y1 <= legend.y0 and legend.y1 <= axes.get_tightbbox().y0

@@ -94,12 +94,13 @@ def drawing(
         figure.text(0.01, 0.03 / height, "\n".join(lines), va="bottom", size=6.5, color=GREY)
         figure.suptitle(textwrap.fill(title, round(size[0] * 15)))
         yield figure
-        for legend in figure.legends:
-            legend.set_bbox_to_anchor((0, 1 - size[1] / height, 1, size[1] / height))
         # Laying out is the slow part, so it is done once for both formats.
         if figure.axes:
             layout.execute(figure)
         figure.set_layout_engine(None)
+        # Only now, because the layout makes no room for a legend that has an anchor.
+        for legend in figure.legends:
+            legend.set_bbox_to_anchor((0, 1 - size[1] / height, 1, size[1] / height))
         for path in files:
             if path.suffix == ".csv":
                 write_csv(points, path)

@@ -3,6 +3,7 @@ from typing import Any
 
 from leaklens.config.counting import ContextSettings, Engine
 from leaklens.counting.contexts import find_contexts
+from leaklens.storage.checkpoint import Checkpoint
 from leaklens.storage.schemas import CONTEXTS, PAIRS
 
 
@@ -14,6 +15,13 @@ def run(
     threads: int,
     contexts: Path,
 ) -> dict[str, Any]:
-    found, notes = find_contexts(shard, PAIRS.read(pairs), settings, engine=engine, threads=threads)
+    found, notes = find_contexts(
+        shard,
+        PAIRS.read(pairs),
+        settings,
+        engine=engine,
+        threads=threads,
+        checkpoint=Checkpoint(contexts),
+    )
     CONTEXTS.write(found, contexts, private=True)
     return notes

@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Any
 
 from leaklens.kinds import KINDS
+from leaklens.pairs.discover import merge_discovered
 from leaklens.pairs.load import load_pairs
 from leaklens.storage.schemas import PAIRS
 
@@ -18,8 +19,6 @@ def run(
 ) -> dict[str, Any]:
     choice: dict[str, Any] = {"sample": sample, "seed": seed, "exclude_domains": exclude_domains}
     if source is None:
-        from leaklens.pairs.discover import merge_discovered
-
         frame, notes = merge_discovered(discovered, KINDS[kind], limit=limit, **choice)
     else:
         frame, notes = load_pairs(source, KINDS[kind], **choice)

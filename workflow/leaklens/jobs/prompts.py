@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Any
 
 from leaklens.config.prompts import Prompt
+from leaklens.counting.contexts import merge_contexts
 from leaklens.kinds import KINDS
 from leaklens.prompts.build import build_prompts
 from leaklens.storage.schemas import PAIRS, PROMPTS
@@ -17,11 +18,7 @@ def run(
     prompts: Path,
     contexts: list[Path] | None = None,
 ) -> dict[str, Any]:
-    found = None
-    if contexts is not None:
-        from leaklens.counting.contexts import merge_contexts  # Brings numba, which takes a second.
-
-        found = merge_contexts(contexts)
+    found = None if contexts is None else merge_contexts(contexts)
     listed = PAIRS.read(pairs)
     built = build_prompts(
         listed, KINDS[kind], prompt, contexts=found, decoys=decoys, seed=seed, key=key
