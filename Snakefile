@@ -8,9 +8,9 @@ min_version("9.27")
 include: "workflow/rules/study.smk"
 
 
+# Everything, with the report and the manifest.
 rule all:
     default_target: True
-    """Everything, with the report and the manifest."""
     input:
         RESULTS / audit.MANIFEST,
 
