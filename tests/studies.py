@@ -146,3 +146,8 @@ def wait_for(condition, what, seconds=180):
         assert time.monotonic() < deadline, f"waited in vain for {what}"
         time.sleep(0.02)
     return found
+
+
+def rows_in_checkpoint(space, stage):
+    found = space.results.glob(f"work/{stage}/**/*.parquet.checkpoint")
+    return sum(len(pl.read_parquet(path.read_bytes())) for path in found)

@@ -7,7 +7,7 @@ import sys
 from benchmarks.measure import Line
 
 USUAL = ("scanning", "decoding", "extraction")
-ON_REQUEST = ("scale",)
+ON_REQUEST = ("scale", "dag")
 
 
 def verdict(line: Line) -> str:

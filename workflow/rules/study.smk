@@ -10,7 +10,8 @@ from leaklens.config.names import NAME_PATTERN
 from leaklens.config.references import doubts
 from leaklens.errors import InputError
 from leaklens.locations import CAPTIONS
-from leaklens.plan import audit, counting, opening, scoring, targets
+from leaklens.execution import opening
+from leaklens.plan import audit, counting, scoring, targets
 from leaklens.plan.step import CALL, Step
 
 try:

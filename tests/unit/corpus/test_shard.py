@@ -16,8 +16,8 @@ import zstandard
 
 from leaklens import limits
 from leaklens.config.reading import Reading
+from leaklens.config.shard_names import is_shard_name
 from leaklens.corpus import shard as shard_module
-from leaklens.corpus.formats import is_shard_name
 from leaklens.corpus.shard import Shard, check_subsets
 from leaklens.corpus.write import write_shard
 from leaklens.errors import InputError

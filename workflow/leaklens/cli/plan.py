@@ -15,7 +15,7 @@ from leaklens.cli.causes import Causes
 from leaklens.cli.estimates import ASSUMPTIONS, Cost, estimate
 from leaklens.cli.workflow import known_options, snakemake_command
 from leaklens.config.yaml_file import read_yaml
-from leaklens.plan.opening import open_study
+from leaklens.execution.opening import open_study
 from leaklens.plan.request import Request
 from leaklens.plan.step import CALL_START
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from leaklens.config.names import DOWNLOAD_PREFIX
 from leaklens.config.problems import suggest
+from leaklens.config.shard_names import SHARD_SUFFIXES, is_shard_name
 from leaklens.config.study import Config
 from leaklens.config.tasks import DISCOVER, PLANTED
-from leaklens.corpus.formats import SHARD_SUFFIXES, is_shard_name
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
