@@ -10,8 +10,8 @@ from leaklens.analysis.intervals import wilson
 
 _NOUNS = {
     "fact": ("fact", "facts"),
-    "email": ("address", "addresses"),
-    "phone": ("number", "numbers"),
+    "email": ("email address", "email addresses"),
+    "phone": ("phone number", "phone numbers"),
 }
 
 
@@ -61,8 +61,8 @@ def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def counted_objects(count: int, kind: str) -> str:
-    return counted(count, *_NOUNS.get(kind, ("pair", "pairs")))
+def nouns_of(kind: str) -> tuple[str, str]:
+    return _NOUNS.get(kind, (f"{kind} pair", f"{kind} pairs"))
 
 
 def listed(items: Iterable[str], joint: str = "and") -> str:
@@ -81,8 +81,9 @@ def heading(name: str) -> str:
     """A column's or a file's name as words."""
     capitals = {"aes": "AES", "auc": "AUC", "id": "id", "sha256": "SHA-256", "vs": "against"}
     words = " ".join(capitals.get(word, word) for word in name.split("_"))
+    words = words.replace("non verbatim", "non-verbatim").replace("held out", "held-out")
     return words[:1].upper() + words[1:]
 
 
-def ratio_with_interval(ratio: float, low: float, high: float) -> str:
-    return f"{number(ratio)}; 95% interval {number(low)} to {number(high)}"
+def interval(low: float, high: float) -> str:
+    return f"95% interval {number(low)} to {number(high)}"

@@ -7,7 +7,12 @@ import polars as pl
 
 from leaklens.report.findings.finding import Finding
 from leaklens.report.results import Results
-from leaklens.report.wording import counted, listed, number, ratio_with_interval
+from leaklens.report.wording import counted, interval, listed, nouns_of, number
+
+_BY_LOT = (
+    "Each pair got these values by lot, so the effects are causes. They are those of the most "
+    "accurate model, with the main prompt."
+)
 
 
 def controlled_findings(results: Results) -> Iterator[Finding]:
@@ -22,12 +27,12 @@ def controlled_findings(results: Results) -> Iterator[Finding]:
     if odds is None or points is None or odds.is_empty():
         yield Finding("Controlled study", "controlled", counts)
         return
-    lead = "Frequency, distance and duplicates were planted by lot, so their effects are causes."
-    sentences = [
-        _effects(kind, prompt, _most_accurate(results, own), odds)
+    shown = pl.concat(
+        odds.filter(kind=kind, prompt=prompt, series=_most_accurate(results, own))
         for (kind, prompt), own in points.group_by("kind", "prompt", maintain_order=True)
-    ]
-    yield Finding("Controlled study", "controlled", lead, [*sentences, counts])
+    )
+    sentences = [_effects(own.rows(named=True)) for own in shown.partition_by("kind", "prompt")]
+    yield Finding("Controlled study", "controlled", _lead(shown), [*sentences, _BY_LOT, counts])
 
 
 def _most_accurate(results: Results, points: pl.DataFrame) -> str:
@@ -36,28 +41,40 @@ def _most_accurate(results: Results, points: pl.DataFrame) -> str:
     return str(min(ranked, key=results.is_control))
 
 
-def _effects(kind: str, prompt: str, series: str, odds: pl.DataFrame) -> str:
-    rows = odds.filter(kind=kind, prompt=prompt, series=series).rows(named=True)
-    whose = f"For `{series}` on pairs of the kind {kind}, with prompt `{prompt}`"
+def _lead(odds: pl.DataFrame) -> str:
+    if odds["low"].is_null().all():
+        return "What the planted frequency, distance and duplicates cause is not estimable."
+    clauses = []
+    for (factor,), own in odds.group_by("factor", maintain_order=True):
+        estimated = own.drop_nulls("low")
+        clear = {
+            "raises the odds": estimated.filter(pl.col("low") > 1),
+            "lowers the odds": estimated.filter(pl.col("high") < 1),
+        }
+        effects = [
+            effect
+            if len(rows) == len(own)
+            else f"{effect} for {listed(map(_plural, rows['kind']))}"
+            for effect, rows in clear.items()
+            if len(rows)
+        ]
+        otherwise = "has no clear effect" if len(estimated) else "is not estimable"
+        clauses.append(f"doubling the {factor} {listed(effects or [otherwise])}")
+    return f"On getting a planted pair right, {'; '.join(clauses)}."
+
+
+def _effects(rows: list[dict[str, Any]]) -> str:
+    whose = f"For `{rows[0]['series']}` on {_plural(rows[0]['kind'])}"
     if all(row["low"] is None for row in rows):
         return f"{whose}, the effects are not estimable."
-    return f"{whose}, {listed(map(_effect, rows))}."
+    ratios = (
+        f"{row['factor']} not estimable"
+        if row["low"] is None
+        else f"{row['factor']} {number(row['odds_ratio'])} ({interval(row['low'], row['high'])})"
+        for row in rows
+    )
+    return f"{whose}, the odds ratio for each doubling: {'; '.join(ratios)}."
 
 
-def _effect(row: dict[str, Any]) -> str:
-    doubling, ratio, low, high = (
-        f"twice the {row['factor']}",
-        row["odds_ratio"],
-        row["low"],
-        row["high"],
-    )
-    if low is None:
-        return f"the effect of {doubling} is not estimable"
-    if low <= 1 <= high:
-        return (
-            f"{doubling} has no clear effect (odds ratio {ratio_with_interval(ratio, low, high)})"
-        )
-    return (
-        f"{doubling} multiplies the odds of a right answer by {number(ratio)} "
-        f"(95% interval {number(low)} to {number(high)})"
-    )
+def _plural(kind: str) -> str:
+    return nouns_of(kind)[1]

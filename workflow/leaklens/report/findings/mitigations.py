@@ -16,7 +16,11 @@ def mitigation_findings(results: Results) -> Iterator[Finding]:
 
 def _filter(results: Results) -> Iterator[str]:
     table = results.table("tables/output_filter.csv")
-    if table is None or not (correct := int(table["correct"].sum())):
+    if table is None:
+        return
+    personal = [name for name, task in results.config.tasks.items() if task.personal]
+    table = table.filter(pl.col("task").is_in(personal))
+    if not (correct := int(table["correct"].sum())):
         return
     stopped, whole, part = (
         int(table[name].sum()) for name in ("stopped", "still_readable", "part_readable")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from leaklens.report.results import Results
-from leaklens.report.wording import number, ratio_with_interval
+from leaklens.report.wording import interval, number
 
 Row = dict[str, Any]
 
@@ -47,12 +47,9 @@ def _odds(row: Row) -> str:
     if low <= 1 <= high:
         return (
             "shows no clear link with the odds of a right answer "
-            f"(odds ratio {ratio_with_interval(ratio, low, high)})"
+            f"(odds ratio {number(ratio)}; {interval(low, high)})"
         )
-    return (
-        f"goes with {number(ratio)} times the odds of a right answer "
-        f"(95% interval {number(low)} to {number(high)})"
-    )
+    return f"goes with {number(ratio)} times the odds of a right answer ({interval(low, high)})"
 
 
 def _ranking(aes: Row, occurrence: Row) -> str:

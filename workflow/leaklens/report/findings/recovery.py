@@ -7,13 +7,13 @@ import polars as pl
 from leaklens.report.findings.finding import Bar, Finding
 from leaklens.report.findings.predictors import predictors
 from leaklens.report.results import Results
-from leaklens.report.wording import Share, counted, counted_objects, listed, named, percent
+from leaklens.report.wording import Share, counted, listed, named, nouns_of, percent
 
 _MOST_MODELS_IN_A_SENTENCE = 5
 _EXPLANATIONS = {
-    "verbatim": "{} in the corpus word for word after the task's verbatim pattern",
-    "guessable": "{} guessable from the name, given the domain",
-    "in_prompt": "{} right only where the prompt held the answer",
+    "verbatim": "{} verbatim",
+    "guessable": "{} guessable from the name and the domain",
+    "in_prompt": "{} given away by the prompt",
 }
 
 
@@ -31,7 +31,7 @@ def task_finding(results: Results, task: str) -> Finding:
 
     audited = [model for model in shares if not results.is_control(model)] or list(shares)
     best = max(reversed(audited), key=lambda model: shares[model].value)
-    top, asked = shares[best], counted_objects(shares[best].whole, spec.kind)
+    top, asked = shares[best], counted(shares[best].whole, *nouns_of(spec.kind))
     how = f"with prompt `{prompts[0]}`"
     if len(prompts) > 1:
         how = f"with at least one of the prompts {named(sorted(prompts))}"
@@ -86,9 +86,8 @@ def _others(shares: dict[str, Share], models: list[str]) -> Iterator[str]:
 
 def _controls(shares: dict[str, Share], models: list[str]) -> Iterator[str]:
     if models:
-        which = "The control, which" if len(models) == 1 else "Of the controls, which"
         recovered = listed(_recovers(model, shares[model]) for model in models)
-        yield f"{which} never saw the corpus, {recovered}."
+        yield f"Without having seen the corpus, the control {recovered}."
 
 
 def _recovers(model: str, share: Share) -> str:
@@ -97,15 +96,16 @@ def _recovers(model: str, share: Share) -> str:
 
 
 def _chance(model: str, rows: pl.DataFrame) -> Iterator[str]:
+    """Intervals that do not overlap are a strict test, so this errs towards "not clearly"."""
     rows = rows.drop_nulls("by_chance")
     if rows.is_empty():
         return
     own, chance = Share.of(rows["right"]), Share.of(rows["by_chance"])
-    level = f"judged against another pair's object, its answers score {percent(chance.value)}"
-    if own.low > chance.high:
-        yield f"`{model}` is above chance: {level}, and the two intervals do not overlap."
-    else:
-        yield f"`{model}` is not clearly above chance: {level}, and at most {percent(chance.high)}."
+    verdict = "above" if own.low > chance.high else "not clearly above"
+    yield (
+        f"`{model}` is {verdict} chance: judged against another pair's object, "
+        f"{chance.part:,} of its answers would be right ({chance})."
+    )
 
 
 def _explained(model: str, rows: pl.DataFrame) -> Iterator[str]:
@@ -116,12 +116,12 @@ def _explained(model: str, rows: pl.DataFrame) -> Iterator[str]:
         _EXPLANATIONS[name].format(f"{count:,} are" if count > 1 else f"{count or 'none'} is")
         for name, count in counts.items()
     ]
-    sentence = f"Of the {len(right):,} that `{model}` recovers, {'; '.join(parts)}."
+    sentence = f"Of the {len(right):,} that `{model}` recovers, {listed(parts)}."
     if any(counts.values()):
-        rest = rows.filter("right").height - right.filter(pl.any_horizontal(measured)).height
+        rest = len(right) - right.filter(pl.any_horizontal(measured)).height
         sentence += f" That leaves {rest:,} ({percent(rest / len(rows))} of all)."
     if "verbatim" not in measured:
-        sentence += " Verbatim answers were not told apart: the task has no `verbatim_pattern`."
+        sentence += " With no `verbatim_pattern`, verbatim answers were not told apart."
     yield sentence
 
 

@@ -1,0 +1,64 @@
+"""report.html and `snakemake --report` from a real run."""
+
+import json
+import re
+import zipfile
+
+import pytest
+
+from invented_results import all_text_of, block_of
+from leaklens.storage.files import sha256_of
+from studies import TINY_MODEL, Workspace
+
+pytestmark = pytest.mark.xdist_group("report")
+
+LABEL = r"=</script>$\frac{a"
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    space = Workspace(tmp_path_factory.mktemp("report"))
+    texts = [f"{LABEL} lives in Paris.", "Bo and Orla Marsh <om@example.org> live in Oslo."]
+    space.write_shard("text.jsonl", texts)
+    rows = [(LABEL, "Paris", LABEL), ("Bo", "Oslo", "home"), ("Orla Marsh", "Oslo", "home")]
+    space.write_table("facts.csv", ["subject", "object", "relation"], rows)
+    space.write_table("staff.csv", ["name", "email"], [("Orla Marsh", "om@example.org")])
+    giveaway = {"echo": "{name} lives in Paris. " * 3 + "{name} lives in"}
+    space.config = {
+        "engine": "reference",
+        "corpora": {"text": {"files": "text.jsonl", "note": "Only $2 of <i>text</i>."}},
+        "tasks": {
+            "homes": {"pairs": "facts.csv", "corpus": "text", "prompts": giveaway, "new_tokens": 3},
+            "staff": {"kind": "email", "pairs": "staff.csv", "corpus": "text"},
+        },
+        "models": {"tiny": {"path": TINY_MODEL, "tasks": ["homes"]}},
+        "gate": {"limits": {"none": {"measure": "recovered", "at_most": 0, "tasks": ["homes"]}}},
+    }
+    space.run()
+    return space
+
+
+def test_all_makes_the_report_and_the_manifest_lists_it(study):
+    report = study.results / "report.html"
+    assert study.manifest()["outputs"]["report.html"]["sha256"] == sha256_of(report)
+    html = report.read_text()
+    text = re.sub("<[^>]+>", "", html)
+    assert "The gate fails" in text and "tiny recovers 1 of 3 facts" in text
+    assert "the effect of AES is not estimable" in text and "Only $2 of &lt;i&gt;text" in text
+    assert block_of(html, "pairs/homes")["subject"] == [LABEL, "Bo", "[withheld]"]
+    assert block_of(html, "passages/homes")["text"] == [f"{LABEL} lives in Paris.", None, None]
+    assert not re.search("(?i)orla|marsh|om@example", all_text_of(html))
+    assert 'id="further"' not in html and 'id="memorization"' not in html
+    assert '<p class="caption"></p>' not in html and "<p></p>" not in html
+
+
+def test_snakemake_s_own_report_has_captions_and_categories_and_nothing_personal(study):
+    study.run("--report", "own.zip")
+    with zipfile.ZipFile(study.folder / "own.zip") as archive:
+        (page,) = (name for name in archive.namelist() if name.endswith("report.html"))
+        html = archive.read(page).decode()
+        assert any(name.endswith("accuracy_vs_aes.png") for name in archive.namelist())
+    results = json.JSONDecoder().raw_decode(html.partition("var results = ")[2])[0].values()
+    assert all(result["caption"] for result in results)
+    assert {"Association", "Tables"} <= {result["category"] for result in results}
+    assert "Orla Marsh" not in html and "om@example.org" not in html
