@@ -19,6 +19,8 @@ def test_probabilities_hold_for_another_corpus():
     quality = calibration.quality.row(0, named=True)
     assert quality["brier"] < 0.9 * quality["brier_of_base_rate"]
     assert quality["calibration_error"] < 0.02
+    assert not calibration.tells_nothing
+    assert calibrate(audit(300, pl.lit(-1.0)), seed=0).tells_nothing
     assert calibration.reliability["pairs"].sum() == 8000
 
     ranked = rank_pairs(audit(3000, seed=1), calibration)

@@ -177,6 +177,13 @@ def test_weights_are_anchored_on_the_first_range_that_has_pairs():
     assert_recovers(table, **{"21-50": 0.25, "51-100": 0.125})
 
 
+def test_a_nearest_range_that_counts_for_nothing_is_not_the_anchor():
+    observed = answer(COUNTS, -2 + 2.5 * log10(weighted([1e-6, *AES.weights[1:]]), -1))
+    table = distance_weights(observed.filter(col("cooc_200") > col("cooc_10")), AES)
+    assert table.select("estimate", "status").row(1) == (0.5, "fixed")
+    assert_recovers(table, **{"0-10": 0, "21-50": 0.25, "101-200": 0.05})
+
+
 def test_weights_are_unknown_when_occurrence_gives_away_the_frequency():
     """Each pair lies in one range, and its labels occur nowhere else."""
     times = col("subject_count")

@@ -1,3 +1,4 @@
+import logging
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +12,8 @@ from leaklens.statistics.estimates import NotEstimable, rounded
 from leaklens.statistics.tables import labelled, with_object_keys
 from leaklens.storage.schemas import COUNTS, MODELS, SCORES
 from leaklens.storage.tables import write_csv
+
+log = logging.getLogger(__name__)
 
 _COUNTED = ["aes", "subject_count", "object_count", "verbatim_in_corpus"]
 
@@ -44,6 +47,11 @@ def run(
         counted[task] = frame.join(answers, on="pair_id", how="left", maintain_order="left")
         asked = with_object_keys(counted[task].drop_nulls("recovered"), KINDS[kinds[task]])
         calibrations[task] = calibrate(asked, seed)
+        if calibrations[task].tells_nothing:
+            log.warning(
+                f"The risk list calibrated on {task} predicts held-out answers of {audited[task]} "
+                "no better than one probability for all pairs would. Do not rely on its order."
+            )
 
     mask, lists, qualities, curves = Mask(mask_key), [], [], []
     for task, kind in kinds.items():

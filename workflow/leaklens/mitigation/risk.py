@@ -47,6 +47,10 @@ class Calibration:
     reliability: pl.DataFrame
     """Those pairs in bins of predicted probability, each with the share that was recovered."""
 
+    @property
+    def tells_nothing(self) -> bool:
+        return bool((self.quality["brier"] >= self.quality["brier_of_base_rate"]).any())
+
 
 def recovered_pairs(scores: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Whether any of one model's prompts got each pair right without holding the answer."""

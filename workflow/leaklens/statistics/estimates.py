@@ -76,4 +76,7 @@ def codes(column: pl.Series) -> Integers:
 
 def rounded(frame: pl.DataFrame) -> pl.DataFrame:
     """A fit's last digits depend on the machine's arithmetic, and would make equal runs differ."""
-    return frame.with_columns(pl.col(pl.Float64).round_sig_figs(4))
+    return frame.with_columns(
+        pl.Series(column.name, [x and float(f"{x:.4g}") for x in column], pl.Float64)
+        for column in frame.select(pl.col(pl.Float64))
+    )

@@ -22,18 +22,18 @@ from leaklens.statistics.regression import range_counts
 
 _SLOPE = "log10_aes"
 _SMALLEST, _LARGEST = 1e-4, 1e3
-"""Bounds on a weight, as a multiple of the anchor's."""
+"""Bounds on a weight, as a multiple of the nearest range's."""
+_LEAST_ANCHOR = 0.1
 
 
 @dataclass(frozen=True)
 class _Weights:
     values: Floats
     anchor: int
-    """Only ratios of weights matter, so the nearest range with enough pairs keeps its weight."""
+    """Only ratios of weights matter, so this range keeps its configured one."""
     free: Flags
     counts: Floats
     design: Design
-    coefficients: Floats
 
 
 def distance_weights(observed: pl.DataFrame, aes: Aes) -> pl.DataFrame:
@@ -101,9 +101,14 @@ def _search(observed: pl.DataFrame, aes: Aes) -> _Weights:
     )
     if best.status == 1:
         raise NotEstimable("the fit does not converge")
-    coefficients, weights, _ = unpack(best.x)
-    final = replace(model, matrix=matrix)
-    return _Weights(weights, anchor, free, counts, final, coefficients)
+    _, weights, _ = unpack(best.x)
+    # A range that counts for next to nothing is no yardstick for the others.
+    free[anchor] = True
+    anchor = int((free & (weights >= _LEAST_ANCHOR * weights[free].max())).argmax())
+    free[anchor] = False
+    weights = weights / weights[anchor] * start[anchor]
+    matrix[:, slope] = np.log10(_totals(counts, weights))
+    return _Weights(weights, anchor, free, counts, replace(model, matrix=matrix))
 
 
 def _totals(counts: Floats, weights: Floats) -> Floats:
@@ -113,12 +118,10 @@ def _totals(counts: Floats, weights: Floats) -> Floats:
 
 
 def _with_intervals(found: _Weights, terms: list[str]) -> list[Estimate]:
-    plain = fit(found.design, found.coefficients)
+    plain = fit(found.design)
     slope = plain.estimate(_SLOPE)
     if slope.estimate is None or slope.low is None or slope.low <= 0:
         raise NotEstimable("the odds do not clearly rise with AES")
-    if found.values.max() > found.values[found.anchor] * _LARGEST / 10:
-        raise NotEstimable("the nearest range seems to count for nothing, so ratios have no bound")
     # Near the optimum, a change of weight acts as one more linear term, with that term's error.
     totals = _totals(found.counts, found.values)
     changes = {
