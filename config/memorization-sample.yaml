@@ -20,6 +20,5 @@ memorization:
   tokenizer: pythia-160m
   size: 250
   candidates: 20000
-  context_tokens: [50, 100, 200]
+  context_tokens: [25, 50, 100]
   deduplicated_twins: {pythia-160m: pythia-160m-deduped}
-  soft: {}

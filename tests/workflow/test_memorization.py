@@ -32,7 +32,9 @@ CONFIG = {
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     space = Workspace(tmp_path_factory.mktemp("memorization"), CONFIG)
-    save_model(space.folder / "reader", learn=[KNOWN], positions=256)
+    # From many starts, since a sampled sequence can begin anywhere.
+    endings = [KNOWN[start:] for start in range(0, len(KNOWN) - 20, 15)]
+    save_model(space.folder / "reader", learn=endings, positions=256)
     save_model(space.folder / "stranger", "gpt2", vocabulary=300)
     space.write_shard("shards/a.jsonl", [*OTHERS, *[KNOWN] * 3])
     shutil.copy(space.folder / "shards/a.jsonl", space.folder / "shards/b.jsonl")

@@ -1,8 +1,10 @@
+import errno
 import fcntl
 import json
 import shutil
 import socket
 
+import huggingface_hub
 import pytest
 from huggingface_hub import constants
 
@@ -37,6 +39,16 @@ def test_a_hub_model_is_pinned_and_then_needs_no_network(monkeypatch):
         fetch_model("example/absent", None)
     with pytest.raises(InputError, match="HF_HOME"):
         model_folder(PYTHIA, card.model_copy(update={"commit": "0" * 40}))
+
+
+def test_a_failed_download_names_its_cause(tmp_path, monkeypatch):
+    def full_disk(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", full_disk)
+    with pytest.raises(InputError, match="No space left on device"):
+        fetch_model(PYTHIA, None)
 
 
 def test_a_read_only_folder_without_locks_or_network_works(tiny, tmp_path, frame, monkeypatch):

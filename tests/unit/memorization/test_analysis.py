@@ -86,6 +86,13 @@ def test_intervals_cover_a_known_slope_when_the_points_share_their_sequences():
     assert np.mean(covered) > 0.85
 
 
+def test_buckets_of_one_sequence_do_not_make_a_narrow_interval():
+    rows = rows_of({"small": {10: "0110100110010111"}}, duplicates=2 ** pl.col("sequence_id"))
+    low, high = analysis.fits(rows).filter(against="duplicates")["low", "high"].row(0)
+    assert low < -0.05 and high > 0.15
+    assert analysis.fits(ROWS)["low"].null_count() == analysis.fits(ROWS).height
+
+
 def test_overlap_caps_twins_and_what_all_reproduce():
     overlap = analysis.overlap(ROWS).filter(model="large")
     assert dict(overlap["other", "extractable"].rows()) == {

@@ -29,6 +29,8 @@ _FIT = {"linestyle": ":", "marker": "", "linewidth": 0.9}
 _PUBLISHED = {"color": "#999999", "linestyle": "-.", "marker": "", "linewidth": 0.9}
 _NOTHING_EXTRACTED = "no model reproduces any sequence."
 _NO_COUNTS = "the sequences have no duplicate counts."
+_SMALL_BUCKET = 5
+_FAINT = f"A bucket of fewer than {_SMALL_BUCKET} sequences is a faint dot."
 _MOST_SUBSETS = 24
 _MOST_TICKS = 6
 _DODGE = 0.008  # Of the axis, so that the models' intervals do not hide each other.
@@ -77,7 +79,7 @@ def draw_context(sheet: Sheet, points: pl.DataFrame, fits: pl.DataFrame) -> None
 
 
 def draw_duplicates(sheet: Sheet, points: pl.DataFrame, fits: pl.DataFrame) -> None:
-    note = f"{_BARS} {_SLOPES} The legend gives the slopes."
+    note = f"{_BARS} {_SLOPES} The legend gives the slopes. {_FAINT}"
     with _drawing(sheet, points, (PAGE_WIDTH * 0.8, 3.2), note) as figure:
         if points.is_empty():
             return style.say_too_little(figure, _NO_COUNTS)
@@ -95,7 +97,7 @@ def draw_twins(sheet: Sheet, points: pl.DataFrame) -> None:
     originals = points["original"].unique(maintain_order=True).to_list()
     columns = min(len(originals), 2) or 1
     size = (PAGE_WIDTH * (0.8 if columns == 1 else 1), 0.6 + 2.6 * math.ceil(len(originals) / 2))
-    with _drawing(sheet, points, size, _BARS) as figure:
+    with _drawing(sheet, points, size, f"{_BARS} {_FAINT}") as figure:
         if points.is_empty():
             return style.say_too_little(figure, _NO_COUNTS)
         panels = bins.panel_pairs(figure, len(originals), columns)
@@ -233,12 +235,10 @@ def _sample_panels(figure: Figure, points: pl.DataFrame) -> list[tuple[str, Axes
     return panels
 
 
-def _draw_models(
-    axes: Axes, points: pl.DataFrame, x: str, palette: Palette, span: float | None = None
-) -> None:
-    """One line a model, on an axis that will be logarithmic over `span` decades."""
+def _draw_models(axes: Axes, points: pl.DataFrame, x: str, palette: Palette) -> None:
+    """One line a model, on an axis that will be logarithmic."""
     models = palette.by_size(points["model"])
-    span = span or max(float(np.ptp(np.log10(points[x].to_numpy()))), 0.1)
+    span = max(float(np.ptp(np.log10(points[x].to_numpy()))), 0.1)
     for place, model in enumerate(models):
         factor = 10 ** ((place - (len(models) - 1) / 2) * _DODGE * span)
         own = points.filter(model=model).with_columns(place=pl.col(x) * factor)
@@ -250,8 +250,12 @@ def _draw_buckets(panel: tuple[Axes, Axes], points: pl.DataFrame, palette: Palet
     curves, sizes = panel
     zero = 0.5
     placed = points.with_columns(pl.col("duplicates").clip(lower_bound=zero))
-    for _, part in placed.group_by(pl.col("bucket") > 0, maintain_order=True):
+    large = pl.col("sequences") >= _SMALL_BUCKET
+    for _, part in placed.filter(large).group_by(pl.col("bucket") > 0, maintain_order=True):
         _draw_models(curves, part, "duplicates", palette)
+    for (model,), small in placed.filter(~large).group_by("model", maintain_order=True):
+        dots = {**palette.line(model), "linestyle": "", "alpha": 0.35, "markeredgewidth": 0}
+        curves.plot(small["duplicates"], small["share"], **dots, clip_on=False)
     bars = placed.group_by("bucket").agg(pl.max("sequences", "duplicates")).sort("bucket")
     half = 2 ** (0.4 / BUCKETS_PER_DOUBLING)
     left = bars["duplicates"] / half

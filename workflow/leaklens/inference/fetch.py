@@ -18,6 +18,10 @@ _HUB_TIMEOUT_SECONDS = 30
 _LFS_POINTER = b"version https://git-lfs"
 
 
+class _Interrupted(Exception):
+    """The hub answered but the files did not arrive, so the cache must not stand in for them."""
+
+
 def fetch_model(path: str, revision: str | None) -> ModelCard:
     """Download one format of a hub model's weights, or look at a folder, and describe it."""
     folder, commit = _fetch(path, revision, lambda names: setup_names(names) + weight_names(names))
@@ -69,6 +73,11 @@ def _fetch(
         ) from None
     except hub_errors.RevisionNotFoundError:
         raise InputError(f"{path} has no revision {revision!r}. Check `revision`.") from None
+    except _Interrupted as error:
+        raise InputError(
+            f"The download of {path} failed ({error}). Check the network, and that HF_HOME can be "
+            "written to and has room. Then run again."
+        ) from None
     except Exception as error:  # The hub's client and its HTTP library share no base class.
         cached = _cached_snapshot(path, revision)
         if cached is None:
@@ -88,7 +97,13 @@ def _download(name: str, revision: str | None, choose: Callable[[list[str]], lis
     cached = _cached_snapshot(name, info.sha)
     if cached is not None and all((cached / file).is_file() for file in wanted):
         return cached  # Without a write or a lock, so the cache may be read-only.
-    return Path(hub.snapshot_download(name, revision=revision, allow_patterns=wanted))
+    try:
+        return Path(hub.snapshot_download(name, revision=revision, allow_patterns=wanted))
+    except hub_errors.GatedRepoError:
+        raise
+    except Exception as error:
+        # Not the message, which may hold a signed address.
+        raise _Interrupted(getattr(error, "strerror", None) or type(error).__name__) from None
 
 
 def _cached_snapshot(name: str, revision: str | None) -> Path | None:

@@ -18,6 +18,7 @@ from leaklens.storage.schemas import MODELS
 # Carlini et al. 2023, on their balanced sample: ten times the parameters adds 19 points.
 PUBLISHED_SIZE_SLOPE = 0.19
 FEW_REPEATS = 35
+FEWEST_FOR_INTERVAL = 5
 QUERY_BUDGETS = [10**power for power in range(10)]
 
 _MODEL = ["model", "parameters", "control"]
@@ -190,30 +191,26 @@ def beside_association(accuracy: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFra
 
 
 def _fit(rows: pl.DataFrame, point: str, x: str) -> tuple[int | float | None, ...]:
-    """Least squares through the points' shares: their number, the slope, its ends, the intercept.
+    """Least squares through the verdicts: the number of points, the slope, its ends, the intercept.
 
-    The slope is a weighted sum of verdicts. Its error sums each sequence's part of that first,
-    because the points of one line often judge the same sequences.
+    Errors are clustered by sequence, because the points of one line often judge the same sequences.
     """
-    points = rows.group_by(point).agg(
-        log_x=pl.mean(x).log10(), share=pl.mean("extractable"), judged=pl.len()
-    )
-    points = points.sort(point)
-    log_x, share = points["log_x"].to_numpy(), points["share"].to_numpy()
-    if np.ptp(log_x) == 0 or rows["extractable"].n_unique() < 2:
-        return points.height, None, None, None, None
-    weights = (log_x - log_x.mean()) / ((log_x - log_x.mean()) ** 2).sum()
-    slope = float(weights @ share)
-    deviation = pl.col("extractable").cast(pl.Float64) - pl.col("share")
-    parts = (
-        rows.join(points.with_columns(weight=weights), on=point, maintain_order="left")
-        .group_by("sequence_id", maintain_order=True)
-        .agg(part=(pl.col("weight") * deviation / pl.col("judged")).sum())
-    )
-    reach = Z * float(np.linalg.norm(parts["part"].to_numpy()))
-    # With no spread among the sequences, the data say nothing of the error.
-    low, high = (slope - reach, slope + reach) if reach > 1e-12 else (None, None)
-    return points.height, slope, low, high, float(share.mean() - slope * log_x.mean())
+    points = rows[point].n_unique()
+    if points < 2 or rows[x].n_unique() < 2 or rows["extractable"].n_unique() < 2:
+        return points, None, None, None, None
+    log_x, verdicts = rows[x].log10().to_numpy(), rows["extractable"].cast(pl.Float64).to_numpy()
+    centred = log_x - log_x.mean()
+    weights = centred / (centred**2).sum()
+    slope = float((weights * verdicts).sum())
+    intercept = float(verdicts.mean() - slope * log_x.mean())
+    errors = weights * (verdicts - intercept - slope * log_x)
+    by_sequence = np.bincount(rows["sequence_id"].rank("dense").to_numpy(), errors)
+    reach = Z * float(np.sqrt((by_sequence**2).sum()))
+    # With few sequences on either side, or no spread among them, the data say little of the error.
+    by_verdict = rows.group_by("extractable").agg(pl.n_unique("sequence_id"))
+    if min(by_verdict["sequence_id"]) < FEWEST_FOR_INTERVAL or reach < 1e-12:
+        return points, slope, None, None, intercept
+    return points, slope, slope - reach, slope + reach, intercept
 
 
 def _shares(rows: pl.DataFrame, keys: list[str], *more: pl.Expr) -> pl.DataFrame:
