@@ -187,12 +187,16 @@ def test_a_nearest_range_that_counts_for_nothing_is_not_the_anchor():
 def test_weights_are_unknown_when_occurrence_gives_away_the_frequency():
     """Each pair lies in one range, and its labels occur nowhere else."""
     times = col("subject_count")
-    planted = COUNTS.head(3000).with_columns(
-        *(
-            (times * (col("pair_id") % 5 <= place)).alias(f"cooc_{limit}")
-            for place, limit in enumerate(AES.thresholds)
-        ),
-        object_count=times,
+    planted = (
+        COUNTS.head(3000)
+        .with_columns(
+            *(
+                (times * (col("pair_id") % 5 <= place)).alias(f"cooc_{limit}")
+                for place, limit in enumerate(AES.thresholds)
+            ),
+            object_count=times,
+        )
+        .with_columns(aes=weighted(AES.weights))
     )
     observed = answer(planted, -1 + 1.5 * log10(weighted(AES.weights)))
     assert_not_estimable(distance_weights(observed, AES), "told apart")

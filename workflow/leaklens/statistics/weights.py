@@ -17,7 +17,16 @@ from leaklens.statistics.estimates import (
     as_frame,
     with_interval,
 )
-from leaklens.statistics.logistic import HELD_FIXED, Design, design, fit, logarithm, maximize
+from leaklens.statistics.logistic import (
+    AES,
+    HELD_FIXED,
+    Design,
+    Fit,
+    design,
+    fit,
+    logarithm,
+    maximize,
+)
 from leaklens.statistics.regression import range_counts
 
 _SLOPE = "log10_aes"
@@ -41,6 +50,8 @@ def distance_weights(observed: pl.DataFrame, aes: Aes) -> pl.DataFrame:
     starts = [0, *(threshold + 1 for threshold in aes.thresholds)]
     terms = [f"{start}-{end}" for start, end in zip(starts, aes.thresholds, strict=False)]
     try:
+        # Weights that are free to fit noise would find a slope too often.
+        _rising_slope(fit(design(observed, {**AES, **HELD_FIXED})))
         rows = _with_intervals(_search(observed, aes), terms)
     except NotEstimable as reason:
         rows = [Estimate(term, status=reason.status) for term in terms]
@@ -117,15 +128,20 @@ def _totals(counts: Floats, weights: Floats) -> Floats:
     return np.where(totals > 0, totals, 1.0)
 
 
-def _with_intervals(found: _Weights, terms: list[str]) -> list[Estimate]:
-    plain = fit(found.design)
-    slope = plain.estimate(_SLOPE)
+def _rising_slope(fitted: Fit) -> float:
+    slope = fitted.estimate(_SLOPE)
     if slope.estimate is None or slope.low is None or slope.low <= 0:
         raise NotEstimable("the odds do not clearly rise with AES")
+    return slope.estimate
+
+
+def _with_intervals(found: _Weights, terms: list[str]) -> list[Estimate]:
+    plain = fit(found.design)
+    slope = _rising_slope(plain)
     # Near the optimum, a change of weight acts as one more linear term, with that term's error.
     totals = _totals(found.counts, found.values)
     changes = {
-        term: slope.estimate / np.log(10) * found.counts[:, place] / totals
+        term: slope / np.log(10) * found.counts[:, place] / totals
         for place, term in enumerate(terms)
         if found.free[place]
     }
@@ -139,6 +155,8 @@ def _with_intervals(found: _Weights, terms: list[str]) -> list[Estimate]:
             rows.append(Estimate(term, status=reason.status))
         else:
             _, error = linear.value_and_error({term: 1.0})
+            at_bound = weight < 1.01 * found.values.max() / _LARGEST
+            weight = 0.0 if at_bound else weight
             rows.append(linear.on_its_pairs(_interval(term, weight, error, linear.clusters)))
     return rows
 
