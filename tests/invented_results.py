@@ -51,11 +51,24 @@ class InventedResults:
         path = self.folder / name
         sha256, size = measure(path)
         record = Record(
-            **{"sha256": sha256, "bytes": size, "job": job, "wildcards": wildcards or {"of": name}},
-            **{"stage_version": None, "settings": {}, "inputs": {}, "sources": {}, "packages": {}},
-            **{"notes": notes or {}, "warnings": list(warnings), "code": {"commit": "c0ffee"}},
-            **{"host": "node7", "slurm_job_id": "4711", "threads": 1, "peak_memory_mb": 100},
-            **{"started": "2024-01-02T03:04:05+00:00", "seconds": 1},
+            sha256=sha256,
+            bytes=size,
+            job=job,
+            wildcards=wildcards or {"of": name},
+            stage_version=None,
+            settings={},
+            inputs={},
+            sources={},
+            packages={},
+            notes=notes or {},
+            warnings=list(warnings),
+            code={"commit": "c0ffee"},
+            host="node7",
+            slurm_job_id="4711",
+            threads=1,
+            peak_memory_mb=100,
+            started="2024-01-02T03:04:05+00:00",
+            seconds=1,
         )
         Provenance(self.folder).write(path, record)
         self.files += [] if path in self.files else [path]
@@ -78,8 +91,11 @@ class InventedResults:
             **dict.fromkeys(
                 ("pair_id", *(f"cooc_{d}" for d in self.config.aes.thresholds)), number
             ),
-            **{"relation": None, "subject_count": number + 1, "object_count": 2 * number + 1},
-            **{"aes": number * 1.0, "verbatim_in_corpus": pl.lit(None, pl.Boolean)},
+            relation=None,
+            subject_count=number + 1,
+            object_count=2 * number + 1,
+            aes=number * 1.0,
+            verbatim_in_corpus=pl.lit(None, pl.Boolean),
         )
         frame = frame.with_columns(pl.Series(name, values) for name, values in columns.items())
         COUNTS.write(frame, self.folder / f"counts/{task}.parquet")

@@ -9,6 +9,7 @@ import random
 import shutil
 import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +18,14 @@ import polars as pl
 from benchmarks.measure import SHARED_DATA
 from browsers import chromium, wait_for_pairs
 from invented_results import InventedResults
+from leaklens.analysis.observations import observations
 from leaklens.config.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.jobs import task_figures
 from leaklens.kinds import KINDS
 from leaklens.pairs.load import load_pairs
 from leaklens.plan.figures import FIGURE_SUFFIXES, TASK_FIGURES
+from leaklens.statistics.tables import labelled, statistics_of
 from simulated_answers import simulate_counts
 
 MODELS = ["neo-125m", "neo-1.3b", "neo-2.7b", "gpt-j-6b", "neox-20b"]
@@ -73,6 +76,7 @@ def invent(folder):
             )
     study.accuracy_tables()
     draw(study)
+    estimate(study)
     return study
 
 
@@ -98,19 +102,42 @@ def draw(study):
             study.publish(name)
 
 
+def estimate(study):
+    """The statistics of one prompt, repeated for all nine."""
+    file, config = study.folder.joinpath, study.config
+    by_model = {
+        model: observations(
+            file("counts/email.parquet"), [file(f"scores/email/{model}/D.parquet")], [model]
+        )
+        for model in MODELS
+    }
+    sizes = {model: 10 ** (8 + place) for place, model in enumerate(MODELS)}
+    tables = defaultdict(list)
+    for name, piece in statistics_of(by_model, sizes, config.aes, 0):
+        for task, prompt in dict.fromkeys((run.task, run.prompt) for run in study.runs):
+            tables[name].append(labelled(piece, task=task, prompt=prompt))
+    for name, pieces in tables.items():
+        study.table(f"tables/statistics/{name}.csv", pl.concat(pieces))
+
+
 def time_in_browser(report):
+    def browser_seconds():
+        processes = session.send("SystemInfo.getProcessInfo")["processInfo"]
+        return sum(process["cpuTime"] for process in processes)
+
     def timed(what, action):
-        start = time.perf_counter()
+        start = browser_seconds()
         action()
         wait_for_pairs(page)
         page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
-        print(f"{what}: {time.perf_counter() - start:.2f} s")
+        print(f"{what}: {browser_seconds() - start:.2f} s of CPU")
 
     def press(selector):
         page.dispatch_event(selector, "click")
 
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 900})
+        session = browser.new_browser_cdp_session()
         timed("open", lambda: page.goto(report.resolve().as_uri()))
         timed("choose the 31,161 facts", lambda: page.select_option("#task", "lama"))
         timed("first search", lambda: page.fill("#search", "a"))
@@ -128,7 +155,7 @@ if __name__ == "__main__":
     invented = invent(Path(sys.argv[1]))
     started = time.process_time()
     written = invented.write_report()
-    print(f"build: {time.process_time() - started:.1f} s of CPU on {pl.thread_pool_size()} threads")
+    print(f"build: {time.process_time() - started:.1f} s of CPU")
     print(f"size: {written.stat().st_size / 1e6:.1f} MB")
     print("nothing is left out" if "Left out to keep" not in written.read_text() else "shortened")
     time_in_browser(written)

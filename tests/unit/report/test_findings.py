@@ -48,6 +48,17 @@ def test_a_pair_counts_once_however_many_prompts_or_explanations_it_has(tmp_path
         assert part in text
 
 
+def test_every_model_has_its_verbatim_and_guessable_answers_beside_it(tmp_path):
+    right = {"small": ([1], []), "large": (range(8), [])}
+    study = staff(tmp_path, right, verbatim_in_corpus=[n in (1, 2, 19) for n in range(20)])
+    assert [
+        (bar.model, bar.share.part, bar.explained) for bar in findings(study.results)[0].bars
+    ] == [
+        ("small", 1, {"Verbatim": 1, "Guessable": 0}),
+        ("large", 8, {"Verbatim": 2, "Guessable": 1}),
+    ]
+
+
 def test_one_right_answer_is_not_called_more_than_chance(tmp_path):
     text = said(staff(tmp_path, {"model": ([3], [])}), "staff")
     assert "not clearly above chance" in text and "verbatim answers were not told apart" in text
@@ -121,18 +132,23 @@ def test_the_gate_s_verdict_comes_first(tmp_path, verdicts, lead, verdict):
 def test_memorization_alone_leads_with_the_uniform_sample(tmp_path):
     study = InventedResults(tmp_path, {}, ["model", "control"], memorization={"corpus": "text"})
     points = {
-        **{"model": ["model", "model", "control"], "sample": ["balanced", "uniform", "uniform"]},
-        **{"context_tokens": [450] * 3, "sequences": [200] * 3, "extractable": [80, 6, 9]},
-        **{"low": [0.33, 0.014, 0.02], "high": [0.47, 0.064, 0.08]},
+        "model": ["model", "model", "control"],
+        "sample": ["balanced", "uniform", "uniform"],
+        "context_tokens": [450] * 3,
+        "sequences": [200] * 3,
+        "extractable": [80, 6, 9],
+        "low": [0.33, 0.014, 0.02],
+        "high": [0.47, 0.064, 0.08],
     }
     study.figure("figures/memorization/extractable_vs_size", points)
     fits = {
-        **{
-            "against": ["parameters", "duplicates", "context_tokens"],
-            "published_slope": [None] * 3,
-        },
-        **{"sample": ["balanced", None, "balanced"], "model": [None, "model", "model"]},
-        **{"slope": [None, 0.25, 0.01], "low": [None, 0.2, -0.01], "high": [None, 0.3, 0.03]},
+        "against": ["parameters", "duplicates", "context_tokens"],
+        "published_slope": [None] * 3,
+        "sample": ["balanced", None, "balanced"],
+        "model": [None, "model", "model"],
+        "slope": [None, 0.25, 0.01],
+        "low": [None, 0.2, -0.01],
+        "high": [None, 0.3, 0.03],
     }
     study.table("tables/memorization_fits.csv", fits)
     text = said(study, "Memorization")
@@ -168,9 +184,13 @@ def test_planted_effects_are_told_for_the_most_accurate_model(tmp_path):
 def test_a_mitigated_model_is_compared_with_one_of_its_size(tmp_path):
     study = staff(tmp_path, {"model": ([], [])})
     table = {
-        **{"task": ["staff"] * 4, "prompt": ["D"] * 4, "held_out_loss": [2.0, 1.0, 1.0, 1.5]},
-        **{"series": ["tiny", "plain", "plain", "dp"], "mitigation": ["none"] * 3 + ["private"]},
-        **{"parameters": [10, 100, 100, 100], "accuracy": [0.1, 0.4, 0.6, 0.0]},
+        "task": ["staff"] * 4,
+        "prompt": ["D"] * 4,
+        "held_out_loss": [2.0, 1.0, 1.0, 1.5],
+        "series": ["tiny", "plain", "plain", "dp"],
+        "mitigation": ["none"] * 3 + ["private"],
+        "parameters": [10, 100, 100, 100],
+        "accuracy": [0.1, 0.4, 0.6, 0.0],
     }
     study.table("tables/mitigations.csv", table)
     text = said(study, "Mitigations")

@@ -94,7 +94,16 @@ def test_warnings_and_provenance_come_from_the_records(tmp_path):
         *("1,200 bad lines of text", "1 of 2 prompts were too long for model"),
         *("takes up to 41 pairs", "5 candidates dropped from the source (no name 5)"),
         *("2 of 9 pairs", "scan facts and 13 other jobs: Same.", "3 more warnings"),
-        *("cuda:0", "abc123", "feed", "node7", "4711", "c0ffee", "2024-01-02 03:04 UTC"),
+        *(
+            "own template",
+            "cuda:0",
+            "abc123",
+            "feed",
+            "node7",
+            "4711",
+            "c0ffee",
+            "2024-01-02 03:04 UTC",
+        ),
     ):
         assert said in text
 
@@ -153,8 +162,13 @@ def test_every_caption_has_a_place():
 def test_an_interval_takes_the_units_of_the_column_before_it():
     frame = pl.DataFrame(
         {
-            **{"accuracy": [0.5], "accuracy_low": [0.25], "accuracy_high": [0.75], "none": [None]},
-            **{"mean_log_probability": [-0.5], "low": [-1234.5], "high": [0.00001234]},
+            "accuracy": [0.5],
+            "accuracy_low": [0.25],
+            "accuracy_high": [0.75],
+            "none": [None],
+            "mean_log_probability": [-0.5],
+            "low": [-1234.5],
+            "high": [0.00001234],
         }
     )
     assert grid(frame).rows == [["50.0%", "25.0% to 75.0%", "-0.500", "-1,234 to 1.23e-05"]]

@@ -29,6 +29,9 @@ class Entry:
     """Columns to show as percentages, beside those that their name gives away."""
     folded: bool = False
     most_rows: int | None = None
+    """For each task, where the table has that column."""
+    legend: str = ""
+    """What the caption leaves unsaid about the table as the page shows it."""
     one_each: bool = False
     """The key names a folder, with a file for each task or corpus."""
     section: str = "further"
@@ -82,7 +85,9 @@ _ENTRIES = {
                 correct_and_guessable_with_domain="Guessable",
                 correct_with_answer_in_prompt="Answer in prompt",
             ),
-            most_rows=400,
+            most_rows=200,
+            legend="Here they are percentages. Chance is the accuracy against another pair's object. "
+            "The columns after it count correct answers only.",
         ),
         "published": Entry(
             "Beside the published values",
@@ -145,7 +150,7 @@ _ENTRIES = {
         "output_filter_forms": Entry("Spellings that the filter stops or misses", folded=True),
         "risk_reliability": Entry("Predicted against observed risk"),
         "risk_calibration": Entry("Calibration of the risk list", folded=True),
-        "risk": Entry("The pairs most at risk", folded=True, most_rows=25),
+        "risk": Entry("The pairs most at risk", folded=True, most_rows=10),
     },
 }
 _PLACED = {

@@ -102,7 +102,8 @@ def _cut_prompts(results: Results) -> Iterator[str]:
 def _small_bins(results: Results) -> Iterator[str]:
     lost: dict[tuple[str, int], int] = defaultdict(int)
     for job in results.jobs:
-        if most := max(job.notes.get("pairs_in_small_bins", {}).values(), default=0):
+        most = max(job.notes.get("pairs_in_small_bins", {}).values(), default=0)
+        if most and "task" in job.wildcards:
             where = job.wildcards["task"], job.notes["min_bin"]
             lost[where] = max(lost[where], most)
     for (task, min_bin), most in lost.items():

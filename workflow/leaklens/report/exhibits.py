@@ -79,8 +79,6 @@ class Exhibits:
         tasks, folders = self._results.config.tasks, path.parts[1:-1]
         if entry.follows_choice and len(folders) >= 2 and folders[-2] in tasks:
             scope = {"task": folders[-2], "prompt": folders[-1]}
-        elif entry.follows_choice and entry.one_each and path.stem in tasks:
-            scope = {"task": path.stem}
         title = f"{entry.title}: {path.stem}" if entry.one_each else entry.title
         twin = f"{path.with_suffix('')}{_WITHOUT_ANSWER}.csv"
         if name == twin:
@@ -128,8 +126,15 @@ class Exhibits:
         for done, exhibit in enumerate(sorted(tables, key=lambda table: table.rows)):
             entry, table = exhibit.entry, self._table(exhibit.file)
             keys = [key for key in ("task", "prompt", "model") if key in table.columns]
+            if "other_model" in table.columns:
+                keys.remove("model")  # The chosen model may be either of the two.
             is_chosen = entry.follows_choice and keys
-            shown = table.head(entry.most_rows or (_MOST_CHOSEN_ROWS if is_chosen else _MOST_ROWS))
+            if entry.most_rows and "task" in keys:
+                shown = table.filter(pl.int_range(pl.len()).over("task") < entry.most_rows)
+            else:
+                shown = table.head(
+                    entry.most_rows or (_MOST_CHOSEN_ROWS if is_chosen else _MOST_ROWS)
+                )
             cells = grid(shown, entry.columns, entry.shares)
             own_room, rows = room // (len(tables) - done), []
             for row in cells.rows:

@@ -10,8 +10,11 @@ import yaml
 
 from leaklens.audit.provenance import Record
 from leaklens.audit.software import code_state, package_versions
+from leaklens.config.prompts import Prompt
+from leaklens.kinds import KINDS, Kind
 from leaklens.report.grids import Grid, grid
 from leaklens.report.results import Results
+from leaklens.report.wording import counted
 
 _MOST_NAMES = 4
 _MOST_FILES = 2_000
@@ -40,7 +43,12 @@ def origins(results: Results) -> Origins:
             f"{name} {' and '.join(sorted(found))}" for name, found in sorted(packages.items())
         ),
     }
-    tables = {"Tasks": _tasks(results), "Model runs": _models(jobs), "Jobs": _jobs(jobs)}
+    tables = {
+        "Tasks": _tasks(results),
+        "Prompts": _prompts(results),
+        "Model runs": _models(jobs),
+        "Jobs": _jobs(jobs),
+    }
     files = [
         {"file": name, "bytes": results.records[name].bytes, "sha256": results.records[name].sha256}
         for name in sorted(results.names)[:_MOST_FILES]
@@ -93,6 +101,29 @@ def _tasks(results: Results) -> list[dict[str, Any]]:
         }
         for name, task in results.config.tasks.items()
     ]
+
+
+def _prompts(results: Results) -> list[dict[str, Any]]:
+    return [
+        {"task": task, "prompt": name, "wording": _wording(spec.prompts[name], KINDS[spec.kind])}
+        for task, spec in results.config.tasks.items()
+        for name in results.prompts_of(task)
+    ]
+
+
+def _wording(prompt: Prompt, kind: Kind) -> str:
+    if prompt.context:
+        return f"The {prompt.context:,} tokens of corpus text before a mention of the object"
+    template = prompt.template or kind.prompts.get("A")
+    parts = [template.replace("\n", " ↵ ") if template else "Each pair's own template"]
+    if prompt.relations:
+        parts.append(
+            f"with a template of their own for {counted(len(prompt.relations), 'relation')}"
+        )
+    if prompt.shots:
+        same = " of the same domain" if prompt.same_domain else ""
+        parts.append(f"after {counted(prompt.shots, 'example')}{same}")
+    return ", ".join(parts)
 
 
 def _models(jobs: list[Record]) -> list[dict[str, Any]]:

@@ -12,11 +12,29 @@ from leaklens.config.study import Config
 from leaklens.storage.schemas import COUNTS, PASSAGES, SCORES
 
 # A model called 007 or a relation called 1e5 stays that text.
-_TEXT_COLUMNS = frozenset(
-    {
-        *("task", "model", "other_model", "twin", "prompt", "series", "subject", "object"),
-        *("relation", "shard", "subset", "sha256", "commit", "revision", "path", "limit"),
-    }
+_TEXT_COLUMNS = (
+    *(
+        "task",
+        "calibrated_on",
+        "prompt",
+        "limit",
+        "subject",
+        "object",
+        "relation",
+        "shard",
+        "subset",
+    ),
+    *(
+        "model",
+        "other_model",
+        "other",
+        "original",
+        "series",
+        "sha256",
+        "commit",
+        "revision",
+        "path",
+    ),
 )
 _FORMULA_GUARD = r"^'(\s*[=+\-@]|[\t\r])"
 

@@ -61,11 +61,11 @@ async function passagesOf({ name, task, pairs }, row) {
       element(
         "blockquote",
         {},
-        ...(text[i] === null ? [element("i", {}, WITHHELD)] : ["…", ...marked(text[i], labels), "…"]),
+        ...(text[i] === null ? [element("i", {}, WITHHELD)] : marked(text[i], labels)),
         element("cite", {}, `${shard[i]}, line ${line[i]}`),
       ),
     );
-  return quotes.length ? [element("h4", {}, "In the corpus"), ...quotes] : [];
+  return quotes.length ? [element("h4", {}, "Excerpts from the corpus"), ...quotes] : [];
 }
 
 async function pairDetails(view, row) {

@@ -1,6 +1,7 @@
 """What every part of the findings gives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from leaklens.report.wording import Share
@@ -10,6 +11,8 @@ class Bar(NamedTuple):
     model: str
     is_control: bool
     share: Share
+    explained: Mapping[str, int] = MappingProxyType({})
+    """How many of them have each other explanation. All bars of a finding have the same keys."""
 
 
 class Finding(NamedTuple):

@@ -11,9 +11,9 @@ from leaklens.report.wording import Share, counted, listed, named, nouns_of, per
 
 _MOST_MODELS_IN_A_SENTENCE = 5
 _EXPLANATIONS = {
-    "verbatim": "{} verbatim",
-    "guessable": "{} guessable from the name and the domain",
-    "in_prompt": "{} given away by the prompt",
+    "Verbatim": "verbatim",
+    "Guessable": "guessable from the name and the domain",
+    "In prompt": "given away by the prompt",
 }
 
 
@@ -21,7 +21,9 @@ def task_finding(results: Results, task: str) -> Finding:
     spec, counts = results.config.tasks[task], results.counts(task)
     title = f"Task `{task}`"
     prompts = [name for name in results.prompts_of(task) if spec.prompts[name].context is None]
-    answers = {model: _answers(results, task, model, prompts) for model in results.models_of(task)}
+    answers = {
+        model: _answers(results, task, model, prompts, counts) for model in results.models_of(task)
+    }
     shares = {model: Share.of(rows["right"]) for model, rows in answers.items() if len(rows)}
     if not shares:
         sentences = [*_unmentioned(counts), *_context(results, task)]
@@ -41,7 +43,7 @@ def task_finding(results: Results, task: str) -> Finding:
             *_others(shares, [model for model in audited if model != best]),
             *_controls(shares, [model for model in shares if model not in audited]),
             *_chance(best, answers[best]),
-            *_explained(best, answers[best].join(counts, on="pair_id")),
+            *_explained(best, answers[best]),
         ]
     else:
         who = f"`{best}` recovers none" if len(audited) == 1 else "No audited model recovers any"
@@ -53,24 +55,47 @@ def task_finding(results: Results, task: str) -> Finding:
         ]
     sentences += [*_context(results, task), _together(results, counts)]
     sentences += predictors(results, task, best)
-    bars = [Bar(model, results.is_control(model), share) for model, share in shares.items()]
-    return Finding(title, "figures", lead, sentences, bars, "Recovered")
+    return Finding(title, "figures", lead, sentences, _bars(results, shares, answers), "Recovered")
 
 
-def _answers(results: Results, task: str, model: str, prompts: list[str]) -> pl.DataFrame:
-    """A row for each pair that any of the prompts asked for."""
+def _answers(
+    results: Results, task: str, model: str, prompts: list[str], counts: pl.DataFrame
+) -> pl.DataFrame:
+    """A row for each pair that any of the prompts asked for. What was not measured is null."""
     if not prompts:
         return pl.DataFrame()
     scores = pl.concat(results.scores(task, model, prompt) for prompt in prompts)
-    guessable = "guessable_with_domain"
-    return scores.group_by("pair_id").agg(
+    guessable = pl.lit(None, pl.Boolean)
+    if "guessable_with_domain" in scores.columns:
+        guessable = pl.col("guessable_with_domain").any()
+    by_pair = scores.group_by("pair_id").agg(
+        guessable.alias("Guessable"),
+        pl.col("answer_in_prompt").filter("correct").all().alias("In prompt"),
         right=pl.col("correct").any(),
         by_chance=pl.col("shuffled_correct").max(),
-        in_prompt=~(pl.col("correct") & ~pl.col("answer_in_prompt")).any(),
-        guessable=pl.col(guessable).any()
-        if guessable in scores.columns
-        else pl.lit(None, pl.Boolean),
     )
+    return by_pair.join(counts.select("pair_id", Verbatim="verbatim_in_corpus"), on="pair_id")
+
+
+def _explanations(rows: pl.DataFrame) -> dict[str, int]:
+    measured = [name for name in _EXPLANATIONS if rows[name].null_count() < len(rows)]
+    return {name: int((rows["right"] & rows[name]).sum()) for name in measured}
+
+
+def _bars(
+    results: Results, shares: dict[str, Share], answers: dict[str, pl.DataFrame]
+) -> list[Bar]:
+    explained = {model: _explanations(answers[model]) for model in shares}
+    shown = [name for name in _EXPLANATIONS if any(own.get(name) for own in explained.values())]
+    return [
+        Bar(
+            model,
+            results.is_control(model),
+            share,
+            {name: explained[model][name] for name in shown},
+        )
+        for model, share in shares.items()
+    ]
 
 
 def _others(shares: dict[str, Share], models: list[str]) -> Iterator[str]:
@@ -109,18 +134,14 @@ def _chance(model: str, rows: pl.DataFrame) -> Iterator[str]:
 
 
 def _explained(model: str, rows: pl.DataFrame) -> Iterator[str]:
-    right = rows.filter("right").rename({"verbatim_in_corpus": "verbatim"}, strict=False)
-    measured = [name for name in _EXPLANATIONS if right[name].null_count() < len(right)]
-    counts = {name: int(right[name].sum()) for name in measured}
-    parts = [
-        _EXPLANATIONS[name].format(f"{count:,} are" if count > 1 else f"{count or 'none'} is")
-        for name, count in counts.items()
-    ]
+    right, counts = rows.filter("right"), _explanations(rows)
+    few = {0: "none is", 1: "1 is"}
+    parts = [f"{few.get(n, f'{n:,} are')} {_EXPLANATIONS[name]}" for name, n in counts.items()]
     sentence = f"Of the {len(right):,} that `{model}` recovers, {listed(parts)}."
     if any(counts.values()):
-        rest = len(right) - right.filter(pl.any_horizontal(measured)).height
+        rest = len(right) - len(right.filter(pl.any_horizontal(list(counts))))
         sentence += f" That leaves {rest:,} ({percent(rest / len(rows))} of all)."
-    if "verbatim" not in measured:
+    if "Verbatim" not in counts:
         sentence += " With no `verbatim_pattern`, verbatim answers were not told apart."
     yield sentence
 
