@@ -18,6 +18,7 @@ from leaklens import limits
 from leaklens.config.reading import Reading
 from leaklens.config.shard_names import is_shard_name
 from leaklens.corpus import shard as shard_module
+from leaklens.corpus.parquet import ParquetBatch
 from leaklens.corpus.shard import Shard, check_subsets
 from leaklens.corpus.write import write_shard
 from leaklens.errors import InputError
@@ -199,6 +200,13 @@ def test_bad_parquet_rows(shard_of):
     shard = shard_of(data, SKIP)
     assert [(one.line, one.text) for one in shard.documents()] == [(1, "a"), (4, "b")]
     assert shard.notes["skipped_lines"] == 2
+
+
+def test_a_parquet_dictionary_that_points_nowhere_is_refused(tmp_path):
+    texts = pa.DictionaryArray.from_arrays(pa.array([7]), pa.array(["a"]), safe=False)
+    batch = ParquetBatch(tmp_path, Reading(), 1, pa.record_batch({"text": texts}))
+    with pytest.raises(InputError, match="damaged"):
+        batch.documents()
 
 
 def test_what_python_writes_and_strict_parsers_refuse_is_read(shard_of):

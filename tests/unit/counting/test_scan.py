@@ -217,3 +217,11 @@ def test_a_kind_without_a_kernel_is_counted_by_its_own_grammar(tmp_path, monkeyp
     shard = write_lines(tmp_path / "shard.jsonl", ["Ann: ann@x.org, ann@y.org"])
     frame, _ = scan_shard(shard, pairs_of([("Ann", "ann@z.org")]), ScanSettings(kind="handle"))
     assert frame["object_count"][0] == 2
+
+
+def test_the_last_of_two_texts_counts_in_both_engines(tmp_path):
+    shard = tmp_path / "shard.jsonl"
+    shard.write_bytes(b'{"text": "Bo \xa9", "text": "Ada"}\n{"text": "Bo", "text": "Ada"}')
+    rows, notes = outcome(shard, FACTS)
+    assert (rows, notes) == outcome(shard, FACTS, engine="reference")
+    assert [row[1] for row in rows] == [2, 0, 0, 0]

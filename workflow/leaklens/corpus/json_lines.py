@@ -19,6 +19,7 @@ from leaklens.text import without_surrogates
 Line = bytes | memoryview
 
 _QUOTE = ord('"')
+_unquote = msgspec.json.Decoder(str).decode
 
 
 class _Meta(msgspec.Struct, gc=False):
@@ -26,8 +27,9 @@ class _Meta(msgspec.Struct, gc=False):
 
 
 @cache
-def _decoder(text_field: str, text_type: type, *default: None) -> msgspec.json.Decoder[Any]:
-    fields: list[Any] = [("text", text_type, *default), ("meta", _Meta | str | None, None)]
+def _decoder(text_field: str, *default: None) -> msgspec.json.Decoder[Any]:
+    """Takes a record's text as raw JSON. With a default, the text may be absent."""
+    fields: list[Any] = [("text", msgspec.Raw, *default), ("meta", _Meta | str | None, None)]
     names = {"text": text_field, "meta": "" if text_field == "meta" else "meta"}
     return msgspec.json.Decoder(msgspec.defstruct("Record", fields, rename=names, gc=False))
 
@@ -61,7 +63,7 @@ class JsonBatch(Batch):
     def accept_rests(self, text_ends: list[int]) -> bool:
         """Whether every line is a document, given that it holds a valid text up to there."""
         self.tally = Tally(documents=len(self.data))
-        decode = _decoder(self.reading.text_field, msgspec.Raw, None).decode
+        decode = _decoder(self.reading.text_field, None).decode
         rests = Counter(bytes(line[end:]) for line, end in zip(self.data, text_ends, strict=True))
         for rest, count in rests.items():
             try:
@@ -82,15 +84,16 @@ class JsonBatch(Batch):
 
     def _parse(self, *, quoted: bool) -> Iterator[tuple[int, Any, str | None]]:
         self.tally = Tally()
-        decode = _decoder(self.reading.text_field, msgspec.Raw if quoted else str).decode
+        decode = _decoder(self.reading.text_field).decode
         for number, line in zip(self.lines, self.data, strict=True):
             try:
                 record = decode(line)
                 text, subset = record.text, _subset(record.meta)
-                if quoted and memoryview(text)[0] != _QUOTE:
-                    raise ValueError
-                if quoted and self.reading.subsets and subset not in self.reading.subsets:
-                    str(text, "utf-8")  # No later step sees this text, so it is checked here.
+                # A text that stays quoted is checked later, unless its subset is not read.
+                if not quoted or memoryview(text)[0] != _QUOTE:
+                    text = _unquote(text)
+                elif self.reading.subsets and subset not in self.reading.subsets:
+                    str(text, "utf-8")
             except (ValueError, RecursionError):
                 if not bytes(line).strip(b"\xef\xbb\xbf \t\r"):
                     continue

@@ -1,6 +1,7 @@
 """Documents from Parquet."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -45,7 +46,9 @@ class ParquetBatch(Batch):
 
     def _parse(self) -> Iterator[tuple[int, bytes, str | None]]:
         self.tally = Tally()
-        texts = self.rows[self.reading.text_field].cast(pa.large_binary())
+        with _refusing_damage(self.path):
+            texts = self.rows[self.reading.text_field].cast(pa.large_binary())
+            subsets = self._subsets()
         if (pc.max(pc.binary_length(texts)).as_py() or 0) > limits.MAX_DOCUMENT_BYTES:
             row = self.lines[pc.sort_indices(pc.binary_length(texts).fill_null(0))[-1].as_py()]
             raise InputError(
@@ -53,7 +56,7 @@ class ParquetBatch(Batch):
                 "the limit for one document. Split it."
             )
         all_valid = _is_utf8(texts)
-        for row, text, subset in zip(self.lines, texts.to_pylist(), self._subsets(), strict=True):
+        for row, text, subset in zip(self.lines, texts.to_pylist(), subsets, strict=True):
             if text is None:
                 self._refuse(row, BadLine(f"has null under `{self.reading.text_field}`"))
             elif not (all_valid or _is_utf8(pa.array([text]))):
@@ -63,13 +66,10 @@ class ParquetBatch(Batch):
 
     def _subsets(self) -> list[str | None]:
         names = self.rows.schema.names
-        try:
-            if SUBSET_KEY in names:
-                return [subset_in(row) for row in self.rows.select([SUBSET_KEY]).to_pylist()]
-            if "meta" in names:
-                return [subset_in(meta) for meta in self.rows["meta"].to_pylist()]
-        except UnicodeDecodeError:
-            raise _damaged(self.path) from None
+        if SUBSET_KEY in names:
+            return [subset_in(row) for row in self.rows.select([SUBSET_KEY]).to_pylist()]
+        if "meta" in names:
+            return [subset_in(meta) for meta in self.rows["meta"].to_pylist()]
         return [None] * len(self.lines)
 
 
@@ -81,17 +81,23 @@ def _is_utf8(texts: pa.Array) -> bool:
     return True
 
 
-def _damaged(path: Path) -> InputError:
-    return InputError(
-        f"{path} is a Parquet file that is cut short or damaged. Copy or download it again."
-    )
+@contextmanager
+def _refusing_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, UnicodeDecodeError, EOFError):
+        raise InputError(
+            f"{path} is a Parquet file that is cut short or damaged. Copy or download it again."
+        ) from None
 
 
 def parquet_batches(
     path: Path, reading: Reading, file: BinaryIO, size: int, after_row: int, *, all_fields: bool
 ) -> Iterator[ParquetBatch]:
     """Batches of about `size` bytes, read page by page however large the row groups are."""
-    try:
+    with _refusing_damage(path):
         table = pq.ParquetFile(
             file, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
         )
@@ -113,11 +119,7 @@ def parquet_batches(
                     yield ParquetBatch(path, reading, first_row + done, rows.slice(done))
                 first_row += len(rows)
         if first_row - 1 != table.metadata.num_rows:
-            raise _damaged(path)
-    except MemoryError:
-        raise
-    except (pa.ArrowException, OSError, UnicodeDecodeError):
-        raise _damaged(path) from None
+            raise EOFError
 
 
 def _check_text_column(path: Path, schema: pa.Schema, text_field: str) -> None:
