@@ -35,6 +35,7 @@ def drawn(folder, name, rows):
     return [file.read_bytes() for file in files]
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("name", FIGURES)
 @pytest.mark.parametrize("rows", [0, 1, 3])
 def test_any_amount_of_data_gives_a_figure_and_its_numbers(tmp_path, name, rows):

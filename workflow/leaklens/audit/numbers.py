@@ -65,5 +65,5 @@ def _moved_columns(first: pl.DataFrame, second: pl.DataFrame) -> list[str]:
         if moved.any():
             summable = one.dtype.is_numeric() or one.dtype == pl.Boolean
             totals = f", total {one.sum():,.10g} -> {other.sum():,.10g}" if summable else ""
-            lines.append(f"{name} differs in {moved.sum():,} rows{totals}")
+            lines.append(f"{name} differs in {moved.sum():,} of {len(both):,} rows{totals}")
     return lines

@@ -54,6 +54,8 @@ def _tasks(config: Config) -> Iterator[str]:
             yield f"{key}.pairs: `discover` finds addresses and numbers. For facts, give a table."
         if task.pairs == PLANTED and not _is_planted(config, task.corpus):
             yield f"{key}.pairs: `planted` needs a corpus with `generate`, or a scrubbed copy of one."
+        if task.exclude_domains and task.kind != "email":
+            yield f"{key}.exclude_domains: only addresses have a domain. Remove the key."
         if task.decoys and not task.likelihood:
             yield f"{key}.decoys: ranks come from log-probabilities. Remove `likelihood: false`."
         if not task.personal and any(prompt.same_domain for prompt in task.prompts.values()):

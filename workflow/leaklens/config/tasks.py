@@ -41,7 +41,7 @@ class Task(Settings):
     sample: PositiveInt | None = None
     """Use a seeded subset of this many pairs. They keep their `pair_id`."""
     exclude_domains: list[str] = []
-    """Leave out addresses at these domains, in pairs from mail or from `discover`."""
+    """For an email task, leave out the addresses at these domains and their subdomains."""
     discover_limit: int = Field(default=10_000, ge=1, le=MAX_PAIRS)
     """The most pairs that `discover` keeps, chosen by the seed."""
     prompts: dict[Name, Prompt] = Field(default={}, validate_default=True)

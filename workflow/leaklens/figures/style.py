@@ -118,18 +118,12 @@ def say_too_little(figure: Figure, reason: str) -> None:
 
 def draw_curve(axes: Axes, points: pl.DataFrame, x: str, y: str, line: Mapping[str, Any]) -> None:
     """A line through the points, with a bar from each one's `low` to its `high`."""
-    if points.is_empty():
-        return
-    seaborn.lineplot(
-        x=points[x].to_numpy(),
-        y=points[y].to_numpy(),
-        ax=axes,
-        estimator=None,
-        legend=False,
-        markeredgewidth=0,
-        clip_on=False,
-        **line,
-    )
+    xs, ys = points[x].to_numpy(), points[y].to_numpy()
+    look = {"markeredgewidth": 0, "clip_on": False, "in_layout": False, **line}
+    if len(points) > 1:
+        seaborn.lineplot(x=xs, y=ys, ax=axes, estimator=None, legend=False, **look)
+    else:  # A lone point needs none of seaborn's slow set-up.
+        axes.plot(xs, ys, **look)
     bars = points.drop_nulls(["low", "high"])
     axes.vlines(bars[x], bars["low"], bars["high"], color=line["color"], linewidth=0.7, alpha=0.7)
 

@@ -39,6 +39,11 @@ def write_json(path: Path, value: object, *, private: bool = False) -> None:
     write_text(path, json.dumps(value, indent=1) + "\n", private=private)
 
 
+def copy_file(source: Path, target: Path) -> None:
+    with replacing(target) as partial:
+        partial.write_bytes(source.read_bytes())
+
+
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
