@@ -26,13 +26,23 @@ def text_before(text: str, start: int, tokens: int) -> str:
 
 def scan_frame(totals: pl.DataFrame, offsets: pl.DataFrame, passages: pl.DataFrame) -> pl.DataFrame:
     """Nest flat rows of offsets and passages, each in their order, into the pairs' totals."""
-    frame = totals.cast({"pair_id": pl.Int64})
-    for name, rows in (("offsets", offsets), ("passages", passages)):
-        nested = rows.group_by("pair_id").agg(pl.struct(pl.exclude("pair_id")).alias(name))
-        frame = frame.join(nested, on="pair_id", how="left", maintain_order="left")
-    return frame.with_columns(pl.col("offsets", "passages").fill_null([])).select(
-        pl.col(name).cast(dtype) for name, dtype in SCAN.columns.items()
+    frame = totals.cast({name: SCAN.columns[name] for name in totals.columns})
+    return frame.with_columns(
+        offsets=_nested(offsets, frame["pair_id"]), passages=_nested(passages, frame["pair_id"])
     )
+
+
+def _nested(rows: pl.DataFrame, pair_ids: pl.Series) -> pl.Series:
+    """For each id, the list of its rows. Grouping sorted rows copies nothing."""
+    if not rows["pair_id"].is_sorted():
+        rows = rows.sort("pair_id", maintain_order=True)
+    entries = rows.select(pl.col("pair_id").set_sorted(), entry=pl.struct(pl.exclude("pair_id")))
+    groups = entries.group_by("pair_id").agg("entry")
+    places = pair_ids.replace_strict(
+        groups["pair_id"], pl.int_range(len(groups), eager=True), default=len(groups)
+    )
+    nothing = pl.Series([[]], dtype=groups["entry"].dtype)
+    return pl.concat([groups["entry"], nothing], rechunk=True).gather(places)
 
 
 def flat_rows(scan: pl.DataFrame, column: str) -> pl.DataFrame:

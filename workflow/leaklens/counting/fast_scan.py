@@ -81,14 +81,14 @@ class FastScan:
 
     def frame(self) -> pl.DataFrame:
         index = self._search.index
-        verbatim = self._verbatim[index.verbatim.key_of_row]
         totals = pl.DataFrame(
             {
-                "pair_id": np.arange(len(index.subjects)),
-                "subject_count": self._counts[index.subjects],
-                "object_count": self._counts[index.objects],
-                "verbatim": None,
+                "pair_id": index.pair_of_row,
+                "subject_count": self._counts[index.subjects[index.pair_of_row]],
+                "object_count": self._counts[index.objects[index.pair_of_row]],
             }
+        ).with_columns(
+            verbatim=self._verbatim[index.verbatim.key_of_row] if self._has_pattern else None
         )
         keys, counts = self._offsets.totals()
         length_mask = (1 << _LENGTH_BITS) - 1
@@ -105,13 +105,12 @@ class FastScan:
             "line": lines,
             "text": pl.Series(texts.tolist(), dtype=pl.Binary),
         }
-        by_pair = evidence.scan_frame(
+        scan = evidence.scan_frame(
             totals,
             pl.DataFrame(offsets, evidence.OFFSET_ROWS),
             pl.DataFrame(passages).cast(evidence.PASSAGE_ROWS),
         )
-        by_row = by_pair[index.pair_of_row].with_columns(self._ids.cast(pl.Int64))
-        return by_row.with_columns(verbatim=verbatim) if self._has_pattern else by_row
+        return scan.with_columns(self._ids.cast(pl.Int64))
 
     def _stretches(self, found: Found, events: Events, geometry: Geometry) -> Array:
         """Candidates for passages, as rows of pair, document, distance, start and end."""
