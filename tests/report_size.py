@@ -50,7 +50,7 @@ def invent(folder):
     }
     for task, (subjects, objects) in labels.items():
         size, is_fact = len(subjects), task == "lama"
-        counts = simulate_counts(size).select("^.*_count$", "^cooc_.*$", "aes").to_dict()
+        counts = simulate_counts(size).select("^.*_count$", r"^.*_\d+$", "aes").to_dict()
         passages = [
             (row, f"{lot.randrange(30):02}.jsonl.zst", lot.randrange(7_000_000), stretch(180))
             for row in range(size * is_fact)
@@ -138,6 +138,7 @@ def time_in_browser(report):
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 900})
         session = browser.new_browser_cdp_session()
+        page.wait_for_timeout(10_000)  # Chromium is busy with itself for its first seconds.
         timed("open", lambda: page.goto(report.resolve().as_uri()))
         timed("choose the 31,161 facts", lambda: page.select_option("#task", "lama"))
         timed("first search", lambda: page.fill("#search", "a"))

@@ -58,7 +58,11 @@ def test_snakemake_s_own_report_has_captions_and_categories_and_nothing_personal
         (page,) = (name for name in archive.namelist() if name.endswith("report.html"))
         html = archive.read(page).decode()
         assert any(name.endswith("accuracy_vs_aes.png") for name in archive.namelist())
-    results = json.JSONDecoder().raw_decode(html.partition("var results = ")[2])[0].values()
-    assert all(result["caption"] for result in results)
-    assert {"Association", "Tables"} <= {result["category"] for result in results}
+
+    def value_of(name):
+        return json.JSONDecoder().raw_decode("{" + html.partition(f"var {name} = {{")[2])[0]
+
+    captions = [result["caption"] for result in value_of("results").values()]
+    assert all(captions) and "System Message" not in "".join(captions)
+    assert {"Association", "Tables", "Mitigations"} <= value_of("categories").keys()
     assert "Orla Marsh" not in html and "om@example.org" not in html

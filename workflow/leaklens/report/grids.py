@@ -70,6 +70,8 @@ def _cell(name: str, value: Any, is_share: bool) -> str:
         return _NOTHING
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if name == "subset" and value == "without_answer_in_prompt":
+        return "not in prompt"
     if isinstance(value, str) or name in _PLAIN_INTEGERS:
         return str(value)
     if is_share:
