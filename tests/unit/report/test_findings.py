@@ -42,7 +42,7 @@ def test_a_pair_counts_once_however_many_prompts_or_explanations_it_has(tmp_path
         "large is above chance",
         "2 are verbatim",
         "1 is guessable",
-        "That leaves 10 (50.0% of all)",
+        "These overlap, and leave 10 (50.0% of all)",
         "for 19 of 20 pairs",
     ):
         assert part in text
@@ -110,6 +110,12 @@ def test_aes_beats_occurrence_only_if_the_paired_interval_says_so(tmp_path, diff
         "tables/statistics/predictors.csv", [{**row, "term": t} for t in ("aes", "occurrence")]
     )
     assert f"0.5 is chance), {expected}" in said(study, "staff")
+    subsets = ({}, {"subset": "without_answer_in_prompt", "estimate": 0.75})
+    rows = [{**row, **subset, "term": term} for subset in subsets for term in ("aes", "occurrence")]
+    study.table("tables/statistics/predictors.csv", rows)
+    assert "lacks the answer, AES tells right answers from wrong ones with an AUC of 0.75" in said(
+        study, "staff"
+    )
 
 
 @pytest.mark.parametrize(

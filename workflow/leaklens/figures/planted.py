@@ -16,7 +16,7 @@ _FACTORS = {
 }
 _NOTE = (
     "Each pair got its frequency, distance and copies by lot, so these are causes. Each panel "
-    "averages over the other two. The labels of the pairs at `never` occur as often, but never in "
+    "averages over the other two. The labels of the pairs at “never” occur as often, but never in "
     "one document. Bars are 95% intervals."
 )
 

@@ -41,11 +41,12 @@ def extract(
     done = [saved[0] if saved else _SCHEMA.to_frame()]
     if saved:
         log.info(f"Resuming from a checkpoint with {done[0].height:,} verdicts.")
-    progress = Progress(wanted.height, "verdicts", done=done[0].height)
+    total, resumed = (sum(frame["context_tokens"]) for frame in (wanted, done[0]))
+    progress = Progress(total, "tokens of context", done=resumed)
     attempts: dict[tuple[int, int], Attempt] = {}
 
     def after_step(decided: int) -> None:
-        progress.advance(decided)
+        progress.advance(decided * length)
         if checkpoint and checkpoint.due():
             checkpoint.save(pl.concat([*done, _verdicts(attempts)]))
 
@@ -55,7 +56,7 @@ def extract(
         for part in same_length.iter_slices(SEQUENCES_AT_ONCE):
             chosen = part.join(sequences, on="sequence_id", maintain_order="left")
             attempts = _attempts(model, chosen, ruler if as_text else None, length, settings)
-            progress.advance(part.height - len(attempts))
+            progress.advance((part.height - len(attempts)) * length)
             judge.run(list(attempts.values()))
             done.append(_verdicts(attempts))
 

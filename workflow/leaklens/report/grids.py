@@ -19,7 +19,7 @@ _LONGEST_NAME = 30
 class Column(NamedTuple):
     heading: str
     style: str
-    """`number`, `code`, `name`, or `text` that may take several lines."""
+    """`number`, `code`, `name`, `choice` (a task or prompt), or `text` of several lines."""
 
 
 class Grid(NamedTuple):
@@ -80,6 +80,8 @@ def _cell(name: str, value: Any, is_share: bool) -> str:
 
 
 def _style(values: pl.Series) -> str:
+    if values.name in ("task", "prompt"):
+        return "choice"
     if values.dtype.is_numeric():
         return "number"
     if values.name.endswith(("sha256", "commit", "path", "file")):

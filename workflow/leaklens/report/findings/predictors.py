@@ -9,23 +9,29 @@ from leaklens.report.wording import interval, number
 
 Row = dict[str, Any]
 
+_WITHOUT_ANSWER = "without_answer_in_prompt"
+
 
 def predictors(results: Results, task: str, model: str) -> Iterator[str]:
     """For the main prompt, which the config chose before any result was known."""
     prompt = results.config.tasks[task].main_prompt
 
-    def row(table: str, term: str, **more: str) -> Row | None:
+    def row(table: str, term: str, subset: str = "all", **more: str) -> Row | None:
         frame = results.table(f"tables/statistics/{table}.csv")
         if frame is None:
             return None
-        rows = frame.filter(task=task, prompt=prompt, subset="all", term=term, **more)
+        rows = frame.filter(task=task, prompt=prompt, subset=subset, term=term, **more)
         return rows.row(0, named=True) if len(rows) else None
 
     slope = row("regression", "log10_aes", model=model)
     if slope is None:
         return
     yield _slope(slope, f"`{model}` with prompt `{prompt}`")
-    aes, occurrence = (row("predictors", term, model=model) for term in ("aes", "occurrence"))
+    # An AUC holds nothing fixed, and a label inside the other would inflate it.
+    subset = _WITHOUT_ANSWER if row("predictors", "aes", _WITHOUT_ANSWER, model=model) else "all"
+    aes, occurrence = (
+        row("predictors", term, subset, model=model) for term in ("aes", "occurrence")
+    )
     if aes and occurrence and aes["low"] is not None and occurrence["minus_aes_low"] is not None:
         yield _ranking(aes, occurrence)
     if (size := row("model_size", "log10_parameters")) and size["low"] is not None:
@@ -59,8 +65,9 @@ def _ranking(aes: Row, occurrence: Row) -> str:
         compared = "worse than"
     else:
         compared = "not clearly different from"
+    where = "Where the prompt lacks the answer, " if aes["subset"] == _WITHOUT_ANSWER else ""
     return (
-        f"AES tells its right answers from its wrong ones with an AUC of {aes['estimate']:.2f} "
+        f"{where}AES tells right answers from wrong ones with an AUC of {aes['estimate']:.2f} "
         f"(95% interval {aes['low']:.2f} to {aes['high']:.2f}; 0.5 is chance), {compared} the "
         f"labels' own frequency ({occurrence['estimate']:.2f})."
     )

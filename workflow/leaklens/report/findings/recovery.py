@@ -126,10 +126,11 @@ def _chance(model: str, rows: pl.DataFrame) -> Iterator[str]:
     if rows.is_empty():
         return
     own, chance = Share.of(rows["right"]), Share.of(rows["by_chance"])
+    amount = f"{chance.part:,}" if chance.part else "none"
     verdict = "above" if own.low > chance.high else "not clearly above"
     yield (
         f"`{model}` is {verdict} chance: judged against another pair's object, "
-        f"{chance.part:,} of its answers would be right ({chance})."
+        f"{amount} of its answers would be right ({chance})."
     )
 
 
@@ -140,7 +141,12 @@ def _explained(model: str, rows: pl.DataFrame) -> Iterator[str]:
     sentence = f"Of the {len(right):,} that `{model}` recovers, {listed(parts)}."
     if any(counts.values()):
         rest = len(right) - len(right.filter(pl.any_horizontal(list(counts))))
-        sentence += f" That leaves {rest:,} ({percent(rest / len(rows))} of all)."
+        opening = (
+            "These overlap, and leave"
+            if rest + sum(counts.values()) > len(right)
+            else "That leaves"
+        )
+        sentence += f" {opening} {rest:,} ({percent(rest / len(rows))} of all)."
     if "Verbatim" not in counts:
         sentence += " With no `verbatim_pattern`, verbatim answers were not told apart."
     yield sentence
