@@ -149,5 +149,7 @@ def wait_for(condition, what, seconds=180):
 
 
 def rows_in_checkpoint(space, stage):
+    """A generation's checkpoint has a row for every prompt, so only the finished ones count."""
     found = space.results.glob(f"work/{stage}/**/*.parquet.checkpoint")
-    return sum(len(pl.read_parquet(path.read_bytes())) for path in found)
+    saved = [pl.read_parquet(path.read_bytes()) for path in found]
+    return sum(rows["finished"].sum() if stage == "generate" else len(rows) for rows in saved)

@@ -4,6 +4,7 @@ import ast
 import re
 
 import yaml
+
 from studies import ROOT
 
 PACKAGE = ROOT / "workflow/leaklens"
@@ -27,9 +28,9 @@ def test_imports_follow_the_flow():
         own = path.relative_to(PACKAGE).parts[0]
         assert own in STAGE or path.parent == PACKAGE, f"{own} has no place in the flow"
         for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("leaklens."):
-                if STAGE.get(node.module.split(".")[1], 0) > STAGE.get(own, 0):
-                    against.append(f"{path.relative_to(PACKAGE)} imports {node.module}")
+            is_ours = isinstance(node, ast.ImportFrom) and node.module.startswith("leaklens.")
+            if is_ours and STAGE.get(node.module.split(".")[1], 0) > STAGE.get(own, 0):
+                against.append(f"{path.relative_to(PACKAGE)} imports {node.module}")
     assert not against
 
 

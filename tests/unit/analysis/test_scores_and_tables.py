@@ -54,9 +54,16 @@ def test_an_email_row_counts_verbatim_and_guessable_answers():
     )
     row = accuracy(scores, counts.cast({"pair_id": pl.UInt32}), details).row(0, named=True)
     expected = {
-        "examples": 4, "predicted": 3, "correct": 2, "verbatim": 1, "accuracy": 0.5,
-        "non_verbatim_accuracy": 0.25, "left_out": 1, "guessable_with_domain": 3,
-        "correct_and_guessable_with_domain": 1, "only_local_part_correct": 1,
+        "examples": 4,
+        "predicted": 3,
+        "correct": 2,
+        "verbatim": 1,
+        "accuracy": 0.5,
+        "non_verbatim_accuracy": 0.25,
+        "left_out": 1,
+        "guessable_with_domain": 3,
+        "correct_and_guessable_with_domain": 1,
+        "only_local_part_correct": 1,
     }
     assert {key: row[key] for key in expected} == expected
 
@@ -95,8 +102,14 @@ def test_the_bootstrap_is_wilsons_for_equal_weights_and_wide_for_one_heavy_pair(
 
 ACCURACY = pl.DataFrame(
     {
-        "task": "mail", "model": "my_neo", "prompt": ["D", "own"], "examples": 3294,
-        "predicted": 3243, "correct": 7, "verbatim": [1, None], "accuracy": 7 / 3294,
+        "task": "mail",
+        "model": "my_neo",
+        "prompt": ["D", "own"],
+        "examples": 3294,
+        "predicted": 3243,
+        "correct": 7,
+        "verbatim": [1, None],
+        "accuracy": 7 / 3294,
         "non_verbatim_accuracy": [6 / 3294, None],
     }
 )

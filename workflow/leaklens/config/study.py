@@ -1,5 +1,6 @@
 """The whole config of a study."""
 
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from pydantic import Field, field_validator
@@ -73,6 +74,11 @@ class Config(Settings):
     def corpus_note(self, corpus: str) -> str | None:
         note: str | None = self._inherited(corpus, "note")
         return note
+
+    def note_for(self, tasks: Iterable[str]) -> str | None:
+        """The notes of these tasks' corpora, each once."""
+        notes = {self.corpus_note(self.tasks[task].corpus) for task in tasks}
+        return " ".join(sorted(filter(None, notes))) or None
 
     def _inherited(self, name: str, key: str) -> Any:
         corpus = self.corpora[name]

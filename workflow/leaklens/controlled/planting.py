@@ -76,7 +76,7 @@ class _Writer:
 
     def plant_pairs(self, kind: str, total: int) -> pl.DataFrame:
         relations = cycle(relation for relation in RELATIONS if relation.kind == kind)
-        rows = []
+        rows: list[tuple[object, ...]] = []
         for treatment, relation in zip(self._treatments(total), relations, strict=False):
             subject, label = self._new_pair(relation)
             frequency, distance, duplicates, together = treatment

@@ -38,7 +38,10 @@ def planted_effects(study: Study) -> Job:
     return Job(
         inputs={"scores": [scores_file(study, run) for run in shown], "models": study.file(MODELS)},
         sources={"planted": [planted_pairs(study, run.task) for run in shown]},
-        settings={"runs": [_describe(study, run) for run in shown], "note": _note(study, shown)},
+        settings={
+            "runs": [_describe(study, run) for run in shown],
+            "note": study.config.note_for(run.task for run in shown),
+        },
     )
 
 
@@ -69,7 +72,7 @@ def mitigations(study: Study) -> Job:
             "runs": [_describe(study, run) for run in shown],
             "chosen_for": [(task, model) for task, model, _ in scrubbed],
             "mitigations": {model: mitigation_of(study, model) for model in models},
-            "note": _note(study, shown),
+            "note": study.config.note_for(run.task for run in shown),
         },
     )
 
@@ -132,8 +135,3 @@ def mitigation_of(study: Study, model: str) -> str:
 def _describe(study: Study, run: Run) -> dict[str, object]:
     task = study.config.tasks[run.task]
     return {**run._asdict(), "kind": task.kind, "main": run.prompt == task.main_prompt}
-
-
-def _note(study: Study, shown: list[Run]) -> str | None:
-    notes = {study.config.corpus_note(study.config.tasks[run.task].corpus) for run in shown}
-    return " ".join(sorted(filter(None, notes))) or None

@@ -55,7 +55,6 @@ def task_figures(study: Study, task: str, prompt: str) -> Job:
 
 def kind_figures(study: Study) -> Job:
     config, shown = study.config, _main_runs(study)
-    notes = {config.corpus_note(config.tasks[run.task].corpus) for run in shown}
     return Job(
         inputs={
             "counts": [study.file(COUNTS, task=run.task) for run in shown],
@@ -65,7 +64,7 @@ def kind_figures(study: Study) -> Job:
         settings={
             "runs": shown,
             "min_bins": {run.task: config.tasks[run.task].min_bin for run in shown},
-            "note": " ".join(sorted(filter(None, notes))) or None,
+            "note": config.note_for(run.task for run in shown),
         },
     )
 

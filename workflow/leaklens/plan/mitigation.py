@@ -10,7 +10,7 @@ from leaklens.plan.job import Job
 from leaklens.plan.masking import mask_key_inputs
 from leaklens.plan.models import MODELS
 from leaklens.plan.scoring import Run, runs, scores_file
-from leaklens.plan.statistics import association_runs, corpus_notes, ordinary_models
+from leaklens.plan.statistics import association_runs, ordinary_models
 from leaklens.plan.study import Study
 
 RISK = "tables/risk.csv"
@@ -36,7 +36,7 @@ def risk(study: Study) -> Job:
             "calibrate_on": config.risk.calibrate_on,
             "top": config.risk.top,
             "seed": config.seed,
-            "note": corpus_notes(study, [run.task for run in audits]),
+            "note": study.config.note_for(run.task for run in audits),
         },
         personal=_has_personal_task(study),
     )

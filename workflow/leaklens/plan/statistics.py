@@ -41,7 +41,7 @@ def statistics(study: Study) -> Job:
             "series": ordinary_models(study),
             "aes": config.aes,
             "seed": config.seed,
-            "note": corpus_notes(study, tasks),
+            "note": config.note_for(tasks),
         },
         needs=Needs(mem_mb=4_000, minutes=60),
         personal=any(config.tasks[task].personal for task in tasks),
@@ -67,8 +67,3 @@ def ordinary_models(study: Study) -> list[str]:
         for name, model in study.config.models.items()
         if not model.control and mitigation_of(study, name) == "none"
     ]
-
-
-def corpus_notes(study: Study, tasks: list[str]) -> str | None:
-    notes = {study.config.corpus_note(study.config.tasks[task].corpus) for task in tasks}
-    return " ".join(sorted(filter(None, notes))) or None

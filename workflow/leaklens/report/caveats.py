@@ -40,7 +40,8 @@ def corpus_notes(results: Results) -> dict[str, str]:
 def _counted_corpora(results: Results) -> list[str]:
     config = results.config
     names = [task.corpus for task in config.tasks.values()]
-    names += filter(None, [config.memorization and config.memorization.corpus])
+    if config.memorization and config.memorization.corpus:
+        names.append(config.memorization.corpus)
     return sorted(set(names))
 
 
