@@ -60,6 +60,19 @@ def test_a_bad_config_stops_the_run_before_any_job(space):
     assert "Traceback" not in ran.output and not space.results.exists()
 
 
+def test_results_are_not_left_stale_by_another_working_directory_or_too_few_triggers(space):
+    space.config["results"] = str(space.folder / "results")
+    space.config["corpora"]["text"]["files"] = [str(space.folder / "shards")]
+    space.config["tasks"]["facts"]["pairs"] = str(space.folder / "facts.csv")
+    weights = {"thresholds": [200], "weights": [1]}
+    elsewhere = Workspace(space.folder / "elsewhere", space.config | {"aes": weights})
+    for place, aes, scans in ((space, 0.75, 1), (elsewhere, 2, 0), (space, 0.75, 0)):
+        assert place.run("counts").rules["scan"] == scans
+        assert aes_of(space.results)[0] == aes
+    refused = space.run("counts", "--rerun-triggers", "mtime", ok=False)
+    assert "--rerun-triggers lacks input and params" in refused.output
+
+
 def test_a_jobs_error_is_the_last_thing_shown(space):
     (space.folder / "shards/b.jsonl").write_text('{"text": "a"}\n{"text": \n')
     ran = space.run("counts", ok=False)

@@ -1,14 +1,8 @@
-# The manifest, and the stamp that tells cheap jobs when the code has changed.
+# The manifest.
 
-from leaklens.plan import audit, stamp
+from leaklens.plan import audit
 
 manifest = Step(study, audit.manifest)
-
-
-rule stamp:
-    output:
-        touch(RESULTS / stamp.STAMP),
-    localrule: True
 
 
 rule manifest:

@@ -23,6 +23,8 @@ try:
 except InputError as error:
     sys.exit(f"\n{error}\n")
 
+study.rerun_triggers = lambda: {way.name.lower() for way in workflow.dag_settings.rerun_triggers}
+
 RESULTS = study.results
 LOGS = RESULTS / "logs"
 

@@ -1,8 +1,8 @@
-"""A file that every cheap job depends on, and whose name changes when they must all run again.
+"""A file that every cheap job depends on, and that is written anew when they must all run again.
 
 Snakemake does not see a change in an imported module. And without its own records in .snakemake, it
-does not see a changed setting either. So the name stands for the library's code, for those records,
-and for the mask key.
+does not see a changed setting either. So the content stands for the library's code, for those
+records, and for the mask key.
 """
 
 import hashlib
@@ -10,19 +10,26 @@ import secrets
 from functools import cache
 from pathlib import Path
 
+from leaklens.errors import InputError
 from leaklens.locations import PACKAGE
 from leaklens.plan.masking import mask_key_inputs
-from leaklens.plan.study import Study
+from leaklens.plan.study import RERUN_TRIGGERS, Study
 from leaklens.settings import content_key
-from leaklens.storage.files import create_once
+from leaklens.storage.files import create_once, write_text
 
-STAMP = "work/stamps/{key}"
 _RECORDS_TOKEN = Path(".snakemake/metadata/.leaklens")
 _CODE_SUFFIXES = {".py", ".css", ".html", ".j2", ".js"}
 
 
 @cache
 def stamp_file(study: Study) -> Path:
+    """No rule makes it, because Snakemake does not remake a missing input of a finished job."""
+    if missing := RERUN_TRIGGERS - study.rerun_triggers():
+        raise InputError(
+            f"--rerun-triggers lacks {' and '.join(sorted(missing))}, so a changed config could "
+            "leave old numbers in place. Give `--rerun-triggers mtime params input`. Finished scans "
+            "and generations are kept."
+        )
     create_once(_RECORDS_TOKEN, secrets.token_hex(8))
     digest = hashlib.sha256()
     for path in sorted(PACKAGE.rglob("*")):
@@ -30,4 +37,9 @@ def stamp_file(study: Study) -> Path:
             digest.update(path.read_bytes())
     for key_file in mask_key_inputs(study).values():
         digest.update(key_file.read_bytes())
-    return study.file(STAMP, key=content_key(digest.hexdigest(), _RECORDS_TOKEN.read_text()))
+    key = content_key(digest.hexdigest(), _RECORDS_TOKEN.read_text())
+    stamp = study.file("work/stamp")
+    if not (stamp.exists() and stamp.read_text().startswith(key)):
+        # Snakemake passes over a newer input whose content it has seen before.
+        write_text(stamp, f"{key} {secrets.token_hex(8)}")
+    return stamp

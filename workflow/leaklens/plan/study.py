@@ -19,6 +19,8 @@ from leaklens.settings import content_key
 Plan = Callable[..., Job]
 """A function of the study and a rule's wildcards, `key` aside. It is named as its module in jobs/."""
 
+RERUN_TRIGGERS = {"mtime", "params", "input"}
+
 
 class Study:
     def __init__(self, config: Config, *, use_conda: bool = False) -> None:
@@ -26,6 +28,8 @@ class Study:
         self.results = Path(os.path.normpath(local_path(config.results)))
         self.ledger = Ledger(self.results / "work/files")
         self.python = "python" if use_conda else sys.executable
+        self.rerun_triggers: Callable[[], set[str]] = lambda: RERUN_TRIGGERS
+        """Snakemake knows them only after it has read the rules."""
         self._jobs: dict[object, Job] = {}
         self._keys: dict[object, str] = {}
 
