@@ -10,8 +10,8 @@ rule statistics:
     input:
         fit_statistics.inputs,
     output:
-        tables=[table_output(name, "Statistics") for name in statistics_plan.TABLES],
-        figure=figure_outputs(statistics_plan.FIGURE, category="Statistics"),
+        tables=[table_output(name, "Predictors") for name in statistics_plan.TABLES],
+        figure=figure_outputs(statistics_plan.FIGURE, category="Predictors"),
     log:
         LOGS / "statistics.log",
     conda:

@@ -30,7 +30,7 @@ _COLOURS = (
     *("#882255", "#999933", "#332288"),
 )
 _MARKERS = "osD^vPX"
-_NOTE_LINE_INCHES = 0.115
+_NOTE_LINE_INCHES = 0.125
 _STYLE = {
     **seaborn.axes_style("ticks"),
     "font.sans-serif": ["DejaVu Sans"],
