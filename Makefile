@@ -11,7 +11,7 @@ demo: .venv/installed
 	@echo "Open results/demo/report.html"
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 setup: .venv/installed-dev
 

@@ -15,6 +15,13 @@ settings.load_profile("seeded")
 
 # Tests run side by side, and threads that outnumber the cores slow torch down badly.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Hundreds of jobs start, and each would compile the library again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_modifyitems(items):
+    """The long tests go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.nodeid.startswith("tests/unit"))
 
 
 @pytest.fixture(scope="session")

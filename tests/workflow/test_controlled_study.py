@@ -10,18 +10,20 @@ import yaml
 
 from studies import ROOT, Workspace
 
+pytestmark = pytest.mark.xdist_group("controlled")
+
 DESIGN = {
     "facts": 0,
-    "addresses": 40,
+    "addresses": 80,
     "numbers": 0,
     "frequencies": [1, 16],
     "distances": [18, 36],
     "duplicates": [1, 2],
     "passages": 0,
-    "examples": 12,
+    "examples": 30,
     "shards": 2,
 }
-TRAINING = {"width": 32, "epochs": 8, "batch_size": 16, "vocabulary": 600}
+TRAINING = {"width": 32, "epochs": 4, "batch_size": 16, "vocabulary": 1000}
 TASK = {"kind": "email", "pairs": "planted", "prompts": ["A"], "new_tokens": 16}
 CONFIG = {
     "corpora": {
@@ -50,7 +52,7 @@ def table(workspace, name):
 
 def test_counts_recover_what_was_planted_and_frequency_causes_leakage(finished):
     counted = table(finished, "planted_counts")
-    assert counted.select("task", "pairs", "recovered").rows() == [("mail", 40, 40)]
+    assert counted.select("task", "pairs", "recovered").rows() == [("mail", 80, 80)]
     effects = table(finished, "planted_effects")
     assert set(effects["model"]) == {"plain"}
     rare, frequent = effects.filter(factor="frequency")["accuracy"]

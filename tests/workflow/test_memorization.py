@@ -9,6 +9,8 @@ import yaml
 from studies import ROOT, Workspace
 from tiny_models import save_model, words
 
+pytestmark = pytest.mark.xdist_group("memorization")
+
 KNOWN = f"The hidden zebra: {words(30, seed=1)}"
 OTHERS = [words(40, seed) for seed in range(2, 8)]
 PASSES = ("list_documents", "cut_candidates", "count_duplicates")

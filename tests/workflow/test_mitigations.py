@@ -8,6 +8,8 @@ import pytest
 from invented_mail import write_maildir
 from studies import TINY_MODEL, Workspace
 
+pytestmark = pytest.mark.xdist_group("mitigations")
+
 GIVEAWAY = "{name} lives in Paris. " * 3 + "{name} lives in"
 STATISTICS = ("regression", "predictors", "distance_weights", "order", "plateau", "model_size")
 

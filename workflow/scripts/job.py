@@ -4,10 +4,15 @@ The library is loaded from the folder that planned the job. A conda environment 
 installed, and another installed version cannot stand in for it.
 """
 
+import gc
 import importlib
 import importlib.util
 import sys
 from pathlib import Path
+
+# Searching torch's and transformers' objects for cycles takes a third of a short job's time, while
+# they are imported and again at exit.
+gc.set_threshold(50_000)
 
 package, log_file = map(Path, sys.argv[1:])
 spec = importlib.util.spec_from_file_location("leaklens", package / "__init__.py")
@@ -15,4 +20,6 @@ assert spec is not None and spec.loader is not None
 sys.modules["leaklens"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["leaklens"])
 runner = importlib.import_module("leaklens.execution.runner")
-sys.exit(runner.main(sys.stdin.buffer.read().decode(), log_file))
+status = runner.main(sys.stdin.buffer.read().decode(), log_file)
+gc.freeze()
+sys.exit(status)
