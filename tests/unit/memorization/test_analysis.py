@@ -74,6 +74,12 @@ def test_a_slope_is_null_where_nothing_varies():
     assert fits.height == 5 and fits["slope"].null_count() == 5
 
 
+def test_a_level_line_has_slope_zero_without_a_sign():
+    level = rows_of({"small": dict.fromkeys((25, 50, 100), "1" + "0" * 249)})
+    slopes = analysis.fits(level).filter(against="context_tokens")["slope"]
+    assert [str(slope) for slope in slopes] == ["0.0", "0.0"]
+
+
 def test_intervals_cover_a_known_slope_when_the_points_share_their_sequences():
     generator, covered = np.random.default_rng(0), []
     for _ in range(60):

@@ -201,7 +201,7 @@ def _fit(rows: pl.DataFrame, point: str, x: str) -> tuple[int | float | None, ..
     log_x, verdicts = rows[x].log10().to_numpy(), rows["extractable"].cast(pl.Float64).to_numpy()
     centred = log_x - log_x.mean()
     weights = centred / (centred**2).sum()
-    slope = float((weights * verdicts).sum())
+    slope = round(float((weights * verdicts).sum()), 12) + 0.0  # A level line is 0, not -5e-18.
     intercept = float(verdicts.mean() - slope * log_x.mean())
     errors = weights * (verdicts - intercept - slope * log_x)
     by_sequence = np.bincount(rows["sequence_id"].rank("dense").to_numpy(), errors)
