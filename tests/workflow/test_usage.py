@@ -13,6 +13,7 @@ import polars as pl
 import pytest
 
 from leaklens.storage.files import sha256_of
+from leaklens.audit.software import code_state
 from studies import FACTS, ROOT, Workspace, leaklens
 
 
@@ -176,3 +177,4 @@ def test_a_wheel_runs_outside_the_checkout(space, tmp_path_factory):
     installed("run", "--configfile", "study.yaml", "all", "--cores", "1", cwd=space.folder)
     assert aes_of(space.results) == [0.75, 0, 0, 0] and (space.results / "report.html").exists()
     assert "already there" in leaklens("init", "starter", cwd=folder).output
+    assert space.manifest()["code"] == code_state()

@@ -70,7 +70,7 @@ def _versions(manifest: Manifest) -> dict[str, object]:
         if "device" in record.notes:
             used["device"] = record.notes["device"]
         for name, version in used.items():
-            seen[name].add(str(version))
+            seen[name].add("unknown" if version is None else str(version))
     return {name: ", ".join(sorted(versions)) for name, versions in seen.items()}
 
 

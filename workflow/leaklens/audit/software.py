@@ -15,6 +15,8 @@ _SAME_NAME = (
     *("transformers", "zstandard"),
 )
 _DISTRIBUTIONS = {"ahocorasick": "pyahocorasick", **{name: name for name in _SAME_NAME}}
+BUILT_FROM = ROOT / "built_from.json"
+"""Written into a wheel as it is built."""
 
 
 def package_versions(*, only_imported: bool) -> dict[str, str]:
@@ -38,12 +40,9 @@ def code_state() -> dict[str, str | bool | None]:
         changes = _git("status", "--porcelain", "--", "Snakefile", "workflow", "envs", "resources")
         dirty = None if changes is None else bool(changes)
         return {"commit": _git("rev-parse", "HEAD"), "dirty": dirty}
-    try:
-        origin = json.loads(metadata.distribution("leaklens").read_text("direct_url.json") or "{}")
-    except metadata.PackageNotFoundError:
-        origin = {}
-    commit = origin.get("vcs_info", {}).get("commit_id")
-    return {"commit": commit, "dirty": None if commit is None else False}
+    if BUILT_FROM.exists():
+        return dict(json.loads(BUILT_FROM.read_text()))
+    return {"commit": None, "dirty": None}
 
 
 def _git(*arguments: str) -> str | None:
