@@ -11,7 +11,7 @@ from leaklens.audit.changes import changed_values
 _ROW_NAMES = ("task", "model", "prompt", "relation", "shard", "sample", "context_tokens")
 _ROW_IDS = ("pair_id", "sequence_id", "context_tokens")
 _NOT_SHOWN = ("subject", "object")
-LOG_PROBABILITY_TOLERANCE = 1e-3
+LOG_PROBABILITY_TOLERANCE = 0.01  # Rounding alone moves those of pythia-14m by 0.0025.
 
 
 def moved_numbers(first: Path, second: Path) -> list[str]:
