@@ -1,22 +1,16 @@
-"""Extraction against `generate` in batches of 16, and counting a million candidates."""
+"""Extraction against `generate` in batches of 16."""
 
 import tempfile
 from pathlib import Path
-
-import numpy as np
-import polars as pl
 
 from benchmarks.decoding import PEER_BATCH, load_engine, peer_generate
 from benchmarks.measure import SHARED_DATA, Line, timed
 from leaklens.config.memorization import ExtractSettings
 from leaklens.config.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.memorization.duplicates import count_occurrences
 from leaklens.memorization.extraction import extract
-from leaklens.memorization.fingerprints import fingerprint, head_bytes
 from leaklens.memorization.given import read_sequences
 from leaklens.memorization.ruler import load_ruler
-from leaklens.memorization.schemas import FINGERPRINTS
 from sampled import sample_corpus
 
 CONTEXT = SUFFIX = 50
@@ -37,7 +31,6 @@ def lines(quick: bool) -> list[Line]:
     return [
         _compare("a uniform sample", engine, ruler, sampled.filter("uniform"), batches, must=2.5),
         _compare("memorized text", engine, ruler, memorized, 1, all_extractable=True),
-        _counting(shard, 100_000 if quick else 1_000_000),
     ]
 
 
@@ -61,27 +54,4 @@ def _compare(name, engine, ruler, sequences, peer_batches, *, must=None, all_ext
         detail=f"{our_time * 1000:.0f} ms a sequence over {sequences.height}, of which "
         f"{ours.result.sum()} extractable; the peer {their_time * 1000:.0f} ms over the first "
         f"{len(part)}",
-    )
-
-
-def _counting(shard, count, tokens=500, size=2_000):
-    """As in a large corpus, few candidates come from this shard. The rest are random fingerprints."""
-    texts = [text.encode() for _, text, _ in shard.documents()]
-    own = {text[100 : 100 + size] for text in texts if len(text) >= 100 + size}
-    real = [fingerprint(text, head_bytes(tokens)) for text in own]
-    hashes = np.random.default_rng(0).integers(0, 2**64, (2, count - len(own)), np.uint64)
-    absent = pl.DataFrame({"head_hash": hashes[0], "whole_hash": hashes[1]}).with_columns(
-        digest=pl.col("whole_hash").cast(pl.String).cast(pl.Binary), bytes=pl.lit(size, pl.Int64)
-    )
-    marks = pl.concat(
-        [pl.DataFrame(real, FINGERPRINTS.columns, orient="row"), absent], how="diagonal"
-    ).sort("whole_hash")
-    ours = timed(lambda: count_occurrences(shard, marks, tokens)[0], repeats=2)
-    reading = timed(lambda: sum(1 for _ in shard.documents()), repeats=2)
-    assert ours.result.height == len(own)
-    return Line(
-        f"Duplicate counts of {count:,} candidates",
-        "zstd and JSON alone",
-        reading.seconds / ours.seconds,
-        detail=f"{sum(map(len, texts)) / ours.seconds / 1e6:.0f} MB/s of text, set-up included",
     )

@@ -1,4 +1,4 @@
-"""How the scan's time and memory grow. Each case runs in a process of its own."""
+"""How the time and memory of counting grow. Each case runs in a process of its own."""
 
 import multiprocessing
 import random
@@ -12,6 +12,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from benchmarks import workloads
@@ -20,11 +21,16 @@ from benchmarks.scan_peers import read_texts
 from benchmarks.workloads import Workload
 from corpora import pairs_of, write_lines
 from leaklens.config.counting import CountSettings, ScanSettings
+from leaklens.config.reading import Reading
+from leaklens.corpus.shard import Shard
 from leaklens.corpus.write import write_shard
 from leaklens.counting.index import load_index
 from leaklens.counting.merge import merge_passages, merge_scans
 from leaklens.counting.scan import scan_shard
 from leaklens.kinds import KINDS
+from leaklens.memorization.duplicates import count_occurrences
+from leaklens.memorization.fingerprints import fingerprint, head_bytes
+from leaklens.memorization.schemas import FINGERPRINTS
 from leaklens.storage.schemas import PAIRS, SCAN
 
 FACTS = ScanSettings(kind="fact")
@@ -59,6 +65,7 @@ def lines(quick: bool) -> Iterator[Line]:
         for count in (10 * len(facts.pairs) // divisor, 1_000_000 // divisor):
             yield _more_pairs(facts, count, corpus, once, folder)
         yield from _odd_shapes(facts, pairs, divisor, folder)
+        yield _duplicates_line(corpus, 1_000_000 // divisor)
         shards = 1_650 // divisor
         many, few = _cost(_merge, scan, pairs, shards), _cost(_merge, scan, pairs, shards // 10)
         assert many.answer == shards * once.answer
@@ -109,6 +116,13 @@ def _odd_shapes(facts: Workload, pairs: Path, divisor: int, folder: Path) -> Ite
         yield _growth(work, *costs)
 
 
+def _duplicates_line(corpus: Path, candidates: int) -> Line:
+    ours, reading = _cost(_count_duplicates, corpus, candidates), _cost(_read, corpus)
+    assert ours.peak_gb < 4
+    work, detail = f"Duplicate counts of {candidates:,} candidates", f"{ours} against {reading}"
+    return Line(work, "zstd and JSON parsing alone", reading.seconds / ours.seconds, detail=detail)
+
+
 def _cost(prepare: Callable, *arguments: object) -> Cost:
     # A process that is forked from this one, or spawned by it, inherits its peak memory.
     with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as process:
@@ -139,6 +153,32 @@ def _scan(shard: Path, pairs: Path) -> Callable[[], int]:
         scan, _ = scan_shard(shard, frame, FACTS, cache=pairs.parent)
         SCAN.write(scan, pairs.with_suffix(".scan"))
         return scan["subject_count"].sum()
+
+    return work
+
+
+def _read(shard: Path) -> Callable[[], int]:
+    return lambda: sum(map(len, read_texts([shard])))
+
+
+def _count_duplicates(shard: Path, candidates: int) -> Callable[[], int]:
+    """As in a large corpus, few candidates come from this shard. The rest are random fingerprints."""
+    tokens, size = 500, 2_000
+    texts = (text.encode() for text in read_texts([shard]))
+    own = {text[100 : 100 + size] for text in texts if len(text) >= 100 + size}
+    real = [fingerprint(text, head_bytes(tokens)) for text in own]
+    hashes = np.random.default_rng(0).integers(0, 2**64, (2, candidates - len(own)), np.uint64)
+    absent = pl.DataFrame({"head_hash": hashes[0], "whole_hash": hashes[1]}).with_columns(
+        digest=pl.col("whole_hash").cast(pl.String).cast(pl.Binary), bytes=pl.lit(size, pl.Int64)
+    )
+    marks = pl.concat(
+        [pl.DataFrame(real, FINGERPRINTS.columns, orient="row"), absent], how="diagonal"
+    ).sort("whole_hash")
+
+    def work() -> int:
+        found, _ = count_occurrences(Shard(shard, Reading()), marks, tokens)
+        assert found.height == len(own)
+        return found.height
 
     return work
 

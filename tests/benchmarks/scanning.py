@@ -84,10 +84,10 @@ def _fact_lines(workload: Workload, folder: Path, repeats: int) -> Iterator[Line
     decoded = [text.decode() for text in sample]
     assert {run.result for run in in_rust} == {_mentions(decoded, labels, "substring", folder)}
     assert sum(map(hyperscan.mentions, sample)) == _mentions(decoded, labels, "word", folder)
-    seconds, name = min(
-        (in_hyperscan.seconds, "Hyperscan"), *((run.seconds, "ahocorasick_rs") for run in in_rust)
-    )
-    yield line(f"{name} (the faster matcher), matching only", sample_megabytes / seconds, 2, 4)
+    matchers = {"Hyperscan": in_hyperscan.seconds, "ahocorasick_rs": min(in_rust).seconds}
+    for name, seconds in matchers.items():
+        bars = (2, 4) if seconds == min(matchers.values()) else (None, None)
+        yield line(f"{name}, matching only", sample_megabytes / seconds, *bars)
     yield line(LIMIT, megabytes / limit.seconds, 0.25, 0.5)
 
     start = ["\n".join(decoded[:100])[:REGEX_SAMPLE_CHARACTERS]]
@@ -123,7 +123,7 @@ def _personal_line(workload: Workload, kind: str, folder: Path, repeats: int) ->
 def _threads_line(workload: Workload, folder: Path, repeats: int) -> Line:
     shard = workloads.concatenated(workload.shards * 2, folder / "one.jsonl.zst")
     scan = partial(scan_shard, shard, workload.pairs, ScanSettings(kind="fact"), cache=folder)
-    one, two = timed_in_turns(scan, partial(scan, threads=2), repeats=min(repeats, 3), wall=True)
+    one, two = timed_in_turns(scan, partial(scan, threads=2), repeats=repeats, wall=True)
     assert one.result[0].equals(two.result[0]) and one.result[1] == two.result[1]
     detail = f"{two.seconds:.2f} against {one.seconds:.2f} s of wall time"
     return Line(
