@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from leaklens.corpus.shard import Document, Shard
-from leaklens.counting.kernels.compiling import Array, kernel
+from leaklens.counting.kernels.compiling import Array, inlined, kernel
 from leaklens.memorization.fingerprints import digest, head_bytes, powers
 from leaklens.memorization.passes import pass_over, utf8
 from leaklens.memorization.schemas import OCCURRENCES
@@ -19,7 +19,7 @@ from leaklens.storage.checkpoint import Checkpoint
 
 PIECE_BYTES = 2**16
 MATCHES_AT_ONCE = 2**12
-_FILTER_BITS_PER_TEXT = 64
+_TEXTS_PER_FILTER_WORD = 4
 _NOT_IN_UTF8 = b"\xff"
 
 
@@ -48,14 +48,16 @@ class Finder:
         self._longest = max(self._sizes, default=head)
         # Texts that start alike and are equally long cost one look-up together.
         heads = fingerprints.select("head_hash", "bytes").unique().sort(pl.all())
-        bits = max((heads.height * _FILTER_BITS_PER_TEXT).bit_length(), 16)
-        marked = np.zeros(2**bits, np.bool_)
-        marked[heads["head_hash"].to_numpy() >> np.uint64(64 - bits)] = True
+        head_hashes = heads["head_hash"].to_numpy(writable=True)
+        # A Bloom filter with each text's bits in one word: small enough for the cache, one load.
+        bits = max((heads.height // _TEXTS_PER_FILTER_WORD).bit_length(), 12)
+        marks, shift = np.zeros(2**bits, np.uint64), np.uint64(64 - bits)
+        _fill_filter(head_hashes, shift, marks)
         self._tables = (
             head,
-            np.packbits(marked, bitorder="little"),
-            np.uint64(64 - bits),
-            heads["head_hash"].to_numpy(writable=True),
+            marks,
+            shift,
+            head_hashes,
             heads["bytes"].to_numpy(writable=True),
             fingerprints["whole_hash"].to_numpy(writable=True),
             fingerprints["bytes"].to_numpy(writable=True),
@@ -87,6 +89,20 @@ class Finder:
             yield from self._matches[:found].tolist()
 
 
+@inlined
+def _filter_bits(value: np.uint64) -> np.uint64:
+    bits = np.uint64(0)
+    for place in range(10, 40, 6):  # Above the hash's weakest bits, below those that pick the word.
+        bits |= np.uint64(1) << (value >> np.uint64(place) & np.uint64(63))
+    return bits
+
+
+@kernel
+def _fill_filter(hashes: Array, shift: np.uint64, marks: Array) -> None:
+    for index in range(len(hashes)):
+        marks[hashes[index] >> shift] |= _filter_bits(hashes[index])
+
+
 @kernel
 def _hash_prefixes(data: Array, base: np.uint64, prefixes: Array) -> None:
     value = np.uint64(0)
@@ -115,8 +131,7 @@ def _propose(
     found, head_power = 0, powers[head]
     for position in range(start, stop):
         value = prefixes[np.uint64(position + head)] - prefixes[np.uint64(position)] * head_power
-        bit = value >> shift
-        if not marks[bit >> np.uint64(3)] >> (bit & np.uint64(7)) & np.uint64(1):
+        if _filter_bits(value) & ~marks[value >> shift]:
             continue
         entry = np.searchsorted(head_hashes, value)
         while entry < len(head_hashes) and head_hashes[entry] == value:
