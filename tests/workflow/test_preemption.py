@@ -49,7 +49,7 @@ def space(tmp_path):
 def test_a_killed_scan_goes_on(space):
     texts = (
         f"{subject} {'-' * (i % 90)} {place} " * 9
-        for i in range(25_000)
+        for i in range(50_000)
         for subject, place in FACTS
     )
     space.write_shard("large.jsonl", texts)

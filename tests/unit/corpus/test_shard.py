@@ -252,12 +252,12 @@ def test_a_document_over_the_limit_is_refused(form, shard_of, monkeypatch):
 
 def test_memory_does_not_follow_the_compression_ratio(shard_of):
     frame = zstd(json.dumps({"text": "a" * 100_000}).encode() + b"\n")
-    shard = shard_of(frame * 1_000)
+    shard = shard_of(frame * 4_000)
     tracemalloc.start()
-    assert sum(1 for _ in shard.documents()) == 1_000
+    assert sum(1 for _ in shard.documents()) == 4_000
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 20e6
+    assert peak < 80e6
 
 
 def test_damaged_files_give_input_errors_only(shard_of):

@@ -17,7 +17,7 @@ __all__ = ["Document", "Shard", "check_subsets"]
 
 log = logging.getLogger(__name__)
 
-BATCH_BYTES = 2**21
+BATCH_BYTES = 2**23  # With smaller batches, threads wait longer for each other.
 _HEAD_BYTES = 512
 _MOST_SUBSETS_NOTED = 100
 
