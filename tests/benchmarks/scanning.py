@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import polars as pl
 
@@ -123,9 +124,11 @@ def _personal_line(workload: Workload, kind: str, folder: Path, repeats: int) ->
 def _threads_line(workload: Workload, folder: Path, repeats: int) -> Line:
     shard = workloads.concatenated(workload.shards * 2, folder / "one.jsonl.zst")
     scan = partial(scan_shard, shard, workload.pairs, ScanSettings(kind="fact"), cache=folder)
-    one, two = timed_in_turns(scan, partial(scan, threads=2), repeats=repeats, wall=True)
-    assert one.result[0].equals(two.result[0]) and one.result[1] == two.result[1]
-    detail = f"{two.seconds:.2f} against {one.seconds:.2f} s of wall time"
-    return Line(
-        "One shard on two threads", "one thread", one.seconds / two.seconds, 1.6, 1.9, detail
-    )
+    # One thread's speed swings with the machine's other guests, so neighbouring runs are compared.
+    ratios = []
+    for _ in range(2 * repeats - 1):
+        one, two = timed_in_turns(scan, partial(scan, threads=2), repeats=1, wall=True)
+        assert one.result[0].equals(two.result[0]) and one.result[1] == two.result[1]
+        ratios.append(one.seconds / two.seconds)
+    detail = f"the median of {len(ratios)} rounds, from {min(ratios):.2f}x to {max(ratios):.2f}x"
+    return Line("One shard on two threads", "one thread", median(ratios), 1.6, 1.9, detail)

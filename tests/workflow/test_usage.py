@@ -12,8 +12,8 @@ from functools import partial
 import polars as pl
 import pytest
 
-from leaklens.storage.files import sha256_of
 from leaklens.audit.software import code_state
+from leaklens.storage.files import sha256_of
 from studies import FACTS, ROOT, Workspace, leaklens
 
 

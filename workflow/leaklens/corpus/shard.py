@@ -17,7 +17,8 @@ __all__ = ["Document", "Shard", "check_subsets"]
 
 log = logging.getLogger(__name__)
 
-BATCH_BYTES = 2**23  # With smaller batches, threads wait longer for each other.
+# Smaller batches make threads wait for each other, and larger ones miss the cache.
+BATCH_BYTES = 2**22
 _HEAD_BYTES = 512
 _MOST_SUBSETS_NOTED = 100
 
