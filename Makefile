@@ -3,14 +3,18 @@ CORES ?= all
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test setup lint bench docs lock
+.PHONY: demo test pytest setup lint bench docs lock
 .DELETE_ON_ERROR:
 
 demo: .venv/installed
 	$(BIN)/snakemake --profile workflow/profiles/local --cores $(CORES) --quiet rules host
 	@echo "Open results/demo/report.html"
 
-test: lint
+# Side by side, because the linters use one core and some tests wait for SLURM.
+test: .venv/installed-dev
+	@$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+pytest: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 setup: .venv/installed-dev
