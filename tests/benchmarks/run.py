@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import sys
 
 from benchmarks.measure import Line
 
@@ -23,18 +24,21 @@ def times(ratio: float | None) -> str:
     return f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=USUAL + ON_REQUEST, help="may repeat")
     parser.add_argument("--quick", action="store_true", help="less data and fewer repeats")
     arguments = parser.parse_args()
     print("| Work | Peer | Ratio | Must reach | Aim | Verdict | Detail |\n" + "|---" * 7 + "|")
+    missed = 0
     for name in arguments.only or USUAL:
         for line in importlib.import_module(f"benchmarks.{name}").lines(arguments.quick):
             ratios = map(times, (line.ratio, line.must, line.aim))
             cells = (line.work, line.peer, *ratios, verdict(line), line.detail)
             print(f"| {' | '.join(cells)} |", flush=True)
+            missed += line.must is not None and line.ratio < line.must
+    return 1 if missed and not arguments.quick else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
