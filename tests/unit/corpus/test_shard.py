@@ -257,7 +257,7 @@ def test_memory_does_not_follow_the_compression_ratio(shard_of):
     assert sum(1 for _ in shard.documents()) == 4_000
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 80e6
+    assert peak < 40e6
 
 
 def test_damaged_files_give_input_errors_only(shard_of):
