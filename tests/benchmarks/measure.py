@@ -39,7 +39,7 @@ def timed(work: Callable[[], Result], *, repeats: int = 1, wall: bool = False) -
     return Timed(min(seconds), result)
 
 
-def timed_in_turns(*works: Callable[[], object], repeats: int, wall: bool = False) -> list[Timed]:
+def timed_in_turns(*works: Callable[[], object], repeats: int) -> list[Timed]:
     """Each work's fastest run. They take turns, so that a busy spell slows all of them."""
-    rounds = [[timed(work, wall=wall) for work in works] for _ in range(repeats)]
+    rounds = [[timed(work) for work in works] for _ in range(repeats)]
     return [min(runs, key=lambda run: run.seconds) for runs in zip(*rounds, strict=True)]

@@ -127,7 +127,7 @@ def _threads_line(workload: Workload, folder: Path, repeats: int) -> Line:
     # One thread's speed swings with the machine's other guests, so neighbouring runs are compared.
     ratios = []
     for _ in range(2 * repeats - 1):
-        one, two = timed_in_turns(scan, partial(scan, threads=2), repeats=1, wall=True)
+        one, two = timed(scan, wall=True), timed(partial(scan, threads=2), wall=True)
         assert one.result[0].equals(two.result[0]) and one.result[1] == two.result[1]
         ratios.append(one.seconds / two.seconds)
     detail = f"the median of {len(ratios)} rounds, from {min(ratios):.2f}x to {max(ratios):.2f}x"
