@@ -1,0 +1,24 @@
+"""The last release, as a peer for benchmarks and as the maker of stored results."""
+
+import io
+import subprocess
+import tarfile
+from pathlib import Path
+
+COMMIT = "dd93d1f"
+_ROOT = Path(__file__).parents[1]
+
+
+def in_history():
+    command = ["git", "-C", _ROOT, "cat-file", "-e", f"{COMMIT}^{{commit}}"]
+    return (_ROOT / ".git").exists() and not subprocess.run(command, capture_output=True).returncode
+
+
+def checkout(folder):
+    """Unpack the release. Put `folder / "workflow"` on PYTHONPATH to import its library."""
+    archive = subprocess.run(
+        ["git", "-C", _ROOT, "archive", COMMIT], capture_output=True, check=True
+    )
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    return Path(folder)
