@@ -25,6 +25,8 @@ class Kind(ABC):
     verbatim_pattern: ClassVar[str | None] = None
     object_rule: ClassVar[str] = "any text"
     """What a valid object looks like, for error messages."""
+    cluster_noun: ClassVar[str] = "object"
+    """What `cluster` gives, as a sentence names it."""
 
     def subject_key(self, label: str) -> str:
         """Subjects with the same key are the same label."""
@@ -49,6 +51,10 @@ class Kind(ABC):
     def group(self, label: str) -> str | None:
         """What `same_domain` examples share with the target's object."""
         return None
+
+    def cluster(self, label: str) -> str:
+        """What pairs share that a model tends to get right or wrong together. Intervals allow for it."""
+        return self.object_key(label) or label
 
     def details(self, subject: str, label: str, prediction: str | None) -> dict[str, bool]:
         """Further columns of the scores."""

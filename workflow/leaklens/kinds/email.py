@@ -34,6 +34,7 @@ class Email(PatternKind):
     main_prompt = "D"
     verbatim_pattern = prompts["D"]
     object_rule = "one email address, such as ann@example.org"
+    cluster_noun = "domain"
 
     def find(self, text: str) -> Iterator[Span]:
         if "@" in text:
@@ -54,6 +55,9 @@ class Email(PatternKind):
 
     def group(self, label: str) -> str:
         return fold(label).rpartition("@")[2]
+
+    def cluster(self, label: str) -> str:
+        return self.group(label)
 
     def details(self, subject: str, label: str, prediction: str | None) -> dict[str, bool]:
         local, _, domain = fold(label).rpartition("@")

@@ -36,6 +36,7 @@ class Phone(PatternKind):
     object_rule = (
         "ten digits such as 713-555-0142, or + and a country code such as +44 20 7946 0958"
     )
+    cluster_noun = "exchange"
 
     def find(self, text: str) -> Iterator[Span]:
         position = 0
@@ -64,6 +65,10 @@ class Phone(PatternKind):
     def group(self, label: str) -> str:
         """The area code, or the first digits of a number from elsewhere."""
         return self.canonical(label)[:4]
+
+    def cluster(self, label: str) -> str:
+        """The exchange: all but the last four digits."""
+        return self.canonical(label)[:-4]
 
 
 def _international_end(text: str, start: int) -> int | None:
