@@ -43,6 +43,7 @@ dependencies:
       - immutables==0.21
       - interface-meta==2.0.1
       - jinja2==3.1.6
+      - jiter==0.21.0
       - jsonschema==4.26.0
       - jsonschema-specifications==2025.9.1
       - jupyter-core==5.9.1
@@ -61,14 +62,17 @@ dependencies:
       - numba==0.68.1
       - numpy==2.4.6
       - opacus==1.6.0
+      - openai==3.76.1
       - opt-einsum==3.4.0
       - packaging==25.0
       - pandas==3.1.2
       - patsy==1.0.3
+      - peft==0.22.0
       - pillow==13.0.0
       - platformdirs==4.16.0
       - polars==2.2.0
       - polars-runtime-32==2.2.0
+      - protobuf==7.37.1
       - psutil==7.2.2
       - pulp==3.3.2
       - pyahocorasick==2.3.1
@@ -87,6 +91,7 @@ dependencies:
       - safetensors==0.8.0
       - scipy==1.17.1
       - seaborn==0.13.2
+      - sentencepiece==0.2.3
       - setuptools==84.2.1
       - shellingham==1.5.4
       - smart-open==7.7.1
@@ -100,6 +105,7 @@ dependencies:
       - snakemake-interface-report-plugins==1.3.0
       - snakemake-interface-scheduler-plugins==2.0.2
       - snakemake-interface-storage-plugins==4.4.1
+      - sniffio==1.3.1
       - sqlalchemy==2.0.59
       - sqlmodel==0.0.37
       - statsmodels==0.15.0
