@@ -32,6 +32,7 @@ dependencies:
       - fsspec==2026.9.0
       - gitdb==4.0.12
       - gitpython==3.2.1
+      - google-re2==1.1.20261208
       - greenlet==3.5.6
       - h11==0.16.0
       - hf-xet==1.8.2
@@ -68,6 +69,7 @@ dependencies:
       - pandas==3.1.2
       - patsy==1.0.3
       - peft==0.22.0
+      - phonenumbers==9.0.45
       - pillow==13.0.0
       - platformdirs==4.16.0
       - polars==2.2.0
