@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from leaklens.analysis.clusters import with_ids
 from leaklens.kinds import Kind
 from leaklens.prompts.controls import shuffled_objects
 from leaklens.text import Match
@@ -18,6 +19,7 @@ def score(
 ) -> tuple[pl.DataFrame, list[str]]:
     """A SCORES frame, and the names of the kind's own columns in it."""
     shuffled = dict(zip(pairs["pair_id"], shuffled_objects(pairs, kind, seed), strict=True))
+    pairs = with_ids(pairs, kind)
     asked = pairs.join(generations, on="pair_id", validate="1:1", maintain_order="left")
     predictions = [kind.predict(generation) for generation in asked["generation"]]
 
