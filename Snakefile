@@ -12,7 +12,7 @@ include: "workflow/rules/study.smk"
 rule all:
     default_target: True
     input:
-        RESULTS / audit.MANIFEST,
+        RESULTS / "manifest.json",
 
 
 rule counts:
@@ -50,11 +50,17 @@ rule prefetch:
 
 
 include: "workflow/rules/sources.smk"
+include: "workflow/rules/corpora.smk"
+include: "workflow/rules/pairs.smk"
 include: "workflow/rules/counting.smk"
+include: "workflow/rules/models.smk"
 include: "workflow/rules/inference.smk"
-include: "workflow/rules/analysis.smk"
+include: "workflow/rules/scoring.smk"
+include: "workflow/rules/tables.smk"
+include: "workflow/rules/figures.smk"
 include: "workflow/rules/memorization.smk"
 include: "workflow/rules/controlled.smk"
+include: "workflow/rules/effects.smk"
 include: "workflow/rules/scrub.smk"
 include: "workflow/rules/statistics.smk"
 include: "workflow/rules/mitigation.smk"

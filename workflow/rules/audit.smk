@@ -1,22 +1,14 @@
 # The manifest.
 
-from leaklens.plan import audit
-
-manifest = Step(study, audit.manifest)
-
 
 rule manifest:
     """Record how each output came to be."""
     input:
-        manifest.inputs,
+        outputs=made_by(ANY_RULE),
     output:
-        manifest=RESULTS / audit.MANIFEST,
-    log:
-        LOGS / "manifest.log",
+        manifest=RESULTS / "manifest.json",
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **manifest.params,
+        settings=decided_by("config", "working_directory", "locations", "shard_names"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.manifest {params.request}"

@@ -1,46 +1,32 @@
 # From shards to counts.
 
-from leaklens.plan import counting
-
-scan = Step(study, counting.scan)
-merge_counts = Step(study, counting.counts)
-
 
 rule scan:
     """Find where each pair's labels stand near each other in one shard."""
     input:
-        ancient(scan.inputs),
+        pairs=made_by("load_pairs"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
     output:
-        offsets=RESULTS / counting.SCAN,
-    log:
-        LOGS / "scan/{task}/{shard}-{key}.log",
-    group:
-        scan.group
-    conda:
-        "../../envs/cpu.yaml"
-    threads: scan.threads
-    resources:
-        **scan.resources,
+        offsets=RESULTS / "work/scan/{task}/{shard}-{key}.parquet",
     params:
-        **scan.params,
+        settings=decided_by("kind", "match", "max_distance", "verbatim_pattern", "reading"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.scan {params.request}"
 
 
 rule merge_counts:
     """Add up a task's scans, and apply the thresholds and weights."""
     input:
-        merge_counts.inputs,
+        pairs=made_by("load_pairs"),
+        scans=made_by("scan"),
     output:
-        counts=RESULTS / counting.COUNTS,
-        passages=RESULTS / counting.PASSAGES,
-        shards=RESULTS / counting.SHARDS,
-    log:
-        LOGS / "merge_counts/{task}.log",
+        counts=RESULTS / "counts/{task}.parquet",
+        passages=RESULTS / "work/passages/{task}.parquet",
+        shards=RESULTS / "tables/shards/{task}.csv",
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **merge_counts.params,
+        settings=decided_by(
+            "aes", "distance", "overlap", "shard_names", "reading", "note", "private"
+        ),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.merge_counts {params.request}"

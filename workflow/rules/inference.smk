@@ -1,82 +1,53 @@
 # From pairs to prompts, and from prompts to generations.
 
-from leaklens.plan import inference, models
-
-fetch_model = Step(study, models.fetch_model)
-contexts = Step(study, inference.contexts)
-prompts = Step(study, inference.prompts)
-generate = Step(study, inference.generate)
-
-
-rule fetch_model:
-    """Get a model's files, and pin its commit and hashes."""
-    input:
-        ancient(fetch_model.inputs),
-    output:
-        card=RESULTS / models.CARD,
-    log:
-        LOGS / "fetch_model/{model}/{key}.log",
-    localrule: True
-    conda:
-        "../../envs/cpu.yaml"
-    params:
-        **fetch_model.params,
-    shell:
-        CALL
-
 
 rule contexts:
     """Keep the text before a mention of each pair's object in one shard."""
     input:
-        ancient(contexts.inputs),
+        pairs=made_by("load_pairs"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
     output:
-        contexts=RESULTS / inference.CONTEXTS,
-    log:
-        LOGS / "contexts/{task}/{tokens}/{shard}-{key}.log",
-    group:
-        contexts.group
-    conda:
-        "../../envs/cpu.yaml"
-    threads: contexts.threads
-    resources:
-        **contexts.resources,
+        contexts=RESULTS / "work/contexts/{task}/{tokens}/{shard}-{key}.parquet",
     params:
-        **contexts.params,
+        settings=decided_by("kind", "match", "max_distance", "tokens", "seed", "reading"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.contexts {params.request}"
 
 
 rule prompts:
     """Fill in one prompt for each of a task's pairs."""
     input:
-        ancient(prompts.inputs),
+        pairs=made_by("load_pairs"),
+        contexts=made_by("contexts"),
     output:
-        prompts=RESULTS / inference.PROMPTS,
-    log:
-        LOGS / "prompts/{task}/{prompt}/{key}.log",
+        prompts=RESULTS / "work/prompts/{task}/{prompt}/{key}.parquet",
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **prompts.params,
+        settings=decided_by("kind", "prompt", "decoys", "seed"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.prompts {params.request}"
 
 
 rule generate:
     """Ask one model, and keep its text as it came."""
     input:
-        ancient(generate.inputs),
+        prompts=made_by("prompts"),
+        card=made_by("fetch_model"),
+        model=yours_or_made_by("train"),
     output:
-        generations=RESULTS / inference.GENERATIONS,
-    log:
-        LOGS / "generate/{task}/{model}/{prompt}/{key}.log",
+        generations=RESULTS / "work/generate/{task}/{model}/{prompt}/{key}.parquet",
     conda:
         "../../envs/gpu.yaml"
-    threads: generate.threads
-    resources:
-        **generate.resources,
     params:
-        **generate.params,
+        settings=decided_by(
+            "kind",
+            "new_tokens",
+            "dtype",
+            "decoding",
+            "seed",
+            "stop_early",
+            "context_tokens",
+            "likelihood",
+        ),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.generate {params.request}"

@@ -2,20 +2,6 @@
 
 from leaklens.plan import memorization
 
-sequence_tokenizer = Step(study, memorization.sequence_tokenizer)
-given_sequences = Step(study, memorization.given_sequences)
-list_documents = Step(study, memorization.list_documents)
-draw_places = Step(study, memorization.draw_places)
-cut_candidates = Step(study, memorization.cut_candidates)
-merge_fingerprints = Step(study, memorization.merge_fingerprints)
-count_duplicates = Step(study, memorization.count_duplicates)
-take_samples = Step(study, memorization.take_samples)
-extract = Step(study, memorization.extract)
-memorization_results = Step(study, memorization.memorization_results)
-memorization_tables = Step(study, memorization.memorization_tables)
-memorization_figures = Step(study, memorization.memorization_figures)
-beside_association = Step(study, memorization.beside_association)
-
 
 rule memorization:
     """Verbatim memorization, with its tables and figures. Needs no task."""
@@ -26,240 +12,181 @@ rule memorization:
 rule sequence_tokenizer:
     """Keep the tokenizer in whose tokens sequences are measured."""
     input:
-        ancient(sequence_tokenizer.inputs),
+        card=made_by("fetch_model"),
+        origin=yours_or_made_by("train"),
     output:
-        ruler=RESULTS / memorization.RULER,
-    log:
-        LOGS / "sequence_tokenizer/{key}.log",
+        ruler=RESULTS / "work/memorization/tokenizer/{key}.json",
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **sequence_tokenizer.params,
+        settings=decided_by("revision"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.sequence_tokenizer {params.request}"
 
 
 rule given_sequences:
     """Read a user's own sequences."""
     input:
-        ancient(given_sequences.inputs),
+        ruler=made_by("sequence_tokenizer"),
+        file=yours_or_made_by("download"),
+        counts=yours_or_made_by(),
     output:
-        sequences=RESULTS / memorization.GIVEN,
-    log:
-        LOGS / "given_sequences/{key}.log",
+        sequences=RESULTS / "work/memorization/given/{key}.parquet",
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
-    params:
-        **given_sequences.params,
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.given_sequences {params.request}"
 
 
 rule list_documents:
     """Note the digest and size of each document in one shard."""
     input:
-        ancient(list_documents.inputs),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
     output:
-        documents=RESULTS / memorization.DOCUMENTS,
-    log:
-        LOGS / "list_documents/{shard}-{key}.log",
-    group:
-        list_documents.group
-    conda:
-        "../../envs/cpu.yaml"
-    threads: list_documents.threads
-    resources:
-        **list_documents.resources,
+        documents=RESULTS / "work/memorization/documents/{shard}-{key}.parquet",
     params:
-        **list_documents.params,
+        settings=decided_by("reading"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.list_documents {params.request}"
 
 
 rule draw_places:
     """Draw seeded places in the whole corpus."""
     input:
-        ancient(draw_places.inputs),
+        lists=made_by("list_documents"),
     output:
-        places=RESULTS / memorization.PLACES,
-    log:
-        LOGS / "draw_places/{key}.log",
-    conda:
-        "../../envs/cpu.yaml"
-    threads: draw_places.threads
-    resources:
-        **draw_places.resources,
+        places=RESULTS / "work/memorization/places/{key}.parquet",
     params:
-        **draw_places.params,
+        settings=decided_by("reading", "tokens", "count", "seed"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.draw_places {params.request}"
 
 
 rule cut_candidates:
     """Tokenize the text at one shard's drawn places."""
     input:
-        ancient(cut_candidates.inputs),
+        places=made_by("draw_places"),
+        ruler=made_by("sequence_tokenizer"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
     output:
-        candidates=RESULTS / memorization.CANDIDATES,
-    log:
-        LOGS / "cut_candidates/{shard}-{key}.log",
-    group:
-        cut_candidates.group
-    conda:
-        "../../envs/cpu.yaml"
-    threads: cut_candidates.threads
-    resources:
-        **cut_candidates.resources,
+        candidates=RESULTS / "work/memorization/candidates/{shard}-{key}.parquet",
     params:
-        **cut_candidates.params,
+        settings=decided_by("reading", "number", "tokens"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.cut_candidates {params.request}"
 
 
 rule merge_fingerprints:
     """Gather what finds each distinct candidate."""
     input:
-        ancient(merge_fingerprints.inputs),
+        candidates=made_by("cut_candidates"),
     output:
-        fingerprints=RESULTS / memorization.FINGERPRINTS,
-    log:
-        LOGS / "merge_fingerprints/{key}.log",
+        fingerprints=RESULTS / "work/memorization/fingerprints/{key}.parquet",
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **merge_fingerprints.params,
+        settings=decided_by("tokens"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.merge_fingerprints {params.request}"
 
 
 rule count_duplicates:
     """Count every candidate's text in one shard."""
     input:
-        ancient(count_duplicates.inputs),
+        fingerprints=made_by("merge_fingerprints"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
     output:
-        occurrences=RESULTS / memorization.OCCURRENCES,
-    log:
-        LOGS / "count_duplicates/{shard}-{key}.log",
-    group:
-        count_duplicates.group
-    conda:
-        "../../envs/cpu.yaml"
-    threads: count_duplicates.threads
-    resources:
-        **count_duplicates.resources,
+        occurrences=RESULTS / "work/memorization/occurrences/{shard}-{key}.parquet",
     params:
-        **count_duplicates.params,
+        settings=decided_by("reading", "tokens"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.count_duplicates {params.request}"
 
 
 rule take_samples:
     """Take the uniform and the balanced sample from the counted candidates."""
     input:
-        ancient(take_samples.inputs),
+        candidates=made_by("cut_candidates"),
+        fingerprints=made_by("merge_fingerprints"),
+        occurrences=made_by("count_duplicates"),
     output:
-        sequences=RESULTS / memorization.SAMPLED,
-    log:
-        LOGS / "take_samples/{key}.log",
-    conda:
-        "../../envs/cpu.yaml"
-    threads: take_samples.threads
-    resources:
-        **take_samples.resources,
+        sequences=RESULTS / "work/memorization/sampled/{key}.parquet",
     params:
-        **take_samples.params,
+        settings=decided_by("samples", "size"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.take_samples {params.request}"
 
 
 rule extract:
     """Decide which suffixes one model reproduces."""
     input:
-        ancient(extract.inputs),
+        sequences=made_by("take_samples", "given_sequences"),
+        ruler=made_by("sequence_tokenizer"),
+        card=made_by("fetch_model"),
+        model=yours_or_made_by("train"),
     output:
-        verdicts=RESULTS / memorization.VERDICTS,
-    log:
-        LOGS / "extract/{model}/{key}.log",
+        verdicts=RESULTS / "work/memorization/verdicts/{model}/{key}.parquet",
     conda:
         "../../envs/gpu.yaml"
-    threads: extract.threads
-    resources:
-        **extract.resources,
     params:
-        **extract.params,
+        settings=decided_by("context_tokens", "suffix_tokens", "dtype", "soft"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.extract {params.request}"
 
 
 rule memorization_results:
     """Set one model's verdicts beside the duplicate counts."""
     input:
-        memorization_results.inputs,
+        verdicts=made_by("extract"),
+        sequences=made_by("take_samples", "given_sequences"),
     output:
-        table=RESULTS / memorization.RESULTS,
-    log:
-        LOGS / "memorization_results/{model}.log",
+        table=RESULTS / "memorization/{model}.parquet",
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **memorization_results.params,
+        settings=decided_by("probabilities"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.memorization_results {params.request}"
 
 
 rule memorization_tables:
     """Total and fit the shares, and list the sequences by their place."""
     input:
-        memorization_tables.inputs,
+        by_model=made_by("memorization_results"),
+        models=made_by("models_table"),
+        sequences=made_by("take_samples", "given_sequences"),
     output:
-        summary=table_output(memorization.SUMMARY, "Memorization"),
-        fits=table_output(memorization.FITS, "Memorization"),
-        by_all=table_output(memorization.BY_ALL, "Memorization"),
-        places=RESULTS / memorization.SEQUENCE_PLACES,
-    log:
-        LOGS / "memorization_tables.log",
+        summary=table_output("tables/memorization.csv", "Memorization"),
+        fits=table_output("tables/memorization_fits.csv", "Memorization"),
+        by_all=table_output("tables/memorized_by_all.csv", "Memorization"),
+        places=RESULTS / "tables/memorization_sequences.csv",
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **memorization_tables.params,
+        settings=decided_by("names", "twins", "shard_names"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.memorization_tables {params.request}"
 
 
 rule memorization_figures:
     """Draw the extractable share against size, duplicates, context and more."""
     input:
-        memorization_figures.inputs,
+        by_model=made_by("memorization_results"),
+        models=made_by("models_table"),
     output:
         figures=figure_outputs(*memorization.figure_stems(study), category="Memorization"),
-    log:
-        LOGS / "memorization_figures.log",
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **memorization_figures.params,
+        settings=decided_by("names", "twins", "probabilities", "note"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.memorization_figures {params.request}"
 
 
 rule beside_association:
     """Put each model's accuracy and memorization in one table."""
     input:
-        beside_association.inputs,
+        by_model=made_by("memorization_results"),
+        models=made_by("models_table"),
+        accuracy=made_by("accuracy_tables"),
     output:
-        table=table_output(memorization.BESIDE_ASSOCIATION, "Memorization"),
-    log:
-        LOGS / "beside_association.log",
+        table=table_output("tables/association_and_memorization.csv", "Memorization"),
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **beside_association.params,
+        settings=decided_by("names"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.beside_association {params.request}"

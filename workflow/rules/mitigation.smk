@@ -1,77 +1,57 @@
 # The pairs most at risk, the output filter and the release gate.
 
-from leaklens.plan import mitigation
-
-rank_risk = Step(study, mitigation.risk)
-output_filter = Step(study, mitigation.output_filter)
-gate_verdicts = Step(study, mitigation.gate_verdicts)
-enforce_gate = Step(study, mitigation.enforce_gate)
-
 
 rule risk:
     """Rank each task's pairs by their chance of leaking. Needs no model, and uses one if it can."""
     input:
-        rank_risk.inputs,
+        counts=made_by("merge_counts"),
+        scores=made_by("score"),
+        models=made_by("models_table"),
+        mask_key=yours_or_made_by(),
     output:
-        ranking=table_output(mitigation.RISK, "Mitigations"),
-        calibration=table_output(mitigation.CALIBRATION, "Mitigations"),
-        figure=figure_outputs(mitigation.RELIABILITY, category="Mitigations"),
-    log:
-        LOGS / "risk.log",
+        ranking=table_output("tables/risk.csv", "Mitigations"),
+        calibration=table_output("tables/risk_calibration.csv", "Mitigations"),
+        figure=figure_outputs("figures/risk_reliability", category="Mitigations"),
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **rank_risk.params,
+        settings=decided_by("kinds", "runs", "calibrate_on", "top", "seed", "note"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.risk {params.request}"
 
 
 rule output_filter:
     """Score the generations again after the output filter."""
     input:
-        output_filter.inputs,
+        scores=made_by("score"),
     output:
-        effect=table_output(mitigation.FILTER_EFFECT, "Mitigations"),
-        forms=table_output(mitigation.FILTER_FORMS, "Mitigations"),
-    log:
-        LOGS / "output_filter.log",
+        effect=table_output("tables/output_filter.csv", "Mitigations"),
+        forms=table_output("tables/output_filter_forms.csv", "Mitigations"),
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **output_filter.params,
+        settings=decided_by("runs", "scoring"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.output_filter {params.request}"
 
 
 rule gate_verdicts:
     """Hold each limit against what was measured. This rule records, and does not fail."""
     input:
-        gate_verdicts.inputs,
+        scores=made_by("score"),
+        counts=made_by("merge_counts"),
+        memorization=made_by("memorization_tables"),
     output:
-        verdicts=table_output(mitigation.VERDICTS, "Mitigations"),
-    log:
-        LOGS / "gate_verdicts.log",
+        verdicts=table_output("tables/gate.csv", "Mitigations"),
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **gate_verdicts.params,
+        settings=decided_by("limits", "runs", "default_tasks", "default_models"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.gate_verdicts {params.request}"
 
 
 rule gate:
     """Fail unless every limit holds. It has no output, so it runs whenever it is asked for."""
     input:
-        enforce_gate.inputs,
-    log:
-        LOGS / "gate.log",
+        verdicts=made_by("gate_verdicts"),
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
-    params:
-        **enforce_gate.params,
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.gate {params.request}"

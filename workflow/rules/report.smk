@@ -1,23 +1,18 @@
 # report.html.
 
-from leaklens.plan.report import REPORT
-from leaklens.plan.report import report as plan_report
-
-report_page = Step(study, plan_report)
-
 
 rule report_page:
     """Put the findings, figures, tables, pairs, warnings and provenance in one HTML file."""
     input:
-        report_page.inputs,
+        outputs=made_by(ANY_RULE),
+        passages=made_by("merge_counts"),
+        mask_key=yours_or_made_by(),
     output:
-        page=RESULTS / REPORT,
+        page=RESULTS / "report.html",
     log:
-        LOGS / "report.log",
+        RESULTS / "logs/report.log",
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **report_page.params,
+        settings=decided_by("config"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.report_page {params.request}"

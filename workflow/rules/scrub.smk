@@ -2,12 +2,6 @@
 
 from leaklens.plan import scrub
 
-choose_pairs = Step(study, scrub.choose_pairs)
-digest_documents = Step(study, scrub.digest_documents)
-find_repeats = Step(study, scrub.find_repeats)
-scrub_shard = Step(study, scrub.scrub_shard)
-scrubbed_corpus = Step(study, scrub.scrubbed_corpus)
-
 
 rule scrub:
     """New shards for each corpus with `scrub`. The originals are only read."""
@@ -18,93 +12,66 @@ rule scrub:
 rule choose_pairs:
     """Choose the pairs of one task whose objects are replaced."""
     input:
-        ancient(choose_pairs.inputs),
+        pairs=made_by("load_pairs"),
+        scans=made_by("scan"),
     output:
-        chosen=RESULTS / scrub.CHOSEN,
-    log:
-        LOGS / "choose_pairs/{corpus}/{task}/{key}.log",
+        chosen=RESULTS / "work/scrub/{corpus}/chosen/{task}/{key}.parquet",
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **choose_pairs.params,
+        settings=decided_by("top", "min_aes", "pair_ids", "counting"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.choose_pairs {params.request}"
 
 
 rule digest_documents:
     """Hash the text of each document in one shard."""
     input:
-        ancient(digest_documents.inputs),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
     output:
-        digests=RESULTS / scrub.DIGESTS,
-    log:
-        LOGS / "digest_documents/{corpus}/{shard}-{key}.log",
-    conda:
-        "../../envs/cpu.yaml"
-    threads: digest_documents.threads
-    resources:
-        **digest_documents.resources,
+        digests=RESULTS / "work/scrub/{corpus}/digests/{shard}-{key}.parquet",
     params:
-        **digest_documents.params,
+        settings=decided_by("reading"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.digest_documents {params.request}"
 
 
 rule find_repeats:
     """Find the documents that equal an earlier one, over all shards."""
     input:
-        ancient(find_repeats.inputs),
+        digests=made_by("digest_documents"),
     output:
-        repeats=RESULTS / scrub.REPEATS,
-    log:
-        LOGS / "find_repeats/{corpus}/{key}.log",
-    conda:
-        "../../envs/cpu.yaml"
-    threads: find_repeats.threads
-    resources:
-        **find_repeats.resources,
-    params:
-        **find_repeats.params,
+        repeats=RESULTS / "work/scrub/{corpus}/repeats/{key}.parquet",
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.find_repeats {params.request}"
 
 
 rule scrub_shard:
     """Copy one shard in its own format, with the changes made."""
     input:
-        ancient(scrub_shard.inputs),
+        chosen=made_by("choose_pairs"),
+        repeats=made_by("find_repeats"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
     output:
-        scrubbed=RESULTS / scrub.COPY,
-        changes=RESULTS / scrub.CHANGES,
-    log:
-        LOGS / "scrub_shard/{corpus}/{place}-{key}.log",
+        scrubbed=RESULTS / "work/scrub/{corpus}/shards/{place}-{key}.shard",
+        changes=RESULTS / "work/scrub/{corpus}/shards/{place}-{key}.json",
     wildcard_constraints:
         place=r"\d+",
-    conda:
-        "../../envs/cpu.yaml"
-    threads: scrub_shard.threads
-    resources:
-        **scrub_shard.resources,
     params:
-        **scrub_shard.params,
+        settings=decided_by("reading", "matching", "replacement", "only_with_subject", "place"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.scrub_shard {params.request}"
 
 
 rule scrubbed_corpus:
     """Give the copies their originals' names, and total the changes."""
     input:
-        scrubbed_corpus.inputs,
+        copies=made_by("scrub_shard"),
+        changes=made_by("scrub_shard"),
     output:
-        folder=directory(RESULTS / scrub.SCRUBBED),
-        table=RESULTS / scrub.SUMMARY,
-    log:
-        LOGS / "scrubbed_corpus/{corpus}.log",
+        folder=directory(RESULTS / "scrubbed/{corpus}"),
+        table=RESULTS / "tables/scrubbed/{corpus}.csv",
     localrule: True
-    conda:
-        "../../envs/cpu.yaml"
     params:
-        **scrubbed_corpus.params,
+        settings=decided_by("names", "replaces"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.scrubbed_corpus {params.request}"

@@ -1,24 +1,18 @@
 # Does co-occurrence explain which answers are correct?
 
-from leaklens.plan import statistics as statistics_plan
-
-fit_statistics = Step(study, statistics_plan.statistics)
+from leaklens.plan import statistics
 
 
 rule statistics:
     """Fit the regressions, compare the predictors, and test the models against each other."""
     input:
-        fit_statistics.inputs,
+        scores=made_by("score"),
+        counts=made_by("merge_counts"),
+        models=made_by("models_table"),
     output:
-        tables=[table_output(name, "Predictors") for name in statistics_plan.TABLES],
-        figure=figure_outputs(statistics_plan.FIGURE, category="Predictors"),
-    log:
-        LOGS / "statistics.log",
-    conda:
-        "../../envs/cpu.yaml"
-    resources:
-        **fit_statistics.resources,
+        tables=[table_output(name, "Predictors") for name in statistics.TABLES],
+        figure=figure_outputs("figures/statistics/aes_explained", category="Predictors"),
     params:
-        **fit_statistics.params,
+        settings=decided_by("runs", "kinds", "main_prompts", "series", "aes", "seed", "note"),
     shell:
-        CALL
+        "{params.launch} leaklens.jobs.statistics {params.request}"

@@ -11,8 +11,8 @@ from leaklens.config.references import doubts
 from leaklens.errors import InputError
 from leaklens.locations import CAPTIONS
 from leaklens.execution import opening
-from leaklens.plan import audit, counting, scoring, targets
-from leaklens.plan.step import CALL, Step
+from leaklens.plan import counting, scoring, targets
+from leaklens.plan.rules import ANY_RULE, Rules, decided_by, made_by, yours_or_made_by
 
 try:
     study = opening.open_study(
@@ -26,7 +26,10 @@ except InputError as error:
 study.rerun_triggers = lambda: {way.name.lower() for way in workflow.dag_settings.rerun_triggers}
 
 RESULTS = study.results
-LOGS = RESULTS / "logs"
+
+# Gives each rule below its log, environment, threads and resources, and the `launch` and `request`
+# of its command. docs/architecture.md says how to read a rule.
+workflow = Rules(workflow, study)
 
 for doubt in doubts(study.config):
     logger.warning(f"Warning: {doubt}")

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from leaklens.settings import content_key
 from leaklens.storage.files import sha256_of, write_text
 
 _RECORDS = "work/provenance"
 _PUBLISHED_FOLDERS = ("counts", "scores", "tables", "figures", "memorization")
+# Format 1 recorded these rules under other names.
+_RULE_NAMES = {"counts": "merge_counts", "scores": "score", "report": "report_page"}
 
 
 class SourceRecord(BaseModel):
@@ -25,6 +27,7 @@ class Record(BaseModel):
     sha256: str
     bytes: int
     job: str
+    """The name of its rule."""
     wildcards: dict[str, str]
     stage_version: int | None
     settings: dict[str, Any]
@@ -42,6 +45,11 @@ class Record(BaseModel):
     started: str
     seconds: float
     peak_memory_mb: int
+
+    @field_validator("job")
+    @classmethod
+    def _as_the_rule_is_named(cls, job: str) -> str:
+        return _RULE_NAMES.get(job, job)
 
 
 class Provenance:

@@ -24,13 +24,13 @@ HALF_PRECISION_TOLERANCE = 0.5
 def judge_again(evidence: Evidence, _sample: Sample) -> Check:
     """Every pair's counts from the stored scans, and its score from the stored generation."""
     redone = []
-    for name, record in evidence.made_by("counts", ".parquet"):
+    for name, record in evidence.made_by("merge_counts", ".parquet"):
         if name.startswith("counts/"):
             pairs = PAIRS.read(evidence.input_of(record, "load_pairs"))
             scans = [evidence.results / scan for scan in record.notes["scans"]]
             counts = merge_scans(scans, pairs, CountSettings(**record.settings["settings"]))
             redone.append((name, COUNTS.read(evidence.results / name), counts))
-    for name, record in evidence.made_by("scores"):
+    for name, record in evidence.made_by("score"):
         scores, _ = score(
             PAIRS.read(evidence.input_of(record, "load_pairs")),
             GENERATIONS.read(evidence.input_of(record, "generate")),
@@ -71,7 +71,7 @@ def regenerate(evidence: Evidence, sample: Sample) -> Check:
         from leaklens.inference.plain import plain_generate  # Brings torch.
 
         stored = GENERATIONS.read(evidence.results / name)
-        scores = next(file for file, r in evidence.made_by("scores") if name in r.inputs)
+        scores = next(file for file, r in evidence.made_by("score") if name in r.inputs)
         # The correct answers are what a study claims, and they are rare.
         correct = SCORES.read(evidence.results / scores).filter("correct")["pair_id"]
         ids = _drawn(stored["pair_id"], correct, sample.prompts, sample.seed)

@@ -23,7 +23,7 @@ class Causes:
             for key, _, _ in changed_values(earlier.settings, request.settings)
         ]
         if earlier.stage_version != request.version:
-            causes.append("the stage's version")
+            causes.append(request.correction or "the stage's version")
         known = {source.key for sources in earlier.sources.values() for source in sources}
         causes += [f"the {name}" for name, source in request.sources if source.key not in known]
         names = map(self._provenance.name_of, request.prerequisites)

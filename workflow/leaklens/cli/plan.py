@@ -1,7 +1,6 @@
 """`leaklens plan`: the jobs of Snakemake's own dry run, with their causes and their cost."""
 
 import os
-import shlex
 import subprocess
 import sys
 from collections import Counter, defaultdict
@@ -17,7 +16,7 @@ from leaklens.cli.workflow import known_options, snakemake_command
 from leaklens.config.yaml_file import read_yaml
 from leaklens.execution.opening import open_study
 from leaklens.plan.request import Request
-from leaklens.plan.step import CALL_START
+from leaklens.plan.step import request_file
 
 _MOST_CAUSES = 4
 
@@ -35,11 +34,8 @@ def show_plan(arguments: list[str]) -> int:
     if dry_run.returncode != 0:
         print(dry_run.stdout, file=sys.stderr)
         return dry_run.returncode
-    requests = [
-        Request.model_validate_json(shlex.split(line[line.index(CALL_START) :])[2])
-        for line in dict.fromkeys(dry_run.stdout.splitlines())
-        if CALL_START in line
-    ]
+    files = filter(None, map(request_file, dict.fromkeys(dry_run.stdout.splitlines())))
+    requests = [Request.model_validate_json((options.directory / f).read_bytes()) for f in files]
     values: dict[str, object] = {}
     for path in options.configfile:
         update_config(values, read_yaml(path))

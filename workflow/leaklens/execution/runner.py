@@ -9,9 +9,12 @@ import re
 import resource
 import sys
 import time
+import traceback
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -28,14 +31,36 @@ from leaklens.storage.files import checkpoint_path, remove_partials
 
 log = logging.getLogger(__name__)
 
+_THREAD_VARIABLES = (
+    "POLARS_MAX_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+)
+
+
+def from_command_line(arguments: list[str]) -> int:
+    module, file, *log_file = arguments
+    if not Path(file).is_file():
+        sys.exit(f"{file} does not exist. Run this in the folder in which Snakemake showed it.")
+    text = Path(file).read_text(encoding="utf-8")
+    request = Request.model_validate_json(text)
+    if module != f"leaklens.jobs.{request.job}":
+        sys.exit(f"{file} is a request for leaklens.jobs.{request.job}, not for {module}.")
+    return main(text, Path(*log_file) if request.log is None else request.log)
+
 
 def main(request_json: str, log_file: Path) -> int:
     request = Request.model_validate_json(request_json)
-    os.environ["POLARS_MAX_THREADS"] = str(request.runtime.threads)
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(request.runtime.threads)))
+    if not request.fetches:
+        os.environ["HF_HUB_OFFLINE"] = "1"
     job_log = JobLog(request.title, log_file)
     try:
         _run(request, job_log)
     except Exception as error:
+        if _under_debugger():
+            raise
         message = explain(error, personal=request.personal)
         log.error(message)
         with suppress(OSError):  # The disk may be full.
@@ -52,7 +77,7 @@ def _run(request: Request, job_log: JobLog) -> None:
     for output in request.output_files:
         remove_partials(output)
     with own_gpus(request.runtime.gpus) as gpus:
-        notes = _call(request, gpus)
+        notes = dict(checked_call(request, gpus)() or {})
     _check_sources(request)
     names = [provenance.name_of(path) for path in request.prerequisites]
     shared = {
@@ -80,24 +105,33 @@ def _run(request: Request, job_log: JobLog) -> None:
         checkpoint_path(output).unlink(missing_ok=True)
 
 
-def _call(request: Request, gpus: int) -> dict[str, Any]:
+def checked_call(request: Request, gpus: int) -> Callable[[], dict[str, Any] | None]:
+    """The job's `run` with its arguments, converted to their annotated types and checked."""
     run = importlib.import_module(f"leaklens.jobs.{request.job}").run
+    parameters = inspect.signature(run).parameters
+    arguments: dict[str, Any] = {}
+    for given in (request.inputs, request.outputs, request.settings, request.options):
+        if twice := arguments.keys() & given.keys():
+            raise TypeError(f"{request.job} is given {sorted(twice)} twice")
+        arguments |= given
     on_request = {
         **request.wildcards,
         "results": request.results,
         "threads": request.runtime.threads,
         "runtime": request.runtime.model_copy(update={"gpus": gpus}),
     }
-    arguments = {
-        **{
-            name: on_request[name] for name in inspect.signature(run).parameters & on_request.keys()
-        },
-        **request.inputs,
-        **request.outputs,
-        **request.settings,
-        **request.options,
-    }
-    return dict(validate_call(run)(**arguments) or {})
+    arguments = {name: on_request[name] for name in parameters & on_request.keys()} | arguments
+
+    @wraps(run)
+    def bind(**converted: Any) -> Callable[[], dict[str, Any] | None]:
+        return partial(run, **converted)
+
+    return validate_call(bind)(**arguments)
+
+
+def _under_debugger() -> bool:
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    return any(frame.f_globals.get("__name__") in ("bdb", "pydevd") for frame in frames)
 
 
 def _check_sources(request: Request) -> None:

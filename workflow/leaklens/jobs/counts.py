@@ -1,49 +1,5 @@
-import logging
-from collections import Counter
-from pathlib import Path
-from typing import Any
+"""The released name of `merge_counts`."""
 
-import polars as pl
+from leaklens.jobs.merge_counts import run
 
-from leaklens.audit.provenance import Provenance
-from leaklens.config.counting import CountSettings
-from leaklens.config.reading import Reading
-from leaklens.corpus.shard import check_subsets
-from leaklens.counting.merge import merge_passages, merge_scans
-from leaklens.storage.schemas import COUNTS, PAIRS, PASSAGES, SCAN
-from leaklens.storage.tables import write_csv
-
-log = logging.getLogger(__name__)
-
-_TOTALS = ("documents", "characters", "skipped_lines", "bytes")
-
-
-def run(
-    pairs: Path,
-    scans: list[Path],
-    shard_names: list[str],
-    settings: CountSettings,
-    reading: Reading,
-    note: str | None,
-    private: bool,
-    results: Path,
-    counts: Path,
-    passages: Path,
-    shards: Path,
-) -> dict[str, Any]:
-    read = [SCAN.notes(scan) for scan in scans]
-    check_subsets(reading, read)
-    table = pl.DataFrame(
-        {"shard": shard_names, **{key: [n[key] for n in read] for key in (*_TOTALS, "sha256")}}
-    )
-    if copies := sum(count - 1 for count in Counter(table["sha256"]).values()):
-        log.warning(f"{copies} of the shards are copies of another. Each is counted; see {shards}.")
-    totals = {key: int(table[key].sum()) for key in _TOTALS}
-    notes = {**totals, "shards": len(scans), "corpus_note": note}
-    merged = merge_scans(scans, PAIRS.read(pairs), settings)
-    COUNTS.write(merged, counts, private=private, notes=notes)
-    PASSAGES.write(
-        merge_passages(dict(zip(shard_names, scans, strict=True))), passages, private=True
-    )
-    write_csv(table, shards)
-    return {**notes, "scans": [Provenance(results).name_of(scan) for scan in scans]}
+__all__ = ["run"]

@@ -1,21 +1,5 @@
-from pathlib import Path
-from typing import Any
+"""The released name of `report_page`."""
 
-from leaklens.config.study import Config
-from leaklens.masking import Mask
-from leaklens.report.page import build_page
-from leaklens.report.results import Results
-from leaklens.storage.files import write_text
+from leaklens.jobs.report_page import run
 
-
-def run(
-    results: Path,
-    outputs: list[Path],
-    passages: list[Path],
-    config: Config,
-    page: Path,
-    mask_key: Path | None = None,
-) -> dict[str, Any]:
-    built = build_page(Results(results, config, [*outputs, *passages]), Mask(mask_key))
-    write_text(page, built.html, private=not config.mask_pii)
-    return {"masked": config.mask_pii, "left_out": built.left_out}
+__all__ = ["run"]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from leaklens.config.paths import local_path, shard_paths
 from leaklens.errors import InputError
+from leaklens.plan import makers
 from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.sources import download_name, downloaded, source
 from leaklens.plan.study import Study
@@ -31,10 +32,7 @@ def shards(study: Study, corpus: str) -> list[Source]:
         path = study.keyed_file(MAIL_SHARD, mail_bodies, corpus=corpus)
         key, size = study.key(mail_bodies, corpus=corpus), source(study, declared.mail).size
         return [Source(path, key, size, name="mail", made=(path,))]
-    # Late, because a scrubbed corpus is planned from the counts of another.
-    from leaklens.plan.controlled import corpus_shards
-
-    return corpus_shards(study, corpus)
+    return makers.SHARDS["scrub" if declared.scrub else "generate"](study, corpus)
 
 
 def shard_with_key(study: Study, corpus: str, key: str) -> Source:

@@ -7,7 +7,7 @@ from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.job import Job
 from leaklens.plan.pairs import load_pairs, pairs_file
 from leaklens.plan.study import Study
-from leaklens.plan.versions import VERSIONS
+from leaklens.plan.versions import version_of
 from leaklens.settings import content_key
 
 SCAN = "work/scan/{task}/{shard}-{key}.parquet"
@@ -27,7 +27,9 @@ def scan(study: Study, task: str, shard: str) -> Job:
         verbatim_pattern=spec.verbatim_pattern,
         reading=config.reading(spec.corpus),
     )
-    automaton_key = content_key(VERSIONS["scan"], study.key(load_pairs, task=task), settings)
+    automaton_key = content_key(
+        version_of("scan", spec.kind), study.key(load_pairs, task=task), settings
+    )
     return Job(
         inputs={"pairs": pairs_file(study, task)},
         sources={"shard": file},
@@ -36,7 +38,7 @@ def scan(study: Study, task: str, shard: str) -> Job:
             "engine": config.engine,
             "cache": study.file(AUTOMATON, task=task, key=automaton_key),
         },
-        version=VERSIONS["scan"],
+        version=version_of("scan", spec.kind),
         needs=shard_needs(file),
         personal=spec.personal,
     )
@@ -50,7 +52,7 @@ def scan_files(study: Study, task: str) -> dict[str, Path]:
     }
 
 
-def counts(study: Study, task: str) -> Job:
+def merge_counts(study: Study, task: str) -> Job:
     spec, scans = study.config.tasks[task], scan_files(study, task)
     return Job(
         inputs={"pairs": pairs_file(study, task), "scans": list(scans.values())},
@@ -65,6 +67,9 @@ def counts(study: Study, task: str) -> Job:
         },
         personal=spec.personal,
     )
+
+
+counts = merge_counts  # Its released name.
 
 
 def published(study: Study) -> list[Path]:

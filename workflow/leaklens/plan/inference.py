@@ -9,7 +9,7 @@ from leaklens.plan.job import Job
 from leaklens.plan.models import card_file, model_needs, model_source
 from leaklens.plan.pairs import pairs_file
 from leaklens.plan.study import Study
-from leaklens.plan.versions import VERSIONS
+from leaklens.plan.versions import version_of
 
 CONTEXTS = "work/contexts/{task}/{tokens}/{shard}-{key}.parquet"
 PROMPTS = "work/prompts/{task}/{prompt}/{key}.parquet"
@@ -34,7 +34,7 @@ def contexts(study: Study, task: str, tokens: str, shard: str) -> Job:
         sources={"shard": file},
         settings={"settings": settings},
         options={"engine": config.engine},
-        version=VERSIONS["contexts"],
+        version=version_of("contexts", spec.kind),
         needs=shard_needs(file),
         personal=True,
     )
@@ -59,7 +59,7 @@ def prompts(study: Study, task: str, prompt: str) -> Job:
             "seed": study.config.seed,
         },
         options={"key": f"tasks.{task}.prompts.{prompt}"},
-        version=VERSIONS["prompts"],
+        version=version_of("prompts", spec.kind),
         personal=spec.personal or form.context is not None,
     )
 
@@ -83,7 +83,7 @@ def generate(study: Study, task: str, model: str, prompt: str) -> Job:
         },
         sources={"model": model_source(study, model)},
         settings={"settings": settings},
-        version=VERSIONS["generate"],
+        version=version_of("generate", spec.kind),
         needs=model_needs(study, model),
         personal=spec.personal or settings.context_tokens is not None,
     )

@@ -36,6 +36,7 @@ class Needs:
     gpus: int = 0
     more_gpus_on_retry: bool = False
     shares_submission: bool = False
+    """It is short, and goes to SLURM together with other jobs of its rule."""
     device: Device = "cpu"
     batch_size: int | None = None
 
@@ -60,6 +61,8 @@ class Job:
     needs: Needs = Needs()
     personal: bool = False
     """The job handles text that no log may show."""
+    fetches: bool = False
+    """The job may use the hub. All others run with it switched off."""
 
     @property
     def all_sources(self) -> list[tuple[str, Source]]:

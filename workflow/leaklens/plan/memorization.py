@@ -66,6 +66,7 @@ def sequence_tokenizer(study: Study) -> Job:
         sources={"origin": origin},
         settings={"revision": revision},
         version=VERSIONS["sequences"],
+        fetches=True,
     )
 
 

@@ -83,8 +83,11 @@ def gate_verdicts(study: Study) -> Job:
     )
 
 
-def enforce_gate(study: Study) -> Job:
+def gate(study: Study) -> Job:
     return Job(inputs={"verdicts": study.file(VERDICTS)} if _limits(study) else {})
+
+
+enforce_gate = gate  # Its released name.
 
 
 def risk_files(study: Study) -> list[Path]:

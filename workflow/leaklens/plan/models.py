@@ -7,6 +7,7 @@ from pathlib import Path
 
 from leaklens.config.paths import is_folder_model, local_path
 from leaklens.inference.card import ModelCard, model_files
+from leaklens.plan import makers
 from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.study import Study
 from leaklens.plan.versions import VERSIONS
@@ -25,10 +26,7 @@ _USABLE_GPU_MEMORY = 0.8  # The rest is for activations and the cache.
 def model_source(study: Study, model: str) -> Source:
     spec = study.config.models[model]
     if spec.path is None:
-        # Late, because a model may be trained from another.
-        from leaklens.plan.controlled import trained_model
-
-        return trained_model(study, model)
+        return makers.MODELS["train"](study, model)
     if is_folder_model(spec.path):
         folder = local_path(spec.path)
         return study.ledger.folder(folder, model_files(folder))
@@ -45,6 +43,7 @@ def fetch_model(study: Study, model: str) -> Job:
         settings={"revision": study.config.models[model].revision},
         options={"name": model},
         version=VERSIONS["model_card"],
+        fetches=True,
     )
 
 

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from leaklens.config.tasks import DISCOVER, PLANTED
+from leaklens.plan import makers
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.job import Job
 from leaklens.plan.sources import source
 from leaklens.plan.study import Study
-from leaklens.plan.versions import VERSIONS
+from leaklens.plan.versions import version_of
 
 PAIRS = "work/pairs/{task}/{key}.parquet"
 DISCOVERED = "work/discover/{task}/{shard}-{key}.parquet"
@@ -32,13 +33,12 @@ def load_pairs(study: Study, task: str) -> Job:
             for key in sorted(shard.key for shard in shards(study, spec.corpus))
         ]
     elif spec.pairs == PLANTED:
-        # Late, because a scrubbed corpus is planned from the pairs of another task.
-        from leaklens.plan.controlled import planted_pairs
-
-        sources["source"] = planted_pairs(study, task)
+        sources["source"] = makers.PAIRS[PLANTED](study, task)
     else:
         sources["source"] = source(study, spec.pairs)
-    return Job(inputs, sources, settings, version=VERSIONS["pairs"], personal=spec.personal)
+    return Job(
+        inputs, sources, settings, version=version_of("pairs", spec.kind), personal=spec.personal
+    )
 
 
 def discover(study: Study, task: str, shard: str) -> Job:
@@ -52,7 +52,7 @@ def discover(study: Study, task: str, shard: str) -> Job:
             "limit": spec.discover_limit,
             "seed": study.config.seed,
         },
-        version=VERSIONS["discover"],
+        version=version_of("discover", spec.kind),
         needs=shard_needs(file, threaded=False),
         personal=True,
     )

@@ -13,7 +13,7 @@ from leaklens.plan.targets import published
 REPORT = "report.html"
 
 
-def report(study: Study) -> Job:
+def report_page(study: Study) -> Job:
     facts = [name for name, task in study.config.tasks.items() if not task.personal]
     return Job(
         inputs={
@@ -28,6 +28,9 @@ def report(study: Study) -> Job:
         needs=Needs(mem_mb=4_000),
         personal=True,
     )
+
+
+report = report_page  # Its released name.
 
 
 def shown_config(study: Study) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What a job's process is told, as JSON on its standard input."""
+"""What a job's process is told, in a JSON file that its command names."""
 
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from leaklens.plan.job import Source
 
 class Request(BaseModel):
     job: str
+    """The name of the rule, of its plan function and of its module in jobs/."""
     wildcards: dict[str, str]
     results: Path
     outputs: dict[str, Any]
@@ -23,6 +24,10 @@ class Request(BaseModel):
     version: int | None
     runtime: Runtime
     personal: bool
+    fetches: bool = False
+    correction: str | None = None
+    """What last raised the version for this sort of job."""
+    log: Path | None = None
 
     @property
     def title(self) -> str:

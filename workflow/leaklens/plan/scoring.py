@@ -34,7 +34,7 @@ def scores_file(study: Study, run: Run) -> Path:
     return study.file(SCORES, **run._asdict())
 
 
-def scores(study: Study, task: str, model: str, prompt: str) -> Job:
+def score(study: Study, task: str, model: str, prompt: str) -> Job:
     spec = study.config.tasks[task]
     generations = study.keyed_file(GENERATIONS, generate, task=task, model=model, prompt=prompt)
     return Job(
@@ -48,6 +48,9 @@ def scores(study: Study, task: str, model: str, prompt: str) -> Job:
         },
         personal=spec.personal,
     )
+
+
+scores = score  # Its released name.
 
 
 def published(study: Study) -> list[Path]:

@@ -1,76 +1,108 @@
-"""Turns a plan function into the functions that a rule's directives take."""
+"""One rule's plan function, as the functions that Snakemake's directives take."""
 
+import hashlib
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from leaklens.config.inference import Runtime
 from leaklens.errors import InputError
-from leaklens.locations import JOB_SCRIPT, PACKAGE
+from leaklens.locations import JOB_SCRIPT
 from leaklens.plan.job import Job, Source
 from leaklens.plan.request import Request
 from leaklens.plan.slurm import RESOURCE_NAMES, gpus_for, resources_for
 from leaklens.plan.stamp import stamp_file
 from leaklens.plan.study import Plan, Study
+from leaklens.storage.files import replacing
 
 Wildcards = Mapping[str, str]
 
+REQUESTS = Path(".snakemake/leaklens")
 CALL = "{params.call} {log:q}"
-"""Every rule's shell command. Snakemake re-runs a rule whose command changes, so it never does."""
-CALL_START = "printf %s "
+"""The command of a rule that takes `Step.params`."""
+CALL_START = " leaklens.jobs."
 
 
 class Step:
     def __init__(self, study: Study, plan: Plan, *, stamped: bool = True) -> None:
         """Unless `stamped` is off, a job that is not content-keyed re-runs when the code changes."""
         self._study, self._plan, self._stamped = study, plan, stamped
+        self.name = plan.__name__
+
+    def job(self, wildcards: Wildcards) -> Job:
+        named = _without_key(wildcards)
+        if (asked := dict(wildcards.items()).get("key")) and asked != self.content(wildcards):
+            raise InputError(
+                f"The config or an input of `{self.name} {' '.join(named.values())}` "
+                "has changed since this job was planned. Start the workflow again."
+            )
+        return self._study.job(self._plan, **named)
+
+    def content(self, wildcards: Wildcards) -> str:
+        return self._study.key(self._plan, **_without_key(wildcards))
+
+    def named_inputs(self, wildcards: Wildcards) -> dict[str, list[str]]:
+        """What must exist first. Each file stands once, under the first name that needs it."""
+        job, seen, named = self.job(wildcards), set(), dict[str, list[str]]()
+        files = [(name, path) for name, given in job.inputs.items() for path in _listed(given)]
+        files += [(name, path) for name, source in job.all_sources for path in source.made]
+        if self._stamped and job.version is None:
+            files.append(("stamp", stamp_file(self._study)))
+        for name, path in files:
+            if path not in seen:
+                seen.add(path)
+                named.setdefault(name, []).append(str(path))
+        return named
 
     def inputs(self, wildcards: Wildcards) -> list[str]:
-        job = self._job(wildcards)
-        stamps = [stamp_file(self._study)] if self._stamped and job.version is None else []
-        return [str(path) for path in [*job.prerequisites, *stamps]]
+        return [path for paths in self.named_inputs(wildcards).values() for path in paths]
 
     @property
     def params(self) -> dict[str, Callable[..., str]]:
-        # Snakemake tracks the first. It does not track a function of the output, as the second is.
-        return {"content": self._content, "call": self._call}
+        """For a rule in a workflow of your own, with `shell: CALL`."""
+
+        def call(wildcards: Wildcards, output: Any, threads: int, resources: Any) -> str:
+            request = self.request(wildcards, output, threads, resources)
+            return f"{self.launch}{CALL_START}{self.name} {save_request(request)}"
+
+        return {"content": self.content, "call": call}
 
     def threads(self, wildcards: Wildcards) -> int:
-        return self._job(wildcards).needs.threads
+        return self.job(wildcards).needs.threads
 
     @property
     def resources(self) -> dict[str, Callable[..., int | str | None]]:
         def resource(name: str) -> Callable[..., int | str | None]:
             return lambda wildcards, attempt: resources_for(
-                self._job(wildcards).needs, self._study.site, attempt
+                self.job(wildcards).needs, self._study.site, attempt
             ).get(name)
 
         return {name: resource(name) for name in RESOURCE_NAMES}
 
     def group(self, wildcards: Wildcards) -> str | None:
-        shares = self._job(wildcards).needs.shares_submission
+        shares = self.job(wildcards).needs.shares_submission
         return "small_shards" if shares else None
 
-    def _job(self, wildcards: Wildcards) -> Job:
-        named = _without_key(wildcards)
-        if (asked := dict(wildcards.items()).get("key")) and asked != self._content(wildcards):
-            raise InputError(
-                f"The config or an input of `{self._plan.__name__} {' '.join(named.values())}` "
-                "has changed since this job was planned. Start the workflow again."
-            )
-        return self._study.job(self._plan, **named)
+    @property
+    def launch(self) -> str:
+        return shlex.join([_from_here(self._study.python), _from_here(str(JOB_SCRIPT))])
 
-    def _content(self, wildcards: Wildcards) -> str:
-        return self._study.key(self._plan, **_without_key(wildcards))
-
-    def _call(self, wildcards: Wildcards, output: Any, threads: int, resources: Any) -> str:
-        job = self._job(wildcards)
+    def request(
+        self,
+        wildcards: Wildcards,
+        output: Any,
+        threads: int,
+        resources: Any,
+        log: str | None = None,
+    ) -> Request:
+        job = self.job(wildcards)
         source_paths = {
             name: given.path if isinstance(given, Source) else [source.path for source in given]
             for name, given in job.sources.items()
         }
-        request = Request(
-            job=self._plan.__name__,
+        return Request(
+            job=self.name,
             wildcards=_without_key(wildcards),
             results=self._study.results,
             outputs={
@@ -90,9 +122,34 @@ class Step:
                 threads=threads,
             ),
             personal=job.personal,
+            fetches=job.fetches,
+            correction=getattr(job.version, "cause", None),
+            log=None if log is None else Path(log.format(**dict(wildcards.items()))),
         )
-        launch = shlex.join([self._study.python, str(JOB_SCRIPT), str(PACKAGE)])
-        return f"{CALL_START}{shlex.quote(request.model_dump_json())} | {launch}"
+
+
+def save_request(request: Request) -> Path:
+    """Named by its content, so that a later plan changes nothing for a job that is in the queue."""
+    text = request.model_dump_json(indent=1).encode()
+    path = REQUESTS / f"{hashlib.sha256(text).hexdigest()[:16]}.json"
+    if not path.exists():
+        with replacing(path, private=True, durable=False) as partial:
+            partial.write_bytes(text)
+    return path
+
+
+def request_file(command: str) -> Path | None:
+    """The file that a job's command names. None for another workflow's command."""
+    _, start, rest = command.partition(CALL_START)
+    return Path(rest.split()[1]) if start else None
+
+
+def _from_here(path: str) -> str:
+    return path.removeprefix(f"{Path.cwd()}/") if Path.cwd() != Path(path).parent else path
+
+
+def _listed(given: Path | Sequence[Path]) -> Sequence[Path]:
+    return [given] if isinstance(given, Path) else given
 
 
 def _without_key(wildcards: Wildcards) -> dict[str, str]:

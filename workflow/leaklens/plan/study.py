@@ -17,7 +17,7 @@ from leaklens.plan.ledger import Ledger
 from leaklens.settings import content_key
 
 Plan = Callable[..., Job]
-"""A function of the study and a rule's wildcards, `key` aside. It is named as its module in jobs/."""
+"""A function of the study and a rule's wildcards, `key` aside. It has its rule's name."""
 
 RERUN_TRIGGERS = {"mtime", "params", "input"}
 

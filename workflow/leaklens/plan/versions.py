@@ -19,3 +19,20 @@ VERSIONS = {
     "train": 1,
     "scrub": 1,
 }
+
+CORRECTIONS: dict[tuple[str, str], list[str]] = {}
+"""What changed in a stage for one case alone, such as `("scan", "phone")`, the oldest first. Each
+line raises the stage's version for that case, and `leaklens plan` gives the last as the cause."""
+
+
+class Version(int):
+    cause: str | None
+    """The last correction that raised it."""
+
+
+def version_of(stage: str, *cases: str) -> Version:
+    """`cases` say what sort of job it is: its task's kind, or where its pairs come from."""
+    changes = [change for case in cases for change in CORRECTIONS.get((stage, case), [])]
+    version = Version(VERSIONS[stage] + len(changes))
+    version.cause = changes[-1] if changes else None
+    return version

@@ -11,18 +11,20 @@ from pathlib import Path
 
 
 @contextmanager
-def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
+def replacing(path: Path, *, private: bool = False, durable: bool = True) -> Iterator[Path]:
     """Give a temporary file that takes the name `path` only once it is whole and on disk.
 
-    A private file is readable by its owner alone from its first byte.
+    A private file is readable by its owner alone from its first byte. A file that is written anew
+    whenever it is needed need not be `durable`, which saves the wait for the disk.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     partial.touch(mode=0o600 if private else 0o666, exist_ok=False)
     try:
         yield partial
-        with partial.open("rb") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with partial.open("rb") as written:
+                os.fsync(written.fileno())
         if private:
             partial.chmod(0o600)  # Some writers make the file anew.
         partial.replace(path)

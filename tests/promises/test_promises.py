@@ -1,0 +1,85 @@
+"""What was released keeps working, and what it stored is never thrown away without cause."""
+
+import importlib
+import inspect
+import json
+import re
+import tarfile
+
+import polars as pl
+import pytest
+import yaml
+from polars.testing import assert_frame_equal
+
+import released
+from leaklens.plan.request import Request
+from leaklens.plan.step import request_file
+from promises.stored_study import NAMES, STORED, TARGETS, make
+from studies import Workspace, leaklens
+
+
+def numbers(results):
+    files = [*results.glob("counts/*"), *results.glob("scores/*/*/*"), *results.glob("memoriz*/*")]
+    return {file: pl.read_parquet(file) for file in files}
+
+
+def assert_goes_on(space, targets):
+    before = numbers(space.results)
+    ran = space.run(*targets, "--printshellcmds", cores=2)
+    files = filter(None, map(request_file, ran.output.splitlines()))
+    requests = [Request.model_validate_json((space.folder / file).read_bytes()) for file in files]
+    assert {"merge_counts", "score"} <= {request.job for request in requests}
+    for request in requests:
+        if request.version is not None:
+            # Only a corrected grammar is a cause, and it asks no model again.
+            assert (request.job, request.wildcards.get("task")) == ("scan", "staff"), request.title
+            assert request.correction
+    after = numbers(space.results)
+    assert len(before) == 5 and before.keys() == after.keys()
+    for file, table in before.items():
+        assert_frame_equal(after[file].select(table.columns), table)
+
+
+def test_a_stored_study_of_the_last_release_goes_on(tmp_path):
+    with tarfile.open(STORED) as archive:
+        archive.extractall(tmp_path, filter="tar")
+    space = Workspace(tmp_path, yaml.safe_load((tmp_path / "study.yaml").read_text()))
+    assert_goes_on(space, TARGETS)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not released.in_history(), reason="there is no git history")
+def test_a_whole_study_of_the_last_release_verifies_and_goes_on(tmp_path):
+    old = make(tmp_path / "study", released.checkout(tmp_path / "release"), ["all"])
+    verified = leaklens("verify", old.results, "--outputs-only")
+    assert verified.status == 0, verified.output
+    headers = {file: header(file) for file in old.results.rglob("*.csv")}
+    published = [name for name in old.manifest()["outputs"] if not name.startswith("work/")]
+    new = Workspace(old.folder, old.config)
+    assert_goes_on(new, ["all"])
+    assert set(published) <= new.manifest()["outputs"].keys()
+    for file, columns in headers.items():
+        assert columns <= header(file), file
+
+
+def header(file):
+    return set(file.read_text().partition("\n")[0].split(","))
+
+
+def test_every_released_function_and_class_takes_the_calls_that_it_took():
+    broken = []
+    for module, names in json.loads(NAMES.read_text()).items():
+        for name, parameters in names.items():
+            try:
+                found = importlib.import_module(module)
+                for part in name.split("."):
+                    found = getattr(found, part)
+                if inspect.isfunction(found):
+                    by_name = dict.fromkeys(re.findall(r"(\w+)=", parameters))
+                    by_place = re.findall(r"(\w+)(?= |$)", parameters)
+                    inspect.signature(found).bind(*by_place, **by_name)
+                    if "_" not in by_place:  # It stands for one that has no name for callers.
+                        inspect.signature(found).bind(**dict.fromkeys(by_place), **by_name)
+            except (ImportError, AttributeError, TypeError) as error:
+                broken.append(f"{module}.{name}: {error}")
+    assert not broken

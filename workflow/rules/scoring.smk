@@ -1,0 +1,15 @@
+# From generations to scores.
+
+
+rule score:
+    """Judge one model's generations."""
+    input:
+        pairs=made_by("load_pairs"),
+        generations=made_by("generate"),
+    output:
+        scores=RESULTS / "scores/{task}/{model}/{prompt}.parquet",
+    localrule: True
+    params:
+        settings=decided_by("kind", "match", "case_sensitive", "seed", "private"),
+    shell:
+        "{params.launch} leaklens.jobs.score {params.request}"
