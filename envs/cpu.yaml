@@ -25,6 +25,7 @@ dependencies:
       - cycler==0.12.1
       - docutils==0.22.4
       - dpath==2.2.0
+      - et-xmlfile==2.0.0
       - fastjsonschema==2.22.3
       - filelock==4.7.0
       - fonttools==4.69.1
@@ -51,6 +52,7 @@ dependencies:
       - kernels==0.19.3
       - kiwisolver==1.5.1
       - llvmlite==0.50.0
+      - lxml==6.2.1
       - markdown-it-py==4.4.0
       - markupsafe==3.0.4
       - matplotlib==3.11.2
@@ -62,8 +64,10 @@ dependencies:
       - networkx==3.6.1
       - numba==0.68.1
       - numpy==2.4.6
+      - odfdo==3.27.3
       - opacus==1.6.0
       - openai==3.76.1
+      - openpyxl==3.1.5
       - opt-einsum==3.4.0
       - packaging==25.0
       - pandas==3.1.2
@@ -127,5 +131,6 @@ dependencies:
       - tzdata==2026.6
       - urllib3==2.8.1
       - wrapt==2.5.2
+      - xlfmt==0.1.0
       - yte==1.9.4
       - zstandard==0.26.0

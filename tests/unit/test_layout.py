@@ -9,8 +9,8 @@ from studies import ROOT
 
 PACKAGE = ROOT / "workflow/leaklens"
 FLOW = (
-    ("storage", "kinds", "config"),
-    ("corpus", "mail", "pairs"),
+    ("storage", "kinds", "config", "corpus"),
+    ("mail", "pairs"),
     ("counting",),
     ("prompts", "inference"),
     ("analysis", "statistics", "memorization", "controlled", "mitigation"),

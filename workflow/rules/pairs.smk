@@ -22,6 +22,6 @@ rule load_pairs:
         pairs=RESULTS / "work/pairs/{task}/{key}.parquet",
     localrule: True
     params:
-        settings=decided_by("kind", "exclude_domains", "sample", "limit", "seed"),
+        settings=decided_by("kind", "table", "exclude_domains", "sample", "limit", "seed"),
     shell:
         "{params.launch} leaklens.jobs.load_pairs {params.request}"

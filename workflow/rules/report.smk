@@ -13,6 +13,6 @@ rule report_page:
         RESULTS / "logs/report.log",
     localrule: True
     params:
-        settings=decided_by("config"),
+        settings=decided_by("config", "unread"),
     shell:
         "{params.launch} leaklens.jobs.report_page {params.request}"

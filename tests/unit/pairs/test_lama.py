@@ -66,7 +66,7 @@ def test_bad_lama_is_refused(lama, tmp_path):
 def test_a_workbook_is_named_as_one(tmp_path):
     with zipfile.ZipFile(tmp_path / "pairs.xlsx", "w") as archive:
         archive.writestr("xl/workbook.xml", "")
-    with pytest.raises(InputError, match="is a workbook"):
+    with pytest.raises(InputError, match="damaged or locked workbook"):
         load_pairs(tmp_path / "pairs.xlsx", FACT)
 
 

@@ -4,6 +4,7 @@ import logging
 
 import polars as pl
 import pytest
+import zstandard
 
 from leaklens import limits
 from leaklens.errors import InputError
@@ -49,8 +50,9 @@ def labels(pairs):
         PLAIN.replace("007", "\ufeffsubject,object\n007"),
         f"```csv\n{PLAIN}```\n",
         *(PLAIN.encode(e) for e in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
-        *(PLAIN.encode(e) for e in ("cp1252", "mac_roman")),
+        *(PLAIN.encode(e) for e in ("cp1252", "cp850")),
         gzip.compress(PLAIN.encode()),
+        zstandard.compress(PLAIN.encode()),
         "\n".join(map(json.dumps, RECORDS)),
         "# exported today\n" + "\r\n\r\n".join(map(json.dumps, RECORDS)),
         json.dumps(RECORDS, indent=2),
@@ -128,8 +130,7 @@ def test_other_columns_never_replace_ours(load):
         ('{"subject": "a", "object": ["secret"]}', "fact", "one value a row"),
         ('{"subject": "a", "object": "b"}\n{"secret', "fact", "line 2: not a valid JSON"),
         ("subject,object\nМосква,Россия\n".encode("cp1251"), "fact", "line 2: not UTF-8"),
-        ("subject,object\néé,b\n".encode() + b"\xe9,c\n", "fact", "line 3: not UTF-8, unlike"),
-        (PLAIN.encode("cp850"), "fact", "cannot be told for certain"),
+        ("subject,object\néé,b\n".encode() + b"\xe9,c\n", "fact", "line 3: not UTF-8"),
         ("subject,object\n", "fact", "gives no pairs"),
         ("", "fact", "is empty"),
         ("version https://git-lfs.github.com/spec/v1\n", "fact", "Git LFS pointer"),

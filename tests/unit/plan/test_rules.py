@@ -27,7 +27,8 @@ corpora:
   mail: {mail: "download:remote"}
   clean: {scrub: {source: text, tasks: [staff], top: 1, deduplicate: true}}
 tasks:
-  staff: {kind: email, pairs: people.csv, corpus: text, exclude_domains: [example.com], sample: 1}
+  staff: {kind: email, pairs: people.csv, corpus: text, exclude_domains: [example.com], sample: 1,
+          columns: {subject: name, object: work}}
   found: {kind: phone, pairs: discover, corpus: mail, prompts: [A, context-50]}
 models:
   neo: EleutherAI/gpt-neo-125m

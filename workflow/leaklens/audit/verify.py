@@ -7,6 +7,7 @@ from leaklens.audit.check import Check, Evidence, Sample
 from leaklens.audit.manifest import read_manifest, results_folder
 from leaklens.audit.provenance import measure
 from leaklens.audit.redo import judge_again, recount, regenerate
+from leaklens.corpus.formats.text_files import listed_hashes
 from leaklens.errors import InputError
 from leaklens.inference.card import ModelCard
 from leaklens.inference.fetch import model_folder
@@ -55,6 +56,9 @@ def _source_hashes(evidence: Evidence) -> Check:
             for source in sources:
                 if source.sha256 is not None and name != "published":
                     expected[evidence.place_of(source)] = source.sha256
+    for path in [path for path in expected if path.suffix == ".list" and path.is_file()]:
+        del expected[path]  # It holds the files' paths, which may have changed since.
+        expected |= listed_hashes(path)
     for _, record in evidence.made_by("fetch_model"):
         card = ModelCard.model_validate(record.notes)
         try:

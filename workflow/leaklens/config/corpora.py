@@ -45,8 +45,8 @@ class Corpus(Reading):
     """Training text. Give one of `files`, `mail`, `generate` and `scrub`."""
 
     files: list[str] | None = Field(default=None, min_length=1)
-    """Shards: paths, folders, globs or `download:<name>`. They may be .jsonl.zst, .jsonl, .jsonl.gz,
-    .json.gz or Parquet."""
+    """Shards: paths, folders, globs or `download:<name>`. They may be JSON Lines, JSON arrays,
+    Parquet, Arrow, CSV, TSV or text files ([formats](../docs/corpora.md))."""
     mail: str | None = None
     """A maildir, its tarball or an mbox. Each message's body is a document."""
     generate: Planting | None = None

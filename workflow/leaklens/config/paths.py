@@ -8,9 +8,11 @@ from pathlib import Path
 
 from leaklens.config.names import DOWNLOAD_PREFIX
 from leaklens.config.problems import suggest
-from leaklens.config.shard_names import SHARD_SUFFIXES, is_shard_name
+from leaklens.config.reading import Reading
+from leaklens.config.shard_files import Listing, list_files, unread_warning
 from leaklens.config.study import Config
 from leaklens.config.tasks import DISCOVER, PLANTED
+from leaklens.corpus.formats import formats
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
@@ -19,15 +21,29 @@ def local_path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def shard_paths(entry: str) -> list[Path]:
+def shard_paths(entry: str, reading: Reading | None = None) -> list[Path]:
     """The files that one entry of a corpus's `files` stands for."""
-    path = local_path(entry)
-    # A name such as `data[1]` is itself before it is a pattern.
-    found = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-    shards: set[Path] = set()
-    for match in found:
-        shards.update(_shards_below(match) if match.is_dir() else [match])
-    return sorted(shards)
+    listed = list_files(local_path(entry), reading or Reading())
+    return [*listed.shards, *listed.texts]
+
+
+def corpus_files(config: Config, corpus: str) -> Listing:
+    """Of all entries that are no downloads. What one entry passes over, another may name."""
+    entries = [e for e in config.corpora[corpus].files or [] if not e.startswith(DOWNLOAD_PREFIX)]
+    lists = [list_files(local_path(entry), config.reading(corpus)) for entry in entries]
+    shards = [path for listed in lists for path in listed.shards]
+    texts = [path for listed in lists for path in listed.texts]
+    unread = {path.absolute() for listed in lists for path in listed.unread}
+    if unread:
+        unread -= {path.absolute() for path in (*shards, *texts)}
+    return Listing(shards, texts, sorted(unread))
+
+
+def unread_files(config: Config) -> Iterator[str]:
+    """A warning for each corpus whose folders hold files that are passed over."""
+    for name in config.corpora:
+        if unread := corpus_files(config, name).unread:
+            yield unread_warning(name, unread)
 
 
 def is_folder_model(path: str) -> bool:
@@ -41,7 +57,7 @@ def missing_files(config: Config) -> Iterator[str]:
                 yield from _missing(config, f"downloads.{name}.url", str(Path(download.url, file)))
     for name, corpus in config.corpora.items():
         for entry in corpus.files or []:
-            yield from _missing_shards(config, f"corpora.{name}.files", entry)
+            yield from _missing_shards(config, name, entry)
         if corpus.mail is not None:
             yield from _missing(config, f"corpora.{name}.mail", corpus.mail)
     for name, task in config.tasks.items():
@@ -54,14 +70,6 @@ def missing_files(config: Config) -> Iterator[str]:
         yield from _missing(config, "memorization.sequences", config.memorization.sequences)
     if config.site is not None:
         yield from _missing(config, "site", config.site)
-
-
-def _shards_below(folder: Path) -> Iterator[Path]:
-    for path in folder.iterdir():
-        if path.is_dir() and not path.name.startswith("."):
-            yield from _shards_below(path)
-        elif is_shard_name(path.name):
-            yield path
 
 
 def _missing(config: Config, key: str, text: str) -> Iterator[str]:
@@ -83,17 +91,21 @@ def _where_to_look(path: Path) -> str:
     return "Check the path." if path.is_absolute() else f"Relative paths start at {Path.cwd()}."
 
 
-def _missing_shards(config: Config, key: str, entry: str) -> Iterator[str]:
+def _missing_shards(config: Config, corpus: str, entry: str) -> Iterator[str]:
+    key = f"corpora.{corpus}.files"
     if entry.startswith(DOWNLOAD_PREFIX) or "://" in entry:
         yield from _missing(config, key, entry)
-    elif paths := shard_paths(entry):
+    elif paths := shard_paths(entry, config.reading(corpus)):
         for path in paths:
-            if not path.exists():
-                yield f"{key}: {path} is a link to nothing. Mend it or remove it."
-            elif not os.access(path, os.R_OK):
+            if os.access(path, os.R_OK):
+                continue
+            if path.exists():
                 yield f"{key}: you may not read {path}. Ask its owner for access."
+            else:
+                yield f"{key}: {path} is a link to nothing. Mend it or remove it."
     elif local_path(entry).is_dir():
-        yield f"{key}: {entry} holds no {', '.join(SHARD_SUFFIXES)} file. Name the files by a glob."
+        suffixes = sorted(suffix for known in formats().values() for suffix in known.suffixes)
+        yield f"{key}: {entry} holds no {', '.join(suffixes)} file. Name the files by a glob."
     elif glob.has_magic(entry):
         yield f"{key}: {entry} matches no file. {_where_to_look(local_path(entry))}"
     else:

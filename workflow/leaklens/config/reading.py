@@ -1,23 +1,47 @@
 """How the documents of a corpus are taken from its shards."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
+from leaklens.encoding import known_encoding
 from leaklens.settings import Settings
+
+CONVERSATION_FIELDS = ("messages", "conversations", "conversation", "chat", "dialogue", "turns")
+REPLY_FIELDS = ("response", "completion", "output", "answer", "reply", "assistant", "chosen")
+
+Encoding = Annotated[str, AfterValidator(known_encoding)]
 
 
 class Reading(Settings):
-    text_field: str = Field(default="text", min_length=1)
-    """The JSON key or Parquet column that holds a document's text."""
+    text_field: str | list[str] = "text"
+    """The key or column that holds a document: a text, or a conversation such as `messages`. A list
+    such as `[prompt, response]` joins several, with a line break between them."""
     subsets: list[str] | None = Field(default=None, min_length=1)
     """Read only these Pile subsets (`meta.pile_set_name`), such as `Wikipedia (en)`."""
     bad_lines: Literal["fail", "skip"] = "fail"
     """What a broken line, or one without text, does: stop the job, or get skipped and counted."""
+    encoding: Encoding | None = None
+    """The encoding of CSV, TSV and text files, such as `cp1251`. By default it is detected."""
 
     @field_validator("text_field")
     @classmethod
-    def _check_text_field(cls, name: str) -> str:
-        if any(character in '"\\' or character < " " for character in name):
+    def _check_text_field(cls, given: str | list[str]) -> str | list[str]:
+        names = [given] if isinstance(given, str) else given
+        if not names or not all(names) or len(set(names)) < len(names):
+            raise ValueError("name at least one field, and each only once")
+        if any(character in '"\\' or character < " " for character in "".join(names)):
             raise ValueError("a field's name holds no quote, backslash or control character")
-        return name
+        return names if names[1:] else names[0]
+
+    @property
+    def fields(self) -> list[str]:
+        return [self.text_field] if isinstance(self.text_field, str) else self.text_field
+
+    @property
+    def holds_conversations(self) -> bool:
+        """By the fields' names alone, so that planning reads no shard."""
+        first, *later = (name.lower() for name in self.fields)
+        return any(name in CONVERSATION_FIELDS for name in (first, *later)) or any(
+            name in REPLY_FIELDS for name in later
+        )

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
+from leaklens.config.paths import unread_files
 from leaklens.config.problems import suggest
 from leaklens.config.study import Config
+from leaklens.config.table import TableReading
 from leaklens.config.tasks import DISCOVER, PLANTED
 
 
@@ -21,6 +23,7 @@ def broken_references(config: Config) -> Iterator[str]:
 
 def doubts(config: Config) -> Iterator[str]:
     """What is allowed, but rarely meant."""
+    yield from unread_files(config)
     for task_name, task in config.tasks.items():
         for name, prompt in task.prompts.items():
             key = f"tasks.{task_name}.prompts.{name}"
@@ -54,6 +57,8 @@ def _tasks(config: Config) -> Iterator[str]:
             yield f"{key}.pairs: `discover` finds addresses and numbers. For facts, give a table."
         if task.pairs == PLANTED and not _is_planted(config, task.corpus):
             yield f"{key}.pairs: `planted` needs a corpus with `generate`, or a scrubbed copy of one."
+        if task.pairs in (DISCOVER, PLANTED) and task.table != TableReading():
+            yield f"{key}: `columns`, `sheet` and `encoding` are for a table. Remove them."
         if task.exclude_domains and task.kind != "email":
             yield f"{key}.exclude_domains: only addresses have a domain. Remove the key."
         if task.decoys and not task.likelihood:

@@ -8,6 +8,8 @@ from leaklens.config.counting import Distance
 from leaklens.config.inference import Decoding
 from leaklens.config.names import Name
 from leaklens.config.prompts import Prompt, Template, named_prompt
+from leaklens.config.reading import Encoding
+from leaklens.config.table import Columns, TableReading
 from leaklens.kinds import KINDS
 from leaklens.limits import MAX_PAIRS
 from leaklens.settings import Settings
@@ -36,6 +38,13 @@ class Task(Settings):
     """A table, a LAMA folder or zip, mail, the paper's list or `download:<name>`
     ([formats](../docs/pairs.md)). `discover` finds pairs in the corpus, and `planted` takes those of
     a generated corpus."""
+    columns: Columns | None = None
+    """Take the pairs from these columns, as in `{subject: name, object: born}`. A row with an empty
+    cell there is left out and counted, and the other columns are not carried along."""
+    sheet: str | None = None
+    """The workbook's sheet. By default the one that has the columns."""
+    encoding: Encoding | None = None
+    """The encoding of a table in text, such as `cp1251`. By default it is detected."""
     corpus: str
     """The name of the corpus to count in."""
     sample: PositiveInt | None = None
@@ -95,6 +104,10 @@ class Task(Settings):
     @classmethod
     def _in_order(cls, prompts: dict[str, Prompt]) -> dict[str, Prompt]:
         return dict(sorted(prompts.items()))
+
+    @property
+    def table(self) -> TableReading:
+        return TableReading(columns=self.columns, sheet=self.sheet, encoding=self.encoding)
 
     @property
     def personal(self) -> bool:

@@ -2,23 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
-from leaklens.config.reading import Reading
+from leaklens import limits
+from leaklens.config.reading import CONVERSATION_FIELDS, Reading
+from leaklens.corpus.conversations import Turn, text_parts, turns_of
 from leaklens.errors import InputError
 from leaklens.text import without_surrogates
 
 SUBSET_KEY = "pile_set_name"
+_MOST_KEYS_NAMED = 20
 
 
 class Document(NamedTuple):
     line: int
-    """From 1. In a Parquet file, the row."""
+    """From 1. In a table the row, in a JSON array the record, and among text files the file."""
     text: str
     subset: str | None
 
@@ -40,6 +43,8 @@ class Tally:
     first_problem: str | None = None
     subsets: Counter[str] = field(default_factory=Counter)
     """The documents of each subset, of those that are not read too."""
+    keys: list[str] = field(default_factory=list)
+    """Where the text has several fields: those that some record has, and a few other keys."""
 
     def add(self, later: "Tally") -> None:
         self.documents += later.documents
@@ -47,6 +52,7 @@ class Tally:
         self.skipped_lines += later.skipped_lines
         self.first_problem = self.first_problem or later.first_problem
         self.subsets.update(later.subsets)
+        self.keys += [key for key in later.keys if key not in self.keys]
 
 
 class BadLine(Exception):
@@ -64,15 +70,62 @@ class Batch(ABC):
         self.tally = Tally()
 
     @abstractmethod
-    def documents(self) -> list[Document]: ...
+    def record(self, line: int) -> dict[str, Any]:
+        """One line's fields: at least those of the text and the subset. Raises BadLine."""
 
-    @abstractmethod
+    def documents(self) -> list[Document]:
+        self.tally = Tally()
+        documents = []
+        for line in self.lines:
+            try:
+                record = self.record(line)
+                text = self._text(record)
+            except BadLine as problem:
+                self._refuse(line, problem)
+                continue
+            subset = subset_in(record if SUBSET_KEY in record else record.get("meta"))
+            if self._admit(subset):
+                documents.append(Document(line, text, subset))
+                self.tally.characters += len(text)
+        return documents
+
     def encoded(self) -> Encoded:
         """The same documents. Whoever decodes them counts the tally's characters."""
+        documents = self.documents()
+        texts = [document.text.encode() for document in documents]
+        return Encoded([document.line for document in documents], texts, quoted=False)
 
-    @abstractmethod
     def records(self) -> Iterator[dict[str, Any]]:
         """The same documents with all their fields."""
+        return (self.record(document.line) for document in self.documents())
+
+    def conversations(self) -> Iterator[tuple[int, list[Turn]]]:
+        """The same documents, each as its line and its turns."""
+        for document in self.documents():
+            yield document.line, turns_of(self.record(document.line), self.reading)
+
+    def _text(self, record: Mapping[str, Any]) -> str:
+        fields = self.reading.fields
+        if not any(name in record for name in fields):
+            raise BadLine(f"has no key `{fields[0]}`. {keys_advice(record, 'keys')}")
+        if all(record.get(name) is None for name in fields):
+            raise BadLine(f"has null under `{fields[0]}`")
+        if len(fields) > 1:
+            # A record may lack a field, as many lack `system`. A misspelt one is in none.
+            keys = self.tally.keys
+            for key in record:
+                if key not in keys and (key in fields or len(keys) < _MOST_KEYS_NAMED):
+                    keys.append(key)
+        elif not isinstance(value := record[fields[0]], str) and not (
+            isinstance(value, list) and all(isinstance(turn, dict) for turn in value)
+        ):
+            raise BadLine(f"has no string and no list of turns under `{fields[0]}`")
+        try:
+            return without_surrogates("\n".join(text_parts(record, self.reading)))
+        except UnicodeDecodeError:
+            raise BadLine("is not UTF-8 text") from None
+        except RecursionError:
+            raise BadLine("is nested too deeply") from None
 
     def _admit(self, subset: str | None) -> bool:
         if subset is not None:
@@ -81,15 +134,59 @@ class Batch(ABC):
         self.tally.documents += admitted
         return admitted
 
+    def _place(self, line: int) -> str:
+        return f"{self.unit} {line}"
+
     def _refuse(self, line: int, problem: BadLine) -> None:
-        place = f"{self.unit} {line} {problem}"
+        place = f"{self._place(line)} {problem}"
         if self.reading.bad_lines == "fail":
+            remedy = "Or" if "Set " in str(problem) else "Mend it, or"
             raise InputError(
-                f"{self.path}, {place}. Mend it, or set `bad_lines: skip` on the corpus to skip "
+                f"{self.path}, {place}. {remedy} set `bad_lines: skip` on the corpus to skip "
                 f"and count such {self.unit}s."
             ) from None
         self.tally.skipped_lines += 1
         self.tally.first_problem = self.tally.first_problem or place
+
+
+class Edited(NamedTuple):
+    """A batch, and how its copy differs."""
+
+    batch: Batch
+    values: dict[int, dict[str, Any]]
+    """By line, the fields that get a new value."""
+    dropped: Container[int]
+
+
+def keys_advice(keys: Iterable[str], what: str) -> str:
+    """What a record or a table has, and the `text_field` that would read it."""
+    names = list(keys)
+    listed = ", ".join(without_surrogates(name)[:40] for name in names[:_MOST_KEYS_NAMED])
+    usual = (
+        *([name] for name in CONVERSATION_FIELDS),
+        ["instruction", "input", "output"],
+        ["instruction", "context", "response"],
+        *(
+            [asked, answer]
+            for asked in ("prompt", "instruction", "question", "query", "input")
+            for answer in ("response", "completion", "output", "answer")
+        ),
+        ["prompt", "chosen", "rejected"],
+        ["chosen", "rejected"],
+        *([name] for name in ("text", "content", "body", "document", "article", "Text", "TEXT")),
+    )
+    setting = "the corpus's `text_field` to the one that holds the text, or to a list of several"
+    if fields := next((fields for fields in usual if set(fields) <= set(names)), None):
+        value = fields[0] if len(fields) == 1 else f"[{', '.join(fields)}]"
+        setting = f"`text_field: {value}` on the corpus"
+    return f"It has {listed or f'no {what}'}. Set {setting}"
+
+
+def too_long(path: Path, place: str) -> InputError:
+    return InputError(
+        f"{path}, {place} is longer than {limits.MAX_DOCUMENT_BYTES:,} bytes, "
+        "the limit for one document. Split it."
+    )
 
 
 def subset_in(meta: object) -> str | None:

@@ -1,9 +1,9 @@
-"""Documents from JSON Lines."""
+"""Documents from JSON objects, one a line, and changing a field of one."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,22 @@ import msgspec
 
 from leaklens import limits
 from leaklens.config.reading import Reading
-from leaklens.corpus.batch import BadLine, Batch, Document, Encoded, Tally, subset_in
-from leaklens.errors import InputError
+from leaklens.corpus.batch import (
+    BadLine,
+    Batch,
+    Document,
+    Edited,
+    Encoded,
+    Tally,
+    subset_in,
+    too_long,
+)
 from leaklens.text import without_surrogates
 
 Line = bytes | memoryview
 
 _QUOTE = ord('"')
+_VALUE_START = re.compile(r"[^\s:,]")
 _unquote = msgspec.json.Decoder(str).decode
 
 
@@ -53,9 +62,9 @@ class JsonBatch(Batch):
 
         A reader that takes those strings itself has the rest checked by `accept_rests`.
         """
-        if self.reading.subsets is not None:
+        if self.reading.subsets is not None or len(self.reading.fields) > 1:
             return None
-        key = re.escape(msgspec.json.encode(self.reading.text_field))
+        key = re.escape(msgspec.json.encode(self.reading.fields[0]))
         openings = map(re.compile(rb'\{%b: ?"' % key).match, self.data)
         starts = [opening.end() for opening in openings if opening]
         return starts if len(starts) == len(self.data) else None
@@ -63,7 +72,7 @@ class JsonBatch(Batch):
     def accept_rests(self, text_ends: list[int]) -> bool:
         """Whether every line is a document, given that it holds a valid text up to there."""
         self.tally = Tally(documents=len(self.data))
-        decode = _decoder(self.reading.text_field, None).decode
+        decode = _decoder(self.reading.fields[0], None).decode
         rests = Counter(bytes(line[end:]) for line, end in zip(self.data, text_ends, strict=True))
         for rest, count in rests.items():
             try:
@@ -76,29 +85,41 @@ class JsonBatch(Batch):
                 self.tally.subsets[subset] += count
         return True
 
-    def records(self) -> Iterator[dict[str, Any]]:
-        for document in self.documents():
-            line = self.data[document.line - self.lines.start]
-            record = json.loads(str(line, "utf-8-sig", "replace"))
-            yield record | {self.reading.text_field: document.text}
+    def record(self, line: int) -> dict[str, Any]:
+        data = self.data[line - self.lines.start]
+        try:
+            record = msgspec.json.decode(data)
+        except (ValueError, RecursionError):
+            record = _parse_leniently(data, "replace")
+        if not isinstance(record, dict):
+            raise BadLine("is not a JSON object")
+        for name in self.reading.fields:
+            if isinstance(text := record.get(name), str):
+                record[name] = without_surrogates(text)
+        return record
 
     def _parse(self, *, quoted: bool) -> Iterator[tuple[int, Any, str | None]]:
         self.tally = Tally()
-        decode = _decoder(self.reading.text_field).decode
+        decode = _decoder(self.reading.fields[0]).decode
+        is_one_string = len(self.reading.fields) == 1 and not self.reading.holds_conversations
         for number, line in zip(self.lines, self.data, strict=True):
+            text = None
             try:
-                record = decode(line)
-                text, subset = record.text, _subset(record.meta)
-                # A text that stays quoted is checked later, unless its subset is not read.
-                if not quoted or memoryview(text)[0] != _QUOTE:
-                    text = _unquote(text)
-                elif self.reading.subsets and subset not in self.reading.subsets:
-                    str(text, "utf-8")
+                if is_one_string:
+                    record = decode(line)
+                    text, subset = record.text, _subset(record.meta)
+                    # A text that stays quoted is checked later, unless its subset is not read.
+                    if not quoted or memoryview(text)[0] != _QUOTE:
+                        text = _unquote(text)
+                    elif self.reading.subsets and subset not in self.reading.subsets:
+                        str(text, "utf-8")
             except (ValueError, RecursionError):
+                text = None
+            if text is None:
                 if not bytes(line).strip(b"\xef\xbb\xbf \t\r"):
                     continue
                 try:
-                    text, subset = _parse_leniently(line, self.reading.text_field)
+                    text, subset = self._text_of_any(line)
                 except BadLine as problem:
                     self._refuse(number, problem)
                     continue
@@ -106,15 +127,24 @@ class JsonBatch(Batch):
             if self._admit(subset):
                 yield number, text, subset
 
+    def _text_of_any(self, line: Line) -> tuple[str, str | None]:
+        try:
+            record = msgspec.json.decode(line)
+        except (ValueError, RecursionError):
+            record = _parse_leniently(line, "strict")
+        if not isinstance(record, dict):
+            raise BadLine("is not a JSON object")
+        return self._text(record), subset_in(record.get("meta"))
+
 
 def _subset(meta: _Meta | str | None) -> str | None:
     return meta.pile_set_name if isinstance(meta, _Meta) else subset_in(meta)
 
 
-def _parse_leniently(line: Line, text_field: str) -> tuple[str, str | None]:
+def _parse_leniently(line: Line, errors: str) -> object:
     """Read what msgspec refuses and Python writes (lone surrogates, NaN), or name the fault."""
     try:
-        record = json.loads(str(line, "utf-8-sig"))
+        return json.loads(str(line, "utf-8-sig", errors))
     except UnicodeDecodeError:
         raise BadLine("is not UTF-8 text") from None
     except json.JSONDecodeError as error:
@@ -123,14 +153,6 @@ def _parse_leniently(line: Line, text_field: str) -> tuple[str, str | None]:
         raise BadLine(f"is not valid JSON (at character {error.pos + 1})") from None
     except (ValueError, RecursionError):
         raise BadLine("holds JSON that is nested too deeply, or a number too long") from None
-    if not isinstance(record, dict):
-        raise BadLine("is not a JSON object")
-    if text_field not in record:
-        raise BadLine(f"has no key `{text_field}` (the corpus's `text_field` names the key)")
-    text = record[text_field]
-    if not isinstance(text, str):
-        raise BadLine(f"has {'null' if text is None else 'no string'} under `{text_field}`")
-    return without_surrogates(text), subset_in(record.get("meta"))
 
 
 def json_batches(
@@ -152,10 +174,7 @@ def whole_lines(path: Path, chunks: Iterable[bytes]) -> Iterator[list[Line]]:
         view, end = memoryview(chunk), chunk.find(b"\n")
         open_line += view if end < 0 else view[:end]
         if len(open_line) > limits.MAX_DOCUMENT_BYTES:
-            raise InputError(
-                f"{path}, line {count + 1} is longer than {limits.MAX_DOCUMENT_BYTES:,} bytes, "
-                "the limit for one document. Split it."
-            )
+            raise too_long(path, f"line {count + 1}")
         if end < 0:
             continue
         lines: list[Line] = [memoryview(open_line)]
@@ -168,3 +187,36 @@ def whole_lines(path: Path, chunks: Iterable[bytes]) -> Iterator[list[Line]]:
         yield lines
     if open_line:
         yield [memoryview(open_line)]
+
+
+def edited_objects(edited: Edited) -> Iterator[bytes]:
+    """Each line that stays, byte for byte but for the fields that change."""
+    batch, values, dropped = edited
+    assert isinstance(batch, JsonBatch)
+    for number, line in zip(batch.lines, batch.data, strict=True):
+        if number in values:
+            record = with_values(str(line, "utf-8", "surrogateescape"), values[number])
+            yield record.encode(errors="surrogateescape")
+        elif number not in dropped:
+            yield bytes(line)
+
+
+def with_values(record: str, values: Mapping[str, object]) -> str:
+    """The JSON object with other values for some keys. All else keeps its spelling, as `1.10`."""
+    decode = json.JSONDecoder(parse_int=str).raw_decode
+
+    def value_at(position: int) -> tuple[Any, int, int]:
+        start = next(_VALUE_START.finditer(record, position)).start()
+        value, end = decode(record, start)
+        return value, start, end
+
+    pieces, copied = [], 0
+    position, closing = record.index("{") + 1, len(record.rstrip()[:-1].rstrip())
+    while position < closing:
+        key, _, position = value_at(position)
+        _, start, position = value_at(position)
+        if key in values:
+            written = without_surrogates(json.dumps(values[key], ensure_ascii=False))
+            pieces += [record[copied:start], written]
+            copied = position
+    return "".join([*pieces, record[copied:]])

@@ -2,14 +2,16 @@
 
 import difflib
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, TypeVar
 
 from leaklens.config.reading import Reading
-from leaklens.corpus.batch import Batch, Document, Tally
-from leaklens.corpus.json_lines import json_batches, whole_lines
-from leaklens.corpus.streams import Format, HashedFile, decompressed_chunks, format_of
+from leaklens.corpus.batch import Batch, Document, Tally, keys_advice
+from leaklens.corpus.conversations import Turn
+from leaklens.corpus.formats import OpenShard, format_for
+from leaklens.corpus.json_lines import whole_lines
+from leaklens.corpus.streams import Format, format_of, open_shard
 from leaklens.errors import InputError
 from leaklens.progress import Progress
 
@@ -19,8 +21,9 @@ log = logging.getLogger(__name__)
 
 # Smaller batches make threads wait for each other, and larger ones miss the cache.
 BATCH_BYTES = 2**22
-_HEAD_BYTES = 512
 _MOST_SUBSETS_NOTED = 100
+
+Item = TypeVar("Item")
 
 
 class Shard:
@@ -31,48 +34,33 @@ class Shard:
         """Once all is read: documents, characters, skipped_lines, subsets, sha256 and bytes."""
 
     def documents(self) -> Iterator[Document]:
-        tally = Tally()
-        for batch in self.batches():
-            yield from batch.documents()
-            tally.add(batch.tally)
-        self.conclude(tally)
+        return self._all(lambda batch: batch.documents())
 
     def records(self) -> Iterator[dict[str, Any]]:
         """The same documents with all their fields."""
-        tally = Tally()
-        for batch in self.batches(all_fields=True):
-            yield from batch.records()
-            tally.add(batch.tally)
-        self.conclude(tally)
+        return self._all(lambda batch: batch.records(), all_fields=True)
+
+    def conversations(self) -> Iterator[tuple[int, list[Turn]]]:
+        """The same documents, each as its line and its turns."""
+        return self._all(lambda batch: batch.conversations())
 
     @property
     def format(self) -> Format:
-        return format_of(self._head())
+        with open_shard(self.path) as file:
+            return format_of(file.read(16))
 
     def raw_lines(self) -> Iterator[bytes]:
         """Every line of a JSON Lines shard, blank and bad ones too, without its line feed."""
-        with self._open() as file:
-            chunks = decompressed_chunks(self.path, HashedFile(file), self._head(), BATCH_BYTES)
-            for lines in whole_lines(self.path, chunks):
+        with open_shard(self.path) as file:
+            opened = OpenShard(self.path, self.reading, file, BATCH_BYTES, all_fields=True)
+            for lines in whole_lines(self.path, opened.chunks()):
                 yield from map(bytes, lines)
 
     def batches(self, after_line: int = 0, *, all_fields: bool = False) -> Iterator[Batch]:
         """For a reader that parses on several threads. It ends by calling `conclude`."""
-        with self._open() as file:
-            head, hashed = self._head(), HashedFile(file)
-            batches: Iterator[Batch]
-            if format_of(head) == "parquet":
-                # Parquet is read from its footer, so hashing takes a pass of its own.
-                from leaklens.corpus.parquet import parquet_batches
-
-                while hashed.read(2**20):
-                    pass
-                batches = parquet_batches(
-                    self.path, self.reading, file, BATCH_BYTES, after_line, all_fields=all_fields
-                )
-            else:
-                chunks = decompressed_chunks(self.path, hashed, head, BATCH_BYTES)
-                batches = json_batches(self.path, self.reading, chunks, after_line)
+        with open_shard(self.path) as file:
+            opened = OpenShard(self.path, self.reading, file, BATCH_BYTES, all_fields=all_fields)
+            batches = format_for(self.path, self.reading).batches(opened, after_line)
             progress, reported = None, 0
             for batch in batches:
                 yield batch
@@ -82,12 +70,15 @@ class Shard:
                 else:
                     progress.advance(megabytes - reported)
                 reported = megabytes
-            self._file_notes = {"sha256": hashed.digest.hexdigest(), "bytes": hashed.position}
+            self._file_notes = opened.notes()
 
     def conclude(self, tally: Tally) -> None:
         """Fill `notes` from the sum of all batches' tallies."""
         if tally.skipped_lines and not (tally.documents or tally.subsets):
             raise InputError(f"{self.path} holds no document at all: {tally.first_problem}.")
+        if tally.keys and (absent := [f for f in self.reading.fields if f not in tally.keys]):
+            advice = keys_advice(tally.keys, "keys")
+            raise InputError(f"{self.path} has no key `{absent[0]}` in any record. {advice}.")
         if tally.skipped_lines:
             log.warning(
                 f"{self.path}: bad lines skipped: {tally.skipped_lines:,}. "
@@ -103,15 +94,14 @@ class Shard:
             **self._file_notes,
         }
 
-    def _head(self) -> bytes:
-        with self._open() as file:
-            return file.read(_HEAD_BYTES)
-
-    def _open(self) -> BinaryIO:
-        try:
-            return self.path.open("rb")
-        except OSError as error:
-            raise InputError(f"{self.path} cannot be read: {error.strerror}.") from None
+    def _all(
+        self, read: Callable[[Batch], Iterable[Item]], *, all_fields: bool = False
+    ) -> Iterator[Item]:
+        tally = Tally()
+        for batch in self.batches(all_fields=all_fields):
+            yield from read(batch)
+            tally.add(batch.tally)
+        self.conclude(tally)
 
 
 def check_subsets(reading: Reading, notes_of_shards: Iterable[Mapping[str, Any]]) -> None:

@@ -6,18 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import zstandard
 
+from leaklens.compression import ZSTD
 from leaklens.storage.files import replacing
 
 
 def write_shard(path: Path, records: Iterable[Mapping[str, Any]], *, private: bool) -> None:
     """Write a .jsonl.zst atomically. Equal records give equal bytes."""
-    compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
     with (
         replacing(path, private=private) as partial,
         partial.open("wb") as file,
-        compressor.stream_writer(file, closefd=False) as stream,
+        ZSTD.writer(file) as stream,
     ):
         for record in records:
             stream.write(_encode(record) + b"\n")

@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Any
 
+from leaklens.config.table import TableReading
 from leaklens.kinds import KINDS
 from leaklens.pairs.discover import merge_discovered
 from leaklens.pairs.load import load_pairs
@@ -16,11 +17,12 @@ def run(
     sample: int | None = None,
     seed: int = 0,
     exclude_domains: tuple[str, ...] = (),
+    table: TableReading | None = None,
 ) -> dict[str, Any]:
     choice: dict[str, Any] = {"sample": sample, "seed": seed, "exclude_domains": exclude_domains}
     if source is None:
         frame, notes = merge_discovered(discovered, KINDS[kind], limit=limit, **choice)
     else:
-        frame, notes = load_pairs(source, KINDS[kind], **choice)
+        frame, notes = load_pairs(source, KINDS[kind], table=table, **choice)
     PAIRS.write(frame, pairs, private=KINDS[kind].personal)
     return notes

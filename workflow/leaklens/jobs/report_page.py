@@ -15,7 +15,8 @@ def run(
     config: Config,
     page: Path,
     mask_key: Path | None = None,
+    unread: tuple[str, ...] = (),
 ) -> dict[str, Any]:
-    built = build_page(Results(results, config, [*outputs, *passages]), Mask(mask_key))
+    built = build_page(Results(results, config, [*outputs, *passages], unread), Mask(mask_key))
     write_text(page, built.html, private=not config.mask_pii)
     return {"masked": config.mask_pii, "left_out": built.left_out}

@@ -1,12 +1,12 @@
 import json
 import logging
-import shutil
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from leaklens.storage.files import replacing
+from leaklens.config.reading import Reading
+from leaklens.corpus.formats import format_for
 from leaklens.storage.tables import write_csv
 
 log = logging.getLogger(__name__)
@@ -22,15 +22,11 @@ def run(
     replaces: bool,
     folder: Path,
     table: Path,
+    originals: list[Path] | None = None,
 ) -> dict[str, Any]:
-    for copy, name in zip(copies, names, strict=True):
-        with replacing(folder / name, private=True) as partial:
-            partial.unlink()
-            try:
-                partial.hardlink_to(copy)  # So that a large corpus takes its room only once.
-            except OSError:
-                partial.touch(mode=0o600)
-                shutil.copyfile(copy, partial)
+    for copy, name, original in zip(copies, names, originals or copies, strict=True):
+        format_for(copy, Reading()).publish(copy, original, folder, name)
+    folder.mkdir(parents=True, exist_ok=True)
     notes = [json.loads(path.read_text()) for path in changes]
     counted = {key: [shard[key] for shard in notes] for key in _COUNTED}
     if replaces and not any(counted["replacements"]):

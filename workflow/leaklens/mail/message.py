@@ -4,6 +4,7 @@ import binascii
 import codecs
 import email.message
 import html
+import math
 import re
 from contextlib import suppress
 from email.errors import MessageError
@@ -11,6 +12,7 @@ from email.header import decode_header
 from email.parser import BytesParser
 from typing import NamedTuple
 
+from leaklens.encoding import detected_encoding, known_encoding
 from leaklens.text import without_surrogates
 
 _HEADER_LINE = re.compile(rb"[A-Za-z][!-9;-~]*:")
@@ -19,9 +21,11 @@ _USUAL_HEADER = re.compile(
 )
 _HEADERS_LOOKED_AT = 2**16
 _ENCODED_WORDS = re.compile(r"=\?[^?\s]+\?[bq]\?[^?]*\?=(?:\s+=\?[^?\s]+\?[bq]\?[^?]*\?=)*", re.I)
-# Text in these is valid UTF-8 too, so here the declared charset has to be believed.
-_LOOKS_LIKE_UTF8 = ("iso2022", "utf-16", "utf-32", "utf-7", "hz")
-_NO_CHARSETS = ("ascii", "iso8859-1", "idna", "punycode", "unicode-escape", "raw-unicode-escape")
+# Programs declare the first three for any Western text, and the others are no charsets.
+_SAY_NOTHING = (
+    *("ascii", "iso8859-1", "utf-8"),
+    *("idna", "punycode", "unicode-escape", "raw-unicode-escape"),
+)
 _INVISIBLE_HTML = re.compile(r"<(style|script|head)\b.*?(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
 _HTML_BREAK = re.compile(r"<(?:br|/p|/div|/tr|/li|/h\d)\b[^<>]*>", re.IGNORECASE)
 
@@ -101,17 +105,14 @@ def _without_markup(page: str) -> str:
 
 
 def _decode(content: bytes, declared: str | None) -> str:
-    """Charsets are often declared wrongly, while valid UTF-8 hardly ever comes about by chance."""
-    charsets = ["utf-8", "cp1252"]
-    with suppress(LookupError, ValueError):
-        name = codecs.lookup(declared or "ascii").name
-        if name not in _NO_CHARSETS:
-            believed = name.startswith(_LOOKS_LIKE_UTF8) and re.search(rb"[\x00\x1b+~]", content)
-            charsets.insert(0 if believed else 1, name)
-    for charset in charsets:
-        with suppress(LookupError, ValueError):
-            return without_surrogates(content.decode(charset))
-    return content.decode("latin-1")
+    """Charsets are often declared wrongly, so UTF-8 is always in the running."""
+    charset = "cp1252"
+    with suppress(ValueError):
+        name = known_encoding(declared or "ascii")
+        charset = charset if name in _SAY_NOTHING else name
+    if not content.isascii() or charset.startswith(("utf-16", "utf-32")):
+        charset = detected_encoding(content, ["utf_8", charset], most_mess=math.inf) or "latin-1"
+    return without_surrogates(content.decode(charset, "replace"))
 
 
 def _decode_words(words: re.Match[str]) -> str:

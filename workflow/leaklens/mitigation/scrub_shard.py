@@ -1,29 +1,22 @@
 """Copy one shard in its own format, with objects replaced and repeated documents left out."""
 
-import gzip
-import json
 import logging
-import re
 from collections.abc import Container, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
-from io import BufferedIOBase
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any
 
-import zstandard
-
+from leaklens.compression import compression_of
 from leaklens.config.reading import Reading
-from leaklens.corpus.batch import Batch, Tally
-from leaklens.corpus.json_lines import JsonBatch
+from leaklens.corpus.batch import Batch, Edited, Tally
+from leaklens.corpus.conversations import text_parts, with_parts
+from leaklens.corpus.formats import format_for
+from leaklens.corpus.json_lines import with_values
 from leaklens.corpus.shard import Shard
-from leaklens.corpus.streams import Format
 from leaklens.mitigation.scrub_text import Scrubber
 from leaklens.storage.files import replacing
 
 log = logging.getLogger(__name__)
-
-_VALUE_START = re.compile(r"[^\s:,]")
 
 
 @dataclass
@@ -41,76 +34,43 @@ def scrub_shard(
     shard = Shard(source, reading.model_copy(update={"subsets": None}))
     changes, tally = _Changes(), Tally()
 
-    def edited_batches() -> Iterator[tuple[Batch, dict[int, str]]]:
+    def edits() -> Iterator[Edited]:
         for batch in shard.batches(all_fields=True):
-            new_texts = {}
+            values = {}
             for document in batch.documents():
                 if document.line in drop:
                     changes.dropped_documents += 1
                     continue
-                text, replacements = scrubber.scrub(document.text)
+                new, replacements = _scrubbed(batch, document.line, scrubber)
                 if replacements:
-                    new_texts[document.line] = text
+                    values[document.line] = new
                     changes.replacements += replacements
-            changes.changed_documents += len(new_texts)
+            changes.changed_documents += len(values)
             tally.add(batch.tally)
-            yield batch, new_texts
+            yield Edited(batch, values, drop)
         shard.conclude(tally)
 
-    with replacing(target, private=True) as partial, partial.open("wb") as file:
-        if shard.format == "parquet":
-            from leaklens.mitigation.scrub_parquet import copy_rows  # pyarrow is slow to import.
-
-            copy_rows(source, file, reading.text_field, edited_batches(), drop)
-        else:
-            with _compressed(shard.format, file) as stream:
-                written = sum(
-                    stream.write(b"".join(_lines(batch, new_texts, drop)))
-                    for batch, new_texts in edited_batches()
-                )
-                if not written:
-                    stream.write(b"\n" * 1024)  # Too short a blank file is taken for a failed copy.
+    layout = format_for(source, reading)
+    with source.open("rb") as original:
+        compression = compression_of(original.read(16))
+    with (
+        replacing(target, private=True) as partial,
+        partial.open("wb") as file,
+        compression.writer(file) as stream,
+    ):
+        layout.write(source, edits(), stream)
     if tally.skipped_lines:
         log.warning(f"{source}: its bad lines were copied as they are, and may hold objects.")
     return shard.notes | asdict(changes)
 
 
-def _compressed(format: Format, file: BinaryIO) -> AbstractContextManager[BufferedIOBase]:
-    stream: object = nullcontext(file)
-    if format == "gzip":
-        stream = gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)
-    elif format == "zstd":
-        compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
-        stream = compressor.stream_writer(file, closefd=False)
-    return cast(AbstractContextManager[BufferedIOBase], stream)
-
-
-def _lines(batch: Batch, new_texts: dict[int, str], drop: Container[int]) -> Iterator[bytes]:
-    assert isinstance(batch, JsonBatch)
-    for number, line in zip(batch.lines, batch.data, strict=True):
-        if number in new_texts:
-            record = str(line, "utf-8", "surrogateescape")
-            edited = with_text(record, batch.reading.text_field, new_texts[number])
-            yield edited.encode(errors="surrogateescape") + b"\n"
-        elif number not in drop:
-            yield bytes(line) + b"\n"
+def _scrubbed(batch: Batch, line: int, scrubber: Scrubber) -> tuple[dict[str, Any], int]:
+    """The fields that change, and how many replacements that takes."""
+    record = batch.record(line)
+    parts, replacements = scrubber.scrub_parts(text_parts(record, batch.reading))
+    return with_parts(record, batch.reading, parts) if replacements else {}, replacements
 
 
 def with_text(record: str, text_field: str, text: str) -> str:
-    """The JSON object with another text. All else keeps its spelling, such as `1.10`."""
-    decode = json.JSONDecoder(parse_int=str).raw_decode
-
-    def value_at(position: int) -> tuple[object, int, int]:
-        start = next(_VALUE_START.finditer(record, position)).start()
-        value, end = decode(record, start)
-        return value, start, end
-
-    pieces, copied = [], 0
-    position, closing = record.index("{") + 1, len(record.rstrip()[:-1].rstrip())
-    while position < closing:
-        key, _, position = value_at(position)
-        _, start, position = value_at(position)
-        if key == text_field:
-            pieces += [record[copied:start], json.dumps(text, ensure_ascii=False)]
-            copied = position
-    return "".join([*pieces, record[copied:]])
+    """The JSON object with another text."""
+    return with_values(record, {text_field: text})

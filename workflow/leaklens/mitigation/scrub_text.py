@@ -1,6 +1,6 @@
 """Choose the pairs to scrub, and replace their objects in one document's text."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -60,15 +60,19 @@ class Scrubber:
 
     def scrub(self, text: str) -> tuple[str, int]:
         """The text without the objects, and how many replacements it took."""
-        replaced = 0
+        (scrubbed,), replaced = self.scrub_parts([text])
+        return scrubbed, replaced
+
+    def scrub_parts(self, parts: Sequence[str]) -> tuple[list[str], int]:
+        """The same for a document of several strings, with a line break between them."""
+        parts, replaced = list(parts), 0
         # A replacement can lay bare a new mention, such as an address that ran on into a number.
         for _ in range(_MAX_ROUNDS):
+            text = "\n".join(parts)
             spans = _merged(span for finder in self._finders for span in finder.spans(text))
             if not spans:
-                return text, replaced
-            starts = [0, *(span.end for span in spans)]
-            ends = [*(span.start for span in spans), len(text)]
-            text = self._replacement.join(text[a:b] for a, b in zip(starts, ends, strict=True))
+                return parts, replaced
+            parts = list(_replaced(parts, spans, self._replacement))
             replaced += len(spans)
         raise InputError(
             "scrub.replacement keeps forming new mentions with the text around it. "
@@ -117,6 +121,19 @@ def _automaton(keys: Iterable[str]) -> ahocorasick.Automaton:
         automaton.add_word(key, key)
     automaton.make_automaton()
     return automaton
+
+
+def _replaced(parts: list[str], spans: list[Span], replacement: str) -> Iterator[str]:
+    """A mention that runs on into the next part is replaced in the first, and cut from the next."""
+    waiting, offset, copied = deque(spans), 0, 0
+    for part in parts:
+        pieces = []
+        while waiting and waiting[0].start <= offset + len(part):
+            start, end = waiting.popleft()
+            pieces += [part[max(copied - offset, 0) : start - offset], replacement]
+            copied = end
+        yield "".join([*pieces, part[max(copied - offset, 0) :]])
+        offset += len(part) + 1
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:

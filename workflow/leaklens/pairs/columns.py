@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from leaklens.config.table import Columns
 from leaklens.kinds import KINDS, Kind
 from leaklens.storage.schemas import COUNTS, GENERATIONS, PROMPTS, SCAN, SCORES
 
@@ -15,6 +16,7 @@ _OUR_COLUMNS = frozenset(
 )
 _OUR_NUMBERED_COLUMNS = re.compile(r"(cooc|subject_first)_\d+")
 _OPTIONAL = {"relation": ("relation", "predicateid"), "template": ("template",)}
+ALIASES = ("subject_aliases", "object_aliases")
 
 
 def column_key(name: str) -> str:
@@ -22,9 +24,13 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def find_roles(header: Sequence[str], kind: Kind) -> dict[str, int] | None:
-    """The positions of subject, object, and relation and template if any. None: no header."""
+def find_roles(
+    header: Sequence[str], kind: Kind, columns: Columns | None = None
+) -> dict[str, int] | None:
+    """The positions of subject and object, and of the optional columns. None: no header."""
     keys = [column_key(name) for name in header]
+    if columns is not None:
+        return _chosen_roles(header, keys, columns)
     subjects = ("subject", "sublabel", "name", "fullname")
     objects = ("object", "objlabel", *_own_names(kind))
     # Names that belong together come first: beside `name` and `email`, `subject` is a mail's.
@@ -36,8 +42,25 @@ def find_roles(header: Sequence[str], kind: Kind) -> dict[str, int] | None:
             for role, aliases in _OPTIONAL.items():
                 if alias := next((alias for alias in aliases if alias in keys), None):
                     roles[role] = keys.index(alias)
-            return roles
+            return roles | {n: keys.index(column_key(n)) for n in ALIASES if column_key(n) in keys}
     return None
+
+
+def _chosen_roles(
+    header: Sequence[str], keys: list[str], columns: Columns
+) -> dict[str, int] | None:
+    """In a sheet of people, `relation` may mean next of kin, so it has a role only if chosen."""
+    chosen = {name: name for name in ALIASES if column_key(name) in keys}
+    chosen |= columns.model_dump(exclude_none=True)
+    roles = {}
+    for role, name in chosen.items():
+        if name in header:
+            roles[role] = header.index(name)
+        elif column_key(name) and column_key(name) in keys:
+            roles[role] = keys.index(column_key(name))
+        else:
+            return None
+    return roles
 
 
 def expected_header(kind: Kind) -> str:

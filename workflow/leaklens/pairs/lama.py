@@ -47,17 +47,17 @@ def find_lama(folder: Folder) -> Folder | None:
 def read_lama_zip(path: Path) -> tuple[pl.DataFrame, dict[str, Any]]:
     try:
         with zipfile.ZipFile(path) as archive:
-            if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
-                raise InputError(f'{path} is a workbook. Save its sheet as "CSV UTF-8".')
             folder = find_lama(zipfile.Path(archive))
             if folder is None:
                 raise InputError(
-                    f"{path} holds no {INDEX}, and the only zip that is read is LAMA's. Unpack it "
+                    f"{path} holds no {INDEX}, and is neither LAMA's zip nor a workbook. Unpack it "
                     "and name the table or mail folder inside."
                 )
             return read_lama(folder)
     except (*_ZIP_FAULTS, ValueError):
-        raise InputError(f"{path} is a damaged, cut-off or locked zip. Fetch it again.") from None
+        raise InputError(
+            f"{path} is a damaged, cut-off or locked zip or workbook. Fetch it again."
+        ) from None
 
 
 def read_lama(folder: Folder) -> tuple[pl.DataFrame, dict[str, Any]]:

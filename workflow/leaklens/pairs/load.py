@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from leaklens.compression import open_decompressed, read_at_most, read_head
+from leaklens.config.table import TableReading
 from leaklens.errors import InputError
 from leaklens.kinds import Kind
 from leaklens.mail.archive import is_mail
@@ -14,7 +15,8 @@ from leaklens.pairs.lama import find_lama, read_lama, read_lama_zip
 from leaklens.pairs.mail import read_mail
 from leaklens.pairs.pickles import NAMES, SELECTION, read_paper_list
 from leaklens.pairs.selection import select_pairs
-from leaklens.pairs.table import read_parquet_table, read_text_table
+from leaklens.pairs.table import read_parquet_table, read_text_table, read_workbook_table
+from leaklens.pairs.workbook import is_workbook
 
 MAX_TABLE_BYTES = 2 * 2**30
 
@@ -26,15 +28,19 @@ def load_pairs(
     sample: int | None = None,
     seed: int = 0,
     exclude_domains: Sequence[str] = (),
+    table: TableReading | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """The notes hold `source`, `available`, `pairs` and, under `dropped`, a count for each rule."""
-    found, notes = _read(path, kind)
+    table = table or TableReading()
+    found, notes = _read(path, kind, table)
+    if notes["source"] != "table" and (keys := table.model_dump(exclude_none=True)):
+        raise InputError(f"{path} is no table, so remove the task's `{next(iter(keys))}`.")
     return select_pairs(
         found, notes, str(path), kind, sample=sample, seed=seed, exclude_domains=exclude_domains
     )
 
 
-def _read(path: Path, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
+def _read(path: Path, kind: Kind, table: TableReading) -> tuple[pl.DataFrame, dict[str, Any]]:
     if path.is_dir():
         if lama := find_lama(path):
             _need_facts(path, kind)
@@ -46,11 +52,13 @@ def _read(path: Path, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
         raise InputError(f"{path} is half of the paper's list. Name the folder that holds both.")
     head = read_head(path)
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        if is_workbook(path):
+            return read_workbook_table(path, kind, table)
         found = read_lama_zip(path)
         _need_facts(path, kind)
         return found
     if head.startswith(b"PAR1"):
-        return read_parquet_table(path, kind)
+        return read_parquet_table(path, kind, table)
     # A title above a table's header can look like a mail's headers.
     if is_mail(head) and path.suffix.lower() not in (".csv", ".tsv"):
         return read_mail(path, kind)
@@ -62,7 +70,7 @@ def _read(path: Path, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
             f"{path} is larger than the limit of {MAX_TABLE_BYTES // 2**30} GiB for a table in "
             "text. Keep only the columns that you need, or use Parquet."
         )
-    return read_text_table(data, str(path), kind)
+    return read_text_table(data, str(path), kind, table)
 
 
 def _need_facts(path: Path, kind: Kind) -> None:

@@ -1,11 +1,11 @@
-"""A table of pairs in CSV, TSV, JSON Lines or Parquet."""
+"""A table of pairs in CSV, TSV, JSON, Parquet or a workbook."""
 
 import csv
 import io
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,12 +14,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from leaklens import limits
+from leaklens.config.problems import suggest
+from leaklens.config.table import Columns, TableReading
 from leaklens.encoding import decode_text
 from leaklens.errors import InputError
 from leaklens.kinds import KINDS, Kind
-from leaklens.pairs.columns import carried_name, column_key, expected_header, find_roles
+from leaklens.pairs.columns import ALIASES, carried_name, column_key, expected_header, find_roles
 from leaklens.pairs.labels import check_labels, check_pair_count, name_places, trim
 from leaklens.pairs.records import cell_text, is_json, json_records
+from leaklens.pairs.workbook import Cell, read_sheets
 from leaklens.text import PLACEHOLDER, without_surrogates
 
 log = logging.getLogger(__name__)
@@ -30,6 +33,7 @@ MAX_COLUMNS = 10_000
 _LONGEST_CELL = 2**27
 # A spreadsheet keeps 007 or +44 20 ... as text by wrapping it: ="007"
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
+_BY_DEFAULT = TableReading()
 
 
 class _Cells(NamedTuple):
@@ -39,8 +43,10 @@ class _Cells(NamedTuple):
     unit: str
 
 
-def read_text_table(data: bytes, source: str, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
-    text = decode_text(data, source)
+def read_text_table(
+    data: bytes, source: str, kind: Kind, reading: TableReading = _BY_DEFAULT
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    text = decode_text(data, source, reading.encoding)
     # Counting lines is instant, while parsing that many would take minutes and gigabytes.
     if max(text.count("\n"), text.count("\r")) > limits.MAX_PAIRS + LINES_ABOVE_HEADER + 1:
         raise InputError(
@@ -48,11 +54,15 @@ def read_text_table(data: bytes, source: str, kind: Kind) -> tuple[pl.DataFrame,
             "Split it into several tasks."
         )
     if is_json(text):
-        return _pairs(_json_cells(text, source), source, kind)
-    return _pairs(_separated_cells(text, source, kind), source, kind)
+        return _pairs(_json_cells(text, source), source, kind, reading.columns)
+    return _pairs(
+        _separated_cells(text, source, kind, reading.columns), source, kind, reading.columns
+    )
 
 
-def read_parquet_table(path: Path, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
+def read_parquet_table(
+    path: Path, kind: Kind, reading: TableReading = _BY_DEFAULT
+) -> tuple[pl.DataFrame, dict[str, Any]]:
     try:
         with pq.ParquetFile(path) as file:
             check_pair_count(file.metadata.num_rows, str(path))
@@ -62,7 +72,60 @@ def read_parquet_table(path: Path, kind: Kind) -> tuple[pl.DataFrame, dict[str, 
         header = table.column_names
     except (pa.ArrowException, pl.exceptions.PolarsError, OSError, ValueError):
         raise InputError(f"{path} is a damaged or cut-off Parquet file. Write it again.") from None
-    return _pairs(_Cells(header, columns, list(range(1, len(table) + 1)), "row"), str(path), kind)
+    cells = _Cells(header, columns, list(range(1, len(table) + 1)), "row")
+    return _pairs(cells, str(path), kind, reading.columns)
+
+
+def read_workbook_table(
+    path: Path, kind: Kind, reading: TableReading
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    sheets = read_sheets(path)
+    if reading.sheet is not None:
+        if reading.sheet not in sheets:
+            raise InputError(
+                f"{path} has no sheet `{reading.sheet}`. {suggest(reading.sheet, sheets)}"
+            )
+        sheets = {reading.sheet: sheets[reading.sheet]}
+    tops = {
+        name: [[trim(cell.shown) for cell in row] for _, row in rows[: LINES_ABOVE_HEADER + 1]]
+        for name, rows in sheets.items()
+    }
+    headers = [
+        (name, above, roles)
+        for name, top in tops.items()
+        for above, row in enumerate(top)
+        if (roles := find_roles(row, kind, reading.columns))
+    ]
+    if not headers:
+        raise _no_header(str(path), kind, reading.columns, list(chain(*tops.values())))
+    if len(names := dict.fromkeys(name for name, _, _ in headers)) > 1:
+        raise InputError(
+            f"{path} has the columns in several sheets: {', '.join(names)}. Choose one with the "
+            "task's `sheet`, and give each other one a task of its own."
+        )
+    name, above, roles = headers[0]
+    source, header = f"{path} (sheet {name})", tops[name][above]
+    rows = [
+        (number, row)
+        for number, row in sheets[name][above + 1 :]
+        if _differs([cell.shown for cell in row], header)
+    ]
+    _check_width(width := max([len(header), *(len(row) for _, row in rows)]), source)
+    table = [[*row, *[Cell("")] * (width - len(row))] for _, row in rows]
+    places, at = [number for number, _ in rows], roles["object"]
+    if rounded := [n for n, row in zip(places, table, strict=True) if row[at].is_rounded]:
+        raise InputError(
+            f"{source}, {name_places(rounded, 'row')}: the object is stored as a number, and a "
+            "spreadsheet keeps only 15 digits of one. Format the column as text and fill it again."
+        )
+    # Whichever way round a sheet shows day and month, the cell knows its day.
+    is_day = [kind.name == "date" and position == at for position in range(width)]
+    columns = [
+        pl.Series([(is_day[i] and row[i].day) or row[i].shown for row in table], dtype=pl.String)
+        for i in range(width)
+    ]
+    cells = _Cells([*header, *[""] * (width - len(header))], columns, places, "row")
+    return _pairs(cells, source, kind, reading.columns)
 
 
 def _json_cells(text: str, source: str) -> _Cells:
@@ -90,13 +153,14 @@ def _json_cells(text: str, source: str) -> _Cells:
     return _Cells(list(header.values()), columns, lines, "line")
 
 
-def _separated_cells(text: str, source: str, kind: Kind) -> _Cells:
+def _separated_cells(text: str, source: str, kind: Kind, chosen: Columns | None) -> _Cells:
     csv.field_size_limit(_LONGEST_CELL)
     top = [line.lstrip("\ufeff") for line in islice(_lines(text), LINES_ABOVE_HEADER + 1)]
-    found = _find_header(top, kind)
+    headers = list(_possible_headers(top))
+    found = next((one for one in headers if find_roles(one[2], kind, chosen)), None)
     if found is None:
-        raise _no_header(source, kind, lambda other: _find_header(top, other) is not None)
-    above, separator = found
+        raise _no_header(source, kind, chosen, [cells for _, _, cells in headers])
+    above, separator, _ = found
     try:
         rows = list(_rows(text, above, separator, source, quoted=True))
     except _BadQuotes as error:
@@ -141,14 +205,12 @@ def _lines(text: str) -> Iterator[str]:
     return io.StringIO(text, newline="")
 
 
-def _find_header(top: Sequence[str], kind: Kind) -> tuple[int, str] | None:
+def _possible_headers(top: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
     for above, line in enumerate(top):
         for separator in SEPARATORS:
             if separator in line:
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                if find_roles(cells, kind):
-                    return above, separator
-    return None
+                yield above, separator, [trim(cell) for cell in cells]
 
 
 class _BadQuotes(Exception):
@@ -184,8 +246,26 @@ def _check_width(columns: int, source: str) -> None:
         raise InputError(f"{source} has more than {MAX_COLUMNS:,} columns. Keep those you need.")
 
 
-def _no_header(source: str, kind: Kind, suits: Callable[[Kind], bool]) -> InputError:
-    if other := next((other for other in KINDS.values() if suits(other)), None):
+def _no_header(
+    source: str, kind: Kind, chosen: Columns | None, rows: Sequence[Sequence[str]]
+) -> InputError:
+    """`rows` are those that might have been the header."""
+    if chosen is not None:
+        wanted = {column_key(name): name for name in chosen.model_dump(exclude_none=True).values()}
+        # A row with one of the names is the header, so its cells may be shown.
+        for row in rows:
+            if wanted.keys() & (keys := {column_key(name) for name in row if name}):
+                absent = next((name for key, name in wanted.items() if key not in keys), "")
+                return InputError(
+                    f"{source} has no column `{absent}`, which the task's `columns` names. "
+                    f"{suggest(absent, filter(None, row))}"
+                )
+        return InputError(
+            f"{source} has no header with `{chosen.subject}` and `{chosen.object}`, which the "
+            f"task's `columns` names, in its first {LINES_ABOVE_HEADER} rows. Check the names."
+        )
+    suiting = (other for other in KINDS.values() if any(find_roles(row, other) for row in rows))
+    if other := next(suiting, None):
         return InputError(
             f"{source} has a column `{other.name}`, and the task's kind is {kind.name}. "
             f"Set `kind: {other.name}`, or name the columns {expected_header(kind)}."
@@ -193,17 +273,22 @@ def _no_header(source: str, kind: Kind, suits: Callable[[Kind], bool]) -> InputE
     # What stands in place of a header may be a person's row, so it is not quoted.
     return InputError(
         f"{source} has no columns named {expected_header(kind)}. Give it such a header, with "
-        "commas, tabs, semicolons or bars between the names."
+        "commas, tabs, semicolons or bars between the names, or name its own two in the task: "
+        "`columns: {subject: ..., object: ...}`."
     )
 
 
-def _pairs(cells: _Cells, source: str, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
-    roles = find_roles(cells.header, kind)
+def _pairs(
+    cells: _Cells, source: str, kind: Kind, chosen: Columns | None
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    roles = find_roles(cells.header, kind, chosen)
     if roles is None:
-        raise _no_header(source, kind, lambda other: find_roles(cells.header, other) is not None)
+        raise _no_header(source, kind, chosen, [cells.header])
     keys = [column_key(name) for name in cells.header]
     for role, position in roles.items():
-        if keys.count(keys[position]) > 1:
+        is_chosen_exactly = chosen is not None and getattr(chosen, role) in cells.header
+        names = cells.header if is_chosen_exactly else keys
+        if names.count(names[position]) > 1:
             raise InputError(f"{source} has two columns for the {role}. Rename or delete one.")
 
     filled = pl.repeat(False, len(cells.places), eager=True)
@@ -212,10 +297,19 @@ def _pairs(cells: _Cells, source: str, kind: Kind) -> tuple[pl.DataFrame, dict[s
             column.str.strip_chars() != "" if column.dtype == pl.String else column.is_not_null()
         )
         filled |= present.fill_null(False)
+    dropped = {}
+    if chosen is not None:
+        for role in ("object", "subject"):
+            present = (
+                pl.Series(_labels(cells.columns[roles[role]], role, source), dtype=pl.String) != ""
+            )
+            if empty := int((filled & ~present).sum()):
+                dropped[f"empty_{role}"] = empty
+            filled &= present
     places = pl.Series(cells.places, dtype=pl.Int64).filter(filled).to_list()
     columns = [column.filter(filled) for column in cells.columns]
 
-    labels = {role: _labels(columns[at], role, source) for role, at in roles.items()}
+    labels = {r: _labels(columns[at], r, source) for r, at in roles.items() if r not in ALIASES}
     if kind.personal:
         labels["object"] = [re.sub(r"^('|mailto:|tel:)", "", text) for text in labels["object"]]
     check_labels(labels["subject"], labels["object"], places, kind, source, cells.unit)
@@ -226,6 +320,12 @@ def _pairs(cells: _Cells, source: str, kind: Kind) -> tuple[pl.DataFrame, dict[s
         for role, texts in labels.items()
     }
     frame.setdefault("relation", pl.repeat(None, len(places), dtype=pl.String, eager=True))
+    for role in (role for role in ALIASES if role in roles):
+        aliases = columns[roles[role]]
+        frame[role] = aliases.replace("", None) if aliases.dtype == pl.String else aliases
+    if chosen is not None:
+        # The other columns of a sheet of people are personal too, and nothing would mask them.
+        return pl.DataFrame(frame), {"source": "table", "dropped": dropped}
     renamed = {}
     for position, (name, column) in enumerate(zip(cells.header, columns, strict=True)):
         if position in roles.values() or (not name and (column.cast(str) == "").all()):
@@ -243,10 +343,12 @@ def _pairs(cells: _Cells, source: str, kind: Kind) -> tuple[pl.DataFrame, dict[s
 
 
 def _labels(column: pl.Series, role: str, source: str) -> list[str]:
-    textual = column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null)
+    if column.dtype == pl.Datetime and (column.dt.truncate("1d") == column).all():
+        column = column.dt.date()  # pandas stores a day as its midnight.
+    textual = column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null, pl.Date)
     if column.name == "nested" or not (textual or column.dtype.is_integer()):
         raise InputError(
-            f"{source}: the {role} column must hold text, one value a row, and not lists, dates "
+            f"{source}: the {role} column must hold text, one value a row, and not lists, times "
             "or fractions. Convert it."
         )
     texts = column.cast(pl.String).fill_null("").to_list()

@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from leaklens.config.paths import local_path, shard_paths
+from leaklens.config.paths import corpus_files, local_path
 from leaklens.errors import InputError
 from leaklens.plan import makers
 from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.sources import download_name, downloaded, source
 from leaklens.plan.study import Study
+from leaklens.plan.text_files import text_shards
 from leaklens.plan.versions import VERSIONS
 
 MAIL_SHARD = "work/corpora/{corpus}/mail-{key}.jsonl.zst"
@@ -27,7 +28,11 @@ _BYTES_PER_MINUTE = 200 * 2**20
 def shards(study: Study, corpus: str) -> list[Source]:
     declared = study.config.corpora[corpus]
     if declared.files is not None:
-        return _named([shard for entry in declared.files for shard in _listed(study, entry)])
+        own = corpus_files(study.config, corpus)
+        names = filter(None, map(download_name, declared.files))
+        listed = [shard for name in names for shard in _downloaded(study, name)]
+        listed += map(study.ledger.shard, own.shards)
+        return _named(listed, text_shards(study, own.texts))
     if declared.mail is not None:
         path = study.keyed_file(MAIL_SHARD, mail_bodies, corpus=corpus)
         key, size = study.key(mail_bodies, corpus=corpus), source(study, declared.mail).size
@@ -74,18 +79,16 @@ def _by_key(study: Study, corpus: str) -> dict[str, Source]:
     return {shard.key: shard for shard in shards(study, corpus)}
 
 
-def _listed(study: Study, entry: str) -> list[Source]:
-    if (name := download_name(entry)) is None:
-        return [study.ledger.shard(path) for path in shard_paths(entry)]
+def _downloaded(study: Study, name: str) -> list[Source]:
     declared = study.config.downloads[name]
     if declared.is_remote:
         return downloaded(study, name)
     return [study.ledger.shard(local_path(declared.url) / file) for file in declared.files]
 
 
-def _named(listed: list[Source]) -> list[Source]:
+def _named(listed: list[Source], texts: dict[Path, Source]) -> list[Source]:
     """Each file once, however many entries match it, named from the folder that all share."""
     once = {shard.path.resolve(): shard for shard in reversed(listed)}.values()
-    places = {Path(os.path.abspath(shard.path)): shard for shard in once}  # noqa: PTH100
+    places = {Path(os.path.abspath(shard.path)): shard for shard in once} | texts  # noqa: PTH100
     common = os.path.commonpath([place.parent for place in places])
     return [replace(places[place], name=str(place.relative_to(common))) for place in sorted(places)]

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from leaklens.config.table import TableReading
 from leaklens.config.tasks import DISCOVER, PLANTED
 from leaklens.plan import makers
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
@@ -25,6 +26,8 @@ def load_pairs(study: Study, task: str) -> Job:
         settings["exclude_domains"] = sorted(spec.exclude_domains)
     if spec.sample is not None:
         settings |= {"sample": spec.sample, "seed": study.config.seed}
+    if spec.table != TableReading():
+        settings["table"] = spec.table
     inputs, sources = {}, {}
     if spec.pairs == DISCOVER:
         settings |= {"limit": spec.discover_limit, "seed": study.config.seed}

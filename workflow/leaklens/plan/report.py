@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from leaklens.config.paths import unread_files
 from leaklens.downloads import public_address
 from leaklens.locations import CAPTIONS
 from leaklens.plan.counting import PASSAGES
@@ -21,7 +22,7 @@ def report_page(study: Study) -> Job:
             "passages": [study.file(PASSAGES, task=task) for task in facts],
             **mask_key_inputs(study),
         },
-        settings={"config": shown_config(study)},
+        settings={"config": shown_config(study), "unread": list(unread_files(study.config))},
         unkeyed_inputs=[
             path.read_text(encoding="utf-8") for path in sorted(CAPTIONS.glob("*.rst"))
         ],

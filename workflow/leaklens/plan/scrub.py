@@ -5,6 +5,7 @@ from pathlib import Path
 
 from leaklens.config.controlled import Scrubbing
 from leaklens.config.counting import CountSettings
+from leaklens.config.paths import corpus_files
 from leaklens.errors import InputError
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.counting import scan_files
@@ -113,10 +114,15 @@ def scrub_shard(study: Study, corpus: str, place: str) -> Job:
 
 def scrubbed_corpus(study: Study, corpus: str) -> Job:
     folder = study.file(SCRUBBED, corpus=corpus).resolve()
-    for original in shards(study, lineage(study, corpus)[-1]):
-        if original.path.resolve().is_relative_to(folder):
+    first = lineage(study, corpus)[-1]
+    originals = [shard.path for shard in shards(study, first)]
+    for original in (
+        *originals,
+        *{text.parent for text in corpus_files(study.config, first).texts},
+    ):
+        if original.resolve().is_relative_to(folder):
             raise InputError(
-                f"corpora.{corpus} would be written over its own source, {original.path}. "
+                f"corpora.{corpus} would be written over its own source, {original}. "
                 "Give it another name, or the study another `results` folder."
             )
     copies = shards(study, corpus)
@@ -129,6 +135,7 @@ def scrubbed_corpus(study: Study, corpus: str) -> Job:
             "names": [_file_name(copy) for copy in copies],
             "replaces": bool(_scrubbing(study, corpus).tasks),
         },
+        options={"originals": originals},
     )
 
 

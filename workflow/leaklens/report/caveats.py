@@ -19,6 +19,7 @@ class Caveat(NamedTuple):
 def caveats(results: Results, left_out: list[str]) -> list[Caveat]:
     topics = {
         "The corpus": _corpora(results),
+        "Files not read": results.unread,
         "Skipped lines": _skipped_lines(results),
         "Pairs left out": _dropped_pairs(results),
         "Cut prompts": _cut_prompts(results),

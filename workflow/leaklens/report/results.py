@@ -42,8 +42,12 @@ _FORMULA_GUARD = r"^'(\s*[=+\-@]|[\t\r])"
 class Results:
     """Only the files that the config asks for count, whatever else lies in the folder."""
 
-    def __init__(self, folder: Path, config: Config, files: Sequence[Path]) -> None:
+    def __init__(
+        self, folder: Path, config: Config, files: Sequence[Path], unread: Sequence[str] = ()
+    ) -> None:
         self.folder, self.config = folder, config
+        self.unread = unread
+        """A warning for each corpus whose folders hold files that were passed over."""
         self._files = files
         self.names = [file.relative_to(folder).as_posix() for file in files]
         self._tables: dict[str, pl.DataFrame] = {}

@@ -1,0 +1,88 @@
+"""The files that an entry of a corpus's `files` stands for, and those that it passes over."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from leaklens.config.reading import Reading
+from leaklens.config.shard_names import is_companion, is_description
+from leaklens.corpus.formats import format_named, formats
+from leaklens.corpus.streams import content_head
+from leaklens.errors import InputError
+
+_MOST_NAMED = 20
+
+
+class Listing(NamedTuple):
+    shards: list[Path]
+    texts: list[Path]
+    """Files that are one document each."""
+    unread: list[Path]
+
+
+def list_files(path: Path, reading: Reading) -> Listing:
+    """A file that is named, or matched by a glob, is read whatever it is called."""
+    # A name such as `data[1]` is itself before it is a pattern.
+    found = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+    shards, texts, below = set[Path](), set[Path](), set[Path]()
+    for match in found:
+        if match.is_dir():
+            below.update(_files_below(match))
+        elif _is_text(match) and not _holds_json(match):
+            texts.add(match)
+        elif match == path or not is_companion(match.name):
+            shards.add(match)
+    doubtful, described, unread = set[Path](), set[Path](), set[Path]()
+    for file in below - shards - texts:
+        known = format_named(file.name)
+        if is_companion(file.name):
+            continue
+        if known is None:
+            unread.add(file)
+        elif _is_text(file):
+            (described if is_description(file.name) else texts).add(file)
+        else:
+            (shards if known.belongs(file, reading) else doubtful).add(file)
+    if not shards and not texts and doubtful:
+        # Reading one then says which keys or columns it has.
+        shards, doubtful = doubtful, set()
+    elif not shards and texts:
+        texts, described = texts | described, set()
+    return Listing(sorted(shards), sorted(texts), sorted(unread | doubtful | described))
+
+
+def unread_warning(corpus: str, unread: list[Path]) -> str:
+    common = Path(os.path.commonpath([file.parent for file in unread]))
+    names = ", ".join(str(file.relative_to(common)) for file in unread[:_MOST_NAMED])
+    more = f" and {len(unread) - _MOST_NAMED:,} more" if len(unread) > _MOST_NAMED else ""
+    count = "1 file is" if len(unread) == 1 else f"{len(unread):,} files are"
+    return (
+        f"{count} not read in the folders of `{corpus}`: {names}{more}. "
+        "Any text there is missing from the counts. "
+        "To have such a file read, name it in `files`, in a form that docs/corpora.md lists."
+    )
+
+
+def _is_text(path: Path) -> bool:
+    return format_named(path.name) is formats()["text_files"]
+
+
+def _holds_json(path: Path) -> bool:
+    try:
+        return re.match(formats()["json_lines"].signature, content_head(path)) is not None
+    except InputError:
+        return False  # The check of the config names a file that cannot be opened.
+
+
+def _files_below(folder: Path) -> Iterator[Path]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith("."):
+                continue
+            if entry.is_dir():
+                yield from _files_below(folder / entry.name)
+            else:
+                yield folder / entry.name

@@ -1,0 +1,92 @@
+"""Arrow files and streams, and the folders of them that `datasets` writes with `save_to_disk`."""
+
+import io
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from leaklens.config.reading import Reading
+from leaklens.corpus.batch import Batch, Edited
+from leaklens.corpus.formats import OpenShard, ShardFormat
+from leaklens.errors import InputError
+from leaklens.storage.files import replacing
+
+_FILE_MAGIC = b"ARROW1"
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
+
+
+class Arrow(ShardFormat):
+    suffixes = (".arrow", ".feather")
+    signature = _FILE_MAGIC + rb"|\xff\xff\xff\xff"
+    is_streamed = False
+    companions = ("state.json", "dataset_info.json", "dataset_dict.json")
+
+    def batches(self, shard: OpenShard, after_line: int) -> Iterator[Batch]:
+        from leaklens.corpus.arrow_rows import ArrowBatch, columns_to_read, refusing_damage
+
+        path, reading, file = shard.path, shard.reading, shard.seekable()
+        with refusing_damage(path, "an Arrow file"):
+            _, schema, stored = _open(file)
+            columns = columns_to_read(path, schema, reading, all_fields=shard.all_fields)
+            first_row = 1
+            for rows in stored:
+                rows = rows.select(columns)
+                rows.validate(full=True)  # Nothing else checks the offsets.
+                step = max(shard.batch_bytes * len(rows) // max(rows.nbytes, 1), 1)
+                for start in range(max(after_line + 1 - first_row, 0), len(rows), step):
+                    yield ArrowBatch(path, reading, first_row + start, rows.slice(start, step))
+                first_row += len(rows)
+
+    def write(self, source: Path, edits: Iterable[Edited], target: BinaryIO) -> None:
+        import pyarrow as pa
+
+        from leaklens.corpus.arrow_rows import edited_rows, refusing_damage
+
+        with source.open("rb") as file, refusing_damage(source, "an Arrow file"):
+            new_writer, schema, _ = _open(file)
+        options = pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)
+        with new_writer(target, schema, options=options) as writer:
+            for runs in map(edited_rows, edits):
+                writer.write_table(pa.Table.from_batches(runs).combine_chunks())
+
+    def belongs(self, path: Path, reading: Reading) -> bool:
+        """`Dataset.map` leaves its cache beside the data, which would then count twice."""
+        try:
+            state = json.loads(path.with_name("state.json").read_bytes())
+            listed = [file["filename"] for file in state["_data_files"]]
+        except (OSError, ValueError, LookupError, TypeError):
+            return True
+        if absent := [name for name in listed if not path.with_name(name).exists()]:
+            raise InputError(
+                f"{path.parent} lacks {absent[0]}, which its state.json lists. Copy it again."
+            )
+        return path.name in listed
+
+    def publish(self, copy: Path, original: Path, folder: Path, name: str) -> None:
+        """With the files that `load_from_disk` needs."""
+        super().publish(copy, original, folder, name)
+        for inner, source in zip(Path(name).parents, original.absolute().parents, strict=False):
+            for companion in self.companions:
+                if (source / companion).is_file():
+                    with replacing(folder / inner / companion, private=True) as partial:
+                        partial.write_bytes((source / companion).read_bytes())
+
+
+def _open(file: BinaryIO) -> tuple[Any, Any, Iterator[Any]]:
+    """The writer of the same layout, the schema, and the record batches."""
+    import pyarrow as pa
+
+    if file.read(len(_FILE_MAGIC)) == _FILE_MAGIC:
+        table = pa.ipc.open_file(file)
+        return pa.ipc.new_file, table.schema, map(table.get_batch, range(table.num_record_batches))
+    # A stream that is cut between two batches reads without an error.
+    file.seek(-len(_END_OF_STREAM), io.SEEK_END)
+    if file.read() != _END_OF_STREAM:
+        raise EOFError
+    file.seek(0)
+    stream = pa.ipc.open_stream(file)
+    return pa.ipc.new_stream, stream.schema, iter(stream)
+
+
+FORMAT = Arrow()

@@ -1,0 +1,57 @@
+"""A corpus's text files as a few shards, each a list of files."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from leaklens.corpus.formats.text_files import listing
+from leaklens.plan.job import Source
+from leaklens.plan.ledger import signature
+from leaklens.plan.study import Study
+from leaklens.settings import content_key
+from leaklens.storage.files import replacing, sha256_of, write_json
+
+FILES_IN_A_SHARD = 25_000
+_BYTES_IN_A_SHARD = 256 * 2**20
+
+Signatures = dict[str, tuple[int, int]]
+
+
+def text_shards(study: Study, texts: Iterable[Path]) -> dict[Path, Source]:
+    """Each by the place that it would have as a file, in the folder that holds all the texts."""
+    files = sorted(set(map(os.path.abspath, texts)))
+    if not files:
+        return {}
+    folder = Path(
+        os.path.commonpath(list({file.rpartition(os.sep)[0] or os.sep for file in files}))
+    )
+    return {
+        folder / f"text-files-{number:03}": _shard(study, folder, seen)
+        for number, seen in enumerate(_runs(files))
+    }
+
+
+def _runs(files: list[str]) -> Iterator[Signatures]:
+    run: Signatures = {}
+    size = 0
+    for file in files:
+        if len(run) >= FILES_IN_A_SHARD or size >= _BYTES_IN_A_SHARD:
+            yield run
+            run, size = {}, 0
+        run[file] = signature(Path(file))
+        size += run[file][0]
+    yield run
+
+
+def _shard(study: Study, folder: Path, seen: Signatures) -> Source:
+    """The key stands for names and content. Files are hashed again only when one was touched."""
+    path = study.results / f"work/files/texts/{content_key(str(folder), seen)}.list"
+    entry = path.with_suffix(".json")
+    if not (entry.exists() and path.exists()):
+        files = list(map(Path, seen))
+        hashes = list(map(sha256_of, files))
+        with replacing(path, private=True) as partial:
+            partial.write_bytes(listing(folder, files, hashes))
+        write_json(entry, content_key([str(file.relative_to(folder)) for file in files], hashes))
+    return Source(path, json.loads(entry.read_text()), sum(size for size, _ in seen.values()))
