@@ -110,10 +110,14 @@ def _is_for_tools(turn: dict[str, Any]) -> bool:
     return role in ("tool", "function", "function_call", "observation", "ipython", "tool_result")
 
 
+def _is_part(item: dict[str, Any]) -> bool:
+    return item.get("type") in ("text", "image", "image_url")
+
+
 def _changed_json(value: Any, change: Change) -> Any:
     """A tool's JSON often comes as a string. Its escapes would hide `Zo\\u00eb` and `\\nann@…`."""
-    if isinstance(value, list):
-        return _changed(value, change)  # Parts, as in any other turn.
+    if isinstance(value, list) and all(isinstance(p, dict) and _is_part(p) for p in value):
+        return _changed(value, change)
     if not (isinstance(value, str) and value.lstrip().startswith(("{", "["))):
         return _changed_data(value, change)
     try:

@@ -167,7 +167,7 @@ def _has_quoting(lines: list[str]) -> bool:
     try:
         list(csv.reader(lines, delimiter="\t", strict=True))
     except csv.Error as error:
-        return "end of data" in str(error) and len(lines) > _LINES_ABOVE_HEADER // 2
+        return "end of data" in str(error)  # The last of these lines may be inside a cell.
     return True
 
 

@@ -1,0 +1,154 @@
+"""Workbooks, `columns` and `encoding`."""
+
+import datetime
+import zipfile
+
+import openpyxl
+import polars as pl
+import pytest
+
+from leaklens.config.table import TableReading
+from leaklens.errors import InputError
+from leaklens.kinds import KINDS
+from leaklens.pairs.load import load_pairs
+from leaklens.pairs.workbook import read_sheets
+
+DAY = datetime.date(2000, 5, 1)
+SHOWN = [
+    ("007", "General", "007"),
+    (7, "000000", "000007"),
+    (123456789012, "General", "123456789012"),
+    (7135550142, "(000) 000-0000", "(713) 555-0142"),
+    (1.5, "0.00", "1.50"),
+    (0.1 + 0.2, "General", "0.3"),
+    (0.25, "0%", "25%"),
+    (DAY, "yyyy-mm-dd", "2000-05-01"),
+    (DAY, "dd/mm/yyyy", "01/05/2000"),
+    (DAY, "d mmmm yyyy", "1 May 2000"),
+    (DAY, "mm-dd-yy", "2000-05-01"),
+    (datetime.time(9, 5), "h:mm", "9:05"),
+    (True, "General", "TRUE"),
+]
+WIDE = (
+    "Full name,Work e-mail,born,relation\n"
+    "Ann Lee,ann@example.org,1,son\nBo Ray, ,2,\n,c@example.org,,\n"
+)
+
+
+def load(path, kind="fact", **table):
+    return load_pairs(path, KINDS[kind], table=TableReading(**table))
+
+
+def xlsx(path, **sheets):
+    book = openpyxl.Workbook()
+    book.active.append(["A cover sheet"])
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for number, row in enumerate(rows, 1):
+            for column, given in enumerate(row, 1):
+                value, layout = given if isinstance(given, tuple) else (given, "General")
+                sheet.cell(number, column, value).number_format = layout
+    book.save(path)
+    return path
+
+
+def test_an_xlsx_cell_is_what_the_sheet_shows(tmp_path):
+    rows = [["Our staff"], [], ["subject", "object"], *(["a", cell[:2]] for cell in SHOWN)]
+    pairs, _ = load(xlsx(tmp_path / "book", staff=rows))
+    assert pairs["object"].to_list() == [shown for _, _, shown in SHOWN]
+
+
+def test_an_ods_cell_is_what_the_sheet_shows(tmp_path):
+    def cell(shown, **office):
+        attributes = " ".join(f'office:{k.replace("_", "-")}="{v}"' for k, v in office.items())
+        return f"<table:table-cell {attributes}><text:p>{shown}</text:p></table:table-cell>"
+
+    gap = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [
+        cell("subject") + gap + cell("object"),
+        cell('<text:span>Ann</text:span><text:s text:c="2"/>Lee') + gap + cell("007", value=7),
+        cell("b") + gap + cell("01/05/2000", date_value="2000-05-01"),
+        cell("c") + gap + cell("1.23457E+11", value=123456789012),
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "book", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            '<table:table table:name="staff">'
+            + "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+            + f'<table:table-row table:number-rows-repeated="1048570">{gap}</table:table-row>'
+            "</table:table></office:spreadsheet></office:body></office:document-content>",
+        )
+    pairs, _ = load(tmp_path / "book")
+    expected = [("Ann  Lee", "007"), ("b", "01/05/2000"), ("c", "123456789012")]
+    assert pairs.select("subject", "object").rows() == expected
+    assert pairs.columns == ["pair_id", "subject", "object", "relation"]
+    assert read_sheets(tmp_path / "book")["staff"][2][1][3].day == "2000-05-01"
+
+
+def test_doubtful_workbooks_are_refused(tmp_path):
+    header = ["subject", "object"]
+    path = xlsx(tmp_path / "a.xlsx", a=[header, ["a", 10**16]], b=[header, ["b", "c"]])
+    assert load(path, sheet="b")[0]["object"].to_list() == ["c"]
+    for table, message in (
+        ({}, "several sheets: a, b"),
+        ({"sheet": "a"}, r"\(sheet a\), row 2: .* only 15 digits"),
+        ({"sheet": "c"}, "no sheet `c`"),
+    ):
+        with pytest.raises(InputError, match=message):
+            load(path, **table)
+    path.write_bytes(path.read_bytes()[:-50])
+    with pytest.raises(InputError, match="cut-off"):
+        load(path)
+
+
+@pytest.mark.parametrize("saved", ["csv", "xlsx", "parquet", "json"])
+def test_columns_are_picked_and_empty_cells_counted(tmp_path, saved):
+    path, frame = tmp_path / "people", pl.read_csv(WIDE.encode())
+    if saved == "xlsx":
+        xlsx(path, people=[frame.columns, *map(list, frame.rows())])
+    else:
+        getattr(frame, f"write_{saved}")(path)
+    pairs, notes = load(path, "email", columns={"subject": "full name", "object": "Work e-mail"})
+    assert pairs.rows() == [(0, "Ann Lee", "ann@example.org", None)]
+    assert notes["dropped"] == {"empty_object": 1, "empty_subject": 1}
+    with pytest.raises(InputError, match=r"no column `bron`.*Did you mean `born`"):
+        load(path, columns={"subject": "Full name", "object": "bron"})
+
+
+def test_aliases_and_parquet_dates_come_through(tmp_path):
+    people = {"name": ["Ann Lee"], "born": [DAY], "Subject aliases": [["A. Lee"]], "aka": ["x|y"]}
+    pl.DataFrame(people).write_parquet(tmp_path / "a")
+    chosen = {"subject": "name", "object": "born", "object_aliases": "aka"}
+    pairs, _ = load(tmp_path / "a", columns=chosen)
+    assert pairs.select("object", "subject_aliases", "object_aliases").rows() == [
+        ("2000-05-01", ["A. Lee"], "x|y")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "saved", "named"),
+    [
+        ("Miloš Žižek", "cp1252", None),
+        ("José García Müller", "mac_roman", None),
+        ("Zoë Håkan", "mac_roman", "macroman"),
+        ("Орла Марш", "cp1251", "windows-1251"),
+    ],
+)
+def test_an_encoding_is_detected_or_named(tmp_path, caplog, name, saved, named):
+    (tmp_path / "a").write_bytes(f"name,email\n{name},m@example.org\n".encode(saved))
+    assert load(tmp_path / "a", "email", encoding=named)[0]["subject"].to_list() == [name]
+    assert ("`encoding:`" in caplog.text) == (named is None)
+
+
+def test_a_wrong_encoding_is_refused(tmp_path):
+    (tmp_path / "a").write_bytes("subject,object\nZoë,b\n".encode("cp1252"))
+    with pytest.raises(InputError, match="line 2: not utf-8"):
+        load(tmp_path / "a", encoding="utf8")
+    with pytest.raises(ValueError, match="no encoding"):
+        TableReading(encoding="hex")
