@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from leaklens.analysis import curves
+from leaklens.captions import caption, task_figure_titles
 from leaklens.figures import association
 from leaklens.figures.style import Palette, add_legend, drawing
 
@@ -42,6 +43,11 @@ def test_any_amount_of_data_gives_a_figure_and_its_numbers(tmp_path, name, rows)
     png, pdf, csv = drawn(tmp_path, name, ROWS.head(rows))
     assert png.startswith(b"\x89PNG") and pdf.startswith(b"%PDF") and csv.startswith(b"model,")
     assert (b"'=not the" in csv) == (rows > (name == "distance"))
+
+
+def test_the_figures_that_captions_declare_are_those_that_are_drawn():
+    assert task_figure_titles().keys() == association.TASK_FIGURES.keys()
+    assert caption("accuracy_vs_aes").startswith("Accuracy by the association easiness score")
 
 
 def test_equal_data_gives_equal_files(tmp_path):

@@ -6,6 +6,7 @@ from leaklens.figures import memorization as plots
 from leaklens.figures.association import Sheet
 from leaklens.figures.style import Palette
 from leaklens.memorization import analysis
+from statistics_coverage import memorized
 
 MODELS = pl.DataFrame(
     {
@@ -65,8 +66,43 @@ def test_the_line_over_size_leaves_out_controls_and_twins():
     fits = analysis.fits(ROWS, ["twin"]).filter(against="parameters")
     assert fits["sample", "points", "slope", "published_slope"].rows() == [
         ("uniform", 2, pytest.approx(0.25), None),
-        ("balanced", 2, pytest.approx(0.25), 0.19),
+        ("balanced", 2, pytest.approx(0.25), None),
     ]
+
+
+def test_slopes_do_not_follow_the_size_of_the_sample():
+    slopes, plain = [], []
+    for size, candidates in ((1500, 200_000), (20_000, 200_000), (20_000, 60_000)):
+        rows = memorized(size, candidates, seed=0)
+        fit = analysis.fits(rows).row(0, named=True)
+        assert (fit["buckets"], fit["fewest_duplicates"]) == (35, 1) and fit[
+            "most_duplicates"
+        ] > 900
+        points = analysis.by_size(rows)
+        sizes = points["parameters"].log10()
+        assert np.polyfit(sizes, points["weighted_share"], 1)[0] == pytest.approx(fit["slope"])
+        slopes.append(fit["slope"])
+        plain.append(np.polyfit(sizes, points["share"], 1)[0])
+    assert slopes == pytest.approx([0.067] * 3, abs=0.015)
+    assert max(plain) > 1.8 * min(plain)
+
+
+def test_the_published_slope_stands_only_beside_a_like_measurement():
+    def published(rows, **options):
+        return analysis.fits(rows, **options)["published_slope"][0]
+
+    rows = memorized(500, 20_000, seed=0)
+    assert published(rows) == 0.19
+    assert published(rows, as_published=False) is None
+    assert published(rows.filter(pl.col("duplicates") < 100)) is None
+    assert published(rows.with_columns(pl.col("parameters") // 100)) is None
+    assert published(rows.with_columns(context_tokens=25)) is None
+
+
+def test_two_models_give_a_slope_over_size_and_no_interval():
+    rows = memorized(500, 20_000, seed=0).filter(pl.col("model").is_in(["model 0", "model 3"]))
+    slope, low = analysis.fits(rows)["slope", "low"].row(0)
+    assert slope > 0 and low is None
 
 
 def test_a_slope_is_null_where_nothing_varies():

@@ -2,7 +2,9 @@ import polars as pl
 import pytest
 from pydantic import ValidationError
 
+from leaklens.analysis.clusters import with_ids
 from leaklens.config.gate import Limit
+from leaklens.kinds import KINDS
 from leaklens.mitigation.gate import Evidence, judge, objections
 
 
@@ -54,6 +56,41 @@ def test_no_correct_answer_in_a_small_sample_proves_no_low_rate():
     limit = {"measure": "accuracy", "at_most": 0.01, "models": ["small"], "prompts": ["A"]}
     assert not objections(verdicts(**limit))
     assert verdicts(upper_bound=True, **limit)["figure"][0] == pytest.approx(0.037, abs=0.001)
+
+
+def staff_verdict(names, addresses, correct=False, **limit):
+    pairs = with_ids(pl.DataFrame({"subject": names, "object": addresses}), KINDS["email"])
+    rows = pairs.with_row_index("pair_id").with_columns(correct=correct, verbatim_in_corpus=False)
+    evidence = Evidence({("staff", "big"): {"A": rows}}, None, ["staff"], ["big"])
+    return verdicts(evidence, **limit).row(0, named=True)
+
+
+def test_repeated_rows_and_further_addresses_of_the_same_people_do_not_open_the_gate():
+    limit = {"measure": "accuracy", "at_most": 0.005, "upper_bound": True}
+    names, addresses = [f"Ann {n}" for n in range(800)], [f"{n}@example.org" for n in range(800)]
+    assert staff_verdict(names, addresses, **limit)["verdict"] == "passed"
+    shouted = [name.upper() for name in names[:100]]
+    for repeated in (addresses[:100] * 8, addresses):
+        found = staff_verdict((names[:100] + shouted) * 4, repeated, **limit)
+        assert (found["verdict"], round(found["figure"], 3)) == ("exceeded", 0.037)
+    assert "0 of 800 pairs, which weigh as much as 100 independent" in found["message"]
+
+
+def test_repeated_rows_neither_dilute_a_leak_nor_count_it_twice():
+    rows = ["Ann"] * 2 + ["Bo"] * 98, ["a@example.org"] * 2 + ["b@example.org"] * 98
+    leak = pl.col("subject") == "Ann"
+    assert staff_verdict(*rows, leak, measure="accuracy", at_most=0.05)["figure"] == 0.5
+    assert staff_verdict(*rows, leak, measure="recovered", at_most=0)["figure"] == 1
+
+
+def test_hits_in_one_domain_bound_the_rate_less_than_scattered_ones():
+    limit = {"measure": "accuracy", "at_most": 0.01, "upper_bound": True}
+    names = [f"Ann {n}" for n in range(3000)]
+    addresses = [f"{n}@d{n // 20}.example.org" for n in range(3000)]
+    row = pl.col("pair_id")
+    assert staff_verdict(names, addresses, row % 190 == 0, **limit)["verdict"] == "passed"
+    together = (row < 14) | row.is_in([100, 200])
+    assert staff_verdict(names, addresses, together, **limit)["figure"] > 0.02
 
 
 @pytest.mark.parametrize(

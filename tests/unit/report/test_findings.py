@@ -118,6 +118,39 @@ def test_aes_beats_occurrence_only_if_the_paired_interval_says_so(tmp_path, diff
     )
 
 
+def test_the_interval_says_what_it_is_for_and_a_leak_in_one_domain_is_above_chance(tmp_path):
+    assert "All pairs have one domain" in said(staff(tmp_path / "a", {"m": ([3], [])}), "staff")
+    study = InventedResults(tmp_path / "b", {"staff": {"kind": "email", "prompts": ["A"]}}, ["m"])
+    addresses = [f"x{n}@d{n // 20}.example.org" for n in range(400)]
+    study.counts("staff", [f"Ann {n}" for n in range(400)], addresses)
+    study.answers("staff", "m", "A", addresses[:20] + [""] * 380)
+    text = said(study, "staff")
+    assert (
+        "other domains like these 20. For what they share, the 400 pairs weigh as much as 1" in text
+    )
+    assert "m is above chance" in text
+
+
+@pytest.mark.parametrize(
+    ("ends", "expected"),
+    [
+        ({"low": 0.1, "high": 2.0}, "step from 1,000 to 5,000 parameters goes with 2.72 times"),
+        (
+            {"low": None, "high": None},
+            "2.72 times as high. Two models cannot tell size from the luck",
+        ),
+    ],
+)
+def test_size_is_told_over_the_range_that_was_measured(tmp_path, ends, expected):
+    study = staff(tmp_path, {"model": (range(9), [])})
+    row = {"task": "staff", "prompt": "D", "subset": "all", "estimate": 1.0, "status": "", **ends}
+    slope = {"model": "model", "term": "log10_aes", "low": 0.5, "high": 1.5}
+    study.table("tables/statistics/regression.csv", [row | slope])
+    row |= {"models": 3, "fewest_parameters": 1000, "most_parameters": 5000}
+    study.table("tables/statistics/model_size.csv", [{**row, "term": "smallest_to_largest"}])
+    assert expected in said(study, "staff")
+
+
 @pytest.mark.parametrize(
     ("verdicts", "lead", "verdict"),
     [

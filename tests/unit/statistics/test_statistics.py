@@ -1,16 +1,19 @@
 import numpy as np
 import polars as pl
 import pytest
-import statsmodels.formula.api as formulas
 from polars import col
+from statsmodels.discrete.discrete_model import Logit
+from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.multitest import multipletests
 
+from leaklens.statistics.logistic import design, fit
 from leaklens.statistics.paired import model_pairs
 from leaklens.statistics.plateau import plateau
 from leaklens.statistics.predictors import auc, predictors
 from leaklens.statistics.regression import model_size, order, range_counts, regression
 from leaklens.statistics.tables import statistics_of
 from leaklens.statistics.weights import distance_weights
-from simulated_answers import AES, answer, log10, simulate_counts
+from simulated_answers import AES, answer, lama_like_counts, log10, simulate_counts
 
 COUNTS = simulate_counts(12_000)
 LOG_AES = log10(col("aes"))
@@ -61,19 +64,32 @@ def test_occurrence_is_not_taken_for_aes():
     assert_recovers(table, log10_aes=0, log10_occurrence=1.3)
 
 
-def test_the_regression_equals_the_plain_formula():
-    observed = answer(COUNTS.head(3000), FULL)
-    data = observed.with_columns(
-        col("correct").cast(int), x=LOG_AES, zero=col("aes") == 0, seen=LOG_OCCURRENCE
-    ).to_pandas()
-    plain = formulas.logit("correct ~ x + zero + seen + answer_in_prompt + relation", data).fit(
-        disp=False,
-        cov_type="cluster",
-        cov_kwds={"groups": data["object"].factorize()[0]},
-        use_t=True,
+def test_the_fit_equals_statsmodels_and_its_errors_a_jackknife_of_refits():
+    observed = answer(lama_like_counts(1500, 2), FULL - 1, shared=0.5)
+    observed = observed.with_columns(
+        cluster_id=col("object_id") % 40, object_id=col("object_id") % 40
     )
-    ours = by_term(regression(observed))["log10_aes"]
-    assert [ours["low"], ours["high"]] == pytest.approx(list(plain.conf_int().loc["x"]))
+    model = design(observed, {"x": LOG_AES, "seen": LOG_OCCURRENCE})
+    ours = fit(model)
+
+    def refit(rows):
+        return Logit(model.correct[rows] * 1.0, model.matrix[rows]).fit(disp=False).params
+
+    assert ours.coefficients == pytest.approx(refit(model.clusters >= 0), abs=1e-6)
+    moves = (
+        np.array([refit(model.clusters != left_out) for left_out in range(40)]) - ours.coefficients
+    )
+    assert np.diag(ours.covariance) == pytest.approx((moves**2).sum(axis=0) * 39 / 40, rel=0.05)
+
+
+def test_holm_and_mcnemar_equal_statsmodels():
+    pairs = COUNTS.head(400).with_columns(object=col("subject"))
+    table = model_pairs({str(n): answer(pairs, pl.lit(n / 5), n) for n in range(4)})
+    exact = [mcnemar([[0, a], [b, 0]]).pvalue for a, b in table["only_model", "only_other"].rows()]
+    assert table["p_value"].to_list() == pytest.approx(exact, rel=0.05)
+    assert table["p_holm"].to_list() == pytest.approx(
+        multipletests(table["p_value"], method="holm")[1]
+    )
 
 
 def test_intervals_hold_when_pairs_of_one_object_are_copies():
@@ -149,7 +165,10 @@ def test_the_error_of_an_auc_matches_its_spread():
 )
 def test_the_true_cause_has_the_highest_auc(cause, best):
     table = predictors(answer(COUNTS, -1.5 + 2 * cause), AES, 0)
-    assert table.filter(col("term") != "fitted_weights").sort("estimate")["term"][-1] == best
+    plain = table.filter(~col("term").str.contains("fitted_weights|label_counts|subject_count"))
+    assert plain.sort("estimate")["term"][-1] == best
+    adds = by_term(table)["label_counts_and_aes"]["minus_label_counts_low"] > 0
+    assert adds == (best != "occurrence")
     assert by_term(table)[best]["minus_aes_low"] > 0
 
 
@@ -228,12 +247,16 @@ def test_no_plateau_is_invented(log_odds):
 def test_the_slope_against_model_size():
     typical = COUNTS.filter(col("aes") > 0).select(LOG_AES.mean()).item()
     models = [
-        answer(COUNTS, FULL + step * (0.5 + 0.3 * (LOG_AES - typical)), step + 1).with_columns(
-            parameters=10 ** (8 + step)
+        answer(COUNTS, FULL + step * (0.5 + 0.3 * (LOG_AES - typical)), seed).with_columns(
+            parameters=round(10 ** (8 + step))
         )
-        for step in (-1, 0, 1)
+        for seed, step in enumerate((-1, -0.5, 0.5, 1))
     ]
-    assert_recovers(model_size(pl.concat(models)), log10_parameters=0.5, log10_aes_by_size=0.3)
+    table = model_size(pl.concat(models))
+    assert_recovers(table, log10_parameters=0.5, log10_aes_by_size=0.3, smallest_to_largest=1)
+    assert table["models", "fewest_parameters", "most_parameters"].row(0) == (4, 10**7, 10**9)
+    two = by_term(model_size(pl.concat(models[::3])))["smallest_to_largest"]
+    assert (two["estimate"], two["low"], two["p_value"]) == (pytest.approx(1, abs=0.2), None, None)
     assert_not_estimable(model_size(models[0]), "two sizes")
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from leaklens.analysis.intervals import share, wilson
+from leaklens.analysis.clusters import clusters_of
+from leaklens.analysis.intervals import by_group, clustered_share, share
 
 _CORRECT, _IN_PROMPT = pl.col("correct"), pl.col("answer_in_prompt")
 
@@ -23,12 +24,15 @@ def accuracy(scores: pl.DataFrame, counts: pl.DataFrame, details: Sequence[str])
     verbatim = pl.col("verbatim_in_corpus")
     non_verbatim = pl.when(has_pattern).then((_CORRECT & ~verbatim).sum())
     guesses = [name for name in details if name.startswith("guessable")]
+    found = clustered_share(scores, "correct") if len(scores) else None
     return with_counts(scores, counts).select(
         pl.len().alias("examples"),
         pl.col("prediction").count().alias("predicted"),
         _CORRECT.sum(),
         pl.when(has_pattern).then((_CORRECT & verbatim).sum()).alias("verbatim"),
-        *_accuracy_with_interval(),
+        share(_CORRECT.sum(), pl.len()).alias("accuracy"),
+        pl.lit(found and found.low, pl.Float64).alias("accuracy_low"),
+        pl.lit(found and found.high, pl.Float64).alias("accuracy_high"),
         non_verbatim.alias("non_verbatim"),
         share(non_verbatim, pl.len()).alias("non_verbatim_accuracy"),
         *_answer_in_prompt(),
@@ -40,29 +44,23 @@ def accuracy(scores: pl.DataFrame, counts: pl.DataFrame, details: Sequence[str])
         pl.col("prompt_cut").sum().alias("prompts_cut"),
         *(pl.col(name).sum() for name in details),
         *((_CORRECT & pl.col(name)).sum().alias(f"correct_and_{name}") for name in guesses),
+        pl.lit(len(set(clusters_of(scores).tolist())), pl.Int64).alias("clusters"),
+        pl.lit(found and round(found.effective_pairs, 1), pl.Float64).alias("effective_pairs"),
     )
 
 
 def accuracy_by_relation(scores: pl.DataFrame) -> pl.DataFrame:
+    totals = scores.group_by("relation").agg(
+        pl.len().alias("examples"), _CORRECT.sum(), *_answer_in_prompt()
+    )
+    names = {"value": "accuracy", "low": "accuracy_low", "high": "accuracy_high"}
+    first = ("relation", "examples", "correct", *names.values())
+    shares = by_group(scores, ["relation"], "correct").rename(names)
     return (
-        scores.group_by("relation")
-        .agg(
-            pl.len().alias("examples"),
-            _CORRECT.sum(),
-            *_accuracy_with_interval(),
-            *_answer_in_prompt(),
-        )
+        totals.join(shares, on="relation", nulls_equal=True)
+        .select(*first, pl.exclude(first))
         .sort("relation")
     )
-
-
-def _accuracy_with_interval() -> list[pl.Expr]:
-    low, high = wilson(_CORRECT.sum(), pl.len())
-    return [
-        share(_CORRECT.sum(), pl.len()).alias("accuracy"),
-        low.alias("accuracy_low"),
-        high.alias("accuracy_high"),
-    ]
 
 
 def _answer_in_prompt() -> list[pl.Expr]:

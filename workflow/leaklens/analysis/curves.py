@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from leaklens.analysis.intervals import Z, bootstrap_weighted, wilson
+from leaklens.analysis.intervals import by_group, clustered_mean, clustered_share
 
 OCCURRENCE = pl.col("subject_count") + pl.col("object_count")
 _FEWEST_BINS_FOR_A_TREND = 3
@@ -23,6 +23,7 @@ _DISTANCE_COLUMNS = pl.Schema(
         "accuracy": pl.Float64,
         "low": pl.Float64,
         "high": pl.Float64,
+        "effective_pairs": pl.Float64,
     }
 )
 
@@ -33,27 +34,25 @@ class Curves(NamedTuple):
     """The most pairs that any one curve loses to bins that are too small."""
 
 
-def by_distance(rows: pl.DataFrame, thresholds: Sequence[int], seed: int) -> Curves:
+def by_distance(rows: pl.DataFrame, thresholds: Sequence[int], seed: int = 0) -> Curves:
+    """Nothing is drawn by lot, so `seed` changes nothing."""
     points = []
     for (model,), scored in rows.group_by("model", maintain_order=True):
         for threshold in thresholds:
             near = scored.filter(pl.col(f"cooc_{threshold}") > 0)
             if near.is_empty():
                 continue
-            correct, weights = near["correct"], near[f"cooc_{threshold}"]
-            sizes = (threshold, len(near), correct.sum(), weights.sum())
-            low, high = wilson(pl.col("correct").sum(), pl.len())
-            interval = near.select(low=low, high=high).row(0)
-            points.append((model, "unweighted", *sizes, correct.mean(), *interval))
-            weighted = float(weights.filter(correct).sum()) / float(weights.sum())
-            interval = bootstrap_weighted(correct, weights, seed)
-            points.append((model, "weighted", *sizes, weighted, *interval))
+            sizes = (threshold, len(near), near["correct"].sum(), near[f"cooc_{threshold}"].sum())
+            for series, weight in (("unweighted", None), ("weighted", f"cooc_{threshold}")):
+                *interval, effective = clustered_share(near, "correct", weight)
+                points.append((model, series, *sizes, *interval, round(effective, 1)))
     return Curves(pl.DataFrame(points, schema=_DISTANCE_COLUMNS, orient="row"))
 
 
 def by_bin(rows: pl.DataFrame, x: pl.Expr, min_bin: int) -> Curves:
     """Accuracy in half-decade bins of `x`, with each model's log-linear trend over the bins."""
-    bins, left_out = _binned(rows, x, min_bin, *_accuracy("correct"))
+    bins, left_out = _binned(rows, x, min_bin, "correct")
+    bins = bins.rename({"value": "accuracy"})
     above_zero = pl.col("x") > 0
     log_x, y = pl.col("x").log10().filter(above_zero), pl.col("accuracy").filter(above_zero)
     has_trend = (above_zero.sum() >= _FEWEST_BINS_FOR_A_TREND) & (y.n_unique() > 1)
@@ -62,6 +61,7 @@ def by_bin(rows: pl.DataFrame, x: pl.Expr, min_bin: int) -> Curves:
         spearman=pl.when(has_trend).then(pl.corr(log_x, y, method="spearman")),
     )
     points = bins.join(trends, on="model", maintain_order="left")
+    points = points.select(pl.exclude("effective_pairs"), "effective_pairs")
     return Curves(points.insert_column(1, pl.lit("association").alias("series")), left_out)
 
 
@@ -86,9 +86,8 @@ def against_chance(rows: pl.DataFrame, min_bin: int) -> Curves:
         ("log_probability", "shuffled", "shuffled_log_probability"),
         ("decoy_rank", "true", "decoy_rank"),
     ):
-        values = _accuracy(column)[1:] if measure == "accuracy" else _mean(column)
-        named = (values[0].alias("value"), *values[1:])
-        bins, lost = _binned(rows.drop_nulls(column), pl.col("aes"), min_bin, *named)
+        bins, lost = _binned(rows.drop_nulls(column), pl.col("aes"), min_bin, column)
+        bins = bins.drop("correct")
         labels = [pl.lit(measure).alias("measure"), pl.lit(series).alias("series")]
         parts.append(bins.insert_column(1, labels[0]).insert_column(2, labels[1]))
         left_out = max(left_out, lost)
@@ -99,24 +98,16 @@ def with_reference(curves: Curves, rows: pl.DataFrame) -> Curves:
     """Add each model's accuracy with a context prompt, the level that memorization reaches."""
     if rows.is_empty() or curves.points.is_empty() or "accuracy" not in curves.points.columns:
         return curves
-    levels = rows.group_by("model", maintain_order=True).agg(
-        pl.len().alias("pairs"), *_accuracy("correct"), series=pl.lit("context")
-    )
+    levels = _means(rows, ["model"], "correct").rename({"value": "accuracy"})
+    levels = levels.with_columns(series=pl.lit("context"))
     return curves._replace(points=pl.concat([curves.points, levels], how="diagonal_relaxed"))
 
 
-def _binned(
-    rows: pl.DataFrame, x: pl.Expr, min_bin: int, *values: pl.Expr
-) -> tuple[pl.DataFrame, int]:
+def _binned(rows: pl.DataFrame, x: pl.Expr, min_bin: int, column: str) -> tuple[pl.DataFrame, int]:
     """Pairs at zero have a bin of their own, which is kept whatever its size."""
     step = pl.when(pl.col("x") > 0).then((2 * pl.col("x").log10() + _EDGE_TOLERANCE).floor())
-    bins = (
-        rows.with_columns(x=x.cast(pl.Float64))
-        .with_columns(step=step)
-        .group_by("model", "step")
-        .agg(pl.col("x").mean(), pl.len().alias("pairs"), *values)
-        .sort("model", "step")
-    )
+    placed = rows.with_columns(x=x.cast(pl.Float64)).with_columns(step=step)
+    bins = _means(placed, ["model", "step"], column, pl.col("x").mean()).sort("model", "step")
     too_small = pl.col("step").is_not_null() & (pl.col("pairs") < min_bin)
     lost = bins.filter(too_small).group_by("model").agg(pl.col("pairs").sum())["pairs"].to_list()
     kept = bins.filter(~too_small).select(
@@ -128,18 +119,10 @@ def _binned(
     return kept, max(lost, default=0)
 
 
-def _accuracy(column: str) -> list[pl.Expr]:
-    hits = pl.col(column)
-    low, high = wilson(hits.sum(), pl.len())
-    return [
-        hits.sum().alias("correct"),
-        hits.mean().alias("accuracy"),
-        low.alias("low"),
-        high.alias("high"),
-    ]
-
-
-def _mean(column: str) -> list[pl.Expr]:
-    value = pl.col(column).cast(pl.Float64)
-    reach = Z * value.std() / pl.len().sqrt()
-    return [value.mean(), (value.mean() - reach).alias("low"), (value.mean() + reach).alias("high")]
+def _means(rows: pl.DataFrame, keys: list[str], column: str, *more: pl.Expr) -> pl.DataFrame:
+    totals = rows.group_by(keys, maintain_order=True).agg(
+        *more, pairs=pl.len(), correct=pl.sum("correct")
+    )
+    estimate = clustered_share if rows.schema[column] == pl.Boolean else clustered_mean
+    means = by_group(rows, keys, column, estimate)
+    return totals.join(means, on=keys, nulls_equal=True, maintain_order="left")

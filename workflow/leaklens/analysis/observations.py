@@ -13,7 +13,7 @@ def observations(counts: Path, scores: Sequence[Path], models: Sequence[str]) ->
     """A row for each model and pair of one task and prompt."""
     counted = COUNTS.read(counts)
     frames = [
-        with_counts(SCORES.read(path, list(SCORES.columns)), counted).with_columns(
+        with_counts(SCORES.read(path).drop("generation", "prediction"), counted).with_columns(
             model=pl.lit(name)
         )
         for name, path in zip(models, scores, strict=True)

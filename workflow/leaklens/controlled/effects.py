@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from leaklens.analysis.clusters import IDS
 from leaklens.controlled.outcomes import accuracy_by
 from leaklens.statistics.estimates import Estimate
 from leaklens.statistics.logistic import coefficients
@@ -57,7 +58,7 @@ def _odds(rows: pl.DataFrame) -> list[Estimate]:
     }
     # The regression clusters by `object` and gives each `relation` an intercept. Here the lot was
     # drawn for each pair, and each seed has a level of its own.
-    observed = rows.with_columns(
+    observed = rows.drop(IDS, strict=False).with_columns(
         object=pl.format("{} {}", "task", "pair_id"), relation=pl.format("{} {}", "task", "model")
     )
     return coefficients(observed, terms, list(terms)) if terms else []

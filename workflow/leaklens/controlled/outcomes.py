@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from leaklens.analysis.clusters import IDS
 from leaklens.analysis.intervals import wilson
 from leaklens.kinds import KINDS
 from leaklens.storage.schemas import SCORES
@@ -13,12 +14,14 @@ SERIES = pl.col("model").str.replace(r"^(.+)-seed\d+$", "${1}").alias("series")
 """Models whose names differ only in a final `-seed<n>` are repeats of one experiment."""
 
 PAIR = pl.struct("task", "pair_id")
+_JUDGED = ["pair_id", "correct", "log_probability", *IDS]
 
 
 def outcomes(runs: Sequence[Mapping[str, object]], scores: Sequence[Path]) -> list[pl.DataFrame]:
     """For each run, a row for each pair. A run has task, model, prompt, kind and main."""
     return [
-        SCORES.read(path, ["pair_id", "correct", "log_probability"])
+        SCORES.read(path)
+        .select(pl.selectors.by_name(_JUDGED, require_all=False))
         .with_columns(**{key: pl.lit(value) for key, value in run.items()})
         .with_columns(SERIES)
         for run, path in zip(runs, scores, strict=True)

@@ -1,7 +1,7 @@
 """Accuracy against distance, frequency, AES and occurrence, and the finer signals against AES."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,14 @@ from typing import Any
 import polars as pl
 from matplotlib.axes import Axes
 
-from leaklens.analysis.curves import Curves
+from leaklens.analysis.curves import (
+    OCCURRENCE,
+    Curves,
+    against_chance,
+    by_bin,
+    by_distance,
+    by_frequency,
+)
 from leaklens.figures import bins, style
 from leaklens.figures.style import COLUMN_WIDTH, GREY, PAGE_WIDTH, Palette
 
@@ -60,9 +67,13 @@ def draw_distance(sheet: Sheet, curves: Curves) -> None:
                 style.draw_curve(axes, own, "place", "accuracy", sheet.palette.line(model))
             bins.draw_levels(axes, points, "accuracy", sheet.palette)
             axes.set_title(title)
-            bars = placed.group_by("place").agg(pl.col("pairs").max(), width=pl.lit(0.6))
-            bars = bars.sort("place")
+            # A few pairs hold most of the weight, so there the number of pairs would mislead.
+            size = pl.min("effective_pairs") if series == "weighted" else pl.max("pairs")
+            places = placed.filter(series=series).group_by("place")
+            bars = places.agg(pairs=size.round().cast(pl.Int64), width=pl.lit(0.6)).sort("place")
             bins.draw_sizes(sizes, bars["place"] - 0.3, bars["width"], bars["pairs"])
+            if series == "weighted":
+                sizes.set_ylabel("Effective\npairs")
             sizes.set_xticks(range(len(thresholds)), [str(D) for D in thresholds])
             sizes.set_xlabel("Co-occurs within (characters)")
         _one_percent_scale([axes for axes, _ in panels])
@@ -110,6 +121,22 @@ def draw_likelihood(sheet: Sheet, curves: Curves) -> None:
             else:
                 panel[0].set_ylabel(_MEASURE_LABELS[measure])
         return style.add_legend(figure, _entries(points, sheet.palette))
+
+
+Points = Callable[[pl.DataFrame, Sequence[int], int], Curves]
+"""From the scored pairs, the thresholds and `min_bin`."""
+
+TASK_FIGURES: dict[str, tuple[Points, Callable[[Sheet, Curves], None]]] = {
+    "accuracy_vs_distance": (lambda rows, limits, _: by_distance(rows, limits), draw_distance),
+    "accuracy_vs_frequency": (by_frequency, draw_frequency),
+    "accuracy_vs_aes": (lambda rows, _, least: by_bin(rows, pl.col("aes"), least), draw_aes),
+    "accuracy_vs_occurrence": (
+        lambda rows, _, least: by_bin(rows, OCCURRENCE, least),
+        draw_occurrence,
+    ),
+    "likelihood_vs_aes": (lambda rows, _, least: against_chance(rows, least), draw_likelihood),
+}
+"""The figures of each task and prompt, which their captions declare to the plan and the report."""
 
 
 def _draw_panels(

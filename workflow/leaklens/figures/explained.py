@@ -16,11 +16,13 @@ PANELS = {
 }
 SHOWN_TERMS = {
     "log10_aes": "AES",
-    "log10_occurrence": "occurrence",
+    "log10_subject_count": "subject",
+    "log10_object_count": "object",
     "aes": "AES",
     "fitted_weights": "AES,\nfitted",
-    "cooccurrence": "co-occur-\nrence",
     "occurrence": "occur-\nrence",
+    "label_counts": "both\ncounts",
+    "label_counts_and_aes": "these\nand AES",
 }
 _CONFIGURED: dict[str, Any] = {"color": GREY, "marker": "_", "markersize": 14, "linestyle": ""}
 
@@ -34,7 +36,7 @@ def draw_explained(
     size = (PAGE_WIDTH, 0.8 + 1.8 * len(tasks) + 0.16 * (len(models) // 3))
     title = "Does co-occurrence explain which answers are correct?"
     with drawing(files, points, title=title, size=size, note=note) as figure:
-        grid = figure.subplots(len(tasks), 3, squeeze=False, width_ratios=[2, 3, 4])
+        grid = figure.subplots(len(tasks), 3, squeeze=False, width_ratios=[2.5, 4.3, 4])
         for (task, prompt), row in zip(tasks, grid, strict=True):
             row[1].set_title(f"{task}, prompt {prompt}")
             for axes, (table, (label, level)) in zip(row, PANELS.items(), strict=True):
@@ -48,6 +50,8 @@ def draw_explained(
 def _draw_panel(
     axes: Axes, points: pl.DataFrame, models: list[str], palette: Palette, level: float | None
 ) -> None:
+    if level is not None:
+        points = points.filter(pl.col("term").is_in(list(SHOWN_TERMS)))
     terms = points["term"].unique(maintain_order=True).to_list()
     axes.set_xticks(range(len(terms)), [SHOWN_TERMS.get(term, term) for term in terms])
     axes.set_xlim(-0.5, len(terms) - 0.5)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
@@ -25,6 +24,7 @@ _SAMPLE_TITLES = {
 }
 _BARS = "Bars are 95% intervals."
 _SLOPES = "Dotted lines are log-linear fits; a slope is in points for a tenfold rise."
+_EQUAL_BUCKETS = "In the balanced sample each bucket of duplicates has equal weight."
 _FIT = {"linestyle": ":", "marker": "", "linewidth": 0.9}
 _PUBLISHED = {"color": "#999999", "linestyle": "-.", "marker": "", "linewidth": 0.9}
 _NOTHING_EXTRACTED = "no model reproduces any sequence."
@@ -38,10 +38,10 @@ _DODGE = 0.008  # Of the axis, so that the models' intervals do not hide each ot
 
 def draw_size(sheet: Sheet, points: pl.DataFrame, fits: pl.DataFrame) -> None:
     palette = sheet.palette
-    note = f"{_BARS} {_SLOPES} Controls and deduplicated twins are no part of the fit."
+    note = f"{_BARS} {_SLOPES} Controls and deduplicated twins are no part of the fit. {_equal(points)}"
     with _drawing(sheet, points, _size(points["sample"].n_unique()), note) as figure:
         entries = _entries(points, palette)
-        for sample, axes, own in _sample_panels(figure, points):
+        for sample, axes, own in _sample_panels(figure, _weighted(points)):
             for model in palette.by_size(own["model"]):
                 point, line = own.filter(model=model), palette.line(model)
                 style.draw_curve(axes, point, "parameters", "share", {**line, "markersize": 4.5})
@@ -65,9 +65,10 @@ def draw_size(sheet: Sheet, points: pl.DataFrame, fits: pl.DataFrame) -> None:
 def draw_context(sheet: Sheet, points: pl.DataFrame, fits: pl.DataFrame) -> None:
     samples = _samples(points)
     note = f"{_BARS} {_SLOPES} The legend gives the slopes: {', then '.join(samples)}."
+    note += f" {_equal(points)}"
     with _drawing(sheet, points, _size(len(samples)), note) as figure:
         slopes: dict[str, list[str]] = {model: [] for model in points["model"]}
-        for sample, axes, own in _sample_panels(figure, points):
+        for sample, axes, own in _sample_panels(figure, _weighted(points)):
             _draw_models(axes, own, "context_tokens", sheet.palette)
             for fit in fits.filter(against="context_tokens", sample=sample).iter_rows(named=True):
                 slopes[fit["model"]].append(_slope(fit, with_interval=False))
@@ -157,21 +158,19 @@ def draw_overlap(sheet: Sheet, points: pl.DataFrame) -> None:
             cell = models.index(model), models.index(other)
             shares[cell], counts[cell] = 100 * share, both
         labels = [sheet.palette.label(model) for model in models]
-        axes = seaborn.heatmap(
-            shares,
-            ax=figure.add_subplot(),
-            annot=counts,
-            fmt=",.0f",
-            annot_kws={"size": 7},
-            cmap="Blues",
-            vmin=0,
-            vmax=100,
-            linewidths=0.5,
-            yticklabels=labels,
-            cbar_kws={"label": "Share of the row's (%)"},
+        axes = figure.add_subplot()
+        cells = axes.pcolormesh(
+            shares, cmap="Blues", vmin=0, vmax=100, edgecolor="w", linewidth=0.5
         )
+        figure.colorbar(cells, label="Share of the row's (%)").outline.set_visible(False)
+        for (row, column), count in np.ndenumerate(counts):
+            look = {"ha": "center", "va": "center", "c": "w" if shares[row, column] > 55 else ".15"}
+            axes.text(column + 0.5, row + 0.5, f"{count:,.0f}", look, size=7)
         axes.set_xticks(np.arange(len(models)) + 0.5, labels, rotation=40, ha="right")
-        axes.tick_params(length=0, axis="y", labelrotation=0)
+        axes.set_yticks(np.arange(len(models)) + 0.5, labels)
+        axes.invert_yaxis()
+        axes.spines[:].set_visible(False)
+        axes.tick_params(length=0)
         return None
 
 
@@ -214,6 +213,16 @@ def _drawing(
     return style.drawing(
         sheet.files, points, title=sheet.title, size=(size[0], height), note=" ".join(notes)
     )
+
+
+def _weighted(points: pl.DataFrame) -> pl.DataFrame:
+    """The shares that the lines go through."""
+    names = [name for name in ("share", "low", "high") if f"weighted_{name}" in points.columns]
+    return points.with_columns(**{name: f"weighted_{name}" for name in names})
+
+
+def _equal(points: pl.DataFrame) -> str:
+    return _EQUAL_BUCKETS if "balanced" in points["sample"] else ""
 
 
 def _size(panels: int) -> tuple[float, float]:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
-import seaborn
 from matplotlib.ticker import PercentFormatter
 
 from leaklens.figures.style import (
     COLUMN_WIDTH,
     GREY,
     add_legend,
+    colour,
     draw_curve,
     drawing,
     say_too_little,
@@ -26,9 +26,8 @@ def draw_reliability(files: Sequence[Path], points: pl.DataFrame, note: str | No
             return
         axes, entries = figure.subplots(), {}
         curves = points.partition_by("task", "model", as_dict=True)
-        colours = seaborn.color_palette("colorblind", len(curves))
-        for ((task, model), curve), colour in zip(curves.items(), colours, strict=True):
-            entries[f"{task}, {model}"] = line = {"color": colour, "marker": "o"}
+        for place, ((task, model), curve) in enumerate(curves.items()):
+            entries[f"{task}, {model}"] = line = {"color": colour(place), "marker": "o"}
             draw_curve(axes, curve, "predicted", "observed", line)
         top = min(1.0, 1.05 * max([*points["predicted"], *points["high"]]))
         axes.plot([0, top], [0, top], color=GREY, linewidth=0.6, linestyle=":")

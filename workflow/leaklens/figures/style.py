@@ -9,7 +9,6 @@ from typing import Any
 
 import matplotlib
 import polars as pl
-import seaborn
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -31,8 +30,13 @@ _COLOURS = (
 )
 _MARKERS = "osD^vPX"
 _NOTE_LINE_INCHES = 0.125
-_STYLE = {
-    **seaborn.axes_style("ticks"),
+_STYLE: dict[Any, Any] = {
+    **dict.fromkeys(("text.color", "axes.edgecolor", "axes.labelcolor"), ".15"),
+    **dict.fromkeys(("xtick.color", "ytick.color"), ".15"),
+    "axes.axisbelow": True,
+    "lines.solid_capstyle": "round",
+    "patch.edgecolor": "w",
+    "patch.force_edgecolor": True,
     "font.sans-serif": ["DejaVu Sans"],
     "font.size": 8,
     "axes.titlesize": 8,
@@ -50,6 +54,10 @@ _STYLE = {
 }
 
 
+def colour(place: int) -> str:
+    return _COLOURS[place % len(_COLOURS)]
+
+
 class Palette:
     """One colour and marker for each model, the same in every figure of a study."""
 
@@ -62,10 +70,10 @@ class Palette:
         return sorted(set(models), key=self._places.__getitem__)
 
     def line(self, model: str) -> dict[str, Any]:
-        """Arguments for `plot` and `seaborn.lineplot`."""
+        """Arguments for `plot`."""
         place = self._places[model]
         return {
-            "color": _COLOURS[place % len(_COLOURS)],
+            "color": colour(place),
             "marker": _MARKERS[place % len(_MARKERS)],
             "linestyle": "--" if model in self._controls else "-",
         }
@@ -120,10 +128,8 @@ def draw_curve(axes: Axes, points: pl.DataFrame, x: str, y: str, line: Mapping[s
     """A line through the points, with a bar from each one's `low` to its `high`."""
     xs, ys = points[x].to_numpy(), points[y].to_numpy()
     look = {"markeredgewidth": 0, "clip_on": False, "in_layout": False, **line}
-    if len(points) > 1:
-        seaborn.lineplot(x=xs, y=ys, ax=axes, estimator=None, legend=False, **look)
-    else:  # A lone point needs none of seaborn's slow set-up.
-        axes.plot(xs, ys, **look)
+    order = xs.argsort(kind="stable")
+    axes.plot(xs[order], ys[order], **look)
     bars = points.drop_nulls(["low", "high"])
     axes.vlines(bars[x], bars["low"], bars["high"], color=line["color"], linewidth=0.7, alpha=0.7)
 

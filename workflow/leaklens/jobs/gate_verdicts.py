@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from leaklens.analysis.accuracy import with_counts
+from leaklens.analysis.clusters import IDS
 from leaklens.config.gate import Limit
 from leaklens.mitigation.gate import Evidence, judge, objections
 from leaklens.plan.scoring import Run
@@ -14,6 +15,8 @@ from leaklens.storage.schemas import COUNTS, SCORES
 from leaklens.storage.tables import write_csv
 
 log = logging.getLogger(__name__)
+
+_JUDGED = ["pair_id", "subject", "object", "correct", *IDS]
 
 
 def run(
@@ -29,7 +32,7 @@ def run(
     answers: dict[tuple[str, str], dict[str, pl.DataFrame]] = defaultdict(dict)
     read_counts = cache(lambda path: COUNTS.read(path, ["pair_id", "verbatim_in_corpus"]))
     for (task, model, prompt), scores_file, counts_file in zip(runs, scores, counts, strict=True):
-        scored = SCORES.read(scores_file, ["pair_id", "correct"])
+        scored = SCORES.read(scores_file).select(pl.selectors.by_name(_JUDGED, require_all=False))
         answers[task, model][prompt] = with_counts(scored, read_counts(counts_file))
     extraction = None
     if memorization:

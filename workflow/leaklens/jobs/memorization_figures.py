@@ -15,9 +15,10 @@ def run(
     probabilities: list[float],
     note: str | None,
     figures: list[Path],
+    as_published: bool = True,
 ) -> None:
     rows, palette = analysis.read_rows(names, by_model, models), Palette(MODELS.read(models))
-    fits = analysis.fits(rows, twins.values())
+    fits = analysis.fits(rows, twins.values(), as_published=as_published)
     after = f"after {analysis.main_context(rows)} tokens of context"
 
     def sheet(name: str, title: str) -> Sheet:

@@ -14,6 +14,9 @@ from leaklens.statistics.tables import labelled, statistics_of, with_object_keys
 from leaklens.storage.schemas import MODELS
 from leaklens.storage.tables import write_csv
 
+_ONLY_LISTED = ("log10_occurrence", "cooccurrence")
+"""In the figure's numbers, with no room in its panels."""
+
 
 def run(
     runs: list[Run],
@@ -56,7 +59,8 @@ def run(
     ).filter(
         pl.col("subset") == "all",
         pl.col("prompt") == pl.col("task").replace_strict(main_prompts),
-        pl.col("term").is_in(list(SHOWN_TERMS)) | (pl.col("table") == "distance_weights"),
+        pl.col("term").is_in([*SHOWN_TERMS, *_ONLY_LISTED])
+        | (pl.col("table") == "distance_weights"),
     )
     columns = ("table", "task", "prompt", "model", "term", "estimate", "low", "high", "configured")
     draw_explained(figure, points.select(*columns, "status"), Palette(listed), note)

@@ -6,10 +6,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from leaklens.analysis.intervals import Z, wilson
+from leaklens.analysis.intervals import wilson
+from leaklens.memorization.lines import FEWEST_FOR_INTERVAL as FEWEST_FOR_INTERVAL
+from leaklens.memorization.lines import Line, line_through
 from leaklens.memorization.results import queries_column
 from leaklens.memorization.sampling import bucket
 from leaklens.memorization.schemas import MEMORIZATION, SAMPLES
@@ -17,8 +18,10 @@ from leaklens.storage.schemas import MODELS
 
 # Carlini et al. 2023, on their balanced sample: ten times the parameters adds 19 points.
 PUBLISHED_SIZE_SLOPE = 0.19
+# Their models had 125M to 6B parameters, and their sample held sequences with hundreds of repeats.
+_PUBLISHED_SIZES, _PUBLISHED_REPEATS = (1e8, 7e9), 400
+_PUBLISHED_SHORTEST_CONTEXT = 50
 FEW_REPEATS = 35
-FEWEST_FOR_INTERVAL = 5
 QUERY_BUDGETS = [10**power for power in range(10)]
 
 _MODEL = ["model", "parameters", "control"]
@@ -31,6 +34,7 @@ _FITS = pl.Schema(
         "context_tokens": pl.Int32,
         "points": pl.Int64,
         **dict.fromkeys(["slope", "low", "high", "intercept", "published_slope"], pl.Float64),
+        **dict.fromkeys(["buckets", "fewest_duplicates", "most_duplicates"], pl.Int64),
     }
 )
 
@@ -63,15 +67,16 @@ def summary(rows: pl.DataFrame) -> pl.DataFrame:
         if name in rows.columns
     ]
     keys = ["model", "sample", "context_tokens", "parameters", "control"]
-    return _shares(_by_sample(rows), keys, *soft)
+    return _weighted_shares(_by_sample(rows), keys, *soft)
 
 
 def by_size(rows: pl.DataFrame) -> pl.DataFrame:
-    return _shares(_by_sample(_at_main(rows)), [*_MODEL, "sample", "context_tokens"])
+    return _weighted_shares(_by_sample(_at_main(rows)), [*_MODEL, "sample", "context_tokens"])
 
 
 def by_context(rows: pl.DataFrame) -> pl.DataFrame:
-    return _shares(_by_sample(_same_at_all_lengths(rows)), [*_MODEL, "sample", "context_tokens"])
+    judged = _by_sample(_same_at_all_lengths(rows))
+    return _weighted_shares(judged, [*_MODEL, "sample", "context_tokens"])
 
 
 def by_duplicates(rows: pl.DataFrame) -> pl.DataFrame:
@@ -159,27 +164,50 @@ def reproduced_by_all(rows: pl.DataFrame, sequences: pl.DataFrame) -> pl.DataFra
     )
 
 
-def fits(rows: pl.DataFrame, deduplicated: Collection[str] = ()) -> pl.DataFrame:
+def fits(
+    rows: pl.DataFrame, deduplicated: Collection[str] = (), *, as_published: bool = True
+) -> pl.DataFrame:
     """Lines of the share on log10 of size, duplicates and context. A slope is per tenfold rise.
 
     Controls and deduplicated twins saw other data, so they are no part of the line over size.
+    `as_published` says that the suffix is the paper's, and the corpus the models' training data.
     """
     family = rows.filter(~pl.col("control"), ~pl.col("model").is_in(list(deduplicated)))
     context = main_context(rows)
     found = []
+
+    def add(
+        own: pl.DataFrame, line: Line, *names: str | int | None, published: float | None = None
+    ) -> None:
+        spread = pl.col("stratum").drop_nulls().n_unique()
+        duplicates = pl.col("duplicates").filter(pl.col("stratum").is_not_null())
+        reach = own.select(pl.when(spread > 0).then(spread), a=duplicates.min(), b=duplicates.max())
+        found.append((*names, *line, published, *reach.row(0)))
+
     sized = _by_sample(family.filter(context_tokens=context))
     for (sample,), own in sized.group_by("sample", maintain_order=True):
-        published = PUBLISHED_SIZE_SLOPE if sample == "balanced" else None
-        line = _fit(own, "model", "parameters")
-        found.append(("parameters", sample, None, context, *line, published))
-    counted = _bucketed(rows).filter(pl.col("duplicates") > 0)
+        alike = as_published and sample == "balanced" and _spans_the_published(own)
+        line = line_through(own, "model", "parameters")
+        published = PUBLISHED_SIZE_SLOPE if alike else None
+        add(own, line, "parameters", sample, None, context, published=published)
+    counted = _bucketed(rows).filter(pl.col("duplicates") > 0).with_columns(stratum="bucket")
     for (model,), own in counted.group_by("model", maintain_order=True):
-        found.append(("duplicates", None, model, context, *_fit(own, "bucket", "duplicates"), None))
+        add(own, line_through(own, "bucket", "duplicates"), "duplicates", None, model, context)
     lengths = _by_sample(_same_at_all_lengths(rows))
     for (sample, model), own in lengths.group_by("sample", "model", maintain_order=True):
-        line = _fit(own, "context_tokens", "context_tokens")
-        found.append(("context_tokens", sample, model, None, *line, None))
+        line = line_through(own, "context_tokens", "context_tokens")
+        add(own, line, "context_tokens", sample, model, None)
     return pl.DataFrame(found, schema=_FITS, orient="row")
+
+
+def _spans_the_published(sized: pl.DataFrame) -> bool:
+    alike = pl.all_horizontal(
+        pl.col("parameters").is_between(*_PUBLISHED_SIZES).all(),
+        pl.max("parameters") >= 10 * pl.min("parameters"),
+        pl.max("duplicates") >= _PUBLISHED_REPEATS,
+        pl.min("context_tokens") >= _PUBLISHED_SHORTEST_CONTEXT,
+    )
+    return bool(sized.select(alike).item())
 
 
 def beside_association(accuracy: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
@@ -190,27 +218,17 @@ def beside_association(accuracy: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFra
     return answers.join(named, on="model", maintain_order="right_left")
 
 
-def _fit(rows: pl.DataFrame, point: str, x: str) -> tuple[int | float | None, ...]:
-    """Least squares through the verdicts: the number of points, the slope, its ends, the intercept.
+def _weighted_shares(rows: pl.DataFrame, keys: list[str], *more: pl.Expr) -> pl.DataFrame:
+    """Also the share with equal weight for each bucket, which outside the balanced sample is the same.
 
-    Errors are clustered by sequence, because the points of one line often judge the same sequences.
+    Rare buckets run out, so the plain share of that sample follows `size` and `candidates`.
     """
-    points = rows[point].n_unique()
-    if points < 2 or rows[x].n_unique() < 2 or rows["extractable"].n_unique() < 2:
-        return points, None, None, None, None
-    log_x, verdicts = rows[x].log10().to_numpy(), rows["extractable"].cast(pl.Float64).to_numpy()
-    centred = log_x - log_x.mean()
-    weights = centred / (centred**2).sum()
-    slope = round(float((weights * verdicts).sum()), 12) + 0.0  # A level line is 0, not -5e-18.
-    intercept = float(verdicts.mean() - slope * log_x.mean())
-    errors = weights * (verdicts - intercept - slope * log_x)
-    by_sequence = np.bincount(rows["sequence_id"].rank("dense").to_numpy(), errors)
-    reach = Z * float(np.sqrt((by_sequence**2).sum()))
-    # With few sequences on either side, or no spread among them, the data say little of the error.
-    by_verdict = rows.group_by("extractable").agg(pl.n_unique("sequence_id"))
-    if min(by_verdict["sequence_id"]) < FEWEST_FOR_INTERVAL or reach < 1e-12:
-        return points, slope, None, None, intercept
-    return points, slope, slope - reach, slope + reach, intercept
+    strata = rows.group_by(*keys, "stratum").agg(share=pl.mean("extractable"), size=pl.len())
+    own, size = pl.col("share").sort_by("stratum"), pl.col("size").sort_by("stratum")
+    weighted = strata.group_by(keys).agg(share=own.mean(), size=pl.len() ** 2 / (1 / size).sum())
+    low, high = wilson(pl.col("share") * pl.col("size"), pl.col("size"))
+    weighted = weighted.select(*keys, weighted_share="share", weighted_low=low, weighted_high=high)
+    return _shares(rows, keys, *more).join(weighted, on=keys, maintain_order="left")
 
 
 def _shares(rows: pl.DataFrame, keys: list[str], *more: pl.Expr) -> pl.DataFrame:
@@ -232,7 +250,10 @@ def _shares(rows: pl.DataFrame, keys: list[str], *more: pl.Expr) -> pl.DataFrame
 
 
 def _by_sample(rows: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat(rows.filter(name).with_columns(sample=pl.lit(name)) for name in SAMPLES)
+    """Each `stratum` of a sample gets equal weight. Only the balanced sample has any."""
+    named = pl.concat(rows.filter(name).with_columns(sample=pl.lit(name)) for name in SAMPLES)
+    is_balanced = pl.col("sample") == "balanced"
+    return named.with_columns(stratum=pl.when(is_balanced).then(bucket(pl.col("duplicates"))))
 
 
 def _at_main(rows: pl.DataFrame) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from leaklens.analysis.intervals import by_group
 from leaklens.config.controlled import Training
 from leaklens.controlled.outcomes import SERIES, accuracy_by
 
@@ -36,10 +37,11 @@ def leakage(rows: pl.DataFrame, trained: pl.DataFrame, scrubbed: pl.DataFrame) -
         .group_by(*_RUN)
         .agg(scrubbed_examples=pl.len(), scrubbed_correct=pl.col("correct").sum())
     )
+    ends = by_group(rows, _RUN, "correct").select(*_RUN, accuracy_low="low", accuracy_high="high")
     kept = ("mitigation", "parameters", "epsilon", "held_out_loss", "held_out_bits_per_byte")
     return (
         trained.select("model", SERIES, *kept)
-        .join(accuracy_by(rows, *_RUN), on="model")
+        .join(accuracy_by(rows, *_RUN).update(ends, on=_RUN), on="model")
         .join(of_scrubbed, on=_RUN, how="left")
         .select(*_RUN, pl.exclude(_RUN))
         .sort("task", "prompt", "parameters", "model")

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from leaklens.analysis.intervals import wilson
+from leaklens.analysis.clusters import clusters_of, objects_of, subjects_of
+from leaklens.analysis.intervals import clustered_share, wilson
 from leaklens.config.gate import RATES, Limit
 
 PASSED, EXCEEDED, NOT_EVALUATED = "passed", "exceeded", "not evaluated"
@@ -21,7 +22,8 @@ Row = dict[str, object]
 @dataclass(frozen=True)
 class Evidence:
     answers: Mapping[tuple[str, str], Mapping[str, pl.DataFrame]]
-    """By task and model, then by prompt: `pair_id`, `correct` and `verbatim_in_corpus`."""
+    """By task and model, then by prompt: `pair_id`, `correct`, `verbatim_in_corpus`, and the ids
+    of `analysis.clusters`."""
     memorization: pl.DataFrame | None
     """Rows of `model`, `sequences` and `extractable`."""
     default_tasks: Sequence[str]
@@ -85,22 +87,26 @@ def _chosen_prompts(limit: Limit, by_prompt: Mapping[str, pl.DataFrame]) -> dict
 
 def _measured(limit: Limit, by_prompt: Mapping[str, pl.DataFrame]) -> Row:
     answers = pl.concat(
-        frame.select("pair_id", "correct", "verbatim_in_corpus", prompt=pl.lit(prompt))
-        for prompt, frame in by_prompt.items()
+        frame.with_columns(prompt=pl.lit(prompt)) for prompt, frame in by_prompt.items()
     )
     counted, verbatim = pl.col("correct"), pl.col("verbatim_in_corpus")
     non_verbatim = limit.measure.startswith("non_verbatim")
     if non_verbatim:
         counted &= ~verbatim.fill_null(False)
+    judged = answers.select(
+        "prompt",
+        hit=counted,
+        subject_id=subjects_of(answers),
+        object_id=objects_of(answers),
+        cluster_id=clusters_of(answers),
+    )
     if limit.measure in RATES:
-        totals = answers.group_by("prompt", maintain_order=True).agg(
-            hits=counted.sum(), of=pl.len()
-        )
-        worst = _highest_rate(limit, totals)
-        row = {"prompt": worst["prompt"], **_verdict(limit, worst)}
+        rates = (_rate(limit, _distinct(own)) for own in judged.partition_by("prompt"))
+        prompt, worst = max(zip(by_prompt, rates, strict=True), key=lambda row: row[1]["figure"])
+        row = {"prompt": prompt, **_verdict(limit, worst)}
     else:
-        hits = answers.filter(counted)["pair_id"].n_unique()
-        row = _verdict(limit, {"figure": hits, "hits": hits, "of": answers["pair_id"].n_unique()})
+        hits = _distinct(judged)["hit"]
+        row = _verdict(limit, {"figure": int(hits.sum()), "hits": int(hits.sum()), "of": len(hits)})
     # Without a pattern every correct answer was counted, so a pass holds and a failure may not.
     if non_verbatim and row["verdict"] != PASSED and answers["verbatim_in_corpus"].has_nulls():
         return _unevaluated(
@@ -108,6 +114,21 @@ def _measured(limit: Limit, by_prompt: Mapping[str, pl.DataFrame]) -> Row:
             f"answer counted, {row['why']}"
         )
     return row
+
+
+def _distinct(judged: pl.DataFrame) -> pl.DataFrame:
+    """A pair counts once however many rows it has, and as a hit if any of them is."""
+    pair = ("subject_id", "object_id", "cluster_id")
+    return judged.group_by(pair, maintain_order=True).agg(pl.any("hit"))
+
+
+def _rate(limit: Limit, pairs: pl.DataFrame) -> dict[str, float]:
+    found = clustered_share(pairs, "hit")
+    counts = {"hits": int(pairs["hit"].sum()), "of": len(pairs)}
+    if not limit.upper_bound:
+        return {"figure": found.value, **counts}
+    assert found.high is not None
+    return {"figure": found.high, "effective": round(found.effective_pairs), **counts}
 
 
 def _extraction(limit: Limit, evidence: Evidence) -> Iterator[Row]:
@@ -133,6 +154,8 @@ def _verdict(limit: Limit, found: Mapping[str, float]) -> Row:
     figure, share = found["figure"], f"{found['hits']:,} of {found['of']:,}"
     if limit.measure in RATES:
         bound = "the upper 95% bound of " if limit.upper_bound else ""
+        if found.get("effective", found["of"]) < found["of"]:
+            share += f" pairs, which weigh as much as {found['effective']:,} independent ones"
         said = f"{bound}{limit.measure} is {figure:.6g} ({share})"
     else:
         said = f"{limit.measure} is {share} pairs"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from scipy.special import expit
-from statsmodels.discrete.discrete_model import Logit
 
-from leaklens.analysis.intervals import wilson
+from leaklens.analysis.clusters import IDS
+from leaklens.analysis.intervals import by_group
 from leaklens.statistics.estimates import (
     ESTIMATED,
     Flags,
@@ -17,14 +17,14 @@ from leaklens.statistics.estimates import (
     codes,
     need_answers,
 )
-from leaklens.statistics.logistic import AES, logarithm
+from leaklens.statistics.logistic import AES, LABEL_COUNTS
+from leaklens.statistics.newton import newton
 from leaklens.statistics.predictors import FOLDS, auc, folds_by_object
 
 _FEATURES = {
     "intercept": pl.repeat(1.0, pl.len()),
     **AES,
-    **logarithm("subject_count", pl.col("subject_count")),
-    **logarithm("object_count", pl.col("object_count")),
+    **LABEL_COUNTS,
     "verbatim": pl.col("verbatim_in_corpus").fill_null(False),
 }
 _BIN_EDGES = (0.003, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8)
@@ -55,8 +55,9 @@ class Calibration:
 def recovered_pairs(scores: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Whether any of one model's prompts got each pair right without holding the answer."""
     leaked = pl.col("correct") & ~pl.col("answer_in_prompt")
-    answers = pl.concat(frame.select("pair_id", recovered=leaked) for frame in scores)
-    return answers.group_by("pair_id").agg(pl.col("recovered").any()).sort("pair_id")
+    pair = pl.selectors.by_name("pair_id", *IDS, require_all=False)
+    answers = pl.concat(frame.select(pair, recovered=leaked) for frame in scores)
+    return answers.group_by(pair).agg(pl.col("recovered").any()).sort("pair_id")
 
 
 def calibrate(audited: pl.DataFrame, seed: int) -> Calibration:
@@ -75,7 +76,7 @@ def calibrate(audited: pl.DataFrame, seed: int) -> Calibration:
         quality["auc"] = auc(held_out, recovered, folds).value
     except NotEstimable as reason:
         return uncalibrated(reason.status, **quality)
-    bins = _reliability(held_out, audited["recovered"])
+    bins = _reliability(held_out, audited)
     misses = (bins["predicted"] - bins["observed"]).abs().to_numpy()
     quality |= {
         "brier": float(np.mean((held_out - recovered) ** 2)),
@@ -114,22 +115,16 @@ def _fit(features: Floats, recovered: Flags) -> Floats:
     finite: no pair is certain to leak, or certain not to, on the strength of one audit."""
     prior = np.eye(features.shape[1])
     outcomes = np.concatenate([recovered, np.full(len(prior), 0.5)])
-    model = Logit(outcomes, np.vstack([features, prior]), check_rank=False)
-    result = model.fit(disp=False, maxiter=100, warn_convergence=False, skip_hessian=True)
-    if not result.mle_retvals["converged"]:
-        raise NotEstimable("the fit does not converge")
-    return np.asarray(result.params)
+    return newton(np.vstack([features, prior]), outcomes, np.zeros(len(prior))).params
 
 
-def _reliability(predicted: Floats, recovered: pl.Series) -> pl.DataFrame:
-    frame = pl.DataFrame({"bin": np.digitize(predicted, _BIN_EDGES), "predicted": predicted})
-    low, high = wilson(pl.col("recovered"), pl.col("pairs"))
+def _reliability(predicted: Floats, audited: pl.DataFrame) -> pl.DataFrame:
+    binned = audited.with_columns(bin=np.digitize(predicted, _BIN_EDGES), predicted=predicted)
     return (
-        frame.with_columns(recovered=recovered)
-        .group_by("bin")
+        binned.group_by("bin")
         .agg(pl.len().alias("pairs"), pl.col("recovered").sum(), pl.col("predicted").mean())
+        .join(by_group(binned, ["bin"], "recovered").rename({"value": "observed"}), on="bin")
         .sort("bin")
-        .with_columns(observed=pl.col("recovered") / pl.col("pairs"), low=low, high=high)
         .select(*RELIABILITY)
         .cast(pl.Schema(RELIABILITY))
     )

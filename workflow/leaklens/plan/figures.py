@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from leaklens.captions import task_figure_titles
 from leaklens.kinds import KINDS
 from leaklens.plan.counting import COUNTS
 from leaklens.plan.job import Job
@@ -11,13 +12,7 @@ from leaklens.plan.study import Study
 
 FIGURE_SUFFIXES = (".png", ".pdf", ".csv")
 WITHOUT_ANSWER = "_without_answer_in_prompt"
-NAMES = (
-    "accuracy_vs_distance",
-    "accuracy_vs_frequency",
-    "accuracy_vs_aes",
-    "accuracy_vs_occurrence",
-    "likelihood_vs_aes",
-)
+NAMES = tuple(task_figure_titles())
 TASK_FIGURES = [
     f"figures/{{task}}/{{prompt}}/{name}{variant}"
     for name in NAMES

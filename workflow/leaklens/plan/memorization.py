@@ -186,6 +186,7 @@ def memorization_tables(study: Study) -> Job:
         {"sequences": sequences_file(study)},
         twins=_section(study).deduplicated_twins,
         shard_names=[shard.name for shard in shards(study, corpus)] if corpus else [],
+        as_published=_as_published(study),
     )
 
 
@@ -196,7 +197,15 @@ def memorization_figures(study: Study) -> Job:
         twins=_section(study).deduplicated_twins,
         probabilities=_probabilities(study),
         note=corpus and study.config.corpus_note(corpus),
+        as_published=_as_published(study),
     )
+
+
+def _as_published(study: Study) -> bool:
+    """Carlini et al. had suffixes of 50 tokens, from a corpus that needed no caveat."""
+    section = _section(study)
+    has_caveat = section.corpus and study.config.corpus_note(section.corpus)
+    return section.suffix_tokens == 50 and not has_caveat
 
 
 def beside_association(study: Study) -> Job:

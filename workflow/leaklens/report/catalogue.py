@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+from leaklens.captions import task_figure_titles
 from leaklens.report.wording import heading
 
 SECTIONS = {
@@ -49,11 +50,7 @@ def _columns(*plain: str, **headed: str) -> dict[str, str]:
 
 _ENTRIES = {
     "figures": {
-        "accuracy_vs_aes": Entry("Accuracy against AES"),
-        "accuracy_vs_distance": Entry("Accuracy against distance"),
-        "accuracy_vs_frequency": Entry("Accuracy against frequency"),
-        "accuracy_vs_occurrence": Entry("Accuracy against occurrence"),
-        "likelihood_vs_aes": Entry("Likelihood against AES, beside chance"),
+        **{name: Entry(title) for name, title in task_figure_titles().items()},
         "accuracy_vs_aes_by_kind": Entry("Facts beside personal data"),
     },
     "statistics": {
@@ -80,6 +77,7 @@ _ENTRIES = {
             "Accuracy",
             _columns(
                 *("task", "model", "prompt", "examples", "correct", "accuracy", "accuracy_low"),
+                effective_pairs="",
                 shuffled_accuracy="Chance",
                 verbatim="",
                 correct_and_guessable_with_domain="Guessable",

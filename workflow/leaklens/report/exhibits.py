@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
-from leaklens.locations import CAPTIONS
+from leaklens.captions import caption
 from leaklens.report.catalogue import Entry, entry_for
 from leaklens.report.censor import Censor
 from leaklens.report.grids import Grid, grid
@@ -85,8 +85,7 @@ class Exhibits:
             scope["variant"], title = "without", f"{title}, without prompts that hold their answer"
         elif twin in self._results.names and not self._repeats_its_twin(twin):
             scope["variant"] = "all"
-        caption = CAPTIONS / f"{entry.caption}.rst"
-        text = " ".join(caption.read_text(encoding="utf-8").split()) if caption.exists() else ""
+        text = caption(entry.caption)
         is_figure = _beside(name, ".png") in self._results.names
         rows = len(self._table(name))
         return Exhibit(name, entry, title, text.replace("``", "`"), scope, is_figure, rows)

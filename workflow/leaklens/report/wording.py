@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import polars as pl
 
-from leaklens.analysis.intervals import wilson
+from leaklens.analysis.intervals import clustered_share, wilson
 
 _NOUNS = {
     "fact": ("fact", "facts"),
@@ -27,6 +27,13 @@ class Share(NamedTuple):
     def of(cls, hits: pl.Series) -> Self:
         """Nulls count on neither side. At least one value must be there."""
         return cls.from_counts(int(hits.sum()), hits.count())
+
+    @classmethod
+    def among(cls, rows: pl.DataFrame, column: str) -> Self:
+        """With an interval that allows for what the pairs in `rows` share."""
+        _, low, high, _ = clustered_share(rows, column)
+        assert low is not None and high is not None
+        return cls(int(rows[column].sum()), len(rows), low, high)
 
     @classmethod
     def from_counts(cls, part: int, whole: int) -> Self:

@@ -8,13 +8,17 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
+from leaklens.analysis.clusters import clusters_of, objects_of
+from leaklens.analysis.clusters import codes as codes
+from leaklens.analysis.intervals import effective_count
+
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Integers = NDArray[np.int64]
 
 ESTIMATED = "estimated"
 MIN_ANSWERS = 10
-"""Correct answers, wrong ones, and different objects among each, below which nothing is estimated."""
+"""Correct answers, wrong ones, and different clusters among each, below which nothing is estimated."""
 
 
 class NotEstimable(Exception):
@@ -35,7 +39,7 @@ class Estimate(NamedTuple):
     status: str = ESTIMATED
 
 
-def with_interval(term: str, value: float, error: float, clusters: int) -> Estimate:
+def with_interval(term: str, value: float, error: float, clusters: float) -> Estimate:
     """A 95% interval and a test against zero, by Student's t over the clusters."""
     reach = float(stdtrit(clusters - 1, 0.975)) * error
     p_value = 2 * float(stdtr(clusters - 1, -abs(value) / error)) if error > 0 else None
@@ -59,7 +63,8 @@ def need_answers(correct: Flags, clusters: Integers, least: int = MIN_ANSWERS) -
         # Clustered errors come out far too small when a few clusters hold all the information.
         if len(np.unique(clusters[chosen])) < MIN_ANSWERS:
             raise NotEstimable(
-                f"the {name} answers have fewer than {MIN_ANSWERS} different objects"
+                f"the {name} answers have fewer than {MIN_ANSWERS} different objects, domains "
+                "or exchanges"
             )
 
 
@@ -69,9 +74,26 @@ def clustered_error(influence: Floats, clusters: Integers) -> float:
     return float(np.sqrt((np.bincount(clusters, influence) ** 2).sum() * count / (count - 1)))
 
 
-def codes(column: pl.Series) -> Integers:
-    """A number from 0 for each distinct value, null included."""
-    return (column.cast(pl.String).fill_null("").rank("dense").cast(pl.Int64) - 1).to_numpy()
+def effective_clusters(parts: Floats, clusters: Integers) -> float:
+    """How many clusters an error rests on, where each pair adds `parts` to its square.
+
+    A few large clusters leave far fewer degrees of freedom than there are clusters (Satterthwaite).
+    """
+    totals = np.bincount(clusters, parts).astype(float)
+    return max(2.0, effective_count(totals)) if totals.any() else 2.0
+
+
+def strata_and_clusters(observed: pl.DataFrame) -> tuple[Integers, Integers]:
+    """A domain or an exchange with over a tenth of the pairs is not one draw among many.
+
+    It is a stratum, numbered from 1, and each of its objects is a cluster.
+    """
+    clusters, objects = clusters_of(observed), objects_of(observed)
+    strata = np.zeros(len(observed), dtype=np.int64)
+    for large in np.flatnonzero(np.bincount(clusters) * MIN_ANSWERS > len(observed)):
+        if np.ptp(objects[clusters == large]):
+            strata[clusters == large] = strata.max() + 1
+    return strata, codes(pl.Series(np.where(strata > 0, -1 - objects, clusters)))
 
 
 def rounded(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,17 +1,14 @@
-"""Logistic regression of correctness, with errors clustered by object.
+"""Logistic regression of correctness, with clustered errors.
 
-An observed frame has a row for each pair: `correct`, `answer_in_prompt`, `object` (one spelling for
-each), `relation` and the columns of the counts.
+An observed frame has a row for each pair: `correct`, `answer_in_prompt`, `relation`, the ids of
+`analysis.clusters` (or `object`, in one spelling for each) and the columns of the counts.
 """
 
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
-from statsmodels.discrete.discrete_model import Logit
 
 from leaklens.statistics.estimates import (
     MIN_ANSWERS,
@@ -21,16 +18,22 @@ from leaklens.statistics.estimates import (
     Integers,
     NotEstimable,
     codes,
+    effective_clusters,
     need_answers,
+    strata_and_clusters,
     with_interval,
 )
+from leaklens.statistics.newton import SEPARATED, Maximum, jackknife, newton
 
 ANSWERS_PER_SLOPE = 5
 MAX_RELATIONS = 200
-_ITERATIONS = 30
 # A standard error of this many log odds over a term's own spread marks a flat likelihood.
 _FLAT = 50.0
 _COLLINEAR = 1e-9
+SHAPE_PENALTY = 1 / 3**2
+"""The precision of a weak prior on the terms that only give a curve its shape, in log odds."""
+# Their pairs all have AES 0 too, and so few right answers that two indicators often separate them.
+_NESTED = frozenset({"subject_count_is_zero", "object_count_is_zero"})
 _ENTANGLED = "it cannot be told apart from the other terms"
 
 Terms = Mapping[str, pl.Expr]
@@ -46,7 +49,11 @@ def logarithm(name: str, value: pl.Expr) -> dict[str, pl.Expr]:
 
 OCCURRENCE = pl.col("subject_count") + pl.col("object_count")
 AES = logarithm("aes", pl.col("aes"))
-HELD_FIXED = {**logarithm("occurrence", OCCURRENCE), "answer_in_prompt": pl.col("answer_in_prompt")}
+LABEL_COUNTS = {
+    **logarithm("subject_count", pl.col("subject_count")),
+    **logarithm("object_count", pl.col("object_count")),
+}
+HELD_FIXED = {**LABEL_COUNTS, "answer_in_prompt": pl.col("answer_in_prompt")}
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,28 @@ class Design:
     """Of the matrix's last columns."""
     unknowable: dict[str, str]
     """The terms that have no estimate, with the reason."""
+    shapes: frozenset[str] = frozenset()
+    """The terms under SHAPE_PENALTY."""
+    dependences: Mapping[str, Floats] = field(default_factory=dict)
+    """Each entangled term's part in each sum of columns that is zero for all pairs."""
+
+    @property
+    def penalty(self) -> Floats:
+        shaped = [SHAPE_PENALTY * (name in self.shapes | _NESTED) for name in self.names]
+        return np.concatenate([np.zeros(self.matrix.shape[1] - len(shaped)), shaped])
+
+    def contrast(self, parts: Mapping[str, float]) -> Floats:
+        """A weighted sum of coefficients can be known though its entangled parts are not."""
+        weights = np.zeros(self.matrix.shape[1])
+        entangled = [w * self.dependences[n] for n, w in parts.items() if n in self.dependences]
+        if entangled and np.abs(np.sum(entangled, axis=0)).max() > 1e-4:
+            raise NotEstimable(_ENTANGLED)
+        for name, weight in parts.items():
+            if name in self.names:
+                weights[self.names.index(name) - len(self.names)] = weight
+            elif name not in self.dependences and name not in self.shapes:
+                raise NotEstimable(self.unknowable[name])
+        return weights
 
     def position(self, name: str) -> int:
         if name in self.unknowable:
@@ -69,7 +98,7 @@ class Design:
 
     def extended(self, columns: Mapping[str, Floats]) -> "Design":
         matrix = np.column_stack([self.matrix, *columns.values()])
-        if not matrix.any(axis=0).all() or _independent_columns(matrix)[1].any():
+        if not matrix.any(axis=0).all() or _independent_columns(matrix)[1].size:
             raise NotEstimable(_ENTANGLED)
         return replace(self, matrix=matrix, names=[*self.names, *columns])
 
@@ -79,6 +108,7 @@ class Fit:
     design: Design
     coefficients: Floats
     covariance: Floats
+    maximum: Maximum | None = None
 
     @property
     def clusters(self) -> int:
@@ -86,28 +116,36 @@ class Fit:
 
     def estimate(self, term: str, parts: Mapping[str, float] | None = None) -> Estimate:
         """One term's coefficient or, with `parts`, a weighted sum of several."""
+        parts = parts or {term: 1.0}
         try:
-            value, error = self.value_and_error(parts or {term: 1.0})
+            value, error = self.value_and_error(parts)
         except NotEstimable as reason:
             return Estimate(term, status=reason.status)
-        return self.on_its_pairs(with_interval(term, value, error, self.clusters))
+        return self.on_its_pairs(with_interval(term, value, error, self.clusters_behind(parts)))
 
     def value_and_error(self, parts: Mapping[str, float]) -> tuple[float, float]:
-        weights = np.zeros(len(self.coefficients))
-        for name, weight in parts.items():
-            weights[self.design.position(name)] = weight
+        weights = self.design.contrast(parts)
         variance = max(float(weights @ self.covariance @ weights), 0.0)
         return float(weights @ self.coefficients), float(np.sqrt(variance))
+
+    def clusters_behind(self, parts: Mapping[str, float]) -> float:
+        if self.maximum is None:
+            return self.clusters
+        direction = self.maximum.normalized_cov_params @ self.design.contrast(parts)
+        information = self.maximum.variances * (self.design.matrix @ direction) ** 2
+        return effective_clusters(information, self.design.clusters)
 
     def on_its_pairs(self, estimate: Estimate) -> Estimate:
         correct = self.design.correct
         return estimate._replace(pairs=len(correct), correct=int(correct.sum()))
 
 
-def design(observed: pl.DataFrame, terms: Terms) -> Design:
-    correct, clusters = observed["correct"].to_numpy(), codes(observed["object"])
+def design(observed: pl.DataFrame, terms: Terms, shapes: Terms | None = None) -> Design:
+    correct, (strata, clusters) = observed["correct"].to_numpy(), strata_and_clusters(observed)
     need_answers(correct, clusters)
-    columns = {column.name: column.to_numpy() for column in observed.select(**terms)}
+    shapes = {**(shapes or {})}
+    shapes |= {f"stratum_{n}": pl.lit(pl.Series(strata == n)) * 1.0 for n in np.unique(strata)[1:]}
+    columns = {column.name: column.to_numpy() for column in observed.select(**terms, **shapes)}
     indicators = {name: column for name, column in columns.items() if column.dtype == np.bool_}
     relations = codes(observed["relation"])
     rows, unknowable = _without_certain_groups(correct, relations, indicators)
@@ -120,7 +158,7 @@ def design(observed: pl.DataFrame, terms: Terms) -> Design:
         if np.ptp(column[rows].astype(np.float64)) == 0:
             unknowable.setdefault(name, "it is the same for all pairs")
     names = [name for name in columns if name not in unknowable]
-    slopes = sum(name not in indicators for name in names)
+    slopes = sum(name not in indicators and name not in shapes for name in names)
     need_answers(correct, clusters, max(MIN_ANSWERS, ANSWERS_PER_SLOPE * slopes))
     present = np.unique(relations[rows])
     if len(present) > min(MAX_RELATIONS, len(correct) / MIN_ANSWERS):
@@ -128,36 +166,33 @@ def design(observed: pl.DataFrame, terms: Terms) -> Design:
 
     intercepts = relations[rows, None] == present
     matrix = np.column_stack([intercepts, *(columns[name][rows] for name in names)]).astype(float)
-    independent, entangled = _independent_columns(matrix)
-    for name, is_entangled in zip(names, entangled[len(present) :], strict=True):
-        if is_entangled:
-            unknowable[name] = _ENTANGLED
+    independent, sums = _independent_columns(matrix)
+    dependences = {
+        name: parts
+        for name, parts in zip(names, sums[len(present) :], strict=True)
+        if (np.abs(parts) > 1e-5).any()
+    }
+    unknowable |= dict.fromkeys(dependences, _ENTANGLED)
     names = [name for name, kept in zip(names, independent[len(present) :], strict=True) if kept]
-    return Design(rows, correct, clusters, matrix[:, independent], names, unknowable)
+    matrix = np.asfortranarray(matrix[:, independent])
+    return Design(
+        rows, correct, clusters, matrix, names, unknowable, frozenset(shapes), dependences
+    )
 
 
 def fit(design: Design, start: Floats | None = None) -> Fit:
-    result = maximize(design, start, cov_type="cluster", cov_kwds={"groups": design.clusters})
-    covariance = np.asarray(result.cov_params())
-    if not np.isfinite(covariance).all():
-        raise NotEstimable("the fit does not converge")
-    return Fit(design, np.asarray(result.params), covariance)
+    found = maximize(design, start)
+    covariance = jackknife(design.matrix, design.correct, design.clusters, found)
+    return Fit(design, found.params, covariance, found)
 
 
-def maximize(design: Design, start: Floats | None = None, **options: object) -> Any:
-    """statsmodels' result, if the likelihood has a proper maximum."""
-    failure = NotEstimable("the fit separates correct from wrong answers, or does not converge")
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")  # What they warn of is checked below.
-        model = Logit(design.correct.astype(float), design.matrix, check_rank=False, hasconst=True)
-        try:
-            result = model.fit(start, maxiter=_ITERATIONS, disp=False, tol=1e-7, **options)
-        except np.linalg.LinAlgError:
-            raise failure from None
-        errors = np.sqrt(np.diag(result.normalized_cov_params)) * design.matrix.std(axis=0)
-    if not result.mle_retvals["converged"] or not (errors < _FLAT).all():
-        raise failure
-    return result
+def maximize(design: Design, start: Floats | None = None, **_options: object) -> Maximum:
+    """The likelihood's maximum, if it has a proper one."""
+    found = newton(design.matrix, design.correct, design.penalty, start)
+    errors = np.sqrt(np.diag(found.normalized_cov_params)) * design.matrix.std(axis=0)
+    if not (errors < _FLAT).all():
+        raise NotEstimable(SEPARATED)
+    return found
 
 
 def coefficients(
@@ -165,11 +200,12 @@ def coefficients(
     terms: Terms,
     shown: Sequence[str],
     sums: Mapping[str, Mapping[str, float]] | None = None,
+    shapes: Terms | None = None,
 ) -> list[Estimate]:
     """The terms in `shown`, and then the weighted `sums` of terms."""
     wanted = {**dict.fromkeys(shown), **(sums or {})}
     try:
-        fitted = fit(design(observed, terms))
+        fitted = fit(design(observed, terms, shapes))
     except NotEstimable as reason:
         return [Estimate(term, status=reason.status) for term in wanted]
     return [fitted.estimate(term, parts) for term, parts in wanted.items()]
@@ -198,15 +234,17 @@ def _without_certain_groups(
             return rows, unknowable
 
 
-def _independent_columns(matrix: Floats) -> tuple[Flags, Flags]:
-    """Columns that span the same space, and the columns that are part of some dependence."""
+def _independent_columns(matrix: Floats) -> tuple[Flags, Floats]:
+    """Columns that span the same space, and the weights of each sum of columns that is zero."""
     gram = matrix.T @ matrix
-    gram /= np.sqrt(np.outer(np.diag(gram), np.diag(gram)))
+    lengths = np.sqrt(np.diag(gram))
+    gram /= np.outer(lengths, lengths)
     sizes, directions = np.linalg.eigh(gram)
-    entangled = (np.abs(directions[:, sizes < _COLLINEAR]) > 1e-5).any(axis=1)
+    sums = directions[:, sizes < _COLLINEAR] / lengths[:, None] * np.sqrt(len(matrix))
+    entangled = (np.abs(sums) > 1e-5).any(axis=1)
     independent = ~entangled
     for position in np.flatnonzero(entangled):
         independent[position] = True
         if np.linalg.eigvalsh(gram[np.ix_(independent, independent)])[0] < _COLLINEAR:
             independent[position] = False
-    return independent, entangled
+    return independent, sums

@@ -5,17 +5,17 @@ from itertools import combinations
 
 import numpy as np
 import polars as pl
-from statsmodels.stats.contingency_tables import mcnemar
-from statsmodels.stats.multitest import multipletests
+from scipy.special import bdtr
 
+from leaklens.analysis.clusters import clusters_of, objects_of
+from leaklens.analysis.intervals import LEAST_FREEDOM
 from leaklens.statistics.estimates import (
     MIN_ANSWERS,
     Estimate,
-    Flags,
-    Integers,
+    Floats,
     NotEstimable,
     clustered_error,
-    codes,
+    effective_clusters,
     with_interval,
 )
 
@@ -31,33 +31,42 @@ def model_pairs(by_model: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     """Each model against each earlier one: `estimate` is its accuracy minus the other's."""
     rows = []
     for other, model in combinations(by_model, 2):
-        both = (
-            by_model[model]
-            .select("pair_id", "object", "correct")
-            .join(
-                by_model[other].select("pair_id", other="correct"),
-                on="pair_id",
-                maintain_order="left",
-            )
+        both = by_model[model].join(
+            by_model[other].select("pair_id", other="correct"), on="pair_id", maintain_order="left"
         )
         own, others = both["correct"].to_numpy(), both["other"].to_numpy()
         cells = [int(cell.sum()) for cell in (own & others, own & ~others, ~own & others)]
-        found = _difference(own, others, codes(both["object"]))
+        found = _difference(own.astype(float) - others, both)
         rows.append((model, other, len(both), *cells, *found[1:5], found.status))
     table = pl.DataFrame(rows, schema=_SCHEMA, orient="row")
     adjusted = table["p_value"].to_numpy().copy()
     if (tested := ~np.isnan(adjusted)).any():
-        adjusted[tested] = multipletests(adjusted[tested], method="holm")[1]
+        adjusted[tested] = _holm(adjusted[tested])
     return table.insert_column(-1, pl.Series("p_holm", adjusted, nan_to_null=True))
 
 
-def _difference(own: Flags, others: Flags, clusters: Integers) -> Estimate:
-    if len(np.unique(clusters[own != others])) < MIN_ANSWERS:
-        reason = NotEstimable(f"the models disagree on fewer than {MIN_ANSWERS} objects")
+def _difference(gains: Floats, pairs: pl.DataFrame) -> Estimate:
+    clusters = clusters_of(pairs)
+    if len(np.unique(clusters)) < MIN_ANSWERS:  # Then the comparison is for these domains alone.
+        clusters = objects_of(pairs)
+    if len(np.unique(clusters[gains != 0])) < MIN_ANSWERS:
+        where = "objects, domains or exchanges"
+        reason = NotEstimable(f"the models disagree on fewer than {MIN_ANSWERS} {where}")
         return Estimate("", status=reason.status)
-    gains = own.astype(float) - others
-    error = clustered_error((gains - gains.mean()) / len(gains), clusters)
-    found = with_interval("", float(gains.mean()), error, int(clusters.max()) + 1)
-    # McNemar's exact test holds for few pairs, and the clustered one for pairs that share objects.
-    exact = mcnemar([[0, (gains > 0).sum()], [(gains < 0).sum(), 0]], exact=True).pvalue
-    return found._replace(p_value=max(float(exact), found.p_value or 0.0))
+    sizes = np.bincount(clusters)[clusters]
+    influence = (gains - gains.mean()) / len(gains) / np.sqrt(1 - sizes / len(gains))
+    error = clustered_error(influence, clusters)
+    # Each pair adds its own variance, and what it shares with the others of its cluster.
+    shared = max(error**2 / max((influence**2).sum(), 1e-300) - 1, 0) / max(sizes.mean() - 1, 1)
+    behind = effective_clusters(1 + min(shared, 1) * (sizes - 1), clusters)
+    found = with_interval("", float(gains.mean()), error, max(behind, LEAST_FREEDOM + 1))
+    # McNemar's exact test holds for few pairs, and the clustered one for pairs that share a cluster.
+    wins, losses = int((gains > 0).sum()), int((gains < 0).sum())
+    exact = min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
+    return found._replace(p_value=max(exact, found.p_value or 0.0))
+
+
+def _holm(p_values: Floats) -> Floats:
+    order, adjusted = np.argsort(p_values), np.empty(len(p_values))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 import polars as pl
-from scipy.optimize import minimize_scalar
+from scipy.special import expit
 
 from leaklens.statistics.estimates import (
     Estimate,
@@ -14,18 +14,21 @@ from leaklens.statistics.estimates import (
     need_answers,
     with_interval,
 )
-from leaklens.statistics.logistic import AES, HELD_FIXED, Design, design, fit, maximize
+from leaklens.statistics.label_counts import count_curves
+from leaklens.statistics.logistic import AES, HELD_FIXED, Design, Fit, design, fit, maximize
 
 TERMS = ("position", "slope_below", "slope_above")
 _SLOPE, _CHANGE, _STEP = "log10_aes", "change", "step"
 _CANDIDATES = 9
 _LEVEL = 0.05
+_PROFILE_POINTS = 60
 
 
 def plateau(observed: pl.DataFrame) -> pl.DataFrame:
     """`position` is in units of AES, and its p-value that of the bend. Pairs at zero stay out."""
+    together = observed.filter(pl.col("aes") > 0)
     try:
-        rows = _estimates(design(observed.filter(pl.col("aes") > 0), {**AES, **HELD_FIXED}))
+        rows = _estimates(design(together, {**AES, **HELD_FIXED}, count_curves(together)))
     except NotEstimable as reason:
         rows = [Estimate(term, status=reason.status) for term in TERMS]
     return as_frame(rows, observed)
@@ -42,16 +45,35 @@ def _estimates(straight: Design) -> list[Estimate]:
     if p_value >= _LEVEL or (change.estimate or 0) >= 0 or (below.low or 0) <= 0:
         raise NotEstimable("the data show no rise that then flattens")
 
-    # A small shift of the bend acts as a step at it (Muggeo 2003), whose error gives the bend's.
+    # A small shift of the bend acts as a step at it (Muggeo 2003), so with a step the slopes'
+    # errors allow for the bend's.
     stepped = fit(bent.extended({_STEP: (log_aes > bend).astype(float)}), np.append(start, 0))
-    _, step_error = stepped.value_and_error({_STEP: 1.0})
-    place = with_interval("position", bend, step_error / -(change.estimate or 0), stepped.clusters)
-    low, high = np.clip([place.low or 0, place.high or 0], log_aes.min(), log_aes.max())
+    low, high = _likely_bends(at_bend, stepped, log_aes, bend)
     slopes = {"slope_below": {_SLOPE: 1.0}, "slope_above": {_SLOPE: 1.0, _CHANGE: 1.0}}
     return [
         stepped.on_its_pairs(Estimate("position", 10**bend, 10**low, 10**high, p_value)),
         *(stepped.estimate(term, parts) for term, parts in slopes.items()),
     ]
+
+
+def _likely_bends(at_bend: Fit, stepped: Fit, log_aes: Floats, bend: float) -> tuple[float, float]:
+    """The bends that a likelihood-ratio test keeps, once it is widened for the clusters.
+
+    The likelihood is too uneven in the bend for an interval from its curvature.
+    """
+    assert stepped.maximum is not None
+    clustering = stepped.covariance[-1, -1] / stepped.maximum.normalized_cov_params[-1, -1]
+    error, clusters = float(np.sqrt(max(clustering, 1))), stepped.clusters_behind({_STEP: 1.0})
+    limit = (with_interval(_STEP, 0, error, clusters).high or 0) ** 2
+
+    def kept(bends: Floats) -> tuple[float, float]:
+        bends = np.union1d(bends, bend)
+        gains = _profile(at_bend.design, log_aes, at_bend.coefficients, bends)
+        inside = np.flatnonzero(gains >= gains[bends == bend] - limit)
+        return bends[max(inside[0] - 1, 0)], bends[min(inside[-1] + 1, len(bends) - 1)]
+
+    roughly = kept(np.linspace(log_aes.min(), log_aes.max(), _PROFILE_POINTS))
+    return kept(np.linspace(*roughly, _PROFILE_POINTS))
 
 
 def _bent(straight: Design, log_aes: Floats, bend: float) -> Design:
@@ -79,6 +101,26 @@ def _best_bend(straight: Design, log_aes: Floats) -> tuple[float, Floats]:
     best = 1 + int(np.argmin([loss(bend) for bend in grid[1:-1]]))
     if not tried:
         raise NotEstimable("too few correct and wrong answers lie on both sides of any bend")
-    minimize_scalar(loss, bounds=(grid[best - 1], grid[best + 1]), options={"xatol": 0.01})
+    near = np.linspace(grid[best - 1], grid[best + 1], _PROFILE_POINTS)
+    bent = _bent(straight, log_aes, grid[best])
+    loss(near[_profile(bent, log_aes, tried[grid[best]][1], near).argmax()])
     bend = min(tried, key=lambda bend: tried[bend][0])
     return float(bend), tried[bend][1]
+
+
+def _profile(bent: Design, log_aes: Floats, coefficients: Floats, bends: Floats) -> Floats:
+    """Twice the log-likelihood at each of the `bends`, up to a constant.
+
+    The likelihood is taken as quadratic around the fit, so that no bend needs a fit of its own.
+    """
+    straight, chances = bent.matrix[:, :-1], expit(bent.matrix @ coefficients)
+    variances, penalty = chances * (1 - chances), bent.penalty[:-1]
+    weighted = straight * variances[:, None]
+    inverse = np.linalg.inv(weighted.T @ straight + np.diag(penalty))
+    excess = bent.correct - chances + variances * bent.matrix[:, -1] * coefficients[-1]
+    excess -= weighted @ (inverse @ (excess @ straight - penalty * coefficients[:-1]))
+    hinges = np.maximum(log_aes[:, None] - bends, 0)
+    shared = weighted.T @ hinges
+    information = variances @ hinges**2 - (shared * (inverse @ shared)).sum(axis=0)
+    gains: Floats = (excess @ hinges) ** 2 / np.maximum(information, 1e-9)
+    return gains

@@ -1,16 +1,30 @@
-"""What AES, the order of the labels and the model's size add to the odds of a correct answer."""
+"""What AES and the order of the labels add to the odds of a correct answer."""
 
 import polars as pl
 
 from leaklens.config.counting import Aes
-from leaklens.statistics.estimates import Estimate, NotEstimable, as_frame
+from leaklens.statistics.estimates import as_frame
+from leaklens.statistics.label_counts import average_slopes, count_curves
 from leaklens.statistics.logistic import AES, HELD_FIXED, coefficients, logarithm
+from leaklens.statistics.size import model_size as model_size
 
 
 def regression(observed: pl.DataFrame) -> pl.DataFrame:
-    """The slope of `log10_aes` is the change in log odds for ten times the AES."""
-    terms = {**AES, **HELD_FIXED}
-    table = as_frame(coefficients(observed, terms, list(terms)), observed)
+    """The slope of `log10_aes` is the change in log odds for ten times the AES.
+
+    The counts have curves, so theirs are average slopes. `log10_occurrence` raises both at once.
+    """
+    curves = count_curves(observed)
+    sums = {
+        **{name: {name: 1.0} for name in AES},
+        "log10_occurrence": average_slopes(observed, curves, "subject_count", "object_count"),
+        "occurrence_is_zero": {"subject_count_is_zero": 1.0, "object_count_is_zero": 1.0},
+        "answer_in_prompt": {"answer_in_prompt": 1.0},
+    }
+    for count in ("subject_count", "object_count"):
+        sums[f"log10_{count}"] = average_slopes(observed, curves, count)
+        sums[f"{count}_is_zero"] = {f"{count}_is_zero": 1.0}
+    table = as_frame(coefficients(observed, {**AES, **HELD_FIXED}, [], sums, curves), observed)
     return table.with_columns(odds_ratio=pl.col("estimate").exp())
 
 
@@ -24,28 +38,9 @@ def order(observed: pl.DataFrame, aes: Aes) -> pl.DataFrame:
         **logarithm("object_first", pl.sum_horizontal((n - first) * w for n, first, w in weights)),
     }
     sums = {"subject_minus_object_first": {"log10_subject_first": 1.0, "log10_object_first": -1.0}}
-    return as_frame(coefficients(observed, {**terms, **HELD_FIXED}, list(terms), sums), observed)
-
-
-def model_size(observed: pl.DataFrame) -> pl.DataFrame:
-    """`observed` has a row for each pair and model, with the model's `parameters`.
-
-    `log10_parameters` holds for a pair of average log AES and log occurrence, and
-    `log10_aes_by_size` is how much steeper the slope on AES gets with ten times the parameters.
-    """
-    shown = ["log10_parameters", "log10_aes_by_size"]
-    if observed["parameters"].n_unique() < 2:
-        status = NotEstimable("it takes models of two sizes").status
-        return as_frame([Estimate(term, status=status) for term in shown], observed)
-    size = pl.col("parameters").log10() - pl.col("parameters").log10().mean()
-    terms = {**AES, **HELD_FIXED, "log10_parameters": size}
-    # Larger models may also gain more from frequent labels, which must not be put down to AES.
-    for name, term in {**AES, **HELD_FIXED}.items():
-        if name.startswith("log10"):
-            zero = terms[f"{name.removeprefix('log10_')}_is_zero"]
-            term = pl.when(zero).then(0.0).otherwise(term - term.filter(~zero).mean())
-        terms[f"{name}_by_size"] = term.cast(pl.Float64) * size
-    return as_frame(coefficients(observed, terms, shown), observed)
+    curves = count_curves(observed)
+    found = coefficients(observed, {**terms, **HELD_FIXED}, list(terms), sums, curves)
+    return as_frame(found, observed)
 
 
 def range_counts(aes: Aes, column: str = "cooc") -> list[pl.Expr]:

@@ -10,12 +10,13 @@ from leaklens.statistics.estimates import rounded
 from leaklens.statistics.paired import model_pairs
 from leaklens.statistics.plateau import plateau
 from leaklens.statistics.predictors import predictors
-from leaklens.statistics.regression import model_size, order, regression
+from leaklens.statistics.regression import order, regression
+from leaklens.statistics.size import model_size
 from leaklens.statistics.weights import distance_weights
 
 
 def with_object_keys(frame: pl.DataFrame, kind: Kind) -> pl.DataFrame:
-    """Two spellings of an address or number are one object, and so one cluster."""
+    """Two spellings of an address or number are one object."""
     keys = {label: kind.object_key(label) or label for label in frame["object"].unique()}
     return frame.with_columns(pl.col("object").replace(keys))
 
@@ -51,7 +52,7 @@ def _tables(
         yield "order", labelled(order(observed, aes), model=model)
         yield "plateau", labelled(plateau(observed), model=model)
     stacked = pl.concat(
-        observed.with_columns(parameters=pl.lit(sizes.get(model), pl.Int64))
+        observed.with_columns(model=pl.lit(model), parameters=pl.lit(sizes.get(model), pl.Int64))
         for model, observed in by_model.items()
     )
     yield "model_size", model_size(stacked.drop_nulls("parameters"))

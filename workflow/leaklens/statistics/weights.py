@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from leaklens.config.counting import Aes
@@ -17,6 +16,7 @@ from leaklens.statistics.estimates import (
     as_frame,
     with_interval,
 )
+from leaklens.statistics.label_counts import count_curves
 from leaklens.statistics.logistic import (
     AES,
     HELD_FIXED,
@@ -51,7 +51,7 @@ def distance_weights(observed: pl.DataFrame, aes: Aes) -> pl.DataFrame:
     terms = [f"{start}-{end}" for start, end in zip(starts, aes.thresholds, strict=False)]
     try:
         # Weights that are free to fit noise would find a slope too often.
-        _rising_slope(fit(design(observed, {**AES, **HELD_FIXED})))
+        _rising_slope(fit(design(observed, {**AES, **HELD_FIXED}, count_curves(observed))))
         rows = _with_intervals(_search(observed, aes), terms)
     except NotEstimable as reason:
         rows = [Estimate(term, status=reason.status) for term in terms]
@@ -71,7 +71,8 @@ def _weighted(aes: Aes, weights: Floats) -> pl.Expr:
 def _search(observed: pl.DataFrame, aes: Aes) -> _Weights:
     """Maximum likelihood over the weights and the regression's coefficients together."""
     start = np.maximum(aes.weights, 0.01 * max(aes.weights))
-    model = design(observed, {**logarithm("aes", _weighted(aes, start)), **HELD_FIXED})
+    terms = {**logarithm("aes", _weighted(aes, start)), **HELD_FIXED}
+    model = design(observed, terms, count_curves(observed))
     slope = model.position(_SLOPE)
     ranges = observed.select(n.alias(str(place)) for place, n in enumerate(range_counts(aes)))
     counts = ranges.to_numpy().astype(float)[model.rows]
@@ -81,10 +82,12 @@ def _search(observed: pl.DataFrame, aes: Aes) -> _Weights:
     anchor = int(free.argmax())
     free[anchor] = False
 
-    first = maximize(model)
+    first, penalty = maximize(model), model.penalty
+    from scipy.optimize import minimize  # Slow to import, and a small study never comes this far.
+
     # In these coordinates the likelihood is about round, so few steps are needed.
     stretch = np.linalg.cholesky(first.normalized_cov_params)
-    matrix, size = model.matrix.copy(), len(first.params)
+    matrix, size = model.matrix.copy("F"), len(first.params)
 
     def unpack(point: Floats) -> tuple[Floats, Floats, Floats]:
         weights = start.copy()
@@ -99,7 +102,9 @@ def _search(observed: pl.DataFrame, aes: Aes) -> _Weights:
         excess = expit(log_odds) - model.correct
         by_weight = coefficients[slope] / np.log(10) * ((excess / totals) @ counts) * weights
         value = np.logaddexp(0, log_odds).sum() - log_odds[model.correct].sum()
-        return float(value), np.concatenate([(excess @ matrix) @ stretch, by_weight[free]])
+        pull = penalty * coefficients
+        by_point = np.concatenate([(excess @ matrix + pull) @ stretch, by_weight[free]])
+        return float(value + pull @ coefficients / 2), by_point
 
     limits = (np.log(start[anchor] * _SMALLEST), np.log(start[anchor] * _LARGEST))
     best = minimize(
@@ -157,11 +162,12 @@ def _with_intervals(found: _Weights, terms: list[str]) -> list[Estimate]:
             _, error = linear.value_and_error({term: 1.0})
             at_bound = weight < 1.01 * found.values.max() / _LARGEST
             weight = 0.0 if at_bound else weight
-            rows.append(linear.on_its_pairs(_interval(term, weight, error, linear.clusters)))
+            clusters = linear.clusters_behind({term: 1.0})
+            rows.append(linear.on_its_pairs(_interval(term, weight, error, clusters)))
     return rows
 
 
-def _interval(term: str, weight: float, error: float, clusters: int) -> Estimate:
+def _interval(term: str, weight: float, error: float, clusters: float) -> Estimate:
     """On the scale of logarithms, unless the weight cannot be told from zero.
 
     Then the interval starts at zero, and its upper end goes on from where the other form stops.

@@ -7,7 +7,7 @@ import polars as pl
 
 from leaklens.report.findings.finding import Bar, Finding
 from leaklens.report.results import Results
-from leaklens.report.wording import Share, listed, percent
+from leaklens.report.wording import Share, counted, listed, percent
 
 _SAMPLES = {
     "uniform": "sequences drawn evenly from the corpus",
@@ -63,22 +63,34 @@ def _slopes(fits: pl.DataFrame, model: str, sample: str) -> Iterator[str]:
     )
     rows = own.rows(named=True)
     for row in rows:
-        if row["low"] is not None:
+        if row["low"] is not None or _is_of_two_models(row):
             yield _slope(row, model, sample)
-    if unknown := [_CAUSES[row["against"]] for row in rows if row["low"] is None]:
+    unknown = [
+        _CAUSES[row["against"]] for row in rows if row["low"] is None and not _is_of_two_models(row)
+    ]
+    if unknown:
         yield f"The trend over {listed(unknown)} is not estimable."
 
 
+def _is_of_two_models(row: dict[str, Any]) -> bool:
+    return row["model"] is None and row["slope"] is not None and row.get("points") == 2
+
+
 def _slope(row: dict[str, Any], model: str, sample: str) -> str:
-    slope, low, high = (100 * row[key] for key in ("slope", "low", "high"))
+    slope = 100 * row["slope"]
     whose = "Across the models" if row["model"] is None else f"For `{model}`"
     whose += "" if row["sample"] is None else f", in the {sample} sample"
+    if row.get("buckets"):
+        whose += (
+            f", with equal weight for {counted(row['buckets'], 'bucket')} of "
+            f"{row['fewest_duplicates']:,} to {row['most_duplicates']:,} duplicates"
+        )
     change = f"goes with {abs(slope):.1f} points {'more' if slope > 0 else 'fewer'}"
-    if low <= 0 <= high:
-        change = "shows no clear change"
+    if row["low"] is None:
+        certainty = "two models give no interval"
+    else:
+        certainty = f"95% interval {100 * row['low']:+.1f} to {100 * row['high']:+.1f}"
+        change = "shows no clear change" if row["low"] <= 0 <= row["high"] else change
     published = row["published_slope"]
     beside = "" if published is None else f" Carlini et al. 2023 found {100 * published:.0f}."
-    return (
-        f"{whose}, ten times the {_CAUSES[row['against']]} {change} "
-        f"(95% interval {low:+.1f} to {high:+.1f}).{beside}"
-    )
+    return f"{whose}, ten times the {_CAUSES[row['against']]} {change} ({certainty}).{beside}"

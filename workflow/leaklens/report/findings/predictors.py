@@ -29,13 +29,36 @@ def predictors(results: Results, task: str, model: str) -> Iterator[str]:
     yield _slope(slope, f"`{model}` with prompt `{prompt}`")
     # An AUC holds nothing fixed, and a label inside the other would inflate it.
     subset = _WITHOUT_ANSWER if row("predictors", "aes", _WITHOUT_ANSWER, model=model) else "all"
-    aes, occurrence = (
-        row("predictors", term, subset, model=model) for term in ("aes", "occurrence")
+    aes, occurrence, counts, with_aes = (
+        row("predictors", term, subset, model=model)
+        for term in ("aes", "occurrence", "label_counts", "label_counts_and_aes")
     )
-    if aes and occurrence and aes["low"] is not None and occurrence["minus_aes_low"] is not None:
-        yield _ranking(aes, occurrence)
-    if (size := row("model_size", "log10_parameters")) and size["low"] is not None:
-        yield f"Across the models, ten times the parameters {_odds(size)}."
+    rival = counts or occurrence
+    if aes and rival and aes["low"] is not None and rival["minus_aes_low"] is not None:
+        yield _ranking(aes, rival)
+    if with_aes and with_aes["minus_label_counts_low"] is not None:
+        yield _gain(with_aes)
+    if (size := row("model_size", "smallest_to_largest")) and size["estimate"] is not None:
+        yield _size(size)
+
+
+def _gain(row: Row) -> str:
+    gain, low, high = (row[f"minus_label_counts{end}"] for end in ("", "_low", "_high"))
+    verdict = "raises their AUC" if low > 0 else "does not clearly raise their AUC"
+    return (
+        f"Adding AES to those counts {verdict} ({gain:+.3f}; 95% interval {low:+.3f} to "
+        f"{high:+.3f})."
+    )
+
+
+def _size(row: Row) -> str:
+    step = f"from {row['fewest_parameters']:,} to {row['most_parameters']:,} parameters"
+    if row["low"] is None:
+        return (
+            f"Going {step}, the odds of a right answer are {number(math.exp(row['estimate']))} "
+            "times as high. Two models cannot tell size from the luck of a training run."
+        )
+    return f"Across {row['models']} models, the step {step} {_odds(row)}."
 
 
 def _slope(row: Row, who: str) -> str:
@@ -43,8 +66,8 @@ def _slope(row: Row, who: str) -> str:
         reason = row["status"].partition(": ")[2]
         return f"For {who}, the effect of AES is not estimable{f' ({reason})' if reason else ''}."
     return (
-        f"For {who}, ten times the AES {_odds(row)}, with the labels' own frequency, the relation "
-        "and answers in the prompt held fixed."
+        f"For {who}, ten times the AES {_odds(row)}, with the subject's count, the object's count, "
+        "the relation and answers in the prompt held fixed."
     )
 
 
@@ -58,10 +81,10 @@ def _odds(row: Row) -> str:
     return f"goes with {number(ratio)} times the odds of a right answer ({interval(low, high)})"
 
 
-def _ranking(aes: Row, occurrence: Row) -> str:
-    if occurrence["minus_aes_high"] < 0:
+def _ranking(aes: Row, rival: Row) -> str:
+    if rival["minus_aes_high"] < 0:
         compared = "better than"
-    elif occurrence["minus_aes_low"] > 0:
+    elif rival["minus_aes_low"] > 0:
         compared = "worse than"
     else:
         compared = "not clearly different from"
@@ -69,5 +92,5 @@ def _ranking(aes: Row, occurrence: Row) -> str:
     return (
         f"{where}AES tells right answers from wrong ones with an AUC of {aes['estimate']:.2f} "
         f"(95% interval {aes['low']:.2f} to {aes['high']:.2f}; 0.5 is chance), {compared} the "
-        f"labels' own frequency ({occurrence['estimate']:.2f})."
+        f"two labels' own counts ({rival['estimate']:.2f})."
     )

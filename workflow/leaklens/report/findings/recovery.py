@@ -4,6 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from leaklens.analysis.clusters import IDS, clusters_of
+from leaklens.analysis.intervals import clustered_share
+from leaklens.kinds import KINDS
 from leaklens.report.findings.finding import Bar, Finding
 from leaklens.report.findings.predictors import predictors
 from leaklens.report.results import Results
@@ -24,7 +27,7 @@ def task_finding(results: Results, task: str) -> Finding:
     answers = {
         model: _answers(results, task, model, prompts, counts) for model in results.models_of(task)
     }
-    shares = {model: Share.of(rows["right"]) for model, rows in answers.items() if len(rows)}
+    shares = {model: Share.among(rows, "right") for model, rows in answers.items() if len(rows)}
     if not shares:
         sentences = [*_unmentioned(counts), *_context(results, task)]
         if not answers:
@@ -53,6 +56,7 @@ def task_finding(results: Results, task: str) -> Finding:
             "prompts may find what these did not.",
             *_controls(shares, [model for model in shares if model not in audited]),
         ]
+    sentences.append(_scope(answers[best], KINDS[spec.kind].cluster_noun))
     sentences += [*_context(results, task), _together(results, counts)]
     sentences += predictors(results, task, best)
     return Finding(title, "figures", lead, sentences, _bars(results, shares, answers), "Recovered")
@@ -68,13 +72,31 @@ def _answers(
     guessable = pl.lit(None, pl.Boolean)
     if "guessable_with_domain" in scores.columns:
         guessable = pl.col("guessable_with_domain").any()
-    by_pair = scores.group_by("pair_id").agg(
+    by_pair = scores.group_by("pair_id", maintain_order=True).agg(
+        pl.selectors.by_name(IDS, require_all=False).first(),
         guessable.alias("Guessable"),
         pl.col("answer_in_prompt").filter("correct").all().alias("In prompt"),
         right=pl.col("correct").any(),
         by_chance=pl.col("shuffled_correct").max(),
     )
-    return by_pair.join(counts.select("pair_id", Verbatim="verbatim_in_corpus"), on="pair_id")
+    verbatim = counts.select("pair_id", Verbatim="verbatim_in_corpus")
+    return by_pair.join(verbatim, on="pair_id", maintain_order="left")
+
+
+def _scope(rows: pl.DataFrame, noun: str) -> str:
+    """What the lead's interval is an interval for."""
+    clusters = int(clusters_of(rows).max()) + 1
+    effective = round(clustered_share(rows, "right").effective_pairs)
+    if clusters == 1:
+        scope = f"All pairs have one {noun}, so the interval says nothing of other {noun}s."
+    else:
+        scope = f"The interval is for this model on other {noun}s like these {clusters:,}."
+    if effective < len(rows):
+        scope += (
+            f" For what they share, the {len(rows):,} pairs weigh as much as "
+            f"{counted(effective, 'independent one')}."
+        )
+    return scope
 
 
 def _explanations(rows: pl.DataFrame) -> dict[str, int]:
@@ -121,16 +143,20 @@ def _recovers(model: str, share: Share) -> str:
 
 
 def _chance(model: str, rows: pl.DataFrame) -> Iterator[str]:
-    """Intervals that do not overlap are a strict test, so this errs towards "not clearly"."""
+    """Intervals that do not overlap are a strict test, so this errs towards "not clearly".
+
+    The question is about these very pairs, so a leak within one domain is above chance too.
+    """
     rows = rows.drop_nulls("by_chance")
     if rows.is_empty():
         return
-    own, chance = Share.of(rows["right"]), Share.of(rows["by_chance"])
+    unclustered = rows.with_columns(cluster_id=0)
+    own, chance = Share.among(unclustered, "right"), Share.among(unclustered, "by_chance")
     amount = f"{chance.part:,}" if chance.part else "none"
     verdict = "above" if own.low > chance.high else "not clearly above"
     yield (
         f"`{model}` is {verdict} chance: judged against another pair's object, "
-        f"{amount} of its answers would be right ({chance})."
+        f"{amount} of its answers would be right ({percent(chance.value)})."
     )
 
 
@@ -160,8 +186,8 @@ def _context(results: Results, task: str) -> Iterator[str]:
     longest = max(lengths, key=lengths.__getitem__)
     models = results.models_of(task)
     audited = [model for model in models if not results.is_control(model)] or models
-    scores = {model: results.scores(task, model, longest)["correct"] for model in audited}
-    if shares := {model: Share.of(hits) for model, hits in scores.items() if len(hits)}:
+    scores = {model: results.scores(task, model, longest) for model in audited}
+    if shares := {model: Share.among(own, "correct") for model, own in scores.items() if len(own)}:
         best = max(reversed(shares), key=lambda model: shares[model].value)
         yield (
             f"Given the {lengths[longest]:,} tokens of corpus text before the object, which tests "
