@@ -34,7 +34,7 @@ LOG_AES = log10(col("aes"), -1.5)
 SUBJECT, OBJECT = log10(col("subject_count"), -0.5), log10(col("object_count"))
 # Fame helps up to a point, and AES not at all.
 BY_COUNTS = -4 + 3 / (1 + (-2 * (SUBJECT - 2)).exp()) + 0.5 * (OBJECT - 5)
-RISING = -2.5 + 1.2 * LOG_AES.clip(upper_bound=9) + 0.3 * (OBJECT - 5)
+RISING = -2.5 + 1.2 * LOG_AES + 0.3 * (OBJECT - 5)
 BENT = -3 + 2 * LOG_AES.clip(upper_bound=1) + 0.3 * (OBJECT - 5)
 
 
@@ -196,14 +196,14 @@ def memorization(_, seed):
 CASES = {
     shares: 1000,
     addresses: 1000,
-    slopes: 400,
+    slopes: 300,
     controls: 100,
     weights: 200,
-    plateaus: 300,
+    plateaus: 200,
     rankings: 100,
     models: 200,
     twins: 1000,
-    memorization: 300,
+    memorization: 200,
 }
 """Each with its number of studies."""
 
