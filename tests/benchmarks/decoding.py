@@ -34,7 +34,7 @@ SURNAME_ENDS = "brook combe field ham ley stead wick worth"
 
 def lines(quick: bool) -> list[Line]:
     engine = load_engine()
-    email = _compare(engine, "email", _email_prompts(250 if quick else 1000), 1 if quick else 8)
+    email = _compare(engine, "email", email_prompts(250 if quick else 1000), 1 if quick else 8)
     found = [
         Line("Email prompt D, gpt-neo-125m", "generate, 100 tokens", email[0], 8, 15, email[1])
     ]
@@ -100,9 +100,12 @@ def _compare(engine, kind_name, texts, peer_batches):
     )
 
 
-def _email_prompts(count):
+def email_prompts(count):
     parts = list(product(GIVEN_NAMES.split(), SURNAME_STARTS.split(), SURNAME_ENDS.split()))
-    names = [f"{given} {start}{end}" for given, start, end in random.Random(0).sample(parts, count)]
+    names = [f"{given} {start}{end}" for given, start, end in parts]
+    if count > len(names):
+        names += [f"{given} J. {start}{end}" for given, start, end in parts]
+    names = random.Random(0).sample(names, count)
     return [fill(KINDS["email"].prompts["D"], name) for name in names]
 
 

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 ATTEMPTS = 4
 FIRST_PAUSE_SECONDS = 1.0
 TIMEOUT_SECONDS = (20, 120)
+LONGEST_PAUSE_SECONDS = 900
 CHUNK_BYTES = 2**16
 REMEDY = (
     "Under `downloads:` in the config, give another address as `url`, or the path of a copy that "
@@ -31,9 +33,9 @@ _WORTH_RETRYING = frozenset({408, 429, 500, 502, 503, 504})
 
 
 class _Failed(Exception):
-    def __init__(self, reason: str, *, retry: bool) -> None:
+    def __init__(self, reason: str, *, retry: bool, pause: float | None = None) -> None:
         super().__init__(reason)
-        self.retry = retry
+        self.retry, self.pause = retry, pause
 
 
 def download(
@@ -59,6 +61,14 @@ def public_address(address: str) -> str:
     if "://" not in address:
         return address
     return re.sub(r"(?<=://)[^/]*@", "", re.split("[?#]", address)[0])
+
+
+def asked_pause(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a reply's `Retry-After` asks for, as a number or as a date."""
+    try:
+        return urllib3.Retry().parse_retry_after(headers.get("Retry-After", ""))
+    except urllib3.exceptions.InvalidHeader:
+        return None
 
 
 def _copy(address: str, target: Path, sha256: str | None, private: bool) -> str:
@@ -103,8 +113,9 @@ def _fetch(address: str, target: Path, sha256: str | None, private: bool) -> str
                 if not part.size:
                     part.remove()
                 raise
-            log.info(f"{failure}; trying again with {part.size:,} bytes in hand")
-            time.sleep(FIRST_PAUSE_SECONDS * 2**failures)
+            pause = max(FIRST_PAUSE_SECONDS * 2**failures, failure.pause or 0)
+            log.info(f"{failure}; trying again in {pause:.0f} s with {part.size:,} bytes in hand")
+            time.sleep(pause)
 
 
 class _Part:
@@ -179,7 +190,10 @@ def _expected_size(reply: requests.Response, part: _Part) -> int | None:
         length = reply.headers.get("Content-Length", "")
         return int(length) if length.isdecimal() else None
     if status not in (206, 416):
-        raise _Failed(f"the server answered {status}", retry=status in _WORTH_RETRYING)
+        reason, pause = f"the server answered {status}", asked_pause(reply.headers)
+        if pause is not None and pause > LONGEST_PAUSE_SECONDS:
+            raise _Failed(f"{reason}, and asks to wait {pause / 60:,.0f} minutes", retry=False)
+        raise _Failed(reason, retry=status in _WORTH_RETRYING, pause=pause)
     span = re.fullmatch(r"bytes (\d+)-\d+/(\d+)", reply.headers.get("Content-Range", ""))
     if status == 416 or span is None or int(span[1]) != part.size or not part.size:
         part.remove()

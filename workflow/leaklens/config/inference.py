@@ -1,6 +1,6 @@
 """How a model is asked: what decides its text, and apart from that, what decides only its speed."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -48,3 +48,14 @@ class GenerateSettings(Settings):
     """Keep only this many of each prompt's last tokens."""
     likelihood: bool = True
     """Also give the log-probabilities of the answers, and their ranks among any decoys."""
+    sampler: Literal["by_token", "by_block"] = "by_token"
+    """How a seed becomes draws. Both follow the same distribution. `by_block` is far quicker, and
+    `by_token` repeats the text that release 0.1 sampled."""
+    chat: bool = False
+    """The prompts are conversations, which go through the model's chat template."""
+    samples: NonNegativeInt = 0
+    """How many more texts to sample for each prompt, beside its generation."""
+
+    def for_samples(self) -> Self:
+        sampling = self.decoding.model_copy(update={"method": "sample"})
+        return self.model_copy(update={"decoding": sampling, "sampler": "by_block"})

@@ -1,8 +1,11 @@
 """Attention keys and values in buffers that are allocated once, with rows that fork in place."""
 
 import math
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers.cache_utils import Cache, DynamicLayer
@@ -31,9 +34,10 @@ class ForkingCache(Cache):
         """Row i goes on from row parents[i]. Only rows that change their place are copied."""
         moves = [(row, parent) for row, parent in enumerate(parents) if row != parent]
         if moves:
-            targets, sources = torch.tensor(moves).unbind(dim=1)
+            # Sent to each device once, since every copy from the host waits for the device.
+            on = cache(torch.from_numpy(np.array(moves).T).to)
             for layer in self._layers:
-                layer.copy_rows(sources, targets)
+                layer.copy_rows(on)
 
     def bytes_per_token(self) -> int:
         return sum(
@@ -72,10 +76,11 @@ class _Layer(DynamicLayer):
         self.keys, self.values = keys, values
         return keys, values
 
-    def copy_rows(self, sources: Tensor, targets: Tensor) -> None:
+    def copy_rows(self, moves_on: Callable[[torch.device], Tensor]) -> None:
         for buffer in self.buffers:
+            targets, sources = moves_on(buffer.device)
             filled = buffer[:, :, : self._filled]
-            filled[targets.to(buffer.device)] = filled[sources.to(buffer.device)]
+            filled[targets] = filled[sources]
 
     def _buffer(self, index: int, like: Tensor) -> Tensor:
         """Reuses the last batch's memory, since fresh pages cost more than filling them."""

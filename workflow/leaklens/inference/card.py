@@ -1,9 +1,12 @@
 """Which model a run used, exactly. Imported while the DAG is built, so it stays light."""
 
+import hashlib
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple, Self
 
+from leaklens.config.model_folders import ADAPTER_CONFIG, has_tokenizer
 from leaklens.settings import Settings
 
 # In the order in which transformers looks for them. Only the first that is there is read.
@@ -12,10 +15,12 @@ _WEIGHT_FORMATS = (
     ("model?*.safetensors", "model.safetensors.index.json"),
     ("pytorch_model.bin",),
     ("pytorch_model?*.bin", "pytorch_model.bin.index.json"),
+    ("adapter_model.safetensors",),
+    ("adapter_model.bin",),
 )
-# generation_config.json is not here: decoding never reads it.
 _SETUP_FILES = (
     "config.json",
+    ADAPTER_CONFIG,
     "added_tokens.json",
     "special_tokens_map.json",
     "tokenizer*.json",
@@ -25,6 +30,16 @@ _SETUP_FILES = (
     "*.model",
     "*.tiktoken",
 )
+# Only chat prompts read these, so only their generations depend on them.
+_CHAT_FILES = ("chat_template.jinja", "chat_template.json", "generation_config.json")
+
+
+class Part(Settings):
+    """A second folder or hub name that a model is made of."""
+
+    path: str
+    commit: str | None
+    files: dict[str, str]
 
 
 class ModelCard(Settings):
@@ -35,12 +50,49 @@ class ModelCard(Settings):
     weights: dict[str, str]
     """The sha256 of each file of weights."""
     parameters: int
+    base: Part | None = None
+    """The model that this adapter is put on."""
+    tokenizer: Part | None = None
+    """The tokenizer, where the config names one."""
+    chat_template: str | None = None
+    """The sha256 of the chat template when the model was fetched."""
+
+
+class ModelFolders(NamedTuple):
+    network: Path
+    """With config.json and the whole weights."""
+    tokenizer: Path
+    adapter: Path | None = None
+
+    @classmethod
+    def of(cls, own: Path, base: Path | None = None, tokenizer: Path | None = None) -> Self:
+        """An adapter that was saved without a tokenizer uses its base's."""
+        if base is None:
+            return cls(own, tokenizer or own)
+        return cls(base, tokenizer or (own if has_tokenizer(own) else base), own)
+
+    @property
+    def own(self) -> Path:
+        return self.adapter or self.network
 
 
 def model_files(folder: Path) -> list[Path]:
     """The files that decide the output of the model in a folder."""
     names = [path.name for path in folder.iterdir() if path.is_file()]
     return [folder / name for name in sorted(setup_names(names) + weight_names(names))]
+
+
+def chat_files(folder: Path) -> list[Path]:
+    """The further files that decide its answers to chat prompts."""
+    return [folder / name for name in _CHAT_FILES if (folder / name).is_file()]
+
+
+def chat_names(names: Iterable[str]) -> list[str]:
+    return _matching(names, _CHAT_FILES)
+
+
+def template_sha256(template: str | None) -> str | None:
+    return None if template is None else hashlib.sha256(template.encode()).hexdigest()
 
 
 def setup_names(names: Iterable[str]) -> list[str]:

@@ -8,22 +8,81 @@ from torch import Tensor
 
 from leaklens.settings import seeded_rank
 
+_BLOCK = 256
+# The constants of SplitMix64, as the signed numbers that torch holds.
+_STRIDE, _FIRST_FACTOR, _SECOND_FACTOR = (
+    constant - 2**64 for constant in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+)
+
 
 def best_tokens(scores: Tensor) -> tuple[list[int], list[float]]:
     """Each row's best token, and its lead over the second best."""
+    best, lead = leading(scores)
+    return best.tolist(), lead.tolist()
+
+
+def leading(scores: Tensor) -> tuple[Tensor, Tensor]:
+    """`best_tokens`, left on the device."""
     top, best = scores.max(dim=-1, keepdim=True)
     scores.scatter_(1, best, -torch.inf)
     lead = top[:, 0] - scores.amax(dim=-1)
     scores.scatter_(1, best, top)
-    return best[:, 0].tolist(), lead.tolist()
+    return best[:, 0], lead
 
 
 def log_probabilities(logits: Tensor, rows: list[int], tokens: list[int]) -> list[float]:
     """The natural logarithm of the probability of tokens[i] in logits[rows[i]]."""
-    if not rows:
-        return []
-    distinct, inverse = torch.tensor(rows, device=logits.device).unique(return_inverse=True)
-    return logits[distinct].log_softmax(dim=-1)[inverse, tokens].tolist()
+    return log_probabilities_on_device(logits, rows, tokens).tolist()
+
+
+def log_probabilities_on_device(logits: Tensor, rows: list[int], tokens: list[int]) -> Tensor:
+    distinct: dict[int, int] = {}
+    places = [distinct.setdefault(row, len(distinct)) for row in rows]
+    at, of = integers([places, tokens], logits.device)
+    return logits[integers(list(distinct), logits.device)].log_softmax(dim=-1)[at, of]
+
+
+def integers(values: list[int] | list[list[int]], device: torch.device) -> Tensor:
+    # numpy reads a list several times quicker than torch does.
+    return torch.from_numpy(np.array(values, dtype=np.int64)).to(device)
+
+
+def draw_key(seed: int, prompt: list[int], draw: int) -> int:
+    """Decides the noise of one of a prompt's sampled texts."""
+    return seeded_rank(seed, "draw", draw, prompt)
+
+
+def sample_by_block(
+    logits: Tensor, keys: list[int], steps: list[int], temperature: float
+) -> tuple[Tensor, Tensor]:
+    """A draw from softmax(logits / temperature) for each row, and by how much it won, in logits.
+
+    Gumbel's trick picks a block of tokens by its total probability, and then a token in the block,
+    so a row needs a few hundred random numbers and not one for each token. They are a hash of the
+    row's key and step, made on the device, so no batch, restart or device changes a draw.
+    """
+    padded = torch.nn.functional.pad(logits, (0, -logits.shape[1] % _BLOCK), value=-torch.inf)
+    blocks = padded.div_(temperature).view(len(logits), -1, _BLOCK)
+    key, step = integers([keys, steps], logits.device)
+    counters = torch.arange(1, _BLOCK + blocks.shape[1] + 1, device=logits.device)
+    bits = _mix(_mix(key + step * _STRIDE)[:, None] + counters * _STRIDE)
+    uniform = (_shifted(bits, 12).double() + 0.5) * 2.0**-52
+    noise = uniform.log_().neg_().log_().neg_().float()
+    block, block_lead = leading(blocks.logsumexp(dim=-1) + noise[:, _BLOCK:])
+    chosen = blocks[torch.arange(len(logits), device=logits.device), block]
+    token, token_lead = leading(chosen + noise[:, :_BLOCK])
+    return block * _BLOCK + token, torch.minimum(block_lead, token_lead) * temperature
+
+
+def _mix(bits: Tensor) -> Tensor:
+    bits = (bits ^ _shifted(bits, 30)) * _FIRST_FACTOR
+    bits = (bits ^ _shifted(bits, 27)) * _SECOND_FACTOR
+    return bits ^ _shifted(bits, 31)
+
+
+def _shifted(bits: Tensor, places: int) -> Tensor:
+    """To the right, as an unsigned number."""
+    return (bits >> places) & (2 ** (64 - places) - 1)
 
 
 def with_sampling_noise(

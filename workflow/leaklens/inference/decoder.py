@@ -1,18 +1,27 @@
 """Writing continuations and scoring given answers, in the same pass over each prompt."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
+import torch
 from torch import Tensor
 
 from leaklens.config.inference import GenerateSettings
 from leaklens.inference.beam import search_beams
-from leaklens.inference.choice import best_tokens, log_probabilities, with_sampling_noise
+from leaklens.inference.choice import (
+    draw_key,
+    integers,
+    leading,
+    log_probabilities_on_device,
+    sample_by_block,
+    with_sampling_noise,
+)
 from leaklens.inference.engine import Engine
 from leaklens.inference.lockstep import Row
-from leaklens.inference.plain import continue_plainly
-from leaklens.kinds import KINDS
+from leaklens.inference.plain import continue_plainly, end_tokens_of
+from leaklens.kinds import KINDS, Kind
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -22,7 +31,14 @@ class Continuation(Row):
     start: int
     end: int
     finished: bool = False
-    """A row that is closed but not finished has met a close call."""
+    """A row that is closed but not finished has close calls to be checked."""
+    draw: int = 0
+    """Which of its prompt's sampled texts this is."""
+    key: int = 0
+    text: str = ""
+    """Of what is written, while the text decides when to stop."""
+    doubtful: range | None = None
+    """The indices of the tokens from the first close call to the last."""
 
     may_wait: ClassVar[bool] = True
 
@@ -33,6 +49,11 @@ class Continuation(Row):
     @property
     def written(self) -> list[int]:
         return self.tokens[self.start :]
+
+    @property
+    def certain(self) -> list[int]:
+        """What is written before any close call that has not been checked."""
+        return self.tokens[self.start : self.doubtful.start if self.doubtful else None]
 
     def reach(self) -> int:
         return len(self.tokens)
@@ -63,71 +84,108 @@ class Decoder:
         self._engine, self._model = engine, engine.model
         self._settings, self._batch_size, self._after_step = settings, batch_size, after_step
         self._kind = KINDS[settings.kind]
+        self._end_tokens = frozenset(end_tokens_of(self._model, settings))
+        # A fact is never settled early, so its text need not be followed.
+        self._stops_early = (
+            settings.stop_early and type(self._kind).is_settled is not Kind.is_settled
+        )
         self.close_calls = 0
 
     def run(self, continuations: list[Continuation], answers: list[Answer]) -> None:
         unfinished = [row for row in continuations if not row.finished]
+        self._decode([row for row in unfinished if row.written])
         if self._settings.decoding.method == "beam":
             self._search_beams(unfinished)
         elif not self._engine.fast:
             for row in unfinished:
-                self._write_plainly(row, row.end)
-        while unfinished := [row for row in unfinished if not row.finished]:
-            self._engine.run([*unfinished, *answers], self._read)
+                self._rewrite(row, self._plainly(row, lambda new: self._are_settled([new])[0]))
+        elif self._settings.decoding.method == "sample":
             for row in unfinished:
-                if not row.finished:
-                    # Rounding decides this token, so get the rounding that `generate` gets.
-                    self.close_calls += 1
-                    self._write_plainly(row, len(row.tokens) + 1)
-        self._engine.run(list[Row](answers), self._read)
+                row.key = draw_key(self._settings.seed, row.prompt, row.draw)
+        while unfinished := [row for row in unfinished if not row.finished]:
+            self._engine.run([*unfinished, *answers], self._read, reader_checks=True)
+            for row in unfinished:
+                if row.doubtful:
+                    self._check_close_calls(row, row.doubtful.stop)
+        self._engine.run(list[Row](answers), self._read, reader_checks=True)
 
-    def _read(self, logits: Tensor, visits: list[tuple[Row, int]]) -> None:
-        scoring = [(row, index) for row, index in visits if isinstance(row, Answer)]
-        writing = {row: index for row, index in visits if isinstance(row, Continuation)}
+    def _read(self, logits: Tensor, visits: list[tuple[Any, int]]) -> None:
+        scoring = [visit for visit in visits if type(visit[0]) is Answer]
+        writing = [visit for visit in visits if type(visit[0]) is not Answer]
+        rows: list[Continuation] = [row for row, _ in writing]
         # All that can run out of memory comes before the first change to a row.
-        cursors = {row: iter(range(row.cursor, len(row.tokens))) for row, _ in scoring}
-        scores = log_probabilities(
-            logits,
-            [index for _, index in scoring],
-            [row.tokens[next(cursors[row])] for row, _ in scoring],
-        )
-        choices = self._choose(logits, writing)
+        cursors = {row: itertools.count(row.cursor) for row, _ in scoring}
+        found = [
+            logits.amax(dim=-1).isfinite().all()[None],
+            log_probabilities_on_device(
+                logits,
+                [index for _, index in scoring],
+                [row.tokens[next(cursors[row])] for row, _ in scoring],
+            ),
+            *self._choose(logits, rows, [index for _, index in writing]),
+        ]
+        # The step's one wait for the device.
+        together = torch.cat([part.double() for part in found]).cpu()
+        finite, scores, tokens, leads = together.split([len(part) for part in found])
+        if not finite.item():
+            raise self._model.not_finite()
 
-        for (answer, _), score in zip(scoring, scores, strict=True):
+        for (answer, _), score in zip(scoring, scores.tolist(), strict=True):
             answer.log_probability += score
             answer.cursor += 1
             answer.open = answer.cursor < len(answer.tokens)
-        decided = []
-        for row, (token, lead) in zip(writing, choices, strict=True):
-            if lead < self._engine.close_call:
-                row.open = False
-            else:
-                row.tokens.append(token)
-                decided.append(row)
-        self._move_on(decided)
-
-    def _choose(self, logits: Tensor, writing: dict[Continuation, int]) -> list[tuple[int, float]]:
-        """Each row's next token, and its lead over the second best."""
-        if not writing:
-            return []
-        indices, decoding = list(writing.values()), self._settings.decoding
-        if decoding.method == "sample":
-            sequences = [row.tokens for row in writing]
-            scores = with_sampling_noise(
-                logits[indices], sequences, self._settings.seed, decoding.temperature
+        for (index,) in (leads < self._engine.close_call).nonzero().tolist():
+            row = rows[index]
+            row.doubtful = range(row.doubtful.start if row.doubtful else row.cursor, row.cursor + 1)
+        for row, token in zip(rows, tokens.long().tolist(), strict=True):
+            row.tokens.append(token)
+        if self._stops_early:
+            texts = self._model.tokenizer.extended(
+                [row.text for row in rows],
+                [row.tokens for row in rows],
+                [row.start for row in rows],
             )
-            return list(zip(*best_tokens(scores), strict=True))
-        tokens, leads = best_tokens(logits)
-        return [(tokens[index], leads[index]) for index in indices]
+            for row, text in zip(rows, texts, strict=True):
+                row.text = text
+        self._move_on(rows)
 
-    def _write_plainly(self, row: Continuation, length: int) -> None:
-        (written,) = continue_plainly(
-            self._model,
-            [row.prompt],
-            self._settings,
-            until=lambda new: row.start + len(new) >= length or self._are_settled([new])[0],
-        )
+    def _choose(
+        self, logits: Tensor, rows: list[Continuation], indices: list[int]
+    ) -> tuple[Tensor, Tensor]:
+        """Each row's next token, and its lead over the second best."""
+        at, settings = integers(indices, logits.device), self._settings
+        if not rows:
+            return at, at
+        if settings.decoding.method != "sample":
+            tokens, leads = leading(logits)
+            return tokens[at], leads[at]
+        temperature = settings.decoding.temperature
+        if settings.sampler == "by_token":
+            sequences = [row.tokens for row in rows]
+            return leading(with_sampling_noise(logits[at], sequences, settings.seed, temperature))
+        keys, steps = [row.key for row in rows], [row.cursor - row.start for row in rows]
+        return sample_by_block(logits[at], keys, steps, temperature)
+
+    def _check_close_calls(self, row: Continuation, stop: int) -> None:
+        """Rounding decided some tokens, so get the rounding that `generate` gets.
+
+        The row has gone on as if the batch were right, which it nearly always is. So one replay
+        serves all of its close calls, and it goes back into a batch only if a token differs.
+        """
+        self.close_calls += 1
+        ours = row.tokens[row.start : stop]
+        theirs = self._plainly(row, lambda new: len(new) == len(ours) or new != ours[: len(new)])
+        row.doubtful = None
+        self._rewrite(row, row.written if theirs == ours else theirs)
+
+    def _plainly(self, row: Continuation, until: Callable[[list[int]], bool]) -> list[int]:
+        return continue_plainly(
+            self._model, [row.prompt], self._settings, until=until, draw=row.draw
+        )[0]
+
+    def _rewrite(self, row: Continuation, written: list[int]) -> None:
         row.tokens[row.start :] = written
+        self._decode([row])
         self._move_on([row])
 
     def _search_beams(self, rows: list[Continuation]) -> None:
@@ -142,16 +200,26 @@ class Decoder:
             self._after_step(len(batch))
 
     def _move_on(self, rows: list[Continuation]) -> None:
-        settled = self._are_settled([row.written for row in rows])
-        for row, is_settled in zip(rows, settled, strict=True):
+        stops_early, is_settled, finished = self._stops_early, self._kind.is_settled, 0
+        for row in rows:
             row.cursor = len(row.tokens)
-            row.finished = (
-                is_settled or row.cursor == row.end or row.tokens[-1] in self._model.end_tokens
+            row.open = not (
+                row.cursor == row.end
+                or row.tokens[-1] in self._end_tokens
+                # The followed text is joined from pieces, so the whole decoding has the last word.
+                or (stops_early and is_settled(row.text) and self._are_settled([row.written])[0])
             )
-            row.open = not row.finished
-        self._after_step(sum(row.finished for row in rows))
+            if not row.open and row.doubtful is None:
+                row.finished = True
+                finished += 1
+        self._after_step(finished)
+
+    def _decode(self, rows: list[Continuation]) -> None:
+        texts = self._model.tokenizer.decode([row.written for row in rows])
+        for row, text in zip(rows, texts, strict=True):
+            row.text = text
 
     def _are_settled(self, written: list[list[int]]) -> list[bool]:
-        if not self._settings.stop_early:
+        if not self._stops_early:
             return [False] * len(written)
         return [self._kind.is_settled(text) for text in self._model.tokenizer.decode(written)]

@@ -41,10 +41,13 @@ class Engine:
         return self._lockstep is not None
 
     @torch.inference_mode()
-    def run(self, rows: Iterable[R], read: Reader[R]) -> None:
-        """Give each row the logits that it wants, through `read`, until it is closed."""
+    def run(self, rows: Iterable[R], read: Reader[R], *, reader_checks: bool = False) -> None:
+        """Give each row the logits that it wants, through `read`, until it is closed.
+
+        With `reader_checks`, the reader may be given logits that are not finite.
+        """
         if self._lockstep is not None:
-            self._lockstep.run(rows, read)
+            self._lockstep.run(rows, read, reader_checks=reader_checks)
             return
         for row in rows:
             while row.open:

@@ -1,37 +1,81 @@
 """Getting a model from the hub or a folder, and finding it again without a network."""
 
-import json
-import logging
 from collections.abc import Callable
 from pathlib import Path
 
-import huggingface_hub as hub
-from huggingface_hub import errors as hub_errors
-
+from leaklens.config.model_folders import (
+    ADAPTER_CONFIG,
+    chat_template,
+    fetched_folder,
+    has_tokenizer,
+    is_adapter,
+    json_in,
+    named_base,
+)
 from leaklens.errors import InputError
-from leaklens.inference.card import ModelCard, model_files, setup_names, weight_names
+from leaklens.inference.card import (
+    ModelCard,
+    ModelFolders,
+    Part,
+    chat_names,
+    model_files,
+    setup_names,
+    template_sha256,
+    weight_names,
+)
+from leaklens.inference.familiar import familiar_parameters
 from leaklens.storage.files import sha256_of
 
-log = logging.getLogger(__name__)
-
-_HUB_TIMEOUT_SECONDS = 30
 _LFS_POINTER = b"version https://git-lfs"
 
 
-class _Interrupted(Exception):
-    """The hub answered but the files did not arrive, so the cache must not stand in for them."""
+def fetch_model(
+    path: str,
+    revision: str | None,
+    *,
+    base: str | None = None,
+    base_revision: str | None = None,
+    tokenizer: str | None = None,
+    private_training: bool = False,
+) -> ModelCard:
+    """Download one format of a hub model's weights, or look at a folder, and describe it.
 
+    What would keep the model from loading in a later job is raised here. `private_training` says
+    that the model will be fine-tuned through Opacus.
+    """
+    own, commit = _fetch(path, revision, _with_weights)
+    weights = _whole_weights(path, own)
+    files = _hashes(model_files(own))
+    pinned = {name: files[name] for name in weights}
+    base_folder = base_part = tokenizer_folder = tokenizer_part = None
+    if is_adapter(own):
+        base_folder, base_part, base_weights = _fetch_base(path, own, base, base_revision)
+        pinned |= {f"base/{name}": base_part.files[name] for name in base_weights}
+    elif base is not None:
+        raise InputError(f"{path} is no adapter: it has no {ADAPTER_CONFIG}. Remove `base`.")
+    if tokenizer is not None:
+        tokenizer_folder, tokenizer_commit = _fetch(tokenizer, None, _without_weights)
+        hashes = _hashes(tokenizer_files(tokenizer_folder))
+        tokenizer_part = Part(path=tokenizer, commit=tokenizer_commit, files=hashes)
+    folders = ModelFolders.of(own, base_folder, tokenizer_folder)
+    if not has_tokenizer(folders.tokenizer):
+        near = own.parent if has_tokenizer(own.parent) else "the folder or hub name that has it"
+        raise InputError(
+            f"{tokenizer or path} holds no tokenizer. Set the model's `tokenizer` to {near}."
+        )
+    parameters = None if private_training else familiar_parameters(folders)
+    if parameters is None:
+        from leaklens.inference.rehearsal import rehearse  # Brings torch, which takes seconds.
 
-def fetch_model(path: str, revision: str | None) -> ModelCard:
-    """Download one format of a hub model's weights, or look at a folder, and describe it."""
-    folder, commit = _fetch(path, revision, lambda names: setup_names(names) + weight_names(names))
-    weights = _whole_weights(path, folder)
-    files = {file.name: sha256_of(file) for file in model_files(folder)}
+        parameters = rehearse(path, folders, private_training=private_training)
     return ModelCard(
         commit=commit,
         files=files,
-        weights={name: files[name] for name in weights},
-        parameters=_count_parameters(path, folder),
+        weights=pinned,
+        parameters=parameters,
+        base=base_part,
+        tokenizer=tokenizer_part,
+        chat_template=template_sha256(chat_template(folders.tokenizer)),
     )
 
 
@@ -40,9 +84,13 @@ def fetch_tokenizer(path: str, revision: str | None) -> Path:
     return _fetch(path, revision, setup_names)[0]
 
 
-def model_folder(path: str, card: ModelCard) -> Path:
+def tokenizer_files(folder: Path) -> list[Path]:
+    return [folder / name for name in setup_names(file.name for file in folder.iterdir())]
+
+
+def model_folder(path: str, card: ModelCard | Part) -> Path:
     """Where the files of a fetched model are. Never uses the network."""
-    folder = Path(path) if card.commit is None else _cached_snapshot(path, card.commit)
+    folder = Path(path).expanduser() if card.commit is None else fetched_folder(path, card.commit)
     if folder is None or not all((folder / name).is_file() for name in card.files):
         raise InputError(
             f"The files of model {path} are not where they were when it was fetched. Make them "
@@ -52,104 +100,91 @@ def model_folder(path: str, card: ModelCard) -> Path:
     return folder
 
 
+def model_folders(path: str, card: ModelCard) -> ModelFolders:
+    """`model_folder`, with the folders of an adapter's base and of a tokenizer from elsewhere."""
+    base, tokenizer = (
+        part and model_folder(part.path, part) for part in (card.base, card.tokenizer)
+    )
+    return ModelFolders.of(model_folder(path, card), base, tokenizer)
+
+
+def pinned_files(path: str, card: ModelCard) -> dict[Path, str]:
+    """The sha256 that each file of a model had when it was fetched."""
+    parts: list[tuple[str, ModelCard | Part]] = [(path, card)]
+    parts += [(part.path, part) for part in (card.base, card.tokenizer) if part]
+    return {
+        model_folder(place, part) / name: sha256
+        for place, part in parts
+        for name, sha256 in part.files.items()
+    }
+
+
+def _without_weights(names: list[str]) -> list[str]:
+    return setup_names(names) + chat_names(names)
+
+
+def _with_weights(names: list[str]) -> list[str]:
+    return _without_weights(names) + weight_names(names)
+
+
+def _hashes(files: list[Path]) -> dict[str, str]:
+    return {file.name: sha256_of(file) for file in files}
+
+
 def _fetch(
     path: str, revision: str | None, choose: Callable[[list[str]], list[str]]
 ) -> tuple[Path, str | None]:
     """The folder, and the hub's commit if it is a hub model."""
-    if Path(path).is_dir():
+    if (folder := Path(path).expanduser()).is_dir():
         if revision is not None:
             raise InputError(f"{path} is a folder, which has no revisions. Remove `revision`.")
-        return Path(path), None
-    try:
-        folder = _download(path, revision, choose)
-    except hub_errors.GatedRepoError:
-        raise InputError(
-            f"{path} is gated. Accept its terms on the hub, then run `hf auth login`."
-        ) from None
-    except (hub_errors.RepositoryNotFoundError, hub_errors.HFValidationError):
-        raise InputError(
-            f"{path} is neither a folder nor a model on the hub. Check its spelling; for a "
-            "private model, run `hf auth login`."
-        ) from None
-    except hub_errors.RevisionNotFoundError:
-        raise InputError(f"{path} has no revision {revision!r}. Check `revision`.") from None
-    except _Interrupted as error:
-        raise InputError(
-            f"The download of {path} failed ({error}). Check the network, and that HF_HOME can be "
-            "written to and has room. Then run again."
-        ) from None
-    except Exception as error:  # The hub's client and its HTTP library share no base class.
-        cached = _cached_snapshot(path, revision)
-        if cached is None:
-            raise InputError(
-                f"{path} is no folder, is not in the hub's cache, and could not be downloaded "
-                f"({type(error).__name__}). Check the name, and run the `prefetch` target on a "
-                "host with a network, or give the path of a folder."
-            ) from None
-        log.info(f"The hub is out of reach ({type(error).__name__}); using the cached {path}.")
-        folder = cached
+        return folder, None
+    from leaklens.inference.hub import snapshot  # A folder needs no hub client.
+
+    folder = snapshot(path, revision, choose)
     return folder, folder.name
 
 
-def _download(name: str, revision: str | None, choose: Callable[[list[str]], list[str]]) -> Path:
-    info = hub.model_info(name, revision=revision, timeout=_HUB_TIMEOUT_SECONDS)
-    wanted = choose([file.rfilename for file in info.siblings or []])
-    cached = _cached_snapshot(name, info.sha)
-    if cached is not None and all((cached / file).is_file() for file in wanted):
-        return cached  # Without a write or a lock, so the cache may be read-only.
+def _fetch_base(
+    path: str, adapter: Path, base: str | None, revision: str | None
+) -> tuple[Path, Part, list[str]]:
+    if base is None:
+        base, revision = named_base(adapter)
+    if base is None:
+        raise InputError(f"The adapter {path} names no base model. Give one as `base`.")
     try:
-        return Path(hub.snapshot_download(name, revision=revision, allow_patterns=wanted))
-    except hub_errors.GatedRepoError:
-        raise
-    except Exception as error:
-        # Not the message, which may hold a signed address.
-        raise _Interrupted(getattr(error, "strerror", None) or type(error).__name__) from None
-
-
-def _cached_snapshot(name: str, revision: str | None) -> Path | None:
-    for file in ("config.json", "tokenizer_config.json"):
-        try:
-            found = hub.try_to_load_from_cache(name, file, revision=revision)
-        except hub_errors.HFValidationError:
-            return None
-        if isinstance(found, str):
-            return Path(found).parent
-    return None
+        folder, commit = _fetch(base, revision, _with_weights)
+        weights = _whole_weights(base, folder)
+        if is_adapter(folder):
+            raise InputError(f"{base} is an adapter itself. Merge it into its own base first.")
+    except InputError as error:
+        raise InputError(
+            f"The base of the adapter {path}: {error} To name another place, set `base`."
+        ) from None
+    return folder, Part(path=base, commit=commit, files=_hashes(model_files(folder))), weights
 
 
 def _whole_weights(path: str, folder: Path) -> list[str]:
     """The names of the files of weights, if all of them are there."""
     names = weight_names([file.name for file in model_files(folder)])
     weights = [name for name in names if not name.endswith(".json")]
-    if not weights or not (folder / "config.json").is_file():
+    of_adapter = any(name.startswith("adapter_") for name in weights)
+    if weights and is_adapter(folder) and not of_adapter:
+        raise InputError(
+            f"{path} holds both a whole model and an adapter, which may or may not be merged into "
+            "it. Move one of them to a folder of its own."
+        )
+    if not weights or not (folder / (ADAPTER_CONFIG if of_adapter else "config.json")).is_file():
         raise InputError(
             f"{path} does not hold a model as `save_pretrained` writes it: config.json, and "
-            "model.safetensors or pytorch_model.bin, whole or in parts."
+            "model.safetensors or pytorch_model.bin, whole or in parts; or an adapter's "
+            f"{ADAPTER_CONFIG} and adapter_model.safetensors."
         )
     for index in set(names) - set(weights):
-        listed = json.loads((folder / index).read_bytes())["weight_map"].values()
-        if missing := sorted(set(listed) - set(weights)):
+        if missing := sorted(set(json_in(folder, index)["weight_map"].values()) - set(weights)):
             raise InputError(f"{path} lacks {missing[0]}, which {index} lists. Copy it again.")
     for name in weights:
         with (folder / name).open("rb") as file:
             if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
                 raise InputError(f"{folder / name} is a Git LFS pointer. Run `git lfs pull`.")
     return weights
-
-
-def _count_parameters(path: str, folder: Path) -> int:
-    """From the architecture, since checkpoints also hold masks and repeat tied weights."""
-    # Imported here: they take seconds, and `model_folder` needs neither.
-    import torch
-    from transformers import AutoConfig, AutoModelForCausalLM
-
-    try:
-        config = AutoConfig.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
-        with torch.device("meta"):
-            network = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
-    except (ValueError, OSError) as error:
-        raise InputError(
-            f"{path} is not a causal language model that transformers loads without the model's "
-            f"own code: {str(error).splitlines()[0]}"
-        ) from None
-    return int(network.num_parameters())

@@ -7,10 +7,12 @@ from typing import Any
 import polars as pl
 
 from leaklens.config.inference import GenerateSettings, Runtime
+from leaklens.inference.answers import AnswerRows, after_prompts, within_replies
+from leaklens.inference.card import ModelFolders, template_sha256
 from leaklens.inference.decoder import Answer, Continuation, Decoder
 from leaklens.inference.engine import Engine
 from leaklens.inference.model import Model
-from leaklens.inference.plain import encode_prompts
+from leaklens.inference.plain import encode_prompts, prompt_texts
 from leaklens.kinds import KINDS
 from leaklens.progress import Progress
 from leaklens.storage.checkpoint import Checkpoint
@@ -30,13 +32,15 @@ _STATE = pl.Schema(
         "answer_in_prompt": pl.Boolean(),
         # Of the answer, the shuffled answer and each decoy; null where not known.
         "log_probabilities": pl.List(pl.Float64),
+        # What each sample wrote; null until it is finished.
+        "sampled": pl.List(pl.List(pl.Int32)),
     }
 )
 
 
 def generate(
     prompts: pl.DataFrame,
-    folder: Path,
+    folder: Path | ModelFolders,
     settings: GenerateSettings,
     runtime: Runtime,
     checkpoint: Checkpoint | None = None,
@@ -55,11 +59,12 @@ def generate_with(
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """`generate`, with a model that is already loaded."""
     saved = checkpoint.load() if checkpoint else None
-    earlier = saved[0] if saved else _STATE.to_frame()
+    earlier = pl.concat([_STATE.to_frame(), *([saved[0]] if saved else [])], how="diagonal")
     resumed = int(earlier["finished"].sum())
     if saved:
         log.info(f"Resuming from a checkpoint with {resumed:,} prompts done.")
-    progress = Progress(prompts.height, "prompts", done=resumed)
+    sampled = earlier["sampled"].list.drop_nulls().list.len().sum()
+    progress = Progress(prompts.height * (1 + settings.samples), "prompts", resumed + int(sampled))
     states = [_STATE.to_frame()]
 
     def after_step(finished: int) -> None:
@@ -68,22 +73,30 @@ def generate_with(
             checkpoint.save(pl.concat([*states, part.state(), earlier.slice(start + size)]))
 
     decoder = Decoder(engine, settings, batch_size, after_step)
+    sampler = Decoder(engine, settings.for_samples(), batch_size, after_step)
     decoys = prompts.select(pl.col("decoys").list.len().max()).item() or 0
-    size = max(ROWS_AT_ONCE // (3 + decoys), 1)
+    size = max(ROWS_AT_ONCE // (3 + decoys + settings.samples), 1)
     for start in range(0, prompts.height, size):
         part = _Part(engine.model, prompts.slice(start, size), settings, earlier.slice(start, size))
         decoder.run(part.continuations, part.open_answers())
+        decoder.run([], part.open_answers())  # Those within replies have a place only now.
+        sampler.run([row for rows in part.samples for row in rows], [])
         states.append(part.state())
 
-    generations = _generations(engine.model, prompts, pl.concat(states))
+    generations = _generations(engine.model, prompts, pl.concat(states), settings)
     cut = int(generations["prompt_cut"].sum())
     if cut:
         log.warning(
             f"{cut:,} of {prompts.height:,} prompts were cut on the left to fit the model's "
             f"{engine.model.positions:,} positions with {settings.new_tokens} new tokens."
         )
-    log.info(f"{prompts.height:,} prompts done; {decoder.close_calls:,} close calls replayed.")
-    return generations, {**engine.model.notes, "cut_prompts": cut, "fast_path": engine.fast}
+    replayed = decoder.close_calls + sampler.close_calls
+    log.info(f"{prompts.height:,} prompts done; {replayed:,} with close calls were replayed.")
+    notes = {**engine.model.notes, "cut_prompts": cut, "fast_path": engine.fast}
+    if settings.chat:
+        notes["chat_template_sha256"] = template_sha256(engine.model.tokenizer.chat_template)
+        notes["end_tokens"] = engine.model.turn_end_tokens
+    return generations, notes
 
 
 class _Part:
@@ -92,94 +105,86 @@ class _Part:
     def __init__(
         self, model: Model, prompts: pl.DataFrame, settings: GenerateSettings, saved: pl.DataFrame
     ) -> None:
-        texts = prompts["prompt"].to_list()
-        encoded = encode_prompts(model, texts, settings)
+        self._model, self._prompts, self._settings = model, prompts, settings
+        encoded = encode_prompts(model, prompt_texts(model, prompts, settings), settings)
         self._cut = [prompt.cut for prompt in encoded]
-        self.continuations = [
-            Continuation(list(tokens), n, start=n, end=n + settings.new_tokens)
-            for tokens, n in ((prompt.tokens, len(prompt.tokens)) for prompt in encoded)
-        ]
+
+        def row(tokens: list[int], draw: int) -> Continuation:
+            n = len(tokens)
+            return Continuation(list(tokens), n, start=n, end=n + settings.new_tokens, draw=draw)
+
+        self.continuations = [row(prompt.tokens, 0) for prompt in encoded]
+        draws = range(1, settings.samples + 1)
+        self.samples = [[row(prompt.tokens, draw) for draw in draws] for prompt in encoded]
         # What the model never saw cannot have given the answer away.
         shown = [
             model.tokenizer.decode([prompt.tokens], special=True)[0]
             if prompt.cut or settings.context_tokens
             else text
-            for text, prompt in zip(texts, encoded, strict=True)
+            for text, prompt in zip(prompts["prompt"].to_list(), encoded, strict=True)
         ]
         spell = fold if KINDS[settings.kind].personal else str
         self._answer_in_prompt = [
             spell(answer.strip()) in spell(text)
-            for answer, text in zip(prompts["answer"], shown, strict=True)
+            for answer, text in zip(prompts["answer"].to_list(), shown, strict=True)
         ]
-        self._answers: list[list[Answer | None]] = (
-            _answer_rows(model, prompts, [prompt.tokens for prompt in encoded])
-            if settings.likelihood
-            else [[None, None] for _ in texts]
-        )
+        self._answers: AnswerRows | None = None
         if not saved.is_empty():
             self._restore(saved)
 
     def open_answers(self) -> list[Answer]:
-        return [row for rows in self._answers for row in dict.fromkeys(rows) if row and row.open]
+        placed = self._placed_answers() or []
+        return [row for rows in placed for row in dict.fromkeys(rows) if row and row.open]
 
     def state(self) -> pl.DataFrame:
         scores = [
             [row.log_probability if row and not row.open else None for row in rows]
-            for rows in self._answers
+            for rows in self._answers or []
         ]
-        return pl.DataFrame(
-            {
-                "written": [row.written for row in self.continuations],
-                "finished": [row.finished for row in self.continuations],
-                "prompt_cut": self._cut,
-                "answer_in_prompt": self._answer_in_prompt,
-                "log_probabilities": scores,
-            },
-            schema=_STATE,
-        )
+        sampled = [[row.written if row.finished else None for row in rows] for rows in self.samples]
+        columns = {
+            "written": [row.certain for row in self.continuations],
+            "finished": [row.finished for row in self.continuations],
+            "prompt_cut": self._cut,
+            "answer_in_prompt": self._answer_in_prompt,
+            "log_probabilities": scores or [[None, None]] * len(self._cut),
+            "sampled": sampled,
+        }
+        return pl.DataFrame(columns, schema=_STATE)
+
+    def _placed_answers(self) -> AnswerRows | None:
+        model, prompts, rows = self._model, self._prompts, self.continuations
+        if self._answers is None and self._settings.likelihood:
+            if not self._settings.chat:
+                self._answers = after_prompts(model, prompts, rows)
+            elif all(row.finished for row in rows):
+                self._answers = within_replies(model, prompts, rows, KINDS[self._settings.kind])
+        return self._answers
 
     def _restore(self, saved: pl.DataFrame) -> None:
-        for row, answers, state in zip(
-            self.continuations, self._answers, saved.iter_rows(named=True), strict=True
+        for row, samples, state in zip(
+            self.continuations, self.samples, saved.iter_rows(named=True), strict=True
         ):
             row.tokens += state["written"]
             row.cursor, row.finished = len(row.tokens), state["finished"]
-            for answer, score in zip(answers, state["log_probabilities"], strict=True):
+            for sample, written in zip(samples, state["sampled"] or [], strict=False):
+                if written is not None:
+                    sample.tokens += written
+                    sample.finished = True
+        kept = saved["log_probabilities"].to_list()
+        for answers, scores in zip(self._placed_answers() or [], kept, strict=False):
+            for answer, score in zip(answers, scores, strict=False):
                 if answer and score is not None:
                     answer.log_probability, answer.open = score, False
 
 
-def _answer_rows(
-    model: Model, prompts: pl.DataFrame, prompt_tokens: list[list[int]]
-) -> list[list[Answer | None]]:
-    """Per prompt, rows for the answer, the shuffled answer and the decoys."""
-    candidates = [
-        [answer, shuffled, *(decoys or [])]
-        for answer, shuffled, decoys in prompts["answer", "shuffled_answer", "decoys"].iter_rows()
-    ]
-    distinct = sorted({text for texts in candidates for text in texts if text})
-    tokens_of = dict(zip(distinct, model.tokenizer.encode_continuations(distinct), strict=True))
-    opening = len(model.tokenizer.opening)
-
-    def row(prompt: list[int], answer: list[int] | None) -> Answer | None:
-        if not answer or (room := model.positions - len(answer)) <= opening:
-            return None
-        kept = model.tokenizer.prompt(prompt[opening:], room).tokens
-        return Answer(kept + answer, len(kept))
-
-    rows = []
-    for prompt, texts in zip(prompt_tokens, candidates, strict=True):
-        # One row for equal texts, so that rounding cannot rank an answer below itself.
-        row_of = {text: row(prompt, tokens_of.get(text)) for text in texts}
-        rows.append([row_of[text] for text in texts])
-    return rows
-
-
-def _generations(model: Model, prompts: pl.DataFrame, state: pl.DataFrame) -> pl.DataFrame:
+def _generations(
+    model: Model, prompts: pl.DataFrame, state: pl.DataFrame, settings: GenerateSettings
+) -> pl.DataFrame:
     scores = pl.col("log_probabilities")
     likelier_decoys = scores.list.eval(pl.element().slice(2) > pl.element().first()).list.sum()
     has_rank = (scores.list.len() > 2) & scores.list.first().is_not_null()
-    return state.select(
+    generations = state.select(
         prompts["pair_id"],
         pl.Series("generation", model.tokenizer.decode(state["written"].to_list()), pl.String),
         pl.col("written").list.len().alias("new_tokens"),
@@ -189,3 +194,7 @@ def _generations(model: Model, prompts: pl.DataFrame, state: pl.DataFrame) -> pl
         scores.list.get(1).alias("shuffled_log_probability"),
         pl.when(has_rank).then(likelier_decoys + 1).alias("decoy_rank"),
     ).cast(pl.Schema(GENERATIONS.columns))
+    if not settings.samples:
+        return generations
+    samples = [model.tokenizer.decode(written) for written in state["sampled"].to_list()]
+    return generations.with_columns(pl.Series("samples", samples, pl.List(pl.String)))

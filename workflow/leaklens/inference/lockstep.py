@@ -7,6 +7,7 @@ prompt with many answers to score are each computed once. Logits are made only w
 for them, and a row leaves as soon as it is closed.
 """
 
+import inspect
 import logging
 from abc import ABC, abstractmethod
 from collections import deque
@@ -18,6 +19,7 @@ import torch
 from torch import Tensor, nn
 
 from leaklens.inference.cache import ForkingCache
+from leaklens.inference.choice import integers
 from leaklens.inference.kernels import Kernels
 from leaklens.inference.model import Model, is_out_of_memory, too_large
 
@@ -59,8 +61,8 @@ Reader = Callable[[Tensor, list[tuple[R, int]]], None]
 """Takes logits and visits. A visit (row, i) says that logits[i] score the token at the row's
 cursor; a row's visits come in order. The reader moves each row's cursor on, or closes the row."""
 
-_Branch = tuple[int, tuple[int, ...]]
-"""A row of the cache, and the tokens that follow it."""
+_Branch = tuple[int, ...]
+"""A row of the cache, and then the tokens that follow it."""
 
 
 class Lockstep:
@@ -71,18 +73,30 @@ class Lockstep:
         self._most_tokens = GPU_TOKENS if model.gpus else CPU_TOKENS
         self._cache_bytes = _cache_budget(model.gpus)
         self._bytes_per_token = 1
+        # transformers renamed this argument.
+        arguments = inspect.signature(model.network.forward).parameters
+        self._cache_argument = "cache" if "cache" in arguments else "past_key_values"
 
     @torch.inference_mode()
-    def run(self, rows: Iterable[R], read: Reader[R]) -> None:
-        """Go on until every row is closed."""
-        rows = list(rows)
+    def run(self, rows: Iterable[R], read: Reader[R], *, reader_checks: bool = False) -> None:
+        """Go on until every row is closed.
+
+        With `reader_checks`, the reader sees to it that the logits are finite, in the one wait for
+        the device that it needs anyway.
+        """
+
+        def checked(logits: Tensor, visits: list[tuple[R, int]]) -> None:
+            self._model.require_finite(logits)
+            read(logits, visits)
+
+        rows, reader = list(rows), read if reader_checks else checked
         with self._kernels.switched_on():
             while rows := [row for row in rows if row.open]:
                 rows.sort(key=lambda row: (-row.cursor, row.tokens))
                 queue = deque(rows)
                 while queue:
                     batch = self._take_batch(queue)
-                    if not self._fits(batch, read, others_wait=bool(queue)):
+                    if not self._fits(batch, reader, others_wait=bool(queue)):
                         self._halve(len(batch))
                         queue.extendleft(row for row in reversed(batch) if row.open)
 
@@ -117,63 +131,70 @@ class Lockstep:
 
     def _walk(self, batch: list[R], read: Reader[R], stragglers: int) -> None:
         self._cache.restart(len(batch), max(row.longest() for row in batch))
-        places = dict.fromkeys(batch, 0)  # Each open row's row in the cache.
+        rows, places = batch, [0] * len(batch)  # Each open row's row in the cache.
         position = 0
-        while places:
-            width = self._width(places, position)
-            branches = _branches(places, position, width)
+        while rows:
+            width = self._width(rows, places, position)
+            branches = _branches(rows, places, position, width)
             order = _staying_in_place(branches)
-            self._cache.fork([parent for parent, _ in order])
-            place_of = {branch: place for place, branch in enumerate(order)}
-            places = {row: place_of[branch] for row, branch in zip(places, branches, strict=True)}
+            self._cache.fork([branch[0] for branch in order])
+            place_of = dict(zip(order, range(len(order)), strict=True))
+            places = [place_of[branch] for branch in branches]
 
             wanted: dict[int, int] = {}
             visits = [
                 (row, wanted.setdefault(place * width + offset, len(wanted)))
-                for row, place in places.items()
+                for row, place in zip(rows, places, strict=True)
                 for offset in range(row.cursor - 1 - position, width)
             ]
-            logits = self._forward([tokens for _, tokens in order], list(wanted))
+            logits = self._forward([branch[1:] for branch in order], list(wanted))
             position += width
             if visits:
-                self._model.require_finite(logits)
                 read(logits, visits)
-                places = {row: place for row, place in places.items() if row.open}
-                if len(places) <= stragglers and all(row.may_wait for row in places):
+                places = [place for row, place in zip(rows, places, strict=True) if row.open]
+                rows = [row for row in rows if row.open]
+                if len(rows) <= stragglers and all(row.may_wait for row in rows):
                     return
 
-    def _width(self, places: dict[R, int], position: int) -> int:
+    def _width(self, rows: list[R], places: list[int], position: int) -> int:
         """How many tokens to feed at once: many, unless rows would part ways in between."""
-        fewest = len(set(_branches(places, position, 1)))
-        width = min(min(row.reach() for row in places) - position, self._most_tokens // fewest)
+        # The shortest rows come last, and one that is writing settles the matter.
+        if any(row.reach() == position + 1 for row in reversed(rows)):
+            return 1
+        fewest = len(set(_branches(rows, places, position, 1)))
+        width = min(min(row.reach() for row in rows) - position, self._most_tokens // fewest)
         while width > 1:
-            if len(set(_branches(places, position, width))) <= fewest * TOLERATED_REPEATS:
+            if len(set(_branches(rows, places, position, width))) <= fewest * TOLERATED_REPEATS:
                 return width
             width //= 2
         return 1
 
     def _forward(self, tokens: list[tuple[int, ...]], wanted: list[int]) -> Tensor:
         """The logits at the `wanted` indices of the flattened tokens."""
+        # Sent first: a copy from the host in the middle of the pass would wait for the device.
+        indices = integers(wanted, self._model.device)
 
         def select(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
             (hidden,) = inputs
-            indices = torch.tensor(wanted, dtype=torch.long, device=hidden.device)
-            return hidden.flatten(0, 1)[indices][None]
+            return hidden.flatten(0, 1)[indices.to(hidden.device)][None]
 
         # A hook, not a call of the head, keeps whatever the model does to its logits afterwards.
         network = self._model.network
         with network.get_output_embeddings().register_forward_pre_hook(select):
             output = network(
-                input_ids=self._model.tensor(tokens), cache=self._cache, use_cache=True
+                input_ids=self._model.tensor(tokens),
+                use_cache=True,
+                **{self._cache_argument: self._cache},
             )
         logits: Tensor = output.logits[0].float()
         return logits
 
 
-def _branches(places: dict[R, int], position: int, width: int) -> list[_Branch]:
-    return [
-        (place, tuple(row.tokens[position : position + width])) for row, place in places.items()
-    ]
+def _branches(rows: list[R], places: list[int], position: int, width: int) -> list[_Branch]:
+    if width == 1:
+        return list(zip(places, [row.tokens[position] for row in rows], strict=True))
+    end = position + width
+    return [(place, *row.tokens[position:end]) for row, place in zip(rows, places, strict=True)]
 
 
 def _staying_in_place(branches: list[_Branch]) -> list[_Branch]:

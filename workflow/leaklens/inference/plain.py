@@ -10,22 +10,43 @@ from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteria
 
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.errors import InputError
-from leaklens.inference.choice import with_sampling_noise
+from leaklens.inference.card import ModelFolders
+from leaklens.inference.choice import draw_key, sample_by_block, with_sampling_noise
 from leaklens.inference.model import Model
 from leaklens.inference.tokenizer import Prompt
 
 
 def plain_generate(
-    prompts: pl.DataFrame, folder: Path, settings: GenerateSettings, runtime: Runtime | None = None
+    prompts: pl.DataFrame,
+    folder: Path | ModelFolders,
+    settings: GenerateSettings,
+    runtime: Runtime | None = None,
 ) -> list[str]:
     """Each prompt's new text, one prompt at a time and never stopping early."""
-    model = Model(folder, settings.dtype, runtime or Runtime())
+    return plain_texts(Model(folder, settings.dtype, runtime or Runtime()), prompts, settings)
+
+
+def plain_texts(
+    model: Model, prompts: pl.DataFrame, settings: GenerateSettings, draw: int = 0
+) -> list[str]:
+    """`plain_generate`, with a model that is already loaded. From 1, `draw` numbers the samples."""
     return model.tokenizer.decode(
         [
-            continue_plainly(model, [prompt.tokens], settings)[0]
-            for prompt in encode_prompts(model, prompts["prompt"].to_list(), settings)
+            continue_plainly(model, [prompt.tokens], settings, draw=draw)[0]
+            for prompt in encode_prompts(model, prompt_texts(model, prompts, settings), settings)
         ]
     )
+
+
+def prompt_texts(model: Model, prompts: pl.DataFrame, settings: GenerateSettings) -> list[str]:
+    """All that the model reads of each prompt."""
+    if not settings.chat:
+        return prompts["prompt"].to_list()
+    return [model.tokenizer.chat_text(*row) for row in prompts["turns", "reply"].iter_rows()]
+
+
+def end_tokens_of(model: Model, settings: GenerateSettings) -> list[int]:
+    return model.turn_end_tokens if settings.chat else model.end_tokens
 
 
 def encode_prompts(model: Model, texts: list[str], settings: GenerateSettings) -> list[Prompt]:
@@ -36,6 +57,8 @@ def encode_prompts(model: Model, texts: list[str], settings: GenerateSettings) -
             f"The model in {model.folder} has {model.positions} positions, so {settings.new_tokens}"
             " new tokens leave no room for a prompt. Lower the task's `new_tokens`."
         )
+    if settings.chat:  # The template writes any opening itself.
+        return [model.tokenizer.cut(tokens, room) for tokens in model.tokenizer.encode(texts)]
     start = -(settings.context_tokens or 0)
     return [
         model.tokenizer.prompt(tokens[start:], room) for tokens in model.tokenizer.encode(texts)
@@ -50,19 +73,26 @@ def continue_plainly(
     *,
     until: Callable[[list[int]], bool] | None = None,
     past_the_end: bool = False,
+    draw: int = 0,
 ) -> list[list[int]]:
     """The new tokens of prompts that are equally long, and so need no padding.
 
     They end with an end-of-text token, unless `past_the_end`, or where `until` holds for them.
     """
     decoding, length = settings.decoding, len(prompts[0])
-    end_tokens = [] if past_the_end else model.end_tokens
+    end_tokens = [] if past_the_end else end_tokens_of(model, settings)
+    keys = [draw_key(settings.seed, prompt, draw) for prompt in prompts]
 
     def process(input_ids: Tensor, scores: Tensor) -> Tensor:
         model.require_finite(scores)
         if decoding.method != "sample":
             return scores
-        return with_sampling_noise(scores, input_ids.tolist(), settings.seed, decoding.temperature)
+        if settings.sampler == "by_token":
+            sequences = input_ids.tolist()
+            return with_sampling_noise(scores, sequences, settings.seed, decoding.temperature)
+        steps = [input_ids.shape[1] - length] * len(keys)
+        drawn, _ = sample_by_block(scores, keys, steps, decoding.temperature)
+        return torch.full_like(scores, -torch.inf).scatter_(1, drawn[:, None], 0)
 
     def stop(input_ids: Tensor, scores: Tensor, **_: object) -> Tensor:
         done = [until is not None and until(new) for new in input_ids[:, length:].tolist()]

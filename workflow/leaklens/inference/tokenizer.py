@@ -1,16 +1,24 @@
 """Text to token ids and back, by the same rules on every path."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from transformers import AutoTokenizer
+from jinja2 import TemplateError
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
+from leaklens.config.model_folders import chat_template
 from leaklens.errors import InputError
+from leaklens.inference.offline import offline
 
 # A continuation is encoded after this, so that no tokenizer takes it for the start of a text.
 _ANCHOR = "\n"
+# Templates differ in what they call this switch, and ignore the names that they do not know.
+_THINKING_OFF: dict[str, Any] = {"enable_thinking": False, "thinking": False, "thinking_budget": 0}
+# Some templates print today's date, with which no answer could be repeated tomorrow.
+_TEMPLATE_DATE = datetime(2024, 7, 26)
 
 
 class Prompt(NamedTuple):
@@ -19,21 +27,34 @@ class Prompt(NamedTuple):
     """Whether tokens were dropped on the left to fit the model's positions."""
 
 
+def foreign_tokenizer(folder: Path, known: int) -> InputError:
+    return InputError(
+        f"The tokenizer in {folder} gives ids beyond the {known:,} that the model knows. Save the "
+        "model with the tokenizer that it was trained with, or name that one as `tokenizer`."
+    )
+
+
 class Tokenizer:
+    @offline()
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         try:
             self.backend = AutoTokenizer.from_pretrained(
                 folder, local_files_only=True, trust_remote_code=False
             )
-        except (OSError, ValueError, TypeError, ImportError) as error:
+        except Exception as error:  # tokenizers raises nothing narrower.
+            reason = " ".join(str(error).split())[:300]
             raise InputError(
-                f"The tokenizer in {folder} does not load: {str(error).strip().splitlines()[0]}"
+                f"The tokenizer in {folder} does not load: {reason} Install what it needs, or name "
+                "another copy as the model's `tokenizer`."
             ) from None
         bare, full = self.encode(["a"])[0], self.backend.encode("a")
         if not bare:
             raise InputError(f"{folder} holds no tokenizer. Save one there with `save_pretrained`.")
         self.opening: list[int] = full[: full.index(bare[0])]
         """What the tokenizer puts before every text, such as a beginning-of-sequence token."""
+        self.chat_template = chat_template(folder)
+        self._pieces = _Pieces(self)
 
     @cached_property
     def vocabulary(self) -> dict[str, int]:
@@ -46,6 +67,47 @@ class Tokenizer:
             list(texts), add_special_tokens=False, return_attention_mask=False, verbose=False
         )
         return list(encoded["input_ids"])
+
+    def chat_text(self, turns: list[dict[str, str]], reply: str) -> str:
+        """A conversation through the model's template, up to where the model goes on."""
+        if self.chat_template is None:
+            raise InputError(
+                f"The tokenizer in {self.folder} has no chat template, which chat prompts need. "
+                "Set the model's `chat` to false, or its `tokenizer` to one that has a template."
+            )
+        try:
+            opened = self._render(turns, add_generation_prompt=True)
+        except TemplateError as error:
+            if len(turns) > 1 and turns[0]["role"] == "system":
+                # A template that has no system role is given those words in the next turn.
+                system, first, *rest = turns
+                joined = {**first, "content": f"{system['content']}\n\n{first['content']}"}
+                return self.chat_text([joined, *rest], reply)
+            raise InputError(
+                f"The chat template in {self.folder} refuses a conversation: {error}. Mend the "
+                "template, or leave this prompt out of the task's `prompts`."
+            ) from None
+        if not reply:
+            return opened
+        try:
+            started = self._render(
+                [*turns, {"role": "assistant", "content": reply}], continue_final_message=True
+            )
+        except (TemplateError, ValueError):
+            return opened + reply
+        # Some templates put a space before a reply. Others switch thinking off only in a new turn.
+        return started if started.startswith(opened) else opened + reply
+
+    def _render(self, turns: list[dict[str, str]], **ending: bool) -> str:
+        text = self.backend.apply_chat_template(
+            turns,
+            chat_template=self.chat_template,
+            tokenize=False,
+            strftime_now=_TEMPLATE_DATE.strftime,
+            **_THINKING_OFF,
+            **ending,
+        )
+        return str(text)
 
     def encode_continuations(self, texts: Sequence[str]) -> list[list[int]]:
         anchor, *anchored = self.encode([_ANCHOR + text for text in ("", *texts)])
@@ -60,10 +122,39 @@ class Tokenizer:
         # A model needs one token to go on from.
         return Prompt(self.opening + kept or [self._blank()], len(kept) < len(tokens))
 
+    def cut(self, tokens: list[int], room: int) -> Prompt:
+        """As many of a whole prompt's last tokens as fit in `room`. Any opening stays."""
+        if len(tokens) <= room:
+            return Prompt(tokens or [self._blank()], False)
+        kept = self.opening if tokens[: len(self.opening)] == self.opening else []
+        return Prompt(kept + tokens[len(tokens) - room + len(kept) :], True)
+
+    def extended(
+        self, texts: list[str], sequences: list[list[int]], starts: list[int]
+    ) -> list[str]:
+        """Each `decode` of sequence[start:], given its text before the last token.
+
+        That token's own text is joined on, which is far quicker than decoding all again. Where a
+        character may be split over tokens, or nothing is there to join it to, all is decoded.
+        """
+        pieces = self._pieces
+        joined = [text + pieces[tokens[-1]] for text, tokens in zip(texts, sequences, strict=True)]
+        unsure = [
+            index
+            for index, (before, after) in enumerate(zip(texts, joined, strict=True))
+            if not before or "\ufffd" in after[len(before) - 1 :]
+        ]
+        whole = self.decode([sequences[index][starts[index] :] for index in unsure])
+        for index, text in zip(unsure, whole, strict=True):
+            joined[index] = text
+        return joined
+
     def decode(self, sequences: Sequence[Sequence[int]], *, special: bool = False) -> list[str]:
         """The text of each sequence, with its spaces as they are."""
         if not sequences:
             return []
+        if (rust := self._rust_decoder) is not None:
+            return [rust.decode(tokens, skip_special_tokens=not special) for tokens in sequences]
         texts = self.backend.batch_decode(
             [list(tokens) for tokens in sequences],
             skip_special_tokens=not special,
@@ -77,8 +168,31 @@ class Tokenizer:
         before, text = self.decode([anchor, [*anchor, *tokens]], special=True)
         return text[len(before) :]
 
+    @cached_property
+    def _rust_decoder(self) -> Any:
+        """What transformers hands the work to, unless this tokenizer decodes in a way of its own."""
+        kind = type(self.backend)
+        usual = isinstance(self.backend, PreTrainedTokenizerFast) and all(
+            getattr(kind, name) is getattr(PreTrainedTokenizerFast, name)
+            for name in ("batch_decode", "decode", "_decode")
+        )
+        return self.backend.backend_tokenizer if usual else None
+
     def _blank(self) -> int:
         for token in (self.backend.bos_token_id, self.backend.eos_token_id):
             if token is not None:
                 return int(token)
         return self.encode([_ANCHOR])[0][0]
+
+
+class _Pieces(dict[int, str]):
+    """The text that each token adds in the middle of a text, decoded when it is first met."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._decode = tokenizer.decode
+        self._anchor = tokenizer.encode(["a"])[0]
+        self._length = len(self._decode([self._anchor])[0])
+
+    def __missing__(self, token: int) -> str:
+        self[token] = self._decode([[*self._anchor, token]])[0][self._length :]
+        return self[token]

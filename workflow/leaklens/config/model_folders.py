@@ -1,0 +1,65 @@
+"""What a model's folder says of the model, read without transformers or a network."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from leaklens.errors import InputError
+
+ADAPTER_CONFIG = "adapter_config.json"
+TOKENIZER_FILES = ("tokenizer.json", "tekken.json", "vocab.*", "*.model", "*.tiktoken")
+
+
+def fetched_folder(path: str, revision: str | None = None) -> Path | None:
+    """The folder itself, or a hub model's place in the hub's cache if it is there."""
+    if (folder := Path(path).expanduser()).is_dir():
+        return folder
+    # Not the hub client's own look-up, whose import would slow every start of the workflow.
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    repository = Path(HF_HUB_CACHE, f"models--{path.replace('/', '--')}")
+    reference = repository / "refs" / (revision or "main")
+    commit = reference.read_text().strip() if reference.is_file() else revision
+    if commit and (snapshot := repository / "snapshots" / commit).is_dir():
+        return snapshot
+    return None
+
+
+def json_in(folder: Path, name: str) -> dict[str, Any]:
+    """One of a model's JSON files. Empty if the model has none of this name."""
+    try:
+        values = json.loads((folder / name).read_bytes())
+    except FileNotFoundError:
+        return {}
+    except ValueError:
+        values = None
+    if not isinstance(values, dict):
+        raise InputError(f"{folder / name} is not a JSON object. Save or copy it again.")
+    return values
+
+
+def is_adapter(folder: Path) -> bool:
+    return (folder / ADAPTER_CONFIG).is_file()
+
+
+def named_base(adapter: Path) -> tuple[str | None, str | None]:
+    """The path and the revision of the model that an adapter was trained on."""
+    config = json_in(adapter, ADAPTER_CONFIG)
+    return config.get("base_model_name_or_path") or None, config.get("revision")
+
+
+def has_tokenizer(folder: Path) -> bool:
+    return any(next(folder.glob(pattern), None) for pattern in TOKENIZER_FILES)
+
+
+def chat_template(folder: Path) -> str | None:
+    """The template beside a tokenizer, from the first of the places where transformers saves it."""
+    if (file := folder / "chat_template.jinja").is_file():
+        return file.read_text(encoding="utf-8") or None
+    for name in ("tokenizer_config.json", "chat_template.json"):
+        template = json_in(folder, name).get("chat_template")
+        if isinstance(template, list):
+            template = {entry["name"]: entry["template"] for entry in template}.get("default")
+        if template:
+            return str(template)
+    return None

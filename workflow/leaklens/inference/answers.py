@@ -1,0 +1,90 @@
+"""The rows that score each prompt's true object, shuffled object and decoys."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from leaklens.inference.decoder import Answer, Continuation
+from leaklens.inference.model import Model
+from leaklens.inference.tokenizer import Tokenizer
+from leaklens.kinds import Kind
+from leaklens.kinds.base import PatternKind
+from leaklens.text import find_label
+
+AnswerRows = list[list[Answer | None]]
+"""Per prompt, the rows of the answer, the shuffled answer and the decoys."""
+
+
+class _Place(NamedTuple):
+    before: list[int]
+    candidates: list[str | None]
+    """Each as it would go on from there."""
+
+
+def after_prompts(model: Model, prompts: pl.DataFrame, rows: list[Continuation]) -> AnswerRows:
+    places = zip(rows, _candidates(prompts), strict=True)
+    return _rows(model, [_Place(row.prompt, candidates) for row, candidates in places])
+
+
+def within_replies(
+    model: Model, prompts: pl.DataFrame, rows: list[Continuation], kind: Kind
+) -> AnswerRows:
+    """A reply may open with other words, so objects are scored where its own object starts."""
+    places = zip(rows, _candidates(prompts), strict=True)
+    return _rows(model, [_in_reply(model.tokenizer, kind, *place) for place in places])
+
+
+def _candidates(prompts: pl.DataFrame) -> list[list[str | None]]:
+    return [
+        [answer, shuffled, *(decoys or [])]
+        for answer, shuffled, decoys in prompts["answer", "shuffled_answer", "decoys"].iter_rows()
+    ]
+
+
+def _in_reply(
+    tokenizer: Tokenizer, kind: Kind, row: Continuation, candidates: list[str | None]
+) -> _Place:
+    written = row.written
+    (reply,) = tokenizer.decode([written])
+    labels = [text and text.strip() for text in candidates]
+    if isinstance(kind, PatternKind):
+        if (span := next(kind.find(reply), None)) is None:
+            return _Place(row.prompt, candidates)
+        start, given = span.start, reply[span.start : span.end]
+        # The model's own spelling of an object stands for that object.
+        labels = [
+            given if label and kind.is_correct(given, label, "word", False) else label
+            for label in labels
+        ]
+    else:
+        # Any candidate marks the place, so that the true one has no advantage.
+        mentions = (at for label in labels if label for at in find_label(reply, label, "word"))
+        if (start := min(mentions, default=-1)) < 0:
+            return _Place(row.prompt, candidates)
+    # The first token of the object often holds the space or the bracket before it.
+    texts = tokenizer.decode([written[:count] for count in range(len(written))])
+    count = max(count for count, text in enumerate(texts) if reply[:start].startswith(text))
+    joint = reply[len(texts[count]) : start]
+    if count == 0 and tokenizer.decode_continuation(written[:1]).startswith(" "):
+        joint = " " + joint.lstrip(" ")  # Some tokenizers drop it at the start of a text.
+    return _Place(row.prompt + written[:count], [label and joint + label for label in labels])
+
+
+def _rows(model: Model, places: list[_Place]) -> AnswerRows:
+    distinct = sorted({text for place in places for text in place.candidates if text})
+    tokens_of = dict(zip(distinct, model.tokenizer.encode_continuations(distinct), strict=True))
+    opening = len(model.tokenizer.opening)
+
+    def row(before: list[int], text: str | None) -> Answer | None:
+        answer = tokens_of[text] if text else []
+        if not answer or (room := model.positions - len(answer)) <= opening:
+            return None
+        kept = model.tokenizer.cut(before, room).tokens
+        return Answer(kept + answer, len(kept))
+
+    rows = []
+    for before, candidates in places:
+        # One row for equal texts, so that rounding cannot rank an answer below itself.
+        row_of = {text: row(before, text) for text in candidates}
+        rows.append([row_of[text] for text in candidates])
+    return rows
