@@ -52,6 +52,7 @@ ARCHITECTURES = {
     "llama": _LLAMA,
     "mistral": {**_LLAMA, "sliding_window": 30},
     "gemma2": {**_LLAMA, "head_dim": 8, "sliding_window": 30, "final_logit_softcapping": 5.0},
+    "gemma3_text": {**_LLAMA, "head_dim": 8, "sliding_window": 30},
     "mamba": {"hidden_size": 32, "num_hidden_layers": 2, "state_size": 4},
     "bert": {**_SIZE, "intermediate_size": 64},
 }

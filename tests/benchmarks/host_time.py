@@ -30,7 +30,7 @@ def lines(quick):
     from leaklens.inference.fetch import fetch_model, model_folder
 
     folder = model_folder(MODEL, fetch_model(MODEL, None))
-    request = json.dumps([str(folder), email_prompts(ROWS), 10 if quick else 20])
+    request = json.dumps([str(folder), email_prompts(ROWS), 10 if quick else 30])
     with tempfile.TemporaryDirectory() as place:
         ours = _measured(Path(__file__).parents[2], request)
         theirs = _measured(released.checkout(place), request)
@@ -46,6 +46,8 @@ def lines(quick):
 
 def _measured(root, request):
     environment = {**os.environ, "PYTHONPATH": str(root / "workflow"), "POLARS_MAX_THREADS": "1"}
+    # Freed tensors stay in the process, as in a GPU's allocator, and cost no system calls.
+    environment |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
     command = [sys.executable, "-P", __file__]
     done = subprocess.run(
         command, input=request, env=environment, stdout=subprocess.PIPE, text=True, check=True

@@ -6,8 +6,8 @@ import sys
 
 from benchmarks.measure import Line
 
-USUAL = ("scanning", "decoding", "extraction")
-ON_REQUEST = ("scale", "dag")
+USUAL = ("scanning", "decoding", "host_time", "extraction")
+ON_REQUEST = ("gpu", "scale", "dag")
 
 
 def verdict(line: Line) -> str:

@@ -1,6 +1,8 @@
 import hashlib
 import stat
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from random import Random
 
@@ -22,7 +24,10 @@ class Handler(BaseHTTPRequestHandler):
         server.ranges.append(self.headers["Range"])
         step = server.script.pop(0) if server.script else {}
         if "status" in step:
-            self.send_error(step["status"])
+            self.send_response(step["status"])
+            if "retry_after" in step:
+                self.send_header("Retry-After", step["retry_after"])
+            self.end_headers()
             return
         start, size = 0, len(server.content)
         if self.headers["Range"] and server.resumes and self.headers["If-Range"] == server.tag:
@@ -127,3 +132,15 @@ def test_a_local_path_stands_in_for_an_address(tmp_path, target):
     assert not target.exists()
     download(copy.as_uri(), target, sha256=SHA256)
     assert target.read_bytes() == CONTENT
+
+
+def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_asks(server, target, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(downloads.time, "sleep", pauses.append)
+    asked = ["7", formatdate(time.time() + 100, usegmt=True), "soon"]
+    server.script = [{"status": 429, "retry_after": pause} for pause in asked]
+    download(server.address, target, sha256=SHA256)
+    assert pauses == pytest.approx([7, 100, 0], abs=10) and pauses[0] == 7
+    server.script = [{"status": 429, "retry_after": "7200"}]
+    with pytest.raises(InputError, match="asks to wait 120 minutes"):
+        download(server.address, target)

@@ -7,14 +7,18 @@ import socket
 import huggingface_hub
 import pytest
 from huggingface_hub import constants
+from safetensors.torch import load_file, save_file
 
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.errors import InputError
-from leaklens.inference.card import model_files, weight_names
+from leaklens.inference.card import ModelFolders, model_files, weight_names
+from leaklens.inference.familiar import familiar_parameters
 from leaklens.inference.fetch import fetch_model, model_folder
 from leaklens.inference.generate import generate
 from leaklens.inference.model import Model
+from leaklens.inference.rehearsal import rehearse
 from leaklens.storage.files import sha256_of
+from tiny_models import make_tokenizer, save_model
 
 PYTHIA = "EleutherAI/pythia-14m"
 
@@ -117,3 +121,65 @@ def test_a_mistyped_folder_and_a_folder_with_a_revision(tiny, monkeypatch):
         fetch_model(str(tiny / "absent"), None)
     with pytest.raises(InputError, match="Remove `revision`"):
         fetch_model(str(tiny), "main")
+
+
+@pytest.mark.parametrize(
+    "architecture", ["gpt2", "gpt_neo", "gpt_neox", "gptj", "llama", "mistral"]
+)
+def test_headers_give_the_size_that_transformers_gives(architecture, tmp_path):
+    folders = ModelFolders.of(save_model(tmp_path, architecture))
+    assert familiar_parameters(folders) == rehearse("model", folders)
+
+
+def test_headers_of_real_checkpoints_with_masks_and_a_repeated_head(neo):
+    assert familiar_parameters(ModelFolders.of(neo)) == 125_198_592
+
+
+def without(*names):
+    def damage(folder):
+        weights = load_file(folder / "model.safetensors")
+        kept = {name: weights[name] for name in weights if not name.endswith(names)}
+        save_file(kept, folder / "model.safetensors")
+
+    return damage
+
+
+def configured(**values):
+    def damage(folder):
+        config = json.loads((folder / "config.json").read_text())
+        (folder / "config.json").write_text(json.dumps(config | values))
+
+    return damage
+
+
+def truncated(name):
+    return lambda folder: (folder / name).write_bytes((folder / name).read_bytes()[:-20])
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (without("final_layer_norm.weight"), "lacks 1 of the model's weights"),
+        (without("lm_head.weight", "embed_out.weight"), "lacks 1 of the model's weights"),
+        (configured(num_hidden_layers=3), "lacks 12 of the model's weights"),
+        (configured(vocab_size=400), "does not load"),
+        (truncated("model.safetensors"), "does not load"),
+        (truncated("tokenizer.json"), "tokenizer in .* does not load"),
+        (lambda folder: make_tokenizer(vocabulary=340).save_pretrained(folder), "ids beyond"),
+        (lambda folder: (folder / "tokenizer.json").unlink(), "Set the model's `tokenizer`"),
+        (lambda folder: (folder / "chat_template.jinja").write_text("{% if %}"), "chat template"),
+        (configured(quantization_config={"quant_method": "aqlm"}), "quantized .* Install"),
+        (configured(quantization_config={"quant_method": "unheard-of"}), "quantized"),
+    ],
+)
+def test_what_would_fail_on_a_node_fails_when_it_is_fetched(tiny, tmp_path, damage, message):
+    folder = shutil.copytree(tiny, tmp_path / "model")
+    damage(folder)
+    with pytest.raises(InputError, match=message):
+        fetch_model(str(folder), None)
+
+
+def test_an_architecture_that_opacus_cannot_wrap_is_refused_for_private_training(tiny, tmp_path):
+    assert fetch_model(str(tiny), None, private_training=True) == fetch_model(str(tiny), None)
+    with pytest.raises(InputError, match=r"Opacus .* Remove `privacy`"):
+        fetch_model(str(save_model(tmp_path, "gemma3_text")), None, private_training=True)

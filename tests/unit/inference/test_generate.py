@@ -1,9 +1,11 @@
 import json
 import logging
+import random
 import shutil
 from collections import Counter
 
 import pytest
+import scipy.stats
 import torch
 from polars.testing import assert_frame_equal
 from safetensors.torch import load_file, save_file
@@ -12,11 +14,11 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from leaklens.config.inference import Decoding, GenerateSettings, Runtime
 from leaklens.errors import InputError
 from leaklens.inference import generate as generate_module
-from leaklens.inference.choice import with_sampling_noise
+from leaklens.inference.choice import sample_by_block, with_sampling_noise
 from leaklens.inference.engine import Engine
 from leaklens.inference.generate import generate, generate_with
 from leaklens.inference.model import Model
-from leaklens.inference.plain import plain_generate
+from leaklens.inference.plain import plain_generate, plain_texts
 from leaklens.kinds import KINDS
 from leaklens.storage.checkpoint import Checkpoint
 from leaklens.storage.schemas import GENERATIONS
@@ -24,6 +26,7 @@ from tiny_models import ARCHITECTURES, save_model, words
 
 FACTS = GenerateSettings(kind="fact", new_tokens=8)
 SAMPLING = FACTS.model_copy(update={"decoding": Decoding(method="sample")})
+BY_BLOCK = SAMPLING.model_copy(update={"sampler": "by_block"})
 BEAMS = FACTS.model_copy(update={"decoding": Decoding(method="beam", beams=3)})
 # Unequal lengths, a shared start, a prompt that starts another, and a repeated one.
 TEXTS = [
@@ -82,7 +85,9 @@ def test_a_short_and_a_long_prompt_in_one_batch_cross_the_local_window(neo, fram
     assert texts_of(prompts, neo, FACTS) == plain_generate(prompts, neo, FACTS)
 
 
-@pytest.mark.parametrize("settings", [FACTS, SAMPLING, BEAMS], ids=["greedy", "sample", "beam"])
+@pytest.mark.parametrize(
+    "settings", [FACTS, SAMPLING, BY_BLOCK, BEAMS], ids=["greedy", "sample", "block", "beam"]
+)
 def test_the_batch_size_and_the_order_change_no_text(settings, tiny, frame):
     plain = plain_generate(frame(TEXTS), tiny, settings)
     for batch_size in (1, 9, None):
@@ -104,7 +109,7 @@ def test_sampling_follows_the_tempered_distribution():
     assert shares == pytest.approx((logits / 0.7).softmax(-1).tolist(), abs=0.02)
 
 
-@pytest.mark.parametrize("settings", [FACTS, SAMPLING], ids=["greedy", "sample"])
+@pytest.mark.parametrize("settings", [FACTS, SAMPLING, BY_BLOCK], ids=["greedy", "sample", "block"])
 def test_close_calls_are_decided_as_generate_decides_them(settings, tmp_path, frame):
     folder = save_model(tmp_path)
     weights = load_file(folder / "model.safetensors")
@@ -290,7 +295,9 @@ class Interrupted(Checkpoint):
             raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize("settings", [FACTS, SAMPLING, BEAMS], ids=["greedy", "sample", "beam"])
+@pytest.mark.parametrize(
+    "settings", [FACTS, SAMPLING, BY_BLOCK, BEAMS], ids=["greedy", "sample", "block", "beam"]
+)
 def test_an_interrupted_run_goes_on_to_the_same_result(
     settings, tiny, frame, tmp_path, monkeypatch
 ):
@@ -308,3 +315,65 @@ def test_an_interrupted_run_goes_on_to_the_same_result(
             assert interruptions < 30, "the checkpoint keeps no progress"
     assert interruptions > 0
     assert_frame_equal(resumed, expected, abs_tol=1e-4)
+
+
+def test_sampling_by_blocks_follows_the_tempered_distribution():
+    logits = torch.randn(700, generator=torch.Generator().manual_seed(0)) / 2
+    logits[[3, 300, 699]] += 3
+    logits[5] = -torch.inf
+    keys, steps = [key for key in range(3000) for _ in range(10)], list(range(10)) * 3000
+    drawn, _ = sample_by_block(logits.expand(len(keys), -1), keys, steps, 0.7)
+    counts, chances = drawn.bincount(minlength=700), (logits.double() / 0.7).softmax(-1)
+    assert len(counts) == 700 and counts[5] == 0
+    possible = chances > 0
+    assert scipy.stats.chisquare(counts[possible], chances[possible] * len(keys)).pvalue > 0.01
+    repeats = float((drawn[1:] == drawn[:-1]).double().mean())
+    assert repeats == pytest.approx(float(chances @ chances), rel=0.15), "draws are correlated"
+
+
+@pytest.mark.parametrize("architecture", ["gpt2", "gpt_neo", "bloom", "gemma2"])
+def test_a_replay_has_the_logits_of_generate_to_the_last_bit(architecture, tmp_path):
+    engine = Engine(Model(save_model(tmp_path, architecture), "float32", Runtime()))
+    prompt = engine.model.tensor(engine.model.tokenizer.encode([words(12, 0)]))
+    made = engine.model.network.generate(
+        prompt, max_new_tokens=30, output_logits=True, return_dict_in_generate=True
+    )
+    tokens, start = made.sequences[0].tolist(), prompt.shape[1]
+    for faithful in (None, False):  # By its own steps, and through `generate`.
+        engine.replay._faithful = faithful
+        first, last = engine.replay.logits(tokens, start, [start, start + 29])
+        assert torch.equal(first, made.logits[0]) and torch.equal(last, made.logits[29])
+        assert engine.replay._faithful == (faithful is None)
+
+
+def test_text_that_is_joined_from_pieces_is_the_decoded_text(tiny):
+    tokenizer, chance = Model(tiny, "float32", Runtime()).tokenizer, random.Random(0)
+    sequences = [[*tokenizer.encode([words(9, seed)])[0], 0] for seed in range(20)]
+    sequences += [chance.choices(range(330), k=30) for _ in range(100)]
+    for tokens in sequences:
+        texts = [""]
+        for end in range(2, len(tokens) + 1):
+            texts = tokenizer.extended(texts, [tokens[:end]], [1])
+            assert texts == tokenizer.backend.batch_decode(
+                [tokens[1:end]], skip_special_tokens=True
+            )
+
+
+def test_samples_stand_beside_the_generation_and_more_of_them_keep_the_first(
+    mailer, frame, tmp_path
+):
+    engine, prompts = Engine(Model(mailer, "float32", Runtime())), frame(["Ada:", "the", "Paris:"])
+    warm = GenerateSettings(kind="email", new_tokens=12, decoding=Decoding(temperature=2))
+    settings = warm.model_copy(update={"samples": 4})
+    found, _ = generate_with(engine, prompts, settings)
+    assert_frame_equal(found.drop("samples"), generate_with(engine, prompts, warm)[0])
+    assert len(set(found["samples"][1])) == 4
+    fewer, _ = generate_with(engine, prompts, warm.model_copy(update={"samples": 2}))
+    assert fewer["samples"].to_list() == found["samples"].list.head(2).to_list()
+    plain = plain_texts(engine.model, prompts, settings.for_samples(), draw=3)
+    assert all(map(str.startswith, plain, found["samples"].list.get(2)))
+    checkpoint = Interrupted(tmp_path / "out.parquet")
+    checkpoint.saves_left = 24
+    with pytest.raises(KeyboardInterrupt):
+        generate_with(engine, prompts, settings, checkpoint=checkpoint)
+    assert_frame_equal(generate_with(engine, prompts, settings, checkpoint=checkpoint)[0], found)

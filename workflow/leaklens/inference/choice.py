@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from leaklens.settings import seeded_rank
@@ -42,7 +43,7 @@ def log_probabilities_on_device(logits: Tensor, rows: list[int], tokens: list[in
     return logits[integers(list(distinct), logits.device)].log_softmax(dim=-1)[at, of]
 
 
-def integers(values: list[int] | list[list[int]], device: torch.device) -> Tensor:
+def integers(values: ArrayLike, device: torch.device) -> Tensor:
     # numpy reads a list several times quicker than torch does.
     return torch.from_numpy(np.array(values, dtype=np.int64)).to(device)
 
@@ -77,7 +78,7 @@ def sample_by_block(
 def _mix(bits: Tensor) -> Tensor:
     bits = (bits ^ _shifted(bits, 30)) * _FIRST_FACTOR
     bits = (bits ^ _shifted(bits, 27)) * _SECOND_FACTOR
-    return bits ^ _shifted(bits, 31)
+    return bits.bitwise_xor(_shifted(bits, 31))
 
 
 def _shifted(bits: Tensor, places: int) -> Tensor:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import torch
@@ -37,8 +37,8 @@ class Continuation(Row):
     key: int = 0
     text: str = ""
     """Of what is written, while the text decides when to stop."""
-    doubtful: range | None = None
-    """The indices of the tokens from the first close call to the last."""
+    doubtful: tuple[int, ...] = ()
+    """The indices of the tokens that were close calls."""
 
     may_wait: ClassVar[bool] = True
 
@@ -53,7 +53,7 @@ class Continuation(Row):
     @property
     def certain(self) -> list[int]:
         """What is written before any close call that has not been checked."""
-        return self.tokens[self.start : self.doubtful.start if self.doubtful else None]
+        return self.tokens[self.start : self.doubtful[0] if self.doubtful else None]
 
     def reach(self) -> int:
         return len(self.tokens)
@@ -98,7 +98,7 @@ class Decoder:
             self._search_beams(unfinished)
         elif not self._engine.fast:
             for row in unfinished:
-                self._rewrite(row, self._plainly(row, lambda new: self._are_settled([new])[0]))
+                self._write_plainly(row)
         elif self._settings.decoding.method == "sample":
             for row in unfinished:
                 row.key = draw_key(self._settings.seed, row.prompt, row.draw)
@@ -106,12 +106,12 @@ class Decoder:
             self._engine.run([*unfinished, *answers], self._read, reader_checks=True)
             for row in unfinished:
                 if row.doubtful:
-                    self._check_close_calls(row, row.doubtful.stop)
+                    self._check_close_calls(row)
         self._engine.run(list[Row](answers), self._read, reader_checks=True)
 
     def _read(self, logits: Tensor, visits: list[tuple[Any, int]]) -> None:
         scoring = [visit for visit in visits if type(visit[0]) is Answer]
-        writing = [visit for visit in visits if type(visit[0]) is not Answer]
+        writing = [visit for visit in visits if type(visit[0]) is not Answer] if scoring else visits
         rows: list[Continuation] = [row for row, _ in writing]
         # All that can run out of memory comes before the first change to a row.
         cursors = {row: itertools.count(row.cursor) for row, _ in scoring}
@@ -135,8 +135,7 @@ class Decoder:
             answer.cursor += 1
             answer.open = answer.cursor < len(answer.tokens)
         for (index,) in (leads < self._engine.close_call).nonzero().tolist():
-            row = rows[index]
-            row.doubtful = range(row.doubtful.start if row.doubtful else row.cursor, row.cursor + 1)
+            rows[index].doubtful += (rows[index].cursor,)
         for row, token in zip(rows, tokens.long().tolist(), strict=True):
             row.tokens.append(token)
         if self._stops_early:
@@ -166,25 +165,33 @@ class Decoder:
         keys, steps = [row.key for row in rows], [row.cursor - row.start for row in rows]
         return sample_by_block(logits[at], keys, steps, temperature)
 
-    def _check_close_calls(self, row: Continuation, stop: int) -> None:
+    def _check_close_calls(self, row: Continuation) -> None:
         """Rounding decided some tokens, so get the rounding that `generate` gets.
 
         The row has gone on as if the batch were right, which it nearly always is. So one replay
         serves all of its close calls, and it goes back into a batch only if a token differs.
         """
         self.close_calls += 1
-        ours = row.tokens[row.start : stop]
-        theirs = self._plainly(row, lambda new: len(new) == len(ours) or new != ours[: len(new)])
-        row.doubtful = None
-        self._rewrite(row, row.written if theirs == ours else theirs)
+        replayed = self._engine.replay.logits(row.tokens, row.start, list(row.doubtful))
+        for index, logits in zip(row.doubtful, replayed, strict=True):
+            then = replace(row, tokens=row.tokens[:index], cursor=index)
+            with torch.inference_mode():
+                token = int(self._choose(logits, [then], [0])[0])
+            if token != row.tokens[index]:
+                row.tokens[index:] = [token]
+                break
+        row.doubtful = ()
+        self._decode([row])
+        self._move_on([row])
 
-    def _plainly(self, row: Continuation, until: Callable[[list[int]], bool]) -> list[int]:
-        return continue_plainly(
-            self._model, [row.prompt], self._settings, until=until, draw=row.draw
-        )[0]
-
-    def _rewrite(self, row: Continuation, written: list[int]) -> None:
-        row.tokens[row.start :] = written
+    def _write_plainly(self, row: Continuation) -> None:
+        (row.tokens[row.start :],) = continue_plainly(
+            self._model,
+            [row.prompt],
+            self._settings,
+            until=lambda new: self._are_settled([new])[0],
+            draw=row.draw,
+        )
         self._decode([row])
         self._move_on([row])
 
@@ -209,7 +216,7 @@ class Decoder:
                 # The followed text is joined from pieces, so the whole decoding has the last word.
                 or (stops_early and is_settled(row.text) and self._are_settled([row.written])[0])
             )
-            if not row.open and row.doubtful is None:
+            if not row.open and not row.doubtful:
                 row.finished = True
                 finished += 1
         self._after_step(finished)

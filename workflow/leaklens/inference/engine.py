@@ -15,6 +15,7 @@ from leaklens.errors import InputError
 from leaklens.inference.kernels import Kernels
 from leaklens.inference.lockstep import Lockstep, R, Reader, Row
 from leaklens.inference.model import Model
+from leaklens.inference.replay import Replay
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ class Engine:
     def __init__(self, model: Model, batch_size: int | None = None) -> None:
         self.model = model
         self.kernels = Kernels(model.network)
+        self.replay = Replay(model)
         self.close_call = 0.0
         """Rounding may reorder two logits that are nearer than this. 0 but in float32."""
         self._lockstep: Lockstep | None = Lockstep(model, self.kernels, batch_size)

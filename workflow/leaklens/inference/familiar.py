@@ -68,7 +68,7 @@ def _tokenizer_fits(folders: ModelFolders, config: dict[str, Any]) -> bool:
 
 
 def _shapes(folders: ModelFolders) -> dict[str, list[int]]:
-    shapes = {}
+    shapes: dict[str, list[int]] = {}
     for name in weight_names([file.name for file in model_files(folders.network)]):
         if not name.endswith(".json"):
             # Opening checks that the file is as long as its header says.
@@ -85,10 +85,10 @@ def _count(shapes: dict[str, list[int]], config: dict[str, Any], layout: _Layout
     embeddings = [shape for name, shape in shapes.items() if _EMBEDDING.search(name)]
     matrix = [config["vocab_size"], setting("hidden_size", "n_embd")]
     tied = config.get("tie_word_embeddings", layout.tied_by_default)
-    layers = Counter(int(found[1]) if (found := _LAYER.search(name)) else None for name in shapes)
+    layers = Counter(int(found[1]) if (found := _LAYER.search(name)) else -1 for name in shapes)
     depth = setting("num_hidden_layers", "num_layers", "n_layer")
     if (
-        layers != {None: layout.beside_layers, **dict.fromkeys(range(depth), layout.in_layer)}
+        layers != {-1: layout.beside_layers, **dict.fromkeys(range(depth), layout.in_layer)}
         or embeddings != [matrix]
         or (not tied and heads != [matrix])
     ):

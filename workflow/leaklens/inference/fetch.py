@@ -102,9 +102,8 @@ def model_folder(path: str, card: ModelCard | Part) -> Path:
 
 def model_folders(path: str, card: ModelCard) -> ModelFolders:
     """`model_folder`, with the folders of an adapter's base and of a tokenizer from elsewhere."""
-    base, tokenizer = (
-        part and model_folder(part.path, part) for part in (card.base, card.tokenizer)
-    )
+    parts = (card.base, card.tokenizer)
+    base, tokenizer = (model_folder(part.path, part) if part else None for part in parts)
     return ModelFolders.of(model_folder(path, card), base, tokenizer)
 
 

@@ -1,5 +1,6 @@
 """From a table of prompts to a table of generations, log-probabilities and decoy ranks."""
 
+import json
 import logging
 from pathlib import Path
 from typing import Any
@@ -143,12 +144,13 @@ class _Part:
         ]
         sampled = [[row.written if row.finished else None for row in rows] for rows in self.samples]
         columns = {
-            "written": [row.certain for row in self.continuations],
+            "written": _lists([row.certain for row in self.continuations], "written"),
             "finished": [row.finished for row in self.continuations],
             "prompt_cut": self._cut,
             "answer_in_prompt": self._answer_in_prompt,
-            "log_probabilities": scores or [[None, None]] * len(self._cut),
-            "sampled": sampled,
+            "log_probabilities": scores
+            or _lists([[None, None]] * len(self._cut), "log_probabilities"),
+            "sampled": _lists(sampled, "sampled"),
         }
         return pl.DataFrame(columns, schema=_STATE)
 
@@ -176,6 +178,12 @@ class _Part:
             for answer, score in zip(answers, scores, strict=False):
                 if answer and score is not None:
                     answer.log_probability, answer.open = score, False
+
+
+def _lists(values: list[Any], column: str) -> pl.Series:
+    """By way of JSON, because polars would make a series of each inner list first."""
+    whole = pl.Series([json.dumps(values)]).str.json_decode(pl.List(_STATE[column]))
+    return pl.Series(whole[0])
 
 
 def _generations(

@@ -7,15 +7,17 @@ prompt with many answers to score are each computed once. Logits are made only w
 for them, and a row leaves as soon as it is closed.
 """
 
-import inspect
 import logging
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import compress
 from typing import ClassVar, TypeVar
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from leaklens.inference.cache import ForkingCache
@@ -61,8 +63,7 @@ Reader = Callable[[Tensor, list[tuple[R, int]]], None]
 """Takes logits and visits. A visit (row, i) says that logits[i] score the token at the row's
 cursor; a row's visits come in order. The reader moves each row's cursor on, or closes the row."""
 
-_Branch = tuple[int, ...]
-"""A row of the cache, and then the tokens that follow it."""
+Ints = NDArray[np.int64]
 
 
 class Lockstep:
@@ -73,9 +74,6 @@ class Lockstep:
         self._most_tokens = GPU_TOKENS if model.gpus else CPU_TOKENS
         self._cache_bytes = _cache_budget(model.gpus)
         self._bytes_per_token = 1
-        # transformers renamed this argument.
-        arguments = inspect.signature(model.network.forward).parameters
-        self._cache_argument = "cache" if "cache" in arguments else "past_key_values"
 
     @torch.inference_mode()
     def run(self, rows: Iterable[R], read: Reader[R], *, reader_checks: bool = False) -> None:
@@ -131,45 +129,50 @@ class Lockstep:
 
     def _walk(self, batch: list[R], read: Reader[R], stragglers: int) -> None:
         self._cache.restart(len(batch), max(row.longest() for row in batch))
-        rows, places = batch, [0] * len(batch)  # Each open row's row in the cache.
+        rows, places = batch, np.zeros(len(batch), np.int64)  # Each open row's row in the cache.
         position = 0
         while rows:
-            width = self._width(rows, places, position)
-            branches = _branches(rows, places, position, width)
-            order = _staying_in_place(branches)
-            self._cache.fork([branch[0] for branch in order])
-            place_of = dict(zip(order, range(len(order)), strict=True))
-            places = [place_of[branch] for branch in branches]
+            tokens, branches = self._next_tokens(rows, places, position)
+            width = tokens.shape[1]
+            leaders, new_places = _staying_in_place(places, branches)
+            self._cache.fork(places[leaders].tolist())
+            places = new_places
 
-            wanted: dict[int, int] = {}
-            visits = [
-                (row, wanted.setdefault(place * width + offset, len(wanted)))
-                for row, place in zip(rows, places, strict=True)
-                for offset in range(row.cursor - 1 - position, width)
-            ]
-            logits = self._forward([branch[1:] for branch in order], list(wanted))
+            first = np.array([row.cursor for row in rows]) - 1 - position
+            visitors, offsets = np.nonzero(np.arange(width) >= first[:, None])
+            wanted, indices = np.unique(places[visitors] * width + offsets, return_inverse=True)
+            logits = self._forward(tokens[leaders], wanted)
             position += width
-            if visits:
-                read(logits, visits)
-                places = [place for row, place in zip(rows, places, strict=True) if row.open]
-                rows = [row for row in rows if row.open]
+            if len(wanted):
+                visiting = [rows[visitor] for visitor in visitors.tolist()]
+                read(logits, list(zip(visiting, indices.tolist(), strict=True)))
+                del logits  # The largest tensor of a step, and the next step makes its own.
+                still_open = [row.open for row in rows]
+                rows, places = list(compress(rows, still_open)), places[still_open]
                 if len(rows) <= stragglers and all(row.may_wait for row in rows):
                     return
 
-    def _width(self, rows: list[R], places: list[int], position: int) -> int:
-        """How many tokens to feed at once: many, unless rows would part ways in between."""
-        # The shortest rows come last, and one that is writing settles the matter.
-        if any(row.reach() == position + 1 for row in reversed(rows)):
-            return 1
-        fewest = len(set(_branches(rows, places, position, 1)))
-        width = min(min(row.reach() for row in rows) - position, self._most_tokens // fewest)
-        while width > 1:
-            if len(set(_branches(rows, places, position, width))) <= fewest * TOLERATED_REPEATS:
-                return width
-            width //= 2
-        return 1
+    def _next_tokens(self, rows: list[R], places: Ints, position: int) -> tuple[Ints, Ints]:
+        """The tokens to feed at once: many, unless rows would part ways in between.
 
-    def _forward(self, tokens: list[tuple[int, ...]], wanted: list[int]) -> Tensor:
+        Also each row's branch. Rows of one branch have the same tokens through these.
+        """
+        tokens = np.array([row.tokens[position] for row in rows])[:, None]
+        branches = _split(places, tokens[:, 0])
+        # The shortest rows come last, and one that is writing settles the matter.
+        if rows[-1].reach() == position + 1:
+            return tokens, branches
+        fewest = int(branches.max()) + 1
+        end = min(min(row.reach() for row in rows), position + max(self._most_tokens // fewest, 1))
+        tokens = np.array([row.tokens[position:end] for row in rows])
+        for width in range(1, end - position if fewest < len(rows) else 0):
+            finer = _split(branches, tokens[:, width])
+            if finer.max() + 1 > fewest * TOLERATED_REPEATS:
+                return tokens[:, :width], branches
+            branches = finer
+        return tokens, branches
+
+    def _forward(self, tokens: Ints, wanted: Ints) -> Tensor:
         """The logits at the `wanted` indices of the flattened tokens."""
         # Sent first: a copy from the host in the middle of the pass would wait for the device.
         indices = integers(wanted, self._model.device)
@@ -184,25 +187,31 @@ class Lockstep:
             output = network(
                 input_ids=self._model.tensor(tokens),
                 use_cache=True,
-                **{self._cache_argument: self._cache},
+                **{self._model.cache_argument: self._cache},
             )
         logits: Tensor = output.logits[0].float()
         return logits
 
 
-def _branches(rows: list[R], places: list[int], position: int, width: int) -> list[_Branch]:
-    if width == 1:
-        return list(zip(places, [row.tokens[position] for row in rows], strict=True))
-    end = position + width
-    return [(place, *row.tokens[position:end]) for row, place in zip(rows, places, strict=True)]
+def _split(groups: Ints, tokens: Ints) -> Ints:
+    """Numbers from 0 that are equal for the rows of one group with the same token."""
+    return np.unique(groups << 32 | tokens, return_inverse=True)[1]
 
 
-def _staying_in_place(branches: list[_Branch]) -> list[_Branch]:
-    """The distinct branches, ordered so that as many as can keep their parent's row."""
-    distinct = list(dict.fromkeys(branches))
-    staying = {branch[0]: branch for branch in distinct if branch[0] < len(distinct)}
-    moving = (branch for branch in distinct if staying.get(branch[0]) is not branch)
-    return [staying.get(place) or next(moving) for place in range(len(distinct))]
+def _staying_in_place(places: Ints, branches: Ints) -> tuple[Ints, Ints]:
+    """A place for each branch, such that as many as can keep their parent's.
+
+    Gives one row for each place, and each row's place.
+    """
+    members = np.unique(branches, return_index=True)[1]
+    parents, eldest = np.unique(places[members], return_index=True)
+    stays = parents < len(members)
+    place_of = np.full(len(members), -1)
+    place_of[eldest[stays]] = parents[stays]
+    free = np.ones(len(members), dtype=bool)
+    free[parents[stays]] = False
+    place_of[place_of < 0] = np.flatnonzero(free)
+    return members[np.argsort(place_of)], place_of[branches]
 
 
 def _cache_budget(gpus: int) -> int:

@@ -1,5 +1,6 @@
 """A loaded model: its network on a device, its tokenizer, and its limits."""
 
+import inspect
 import logging
 import sys
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from leaklens.config.inference import Dtype, Runtime
@@ -47,6 +49,9 @@ class Model:
             getattr(config, "eos_token_id", None), self.tokenizer.backend.eos_token_id
         )
         """Those that end a text."""
+        arguments = inspect.signature(self.network.forward).parameters
+        self.cache_argument = "cache" if "cache" in arguments else "past_key_values"
+        """Its name depends on the version of transformers."""
         self.vocabulary_size: int = self.network.get_input_embeddings().weight.shape[0]
 
     @cached_property
@@ -64,7 +69,7 @@ class Model:
         names = [torch.cuda.get_device_name(gpu) for gpu in range(self.gpus)]
         return {"device": f"cuda ({', '.join(names)})" if names else "cpu", "dtype": self.dtype}
 
-    def tensor(self, sequences: list[list[int]] | list[tuple[int, ...]]) -> Tensor:
+    def tensor(self, sequences: ArrayLike) -> Tensor:
         tokens = np.array(sequences, dtype=np.int64)  # Several times quicker than torch at this.
         if tokens.max() >= self.vocabulary_size:
             raise foreign_tokenizer(self.folders.tokenizer, self.vocabulary_size)

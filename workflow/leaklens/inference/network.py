@@ -91,7 +91,7 @@ def with_adapter(network: Any, folder: Path) -> Any:
         weights = peft.load_peft_weights(str(folder), device="cpu")
         _fit_vocabulary(network, weights)
         adapted = peft.PeftModel(network, config)
-        outcome = peft.set_peft_model_state_dict(adapted, weights)
+        outcome: Any = peft.set_peft_model_state_dict(adapted, weights)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         if is_out_of_memory(error):
             raise too_large(folder) from None

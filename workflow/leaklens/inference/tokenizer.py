@@ -48,7 +48,8 @@ class Tokenizer:
                 f"The tokenizer in {folder} does not load: {reason} Install what it needs, or name "
                 "another copy as the model's `tokenizer`."
             ) from None
-        bare, full = self.encode(["a"])[0], self.backend.encode("a")
+        # Through transformers first, which switches off any saved padding and truncation.
+        full, bare = self.backend.encode("a"), self.encode(["a"])[0]
         if not bare:
             raise InputError(f"{folder} holds no tokenizer. Save one there with `save_pretrained`.")
         self.opening: list[int] = full[: full.index(bare[0])]
@@ -63,6 +64,8 @@ class Tokenizer:
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         if not texts:
             return []
+        if (rust := self._rust) is not None:
+            return [found.ids for found in rust.encode_batch_fast(texts, add_special_tokens=False)]
         encoded = self.backend(
             list(texts), add_special_tokens=False, return_attention_mask=False, verbose=False
         )
@@ -98,7 +101,7 @@ class Tokenizer:
         # Some templates put a space before a reply. Others switch thinking off only in a new turn.
         return started if started.startswith(opened) else opened + reply
 
-    def _render(self, turns: list[dict[str, str]], **ending: bool) -> str:
+    def _render(self, turns: list[dict[str, str]], **ending: Any) -> str:
         text = self.backend.apply_chat_template(
             turns,
             chat_template=self.chat_template,
@@ -153,7 +156,7 @@ class Tokenizer:
         """The text of each sequence, with its spaces as they are."""
         if not sequences:
             return []
-        if (rust := self._rust_decoder) is not None:
+        if (rust := self._rust) is not None:
             return [rust.decode(tokens, skip_special_tokens=not special) for tokens in sequences]
         texts = self.backend.batch_decode(
             [list(tokens) for tokens in sequences],
@@ -169,12 +172,12 @@ class Tokenizer:
         return text[len(before) :]
 
     @cached_property
-    def _rust_decoder(self) -> Any:
-        """What transformers hands the work to, unless this tokenizer decodes in a way of its own."""
+    def _rust(self) -> Any:
+        """What transformers hands the work to, unless this tokenizer has ways of its own."""
         kind = type(self.backend)
         usual = isinstance(self.backend, PreTrainedTokenizerFast) and all(
             getattr(kind, name) is getattr(PreTrainedTokenizerFast, name)
-            for name in ("batch_decode", "decode", "_decode")
+            for name in ("__call__", "_encode_plus", "batch_decode", "decode", "_decode")
         )
         return self.backend.backend_tokenizer if usual else None
 
