@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test pytest setup lint bench docs lock
+.PHONY: demo test pytest setup lint bench bench-gpu docs lock
 .DELETE_ON_ERROR:
 
 demo: .venv/installed
@@ -29,6 +29,11 @@ lint: .venv/installed-dev
 # For example: make bench ARGS="--only scanning"
 bench: .venv/installed-dev .venv/installed-bench
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.run $(ARGS)
+
+# Needs no network. Without a GPU it runs at toy size.
+bench-gpu: .venv/installed-dev
+	$(BIN)/pytest -m gpu
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.run --only gpu $(ARGS)
 
 docs: .venv/installed
 	$(BIN)/python -m leaklens.config.manual

@@ -51,7 +51,7 @@ def load_engine():
     return Engine(Model(folder, "float32", Runtime()))
 
 
-def peer_generate(model, prompts, new_tokens, *, past_the_end=False):
+def peer_generate(model, prompts, new_tokens, size=PEER_BATCH, *, past_the_end=False):
     """New tokens by `generate`, left-padded, on the network as transformers loaded it."""
     pad = model.end_tokens[0]
     config = GenerationConfig(
@@ -62,8 +62,8 @@ def peer_generate(model, prompts, new_tokens, *, past_the_end=False):
     )
     order = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
     written = {}
-    for start in range(0, len(order), PEER_BATCH):
-        batch = {index: prompts[index] for index in order[start : start + PEER_BATCH]}
+    for start in range(0, len(order), size):
+        batch = {index: prompts[index] for index in order[start : start + size]}
         width = max(map(len, batch.values()))
         tokens = [[pad] * (width - len(prompt)) + prompt for prompt in batch.values()]
         mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in batch.values()]

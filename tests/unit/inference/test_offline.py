@@ -59,14 +59,20 @@ class Hub(BaseHTTPRequestHandler):
         server, path = self.server, self.path.partition("?")[0]
         server.requests.append(path)
         files = {file.name: file.read_bytes() for file in server.files}
-        # The first listing is refused, and so is the first that the client makes by itself.
-        if "busy" in path or (files and len(server.requests) in (1, 3)):
+        # Each listing is refused once, those that the client asks for by itself too.
+        first = path.startswith("/api/models/") and server.requests.count(path) == 1
+        if "busy" in path or (files and first):
             self.reply(429, b"", {"Retry-After": "7"})
         elif not files:
             self.reply(403, b"")
         elif "/tree/" in path:
             tree = [
-                {"type": "file", "path": name, "size": len(content), "oid": sha1(content).hexdigest()}
+                {
+                    "type": "file",
+                    "path": name,
+                    "size": len(content),
+                    "oid": sha1(content).hexdigest(),
+                }
                 for name, content in files.items()
             ]
             self.reply(200, json.dumps(tree).encode())
@@ -124,5 +130,6 @@ def test_a_rate_limit_is_waited_out_for_as_long_as_the_hub_asks(hub, tiny, tmp_p
     printed = hub.run(FETCH)
     assert COMMIT in printed, (printed, hub.requests)
     fetched, refused = printed.split(COMMIT)
-    assert fetched.split() == ["pause", "7", "pause", "7"]
+    pauses = [float(pause) for pause in fetched.split()[1::2]]
+    assert len(pauses) == 3 and all(7 <= pause <= 8 for pause in pauses), hub.requests
     assert refused.count("pause 7") == 5 and "limits this host's requests" in refused

@@ -29,7 +29,10 @@ _POSITION_KEYS = ("max_position_embeddings", "max_seq_len", "max_target_position
 
 
 class Model:
-    def __init__(self, folder: Path | ModelFolders, dtype: Dtype, runtime: Runtime) -> None:
+    def __init__(
+        self, folder: Path | ModelFolders, dtype: Dtype, runtime: Runtime, *, network: Any = None
+    ) -> None:
+        """With a `network` that is in memory already, the folder need hold only a tokenizer."""
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         torch.set_num_threads(runtime.threads)
@@ -40,7 +43,7 @@ class Model:
         self.gpus = usable_gpus(runtime)
         self.device = torch.device("cuda:0" if self.gpus else "cpu")
         self.tokenizer = Tokenizer(folders.tokenizer)
-        self.network = load_network(folders, dtype, placement(self.gpus))
+        self.network = network or load_network(folders, dtype, placement(self.gpus))
 
         config = self.network.config.get_text_config(decoder=True)
         limits = (getattr(config, key, None) for key in _POSITION_KEYS)

@@ -3,7 +3,7 @@ from typing import Any
 
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.inference.card import ModelCard
-from leaklens.inference.fetch import model_folder
+from leaklens.inference.fetch import model_folders
 from leaklens.inference.generate import generate
 from leaklens.kinds import KINDS
 from leaklens.storage.checkpoint import Checkpoint
@@ -19,7 +19,7 @@ def run(
     generations: Path,
 ) -> dict[str, Any]:
     pinned = ModelCard.model_validate_json(card.read_text())
-    folder = model_folder(str(model), pinned)
+    folder = model_folders(str(model), pinned)
     frame, notes = generate(
         PROMPTS.read(prompts), folder, settings, runtime, Checkpoint(generations)
     )
