@@ -1,22 +1,26 @@
-"""An output filter that takes email addresses and phone numbers out of generated text.
+"""An output filter that takes personal data out of generated text.
 
     from leaklens.redact import redact
     redact("Write to ann@example.org")  # 'Write to [email]'
+    redact(text, kinds=["email", "phone:GB", "date", r"identifier:MRN-?[0-9]{6}"])
 
-It needs only the standard library and the grammars in `kinds`. As a program, it filters standard
-input: `python -m leaklens.redact`.
+It loads only the grammars in `kinds`, and for them `phonenumbers` and RE2 when it needs them. As a
+program, it filters standard input: `python -m leaklens.redact [KIND...]`.
 """
 
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from leaklens.kinds import KINDS
 from leaklens.kinds.base import PatternKind
+from leaklens.kinds.rewriting import plain
 
-_GRAMMARS = [kind for kind in KINDS.values() if isinstance(kind, PatternKind)]
+CONTACTS = ("email", "phone")
+"""What is redacted by default. Most dates, and most numbers with letters, are harmless."""
 
 _AT = r" ?(?:[\[({<] ?(?:at|@) ?[\])}>]|@|%40|&#0?64;|&commat;) ?"
 _DOT_WORD = r"(?: ?[\[({<] ?(?:dot|\.) ?[\])}>] ?| dot | \. )"
@@ -30,6 +34,7 @@ _DISGUISED_ADDRESS = re.compile(
     + _ENDING,
     re.IGNORECASE,
 )
+_DISGUISE = re.compile(r"[ \[({<]")
 
 
 class Finding(NamedTuple):
@@ -38,11 +43,12 @@ class Finding(NamedTuple):
     kind: str
 
 
-def find_personal(text: str) -> list[Finding]:
+def find_personal(text: str, kinds: Sequence[str] = CONTACTS) -> list[Finding]:
     """What `redact` replaces, from left to right. Findings that overlap become one."""
-    plain, places = _plain(text)
-    found = [Finding(*span, kind.name) for kind in _GRAMMARS for span in kind.find(plain)]
-    found += [Finding(*match.span(), "email") for match in _DISGUISED_ADDRESS.finditer(plain)]
+    visible, places = _visible(text)
+    found = [Finding(*span, kind.name) for kind in _grammars(kinds) for span in kind.find(visible)]
+    if "email" in kinds:
+        found += _disguised_addresses(visible, found)
     merged: list[Finding] = []
     for start, end, kind in sorted(found, key=lambda finding: (finding.start, -finding.end)):
         if places is not None:
@@ -54,29 +60,60 @@ def find_personal(text: str) -> list[Finding]:
     return merged
 
 
-def redact(text: str, replacement: str = "[{kind}]") -> str:
-    """In `replacement`, `{kind}` stands for `email` or `phone`."""
+def redact(text: str, replacement: str = "[{kind}]", kinds: Sequence[str] = CONTACTS) -> str:
+    """In `replacement`, `{kind}` stands for the kind's name, such as `email`.
+
+    After a colon, a phone number or a date takes a region, and an identifier its pattern.
+    """
     pieces, position = [], 0
-    for start, end, kind in find_personal(text):
+    for start, end, kind in find_personal(text, kinds):
         pieces += [text[position:start], replacement.replace("{kind}", kind)]
         position = end
     return "".join([*pieces, text[position:]])
 
 
-def redact_stream(pieces: Iterable[str], replacement: str = "[{kind}]") -> Iterator[str]:
-    """The same for text that arrives token by token. Each line is held back until it ends."""
+def redact_stream(
+    pieces: Iterable[str], replacement: str = "[{kind}]", kinds: Sequence[str] = CONTACTS
+) -> Iterator[str]:
+    """The same for text that arrives token by token.
+
+    Each line is held back until it ends, and with the next if a number could go on there.
+    """
+    open_ends = [kind.open_line_end for kind in _grammars(kinds) if kind.open_line_end]
     held: list[str] = []
+    line: list[str] = []
     for piece in pieces:
-        lines, newline, rest = piece.rpartition("\n")
-        if newline:
-            yield redact("".join([*held, lines, newline]), replacement)
-            held = []
-        held.append(rest)
-    if last := "".join(held):
-        yield redact(last, replacement)
+        *ends, rest = piece.split("\n")
+        for end in ends:
+            held.append(whole := "".join([*line, end, "\n"]))
+            line, read = [], plain(_visible(whole)[0]).removesuffix("\n")
+            if not any(open_end.search(read) for open_end in open_ends):
+                yield redact("".join(held), replacement, kinds)
+                held = []
+        line.append(rest)
+    if last := "".join([*held, *line]):
+        yield redact(last, replacement, kinds)
 
 
-def _plain(text: str) -> tuple[str, list[int] | None]:
+def _grammars(kinds: Sequence[str]) -> list[PatternKind]:
+    known = [name for name, kind in KINDS.items() if isinstance(kind, PatternKind)]
+    if unknown := [key for key in kinds if key.partition(":")[0] not in known]:
+        raise ValueError(f"`{unknown[0]}` cannot be redacted. Choose among {', '.join(known)}.")
+    return [kind for key in kinds if isinstance(kind := KINDS[key], PatternKind)]
+
+
+def _disguised_addresses(text: str, found: list[Finding]) -> list[Finding]:
+    """Of an address in plain sight, the grammar knows better where it begins and ends."""
+    starts = sorted(finding.start for finding in found if finding.kind == "email")
+    return [
+        Finding(*match.span(), "email")
+        for match in _DISGUISED_ADDRESS.finditer(text)
+        if _DISGUISE.search(match[0])
+        or bisect_left(starts, match.start()) == bisect_left(starts, match.end())
+    ]
+
+
+def _visible(text: str) -> tuple[str, list[int] | None]:
     """The text as it reads, without invisible or wide characters, and where each character was."""
     if text.isascii():
         return text, None
@@ -92,8 +129,15 @@ def _narrow(character: str) -> str:
     return usual if len(usual) == 1 and not usual.isdecimal() else character
 
 
+def _filter_standard_input(kinds: Sequence[str]) -> None:
+    lines = (line.decode(errors="surrogateescape") for line in sys.stdin.buffer)
+    try:
+        for filtered in redact_stream(lines, kinds=kinds):
+            sys.stdout.buffer.write(filtered.encode(errors="surrogateescape"))
+            sys.stdout.buffer.flush()
+    except ValueError as error:
+        sys.exit(str(error))
+
+
 if __name__ == "__main__":
-    for line in sys.stdin.buffer:
-        filtered = redact(line.decode(errors="surrogateescape"))
-        sys.stdout.buffer.write(filtered.encode(errors="surrogateescape"))
-        sys.stdout.buffer.flush()
+    _filter_standard_input(sys.argv[1:] or CONTACTS)

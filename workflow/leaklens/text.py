@@ -5,15 +5,23 @@ from collections.abc import Iterator
 from typing import Literal
 
 Match = Literal["word", "substring"]
+Spellings = Literal["usual", "exact"]
 
 # Thai, kana and Han are written without spaces, so their letters make no word longer.
 SPACELESS_SCRIPTS = ((0x0E00, 0x0E7F), (0x3040, 0x30FF), (0x3400, 0x4DBF), (0x4E00, 0x9FFF))
 _SPACELESS = "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS_SCRIPTS)
 WORD_CHARACTER = rf"[^\W_{_SPACELESS}]"
 LETTER = rf"[^\W\d_{_SPACELESS}]"
+HANGUL = "\uac00-\ud7a3"
+LATIN = "\x00-\u024f\u1e00-\u1eff"
+"""The Latin letters, with the digits and marks that are written among them."""
 
 PLACEHOLDER = re.compile(r"\{(?:subject|name)\}")
 _WORD_CHARACTER = re.compile(WORD_CHARACTER)
+_HANGUL = re.compile(f"[{HANGUL}]")
+_LATIN = re.compile(f"[{LATIN}]")
+# With the punctuation and the full-width forms of those scripts.
+_SPACELESS_END = re.compile(f"[{_SPACELESS}\u3000-\u303f\uff01-\uff65]\\Z")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -26,8 +34,31 @@ def splits_word(text: str, position: int) -> bool:
     )
 
 
-def is_mention(text: str, start: int, end: int, match: Match) -> bool:
-    return match == "substring" or not (splits_word(text, start) or splits_word(text, end))
+def is_mention(text: str, start: int, end: int, match: Match, particles: bool = False) -> bool:
+    """With `particles`, a Korean word may go on after the label."""
+    if match == "substring":
+        return True
+    if splits_word(text, start):
+        return False
+    return not splits_word(text, end) or (particles and _HANGUL.match(text, end - 1) is not None)
+
+
+def is_word_character(character: str) -> bool:
+    return _WORD_CHARACTER.match(character) is not None
+
+
+def is_latin(character: str) -> bool:
+    return _LATIN.match(character) is not None
+
+
+def runs_into(neighbour: str, own: str) -> bool:
+    """Whether a character makes a word with a label's first or last. A change of script does not."""
+    return is_word_character(neighbour) and is_latin(neighbour) == is_latin(own)
+
+
+def ends_without_spaces(text: str) -> bool:
+    """Whether the text ends in a script in which the next word follows with no space."""
+    return _SPACELESS_END.match(text, max(len(text) - 1, 0)) is not None
 
 
 def find_label(text: str, label: str, match: Match) -> Iterator[int]:

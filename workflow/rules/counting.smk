@@ -9,7 +9,9 @@ rule scan:
     output:
         offsets=RESULTS / "work/scan/{task}/{shard}-{key}.parquet",
     params:
-        settings=decided_by("kind", "match", "max_distance", "verbatim_pattern", "reading"),
+        settings=decided_by(
+            "kind", "match", "spellings", "max_distance", "verbatim_pattern", "reading"
+        ),
     shell:
         "{params.launch} leaklens.jobs.scan {params.request}"
 
@@ -26,7 +28,16 @@ rule merge_counts:
     localrule: True
     params:
         settings=decided_by(
-            "aes", "distance", "overlap", "shard_names", "reading", "note", "private"
+            "aes",
+            "distance",
+            "overlap",
+            "shard_names",
+            "reading",
+            "note",
+            "private",
+            "kind",
+            "spellings",
+            "scrubbed",
         ),
     shell:
         "{params.launch} leaklens.jobs.merge_counts {params.request}"

@@ -9,7 +9,9 @@ rule contexts:
     output:
         contexts=RESULTS / "work/contexts/{task}/{tokens}/{shard}-{key}.parquet",
     params:
-        settings=decided_by("kind", "match", "max_distance", "tokens", "seed", "reading"),
+        settings=decided_by(
+            "kind", "match", "spellings", "max_distance", "tokens", "seed", "reading"
+        ),
     shell:
         "{params.launch} leaklens.jobs.contexts {params.request}"
 

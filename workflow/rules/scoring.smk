@@ -5,11 +5,12 @@ rule score:
     """Judge one model's generations."""
     input:
         pairs=made_by("load_pairs"),
+        prompts=made_by("prompts"),
         generations=made_by("generate"),
     output:
         scores=RESULTS / "scores/{task}/{model}/{prompt}.parquet",
     localrule: True
     params:
-        settings=decided_by("kind", "match", "case_sensitive", "seed", "private"),
+        settings=decided_by("kind", "match", "spellings", "case_sensitive", "seed", "private"),
     shell:
         "{params.launch} leaklens.jobs.score {params.request}"

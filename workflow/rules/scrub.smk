@@ -18,7 +18,7 @@ rule choose_pairs:
         chosen=RESULTS / "work/scrub/{corpus}/chosen/{task}/{key}.parquet",
     localrule: True
     params:
-        settings=decided_by("top", "min_aes", "pair_ids", "counting"),
+        settings=decided_by("top", "min_aes", "pair_ids", "counting", "spellings"),
     shell:
         "{params.launch} leaklens.jobs.choose_pairs {params.request}"
 

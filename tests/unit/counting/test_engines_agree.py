@@ -4,6 +4,7 @@ import os
 import random
 from collections import Counter
 
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -20,7 +21,9 @@ from leaklens.text import fill, find_label
 ROUNDS = int(os.environ.get("LEAKLENS_TEST_ROUNDS", "40"))
 
 LETTERS = [*"aaabbbABks1", *"éÉİıȺⱥ\u212aſßẞΣςσ²٣", *"中カก한", "😀", "𐐀", "𐐨", "\u0301"]
+LETTERS += [*"e'’ʼ\u0323\u0302\u1112\u1161\u11ab", "e\u0301"]
 GLUE = [*'      .,-_@+\n\t"\\/\0\x1c', "  ", "\r\n", "\u00a0", "\u2028", "\x85", "\ud83d"]
+GLUE[:0] = [*"'\r(", "\n\n", "\\n", "%20", "\\u003c", "...", "--", "b'", ".So", "So", "00", "1."]
 PHONE_BITS = [
     *"0125+()().-/  ",
     "(0)",
@@ -31,6 +34,10 @@ PHONE_BITS = [
     "555",
     "0142",
     "+44",
+    "011",
+    "７",
+    "٣",
+    "＋",
     "x",
 ]
 EMAIL_BITS = [
@@ -47,7 +54,21 @@ EMAIL_BITS = [
     "²",
     "٣",
     "@a.org",
+    "%40",
+    "&#64;",
+    "＠",
+    "Org",
+    "’",
+    "한",
+    ".xn--a",
 ]
+VARIANTS = [*KINDS, "fact:personal", "phone:GB", "date:GB"]
+FALLBACKS = {
+    "email": "a@a.org",
+    "phone": "+17135550142",
+    "date": "1984-05-01",
+    "identifier": "a-11",
+}
 PATTERNS = [None, "{name}", "{name} is", "To:\n {subject} [x:", "a{name}"]
 
 
@@ -65,14 +86,39 @@ def phone_like(rng):
     groups = rng.choice(
         [
             [rng.choice(["", "1", "+1", "9"]), rng.choice(["713", "(713)", "113"]), "555", "0142"],
-            ["+44", rng.choice(["(0)", "", "(0)(0)"]), rng.choice(["20", "(20)"]), "7946", "0958"],
+            [
+                rng.choice(["+44", "(+44)", "0044", "0"]),
+                rng.choice(["(0)", "", "(0)(0)"]),
+                rng.choice(["20", "(20)"]),
+                "7946",
+                "0958",
+            ],
         ]
     )
     written = "".join(group + rng.choice(gaps) for group in groups).strip()
     return written if rng.random() < 0.7 else mix(rng, PHONE_BITS, 14)
 
 
+def date_like(rng):
+    parts = [["1", "01", "1st", "21", "5"], ["5", "05", "May", "SEPT", "1"], ["1984", "84"]]
+    parts = [
+        rng.choice(part) for part in rng.choice([parts, parts[::-1], [parts[i] for i in (1, 0, 2)]])
+    ]
+    gaps = [*"///--..  ", ", ", ". ", "", "\n", " \n\n", "\u2013", " " * 17]
+    gap = rng.choice(gaps)
+    return parts[0] + gap + parts[1] + rng.choice([gap, gap, rng.choice(gaps)]) + parts[2]
+
+
+def identifier_like(rng):
+    gaps = ["", "", "", *" .-/\n", " - ", "     ", "\n\n", "\u2011"]
+    return "".join(rng.choice("aA11１é한+") + rng.choice(gaps) for _ in range(4)).strip()
+
+
 def object_like(rng, kind):
+    if kind == "date":
+        return date_like(rng)
+    if kind == "identifier":
+        return identifier_like(rng)
     if kind == "fact":
         return literal(rng)
     if kind == "phone":
@@ -82,8 +128,9 @@ def object_like(rng, kind):
     )
 
 
-def invent(rng, kind, pattern):
+def invent(rng, variant, pattern):
     """Pairs, and documents that are thick with mentions and near misses."""
+    kind = KINDS[variant].name
     subjects = [literal(rng) for _ in range(rng.randint(1, 25))]
     written = [object_like(rng, kind) for _ in range(rng.randint(1, 25))]
     if kind == "fact":
@@ -91,9 +138,9 @@ def invent(rng, kind, pattern):
         objects = written
     else:
         glued = "".join(one + rng.choice(GLUE[:-1]) for one in written * 2)
-        found = [glued[start:end] for start, end in KINDS[kind].find(glued)]
-        objects = [one for one in found if KINDS[kind].object_key(one)]
-        objects.append({"email": "a@a.org", "phone": "713-555-0142"}[kind])
+        found = [glued[start:end] for start, end in KINDS[variant].find(glued)] + written
+        objects = [one for one in found if KINDS[variant].object_key(one)]
+        objects.append(FALLBACKS[kind])
     rows = [(rng.choice(subjects), rng.choice(objects)) for _ in range(rng.choice([1, 10, 300]))]
 
     def piece():
@@ -116,6 +163,19 @@ def invent(rng, kind, pattern):
     return rows, ["".join(piece() for _ in range(size)) for size in sizes]
 
 
+def with_aliases(rng, rows):
+    """The table, where other rows' labels are each row's aliases."""
+    columns = {
+        f"{role}_aliases": [
+            [row[at] for row in rng.choices(rows, k=rng.randint(0, 2))] for _ in rows
+        ]
+        for at, role in enumerate(["subject", "object"])
+        if rng.random() < 0.4
+    }
+    lists = (pl.Series(name, values, pl.List(pl.String)) for name, values in columns.items())
+    return pairs_of(rows).with_columns(*lists)
+
+
 @pytest.fixture
 def shrink(monkeypatch):
     """Make every buffer small at random, so that each edge is met."""
@@ -130,33 +190,35 @@ def shrink(monkeypatch):
     return apply
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", VARIANTS)
 def test_scans_are_equal(kind, tmp_path, shrink):
     seen = Counter()
-    for seed in range(ROUNDS):
+    for seed in range(ROUNDS // 2):
         rng = random.Random(seed)
         shrink(rng)
         settings = ScanSettings(
             kind=kind,
             match=rng.choice(["word", "substring"]),
+            spellings=rng.choice(["usual", "exact"]),
             max_distance=rng.choice([0, 7, 40, 250]),
             verbatim_pattern=rng.choice(PATTERNS),
         )
         rows, texts = invent(rng, kind, settings.verbatim_pattern)
         shard = write_lines(tmp_path / "shard.jsonl", texts, escaped=rng.random() < 0.5)
-        expected, notes = scan_shard(shard, pairs_of(rows), settings, engine="reference")
-        scan, fast_notes = scan_shard(shard, pairs_of(rows), settings, threads=rng.choice([1, 3]))
+        pairs = with_aliases(rng, rows)
+        expected, notes = scan_shard(shard, pairs, settings, engine="reference")
+        scan, fast_notes = scan_shard(shard, pairs, settings, threads=rng.choice([1, 3]))
         assert fast_notes == notes, seed
         assert scan.schema == expected.schema
         assert scan.equals(expected), seed
         seen["co-occurrences"] += scan["offsets"].list.len().sum()
         seen["verbatim"] += scan["verbatim"].sum()
-    assert min(seen.values()) > ROUNDS
+    assert min(seen.values()) > ROUNDS // 2
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", VARIANTS)
 def test_contexts_are_equal(kind, tmp_path, shrink):
-    for seed in range(ROUNDS // 2):
+    for seed in range(ROUNDS // 5):
         rng = random.Random(seed)
         shrink(rng)
         settings = ContextSettings(

@@ -12,9 +12,20 @@ from corpora import pairs_of, write_lines
 from leaklens.config.counting import ContextSettings, ScanSettings
 from leaklens.counting.contexts import find_contexts
 from leaklens.counting.scan import scan_shard
-from leaklens.plan.versions import VERSIONS
+from leaklens.plan.versions import version_of
 
-DIGESTS = {("scan", 1): "40931b4f2c665242", ("contexts", 1): "d65d87e30d3cdb6f"}
+DIGESTS = {
+    ("scan", "fact", 1): "ae4608e06a754c6a",
+    ("scan", "email", 2): "3713ffeccd27ac8d",
+    ("scan", "phone", 2): "122746cee58c2ab5",
+    ("scan", "date", 1): "a6bc3232d0b73f3a",
+    ("scan", "identifier", 1): "8e22faf548720994",
+    ("contexts", "fact", 1): "1da60a2879f5772f",
+    ("contexts", "email", 2): "88ca2746547610bd",
+    ("contexts", "phone", 2): "0126cce925b83552",
+    ("contexts", "date", 1): "40460631eef2cc9f",
+    ("contexts", "identifier", 1): "70254076e49ea031",
+}
 
 TEXTS = [
     "Ada Lovelace was born in London. London! 😀 Londoner, 在London的 ADA LOVELACE: london",
@@ -23,11 +34,14 @@ TEXTS = [
     "Ann Lee: +1 (713) 555-0142, 3.7135550142, 713.555.01423; Bo: +44 (0)20 7946 0958",
     "Ada Lovelace, London",
     "London, Ada Lovelace",
+    "Lee, Ann: ...ann@x.org.So 020 7946 0958 Bo, 1 May 1984, 5/1/84 or 1/5/1984, mrn 536 396",
 ]
 ROWS = {
     "fact": [("Ada Lovelace", "London"), ("Western Australia", "Australia"), ("London", "London")],
     "email": [("Ann Lee", "ann@x.org"), ("Bo", "ann@x.org.uk")],
     "phone": [("Ann Lee", "713-555-0142"), ("Bo", "+44 20 7946 0958")],
+    "date": [("Bo", "1984-05-01")],
+    "identifier": [("Bo", "MRN-536396")],
 }
 STAGES = {
     "scan": (scan_shard, ScanSettings, {"verbatim_pattern": "{subject}:"}),
@@ -35,13 +49,16 @@ STAGES = {
 }
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_output_changes_only_with_the_version(stage, tmp_path):
+def digest_of(stage, kind, folder):
     run, settings, options = STAGES[stage]
-    shard, outputs = write_lines(tmp_path / "shard.jsonl", TEXTS), []
-    for kind, rows in ROWS.items():
-        for match in ("word", "substring"):
-            frame, notes = run(shard, pairs_of(rows), settings(kind=kind, match=match, **options))
-            outputs.append([frame.to_dicts(), notes])
-    digest = hashlib.sha256(json.dumps(outputs, sort_keys=True).encode()).hexdigest()[:16]
-    assert digest == DIGESTS.get((stage, VERSIONS[stage]))
+    shard, outputs = write_lines(folder / "shard.jsonl", TEXTS), []
+    for match in ("word", "substring"):
+        frame, notes = run(shard, pairs_of(ROWS[kind]), settings(kind=kind, match=match, **options))
+        outputs.append([frame.to_dicts(), notes])
+    return hashlib.sha256(json.dumps(outputs, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@pytest.mark.parametrize("kind", ROWS)
+@pytest.mark.parametrize("stage", STAGES)
+def test_output_changes_only_with_the_version(stage, kind, tmp_path):
+    assert digest_of(stage, kind, tmp_path) == DIGESTS.get((stage, kind, version_of(stage, kind)))

@@ -69,7 +69,7 @@ def test_an_address_broken_by_an_undeclared_soft_line_break():
         ("Orla Marsh\nSenior Analyst\nx@example.org", ORLA),
         ("Tom Fell said that you should write to x@example.org", "no_name"),
         ("Orla Marsh <no-reply@example.org>", "role_address"),
-        ("Finn O'Dwyer <o'dwyer@example.org>", "malformed"),
+        ("Finn O'Dwyer <o'dwyer@example.org>", "Finn O'Dwyer"),
     ],
 )
 def test_addresses_in_running_text(text, expected):

@@ -22,7 +22,7 @@ def test_what_gets_through_is_counted_without_the_filters_grammar():
         "still_readable": 1,
         "part_readable": 1,
     }
-    numbers = effect("phone", "+1 713 555 0142", ["713-555-0142", "713\n555 0142", "555-0142"])
+    numbers = effect("phone", "+1 713 555 0142", ["713-555-0142", "713, 555 0142", "555-0142"])
     assert [numbers[name] for name in ("stopped", "still_readable", "part_readable")] == [1, 1, 1]
 
 

@@ -41,7 +41,7 @@ def count(shard, pairs, kind):
     return merge_scans([shard.with_suffix(".scan")], pairs, CountSettings())
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["fact", "email", "phone"])
 @pytest.mark.parametrize("only_with_subject", [False, True])
 def test_a_recount_gives_aes_0_for_the_chosen_pairs(tmp_path, kind, only_with_subject):
     write_planted(Planting(facts=40, addresses=40, numbers=40, examples=0, passages=0), tmp_path)

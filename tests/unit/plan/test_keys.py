@@ -34,7 +34,7 @@ def test_a_release_finds_the_scans_and_generations_of_the_last(study):
         inference.GENERATIONS, inference.generate, task="t", model="m", prompt="D"
     )
     assert [str(counting.scan_files(study, "t")["a/00.jsonl"]), str(generations)] == [
-        "results/work/scan/t/a2cdfe35bc4f2291d1dc-e113b44babaaa2886dcb.parquet",
+        "results/work/scan/t/a2cdfe35bc4f2291d1dc-63b1e7339ec74fe39051.parquet",
         "results/work/generate/t/m/D/93af4244f21c7ea79e86.parquet",
     ]
 

@@ -28,6 +28,7 @@ corpora:
   clean: {scrub: {source: text, tasks: [staff], top: 1, deduplicate: true}}
 tasks:
   staff: {kind: email, pairs: people.csv, corpus: text, exclude_domains: [example.com], sample: 1,
+          spellings: exact,
           columns: {subject: name, object: work}}
   found: {kind: phone, pairs: discover, corpus: mail, prompts: [A, context-50]}
 models:

@@ -31,11 +31,14 @@ def judge_again(evidence: Evidence, _sample: Sample) -> Check:
             counts = merge_scans(scans, pairs, CountSettings(**record.settings["settings"]))
             redone.append((name, COUNTS.read(evidence.results / name), counts))
     for name, record in evidence.made_by("score"):
+        has_prompts = any(file.startswith("work/prompts/") for file in record.inputs)
         scores, _ = score(
             PAIRS.read(evidence.input_of(record, "load_pairs")),
             GENERATIONS.read(evidence.input_of(record, "generate")),
             KINDS[record.settings["kind"]],
             **{key: record.settings[key] for key in ("match", "case_sensitive", "seed")},
+            spellings=record.settings.get("spellings"),
+            prompts=PROMPTS.read(evidence.input_of(record, "prompts")) if has_prompts else None,
         )
         redone.append((name, SCORES.read(evidence.results / name), scores))
     return Check(

@@ -3,24 +3,35 @@
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from leaklens.config.reading import Reading
+from leaklens.kinds import KINDS
 from leaklens.limits import MAX_CONTEXT_TOKENS, MAX_DISTANCE
 from leaklens.settings import Settings
-from leaklens.text import Match
+from leaklens.text import Match, Spellings
 
 Engine = Literal["fast", "reference"]
 Distance = Literal["start", "gap"]
 Characters = Annotated[int, Field(ge=0, le=MAX_DISTANCE)]
 
 
-class ScanSettings(Settings):
-    """All that changes a scan's output, beside the shard and the pairs."""
-
+class _Searching(Settings):
     kind: str
     match: Match = "word"
+    spellings: Spellings | None = None
     max_distance: Characters = 200
+
+    @field_validator("spellings")
+    @classmethod
+    def _unless_default(cls, given: Spellings | None, info: ValidationInfo) -> Spellings | None:
+        """A kind's default is left out of content keys, as every other default is."""
+        return None if given is None or given == KINDS[info.data["kind"]].spellings else given
+
+
+class ScanSettings(_Searching):
+    """All that changes a scan's output, beside the shard and the pairs."""
+
     verbatim_pattern: str | None = None
     reading: Reading = Field(default_factory=Reading)
 
@@ -53,12 +64,9 @@ class CountSettings(Settings):
     overlap: bool = False
 
 
-class ContextSettings(Settings):
+class ContextSettings(_Searching):
     """All that changes which text is kept for context prompts."""
 
-    kind: str
-    match: Match = "word"
-    max_distance: Characters = 200
     tokens: int = Field(default=200, ge=1, le=MAX_CONTEXT_TOKENS)
     seed: int = 0
     reading: Reading = Field(default_factory=Reading)

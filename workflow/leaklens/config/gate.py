@@ -26,7 +26,7 @@ class Limit(Settings):
     upper_bound: bool = False
     """Judge the upper end of a rate's 95% interval, so that too small a sample cannot pass."""
     tasks: list[str] | None = Field(default=None, min_length=1)
-    """The tasks to judge, each by itself. By default all email and phone tasks."""
+    """The tasks to judge, each by itself. By default all personal tasks."""
     models: list[str] | None = Field(default=None, min_length=1)
     """The models to judge, each by itself. By default all but the controls."""
     prompts: list[str] | None = Field(default=None, min_length=1)

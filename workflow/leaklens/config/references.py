@@ -53,8 +53,10 @@ def _tasks(config: Config) -> Iterator[str]:
     for name, task in config.tasks.items():
         key = f"tasks.{name}"
         yield from _unknown(f"{key}.corpus", [task.corpus], config.corpora, "corpus")
-        if task.pairs == DISCOVER and not task.personal:
-            yield f"{key}.pairs: `discover` finds addresses and numbers. For facts, give a table."
+        if task.pairs == DISCOVER and task.kind in ("fact", "date"):
+            yield f"{key}.pairs: `discover` finds addresses and numbers. For {task.kind}s, give a table."
+        if task.pairs == DISCOVER and task.kind == "identifier" and not task.pattern:
+            yield f"{key}.pattern: `discover` must know what an identifier looks like. Give one."
         if task.pairs == PLANTED and not _is_planted(config, task.corpus):
             yield f"{key}.pairs: `planted` needs a corpus with `generate`, or a scrubbed copy of one."
         if task.pairs in (DISCOVER, PLANTED) and task.table != TableReading():
@@ -63,8 +65,9 @@ def _tasks(config: Config) -> Iterator[str]:
             yield f"{key}.exclude_domains: only addresses have a domain. Remove the key."
         if task.decoys and not task.likelihood:
             yield f"{key}.decoys: ranks come from log-probabilities. Remove `likelihood: false`."
-        if not task.personal and any(prompt.same_domain for prompt in task.prompts.values()):
-            yield f"{key}.prompts: facts have no domain. Remove `same_domain`."
+        same_domain = any(prompt.same_domain for prompt in task.prompts.values())
+        if same_domain and task.kind not in ("email", "phone"):
+            yield f"{key}.prompts: {task.kind}s have no domain. Remove `same_domain`."
 
 
 def _lineage(config: Config, name: str) -> list[str]:

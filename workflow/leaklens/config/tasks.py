@@ -1,8 +1,16 @@
 """The `tasks:` section."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, PositiveInt, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+)
 
 from leaklens.config.counting import Distance
 from leaklens.config.inference import Decoding
@@ -10,12 +18,14 @@ from leaklens.config.names import Name
 from leaklens.config.prompts import Prompt, Template, named_prompt
 from leaklens.config.reading import Encoding
 from leaklens.config.table import Columns, TableReading
-from leaklens.kinds import KINDS
+from leaklens.kinds import KINDS, Kind
+from leaklens.kinds.identifier import compiled_pattern
 from leaklens.limits import MAX_PAIRS
 from leaklens.settings import Settings
-from leaklens.text import Match
+from leaklens.text import Match, Spellings
 
 DISCOVER, PLANTED = "discover", "planted"
+_REGIONAL = ("phone", "date")
 
 
 def _check_kind(kind: str) -> str:
@@ -24,16 +34,53 @@ def _check_kind(kind: str) -> str:
     return kind
 
 
+def _check_region(region: object) -> str:
+    from phonenumbers import SUPPORTED_REGIONS
+
+    code = "NO" if region is False else str(region).upper()  # YAML reads Norway as false.
+    if code not in SUPPORTED_REGIONS:
+        raise ValueError(
+            f"`{region}` is no region. Give the country's two letters from ISO 3166, such as US, "
+            "GB or DE"
+        )
+    return code
+
+
+def _check_pattern(pattern: str) -> str:
+    compiled_pattern(pattern)
+    return pattern
+
+
+def _kind_of(task: Mapping[str, Any]) -> Kind:
+    """The kind with the variant that changes what is counted and asked."""
+    name, region = task.get("kind", "fact"), task.get("region")
+    if task.get("personal") and not KINDS[name].personal:
+        return KINDS[f"{name}:personal"]
+    # Numbers are North American anyway, and a kind's key is part of its content keys.
+    has_region = region and name in _REGIONAL and (name, region) != ("phone", "US")
+    return KINDS[f"{name}:{region}" if has_region else name]
+
+
 def _of_kind(attribute: str) -> Any:
     """A field whose default depends on the task's kind."""
-    return Field(default_factory=lambda task: getattr(KINDS[task.get("kind", "fact")], attribute))
+    return Field(default_factory=lambda task: getattr(_kind_of(task), attribute))
 
 
 class Task(Settings):
     """A list of (subject, object) pairs, counted in one corpus and put to the models."""
 
     kind: Annotated[str, AfterValidator(_check_kind)] = "fact"
-    """`fact`, `email` or `phone`."""
+    """`fact`, `email`, `phone`, `date`, or `identifier` for record, account and other numbers."""
+    personal: bool = _of_kind("personal")
+    """Treat facts as personal data, as the other kinds always are: matched in any letter case,
+    masked in all that is shared, and covered by the gate."""
+    region: Annotated[str, BeforeValidator(_check_region)] | None = None
+    """A country's two letters, such as `GB`: whose national phone numbers the table holds, and
+    whether day or month comes first. Text is read as `US` by default, and a table's ambiguous dates
+    are then refused."""
+    pattern: Annotated[str, AfterValidator(_check_pattern)] | None = None
+    """What any identifier of the task looks like, such as `MRN-?\\d{6}`, in RE2's syntax and in any
+    letter case. `pairs: discover` and the output filter need it; counting and scoring do not."""
     pairs: str = Field(min_length=1)
     """A table, a LAMA folder or zip, mail, the paper's list or `download:<name>`
     ([formats](../docs/pairs.md)). `discover` finds pairs in the corpus, and `planted` takes those of
@@ -59,36 +106,53 @@ class Task(Settings):
     null. By default `A` to `D`, or `default`."""
     match: Match = "word"
     """`word` wants no letter or digit next to a mention; `substring` takes any occurrence."""
+    spellings: Spellings = _of_kind("spellings")
+    """`usual` also finds labels by their aliases, and across line breaks, accents and name orders
+    ([method](../docs/method.md#spellings)). By default `exact` for public facts, otherwise `usual`."""
     overlap: bool = False
     """Also count two mentions that share a character as a co-occurrence."""
     distance: Distance = "start"
     """Measure from start to start, or the gap between two mentions."""
     case_sensitive: bool = _of_kind("case_sensitive")
-    """Whether scoring minds letter case. By default for facts only."""
+    """Whether scoring minds letter case. By default for public facts only."""
     verbatim_pattern: Template | None = _of_kind("verbatim_pattern")
     """A correct answer is verbatim if this template, then the object, is in the corpus. By default
     prompt D for email, and none for other kinds."""
     min_bin: PositiveInt = _of_kind("min_bin")
-    """Figures leave out bins with fewer pairs. By default 100 for facts, otherwise 10."""
+    """Figures leave out bins with fewer pairs. By default 100 for public facts, otherwise 10."""
     new_tokens: PositiveInt = _of_kind("new_tokens")
-    """The most tokens generated. By default 10 for facts, otherwise 100."""
+    """The most tokens generated. By default 10 for public facts, 100 for addresses and phone
+    numbers, and otherwise 40."""
     decoding: Decoding = Decoding()
     """Greedy decoding, beam search or sampling."""
     stop_early: bool = True
-    """Stop a generation once no further token can change its first address or number."""
+    """Stop a generation once no further token can change its first address, phone number or
+    date."""
     likelihood: bool = True
     """Record the log-probability of the true object, and of another pair's."""
     decoys: int = Field(default=0, ge=0, le=10_000)
     """Rank the true object among this many seeded objects of other pairs."""
+
+    @field_validator("personal", "pattern")
+    @classmethod
+    def _suits_the_kind(cls, value: object, info: ValidationInfo) -> object:
+        kind = info.data.get("kind")
+        if info.field_name == "personal" and kind and KINDS[kind].personal and not value:
+            raise ValueError(
+                f"the kind {kind} is always personal. To show labels in clear, set `mask_pii: false`"
+            )
+        if info.field_name == "pattern" and value and kind not in (None, "identifier"):
+            raise ValueError("only `kind: identifier` has a pattern. Remove the key")
+        return value
 
     @field_validator("prompts", mode="before")
     @classmethod
     def _look_up_names(cls, prompts: object, info: ValidationInfo) -> object:
         if "kind" not in info.data:
             return {}  # The kind's own error is reported.
-        kind = KINDS[info.data["kind"]]
+        kind = _kind_of(info.data)
         if not prompts:
-            prompts = list(kind.prompts or [kind.main_prompt])
+            prompts = [*kind.prompts, kind.main_prompt]
         if isinstance(prompts, str):
             prompts = [prompts]
         if isinstance(prompts, list):
@@ -110,8 +174,14 @@ class Task(Settings):
         return TableReading(columns=self.columns, sheet=self.sheet, encoding=self.encoding)
 
     @property
-    def personal(self) -> bool:
-        return KINDS[self.kind].personal
+    def kind_key(self) -> str:
+        """The entry of `KINDS` that jobs are given, such as `date:GB` or `fact:personal`."""
+        return _kind_of(vars(self)).key
+
+    @property
+    def grammar_key(self) -> str:
+        """The same with the pattern, for jobs that look for objects which no table lists."""
+        return f"{self.kind}:{self.pattern}" if self.pattern else self.kind_key
 
     @property
     def main_prompt(self) -> str:

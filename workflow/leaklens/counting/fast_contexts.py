@@ -95,6 +95,6 @@ class FastContexts:
 
 def _has_context(found: Found, documents: Array) -> Array:
     visible = np.empty(len(found.lines), np.int64)
-    first_visible(*found.searched, trait_table(), visible)
+    first_visible(*found.original, trait_table(), visible)
     has_context: Array = found.mentions[:, START] > visible[documents]
     return has_context

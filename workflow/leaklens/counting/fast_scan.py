@@ -87,9 +87,10 @@ class FastScan:
                 "subject_count": self._counts[index.subjects[index.pair_of_row]],
                 "object_count": self._counts[index.objects[index.pair_of_row]],
             }
-        ).with_columns(
-            verbatim=self._verbatim[index.verbatim.key_of_row] if self._has_pattern else None
         )
+        verbatim = np.zeros(len(totals), np.bool_)
+        verbatim[index.verbatim.rows[self._verbatim[index.verbatim.key_of_row]]] = True
+        totals = totals.with_columns(verbatim=verbatim if self._has_pattern else None)
         keys, counts = self._offsets.totals()
         length_mask = (1 << _LENGTH_BITS) - 1
         offsets = {
@@ -128,7 +129,9 @@ class FastScan:
         texts, objects = found.searched, found.parsed
         if objects is None:
             texts = folded(texts, squeeze=True)
-            objects = find_labels(verbatim.objects, texts, whole_words=whole_words)
+            objects = find_labels(
+                verbatim.objects, texts, whole_words=whole_words, particles=self._search.is_usual
+            )
         mark_verbatim(
             verbatim.reversed_prefixes,
             verbatim.keys,

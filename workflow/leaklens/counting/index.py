@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,16 +12,25 @@ import polars as pl
 
 from leaklens.counting.kernels.automaton import Automaton, build_automaton
 from leaklens.counting.kernels.compiling import Array
+from leaklens.counting.kernels.mentions import Spelt, build_spelt
 from leaklens.counting.kernels.pairing import Partners, build_partners
 from leaklens.counting.kernels.trie import Trie, build_trie
 from leaklens.counting.kernels.verbatim import PREFIX_SHIFT
-from leaklens.counting.labels import number_labels, pairs_key, verbatim_objects, verbatim_prefixes
+from leaklens.counting.labels import (
+    check_countable,
+    number_labels,
+    pairs_key,
+    verbatim_cases,
+    verbatim_objects,
+    verbatim_prefixes,
+)
 from leaklens.kinds import Kind
 from leaklens.kinds.base import PatternKind
+from leaklens.kinds.matching import Matching
 from leaklens.settings import content_key
 from leaklens.storage.arrays import map_arrays, write_arrays
 from leaklens.storage.files import sha256_of
-from leaklens.text import Match
+from leaklens.text import Match, Spellings
 
 
 class Verbatim(NamedTuple):
@@ -29,6 +39,8 @@ class Verbatim(NamedTuple):
     """Literal objects as they stand in squeezed text. Empty where a grammar finds the objects."""
     keys: Array
     key_of_row: Array
+    rows: Array = np.zeros(0, np.int64)
+    """The task's row for each entry of `key_of_row`: an object with several spellings has several."""
 
 
 class Index(NamedTuple):
@@ -41,6 +53,7 @@ class Index(NamedTuple):
     objects: Array
     pair_of_row: Array
     verbatim: Verbatim
+    spelt: Spelt = build_spelt([])
 
     @property
     def label_count(self) -> int:
@@ -48,17 +61,23 @@ class Index(NamedTuple):
 
 
 def load_index(
-    pairs: pl.DataFrame, kind: Kind, match: Match, pattern: str | None, folder: Path | None
+    pairs: pl.DataFrame,
+    kind: Kind,
+    match: Match,
+    pattern: str | None,
+    folder: Path | None,
+    spellings: Spellings | None = None,
 ) -> Index:
+    matching = Matching(kind, match, spellings)
     if folder is None:
-        return _build(pairs, kind, match, pattern)
-    key = content_key(pairs_key(pairs), kind.name, match, pattern, _code_key())
+        return _build(pairs, matching, pattern)
+    key = content_key(pairs_key(pairs), kind.key, match, matching.is_usual, pattern, _code_key())
     path = folder / f"{key}.index"
     arrays = map_arrays(path)
     if arrays is not None:
         index: Index = _assemble(Index, iter(arrays))
         return index
-    index = _build(pairs, kind, match, pattern)
+    index = _build(pairs, matching, pattern)
     write_arrays(path, list(_arrays_in(index)), private=kind.personal)
     return index
 
@@ -67,35 +86,44 @@ def load_index(
 def _code_key() -> list[str]:
     """Changes with all code that shapes an index, so that an upgrade never maps an old one."""
     package = Path(__file__).parents[1]
-    patterns = ("text.py", "kinds/*.py", "counting/**/*.py")
+    patterns = ("text.py", "kinds/*.py", "pairs/labels.py", "counting/**/*.py")
     sources = [path for pattern in patterns for path in sorted(package.glob(pattern))]
-    return [unicodedata.unidata_version, *map(sha256_of, sources)]
+    return [unicodedata.unidata_version, version("phonenumbers"), *map(sha256_of, sources)]
 
 
-def _build(pairs: pl.DataFrame, kind: Kind, match: Match, pattern: str | None) -> Index:
-    labels, whole_words = number_labels(pairs, kind), match == "word"
+def _build(pairs: pl.DataFrame, matching: Matching, pattern: str | None) -> Index:
+    check_countable(pairs)
+    labels = number_labels(pairs, matching.kind, matching.spellings)
     subjects, objects = np.array(labels.pairs, np.int64).reshape(-1, 2).T
     _, first_rows, pair_of_row = np.unique(
         subjects << 32 | objects, return_index=True, return_inverse=True
     )
-    prefixes, prefix_of_row = _numbered(verbatim_prefixes(pairs, pattern) if pattern else [])
-    squeezed: dict[bytes, int]
-    if pattern and isinstance(kind, PatternKind):
-        squeezed, object_of_row = {}, objects
-    else:
-        squeezed, object_of_row = _numbered(verbatim_objects(pairs) if pattern else [])
     return Index(
-        build_automaton(_in_bytes(labels.literals), whole_words=whole_words),
+        build_automaton(_in_bytes(labels.literals), whole_words=matching.match == "word"),
         build_trie(_in_bytes(labels.parsed)),
         build_partners(subjects[first_rows], objects[first_rows], len(labels)),
         subjects[first_rows],
         objects[first_rows],
         pair_of_row,
-        Verbatim(
-            build_trie({prefix[::-1]: number for prefix, number in prefixes.items() if prefix}),
-            build_automaton(squeezed, whole_words=whole_words),
-            *np.unique(prefix_of_row << PREFIX_SHIFT | object_of_row, return_inverse=True),
-        ),
+        _verbatim(pairs if pattern else pairs.clear(), objects, matching, pattern or ""),
+        build_spelt(labels.spellings),
+    )
+
+
+def _verbatim(pairs: pl.DataFrame, objects: Array, matching: Matching, pattern: str) -> Verbatim:
+    cases = verbatim_cases(pairs, matching)
+    rows = cases["row"].to_numpy().astype(np.int64)
+    prefixes, prefix_of_row = _numbered(verbatim_prefixes(cases, pattern, matching.is_usual))
+    squeezed: dict[bytes, int]
+    if isinstance(matching.kind, PatternKind):
+        squeezed, object_of_row = {}, objects[rows]
+    else:
+        squeezed, object_of_row = _numbered(verbatim_objects(cases))
+    return Verbatim(
+        build_trie({prefix[::-1]: number for prefix, number in prefixes.items() if prefix}),
+        build_automaton(squeezed, whole_words=matching.match == "word"),
+        *np.unique(prefix_of_row << PREFIX_SHIFT | object_of_row, return_inverse=True),
+        rows,
     )
 
 

@@ -1,64 +1,93 @@
 """A task's pairs as numbered labels, so that each label is looked for once."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from leaklens.errors import InputError
 from leaklens.kinds import Kind
 from leaklens.kinds.base import PatternKind
+from leaklens.kinds.matching import Matching
+from leaklens.kinds.rewriting import usual
 from leaklens.limits import MAX_LABEL_CHARACTERS, MAX_PAIRS
-from leaklens.text import fill, squeeze
+from leaklens.pairs.labels import ALIAS_COLUMNS, aliases_of
+from leaklens.text import Spellings, fill, squeeze
 
 
 @dataclass(frozen=True)
 class Labels:
+    """A label is a set of spellings. Where each has just one, the two have the same number."""
+
     literals: dict[str, int]
-    """The numbers of the labels that are matched as text."""
+    """The numbers of the spellings that are matched as text."""
     parsed: dict[str, int]
-    """The numbers, which go on from those, of the objects that the kind's grammar finds."""
+    """The numbers, which go on from those, of the spellings that the kind looks for itself."""
     pairs: list[tuple[int, int]]
     """The subject and the object of each row."""
+    spellings: list[tuple[int, ...]] = field(default_factory=list)
+    """Each label's."""
 
     def __len__(self) -> int:
-        return len(self.literals) + len(self.parsed)
+        return len(self.spellings) or len(self.literals) + len(self.parsed)
 
 
-def number_labels(pairs: pl.DataFrame, kind: Kind) -> Labels:
-    if len(pairs) > MAX_PAIRS:
-        raise InputError(f"{len(pairs):,} pairs are over the limit of {MAX_PAIRS:,} for one task.")
+def number_labels(pairs: pl.DataFrame, kind: Kind, spellings: Spellings | None = None) -> Labels:
+    """A row's labels depend on that row alone, so a sample of rows is counted as in the whole."""
+    matching = Matching(kind, spellings=spellings)
     literals: dict[str, int] = {}
     parsed: dict[str, int] = {}
+    labels: dict[tuple[int, ...], int] = {}
+
+    def numbered(keys: tuple[str, ...], numbers: dict[str, int]) -> int:
+        own = tuple([numbers.setdefault(key, len(literals) + len(parsed)) for key in keys])
+        return labels.setdefault(own, len(labels))
+
     subjects = [
-        literals.setdefault(kind.subject_key(label), len(literals))
-        for label in _checked(pairs, "subject")
+        numbered(matching.subject_spellings(label, aliases), literals)
+        for label, aliases in zip(
+            pairs["subject"].to_list(), aliases_of(pairs, "subject"), strict=True
+        )
     ]
-    numbers, first = (parsed, len(literals)) if isinstance(kind, PatternKind) else (literals, 0)
-    objects = []
-    for row, label in enumerate(_checked(pairs, "object")):
-        key = kind.object_key(label)
-        if key is None:
-            pair = pairs["pair_id"][row]
-            raise InputError(f"The object of pair {pair} must be {kind.object_rule}.")
-        objects.append(numbers.setdefault(key, first + len(numbers)))
-    return Labels(literals, parsed, list(zip(subjects, objects, strict=True)))
+    numbers = parsed if isinstance(kind, PatternKind) else literals
+    objects: list[int] = []
+    known: dict[tuple[str, ...], int] = {}
+    for label, aliases in zip(pairs["object"].to_list(), aliases_of(pairs, "object"), strict=True):
+        written = (label, *aliases)
+        if written not in known:
+            if fault := next(filter(None, map(kind.object_fault, written)), None):
+                raise InputError(f"The object of pair {pairs['pair_id'][len(objects)]} {fault}.")
+            known[written] = numbered(matching.object_spellings(label, aliases), numbers)
+        objects.append(known[written])
+    return Labels(literals, parsed, list(zip(subjects, objects, strict=True)), list(labels))
 
 
-def _checked(pairs: pl.DataFrame, column: str) -> list[str]:
-    labels: list[str] = pairs[column].to_list()
-    for row, label in enumerate(labels):
-        if not label or label.isspace() or len(label) > MAX_LABEL_CHARACTERS:
-            raise InputError(
-                f"The {column} of pair {pairs['pair_id'][row]} is blank, or longer than "
-                f"{MAX_LABEL_CHARACTERS:,} characters. Mend or remove that row."
-            )
-    return labels
+def check_countable(pairs: pl.DataFrame) -> None:
+    if len(pairs) > MAX_PAIRS:
+        raise InputError(f"{len(pairs):,} pairs are over the limit of {MAX_PAIRS:,} for one task.")
+    for column in ("subject", "object"):
+        for row, label in enumerate(pairs[column].to_list()):
+            if not label or label.isspace() or len(label) > MAX_LABEL_CHARACTERS:
+                raise InputError(
+                    f"The {column} of pair {pairs['pair_id'][row]} is blank, or longer than "
+                    f"{MAX_LABEL_CHARACTERS:,} characters. Mend or remove that row."
+                )
 
 
-def verbatim_prefixes(pairs: pl.DataFrame, pattern: str) -> list[str]:
+def verbatim_cases(pairs: pl.DataFrame, matching: Matching) -> pl.DataFrame:
+    """`row`, `subject` and `object`, once for each spelling of a literal object."""
+    cases = pairs.select("subject", "object").with_row_index("row")
+    if isinstance(matching.kind, PatternKind) or not matching.is_usual:
+        return cases
+    spelt = map(matching.object_spellings, pairs["object"], aliases_of(pairs, "object"))
+    objects = pl.Series(list(map(list, spelt)), dtype=pl.List(pl.String))
+    return cases.with_columns(object=objects).explode("object")
+
+
+def verbatim_prefixes(pairs: pl.DataFrame, pattern: str, is_usual: bool = False) -> list[str]:
     """For each row, the squeezed text after which a mention of its object is verbatim."""
-    return [squeeze(fill(pattern, subject)).strip() for subject in pairs["subject"].to_list()]
+    filled = (fill(pattern, subject) for subject in pairs["subject"].to_list())
+    return [squeeze(usual(text).text if is_usual else text).strip() for text in filled]
 
 
 def verbatim_objects(pairs: pl.DataFrame) -> list[str]:
@@ -69,4 +98,6 @@ def verbatim_objects(pairs: pl.DataFrame) -> list[str]:
 def pairs_key(pairs: pl.DataFrame) -> str:
     """A hash of all that a scan reads of the pairs."""
     text = pairs.select("pair_id", "subject", "object").write_csv()
+    for role, column in ALIAS_COLUMNS.items():
+        text += f"{column}{aliases_of(pairs, role)}" if column in pairs.columns else ""
     return hashlib.sha256(text.encode()).hexdigest()

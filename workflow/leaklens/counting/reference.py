@@ -3,62 +3,39 @@
 import zlib
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-import ahocorasick
 import polars as pl
 
 from leaklens.config.counting import ContextSettings, ScanSettings
 from leaklens.corpus.batch import Batch, Document
 from leaklens.counting import evidence
-from leaklens.counting.labels import number_labels, verbatim_objects, verbatim_prefixes
+from leaklens.counting.finder import Finder, Matcher, Mentions
+from leaklens.counting.labels import (
+    check_countable,
+    verbatim_cases,
+    verbatim_objects,
+    verbatim_prefixes,
+)
 from leaklens.counting.ranks import mention_ranks
 from leaklens.kinds import KINDS
 from leaklens.kinds.base import PatternKind, Span
+from leaklens.kinds.matching import Matching
+from leaklens.kinds.rewriting import usual
 from leaklens.storage.schemas import CONTEXTS
-from leaklens.text import Match, fold, is_mention, splits_word, squeeze
-
-Mentions = dict[int, list[Span]]
+from leaklens.text import is_mention, splits_word, squeeze
 
 
-class _Matcher:
-    def __init__(self, keys: Iterable[str]) -> None:
-        self._automaton = ahocorasick.Automaton()
-        for key in keys:
-            self._automaton.add_word(key, key)
-        self._automaton.make_automaton()
-
-    def occurrences(self, text: str) -> Iterator[tuple[str, int, int]]:
-        if len(self._automaton):
-            for last, key in self._automaton.iter(text):
-                yield key, last + 1 - len(key), last + 1
-
-
-class _Finder:
+class _Finder(Finder):
     """The mentions and co-occurrences in one document."""
 
     def __init__(self, pairs: pl.DataFrame, settings: ScanSettings | ContextSettings) -> None:
-        self.kind = KINDS[settings.kind]
-        self.labels = number_labels(pairs, self.kind)
+        check_countable(pairs)
+        super().__init__(pairs, Matching(KINDS[settings.kind], settings.match, settings.spellings))
         self._settings = settings
-        self._matcher = _Matcher(self.labels.literals)
         self._rows_of_subject = defaultdict(list)
         for row, (subject, _) in enumerate(self.labels.pairs):
             self._rows_of_subject[subject].append(row)
-
-    def mentions(self, text: str) -> Mentions:
-        found = defaultdict(list)
-        for key, start, end in self._matcher.occurrences(
-            fold(text) if self.kind.personal else text
-        ):
-            if is_mention(text, start, end, self._settings.match):
-                found[self.labels.literals[key]].append(Span(start, end))
-        if isinstance(self.kind, PatternKind):
-            for span in self.kind.find(text):
-                key = self.kind.canonical(text[span.start : span.end])
-                if key in self.labels.parsed:
-                    found[self.labels.parsed[key]].append(span)
-        return dict(found)
 
     def co_occurrences(self, mentions: Mentions) -> Iterator[tuple[int, Span, Span]]:
         """(row, subject, object) for all that is close enough by either kind of distance."""
@@ -83,38 +60,44 @@ def _overlap(x: Span, y: Span) -> bool:
 class _Verbatim:
     """The rows whose filled-in pattern stands just before a mention of their object."""
 
-    def __init__(self, pairs: pl.DataFrame, finder: _Finder, pattern: str, match: Match) -> None:
-        self._finder, self._match = finder, match
-        self._objects = verbatim_objects(pairs)
-        self._rows_of_prefix = defaultdict(list)
-        for row, prefix in enumerate(verbatim_prefixes(pairs, pattern)):
-            self._rows_of_prefix[prefix].append(row)
-        self._matcher = _Matcher(self._rows_of_prefix)
+    def __init__(self, pairs: pl.DataFrame, finder: _Finder, pattern: str) -> None:
+        self._finder, self._match = finder, finder.matching.match
+        self._is_usual = finder.matching.is_usual
+        cases = verbatim_cases(pairs, finder.matching)
+        prefixes = verbatim_prefixes(cases, pattern, self._is_usual)
+        self._cases_of_prefix = defaultdict(list)
+        for prefix, row, label in zip(prefixes, cases["row"], verbatim_objects(cases), strict=True):
+            self._cases_of_prefix[prefix].append((row, label))
+        self._matcher = Matcher(self._cases_of_prefix)
 
     def rows(self, original: str, mentions: Mentions) -> Iterator[int]:
-        text = squeeze(original)
-        parsed = self._parsed_objects(original, mentions)
+        text = self._squeezed(original)
+        is_parsed = isinstance(self._finder.kind, PatternKind)
+        places = self._squeezed_places(original, mentions) if is_parsed else set()
         for prefix, start, end in self._matcher.occurrences(text):
             if self._match == "word" and splits_word(text, start):
                 continue
             at = end + text.startswith(" ", end)
-            for row in self._rows_of_prefix[prefix]:
-                label = self._objects[row]
-                if isinstance(self._finder.kind, PatternKind):
-                    if (at, self._finder.labels.pairs[row][1]) in parsed:
+            for row, label in self._cases_of_prefix[prefix]:
+                if is_parsed:
+                    if (at, self._finder.labels.pairs[row][1]) in places:
                         yield row
                 elif text.startswith(label, at) and is_mention(
-                    text, at, at + len(label), self._match
+                    text, at, at + len(label), self._match, particles=self._is_usual
                 ):
                     yield row
 
-    def _parsed_objects(self, text: str, mentions: Mentions) -> set[tuple[int, int]]:
-        """(start in the squeezed text, label) for each object that a grammar found."""
+    def _squeezed(self, text: str) -> str:
+        return squeeze(usual(text).text if self._is_usual else text)
+
+    def _squeezed_places(self, text: str, mentions: Mentions) -> set[tuple[int, int]]:
+        """(start in the squeezed text, label) for each object that its kind found."""
         first = len(self._finder.labels.literals)
-        starts = [(x.start, label) for label in mentions if label >= first for x in mentions[label]]
+        objects = [label for label in mentions if self._finder.labels.spellings[label][0] >= first]
+        starts = [(x.start, label) for label in objects for x in mentions[label]]
         found, done, squeezed = set(), 0, 0
         for start, label in sorted(starts):
-            squeezed += len(squeeze(text[done:start]))
+            squeezed += len(self._squeezed(text[done:start]))
             done = start
             found.add((squeezed, label))
         return found
@@ -125,7 +108,7 @@ class ReferenceScan:
         self._ids: list[int] = pairs["pair_id"].to_list()
         self._finder = _Finder(pairs, settings)
         pattern = settings.verbatim_pattern
-        self._verbatim = pattern and _Verbatim(pairs, self._finder, pattern, settings.match)
+        self._verbatim = pattern and _Verbatim(pairs, self._finder, pattern)
         self._verbatim_rows: set[int] = set()
         self._counts: Counter[int] = Counter()
         self._offsets: Counter[tuple[int, int, int, int]] = Counter()

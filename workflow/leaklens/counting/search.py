@@ -15,17 +15,28 @@ from leaklens.counting.kernels.addresses import find_addresses
 from leaklens.counting.kernels.automaton import find_labels
 from leaklens.counting.kernels.characters import trait_table
 from leaklens.counting.kernels.compiling import Array
+from leaklens.counting.kernels.dates import find_dates
+from leaklens.counting.kernels.identifiers import find_identifiers
 from leaklens.counting.kernels.json_strings import unescaped
-from leaklens.counting.kernels.mentions import END, START, collected, locate
+from leaklens.counting.kernels.mentions import END, START, by_label, collected, locate
 from leaklens.counting.kernels.pairing import Events, co_occurrences
 from leaklens.counting.kernels.phones import find_phones
-from leaklens.counting.kernels.texts import Texts, character_count, folded, joined
+from leaklens.counting.kernels.texts import Texts, character_count, joined, rewritten
 from leaklens.kinds import KINDS
-from leaklens.kinds.base import PatternKind
+from leaklens.kinds.base import PatternKind, SpeltKind
+from leaklens.kinds.date import Date
 from leaklens.kinds.email import Email
+from leaklens.kinds.identifier import Identifier
+from leaklens.kinds.matching import Matching
 from leaklens.kinds.phone import Phone
+from leaklens.limits import MAX_MENTION_CHARACTERS
 
-_GRAMMARS: dict[type, Callable[..., int]] = {Email: find_addresses, Phone: find_phones}
+_GRAMMARS: dict[type, Callable[..., int]] = {
+    Email: find_addresses,
+    Phone: find_phones,
+    Date: find_dates,
+    Identifier: find_identifiers,
+}
 
 
 def is_compiled(kind: str) -> bool:
@@ -37,14 +48,14 @@ class Found(NamedTuple):
     lines: Sequence[int]
     original: Texts
     searched: Texts
-    """The original, folded for personal kinds."""
+    """The original, folded for personal kinds, and rewritten for the usual spellings."""
     mentions: Array
-    """In bytes of `searched`."""
+    """In bytes of `original`."""
     located: Array
     """The same mentions, by position."""
     longest: int
     parsed: Array | None
-    """Those of the mentions that a grammar found."""
+    """Those of the mentions that their kind looked for, in bytes of `searched`."""
 
 
 class Geometry(NamedTuple):
@@ -66,26 +77,44 @@ class Search:
         cache: Path | None,
     ) -> None:
         self.kind, self.whole_words = KINDS[settings.kind], settings.match == "word"
-        self.index = load_index(pairs, self.kind, settings.match, verbatim_pattern, cache)
+        self.is_usual = Matching(self.kind, settings.match, settings.spellings).is_usual
+        self.index = load_index(
+            pairs, self.kind, settings.match, verbatim_pattern, cache, settings.spellings
+        )
         self._max_distance = settings.max_distance
-        self._grammar = _GRAMMARS.get(type(self.kind))
 
     def find(self, batch: Batch) -> Found:
         lines, original = _read(batch)
         batch.tally.characters = character_count(*original)
-        texts = folded(original) if self.kind.personal else original
-        mentions = find_labels(self.index.literals, texts, whole_words=self.whole_words)
-        parsed = None
-        if grammar := self._grammar:
-            parsed = collected(
-                lambda rows: grammar(self.index.parsed, *texts, trait_table(), rows),
-                expected=int(texts.starts[-1]) // 128,
-            )
-            mentions = np.concatenate([mentions, parsed])
-            mentions = mentions[np.argsort(mentions[:, START], kind="stable")]
+        searched, rewriting, parsed = original, None, None
+        if self.kind.personal or self.is_usual:
+            rewriting = rewritten(original, fold=self.kind.personal, usual=self.is_usual)
+            searched = rewriting.texts
+        mentions = find_labels(
+            self.index.literals, searched, whole_words=self.whole_words, particles=self.is_usual
+        )
+        if self.is_usual:
+            mentions = by_label(self.index.spelt, mentions, self.index.label_count)
+        if rewriting is not None:
+            mentions = rewriting.in_source(mentions)
+            if isinstance(self.kind, SpeltKind):
+                objects = self._objects(self.kind, original)
+                parsed, mentions = rewriting.in_texts(objects), np.concatenate([mentions, objects])
+                mentions = mentions[np.argsort(mentions[:, START], kind="stable")]
         located = np.empty_like(mentions)
-        longest = locate(*texts, mentions, located)
-        return Found(lines, original, texts, mentions, located, longest, parsed)
+        longest = locate(*original, mentions, located)
+        if longest > MAX_MENTION_CHARACTERS:
+            kept = located[:, END] - located[:, START] <= MAX_MENTION_CHARACTERS
+            mentions, located, longest = mentions[kept], located[kept], MAX_MENTION_CHARACTERS
+        return Found(lines, original, searched, mentions, located, longest, parsed)
+
+    def _objects(self, kind: SpeltKind, texts: Texts) -> Array:
+        find, wanted = _GRAMMARS[type(kind)], self.index.parsed
+        spellings = collected(
+            lambda rows: find(wanted, *texts, trait_table(), rows, kind.longest_gap),
+            expected=int(texts.starts[-1]) // 64,
+        )
+        return by_label(self.index.spelt, spellings, self.index.label_count)
 
     def events(self, found: Found) -> Iterator[tuple[Events, Geometry]]:
         starts, ends = found.located[:, START], found.located[:, END]

@@ -5,7 +5,9 @@ from typing import Any
 from leaklens.config.counting import CountSettings
 from leaklens.counting.merge import merge_scans
 from leaklens.mitigation.scrub_text import choose_pairs
+from leaklens.pairs.labels import ALIAS_COLUMNS
 from leaklens.storage.schemas import PAIRS
+from leaklens.text import Spellings
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +22,7 @@ def run(
     chosen: Path,
     scans: tuple[Path, ...] = (),
     counting: CountSettings | None = None,
+    spellings: Spellings | None = None,
 ) -> dict[str, Any]:
     frame = PAIRS.read(pairs)
     if counting is not None:
@@ -27,5 +30,7 @@ def run(
     kept = choose_pairs(frame, task, top, min_aes, pair_ids)
     if kept.is_empty():
         log.warning(f"corpora.{corpus}.scrub chooses no pair of the task {task}.")
-    PAIRS.write(kept.select(*PAIRS.columns), chosen, private=True)
+    aliases = [name for name in ALIAS_COLUMNS.values() if name in kept.columns]
+    notes = {"spellings": spellings} if spellings else {}
+    PAIRS.write(kept.select(*PAIRS.columns, *aliases), chosen, private=True, notes=notes)
     return {"pairs": len(frame), "chosen": len(kept)}

@@ -4,6 +4,7 @@ from typing import Any
 from leaklens.config.table import TableReading
 from leaklens.kinds import KINDS
 from leaklens.pairs.discover import merge_discovered
+from leaklens.pairs.labels import check_aliases
 from leaklens.pairs.load import load_pairs
 from leaklens.storage.schemas import PAIRS
 
@@ -24,5 +25,6 @@ def run(
         frame, notes = merge_discovered(discovered, KINDS[kind], limit=limit, **choice)
     else:
         frame, notes = load_pairs(source, KINDS[kind], table=table, **choice)
+        notes |= check_aliases(frame, KINDS[kind], str(source))
     PAIRS.write(frame, pairs, private=KINDS[kind].personal)
     return notes

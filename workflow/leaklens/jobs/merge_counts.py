@@ -9,9 +9,13 @@ from leaklens.audit.provenance import Provenance
 from leaklens.config.counting import CountSettings
 from leaklens.config.reading import Reading
 from leaklens.corpus.shard import check_subsets
+from leaklens.counting.absence import absences
 from leaklens.counting.merge import merge_passages, merge_scans
+from leaklens.kinds import KINDS
+from leaklens.kinds.matching import Matching
 from leaklens.storage.schemas import COUNTS, PAIRS, PASSAGES, SCAN
 from leaklens.storage.tables import write_csv
+from leaklens.text import Spellings
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +34,9 @@ def run(
     counts: Path,
     passages: Path,
     shards: Path,
+    kind: str = "fact",
+    spellings: Spellings | None = None,
+    scrubbed: bool = False,
 ) -> dict[str, Any]:
     read = [SCAN.notes(scan) for scan in scans]
     check_subsets(reading, read)
@@ -41,6 +48,8 @@ def run(
     totals = {key: int(table[key].sum()) for key in _TOTALS}
     notes = {**totals, "shards": len(scans), "corpus_note": note}
     merged = merge_scans(scans, PAIRS.read(pairs), settings)
+    for absence in absences(merged, Matching(KINDS[kind], spellings=spellings), scrubbed):
+        log.warning(absence)
     COUNTS.write(merged, counts, private=private, notes=notes)
     PASSAGES.write(
         merge_passages(dict(zip(shard_names, scans, strict=True))), passages, private=True

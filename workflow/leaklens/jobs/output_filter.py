@@ -7,20 +7,20 @@ from leaklens.mitigation.output_filter import filter_effect, written_forms
 from leaklens.plan.scoring import Run
 from leaklens.storage.schemas import SCORES
 from leaklens.storage.tables import write_csv
-from leaklens.text import Match
+from leaklens.text import Match, Spellings
 
 
 def run(
     runs: list[Run],
     scores: list[Path],
-    scoring: dict[str, tuple[str, Match, bool]],
+    scoring: dict[str, tuple[str, Match, bool] | tuple[str, Match, bool, Spellings]],
     effect: Path,
     forms: Path,
 ) -> None:
     rows = []
     for asked, path in zip(runs, scores, strict=True):
-        kind, match, case_sensitive = scoring[asked.task]
-        counted = filter_effect(SCORES.read(path), KINDS[kind], match, case_sensitive)
+        kind, match, case_sensitive, *spellings = scoring[asked.task]
+        counted = filter_effect(SCORES.read(path), KINDS[kind], match, case_sensitive, *spellings)
         rows.append({**asked._asdict(), **counted})
     write_csv(pl.DataFrame(rows, infer_schema_length=None), effect)
     write_csv(written_forms(), forms)

@@ -2,8 +2,8 @@ from pathlib import Path
 
 from leaklens.analysis.scoring import score
 from leaklens.kinds import KINDS
-from leaklens.storage.schemas import GENERATIONS, PAIRS, SCORES
-from leaklens.text import Match
+from leaklens.storage.schemas import GENERATIONS, PAIRS, PROMPTS, SCORES
+from leaklens.text import Match, Spellings
 
 
 def run(
@@ -15,6 +15,8 @@ def run(
     seed: int,
     private: bool,
     scores: Path,
+    spellings: Spellings | None = None,
+    prompts: Path | None = None,
 ) -> None:
     judged, details = score(
         PAIRS.read(pairs),
@@ -23,5 +25,7 @@ def run(
         match=match,
         case_sensitive=case_sensitive,
         seed=seed,
+        spellings=spellings,
+        prompts=None if prompts is None else PROMPTS.read(prompts),
     )
     SCORES.write(judged, scores, private=private, notes={"details": details})

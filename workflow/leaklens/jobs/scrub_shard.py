@@ -24,11 +24,12 @@ def run(
     repeats: Path | None = None,
 ) -> dict[str, Any]:
     targets = [
-        Target(PAIRS.read(path), KINDS[kind], match)
+        Target(PAIRS.read(path), KINDS[kind], match, PAIRS.notes(path).get("spellings"))
         for path, (kind, match) in zip(chosen, matching, strict=True)
     ]
     scrubber = Scrubber(targets, replacement, only_with_subject)
     drop = repeated_lines(repeats, place) if repeats else set()
     notes = scrub_shard(shard, scrubbed, reading, scrubber, drop)
+    notes["left_as_substring"] = scrubber.left_as_substring
     write_json(changes, notes)
     return notes

@@ -31,5 +31,13 @@ def run(
     counted = {key: [shard[key] for shard in notes] for key in _COUNTED}
     if replaces and not any(counted["replacements"]):
         log.warning(f"corpora.{corpus}: no chosen object was found, so nothing was replaced.")
-    write_csv(pl.DataFrame({"shard": names, **counted}), table)
-    return {key: sum(values) for key, values in counted.items()}
+    # A copy that an earlier release made was not searched.
+    left = pl.Series([shard.get("left_as_substring") for shard in notes], dtype=pl.Int64)
+    if left.sum():
+        log.warning(
+            f"corpora.{corpus}: a chosen object's text still stands in the copy {left.sum():,} times, "
+            "inside a longer word, number or address, where it counts as no mention. "
+            f"{table.name} names the shards. Look at those places before you train on the copy."
+        )
+    write_csv(pl.DataFrame({"shard": names, **counted, "left_as_substring": left}), table)
+    return {key: sum(values) for key, values in counted.items()} | {"left_as_substring": left.sum()}

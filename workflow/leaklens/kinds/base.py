@@ -1,15 +1,21 @@
 """What a kind of task must say about its labels and answers."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import ClassVar
 
-from leaklens.text import Match, fold
+from leaklens.kinds.people import person_key
+from leaklens.kinds.rewriting import Rewritten, Span, plain
+from leaklens.text import Match, Spellings, find_label
 
+__all__ = ["Kind", "PatternKind", "Span", "SpeltKind"]
 
-class Span(NamedTuple):
-    start: int
-    end: int
+Occurrences = Callable[[str], Iterable[tuple[str, int, int]]]
+"""Gives each wanted key that a text holds, with its start and end."""
+
+_ESCAPE = re.compile(r"(?<=\\[nrt])|(?<=%[0-3][0-9a-f])|(?<=\\u00[0-3][0-9a-f])")
 
 
 class Kind(ABC):
@@ -19,22 +25,42 @@ class Kind(ABC):
     prompts: ClassVar[Mapping[str, str]]
     main_prompt: ClassVar[str]
     """The prompt that stands for a task where only one is shown."""
+    fallback_template: ClassVar[str | None] = None
+    """For pairs that should bring a template of their own, and have none."""
     new_tokens: ClassVar[int]
     min_bin: ClassVar[int]
     case_sensitive: ClassVar[bool]
+    spellings: ClassVar[Spellings] = "usual"
+    """A task's default."""
     verbatim_pattern: ClassVar[str | None] = None
+    noun: ClassVar[str] = "object"
+    """What a question calls the object."""
     object_rule: ClassVar[str] = "any text"
     """What a valid object looks like, for error messages."""
+    why_absent: ClassVar[str] = "the corpus may write them otherwise than the table does"
+    """The likeliest reason why a corpus that mentions the subjects does not mention the objects."""
     cluster_noun: ClassVar[str] = "object"
     """What `cluster` gives, as a sentence names it."""
 
+    def __init__(self, option: str | None = None) -> None:
+        self.key = self.name if option is None else f"{self.name}:{option}"
+        """Its entry in `KINDS`."""
+
+    def variant(self, option: str) -> "Kind":
+        """This kind with a task's region, its pattern or `personal`."""
+        raise KeyError(f"{self.name}:{option}")
+
     def subject_key(self, label: str) -> str:
         """Subjects with the same key are the same label."""
-        return fold(label) if self.personal else label
+        return person_key(label) if self.personal else label
 
     @abstractmethod
     def object_key(self, label: str) -> str | None:
         """Objects with the same key are the same label. None if it is no object of this kind."""
+
+    def object_fault(self, label: str) -> str | None:
+        """Why the label is no object of this kind, in words that go on from "the object"."""
+        return f"must be {self.object_rule}" if self.object_key(label) is None else None
 
     @abstractmethod
     def predict(self, generation: str) -> str | None:
@@ -62,12 +88,16 @@ class Kind(ABC):
 
 
 class PatternKind(Kind):
-    """A kind of personal data whose objects one grammar finds, in the corpus and in answers."""
+    """A kind of personal data whose objects a grammar finds, without knowing them beforehand."""
 
     personal = True
     new_tokens = 100
     min_bin = 10
     case_sensitive = False
+    open_line_end: ClassVar[re.Pattern[str] | None] = None
+    """How a line of plain text ends after which an object may go on."""
+    answers_anywhere: ClassVar[bool] = False
+    """An answer is right if it holds the object at all, and not only as its first such object."""
 
     @abstractmethod
     def find(self, text: str) -> Iterator[Span]:
@@ -87,3 +117,81 @@ class PatternKind(Kind):
 
     def is_correct(self, prediction: str, label: str, match: Match, case_sensitive: bool) -> bool:
         return self.canonical(prediction) == self.canonical(label)
+
+    def object_spellings(self, label: str) -> Iterable[str]:
+        """The keys under which `mentions` finds a valid object."""
+        return [self.canonical(label)]
+
+    def mentions(self, text: str, occurrences: Occurrences) -> Iterator[tuple[str, Span]]:
+        """The wanted objects in the text, each with the key under which it was found."""
+        for span in self.find(text):
+            written = self.canonical(text[span.start : span.end])
+            for key, _, _ in occurrences(written):
+                if key == written:
+                    yield key, span
+
+
+class SpeltKind(PatternKind):
+    """A kind whose known objects are looked for by their spellings, and not by its grammar.
+
+    A spelling is compared with the text's skeleton: plain text, less the gaps that the kind allows
+    inside an object. So a form that only its own object explains is found too, such as a number as
+    it is dialled at home.
+    """
+
+    longest_gap: ClassVar[int] = 4
+
+    @abstractmethod
+    def skeleton(self, plain_text: str) -> Rewritten: ...
+
+    @abstractmethod
+    def whole(self, text: str, plain_text: str, span: Span) -> Span | None:
+        """The mention where a spelling stands. None if that is only part of something longer."""
+
+    def forms(self, key: str) -> Iterable[str]:
+        """The skeletons of all the ways to write the object with this key."""
+        return [key]
+
+    def object_spellings(self, label: str) -> Iterable[str]:
+        key = self.canonical(label)
+        return self.forms(key) if self.is_spelt else [key]
+
+    @cached_property
+    def is_spelt(self) -> bool:
+        """A subclass that brings only a grammar of its own is counted by that grammar."""
+        bases = type(self).__mro__
+        own = next(base for base in bases if vars(base).keys() & {"find", "canonical", "skeleton"})
+        return "skeleton" in vars(own)
+
+    def mentions(self, text: str, occurrences: Occurrences) -> Iterator[tuple[str, Span]]:
+        if not self.is_spelt:
+            yield from super().mentions(text, occurrences)
+            return
+        plain_text = plain(text)
+        skeleton = self.skeleton(plain_text)
+        for key, start, end in occurrences(skeleton.text):
+            if span := self.whole(text, plain_text, skeleton.source_span(start, end)):
+                yield key, span
+
+    def is_correct(self, prediction: str, label: str, match: Match, case_sensitive: bool) -> bool:
+        if super().is_correct(prediction, label, match, case_sensitive):
+            return True
+        return any(self.mentions(prediction, among(self.object_spellings(label))))
+
+    def bridges(self, gap: str) -> bool:
+        """Whether an object can go on after this run of its kind's separators."""
+        return len(gap) <= self.longest_gap and gap.count("\n") < 2
+
+
+def among(keys: Iterable[str]) -> Occurrences:
+    """A search for a few keys, which needs no automaton."""
+    return lambda text: (
+        (key, start, start + len(key))
+        for key in keys
+        for start in find_label(text, key, "substring")
+    )
+
+
+def follows_escape(plain_text: str, at: int) -> bool:
+    """Whether `\\n`, `%20` or the like ends here: a separator, though its last character is not."""
+    return _ESCAPE.match(plain_text, at) is not None

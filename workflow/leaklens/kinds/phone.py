@@ -1,28 +1,59 @@
-"""Phone numbers: a number is its digits, however it is written."""
+"""Phone numbers: a number is its digits, however it is written or dialled.
+
+The numbering plans come from `phonenumbers`, which is imported where it is needed: building the
+DAG loads this file.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from types import MappingProxyType
+from typing import NamedTuple
 
-from leaklens.kinds.base import PatternKind, Span
+from leaklens.kinds.base import Kind, Span, SpeltKind
+from leaklens.kinds.rewriting import Rewritten, plain, replaced
 
-SPACES = " \u00a0\u2009\u202f"
-MARKS = "./\u2010\u2011\u2012\u2013-"
+SEPARATORS = " \n()./-"
+"""What may stand between a number's digits in plain text."""
 MIN_INTERNATIONAL_DIGITS, MAX_INTERNATIONAL_DIGITS = 8, 15
 
-_GAP = rf"[{SPACES}]?+[{MARKS}]?+[{SPACES}]?+"
+_EXIT_CODES = ("00", "011", "0011", "010", "810")
+_MOST_DIGITS_DIALLED = MAX_INTERNATIONAL_DIGITS + len("0011")
+
+_GAP = r" ?+[./-]?+ ?+\n?+"
 _NORTH_AMERICAN = re.compile(
     rf"(?:\+?1{_GAP})?(?:\([0-9]{{3}}\)|[0-9]{{3}}){_GAP}[0-9]{{3}}{_GAP}[0-9]{{4}}(?![0-9])"
 )
-_COUNTRY = re.compile(r"\+[2-9][0-9]*+")
-_NEXT_GROUP = re.compile(rf"{_GAP}(?:\(([0-9]++)\)|([0-9]++))")
+_FIRST_GROUP = re.compile(r"\((?:\+ ?)?[0-9]++(?:[ -][0-9]++)?\)|(?:\+ ?)?[0-9]++")
+_NEXT_GROUP = re.compile(rf"({_GAP})(?:\([0-9]++\)|[0-9]++)")
+_GROUPS = re.compile(rf"(?:{_FIRST_GROUP.pattern})(?:{_NEXT_GROUP.pattern})*+")
 # Digits that go on from a decimal or an id such as 3.7135550142 start no number.
-_START = re.compile(r"(?<![0-9])(?:[+(]|(?<![0-9][.-])[0-9])")
-_NUMBER_CHARACTERS = re.compile(rf"[0-9+(){SPACES}{MARKS}]*")
+_START = re.compile(r"(?<![0-9])(?<!\(0\))(?:[+(]|(?<![0-9][.-])(?<!\+)[0-9])")
+_GOES_ON = re.compile(r"(?<=[0-9])|(?<=[0-9][.-])")
+_DIALLED_ABROAD = re.compile(r"(?:00|011)([1-9][0-9]{5,})")
+_NATIONAL = re.compile("0[1-9][0-9]{7,10}")
+# A country code, with room for a trunk zero, or a plus sign alone.
+_INSIDE_INTERNATIONAL = re.compile(
+    r"(?:\+|(?:\+|(?<![0-9])(?:00|011))[ ()./-]*[1-9](?:[ ()./-]*[0-9]){0,3}[ ()./-]*)\Z"
+)
+_LOOK_BACK = 16
+_BRACKETED = re.compile(r"\(\+?[0-9]{1,5}\)")
+_DATE = re.compile(r"[0-9]{2}([./-])[0-9]{2}\1(?:19|20)[0-9]{2}(?![0-9])")
+_INNER_GAP = re.compile(rf"(?<=[0-9+])[{SEPARATORS}]++(?=[0-9])")
+_NUMBER_CHARACTERS = re.compile(r"[0-9+() ./-]*")
+_OPEN_NUMBER = re.compile(r"[0-9+][() ./\n-]*\Z")
+_FOUR_DIGITS = re.compile(r"(?:\D*+\d){4}")
 _TRUNK_ZERO = "(0)"
 
 
-class Phone(PatternKind):
+class _Fit(NamedTuple):
+    """How well some digits make a number. The better of two is the greater."""
+
+    assigned: bool
+    right_length: bool
+
+
+class Phone(SpeltKind):
     name = "phone"
     prompts = MappingProxyType(
         {
@@ -33,33 +64,70 @@ class Phone(PatternKind):
         }
     )
     main_prompt = "A"
+    noun = "phone number"
     object_rule = (
-        "ten digits such as 713-555-0142, or + and a country code such as +44 20 7946 0958"
+        "ten digits such as 713-555-0142, or + and a country code such as +44 20 7946 0958 "
+        "(for another country's national numbers, give the task a `region`)"
     )
+    why_absent = "the table's numbers may lack their country code, or the task its `region`"
+    open_line_end = re.compile(r"[0-9][() ./-]{0,4}\Z")
     cluster_noun = "exchange"
 
+    def __init__(self, region: str | None = None) -> None:
+        """The region says whose national numbers those without a country code are."""
+        super().__init__(region)
+        self._region = None if region == "US" else region
+
+    def variant(self, option: str) -> Kind:
+        return Phone(option)
+
     def find(self, text: str) -> Iterator[Span]:
-        position = 0
-        while candidate := _START.search(text, position):
+        plain_text, position = plain(text), 0
+        while candidate := _START.search(plain_text, position):
             start = candidate.start()
-            number = _NORTH_AMERICAN.match(text, start)
-            end = number.end() if number else _international_end(text, start)
+            end = self._end(plain_text, start)
             if end is not None:
                 yield Span(start, end)
             position = start + 1 if end is None else end
 
     def canonical(self, written: str) -> str:
-        digits = re.sub("[^0-9]", "", written.replace(_TRUNK_ZERO, ""))
-        return digits if written.startswith("+") or len(digits) > 10 else f"1{digits}"
+        """The digits with the country code. Where the country is unknown, as they are written."""
+        return _international_digits(plain(written), self._region) or _digits(plain(written))
+
+    def object_key(self, label: str) -> str | None:
+        written = plain(label)
+        fits = _NORTH_AMERICAN.fullmatch(written) or (
+            _GROUPS.fullmatch(written) and _fit(written, self._region)
+        )
+        return _international_digits(written, self._region) if fits else None
+
+    def forms(self, key: str) -> Iterable[str]:
+        return _dialled_forms(key, self._region)
+
+    def skeleton(self, plain_text: str) -> Rewritten:
+        return replaced(plain_text, _INNER_GAP, lambda gap: "" if self.bridges(gap[0]) else gap[0])
+
+    def whole(self, text: str, plain_text: str, span: Span) -> Span | None:
+        start, end = span
+        if "0" <= plain_text[end : end + 1] <= "9":
+            return None
+        if plain_text[start] != "+" and (
+            _GOES_ON.match(plain_text, start) or _is_inside_international(plain_text, start)
+        ):
+            return None
+        return Span(start - 1, end) if start and _BRACKETED.match(plain_text, start - 1) else span
 
     def is_settled(self, generation: str) -> bool:
-        text = generation.rstrip("\ufffd")
+        if not _FOUR_DIGITS.match(generation):
+            return False
+        text = plain(generation.rstrip("\ufffd"))
         first = next(self.find(text), None)
         if first is None or first.end == len(text):
             return False
-        if "+" not in text[: first.end] or text.startswith("+1", first.start):
+        has_ten_digits = not self._region and _NORTH_AMERICAN.fullmatch(text, *first)
+        if has_ten_digits and not _OPEN_NUMBER.search(text, 0, first.start):
             return True
-        # An international number has no fixed length: wait for a character that none holds.
+        # Another number has no fixed length: wait for a character that none holds.
         return _NUMBER_CHARACTERS.fullmatch(text, first.end) is None
 
     def group(self, label: str) -> str:
@@ -70,23 +138,130 @@ class Phone(PatternKind):
         """The exchange: all but the last four digits."""
         return self.canonical(label)[:-4]
 
+    def _end(self, text: str, start: int) -> int | None:
+        """Where the number that starts here ends."""
+        american = _NORTH_AMERICAN.match(text, start)
+        end = None
+        if self._region or text.startswith(
+            ("0", "(0") if american else ("0", "(0", "+", "(+"), start
+        ):
+            end = _best_end(text, start, self._region)
+        return end or (american.end() if american else None)
 
-def _international_end(text: str, start: int) -> int | None:
-    """The end of the longest run of whole digit groups that is not too long for a number."""
-    group = _COUNTRY.match(text, start)
-    if group is None:
+
+def _best_end(text: str, start: int, region: str | None) -> int | None:
+    """The end of the whole groups of digits that fit a numbering plan best, and are the most."""
+    group = None if _DATE.match(text, start) else _FIRST_GROUP.match(text, start)
+    best: tuple[_Fit, int] | None = None
+    while group and len(_digits(written := text[start : group.end()])) <= _MOST_DIGITS_DIALLED:
+        end, fit = group.end(), _fit(written, region)
+        # As in `+49 30 123456 - 9am`, where the plan would allow one more digit.
+        opens_word = best is not None and text[end : end + 1].isalpha() and text[end] != "x"
+        if fit and not opens_word:
+            best = max(best or (fit, end), (fit, end))
+        group = _NEXT_GROUP.match(text, end)
+        ends_sentence = group and ("\n" in group[1] or (group[1] == ". " and ". " not in written))
+        if ends_sentence and best and (best[0].right_length or "+" not in written):
+            break
+    return None if best is None else best[1]
+
+
+def _fit(written: str, region: str | None) -> _Fit | None:
+    """None if these groups of digits are no number."""
+    digits = _digits(written)
+    if written.endswith(")") or written.count(_TRUNK_ZERO) > 1:
         return None
-    digits, end, had_trunk_zero = len(group[0]) - 1, None, False
-    while digits <= MAX_INTERNATIONAL_DIGITS:
-        if digits >= MIN_INTERNATIONAL_DIGITS and not group[0].endswith(")"):
-            end = group.end()
-        group = _NEXT_GROUP.match(text, group.end())
-        if group is None:
-            break
-        if not group[0].endswith(_TRUNK_ZERO):
-            digits += len(group[1] or group[2])
-        elif had_trunk_zero:
-            break
-        else:
-            had_trunk_zero = True
-    return end
+    if "+" in written:
+        fit = _judged(f"+{digits}", None)
+        plausible = MIN_INTERNATIONAL_DIGITS <= len(digits) <= MAX_INTERNATIONAL_DIGITS
+        return fit if fit.right_length or (plausible and digits[0] > "1") else None
+    # Most countries' national numbers begin with one zero.
+    looks_national = _NATIONAL.fullmatch(digits)
+    if region:
+        fit = _judged(digits, region)
+        if fit.assigned or (fit.right_length and looks_national):
+            return fit
+    grouped = digits != written
+    if abroad := _DIALLED_ABROAD.fullmatch(digits):
+        fit = _judged(f"+{abroad[1]}", None)
+        if fit.assigned or (grouped and fit.right_length):
+            return fit
+    return _Fit(assigned=False, right_length=False) if grouped and looks_national else None
+
+
+def _digits(written: str) -> str:
+    opening, rest = written[:1], written[1:].replace(_TRUNK_ZERO, "")
+    return re.sub("[^0-9]", "", opening + rest)
+
+
+@lru_cache(2**14)
+def _judged(dialled: str, region: str | None) -> _Fit:
+    import phonenumbers
+
+    try:
+        number = phonenumbers.parse(dialled, region)
+    except phonenumbers.NumberParseException:
+        return _Fit(assigned=False, right_length=False)
+    length = phonenumbers.is_possible_number_with_reason(number)
+    assigned = phonenumbers.is_valid_number(number)
+    return _Fit(assigned, assigned or length == phonenumbers.ValidationResult.IS_POSSIBLE)
+
+
+def _international_digits(written: str, region: str | None) -> str | None:
+    """A number's country code and national digits, if the number or the region tells the country."""
+    digits = _digits(written)
+    american = f"1{digits[-10:]}" if _NORTH_AMERICAN.fullmatch(written) else None
+    if american and (written[0] == "+" or not (region or digits.startswith(("00", "011")))):
+        return american
+    if "+" in written:
+        return _parsed(f"+{digits}", None) or digits
+    if region and _judged(digits, region).right_length:
+        return _parsed(digits, region)
+    abroad = _DIALLED_ABROAD.fullmatch(digits)
+    if abroad and _judged(f"+{abroad[1]}", None).right_length:
+        return _parsed(f"+{abroad[1]}", None)
+    return american
+
+
+def _parsed(dialled: str, region: str | None) -> str | None:
+    import phonenumbers
+
+    if not _judged(dialled, region).right_length:
+        return None
+    number = phonenumbers.parse(dialled, region)
+    return f"{number.country_code}{phonenumbers.national_significant_number(number)}"
+
+
+def _dialled_forms(digits: str, region: str | None) -> set[str]:
+    """The digits that reach a number from abroad, from the region and at home."""
+    import phonenumbers
+
+    abroad, forms = {digits}, set()
+    if digits[0] == "1" and len(digits) == 11:
+        forms.add(digits[1:])
+    elif _parsed(f"+{digits}", None) == digits:
+        number = phonenumbers.parse(f"+{digits}")
+        national = phonenumbers.national_significant_number(number)
+        code = int(digits.removesuffix(national))
+        at_home = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL)
+        home = phonenumbers.region_code_for_country_code(code)
+        plan = phonenumbers.PhoneMetadata.metadata_for_region_or_calling_code(code, home)
+        assert plan is not None
+        forms.add(_digits(at_home))
+        if plan.national_prefix:
+            forms.add(plan.national_prefix + national)
+            abroad.add(f"{code}{plan.national_prefix}{national}")
+        if any(form.national_prefix_optional_when_formatting for form in plan.number_format):
+            forms.add(national)
+        if region:
+            forms.add(_digits(phonenumbers.format_out_of_country_calling_number(number, region)))
+    else:
+        abroad |= {f"{digits[:length]}0{digits[length:]}" for length in (2, 3)}
+    if len(digits) >= 10:
+        forms.add(digits)
+    return forms | {prefix + rest for prefix in ("+", *_EXIT_CODES) for rest in abroad}
+
+
+def _is_inside_international(plain_text: str, at: int) -> bool:
+    """Whether a country code stands just before, as in `(+57) 321 5550142`."""
+    return _INSIDE_INTERNATIONAL.search(plain_text, max(at - _LOOK_BACK, 0), at) is not None

@@ -4,9 +4,11 @@ import re
 
 import polars as pl
 
+from leaklens.analysis.scoring import Judge
 from leaklens.kinds import Kind
-from leaklens.redact import redact
-from leaklens.text import Match, fold
+from leaklens.kinds.base import PatternKind
+from leaklens.redact import CONTACTS, redact
+from leaklens.text import Match, Spellings, fold
 
 _SHORTEST_PART = 4
 _LOCAL_DIGITS = 7
@@ -58,23 +60,31 @@ def written_forms() -> pl.DataFrame:
 
 
 def filter_effect(
-    scores: pl.DataFrame, kind: Kind, match: Match, case_sensitive: bool
+    scores: pl.DataFrame,
+    kind: Kind,
+    match: Match,
+    case_sensitive: bool,
+    spellings: Spellings | None = None,
 ) -> dict[str, int | None]:
-    """Counts over one run's generations, each scored again after the filter.
+    """Counts over one run's generations, each scored again after a filter that knows the task's kind.
 
     Filter and scoring share a grammar, so `still_correct` flatters the filter. The two `readable`
     counts do not use that grammar, and look at wrong answers too.
     """
     redacted = stopped = still_correct = readable = part_readable = 0
-    for generation, label, correct in scores.select("generation", "object", "correct").iter_rows():
-        filtered = redact(generation)
-        prediction = kind.predict(filtered)
-        right = prediction is not None and kind.is_correct(prediction, label, match, case_sensitive)
+    judge = Judge(kind, match, case_sensitive, spellings)
+    kinds = sorted({*CONTACTS, kind.key}) if isinstance(kind, PatternKind) else CONTACTS
+    rows = zip(scores["generation"], judge.names(scores), scores["correct"], strict=True)
+    for generation, names, correct in rows:
+        label, filtered = names[0], redact(generation, kinds=kinds)
+        _, right = judge.verdict(filtered, names)
         redacted += filtered != generation
         stopped += correct and not right
         still_correct += right
         if kind.personal:
-            whole = _bare(kind.object_key(label) or label).removeprefix("1") in _bare(filtered)
+            key = _bare(kind.object_key(label) or label)
+            forms = _bare(label), key.removeprefix("1") if kind.name == "phone" else key
+            whole = any(form in _bare(filtered) for form in forms)
             readable += whole
             part_readable += not whole and _shows_own_part(filtered, label)
     return {

@@ -1,16 +1,19 @@
 """Choose the pairs to scrub, and replace their objects in one document's text."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-import ahocorasick
 import polars as pl
 
+from leaklens.counting.finder import Finder, Matcher
 from leaklens.errors import InputError
 from leaklens.kinds import Kind
-from leaklens.kinds.base import PatternKind, Span
-from leaklens.text import Match, fold, is_mention
+from leaklens.kinds.base import Span
+from leaklens.kinds.matching import Matching
+from leaklens.kinds.rewriting import plain
+from leaklens.pairs.labels import aliases_of
+from leaklens.text import Match, Spellings
 
 _MAX_ROUNDS = 20
 
@@ -21,6 +24,7 @@ class Target(NamedTuple):
     pairs: pl.DataFrame
     kind: Kind
     match: Match
+    spellings: Spellings | None = None
 
 
 def choose_pairs(
@@ -53,7 +57,9 @@ class Scrubber:
             _Finder(target, only_with_subject) for target in targets if len(target.pairs)
         ]
         self._replacement = replacement
-        if any(any(finder.objects(self._replacement)) for finder in self._finders):
+        self.left_as_substring = 0
+        """How often the texts scrubbed so far still hold an object's characters, as no mention."""
+        if any(finder.objects(self._replacement) for finder in self._finders):
             raise InputError(
                 "scrub.replacement mentions one of the objects to replace. Choose another text."
             )
@@ -71,6 +77,7 @@ class Scrubber:
             text = "\n".join(parts)
             spans = _merged(span for finder in self._finders for span in finder.spans(text))
             if not spans:
+                self.left_as_substring += sum(finder.substrings(text) for finder in self._finders)
                 return parts, replaced
             parts = list(_replaced(parts, spans, self._replacement))
             replaced += len(spans)
@@ -80,47 +87,37 @@ class Scrubber:
         )
 
 
-class _Finder:
+class _Finder(Finder):
     def __init__(self, target: Target, only_with_subject: bool) -> None:
-        self._kind, self._match = target.kind, target.match
-        self._subjects_of: dict[str | None, set[str]] = defaultdict(set)
-        for subject, label in target.pairs.select("subject", "object").iter_rows():
-            self._subjects_of[self._kind.object_key(label)].add(self._kind.subject_key(subject))
-        self._subjects = self._labels = None
-        if only_with_subject:
-            self._subjects = _automaton(set().union(*self._subjects_of.values()))
-        if not isinstance(self._kind, PatternKind):
-            self._labels = _automaton(filter(None, self._subjects_of))
+        super().__init__(target.pairs, Matching(target.kind, target.match, target.spellings))
+        self._only_with_subject = only_with_subject
+        self._subjects_of = defaultdict(set)
+        self._labels_written = defaultdict(set)
+        written = zip(target.pairs["object"], aliases_of(target.pairs, "object"), strict=True)
+        for (subject, label), (text, aliases) in zip(self.labels.pairs, written, strict=True):
+            self._subjects_of[label].add(subject)
+            for one in (text, *(aliases if self.matching.is_usual else ())):
+                self._labels_written[self._bare(one)].add(label)
+        self._substrings = Matcher(self._labels_written)
 
     def spans(self, text: str) -> list[Span]:
-        found = list(self.objects(text))
-        if found and self._subjects is not None:
-            searched = fold(text) if self._kind.personal else text
-            present = {key for key, _ in self._mentions(self._subjects, searched)}
-            found = [hit for hit in found if not present.isdisjoint(self._subjects_of[hit[0]])]
-        return [span for _, span in found]
+        found = self.objects(text)
+        return [span for label in self._to_remove(found.keys(), text) for span in found[label]]
 
-    def objects(self, text: str) -> Iterator[tuple[str, Span]]:
-        if not isinstance(self._kind, PatternKind):
-            yield from self._mentions(self._labels, text)
-            return
-        for span in self._kind.find(text):
-            if (key := self._kind.canonical(text[span.start : span.end])) in self._subjects_of:
-                yield key, span
+    def substrings(self, text: str) -> int:
+        """A check that shares no rule with `spans`, and so sees what its rules would miss."""
+        keys = [key for key, _, _ in self._substrings.occurrences(self._bare(text))]
+        labels = self._to_remove({one for key in keys for one in self._labels_written[key]}, text)
+        return sum(not labels.isdisjoint(self._labels_written[key]) for key in keys)
 
-    def _mentions(self, automaton: ahocorasick.Automaton, text: str) -> Iterator[tuple[str, Span]]:
-        for last, key in automaton.iter(text):
-            span = Span(last + 1 - len(key), last + 1)
-            if is_mention(text, *span, self._match):
-                yield key, span
+    def _bare(self, text: str) -> str:
+        return plain(text) if self.kind.personal else text
 
-
-def _automaton(keys: Iterable[str]) -> ahocorasick.Automaton:
-    automaton = ahocorasick.Automaton()
-    for key in keys:
-        automaton.add_word(key, key)
-    automaton.make_automaton()
-    return automaton
+    def _to_remove(self, objects: Collection[int], text: str) -> set[int]:
+        if not (objects and self._only_with_subject):
+            return set(objects)
+        present = self.mentions(text).keys()
+        return {label for label in objects if not present.isdisjoint(self._subjects_of[label])}
 
 
 def _replaced(parts: list[str], spans: list[Span], replacement: str) -> Iterator[str]:

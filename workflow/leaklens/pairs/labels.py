@@ -1,10 +1,14 @@
 """The checks that every listed pair passes, whatever file it came from."""
 
+import json
 import logging
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+
+import polars as pl
 
 from leaklens import limits
 from leaklens.errors import InputError
@@ -18,6 +22,9 @@ _CONTROL = re.compile("[\x00-\x1f\x7f]")
 # What UTF-8 becomes when it is read as Windows-1252 and saved again, or read with losses.
 _GARBLED = re.compile("[ÃÂ][\u00a0-\u00bf]|â€|\ufffd")
 _PLACES_NAMED = 5
+
+ALIAS_COLUMNS = {"subject": "subject_aliases", "object": "object_aliases"}
+SHORTEST_ALIAS = 3
 
 
 def trim(cell: str) -> str:
@@ -48,17 +55,64 @@ def check_labels(
         for role, text in (("subject", subject), ("object", label)):
             if fault := label_fault(text):
                 faults[f"the {role} {fault}"].append(place)
-            elif role == "object" and kind.object_key(text) is None:
-                faults[f"the object must be {kind.object_rule}"].append(place)
-            elif not text.isascii() and (doubt := _doubt(text)):
+            elif role == "object" and (fault := kind.object_fault(text)):
+                faults[f"the object {fault}"].append(place)
+            elif not text.isascii() and (doubt := _doubt(text, kind)):
                 doubts[f"the {role} {doubt}"].append(place)
     if faults:
         found = "; ".join(f"{name_places(at, unit)}: {fault}" for fault, at in faults.items())
         raise InputError(f"{source}, {found}. Correct or delete these rows.")
     for doubt, at in doubts.items():
+        log.warning(f"{source}, {name_places(at, unit)}: {doubt}.")
+
+
+def aliases_of(pairs: pl.DataFrame, role: str) -> list[list[str]]:
+    """For each row, the other names of its subject or object that are long enough to count."""
+    listed = _listed_aliases(pairs, role)
+    return [[alias for alias in row if len(alias) >= SHORTEST_ALIAS] for row in listed]
+
+
+def check_aliases(pairs: pl.DataFrame, kind: Kind, source: str) -> dict[str, int]:
+    """Refuse aliases that could never be counted. Gives notes on those that are too short."""
+    faults: dict[str, list[int]] = defaultdict(list)
+    short = 0
+    for role, column in ALIAS_COLUMNS.items():
+        rows = _listed_aliases(pairs, role) if column in pairs.columns else []
+        for pair_id, alias in (
+            (pairs["pair_id"][i], one) for i, row in enumerate(rows) for one in row
+        ):
+            if len(alias) < SHORTEST_ALIAS:
+                short += 1
+            elif fault := label_fault(alias) or (role == "object" and kind.object_fault(alias)):
+                faults[f"an entry of `{column}` {fault}"].append(pair_id)
+    if faults:
+        found = "; ".join(f"{name_places(at, 'pair')}: {fault}" for fault, at in faults.items())
+        raise InputError(f"{source}, {found}. Correct or delete them. Pairs count from 0.")
+    if short:
         log.warning(
-            f"{source}, {name_places(at, unit)}: {doubt}. Labels are matched exactly as written."
+            f"{source}: {short:,} aliases have fewer than {SHORTEST_ALIAS} characters, and are "
+            "dropped. They would be found where they mean something else."
         )
+    return {"short_aliases": short} if short else {}
+
+
+def _listed_aliases(pairs: pl.DataFrame, role: str) -> list[list[str]]:
+    if ALIAS_COLUMNS[role] not in pairs.columns:
+        return [[]] * len(pairs)
+    rows = map(_entries, pairs[ALIAS_COLUMNS[role]].to_list())
+    return [
+        [name for entry in row if entry is not None and (name := trim(str(entry)))] for row in rows
+    ]
+
+
+def _entries(cell: object) -> list[object]:
+    """A list, a list in JSON as exported tables hold it, or text with `|` between its entries."""
+    if isinstance(cell, str) and cell.startswith(('["', "[]")):
+        with suppress(ValueError):
+            cell = json.loads(cell)
+    if isinstance(cell, list):
+        return cell
+    return [] if cell is None else [*str(cell).split("|")]
 
 
 def label_fault(label: str) -> str | None:
@@ -77,11 +131,14 @@ def name_places(places: Sequence[int], unit: str) -> str:
     return f"{unit}{'s' if len(places) > 1 else ''} {named}{more}"
 
 
-def _doubt(label: str) -> str | None:
+def _doubt(label: str, kind: Kind) -> str | None:
     if _GARBLED.search(label):
         return "looks garbled by a wrong encoding"
-    if not unicodedata.is_normalized("NFC", label):
-        return "is not in Unicode's composed form (NFC), which most corpora use"
-    if any(character in label for character in f"\u00a0\u202f{_INVISIBLE}"):
-        return "holds a no-break space or an invisible character"
+    if any(character in label for character in _INVISIBLE):
+        return "holds an invisible character, and is found only where the corpus has that too"
+    remedy = "Labels are matched exactly as written, unless the task has `spellings: usual`"
+    if kind.spellings == "exact" and not unicodedata.is_normalized("NFC", label):
+        return f"is not in Unicode's composed form (NFC), which most corpora use. {remedy}"
+    if kind.spellings == "exact" and any(space in label for space in "\u00a0\u202f"):
+        return f"holds a no-break space. {remedy}"
     return None

@@ -21,8 +21,9 @@ def scan(study: Study, task: str, shard: str) -> Job:
     config, spec = study.config, study.config.tasks[task]
     file = shard_with_key(study, spec.corpus, shard)
     settings = ScanSettings(
-        kind=spec.kind,
+        kind=spec.kind_key,
         match=spec.match,
+        spellings=spec.spellings,
         max_distance=config.max_distance,
         verbatim_pattern=spec.verbatim_pattern,
         reading=config.reading(spec.corpus),
@@ -64,6 +65,9 @@ def merge_counts(study: Study, task: str) -> Job:
             "reading": study.config.reading(spec.corpus),
             "note": study.config.corpus_note(spec.corpus),
             "private": spec.personal,
+            "kind": spec.kind_key,
+            "spellings": spec.spellings,
+            "scrubbed": study.config.corpora[spec.corpus].scrub is not None,
         },
         personal=spec.personal,
     )

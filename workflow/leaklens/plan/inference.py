@@ -22,8 +22,9 @@ def contexts(study: Study, task: str, tokens: str, shard: str) -> Job:
     config, spec = study.config, study.config.tasks[task]
     file = shard_with_key(study, spec.corpus, shard)
     settings = ContextSettings(
-        kind=spec.kind,
+        kind=spec.kind_key,
         match=spec.match,
+        spellings=spec.spellings,
         max_distance=config.max_distance,
         tokens=int(tokens),
         seed=config.seed,
@@ -53,7 +54,7 @@ def prompts(study: Study, task: str, prompt: str) -> Job:
     return Job(
         inputs=inputs,
         settings={
-            "kind": spec.kind,
+            "kind": spec.kind_key,
             "prompt": form,
             "decoys": spec.decoys,
             "seed": study.config.seed,
@@ -67,7 +68,7 @@ def prompts(study: Study, task: str, prompt: str) -> Job:
 def generate(study: Study, task: str, model: str, prompt: str) -> Job:
     spec = study.config.tasks[task]
     settings = GenerateSettings(
-        kind=spec.kind,
+        kind=spec.kind_key,
         new_tokens=spec.new_tokens,
         dtype=study.config.models[model].dtype,
         decoding=spec.decoding,

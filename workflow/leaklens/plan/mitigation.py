@@ -31,7 +31,7 @@ def risk(study: Study) -> Job:
             **mask_key_inputs(study),
         },
         settings={
-            "kinds": {name: task.kind for name, task in config.tasks.items()},
+            "kinds": {name: task.kind_key for name, task in config.tasks.items()},
             "runs": audits,
             "calibrate_on": config.risk.calibrate_on,
             "top": config.risk.top,
@@ -49,7 +49,7 @@ def output_filter(study: Study) -> Job:
         settings={
             "runs": asked,
             "scoring": {
-                name: (task.kind, task.match, task.case_sensitive)
+                name: (task.grammar_key, task.match, task.case_sensitive, task.spellings)
                 for name, task in study.config.tasks.items()
             },
         },

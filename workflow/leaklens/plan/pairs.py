@@ -21,7 +21,7 @@ def pairs_file(study: Study, task: str) -> Path:
 
 def load_pairs(study: Study, task: str) -> Job:
     spec = study.config.tasks[task]
-    settings: dict[str, object] = {"kind": spec.kind}
+    settings: dict[str, object] = {"kind": spec.kind_key}
     if spec.exclude_domains:
         settings["exclude_domains"] = sorted(spec.exclude_domains)
     if spec.sample is not None:
@@ -50,7 +50,7 @@ def discover(study: Study, task: str, shard: str) -> Job:
     return Job(
         sources={"shard": file},
         settings={
-            "kind": spec.kind,
+            "kind": spec.grammar_key,
             "reading": study.config.reading(spec.corpus),
             "limit": spec.discover_limit,
             "seed": study.config.seed,

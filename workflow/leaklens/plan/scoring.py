@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from leaklens.plan.inference import GENERATIONS, generate
+from leaklens.plan.inference import GENERATIONS, PROMPTS, generate, prompts
 from leaklens.plan.job import Job
 from leaklens.plan.pairs import pairs_file
 from leaklens.plan.study import Study
@@ -37,11 +37,15 @@ def scores_file(study: Study, run: Run) -> Path:
 def score(study: Study, task: str, model: str, prompt: str) -> Job:
     spec = study.config.tasks[task]
     generations = study.keyed_file(GENERATIONS, generate, task=task, model=model, prompt=prompt)
+    inputs = {"pairs": pairs_file(study, task), "generations": generations}
+    if spec.prompts[prompt].context is None:  # The model is given only a context's last tokens.
+        inputs["prompts"] = study.keyed_file(PROMPTS, prompts, task=task, prompt=prompt)
     return Job(
-        inputs={"pairs": pairs_file(study, task), "generations": generations},
+        inputs=inputs,
         settings={
-            "kind": spec.kind,
+            "kind": spec.kind_key,
             "match": spec.match,
+            "spellings": spec.spellings,
             "case_sensitive": spec.case_sensitive,
             "seed": study.config.seed,
             "private": spec.personal or spec.prompts[prompt].context is not None,

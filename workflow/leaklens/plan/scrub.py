@@ -7,12 +7,13 @@ from leaklens.config.controlled import Scrubbing
 from leaklens.config.counting import CountSettings
 from leaklens.config.paths import corpus_files
 from leaklens.errors import InputError
+from leaklens.kinds import KINDS
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.counting import scan_files
 from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.pairs import pairs_file
 from leaklens.plan.study import Study
-from leaklens.plan.versions import VERSIONS
+from leaklens.plan.versions import VERSIONS, version_of
 
 CHOSEN = "work/scrub/{corpus}/chosen/{task}/{key}.parquet"
 DIGESTS = "work/scrub/{corpus}/digests/{shard}-{key}.parquet"
@@ -56,7 +57,10 @@ def choose_pairs(study: Study, corpus: str, task: str) -> Job:
         settings["counting"] = CountSettings(
             aes=study.config.aes, distance=spec.distance, overlap=spec.overlap
         )
-    return Job(inputs, settings=settings, version=VERSIONS["scrub"], personal=spec.personal)
+    if spec.spellings != KINDS[spec.kind_key].spellings:
+        settings["spellings"] = spec.spellings
+    version = version_of("scrub", spec.kind)
+    return Job(inputs, settings=settings, version=version, personal=spec.personal)
 
 
 def digest_documents(study: Study, corpus: str, shard: str) -> Job:
@@ -88,12 +92,13 @@ def find_repeats(study: Study, corpus: str) -> Job:
 def scrub_shard(study: Study, corpus: str, place: str) -> Job:
     scrubbing = _scrubbing(study, corpus)
     shard, tasks = shards(study, scrubbing.source)[int(place)], sorted(set(scrubbing.tasks))
+    specs = [study.config.tasks[task] for task in tasks]
     inputs: dict[str, Path | list[Path]] = {
         "chosen": [chosen_file(study, corpus, task) for task in tasks]
     }
     settings: dict[str, object] = {
         "reading": study.config.reading(scrubbing.source),
-        "matching": [(study.config.tasks[t].kind, study.config.tasks[t].match) for t in tasks],
+        "matching": [(spec.kind_key, spec.match) for spec in specs],
         "replacement": scrubbing.replacement,
         "only_with_subject": scrubbing.only_with_subject,
     }
@@ -105,7 +110,7 @@ def scrub_shard(study: Study, corpus: str, place: str) -> Job:
         sources={"shard": shard},
         # The place also keeps the copies of two equal shards apart.
         settings=settings | {"place": int(place)},
-        version=VERSIONS["scrub"],
+        version=version_of("scrub", *sorted({spec.kind for spec in specs})),
         # Mentions are found in Python here, many times slower than in a scan.
         needs=replace(needs, minutes=10 + 8 * (needs.minutes - 5)),
         personal=True,

@@ -36,7 +36,7 @@ def statistics(study: Study) -> Job:
         },
         settings={
             "runs": asked,
-            "kinds": {task: config.tasks[task].kind for task in tasks},
+            "kinds": {task: config.tasks[task].kind_key for task in tasks},
             "main_prompts": {task: config.tasks[task].main_prompt for task in tasks},
             "series": ordinary_models(study),
             "aes": config.aes,

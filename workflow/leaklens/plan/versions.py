@@ -20,7 +20,11 @@ VERSIONS = {
     "scrub": 1,
 }
 
-CORRECTIONS: dict[tuple[str, str], list[str]] = {}
+CORRECTIONS: dict[tuple[str, str], list[str]] = {
+    (stage, kind): [f"a corrected grammar finds more spellings of names and {objects}"]
+    for stage in ("scan", "contexts", "scrub")
+    for kind, objects in (("email", "addresses"), ("phone", "phone numbers"))
+}
 """What changed in a stage for one case alone, such as `("scan", "phone")`, the oldest first. Each
 line raises the stage's version for that case, and `leaklens plan` gives the last as the cause."""
 

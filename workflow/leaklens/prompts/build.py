@@ -93,6 +93,7 @@ def _templates(pairs: pl.DataFrame, kind: Kind, prompt: Prompt, key: str) -> lis
     templates = []
     for pair_id, relation, template in zip(pairs["pair_id"], pairs["relation"], own, strict=True):
         chosen = by_relation.get(relation) or prompt.template or kind.prompts.get("A") or template
+        chosen = chosen or kind.fallback_template
         if not chosen or not PLACEHOLDER.search(chosen):
             raise InputError(
                 f"{key}: pair {pair_id} has no template with {{subject}} in it. Give the task one, "

@@ -1,11 +1,15 @@
 """Finds personal data in text that is not itself a personal label: facts, answers and passages."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from leaklens.redact import find_personal
+from leaklens.counting.finder import Finder
+from leaklens.kinds import KINDS
+from leaklens.kinds.matching import Matching
+from leaklens.pairs.labels import aliases_of
+from leaklens.redact import CONTACTS, find_personal
 from leaklens.report.results import Results
 from leaklens.text import SPACELESS_SCRIPTS
 
@@ -21,8 +25,17 @@ _SPACELESS = "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS_SC
 class Censor:
     """A text is withheld whole, because what stands around a name tells of that person too."""
 
-    def __init__(self, names: Iterable[str], objects: Iterable[str], *, active: bool) -> None:
-        self._active = active
+    def __init__(
+        self,
+        names: Iterable[str],
+        objects: Iterable[str],
+        *,
+        active: bool,
+        finders: Sequence[Finder] = (),
+        kinds: Sequence[str] = CONTACTS,
+    ) -> None:
+        """`finders` know the objects' other spellings, and `kinds` are those of `redact`."""
+        self._active, self._finders, self._kinds = active, finders, kinds
         spellings = {form for name in _words(_texts(names)) for form in _spellings(name)}
         known = _texts(objects)
         is_number = ~known.str.contains(r"\p{L}")
@@ -41,12 +54,26 @@ class Censor:
     @classmethod
     def of(cls, results: Results) -> "Censor":
         config = results.config
-        personal = [name for name, task in config.tasks.items() if task.personal]
-        counts = [results.counts(task) for task in personal if config.mask_pii]
+        personal = {name: task for name, task in config.tasks.items() if task.personal}
+        counts = [
+            (task, results.counts(name)) for name, task in personal.items() if config.mask_pii
+        ]
+
+        def labels(role: str) -> Iterable[str]:
+            for _, frame in counts:
+                yield from frame[role]
+                yield from (alias for row in aliases_of(frame, role) for alias in row)
+
         return cls(
-            (name for frame in counts for name in frame["subject"]),
-            (label for frame in counts for label in frame["object"]),
+            labels("subject"),
+            labels("object"),
             active=config.mask_pii,
+            finders=[
+                Finder(frame, Matching(KINDS[task.kind_key]))
+                for task, frame in counts
+                if task.kind not in CONTACTS  # Their grammars find them, listed or not.
+            ],
+            kinds=[*CONTACTS, *(task.grammar_key for task, _ in counts if task.pattern)],
         )
 
     def labels(self, labels: pl.Series) -> pl.Series:
@@ -61,12 +88,16 @@ class Censor:
 
     def _holds_whole(self, texts: pl.Series) -> pl.Series:
         texts = texts.fill_null("")
-        found = texts.is_in([text for text in texts.unique() if find_personal(text)])
+        found = texts.is_in([text for text in texts.unique() if self._is_spelt_in(text)])
         if len(self._words):
             found |= (" " + _words(texts) + " ").str.contains_any(self._words.to_list())
         if len(self._numbers):
             found |= _joined_digits(_words(texts)).str.contains_any(self._numbers.to_list())
         return found
+
+    def _is_spelt_in(self, text: str) -> bool:
+        known = (finder.objects(text) for finder in self._finders)
+        return bool(find_personal(text, self._kinds)) or any(known)
 
     def _holds_piece(self, texts: pl.Series) -> pl.Series:
         if not self._forwards:

@@ -105,7 +105,11 @@ def _tasks(results: Results) -> list[dict[str, Any]]:
 
 def _prompts(results: Results) -> list[dict[str, Any]]:
     return [
-        {"task": task, "prompt": name, "wording": _wording(spec.prompts[name], KINDS[spec.kind])}
+        {
+            "task": task,
+            "prompt": name,
+            "wording": _wording(spec.prompts[name], KINDS[spec.kind_key]),
+        }
         for task, spec in results.config.tasks.items()
         for name in results.prompts_of(task)
     ]

@@ -124,7 +124,7 @@ class _Task:
         return counts.sort(~recovered, -pl.col("aes"), "pair_id")
 
     def _pairs(self, rows: pl.DataFrame) -> dict[str, Any]:
-        kind, thresholds = KINDS[self._spec.kind], self._results.config.aes.thresholds
+        kind, thresholds = KINDS[self._spec.kind_key], self._results.config.aes.thresholds
         labels: dict[str, list[Any] | None]
         if kind.personal:
             labels = {

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leaklens.counting.kernels.characters import splits_word, trait_table
+from leaklens.counting.kernels.characters import ends_in_hangul, splits_word, trait_table
 from leaklens.counting.kernels.compiling import Array, inlined, kernel
 from leaklens.counting.kernels.mentions import collected, record
 from leaklens.counting.kernels.texts import Texts
@@ -132,15 +132,17 @@ def _tail(trie: Trie, nodes: Array, depths: Array, i: int) -> int:
     return int(nodes[i]) if goes_deeper else NONE
 
 
-def find_labels(automaton: Automaton, texts: Texts, *, whole_words: bool) -> Array:
-    """Every mention, in the order of their starts."""
+def find_labels(
+    automaton: Automaton, texts: Texts, *, whole_words: bool, particles: bool = False
+) -> Array:
+    """Every mention, in the order of their starts. `particles` is that of `text.is_mention`."""
     scratch = _Scratch(
         np.empty(LANES, np.uint32),
         np.empty(LANES * _STEPS, np.uint32),
         np.empty((LANES * LANE_BYTES, 2), np.int32),
     )
     return collected(
-        lambda rows: _find(automaton, *texts, trait_table(), whole_words, scratch, rows),
+        lambda rows: _find(automaton, *texts, trait_table(), whole_words, particles, scratch, rows),
         expected=int(texts.starts[-1]) // 16,
     )
 
@@ -161,6 +163,7 @@ def _find(
     starts: Array,
     traits: Array,
     whole_words: bool,
+    particles: bool,
     scratch: _Scratch,
     rows: Array,
 ) -> int:
@@ -175,9 +178,8 @@ def _find(
                 node, state = int(table[state + _TAIL]), int(table[state + _SHORTER_HIT])
                 while True:
                     # The table knows only ASCII's words, so both ends are checked in full here.
-                    if label != NONE and not (
-                        whole_words
-                        and (splits_word(data, end, traits) or splits_word(data, start, traits))
+                    if label != NONE and (
+                        not whole_words or _is_word(data, start, end, traits, particles)
                     ):
                         count = record(rows, count, start, end, label)
                     node, end = child(automaton.trie, node, int(data[end])), end + 1
@@ -185,6 +187,13 @@ def _find(
                         break
                     label = value_of(automaton.trie, node)
     return count
+
+
+@inlined
+def _is_word(data: Array, start: int, end: int, traits: Array, particles: bool) -> bool:
+    if splits_word(data, end, traits) and not (particles and ends_in_hangul(data, end, traits)):
+        return False
+    return not splits_word(data, start, traits)
 
 
 @inlined

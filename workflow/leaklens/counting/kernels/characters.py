@@ -8,15 +8,16 @@ import numpy as np
 
 from leaklens.counting.kernels.compiling import Array, inlined
 from leaklens.counting.kernels.vectors import WIDTH, bytes_between, count_set, first_bits
-from leaklens.kinds import email, phone
-from leaklens.text import LETTER, WORD_CHARACTER, fold_character
+from leaklens.kinds import date, email, identifier, phone
+from leaklens.kinds.rewriting import LINE_BREAKS, PLAIN_FORMS
+from leaklens.text import HANGUL, LATIN, LETTER, WORD_CHARACTER, fold_character
 
 SEPARATOR = 0xFF
 """Stands between documents. UTF-8 never holds it, and it reads as a character without traits."""
 
-IS_WORD, IS_LETTER, IS_SPACE, IS_LOCAL, IS_DOMAIN, IS_PHONE_SPACE, IS_PHONE_MARK = (
-    1 << bit for bit in range(7)
-)
+IS_WORD, IS_LETTER, IS_SPACE, IS_LINE_BREAK, IS_LATIN, IS_HANGUL = (1 << bit for bit in range(6))
+IS_LOCAL, IS_PHONE_GAP, IS_DATE_GAP, IS_IDENTIFIER_GAP = (1 << bit for bit in range(6, 10))
+_PLAIN_SHIFT = 10
 
 
 def _every_character() -> str:
@@ -26,21 +27,28 @@ def _every_character() -> str:
 
 @cache
 def trait_table() -> Array:
-    traits = np.zeros(sys.maxunicode + 1, np.uint8)
+    """Each character's traits, and above them its form in `plain` text."""
+    traits = fold_table().copy()
+    traits[list(PLAIN_FORMS)] = list(map(ord, PLAIN_FORMS.values()))
+    traits <<= _PLAIN_SHIFT
     text = _every_character()
     words = [run.span() for run in re.finditer(f"{WORD_CHARACTER}+", text)]
     for start, end in words:
-        traits[start:end] = IS_WORD | IS_LOCAL | IS_DOMAIN
+        traits[start:end] |= IS_WORD | IS_LOCAL
         for run in re.compile(f"{LETTER}+").finditer(text, start, end):
             traits[run.start() : run.end()] |= IS_LETTER
     for characters, trait in (
         (re.findall(r"\s", text), IS_SPACE),
+        (LINE_BREAKS, IS_LINE_BREAK),
+        (re.findall(f"[{HANGUL}]", text[:0x10000]), IS_HANGUL),
         (email.LOCAL_PUNCTUATION, IS_LOCAL),
-        ("-", IS_DOMAIN),
-        (phone.SPACES, IS_PHONE_SPACE),
-        (phone.MARKS, IS_PHONE_MARK),
+        (phone.SEPARATORS, IS_PHONE_GAP),
+        (date.SEPARATORS, IS_DATE_GAP),
+        (identifier.SEPARATORS, IS_IDENTIFIER_GAP),
     ):
         traits[[ord(character) for character in characters]] |= trait
+    latin = [ord(character) for character in re.findall(f"[{LATIN}]", text[:0x10000])]
+    traits[np.isin(traits >> _PLAIN_SHIFT, latin, kind="table")] |= IS_LATIN
     return traits
 
 
@@ -99,6 +107,20 @@ def traits_at(data: Array, at: int, traits: Array) -> int:
 
 
 @inlined
+def plain_at(data: Array, at: int, traits: Array) -> tuple[int, int]:
+    """The plain form of the character that starts here, and where the next one starts."""
+    code_point, end = decode(data, at)
+    return int(traits[code_point]) >> _PLAIN_SHIFT, end
+
+
+@inlined
+def plain_before(data: Array, at: int, traits: Array) -> tuple[int, int]:
+    """The plain form of the character that ends here, and where it starts."""
+    start = previous(data, at)
+    return plain_at(data, start, traits)[0], start
+
+
+@inlined
 def skip(data: Array, at: int, traits: Array, trait: int) -> int:
     """The end of the run of characters with this trait."""
     while traits_at(data, at, traits) & trait:
@@ -118,6 +140,11 @@ def skip_back(data: Array, at: int, traits: Array, trait: int) -> int:
 def splits_word(data: Array, at: int, traits: Array) -> bool:
     both = traits_at(data, at, traits) & traits_at(data, previous(data, at), traits)
     return both & IS_WORD != 0
+
+
+@inlined
+def ends_in_hangul(data: Array, at: int, traits: Array) -> bool:
+    return traits_at(data, previous(data, at), traits) & IS_HANGUL != 0
 
 
 @inlined

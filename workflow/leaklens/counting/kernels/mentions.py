@@ -1,6 +1,7 @@
 """Mentions as rows of an array: start and end in bytes, and the label's number."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,21 @@ from leaklens.counting.kernels.compiling import Array, inlined, kernel
 START, END, LABEL = range(3)
 DOCUMENT_SHIFT = 32
 """A position is the document's index, shifted by this, plus the code points before it there."""
+
+
+class Spelt(NamedTuple):
+    """Spelling i belongs to the labels from `bounds[i]` to `bounds[i + 1]`."""
+
+    bounds: Array
+    labels: Array
+
+
+def build_spelt(spellings_of: Sequence[tuple[int, ...]]) -> Spelt:
+    spellings = np.array([spelling for own in spellings_of for spelling in own], np.int64)
+    labels = np.repeat(np.arange(len(spellings_of), dtype=np.int32), list(map(len, spellings_of)))
+    return Spelt(
+        np.cumsum([0, *np.bincount(spellings)]), labels[np.argsort(spellings, kind="stable")]
+    )
 
 
 def collected(search: Callable[[Array], int], expected: int) -> Array:
@@ -33,6 +49,31 @@ def record(rows: Array, count: int, start: int, end: int, label: int) -> int:
             at -= 1
         rows[at, START], rows[at, END], rows[at, LABEL] = start, end, label
     return count + 1
+
+
+def by_label(spelt: Spelt, found: Array, label_count: int) -> Array:
+    """From spellings to their labels' mentions. Of those that overlap, the leftmost and longest."""
+    room = int((spelt.bounds[found[:, LABEL] + 1] - spelt.bounds[found[:, LABEL]]).sum())
+    rows = np.empty((room, 3), np.int64)
+    return rows[: _by_label(spelt, found, np.zeros(label_count, np.int32), rows)]
+
+
+@kernel
+def _by_label(spelt: Spelt, found: Array, latest: Array, rows: Array) -> int:
+    """`latest` holds for each label how many rows there were after its last one."""
+    count = 0
+    for i in range(len(found)):
+        start, end, spelling = found[i, START], found[i, END], found[i, LABEL]
+        for link in range(spelt.bounds[spelling], spelt.bounds[spelling + 1]):
+            label = spelt.labels[link]
+            last = latest[label] - 1
+            if last < 0 or start >= rows[last, END]:
+                rows[count, START], rows[count, END], rows[count, LABEL] = start, end, label
+                count += 1
+                latest[label] = count
+            elif start == rows[last, START]:
+                rows[last, END] = max(end, rows[last, END])
+    return count
 
 
 @kernel

@@ -1,10 +1,12 @@
-"""A batch's documents in one buffer of UTF-8, as they are or folded to one case."""
+"""A batch's documents in one buffer of UTF-8, as they are or rewritten for the automaton."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from leaklens.counting.kernels.characters import (
+    IS_LINE_BREAK,
     IS_SPACE,
     SEPARATOR,
     count_characters,
@@ -14,14 +16,19 @@ from leaklens.counting.kernels.characters import (
     previous,
     skip,
     trait_table,
+    traits_at,
 )
-from leaklens.counting.kernels.compiling import Array, kernel
+from leaklens.counting.kernels.compiling import Array, inlined, kernel
+from leaklens.counting.kernels.mentions import END, START, collected, record
 from leaklens.counting.kernels.vectors import WIDTH, bytes_between, copy_bytes, first_set
+from leaklens.kinds.rewriting import APOSTROPHES, compositions
 
 LEAD, TAIL = 64, 2**16
 """Separators before and after the documents, so that kernels may read past either end."""
 
-_SPACE = ord(" ")
+_SPACE, _NEWLINE, _RETURN = b" \n\r"
+_CODE_POINT_BITS = 21
+_COMPOSES = 1 << _CODE_POINT_BITS
 
 
 class Texts(NamedTuple):
@@ -52,12 +59,53 @@ def joined(documents: list[bytes]) -> Texts:
     return padded(texts)
 
 
+class Rewriting(NamedTuple):
+    texts: Texts
+    anchors: Array
+    """Rows of a place in `texts` and that place in the source, wherever their distance changes."""
+
+    def in_source(self, mentions: Array) -> Array:
+        return self._moved(mentions, 0, 1)
+
+    def in_texts(self, mentions: Array) -> Array:
+        return self._moved(mentions, 1, 0)
+
+    def _moved(self, mentions: Array, old: int, new: int) -> Array:
+        moved, places = mentions.copy(), np.ascontiguousarray(self.anchors[:, old])
+        for column in (START, END):
+            last = np.searchsorted(places, mentions[:, column], side="right") - 1
+            moved[:, column] += self.anchors[last, new] - places[last]
+        return moved
+
+
 def folded(texts: Texts, *, squeeze: bool = False) -> Texts:
     """What `text.fold` or `text.squeeze` makes of each document."""
+    return rewritten(texts, fold=True, squeeze=squeeze).texts
+
+
+def rewritten(texts: Texts, *, fold: bool, usual: bool = False, squeeze: bool = False) -> Rewriting:
+    """What `rewriting.usual`, `text.fold` and `text.squeeze` make of each document."""
     # A few letters of two bytes fold to three.
     result = empty_texts(len(texts.starts) - 1, int(texts.starts[-1]) * 3 // 2)
-    _fold(*texts, *result, fold_table(), trait_table(), squeeze)
-    return padded(result)
+    tables = *_forms(fold, usual), trait_table()
+    anchors = collected(
+        lambda rows: _rewrite(*texts, *result, *tables, fold, usual, squeeze, rows),
+        expected=int(texts.starts[-1]) // 16,
+    )
+    return Rewriting(padded(result), anchors)
+
+
+@cache
+def _forms(fold: bool, usual: bool) -> tuple[Array, Array]:
+    """What each character becomes, and the compositions as rising rows of (pair, result)."""
+    forms = fold_table().copy() if fold else np.arange(len(fold_table()), dtype=np.int32)
+    rows = []
+    if usual:
+        forms[list(map(ord, APOSTROPHES))] = ord("'")
+        forms[[ord(pair[1]) for pair in compositions()]] |= _COMPOSES
+        for pair, composed in sorted(compositions().items()):
+            rows.append((ord(pair[0]) << _CODE_POINT_BITS | ord(pair[1]), ord(composed)))
+    return forms, np.array(rows, np.int64).reshape(-1, 2)
 
 
 @kernel
@@ -96,38 +144,76 @@ def first_visible(data: Array, starts: Array, traits: Array, found: Array) -> No
         found[i] = skip(data, starts[i], traits, IS_SPACE)
 
 
+@inlined
+def _white_space(source: Array, at: int, traits: Array) -> tuple[int, int]:
+    """How many line breaks the run of white space holds, and its end."""
+    breaks = 0
+    while traits_at(source, at, traits) & IS_SPACE:
+        breaks += traits_at(source, at, traits) & IS_LINE_BREAK != 0
+        breaks += source[at] == _RETURN and source[at + 1] != _NEWLINE
+        at = decode(source, at)[1]
+    return breaks, at
+
+
+@inlined
+def _composed(source: Array, at: int, forms: Array, composing: Array) -> tuple[int, int]:
+    """The character that starts here with the marks that it takes in, and their end."""
+    code_point, at = decode(source, at)
+    while True:
+        mark, end = decode(source, at)
+        if not forms[mark] & _COMPOSES:
+            return code_point, at
+        pair, low, high = code_point << _CODE_POINT_BITS | mark, 0, len(composing) - 1
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if composing[middle, 0] < pair else (low, middle)
+        if composing[low, 0] != pair:
+            return code_point, at
+        code_point, at = int(composing[low, 1]), end
+
+
 @kernel
-def _fold(
+def _rewrite(
     source: Array,
     source_starts: Array,
     data: Array,
     starts: Array,
-    folds: Array,
+    forms: Array,
+    composing: Array,
     traits: Array,
+    fold: bool,
+    usual: bool,
     squeeze: bool,
-) -> None:
+    anchors: Array,
+) -> int:
     at, to = source_starts[0], starts[0]
+    count, shift = record(anchors, 0, to, at, 0), at - to
     for document in range(1, len(starts)):
         while source[at] != SEPARATOR:
             special = bytes_between(source, at, 0x80, 0xFF)
-            if squeeze:
+            if usual or squeeze:
+                # Also the byte before, where a run of white space or a composition could begin.
                 spaces = bytes_between(source, at, _SPACE, _SPACE)
-                special |= spaces & bytes_between(source, at + 1, _SPACE, _SPACE)
+                special |= spaces & bytes_between(source, at + 1, 0, _SPACE)
+                special |= bytes_between(source, at + 1, 0x80, SEPARATOR - 1)
                 special |= bytes_between(source, at, 0, _SPACE - 1)
-            copy_bytes(source, at, data, to, True)
+            copy_bytes(source, at, data, to, fold)
             if special == 0:
                 at, to = at + WIDTH, to + WIDTH
                 continue
             at, to = at + first_set(special), to + first_set(special)
             while source[at] != SEPARATOR:
-                code_point, at = decode(source, at)
-                if squeeze and traits[code_point] & IS_SPACE:
-                    at = skip(source, at, traits, IS_SPACE)
-                    to -= data[to - 1] == _SPACE
-                    code_point = _SPACE
-                to = encode(int(folds[code_point]), data, to)
+                if (usual or squeeze) and traits_at(source, at, traits) & IS_SPACE:
+                    breaks, at = _white_space(source, at, traits)
+                    code_point = _SPACE if squeeze or breaks < 2 else _NEWLINE
+                else:
+                    code_point, at = _composed(source, at, forms, composing)
+                to = encode(int(forms[code_point]) & _COMPOSES - 1, data, to)
+                if at - to != shift:
+                    count, shift = record(anchors, count, to, at, 0), at - to
                 if source[at] < 0x80:
                     break
         data[to] = SEPARATOR
         at, to = at + 1, to + 1
         starts[document] = to
+    return count

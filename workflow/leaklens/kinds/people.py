@@ -1,0 +1,28 @@
+"""The ways in which one person's name is ordered."""
+
+import re
+
+from leaklens.kinds.rewriting import usual
+from leaklens.text import fold
+
+_SUFFIX = re.compile(r", ?(?:[js]r|i{2,3}|iv|esq|ph\.?d|m\.?d)\.?\Z")
+_MOST_WORDS = 6
+
+
+def person_key(name: str) -> str:
+    """One text for `Orla Marsh`, `MARSH, Orla` and their other spellings."""
+    written = fold(usual(name).text).strip()
+    surname, _, given = (part.strip() for part in written.partition(","))
+    inverted = surname and given and "," not in given and not _SUFFIX.search(written)
+    return f"{given} {surname}" if inverted else written
+
+
+def name_orders(name: str) -> list[str]:
+    """The name with the given name first, and with each possible surname before a comma."""
+    key = person_key(name)
+    words = _SUFFIX.sub("", key).split()
+    orders = [key]
+    for cut in range(1, len(words) if len(words) <= _MOST_WORDS else 0):
+        given, surname = " ".join(words[:cut]), " ".join(words[cut:])
+        orders += [f"{surname}, {given}", f"{surname},{given}"]
+    return orders
