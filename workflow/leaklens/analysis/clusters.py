@@ -43,8 +43,8 @@ def clusters_of(rows: pl.DataFrame) -> Integers:
 def codes(column: pl.Series) -> Integers:
     """A number from 0 for each distinct value, null included."""
     if not column.dtype.is_integer() or column.has_nulls():
-        column = column.cast(pl.String).fill_null("")
-    return column.rank("dense").to_numpy().astype(np.int64) - 1
+        column = column.cast(pl.String).fill_null("").rank("dense")
+    return np.unique(column.to_numpy(), return_inverse=True)[1].astype(np.int64)
 
 
 def _first_of(rows: pl.DataFrame, *names: str) -> Integers:

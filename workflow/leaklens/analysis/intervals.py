@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from leaklens.analysis.clusters import Integers, clusters_of, codes, objects_of, subjects_of
-
-Floats = NDArray[np.float64]
+from leaklens.analysis.distributions import Floats, t_reach
 
 Z = NormalDist().inv_cdf(0.975)
 # With less, two domains or one that dwarfs the others would give every share nearly 0 to 100%.
 LEAST_FREEDOM = 3
+
+Number = TypeVar("Number", float, pl.Expr)
 
 
 class Mean(NamedTuple):
@@ -33,8 +32,7 @@ def share(part: pl.Expr, whole: pl.Expr) -> pl.Expr:
 
 def wilson(correct: pl.Expr, total: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
     hits, size = correct.cast(pl.Float64), total.cast(pl.Float64)
-    centre = (hits + Z**2 / 2) / (size + Z**2)
-    reach = Z / (size + Z**2) * (hits * (size - hits) / size + Z**2 / 4).sqrt()
+    centre, reach = _centre_and_reach(hits, size)
     # Rounding must not put an end of the interval on the wrong side of 0 or 1.
     low = pl.when(hits == 0).then(0.0).otherwise(centre - reach)
     high = pl.when(hits == size).then(1.0).otherwise(centre + reach)
@@ -62,8 +60,8 @@ def by_group(
     estimate: Callable[[pl.DataFrame, str], Mean] = clustered_share,
 ) -> pl.DataFrame:
     """A row for each group: its keys, and the fields of `Mean`."""
-    groups = rows.partition_by(keys)
-    found = [(*group.select(keys).row(0), *estimate(group, column)) for group in groups]
+    groups = rows.partition_by(keys, as_dict=True)
+    found = [(*names, *estimate(group, column)) for names, group in groups.items()]
     schema = {**rows.select(keys).schema, **dict.fromkeys(Mean._fields, pl.Float64())}
     return pl.DataFrame(found, schema, orient="row").with_columns(
         pl.col("effective_pairs").round(1)
@@ -83,9 +81,13 @@ def bootstrap_weighted(correct: pl.Series, weights: pl.Series, seed: int) -> tup
 
 
 def _wilson_ends(value: float, size: float) -> tuple[float, float]:
-    low, high = wilson(pl.lit(value * size), pl.lit(size))
-    ends: tuple[float, float] = pl.select(low=low, high=high).row(0)
-    return ends
+    centre, reach = _centre_and_reach(value * size, size)
+    return 0.0 if value == 0 else centre - reach, 1.0 if value == 1 else centre + reach
+
+
+def _centre_and_reach(hits: Number, size: Number) -> tuple[Number, Number]:
+    centre = (hits + Z**2 / 2) / (size + Z**2)
+    return centre, Z / (size + Z**2) * (hits * (size - hits) / size + Z**2 / 4) ** 0.5
 
 
 def _moments(rows: pl.DataFrame, column: str, weight: str | None) -> tuple[float, float, float]:
@@ -127,7 +129,7 @@ def _variance_of_mean(values: Floats, weights: Floats, clusters: Integers) -> fl
         return alone
     # Satterthwaite's degrees of freedom: only the added part is estimated from the clusters.
     freedom = (effective_count(sizes.astype(float) - 1) - 1) * ((alone + added) / added) ** 2
-    return (alone + added) * (float(stdtrit(max(freedom, LEAST_FREEDOM), 0.975)) / Z) ** 2
+    return (alone + added) * (t_reach(max(freedom, LEAST_FREEDOM)) / Z) ** 2
 
 
 def _sums(groups: Integers, values: Floats) -> Floats:

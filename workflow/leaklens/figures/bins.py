@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from leaklens.figures.style import GREY, Palette, draw_curve, short_number
@@ -32,10 +33,16 @@ def panel_pairs(figure: Figure, count: int, columns: int) -> list[tuple[Axes, Ax
 
 
 def draw_sizes(axes: Axes, left: pl.Series, widths: pl.Series, pairs: pl.Series) -> None:
-    axes.bar(left, pairs, widths, align="edge", color="#b8b8b8", edgecolor="white", linewidth=0.5)
+    bars = [
+        [(x, 0), (x, size), (x + width, size), (x + width, 0)]
+        for x, width, size in zip(left, widths, pairs, strict=True)
+    ]
+    axes.add_collection(PolyCollection(bars, facecolor="#b8b8b8", edgecolor="white", linewidth=0.5))
     for middle, size in zip(left + widths / 2, pairs, strict=True):
         shown = short_number(float(f"{size:.2g}")) if size >= 1_000 else str(size)
-        axes.text(middle, size, shown, ha="center", va="bottom", size=5.5, color=GREY)
+        axes.text(
+            middle, size, shown, ha="center", va="bottom", size=5.5, color=GREY, in_layout=False
+        )
     axes.set_ylim(0, 1.5 * max(pairs, default=1))
     axes.set_yticks([])
     axes.set_ylabel("Pairs")

@@ -36,7 +36,7 @@ def draw_explained(
     size = (PAGE_WIDTH, 0.8 + 1.8 * len(tasks) + 0.16 * (len(models) // 3))
     title = "Does co-occurrence explain which answers are correct?"
     with drawing(files, points, title=title, size=size, note=note) as figure:
-        grid = figure.subplots(len(tasks), 3, squeeze=False, width_ratios=[2.5, 4.3, 4])
+        grid = figure.subplots(len(tasks), 3, squeeze=False, width_ratios=[2.4, 4.1, 4.4])
         for (task, prompt), row in zip(tasks, grid, strict=True):
             row[1].set_title(f"{task}, prompt {prompt}")
             for axes, (table, (label, level)) in zip(row, PANELS.items(), strict=True):

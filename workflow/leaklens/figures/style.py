@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 import polars as pl
+from fontTools.subset import Options
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -40,6 +42,7 @@ _STYLE: dict[Any, Any] = {
     "font.sans-serif": ["DejaVu Sans"],
     "font.size": 8,
     "axes.titlesize": 8,
+    "axes.titley": 1.0,  # Finding a title's height by itself measures the ticks once more.
     "figure.titlesize": 8.5,
     "legend.fontsize": 7,
     "legend.frameon": False,
@@ -97,7 +100,7 @@ def drawing(
         lines = textwrap.wrap(note or "", round(size[0] * 19))
         height = size[1] + len(lines) * _NOTE_LINE_INCHES
         layout = ConstrainedLayoutEngine(rect=(0, 1 - size[1] / height, 1, size[1] / height))
-        figure = Figure(figsize=(size[0], height), layout=layout)
+        figure = Figure(figsize=(size[0], height), dpi=200, layout=layout)
         FigureCanvasAgg(figure)
         figure.text(0.01, 0.03 / height, "\n".join(lines), va="bottom", size=6.5, color=GREY)
         figure.suptitle(textwrap.fill(title, round(size[0] * 15)))
@@ -106,6 +109,8 @@ def drawing(
         if figure.axes:
             layout.execute(figure)
         figure.set_layout_engine(None)
+        for axes in figure.axes:
+            _fix_labels(axes)
         # Only now, because the layout makes no room for a legend that has an anchor.
         for legend in figure.legends:
             legend.set_bbox_to_anchor((0, 1 - size[1] / height, 1, size[1] / height))
@@ -115,8 +120,29 @@ def drawing(
                 continue
             # Without a date, equal figures are equal files.
             metadata = {"CreationDate": None} if path.suffix == ".pdf" else {}
-            with replacing(path) as partial:
-                figure.savefig(partial, format=path.suffix[1:], dpi=200, metadata=metadata)
+            with replacing(path) as partial, _without_layout_tables():
+                figure.savefig(partial, format=path.suffix[1:], metadata=metadata)
+
+
+def _fix_labels(axes: Axes) -> None:
+    """Leave the axes' labels where the layout has them, or each format measures the ticks again."""
+    for axis in (axes.xaxis, axes.yaxis):
+        if axis.get_label_position() in ("bottom", "left"):
+            axis.get_tightbbox()
+            label = axis.label
+            place = label.get_transform().transform(label.get_position())
+            axis.set_label_coords(*axes.transAxes.inverted().transform(place))
+
+
+@contextmanager
+def _without_layout_tables() -> Iterator[None]:
+    """A PDF places each glyph itself, yet cutting a font's rules for that is most of its cost."""
+    usual = getattr(Options, "_drop_tables_default", [])
+    Options._drop_tables_default = [*usual, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
+    try:
+        yield
+    finally:
+        Options._drop_tables_default = usual
 
 
 def say_too_little(figure: Figure, reason: str) -> None:
@@ -126,12 +152,16 @@ def say_too_little(figure: Figure, reason: str) -> None:
 
 def draw_curve(axes: Axes, points: pl.DataFrame, x: str, y: str, line: Mapping[str, Any]) -> None:
     """A line through the points, with a bar from each one's `low` to its `high`."""
+    if points.is_empty():
+        return
     xs, ys = points[x].to_numpy(), points[y].to_numpy()
     look = {"markeredgewidth": 0, "clip_on": False, "in_layout": False, **line}
     order = xs.argsort(kind="stable")
     axes.plot(xs[order], ys[order], **look)
-    bars = points.drop_nulls(["low", "high"])
-    axes.vlines(bars[x], bars["low"], bars["high"], color=line["color"], linewidth=0.7, alpha=0.7)
+    # One broken line holds all the bars, which is several times as fast as `vlines`.
+    ends = np.column_stack([points["low"].to_numpy(), points["high"].to_numpy(), ys * np.nan])
+    look = {"color": line["color"], "linewidth": 0.7, "alpha": 0.7, "solid_capstyle": "butt"}
+    axes.plot(xs.repeat(3), ends.ravel(), **look)
 
 
 def add_legend(figure: Figure, entries: Mapping[str, Mapping[str, Any]]) -> None:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
 
 from leaklens.analysis.clusters import IDS
+from leaklens.analysis.distributions import expit
 from leaklens.analysis.intervals import by_group
 from leaklens.statistics.estimates import (
     ESTIMATED,

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
 
 from leaklens.analysis.clusters import clusters_of, objects_of
 from leaklens.analysis.clusters import codes as codes
+from leaklens.analysis.distributions import t_reach, t_test
 from leaklens.analysis.intervals import effective_count
 
 Floats = NDArray[np.float64]
@@ -41,8 +41,8 @@ class Estimate(NamedTuple):
 
 def with_interval(term: str, value: float, error: float, clusters: float) -> Estimate:
     """A 95% interval and a test against zero, by Student's t over the clusters."""
-    reach = float(stdtrit(clusters - 1, 0.975)) * error
-    p_value = 2 * float(stdtr(clusters - 1, -abs(value) / error)) if error > 0 else None
+    reach = t_reach(clusters - 1) * error
+    p_value = t_test(value / error, clusters - 1) if error > 0 else None
     return Estimate(term, value, value - reach, value + reach, p_value)
 
 

@@ -7,8 +7,8 @@ longer than all of a small study's fits. The tests compare the two.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
+from leaklens.analysis.distributions import expit
 from leaklens.statistics.estimates import Flags, Floats, Integers, NotEstimable
 
 SEPARATED = "the fit separates correct from wrong answers, or does not converge"

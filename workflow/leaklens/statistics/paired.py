@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 import polars as pl
-from scipy.special import bdtr
 
 from leaklens.analysis.clusters import clusters_of, objects_of
+from leaklens.analysis.distributions import sign_test
 from leaklens.analysis.intervals import LEAST_FREEDOM
 from leaklens.statistics.estimates import (
     MIN_ANSWERS,
@@ -61,8 +61,7 @@ def _difference(gains: Floats, pairs: pl.DataFrame) -> Estimate:
     behind = effective_clusters(1 + min(shared, 1) * (sizes - 1), clusters)
     found = with_interval("", float(gains.mean()), error, max(behind, LEAST_FREEDOM + 1))
     # McNemar's exact test holds for few pairs, and the clustered one for pairs that share a cluster.
-    wins, losses = int((gains > 0).sum()), int((gains < 0).sum())
-    exact = min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
+    exact = sign_test(int((gains > 0).sum()), int((gains < 0).sum()))
     return found._replace(p_value=max(exact, found.p_value or 0.0))
 
 

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
 
+from leaklens.analysis.distributions import expit
 from leaklens.statistics.estimates import (
     Estimate,
     Floats,

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
 
+from leaklens.analysis.distributions import expit
 from leaklens.config.counting import Aes
 from leaklens.statistics.estimates import (
     MIN_ANSWERS,

@@ -10,6 +10,13 @@ from leaklens.report.wording import interval, number
 Row = dict[str, Any]
 
 _WITHOUT_ANSWER = "without_answer_in_prompt"
+_RIVALS = {
+    "occurrence": "the sum of the labels' counts",
+    "subject_count": "the subject's count",
+    "object_count": "the object's count",
+    "label_counts": "the two labels' counts together",
+}
+"""AES is set against the best of these."""
 
 
 def predictors(results: Results, task: str, model: str) -> Iterator[str]:
@@ -29,13 +36,13 @@ def predictors(results: Results, task: str, model: str) -> Iterator[str]:
     yield _slope(slope, f"`{model}` with prompt `{prompt}`")
     # An AUC holds nothing fixed, and a label inside the other would inflate it.
     subset = _WITHOUT_ANSWER if row("predictors", "aes", _WITHOUT_ANSWER, model=model) else "all"
-    aes, occurrence, counts, with_aes = (
+    aes, with_aes, *others = (
         row("predictors", term, subset, model=model)
-        for term in ("aes", "occurrence", "label_counts", "label_counts_and_aes")
+        for term in ("aes", "label_counts_and_aes", *_RIVALS)
     )
-    rival = counts or occurrence
-    if aes and rival and aes["low"] is not None and rival["minus_aes_low"] is not None:
-        yield _ranking(aes, rival)
+    rivals = [other for other in others if other and other["minus_aes_low"] is not None]
+    if aes and aes["low"] is not None and rivals:
+        yield _ranking(aes, max(rivals, key=lambda rival: rival["estimate"]))
     if with_aes and with_aes["minus_label_counts_low"] is not None:
         yield _gain(with_aes)
     if (size := row("model_size", "smallest_to_largest")) and size["estimate"] is not None:
@@ -46,17 +53,17 @@ def _gain(row: Row) -> str:
     gain, low, high = (row[f"minus_label_counts{end}"] for end in ("", "_low", "_high"))
     verdict = "raises their AUC" if low > 0 else "does not clearly raise their AUC"
     return (
-        f"Adding AES to those counts {verdict} ({gain:+.3f}; 95% interval {low:+.3f} to "
+        f"Adding AES to the two labels' counts {verdict} ({gain:+.3f}; 95% interval {low:+.3f} to "
         f"{high:+.3f})."
     )
 
 
 def _size(row: Row) -> str:
     step = f"from {row['fewest_parameters']:,} to {row['most_parameters']:,} parameters"
-    if row["low"] is None:
+    if row["low"] is None or row["low"] <= 0 <= row["high"]:
         return (
-            f"Going {step}, the odds of a right answer are {number(math.exp(row['estimate']))} "
-            "times as high. Two models cannot tell size from the luck of a training run."
+            f"The odds of a right answer change {number(math.exp(row['estimate']))}-fold {step}, but "
+            f"these {row['models']} models cannot tell that from the luck of a training run."
         )
     return f"Across {row['models']} models, the step {step} {_odds(row)}."
 
@@ -91,6 +98,6 @@ def _ranking(aes: Row, rival: Row) -> str:
     where = "Where the prompt lacks the answer, " if aes["subset"] == _WITHOUT_ANSWER else ""
     return (
         f"{where}AES tells right answers from wrong ones with an AUC of {aes['estimate']:.2f} "
-        f"(95% interval {aes['low']:.2f} to {aes['high']:.2f}; 0.5 is chance), {compared} the "
-        f"two labels' own counts ({rival['estimate']:.2f})."
+        f"(95% interval {aes['low']:.2f} to {aes['high']:.2f}; 0.5 is chance), {compared} "
+        f"{_RIVALS[rival['term']]} ({rival['estimate']:.2f})."
     )
