@@ -29,7 +29,6 @@ dependencies:
       - fastjsonschema==2.22.3
       - filelock==4.7.0
       - fonttools==4.69.1
-      - formulaic==1.2.2
       - fsspec==2026.9.0
       - gitdb==4.0.12
       - gitpython==3.2.1
@@ -43,7 +42,6 @@ dependencies:
       - humanfriendly==10.1
       - idna==3.22
       - immutables==0.21
-      - interface-meta==2.0.1
       - jinja2==3.1.6
       - jiter==0.21.0
       - jsonschema==4.26.0
@@ -59,7 +57,6 @@ dependencies:
       - mdurl==0.1.2
       - mpmath==1.3.0
       - msgspec==0.23.0
-      - narwhals==2.31.0
       - nbformat==5.11.1
       - networkx==3.6.1
       - numba==0.68.1
@@ -71,7 +68,6 @@ dependencies:
       - opt-einsum==3.4.0
       - packaging==25.0
       - pandas==3.1.2
-      - patsy==1.0.3
       - peft==0.22.0
       - phonenumbers==9.0.45
       - pillow==13.0.0
@@ -96,7 +92,6 @@ dependencies:
       - rpds-py==2026.9.1
       - safetensors==0.8.0
       - scipy==1.17.1
-      - seaborn==0.13.2
       - sentencepiece==0.2.3
       - setuptools==84.2.1
       - shellingham==1.5.4
@@ -114,7 +109,6 @@ dependencies:
       - sniffio==1.3.1
       - sqlalchemy==2.0.59
       - sqlmodel==0.0.37
-      - statsmodels==0.15.0
       - sympy==1.14.0
       - tabulate==0.10.0
       - tenacity==9.2.1

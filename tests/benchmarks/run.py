@@ -7,7 +7,7 @@ import sys
 from benchmarks.measure import Line
 
 USUAL = ("scanning", "decoding", "host_time", "extraction")
-ON_REQUEST = ("gpu", "scale", "dag")
+ON_REQUEST = ("gpu", "scale", "dag", "analysis_jobs")
 
 
 def verdict(line: Line) -> str:

@@ -11,8 +11,7 @@ from leaklens.locations import ROOT
 # The distributions that can move a result, by the names that they are imported under.
 _SAME_NAME = (
     *("accelerate", "matplotlib", "msgspec", "numba", "numpy", "opacus", "polars", "pyarrow"),
-    *("pydantic", "safetensors", "scipy", "seaborn", "statsmodels", "tokenizers", "torch"),
-    *("transformers", "zstandard"),
+    *("pydantic", "safetensors", "scipy", "tokenizers", "torch", "transformers", "zstandard"),
 )
 _DISTRIBUTIONS = {"ahocorasick": "pyahocorasick", **{name: name for name in _SAME_NAME}}
 BUILT_FROM = ROOT / "built_from.json"
