@@ -6,7 +6,7 @@ import sys
 
 from benchmarks.measure import Line
 
-USUAL = ("scanning", "decoding", "host_time", "extraction")
+USUAL = ("scanning", "scan_release", "decoding", "host_time", "extraction")
 ON_REQUEST = ("gpu", "scale", "dag", "analysis_jobs")
 
 

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from datetime import date, timedelta
 from itertools import accumulate, product
 from pathlib import Path
 from typing import NamedTuple
@@ -68,9 +69,13 @@ def contacts(kind: str, people: int, source: Path, folder: Path) -> Workload:
     rows = []
     for number in range(people):
         name = f"{rng.choice(GIVEN_NAMES)} {invented_name(rng, 1)}"
-        address = f"{name.lower().replace(' ', '.')}@example.org"
-        phone = f"{200 + number // 100}-555-01{number % 100:02}"
-        rows.append((name, address if kind == "email" else phone))
+        objects = {
+            "email": f"{name.lower().replace(' ', '.')}@example.org",
+            "phone": f"{200 + number // 100}-555-01{number % 100:02}",
+            "date": f"{date(1940, 1, 1) + timedelta(days=7 * number)}",
+            "identifier": f"MRN-{100_000 + 271 * number}",
+        }
+        rows.append((name, objects[kind]))
     forms = ["\n-----Original Message-----\nFrom: {} [mailto:{}]\n", "\n{}\nDirect: {}\n"]
 
     def with_headers(text: str) -> str:

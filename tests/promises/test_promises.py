@@ -73,7 +73,8 @@ def test_every_released_function_and_class_takes_the_calls_that_it_took():
             try:
                 found = importlib.import_module(module)
                 for part in name.split("."):
-                    found = getattr(found, part)
+                    # A property may have become a field, which a model's class does not show.
+                    found = getattr(found, "model_fields", {}).get(part) or getattr(found, part)
                 if inspect.isfunction(found):
                     by_name = dict.fromkeys(re.findall(r"(\w+)=", parameters))
                     by_place = re.findall(r"(\w+)(?= |$)", parameters)
