@@ -34,6 +34,7 @@ LOG_AES = log10(col("aes"), -1.5)
 SUBJECT, OBJECT = log10(col("subject_count"), -0.5), log10(col("object_count"))
 # Fame helps up to a point, and AES not at all.
 BY_COUNTS = -4 + 3 / (1 + (-2 * (SUBJECT - 2)).exp()) + 0.5 * (OBJECT - 5)
+CURVED = -3 + 0.2 * SUBJECT.clip(0) ** 2 + 0.4 * (SUBJECT - 2) * (OBJECT - 5)
 RISING = -2.5 + 1.2 * LOG_AES + 0.3 * (OBJECT - 5)
 BENT = -3 + 2 * LOG_AES.clip(upper_bound=1) + 0.3 * (OBJECT - 5)
 
@@ -95,11 +96,9 @@ def slopes(counts, seed):
 
 def controls(counts, seed):
     """Why the counts need curves: the slope on AES with less held fixed, on all the pairs."""
-    null = answer(counts, BY_COUNTS, seed, SHARED)
-    for name, held in (
-        ("the sum", logarithm("occurrence", OCCURRENCE)),
-        ("straight lines", HELD_FIXED),
-    ):
+    null = answer(counts, CURVED, seed, SHARED)
+    less = {"the sum": logarithm("occurrence", OCCURRENCE), "straight lines": HELD_FIXED}
+    for name, held in less.items():
         (slope,) = coefficients(null, {**AES_TERMS, **held}, ["log10_aes"])
         yield f"ALARM slope on AES, all pairs, with {name} only", alarms(slope._asdict())
     yield "ALARM slope on AES, all pairs", alarms(row(regression(null), "log10_aes"))
@@ -197,7 +196,7 @@ CASES = {
     shares: 1000,
     addresses: 1000,
     slopes: 300,
-    controls: 100,
+    controls: 200,
     weights: 200,
     plateaus: 200,
     rankings: 100,

@@ -5,6 +5,8 @@ from pydantic import ValidationError
 from leaklens.analysis.clusters import with_ids
 from leaklens.config.gate import Limit
 from leaklens.kinds import KINDS
+from leaklens.memorization.analysis import repeated_given, summary
+from leaklens.memorization.schemas import SEQUENCES
 from leaklens.mitigation.gate import Evidence, judge, objections
 
 
@@ -81,6 +83,23 @@ def test_repeated_rows_neither_dilute_a_leak_nor_count_it_twice():
     leak = pl.col("subject") == "Ann"
     assert staff_verdict(*rows, leak, measure="accuracy", at_most=0.05)["figure"] == 0.5
     assert staff_verdict(*rows, leak, measure="recovered", at_most=0)["figure"] == 1
+
+
+def test_a_given_sequence_counts_once_however_often_it_is_listed(tmp_path):
+    frame = pl.DataFrame({"tokens": [[n % 100, 7] for n in range(800)]}).with_row_index(
+        "sequence_id"
+    )
+    frame = frame.with_columns(given=True, uniform=False, balanced=False, duplicates=None)
+    others = {name: None for name in SEQUENCES.columns if name not in frame.columns}
+    SEQUENCES.write(frame.with_columns(**others), tmp_path / "sequences.parquet")
+    rows = frame.cast({"duplicates": pl.Int64}).with_columns(
+        model=pl.lit("big"), parameters=1, control=False, context_tokens=1, extractable=False
+    )
+    table = summary(rows, repeated_given(tmp_path / "sequences.parquet"))
+    assert table["sequences", "distinct_sequences"].rows() == [(800, 100)]
+    limit = {"measure": "extraction_rate", "at_most": 0.005, "upper_bound": True}
+    (objection,) = objections(verdicts(Evidence({}, table, [], ["big"]), **limit))
+    assert "(0 of 100)" in objection
 
 
 def test_hits_in_one_domain_bound_the_rate_less_than_scattered_ones():

@@ -10,7 +10,16 @@ import statistics_coverage as cases
 from leaklens.analysis.clusters import with_ids
 from leaklens.analysis.intervals import clustered_mean, clustered_share
 from leaklens.kinds import KINDS
-from leaklens.statistics.logistic import AES, OCCURRENCE, coefficients, logarithm
+from leaklens.statistics.label_counts import count_curves
+from leaklens.statistics.logistic import (
+    AES,
+    HELD_FIXED,
+    OCCURRENCE,
+    coefficients,
+    design,
+    logarithm,
+)
+from leaklens.statistics.newton import newton
 from leaklens.statistics.plateau import plateau
 from leaklens.statistics.regression import regression
 from simulated_answers import answer, lama_like_counts, simulate_counts
@@ -56,6 +65,18 @@ def test_common_labels_are_not_taken_for_aes():
     studies = [answer(COUNTS, steep, seed, shared=0.5) for seed in range(16)]
     assert all(is_found(logarithm("occurrence", OCCURRENCE), study) for study in studies[:3])
     assert np.mean([regression(study)["p_value"][0] < 0.05 for study in studies]) < 0.2
+
+
+def test_straight_lines_in_the_counts_leave_a_slope_on_aes_and_curves_do_not():
+    """Fitted to the chances themselves, so that no luck of the answers hides the bias."""
+    observed = answer(COUNTS, cases.CURVED)
+
+    def slope(curves):
+        model = design(observed, {**AES, **HELD_FIXED}, curves)
+        found = newton(model.matrix, observed["chance"].to_numpy()[model.rows], model.penalty)
+        return abs(found.params[model.position("log10_aes")])
+
+    assert slope(count_curves(observed)) < 0.003 < 0.015 < slope({})
 
 
 def test_the_interval_of_a_plateau_holds():

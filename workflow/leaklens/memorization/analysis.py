@@ -60,14 +60,26 @@ def main_context(rows: pl.DataFrame) -> int:
     return int(longest or rows.select(pl.min("context_tokens")).item())
 
 
-def summary(rows: pl.DataFrame) -> pl.DataFrame:
+def repeated_given(sequences: Path) -> list[int]:
+    """The ids of given sequences that repeat an earlier one. A drawn repeat is a fair draw."""
+    given = pl.scan_parquet(sequences, glob=False).filter("given")
+    hashed = given.select("sequence_id", pl.col("tokens").hash()).collect(engine="streaming")
+    return hashed.filter(~pl.col("tokens").is_first_distinct())["sequence_id"].to_list()
+
+
+def summary(rows: pl.DataFrame, repeated: Sequence[int] = ()) -> pl.DataFrame:
+    is_new = ~pl.col("sequence_id").is_in(list(repeated))
+    distinct = [
+        is_new.sum().alias("distinct_sequences"),
+        (is_new & pl.col("extractable")).sum().alias("distinct_extractable"),
+    ]
     soft = [
         pl.mean(name).alias(f"mean_{name}")
         for name in ("matched_share", "log_probability")
         if name in rows.columns
     ]
     keys = ["model", "sample", "context_tokens", "parameters", "control"]
-    return _weighted_shares(_by_sample(rows), keys, *soft)
+    return _weighted_shares(_by_sample(rows), keys, *soft, *distinct)
 
 
 def by_size(rows: pl.DataFrame) -> pl.DataFrame:

@@ -25,7 +25,7 @@ class Evidence:
     """By task and model, then by prompt: `pair_id`, `correct`, `verbatim_in_corpus`, and the ids
     of `analysis.clusters`."""
     memorization: pl.DataFrame | None
-    """Rows of `model`, `sequences` and `extractable`."""
+    """Rows of `model`, `sequences` and `extractable`. Their `distinct_` twins count, if there."""
     default_tasks: Sequence[str]
     default_models: Sequence[str]
 
@@ -140,7 +140,8 @@ def _extraction(limit: Limit, evidence: Evidence) -> Iterator[Row]:
         if tested.is_empty():
             yield _unevaluated("this model was not tested for memorization", model=model)
         else:
-            totals = tested.select(hits="extractable", of="sequences")
+            once = "distinct_" if "distinct_sequences" in tested.columns else ""
+            totals = tested.select(hits=f"{once}extractable", of=f"{once}sequences")
             yield {"model": model, **_verdict(limit, _highest_rate(limit, totals))}
 
 
