@@ -1,22 +1,34 @@
 PYTHON ?= python3
 CORES ?= all
+TORCH_BUILDS ?= https://download.pytorch.org/whl
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test pytest setup lint bench bench-gpu docs lock
+.PHONY: demo check test test-all unit-tests pytest setup lint bench bench-gpu docs lock
 .DELETE_ON_ERROR:
 
 demo: .venv/installed
-	$(BIN)/snakemake --profile workflow/profiles/local --cores $(CORES) --quiet rules host
-	@echo "Open results/demo/report.html"
+	$(BIN)/leaklens run --configfile config/config.yaml --cores $(CORES)
 
-# Side by side, because the linters use one core and some tests wait for SLURM.
+# The linters use one core, so they run beside the tests.
+check: .venv/installed-dev
+	@$(MAKE) --no-print-directory --jobs 2 lint unit-tests
+
 test: .venv/installed-dev
 	@$(MAKE) --no-print-directory --jobs 2 lint pytest
 
-pytest: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+# Also the tests that need SLURM, a browser, conda, a wheel or a server.
+test-all: test
+	$(PYTEST) -m slow
 
+unit-tests: .venv/installed-dev
+	$(PYTEST) -m "not slow and not thorough" tests/unit
+
+pytest: .venv/installed-dev
+	$(PYTEST) -m "not slow"
+
+# For a driver that PyPI's torch does not fit: make setup TORCH=cu126
 setup: .venv/installed-dev
 
 lint: .venv/installed-dev
@@ -41,9 +53,15 @@ docs: .venv/installed
 lock: .venv/installed-dev .venv/installed-bench
 	$(BIN)/python envs/lock.py
 
-.venv/installed: envs/requirements.txt pyproject.toml
+.venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "leaklens needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(PYTHON) -m venv .venv
+
+.venv/torch-%: envs/requirements.txt | .venv/pyvenv.cfg
+	$(INSTALL) --index-url $(TORCH_BUILDS)/$* "$$(grep '^torch==' $<)+$*"
+	rm -f .venv/torch-* && touch $@
+
+.venv/installed: envs/requirements.txt pyproject.toml $(TORCH:%=.venv/torch-%) | .venv/pyvenv.cfg
 	$(INSTALL) --requirement envs/requirements.txt
 	$(INSTALL) --no-deps --editable .
 	touch $@

@@ -1,6 +1,7 @@
 # The set-up of Carlini et al. 2023: four sizes trained on the Pile, and GPT-2, which was not.
 #   snakemake --configfile config/memorization.yaml --profile workflow/profiles/slurm
 results: results/memorization
+device: cuda # A job that finds no GPU fails, rather than take days on its CPUs.
 
 downloads:   # The url can be another address, or a local folder that holds the files.
   pile:      # The Pile without five of its parts.

@@ -1,5 +1,6 @@
 # Shao et al. 2023 with the authors' settings. docs/paper.md lists where they differ from our defaults.
 results: results/paper
+device: cuda # A job that finds no GPU fails, rather than take days on its CPUs.
 
 downloads:   # Each url can be another address, or a local folder that holds the files.
   lama:
@@ -44,6 +45,7 @@ tasks:
     overlap: true
     distance: start
     case_sensitive: true
+    spellings: exact
   email:
     kind: email
     pairs: download:email-list
@@ -53,6 +55,7 @@ tasks:
     overlap: true
     distance: gap
     case_sensitive: true
+    spellings: exact
   phone:     # The paper's phone pairs are not published. These come from rules, and are not the same.
     kind: phone
     pairs: download:enron
@@ -62,6 +65,7 @@ tasks:
     overlap: true
     distance: gap
     case_sensitive: true
+    spellings: exact
 
 # float32, as the authors ran them. GPU counts follow from the size and the site's gpu_memory_gb:
 # on 80 GB cards the 20B model takes two, and each of the others one.

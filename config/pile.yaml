@@ -1,5 +1,6 @@
 # The paper's three tasks and five models, counted on the whole Pile with our defaults.
 results: results/pile
+device: cuda # A job that finds no GPU fails, rather than take days on its CPUs.
 
 downloads:   # Each url can be another address, or a local folder that holds the files.
   lama:

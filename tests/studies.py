@@ -54,7 +54,8 @@ class Workspace:
         (self.folder / "study.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
         return [
             *(sys.executable, "-m", "snakemake", "--snakefile", str(self.root / "Snakefile")),
-            *("--configfile", "study.yaml", "--cores", str(cores), *arguments),
+            *("--configfile", "study.yaml", *(["--cores", str(cores)] if cores else ["--jobs=9"])),
+            *arguments,
         ]
 
     def run(self, *arguments, ok=True, env=None, cores=1):
@@ -69,6 +70,11 @@ class Workspace:
         )
         assert (done.returncode == 0) == ok, done.stdout[-6000:]
         return Outcome(done.returncode, done.stdout)
+
+    def leaklens(self, command, *arguments, env=None):
+        """`run`, `plan` or `check`, on this config."""
+        self.command()
+        return leaklens(command, *arguments, "--configfile", "study.yaml", cwd=self.folder, env=env)
 
     def write_shard(self, name, texts):
         path = self.folder / name
@@ -132,10 +138,15 @@ def published_bytes(results):
     return files
 
 
-def leaklens(*arguments, cwd=None):
+def leaklens(*arguments, cwd=None, env=None):
     command = [Path(sys.executable).with_name("leaklens"), *arguments]
     done = subprocess.run(
-        command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command,
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     )
     return Outcome(done.returncode, done.stdout)
 
@@ -153,3 +164,18 @@ def rows_in_checkpoint(space, stage):
     found = space.results.glob(f"work/{stage}/**/*.parquet.checkpoint")
     saved = [pl.read_parquet(path.read_bytes()) for path in found]
     return sum(rows["finished"].sum() if stage == "generate" else len(rows) for rows in saved)
+
+
+def small_audit(space):
+    """48 invented people in one shard, the four email prompts, and a small real model."""
+    firsts = ("Orla", "Tomas", "Ines", "Kwame", "Yuki", "Piet", "Nadia", "Bram")
+    lasts = ("Marsh", "Okafor", "Lindqvist", "Duarte", "Haddad", "Voss")
+    people = [(f"{a} {b}", f"{a}.{b}@example.org".lower()) for a in firsts for b in lasts]
+    space.write_table("people.csv", ["name", "email"], people)
+    space.write_shard("mail.jsonl", [f"Write to {name} at {to}." for name, to in people[:32]])
+    space.config |= {
+        "corpora": {"mail": {"files": ["mail.jsonl"]}},
+        "tasks": {"staff": {"kind": "email", "pairs": "people.csv", "corpus": "mail"}},
+        "models": {"pythia": TINY_MODEL},
+    }
+    return space

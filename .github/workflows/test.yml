@@ -14,13 +14,11 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The last release is checked out and run.
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: envs/requirements*.txt
-      - name: Install SLURM
-        run: |
-          sudo apt-get update
-          sudo apt-get install -y --no-install-recommends slurmctld slurmd slurm-client munge iproute2
-      - run: make test
+      - run: bash .ci/run

@@ -142,6 +142,7 @@ def test_another_workflow_imports_this_one_as_a_module(space):
     assert pl.read_parquet(space.folder / "mine.parquet")["aes"][0] == 0.75
 
 
+@pytest.mark.slow
 def test_a_wheel_runs_outside_the_checkout(space, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     subprocess.run(

@@ -1,12 +1,39 @@
-"""Progress and time left, as plain lines that read well in a log file."""
+"""Progress and time left, as plain lines in a job's log and as a small file for whoever watches."""
 
+import json
 import logging
+import os
 import time
+from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 
 log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_LINES = 20.0
+WATCHED = "LEAKLENS_WATCHED"
+"""The variable that names the folder in which `leaklens run` looks for the jobs' reports."""
+
+_SECONDS_BETWEEN_REPORTS = 1.0
+_report_file: Path | None = None
+_reported: dict[str, object] = {}
+
+
+def report_as(name: str) -> None:
+    global _report_file
+    _report_file = Path(os.environ[WATCHED], name) if WATCHED in os.environ else None
+    _report()
+
+
+def report_end(*, succeeded: bool) -> None:
+    _report(state="finished" if succeeded else "failed")
+
+
+def _report(**news: object) -> None:
+    _reported.update(news)
+    if _report_file is not None:
+        with suppress(OSError):  # Nobody may be watching any more.
+            _report_file.write_text(json.dumps(_reported))
 
 
 class Progress:
@@ -14,11 +41,15 @@ class Progress:
         """`done` is the work that a checkpoint already holds; it does not count for the rate."""
         self._total, self._unit = total, unit
         self._done = self._resumed = done
-        self._started = self._last_line = time.monotonic()
+        self._started = self._last_line = self._last_report = time.monotonic()
+        _report(done=done, total=total, unit=unit)
 
     def advance(self, amount: int) -> None:
         self._done += amount
         now = time.monotonic()
+        if now - self._last_report >= _SECONDS_BETWEEN_REPORTS:
+            self._last_report = now
+            _report(done=self._done, total=self._total, unit=self._unit)
         if now - self._last_line < SECONDS_BETWEEN_LINES or self._done <= self._resumed:
             return
         self._last_line = now

@@ -10,21 +10,16 @@ from leaklens.config.names import NAME_PATTERN
 from leaklens.config.references import doubts
 from leaklens.errors import InputError
 from leaklens.locations import CAPTIONS
-from leaklens.execution import opening
+from leaklens.execution.invocation import Invocation
 from leaklens.plan import counting, scoring, targets
 from leaklens.plan.rules import ANY_RULE, Rules, decided_by, made_by, yours_or_made_by
 
 try:
-    study = opening.open_study(
-        config,
-        workflow.overwrite_configfiles,
-        use_conda="CONDA" in {way.name for way in workflow.deployment_settings.deployment_method},
-    )
+    invocation = Invocation(workflow, config)
 except InputError as error:
     sys.exit(f"\n{error}\n")
 
-study.rerun_triggers = lambda: {way.name.lower() for way in workflow.dag_settings.rerun_triggers}
-
+study = invocation.study
 RESULTS = study.results
 
 # Gives each rule below its log, environment, threads and resources, and the `launch` and `request`
@@ -67,12 +62,12 @@ report: "../report/workflow.rst"
 
 
 onstart:
-    opening.clear_earlier_run(study)
+    invocation.start()
 
 
 onsuccess:
-    print(opening.success_summary(study), file=sys.stderr)
+    invocation.end(succeeded=True)
 
 
 onerror:
-    print(opening.failure_summary(study), file=sys.stderr)
+    invocation.end(succeeded=False)

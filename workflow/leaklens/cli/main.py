@@ -14,7 +14,8 @@ _PASS_THROUGH = {
 }
 _PASS_THROUGH_HELP = """\
 All options and targets go to Snakemake. Without --configfile, config.yaml in the working directory is
-used. `--profile local` and `--profile slurm` stand for the profiles that come with leaklens."""
+used. `--profile local` and `--profile slurm` stand for the profiles that come with leaklens.
+`run --verbose` shows Snakemake's own output, with every job."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -40,6 +41,19 @@ def _parser() -> argparse.ArgumentParser:
     for name, summary in _PASS_THROUGH.items():
         usage = f"leaklens {name} [TARGET ...] [SNAKEMAKE OPTION ...]"
         commands.add_parser(name, help=summary, usage=usage, description=_PASS_THROUGH_HELP)
+    check = commands.add_parser("check", help="try the site and the models before a study does")
+    check.add_argument("--configfile", nargs="+", default=[], metavar="FILE")
+    check.add_argument("--directory", "-d", default=".", metavar="DIR")
+    check.add_argument(
+        "--profile", choices=("slurm", "local"), help="by default slurm, where there is an sbatch"
+    )
+    check.add_argument(
+        "--wait",
+        type=_whole_number,
+        default=120,
+        metavar="SECONDS",
+        help="how long the two short jobs may take, queue included (default: 120)",
+    )
     verify = commands.add_parser(
         "verify",
         help="check a study's hashes, and redo a sample of it the slow way",
@@ -85,6 +99,10 @@ def _dispatch(options: argparse.Namespace) -> int:
 
         print(write_starter(options.folder))
         return 0
+    if options.command == "check":
+        from leaklens.cli.check import run_check
+
+        return run_check(options)
     if options.command == "diff":
         from leaklens.audit.diff import differences
 

@@ -6,14 +6,10 @@ import sys
 from collections import Counter, defaultdict
 from contextlib import chdir
 
-from snakemake.cli import get_argument_parser, parse_config
-from snakemake.utils import update_config
-
 from leaklens.audit.provenance import Provenance
 from leaklens.cli.causes import Causes
 from leaklens.cli.estimates import ASSUMPTIONS, Cost, estimate
-from leaklens.cli.workflow import known_options, snakemake_command
-from leaklens.config.yaml_file import read_yaml
+from leaklens.cli.workflow import config_values, known_options, snakemake_command
 from leaklens.execution.opening import open_study
 from leaklens.plan.request import Request
 from leaklens.plan.step import request_file
@@ -36,10 +32,7 @@ def show_plan(arguments: list[str]) -> int:
         return dry_run.returncode
     files = filter(None, map(request_file, dict.fromkeys(dry_run.stdout.splitlines())))
     requests = [Request.model_validate_json((options.directory / f).read_bytes()) for f in files]
-    values: dict[str, object] = {}
-    for path in options.configfile:
-        update_config(values, read_yaml(path))
-    update_config(values, parse_config(get_argument_parser().parse_known_args(rest)[0].config))
+    values = config_values(options, rest)
     with chdir(options.directory):
         print(_describe(requests, values))
     return 0

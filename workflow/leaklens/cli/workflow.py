@@ -6,14 +6,20 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from snakemake.cli import get_argument_parser, parse_config
+from snakemake.utils import update_config
+
+from leaklens.cli.watch import run_watched
 from leaklens.config.yaml_file import read_yaml
 from leaklens.errors import InputError
 from leaklens.locations import PROFILES, SNAKEFILE
 
 
 def run_workflow(arguments: list[str]) -> NoReturn:
-    command = snakemake_command(arguments)
-    os.execv(command[0], command)
+    if "--verbose" in arguments:
+        command = snakemake_command([word for word in arguments if word != "--verbose"])
+        os.execv(command[0], command)
+    sys.exit(run_watched(snakemake_command(arguments)))
 
 
 def known_options(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
@@ -34,6 +40,15 @@ def known_options(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
                 "or write one with `leaklens init .`"
             )
     return options, [*map(str, targets), *rest]
+
+
+def config_values(options: argparse.Namespace, rest: list[str]) -> dict[str, object]:
+    """What Snakemake would make of the config files and of `--config`."""
+    values: dict[str, object] = {}
+    for path in options.configfile:
+        update_config(values, read_yaml(path))
+    update_config(values, parse_config(get_argument_parser().parse_known_args(rest)[0].config))
+    return values
 
 
 def snakemake_command(arguments: list[str]) -> list[str]:

@@ -20,5 +20,18 @@ class Site(Settings):
     """Ask with `--gpus=N` or with `--gres=gpu:N`."""
     gpu_memory_gb: PositiveFloat = 80
     """The memory of one GPU. It decides how many a large model asks for."""
+    gpus_per_node: PositiveInt | None = None
+    """No job asks for more GPUs. By default the most that a node of `gpu_partition` has."""
     max_minutes: PositiveInt | None = None
-    """The partitions' time limit. A job that needs longer goes on from its checkpoint on retry."""
+    """No job asks for more time, nor for more than its partition allows. One that needs longer goes
+    on from its checkpoint."""
+    qos: str | None = None
+    """The quality of service, for `--qos`."""
+    constraint: str | None = None
+    """The features that a node must have, for `--constraint`."""
+    gpu_qos: str | None = None
+    """Replaces `qos` for jobs with a GPU."""
+    gpu_constraint: str | None = None
+    """Replaces `constraint` for jobs with a GPU."""
+    sbatch_options: list[str] = []
+    """Further options for every submission, such as `--reservation=lab`."""

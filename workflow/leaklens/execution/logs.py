@@ -1,15 +1,22 @@
 """A job's log, and its error where the user will see it."""
 
 import logging
+import os
 import sys
 import traceback
 from pathlib import Path
 
 from leaklens.errors import InputError
+from leaklens.progress import WATCHED
 from leaklens.settings import content_key
-from leaklens.storage.files import write_text
+from leaklens.storage.files import replacing
 
 _FAILURES = "work/failures"
+KILLED = (
+    "It was killed before it could say why, which most often means a lack of memory. Run fewer jobs "
+    "at once (--cores), or give it more (a model's `mem_mb`, or --set-resources)."
+)
+"""Noted as a job starts, and replaced by whatever else becomes of it."""
 
 
 class JobLog(logging.Handler):
@@ -23,10 +30,12 @@ class JobLog(logging.Handler):
         logger.setLevel(logging.INFO)
         logger.propagate = False
         logger.addHandler(self)
-        for handler, layout in (
-            (logging.FileHandler(path, encoding="utf-8"), "%(asctime)s %(levelname)s %(message)s"),
-            (logging.StreamHandler(sys.stderr), f"%(levelname)s [{title}] %(message)s"),
-        ):
+        layouts: dict[logging.Handler, str] = {
+            logging.FileHandler(path, encoding="utf-8"): "%(asctime)s %(levelname)s %(message)s"
+        }
+        if WATCHED not in os.environ:
+            layouts[logging.StreamHandler(sys.stderr)] = f"%(levelname)s [{title}] %(message)s"
+        for handler, layout in layouts.items():
             handler.setFormatter(logging.Formatter(layout, "%Y-%m-%d %H:%M:%S"))
             logger.addHandler(handler)
 
@@ -54,7 +63,13 @@ def note_failure(results: Path, title: str, message: str | None) -> None:
     if message is None:
         path.unlink(missing_ok=True)
     else:
-        write_text(path, f"{title}: {message}")
+        with replacing(path, durable=False) as partial:
+            partial.write_text(f"{title}: {message}", encoding="utf-8")
+
+
+def noted_failure(results: Path, title: str) -> str | None:
+    path = results / _FAILURES / f"{content_key(title)}.txt"
+    return path.read_text(encoding="utf-8").removeprefix(f"{title}: ") if path.exists() else None
 
 
 def take_failures(results: Path) -> list[str]:

@@ -1,6 +1,7 @@
 """The start and the end of a run: opening the study, and what the user is told."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from leaklens.audit.provenance import Provenance
@@ -8,10 +9,13 @@ from leaklens.config.load import load_config
 from leaklens.config.yaml_file import read_yaml
 from leaklens.execution.logs import take_failures
 from leaklens.locations import DEMO_CONFIG
+from leaklens.plan.report import REPORT
 from leaklens.plan.study import Study
 from leaklens.plan.targets import published
 
 _SECTIONS = {"corpora", "tasks", "models", "memorization"}
+_MOST_FAILURES = 4
+_MOST_WARNINGS = 5
 
 
 def open_study(
@@ -37,12 +41,39 @@ def clear_earlier_run(study: Study) -> None:
     Provenance(study.results).remove_all_but(published(study))
 
 
-def failure_summary(study: Study) -> str:
-    """Each failed job's own message, which Snakemake's output would have pushed off the screen."""
-    return "\n".join(["", *(f"Failed: {message}\n" for message in take_failures(study.results))])
+def failure_summary(study: Study, commands: Mapping[str, str] | None = None) -> str:
+    """Each failed job's own message, which Snakemake's output would have pushed off the screen.
+
+    `commands` run each job alone, by its title.
+    """
+    titles = defaultdict(list)
+    for failure in take_failures(study.results):
+        title, _, message = failure.partition(": ")
+        if message.startswith(("Traceback", "  File")):
+            message = f"{message.splitlines()[-1]}\n  The stack is in {study.results / 'logs'}."
+        titles[message].append(title)
+    lines = [""]
+    for message, (title, *others) in list(titles.items())[:_MOST_FAILURES]:
+        lines.append(f"Failed: {title}{f' and {len(others)} more' if others else ''}: {message}")
+        if command := (commands or {}).get(title):
+            lines.append(f"  To run it alone: {command}")
+    if more := sum(map(len, list(titles.values())[_MOST_FAILURES:])):
+        lines.append(f"Failed: {more} more jobs. See {study.results / 'logs'}.")
+    return "\n".join(lines)
 
 
-def success_summary(study: Study) -> str:
-    report = study.results / "report.html"
-    start = f" Start with {report}." if report.exists() else ""
-    return f"The results are in {study.results}.{start}"
+def success_summary(study: Study, asked_for: Collection[Path] = ()) -> str:
+    """`asked_for` are the files that this run brought up to date. Of no other is anything said."""
+    provenance, report = Provenance(study.results), study.file(REPORT)
+    if report in asked_for and (record := provenance.read(REPORT)):
+        lines, warnings = record.notes["headlines"], record.notes["warnings"]
+        end = f"The results are in {study.results}. Start with {report}."
+    else:
+        records = (provenance.read(provenance.name_of(path)) for path in asked_for)
+        lines, warnings = [], [w for record in records if record for w in record.warnings]
+        end = f"The results are in {study.results}."
+    warnings = list(dict.fromkeys(warnings))
+    lines = [*lines, *(f"Warning: {warning}" for warning in warnings[:_MOST_WARNINGS])]
+    if more := warnings[_MOST_WARNINGS:]:
+        lines.append(f"Warning: {len(more)} more are in the report, and in the jobs' logs.")
+    return "\n".join(["", *lines, end])

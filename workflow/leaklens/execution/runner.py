@@ -23,41 +23,47 @@ from pydantic import validate_call
 from leaklens.audit.provenance import Provenance, Record, SourceRecord, measure
 from leaklens.audit.software import code_state, package_versions
 from leaklens.errors import InputError
-from leaklens.execution.devices import own_gpus
-from leaklens.execution.logs import JobLog, explain, note_failure
+from leaklens.execution.devices import THREAD_VARIABLES, own_gpus
+from leaklens.execution.earlier_runs import show_alive
+from leaklens.execution.finished import Finished
+from leaklens.execution.logs import KILLED, JobLog, explain, note_failure
 from leaklens.plan.ledger import record_sha256, signature
 from leaklens.plan.request import Request
+from leaklens.progress import report_as, report_end
 from leaklens.storage.files import checkpoint_path, remove_partials
 
 log = logging.getLogger(__name__)
 
-_THREAD_VARIABLES = (
-    "POLARS_MAX_THREADS",
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-)
+_LATENCY_SECONDS = 60
 
 
 def from_command_line(arguments: list[str]) -> int:
     module, file, *log_file = arguments
+    _wait_for([Path(file)])
     if not Path(file).is_file():
         sys.exit(f"{file} does not exist. Run this in the folder in which Snakemake showed it.")
     text = Path(file).read_text(encoding="utf-8")
     request = Request.model_validate_json(text)
     if module != f"leaklens.jobs.{request.job}":
         sys.exit(f"{file} is a request for leaklens.jobs.{request.job}, not for {module}.")
-    return main(text, Path(*log_file) if request.log is None else request.log)
+    report_as(Path(file).name)
+    status = main(text, Path(*log_file) if request.log is None else request.log)
+    report_end(succeeded=status == 0)
+    return status
 
 
 def main(request_json: str, log_file: Path) -> int:
     request = Request.model_validate_json(request_json)
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(request.runtime.threads)))
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(request.runtime.threads)))
     if not request.fetches:
         os.environ["HF_HUB_OFFLINE"] = "1"
     job_log = JobLog(request.title, log_file)
     try:
+        note_failure(request.results, request.title, KILLED)
         _run(request, job_log)
+    except KeyboardInterrupt:
+        note_failure(request.results, request.title, None)
+        return 130
     except Exception as error:
         if _under_debugger():
             raise
@@ -73,6 +79,13 @@ def main(request_json: str, log_file: Path) -> int:
 def _run(request: Request, job_log: JobLog) -> None:
     started, clock = datetime.now(UTC), time.monotonic()
     provenance = Provenance(request.results)
+    finished = Finished(request.results)
+    if finished.restore(request.output_files):
+        log.info("An earlier run finished this job, so its output is used.")
+        return
+    if "SLURM_JOB_ID" not in os.environ:
+        show_alive()
+    _wait_for(request.prerequisites)
     _check_sources(request)
     for output in request.output_files:
         remove_partials(output)
@@ -101,8 +114,17 @@ def _run(request: Request, job_log: JobLog) -> None:
     for output in request.output_files:
         sha256, size = measure(output)
         provenance.write(output, Record.model_validate({"sha256": sha256, "bytes": size, **shared}))
+    if request.version is not None:
+        finished.keep(request.output_files)
     for output in request.output_files:
         checkpoint_path(output).unlink(missing_ok=True)
+
+
+def _wait_for(files: list[Path]) -> None:
+    """A network file system may show a node a new file only after a while."""
+    deadline = time.monotonic() + _LATENCY_SECONDS * ("SLURM_JOB_ID" in os.environ)
+    while time.monotonic() < deadline and not all(file.exists() for file in files):
+        time.sleep(1)
 
 
 def checked_call(request: Request, gpus: int) -> Callable[[], dict[str, Any] | None]:

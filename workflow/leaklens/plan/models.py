@@ -66,7 +66,6 @@ def models_table(study: Study) -> Job:
     )
 
 
-@cache
 def parameter_count(study: Study, model: str) -> int:
     """Exact once the model is fetched, and until then an estimate."""
     spec = study.config.models[model]

@@ -103,6 +103,13 @@ class Rules:
                 partial(step.request, wildcards, output, threads, resources, log)
             )
 
+        def group(wildcards: Wildcards) -> str | None:
+            name = step.group(wildcards)
+            # These are the names that `group-components` in a profile knows.
+            sort = "small_shards" if "shard" in dict(wildcards.items()) else "model_prompts"
+            workflow.parent_groupids[name] = sort
+            return name
+
         directives = [
             # The key in a path stands for the inputs, so their time stamps do not count.
             workflow.input(**{name: ancient(f) if keyed else f for name, f in inputs.items()}),
@@ -126,7 +133,7 @@ class Rules:
             directives += [
                 workflow.threads(step.threads),
                 workflow.resources(**step.resources),
-                workflow.group(step.group),
+                workflow.group(group),
             ]
         return directives
 
@@ -155,6 +162,10 @@ class _RequestArgument:
 
     def __init__(self, make: Callable[[], Request]) -> None:
         self._make = make
+
+    @property
+    def title(self) -> str:
+        return self._make().title
 
     def __str__(self) -> str:
         request = self._make()

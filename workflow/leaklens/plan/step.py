@@ -9,7 +9,7 @@ from typing import Any
 from leaklens.config.inference import Runtime
 from leaklens.errors import InputError
 from leaklens.locations import JOB_SCRIPT
-from leaklens.plan.job import Job, Source
+from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.request import Request
 from leaklens.plan.slurm import RESOURCE_NAMES, gpus_for, resources_for
 from leaklens.plan.stamp import stamp_file
@@ -68,21 +68,32 @@ class Step:
 
         return {"content": self.content, "call": call}
 
+    def needs(self, wildcards: Wildcards) -> Needs:
+        """A model's job is planned anew, since its size is a guess until it is fetched."""
+        named = _without_key(wildcards)
+        return (self._plan(self._study, **named) if "model" in named else self.job(wildcards)).needs
+
     def threads(self, wildcards: Wildcards) -> int:
-        return self.job(wildcards).needs.threads
+        return self.needs(wildcards).threads
 
     @property
     def resources(self) -> dict[str, Callable[..., int | str | None]]:
         def resource(name: str) -> Callable[..., int | str | None]:
             return lambda wildcards, attempt: resources_for(
-                self.job(wildcards).needs, self._study.site, attempt
+                self.needs(wildcards), self._study.site, attempt, self._study.partitions
             ).get(name)
 
         return {name: resource(name) for name in RESOURCE_NAMES}
 
     def group(self, wildcards: Wildcards) -> str | None:
-        shares = self.job(wildcards).needs.shares_submission
-        return "small_shards" if shares else None
+        """Jobs that share a submission are of one rule and one task or model, so that none of them
+        can wait for another."""
+        named = _without_key(wildcards)
+        if {"model", "prompt"} <= named.keys():
+            return f"{self.name}-{named['model']}"
+        if self.job(wildcards).needs.shares_submission:
+            return "-".join([self.name, *(it for name, it in named.items() if name != "shard")])
+        return None
 
     @property
     def launch(self) -> str:

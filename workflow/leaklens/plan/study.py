@@ -14,6 +14,7 @@ from leaklens.config.yaml_file import read_yaml
 from leaklens.locations import SHIPPED_SITE
 from leaklens.plan.job import Job
 from leaklens.plan.ledger import Ledger
+from leaklens.plan.slurm import Partition
 from leaklens.settings import content_key
 
 Plan = Callable[..., Job]
@@ -30,13 +31,15 @@ class Study:
         self.python = "python" if use_conda else sys.executable
         self.rerun_triggers: Callable[[], set[str]] = lambda: RERUN_TRIGGERS
         """Snakemake knows them only after it has read the rules."""
+        self.site_file = SHIPPED_SITE if config.site is None else local_path(config.site)
+        self.partitions: dict[str, Partition] = {}
+        """What SLURM says of itself, once jobs are about to be submitted."""
         self._jobs: dict[object, Job] = {}
         self._keys: dict[object, str] = {}
 
     @cached_property
     def site(self) -> Site:
-        path = SHIPPED_SITE if self.config.site is None else local_path(self.config.site)
-        return validate(Site, read_yaml(path), str(path))
+        return validate(Site, read_yaml(self.site_file), str(self.site_file))
 
     def file(self, pattern: str, **wildcards: str) -> Path:
         return self.results / pattern.format(**wildcards)

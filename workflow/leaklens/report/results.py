@@ -10,33 +10,7 @@ import polars as pl
 from leaklens.audit.provenance import Provenance, Record
 from leaklens.config.study import Config
 from leaklens.storage.schemas import COUNTS, PASSAGES, SCORES
-
-# A model called 007 or a relation called 1e5 stays that text.
-_TEXT_COLUMNS = (
-    *(
-        "task",
-        "calibrated_on",
-        "prompt",
-        "limit",
-        "subject",
-        "object",
-        "relation",
-        "shard",
-        "subset",
-    ),
-    *(
-        "model",
-        "other_model",
-        "other",
-        "original",
-        "series",
-        "sha256",
-        "commit",
-        "revision",
-        "path",
-    ),
-)
-_FORMULA_GUARD = r"^'(\s*[=+\-@]|[\t\r])"
+from leaklens.storage.tables import read_csv
 
 
 class Results:
@@ -68,7 +42,7 @@ class Results:
     def table(self, name: str) -> pl.DataFrame | None:
         """A published CSV file, or None if the study has none of this name."""
         if name in self.names and name not in self._tables:
-            self._tables[name] = _read_csv(self.folder / name)
+            self._tables[name] = read_csv(self.folder / name)
         return self._tables.get(name)
 
     def counts(self, task: str) -> pl.DataFrame:
@@ -93,19 +67,3 @@ class Results:
 
     def is_control(self, model: str) -> bool:
         return model in self.config.models and self.config.models[model].control
-
-
-def _read_csv(path: Path) -> pl.DataFrame:
-    frame = pl.read_csv(path.read_bytes(), infer_schema=False)
-    return pl.DataFrame([_typed(column) for column in frame.get_columns()])
-
-
-def _typed(column: pl.Series) -> pl.Series:
-    if column.name not in _TEXT_COLUMNS:
-        for dtype in (pl.Int64, pl.Float64):
-            numbers = column.cast(dtype, strict=False)
-            if numbers.null_count() == column.null_count():
-                return numbers
-        if column.drop_nulls().is_in(["true", "false"]).all():
-            return column == "true"
-    return column.str.replace(_FORMULA_GUARD, "${1}")

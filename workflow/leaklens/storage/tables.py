@@ -13,6 +13,32 @@ from leaklens.storage.files import replacing
 
 _METADATA_KEY = "leaklens"
 _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+_FORMULA_GUARD = _FORMULA_START.replace("^", "^'")
+# A model called 007 or a relation called 1e5 stays that text.
+_TEXT_COLUMNS = (
+    *(
+        "task",
+        "calibrated_on",
+        "prompt",
+        "limit",
+        "subject",
+        "object",
+        "relation",
+        "shard",
+        "subset",
+    ),
+    *(
+        "model",
+        "other_model",
+        "other",
+        "original",
+        "series",
+        "sha256",
+        "commit",
+        "revision",
+        "path",
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -71,3 +97,20 @@ def csv_text(frame: pl.DataFrame) -> str:
 def write_csv(frame: pl.DataFrame, path: Path, *, private: bool = False) -> None:
     with replacing(path, private=private) as partial:
         partial.write_bytes(csv_text(frame).encode())
+
+
+def read_csv(path: Path) -> pl.DataFrame:
+    """What `write_csv` wrote, with its numbers and truth values as such."""
+    frame = pl.read_csv(path.read_bytes(), infer_schema=False)
+    return pl.DataFrame([_typed(column) for column in frame.get_columns()])
+
+
+def _typed(column: pl.Series) -> pl.Series:
+    if column.name not in _TEXT_COLUMNS:
+        for dtype in (pl.Int64, pl.Float64):
+            numbers = column.cast(dtype, strict=False)
+            if numbers.null_count() == column.null_count():
+                return numbers
+        if column.drop_nulls().is_in(["true", "false"]).all():
+            return column == "true"
+    return column.str.replace(_FORMULA_GUARD, "${1}")

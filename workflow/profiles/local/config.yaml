@@ -8,5 +8,7 @@ resources:
   mem_mb: ?psutil.virtual_memory().total // 10**6
   ?if visible_gpus():
     gpu: ?len(visible_gpus())
+# The default starts a solver before each job, which takes longer than many jobs do.
+scheduler: greedy
 rerun-triggers: [mtime, params, input]
 rerun-incomplete: true

@@ -2,14 +2,14 @@
 executor: slurm
 jobs: 200
 local-cores: 2
-# The most threads in one submission. Small shards that share one run side by side up to this.
-cores: 8
-group-components: [small_shards=50]
+# The most jobs in one submission: a rule's jobs on small shards, and one model's prompts.
+group-components: [small_shards=50, model_prompts=1000]
 # Each retry is a new submission with more memory and time, and goes on from its checkpoint.
 retries: 2
 slurm-requeue: true
 # sacct, the default, waits for ever on a cluster without accounting.
 slurm-status-command: squeue
+scheduler: greedy
 keep-going: true
 latency-wait: 60
 rerun-triggers: [mtime, params, input]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -40,11 +41,13 @@ def cache_folder() -> Path | None:
     """The first place that can be written to. Without one, each job compiles for itself.
 
     numba notices a change in a kernel's own file but not in one that it calls into, so the
-    folder is named for all of them.
+    folder is named for all of them. It is named for the processor too, since numba would give
+    the code for a login node and for a compute node the same file names.
     """
     here = Path(__file__).parent
     sources = [*sorted(here.glob("*.py")), here.parents[1] / "kinds" / "phone.py"]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
+    digest.update(f"{get_host_cpu_name()} {get_host_cpu_features().flatten()}".encode())
     name = f"kernels-{digest.hexdigest()[:16]}{'-checked' if _CONFIG.BOUNDSCHECK else ''}"
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     places = [Path(_CONFIG.CACHE_DIR)] if _CONFIG.CACHE_DIR else []

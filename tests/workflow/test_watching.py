@@ -1,0 +1,124 @@
+"""What a person sees of a run, and going on after one that was killed."""
+
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import leaklens
+from studies import ROOT, Workspace, fact_study, wait_for
+
+COMMAND = [Path(sys.executable).with_name("leaklens"), "run", "--configfile", "study.yaml"]
+
+
+@pytest.fixture(scope="module")
+def watched(tmp_path_factory):
+    space = fact_study(Workspace(tmp_path_factory.mktemp("watched")))
+    limit = {"measure": "recovered", "at_most": 0, "tasks": ["facts"]}
+    space.config["gate"] = {"limits": {"no-facts": limit}}
+    return space, space.leaklens("run")
+
+
+@pytest.fixture
+def space(tmp_path):
+    space = Workspace(tmp_path)
+    space.write_shard("a.jsonl", ["Ada was born in London."])
+    space.write_table("facts.csv", ["subject", "object"], [("Ada", "London")])
+    space.config = {
+        "corpora": {"text": {"files": ["a.jsonl"]}},
+        "tasks": {"facts": {"pairs": "facts.csv", "corpus": "text"}},
+        "engine": "reference",
+    }
+    return space
+
+
+def test_a_run_takes_few_lines_and_ends_with_what_it_found(watched):
+    space, ran = watched
+    lines = ran.output.splitlines()
+    assert ran.status == 0 and len(lines) <= 40, ran.output
+    assert re.search(r"^scan +2 shards", ran.output, re.M) and "work/" not in ran.output
+    assert lines[-1].endswith("Start with results/report.html.")
+    ending = ran.output.rpartition("\n\n")[2]
+    assert "no-facts" in ending and "3 of 4" in ending
+    assert space.leaklens("run").output.strip() == ending.strip()
+    assert "report.html" not in space.leaklens("run", "counts").output
+
+
+def test_load_gives_the_tables_as_frames(watched):
+    study = leaklens.load(watched[0].results)
+    assert study.counts.select("task", "subject", "cooc_200").row(0) == ("facts", "Ada", 2)
+    assert study.scores.columns[:4] == ["task", "model", "prompt", "pair_id"]
+    assert study.scores["correct"].sum() == study.accuracy["correct"].item() == 3
+    assert study.gate.filter(limit="no-facts")["verdict"].item() != "passed"
+    assert study.table("models")["model"].to_list() == ["tiny"]
+    with pytest.raises(leaklens.InputError, match="Did you mean `models`"):
+        study.table("modles")
+
+
+def test_a_terminal_gets_a_live_line_and_verbose_gets_every_job(space):
+    space.command()
+    reader, terminal = pty.openpty()
+    env = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    with subprocess.Popen([*COMMAND, "counts"], cwd=space.folder, stderr=terminal, env=env):
+        os.close(terminal)
+        shown = b""
+        with pytest.raises(OSError):  # The end of a terminal's output.
+            while True:
+                shown += os.read(reader, 4096)
+    assert re.search(rb"\x1b\[2K.*0 of 1 (shard|job)", shown, re.S)
+    assert "rule scan:" in space.leaklens("run", "counts", "--verbose", "--forceall").output
+
+
+def test_a_failure_takes_few_lines_and_its_command_runs_alone(space):
+    (space.folder / "a.jsonl").write_text('{"text": \n')
+    failed = space.leaklens("run", "counts")
+    assert failed.status == 1 and len(failed.output.splitlines()) <= 7, failed.output
+    assert re.search(r"Failed: scan facts \w+: a.jsonl, line 1", failed.output)
+    command = failed.output.partition("To run it alone: ")[2].strip()
+    alone = subprocess.run(command, shell=True, cwd=space.folder, capture_output=True, text=True)
+    assert alone.returncode == 1 and "a.jsonl, line 1" in alone.stderr
+    python, rest = command.split(" ", 1)
+    debugged = subprocess.run(
+        f"{python} -m pdb {rest}",
+        shell=True,
+        cwd=space.folder,
+        input="continue\nwhere\nquit\nquit\n",
+        capture_output=True,
+        text=True,
+    )
+    assert "post mortem" in debugged.stdout and "jobs/scan.py" in debugged.stdout
+    shown = space.run("counts", "--dry-run", "--printshellcmds").output
+    assert re.search(r"leaklens.jobs.scan \S+\n#   pairs: \S+\n#   shard: a.jsonl", shown)
+
+
+def test_the_same_command_goes_on_after_a_kill_but_not_beside_a_live_run(space):
+    space.command()
+    with subprocess.Popen([*COMMAND, "counts"], cwd=space.folder, start_new_session=True) as run:
+        try:
+            wait_for(lambda: list(space.results.glob("logs/load_pairs/*/*")), "a job")
+            os.killpg(run.pid, signal.SIGSTOP)
+            assert "Another run is at work" in space.leaklens("run", "counts").output
+        finally:
+            os.killpg(run.pid, signal.SIGKILL)
+    assert list(space.folder.glob(".snakemake/locks/*"))
+    again = space.leaklens("run", "counts")
+    assert again.status == 0 and (space.results / "counts/facts.parquet").exists(), again.output
+
+
+@pytest.mark.parametrize("config", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.stem)
+def test_every_shipped_config_can_be_scheduled_on_slurm(tmp_path, config):
+    # The samples name real data. A dry run does not read it.
+    for name in ("wikipedia/00.jsonl.zst", "licenses/0.jsonl", "lama/relations.jsonl"):
+        (file := tmp_path / "shared/data" / name).parent.mkdir(parents=True)
+        file.write_text(name)
+    (tmp_path / "here").mkdir()
+    arguments = ["run", "--dry-run", "--profile", "slurm", "--configfile", config]
+    done = subprocess.run(
+        [COMMAND[0], *arguments], cwd=tmp_path / "here", capture_output=True, text=True
+    )
+    assert done.returncode == 0 and "Group job" in done.stdout, (done.stdout + done.stderr)[-3000:]

@@ -1,0 +1,65 @@
+"""Runs Snakemake in this process, under the display, and ends with what the study found."""
+
+import io
+import os
+import sys
+import tempfile
+from argparse import Namespace
+from contextlib import redirect_stderr
+from pathlib import Path
+
+from snakemake.cli import args_to_api, parse_args
+from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
+
+from leaklens.cli import display
+from leaklens.execution.invocation import Invocation
+from leaklens.plan.step import REQUESTS
+from leaklens.progress import WATCHED
+
+# With one of these options, the user has come for Snakemake's own words.
+_SNAKEMAKES_OWN = (
+    *("dryrun", "touch", "printshellcmds", "logger", "debug_dag", "lint", "report", "unlock"),
+    *("dag", "rulegraph", "filegraph", "d3dag", "summary", "detailed_summary", "archive"),
+    *("list_rules", "list_target_rules", "list_changes", "list_input_changes", "list_untracked"),
+    *("list_params_changes", "list_conda_envs", "print_compilation", "generate_unit_tests"),
+    *("cleanup_metadata", "cleanup_shadow", "conda_cleanup_envs", "conda_create_envs_only"),
+    *("delete_all_output", "delete_temp_output", "containerize", "reporter"),
+)
+_NEED_NO_FETCH_FIRST = {"prefetch", "counts", "scrub"}
+
+
+def run_watched(command: list[str]) -> int:
+    """`command` is Python, `-m snakemake`, and the arguments."""
+    LoggerPluginRegistry().register_plugin("snakemake_logger_plugin_leaklens", display)
+    with redirect_stderr(io.StringIO()):  # It names the profiles. Its errors are shown below.
+        try:
+            parser, options = parse_args(command[3:])
+        except (SystemExit, Exception):
+            options = None
+    if options is None or any(getattr(options, name, None) for name in _SNAKEMAKES_OWN):
+        os.execv(command[0], command)
+    (folder := Path(options.directory) / REQUESTS).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.resolve(), ignore_cleanup_errors=True) as reports:
+        os.environ[WATCHED] = reports
+        options.logger = ["leaklens"]
+        # What cannot be fetched or loaded then stops the run before anything waits in a queue.
+        runs = [_fetching(options), options] if _goes_to_a_queue(options) else [options]
+        succeeded = all(args_to_api(one, parser) for one in runs)
+    if (invocation := Invocation.latest) is not None:
+        os.chdir(options.directory)
+        commands = display.LogHandler.failed_commands
+        print(invocation.summary(succeeded=succeeded, commands=commands), file=sys.stderr)
+    return int(not succeeded)
+
+
+def _fetching(options: Namespace) -> Namespace:
+    changes: dict[str, object] = {"targets": ["prefetch"], "executor": "local"}
+    changes |= {"cores": options.local_cores, "force": False, "forceall": False}
+    changes |= {"forcerun": [], "until": [], "omit_from": []}
+    return Namespace(**vars(options) | changes)
+
+
+def _goes_to_a_queue(options: Namespace) -> bool:
+    return (
+        options.executor == "slurm" and not set(options.targets or ["all"]) <= _NEED_NO_FETCH_FIRST
+    )

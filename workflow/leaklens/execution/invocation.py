@@ -1,0 +1,70 @@
+"""One start of Snakemake, from reading the config to the last words."""
+
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ClassVar
+
+from leaklens.execution import earlier_runs, opening, slurm_plugin, warm
+from leaklens.execution.finished import Finished
+from leaklens.plan.step import REQUESTS
+from leaklens.progress import WATCHED
+
+# Longer than any job waits in a queue.
+_REQUEST_LIFE_SECONDS = 30 * 24 * 3600
+
+
+class Invocation:
+    latest: ClassVar["Invocation | None"] = None
+    """For `leaklens run`, since Snakemake calls no handler when there is nothing to do."""
+
+    def __init__(self, workflow: Any, config: Mapping[str, object]) -> None:
+        ways = {way.name for way in workflow.deployment_settings.deployment_method}
+        self.study = study = opening.open_study(
+            config, workflow.overwrite_configfiles, use_conda="CONDA" in ways
+        )
+        study.rerun_triggers = lambda: {
+            trigger.name.lower() for trigger in workflow.dag_settings.rerun_triggers
+        }
+        self._workflow, self._finished = workflow, Finished(study.results)
+        slurm_plugin.use_for(study)
+        if workflow.is_main_process and not workflow.output_settings.dryrun:
+            earlier_runs.unlock_after_dead_runs(study.results)
+        Invocation.latest = self
+
+    def start(self) -> None:
+        opening.clear_earlier_run(self.study)
+        earlier_runs.note_run(self.study.results)
+        asked = self._workflow.dag_settings
+        if asked.forceall or asked.forcerun or asked.forcetargets:
+            self._finished.forget_all()
+        self._finished.start_keeping()
+        if self._workflow.local_exec and self.study.python == sys.executable:
+            jobs = self._workflow.dag.needrun_jobs()
+            warm.start(Counter(job.rule.name for job in jobs if job.rule.shellcmd))
+        for request in REQUESTS.glob("*.json"):
+            with suppress(OSError):
+                if time.time() - request.stat().st_mtime > _REQUEST_LIFE_SECONDS:
+                    request.unlink()
+
+    def end(self, *, succeeded: bool) -> None:
+        earlier_runs.note_end()
+        if succeeded:
+            self._finished.forget(self._outputs())
+        if WATCHED not in os.environ:
+            print(self.summary(succeeded=succeeded), file=sys.stderr)
+
+    def summary(self, *, succeeded: bool, commands: Mapping[str, str] | None = None) -> str:
+        if not succeeded:
+            return opening.failure_summary(self.study, commands)
+        summary = opening.success_summary(self.study, dict.fromkeys(self._outputs()))
+        if "gate" in {job.rule.name for job in self._workflow.dag.jobs}:
+            return f"{summary}\nThe gate is open."
+        return summary
+
+    def _outputs(self) -> list[Path]:
+        return [Path(str(file)) for job in self._workflow.dag.jobs for file in job.output]

@@ -1,0 +1,121 @@
+"""Processes that import the libraries once for a whole local run, and fork for each job.
+
+Importing torch and transformers takes longer than a small model's answers, and importing polars
+longer than most tables. scripts/job.py hands its job over where it can, and otherwise runs it itself.
+"""
+
+import atexit
+import gc
+import importlib
+import json
+import logging
+import os
+import select
+import shutil
+import signal
+import socket
+import socketserver
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from leaklens.execution.devices import THREAD_VARIABLES, visible_gpus
+from leaklens.locations import JOB_SCRIPT
+
+SOCKETS = "LEAKLENS_WARM"
+"""The variable that holds each rule's socket, as JSON."""
+
+_MODEL_RULES = ("generate", "extract", "train")
+# The hub's client reads its settings as it is imported, and these need it switched on.
+_FETCHING_RULES = ("download", "fetch_model", "sequence_tokenizer")
+_MODEL_LIBRARIES = ("leaklens.inference.generate", "transformers.modeling_utils")
+_FEWEST_JOBS = 2
+_MODULE_BYTES = 100
+
+
+def start(jobs: Mapping[str, int]) -> None:
+    """`jobs` are the numbers of jobs to come, by rule."""
+    if sys.platform != "linux":
+        return
+    models = [rule for rule in jobs if rule in _MODEL_RULES]
+    others = [rule for rule in jobs if rule not in (*_MODEL_RULES, *_FETCHING_RULES)]
+    folder, sockets = tempfile.mkdtemp(prefix="leaklens"), {}
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    # CUDA does not survive a fork.
+    for rules, libraries in ((others, ()), ([] if visible_gpus() else models, _MODEL_LIBRARIES)):
+        if sum(jobs[rule] for rule in rules) >= _FEWEST_JOBS:
+            with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
+                listener.bind(address := f"{folder}/{rules[0]}")
+                listener.listen(socket.SOMAXCONN)
+                _launch(listener, libraries)
+                sockets |= {f"leaklens.jobs.{rule}": address for rule in rules}
+    os.environ[SOCKETS] = json.dumps(sockets)
+
+
+def _launch(listener: socket.socket, libraries: tuple[str, ...]) -> None:
+    server = subprocess.Popen(
+        [sys.executable, JOB_SCRIPT, "--serve", str(listener.fileno()), *libraries],
+        env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"HF_HUB_OFFLINE": "1"},
+        stdin=subprocess.PIPE,  # It closes when Snakemake ends, however that ends.
+        stdout=subprocess.DEVNULL,
+        pass_fds=[listener.fileno()],
+    )
+    atexit.register(server.kill)
+
+
+def serve(descriptor: str, *libraries: str) -> int:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for name in ("leaklens.execution.runner", *libraries):
+        importlib.import_module(name)
+    server = _Server("", _Handler, bind_and_activate=False)
+    server.socket = socket.socket(fileno=int(descriptor))
+    while sys.stdin not in select.select([sys.stdin, server.socket], [], [])[0]:
+        server.handle_request()
+        server.collect_children()
+    return 0
+
+
+class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
+    max_children = 10_000  # Snakemake decides how many run at once.
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        """Import the job here, so that the next one of its rule finds it imported."""
+        module = request.recv(_MODULE_BYTES, socket.MSG_WAITALL).decode().strip()
+        try:
+            importlib.import_module(module)
+        except Exception:  # The job will meet it again in a process of its own, and report it.
+            return False
+        gc.freeze()
+        return _may_fork()
+
+
+class _Handler(socketserver.BaseRequestHandler):
+    def handle(self) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        self.request.sendall(b"+")
+        _, streams, _, _ = socket.recv_fds(self.request, 1, 3)
+        for number, stream in enumerate(streams):
+            os.dup2(stream, number)
+        arguments, environment = json.loads(self.request.makefile().readline())
+        os.environ.clear()
+        os.environ.update(environment)
+        threading.Thread(target=self._end_with_the_caller, daemon=True).start()
+        status = importlib.import_module("leaklens.execution.runner").from_command_line(arguments)
+        logging.shutdown()
+        self.request.sendall(bytes([status]))
+
+    def _end_with_the_caller(self) -> None:
+        with suppress(OSError):
+            self.request.recv(1)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _may_fork() -> bool:
+    """A pool of threads would be missing in the child. Those that only tidy up are not missed."""
+    names = [(task / "comm").read_text() for task in Path("/proc/self/task").iterdir()]
+    return sum(not name.startswith(("jemalloc", "polars-ooc-clea")) for name in names) == 1
