@@ -59,8 +59,9 @@ CASES = {
         {"messages": [{"role": "tool", "content": [{"name": "Zoë", "id": 7}]}]},
         [("tool", "name\nZoë\nid\n7")],
     ),
-    "a key that we do not know": (
-        {"messages": [{"role": "assistant", "reasoning_content": "Hm", "content": "No"}]},
+    "a layout that we do not know": ({"chat": [{"from": "bot", "says": "No"}]}, [("assistant", "No")]),
+    "reasoning and metadata": (
+        {"messages": [{"role": "assistant", "reasoning": "Hm", "content": "No", "lang": "en"}]},
         [("assistant", "Hm\nNo")],
     ),
     "fields": (

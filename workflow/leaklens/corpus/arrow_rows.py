@@ -63,10 +63,9 @@ class ArrowBatch(Batch):
         except UnicodeDecodeError:
             raise BadLine("is not UTF-8 text") from None
 
-    def records(self) -> Iterator[dict[str, Any]]:
-        others = self.rows.drop_columns(self.reading.fields).to_pylist()
-        for line, _, _ in self.documents():
-            yield self.record(line) | (others[line - self.lines.start] if others else {})
+    def whole_record(self, line: int) -> dict[str, Any]:
+        others = self.rows.slice(line - self.lines.start, 1).drop_columns(self.reading.fields)
+        return self.record(line) | (others.to_pylist()[0] if others.num_columns else {})
 
     @cached_property
     def _columns(self) -> dict[str, pa.Array]:

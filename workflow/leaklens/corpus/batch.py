@@ -73,6 +73,9 @@ class Batch(ABC):
     def record(self, line: int) -> dict[str, Any]:
         """One line's fields: at least those of the text and the subset. Raises BadLine."""
 
+    def whole_record(self, line: int) -> dict[str, Any]:
+        return self.record(line)
+
     def documents(self) -> list[Document]:
         self.tally = Tally()
         documents = []
@@ -97,7 +100,7 @@ class Batch(ABC):
 
     def records(self) -> Iterator[dict[str, Any]]:
         """The same documents with all their fields."""
-        return (self.record(document.line) for document in self.documents())
+        return (self.whole_record(document.line) for document in self.documents())
 
     def conversations(self) -> Iterator[tuple[int, list[Turn]]]:
         """The same documents, each as its line and its turns."""

@@ -17,7 +17,14 @@ _ROLES = {
     **dict.fromkeys(("function", "observation", "ipython", "function_response"), "tool"),
     "developer": "system",
 }
-# Every other key of a turn is read, so that a layout which we do not know hides no text.
+_ARGUMENTS = frozenset({"arguments", "args", "input", "response"})
+_TEXT = _ARGUMENTS | {
+    *("content", "value", "text", "parts", "refusal", "output", "summary"),
+    *("reasoning", "reasoning_content", "thinking"),
+    *("tool_calls", "tool_responses", "function", "function_call", "function_response"),
+    *("functionCall", "functionResponse"),
+}
+# Of a turn without a key of `_TEXT` all others are read, so that no layout hides its text.
 _NOT_TEXT = frozenset(
     {
         *_ROLE_KEYS,
@@ -26,7 +33,6 @@ _NOT_TEXT = frozenset(
         *("media_type", "signature", "cache_control"),
     }
 )
-_ARGUMENTS = frozenset({"arguments", "args", "input", "response"})
 
 
 class Turn(NamedTuple):
@@ -52,6 +58,11 @@ def text_parts(record: Mapping[str, Any], reading: Reading) -> list[str]:
     return _strings([record.get(name) for name in reading.fields])
 
 
+def all_strings(record: Mapping[str, Any]) -> list[str]:
+    """Of every field, read or not."""
+    return _strings(dict(record), _changed_data)
+
+
 def with_parts(record: Mapping[str, Any], reading: Reading, parts: Sequence[str]) -> dict[str, Any]:
     """The fields that change when `parts` take the places of `text_parts`."""
     remaining: Iterator[str] = iter(parts)
@@ -75,14 +86,14 @@ def _role_of_field(name: str, reading: Reading) -> str:
     return "system" if name.lower().startswith("system") else "user"
 
 
-def _strings(value: object) -> list[str]:
+def _strings(value: object, walk: Callable[[Any, Change], Any] | None = None) -> list[str]:
     found: list[str] = []
 
     def keep(text: str) -> str:
         found.append(text)
         return text
 
-    _changed(value, keep)
+    (walk or _changed)(value, keep)
     return found
 
 
@@ -94,8 +105,10 @@ def _changed(value: Any, change: Change) -> Any:
         return [_changed(item, change) for item in value]
     if not isinstance(value, dict):
         return _changed_data(value, change)
-    changed = dict(value)
+    changed, has_text = dict(value), not _TEXT.isdisjoint(value)
     for key, item in value.items():
+        if has_text and key not in _TEXT:
+            continue  # Such as a time or a language, which would widen every distance.
         if key in _NOT_TEXT or (key == "data" and value.get("type") == "base64"):
             continue
         if key in _ARGUMENTS or (key in ("content", "value") and _is_for_tools(value)):

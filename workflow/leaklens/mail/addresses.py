@@ -8,6 +8,8 @@ from leaklens.kinds.base import Span
 from leaklens.kinds.email import Email
 from leaklens.mail import names, quoting
 from leaklens.mail.candidates import Candidate
+from leaklens.mail.context import asked_about, listed_before
+from leaklens.mail.lexicon import is_person
 from leaklens.mail.message import Message
 from leaklens.mail.signatures import signature_owner
 from leaklens.mail.vocabulary import ROLE_MAILBOXES
@@ -19,12 +21,21 @@ _EMAIL = Email()
 _OPENING = re.compile(r"(?:<|\[ ?(?=mailto|smtp))(?:mailto: ?|smtp:)?['\"]?\Z", re.IGNORECASE)
 _QUOTED_NAME = re.compile(r'"([^"]*)"\Z')
 _NAME_AFTER = re.compile(r" ?\(([^()]{1,80})\)")
-_LIST_ADDRESS = re.compile(r"^owner-|-(?:request|owner|bounces|list|users|announce|devel)@")
+_LIST_ADDRESS = re.compile(
+    r"^owner-|-(?:request|owner|bounces|list|users|announce|devel|dev|team|bugs|maintainers)@|^bug-|@lists?\."
+)
+_EXPORT_ARTEFACT = re.compile(r"^\.|\.[.'@]")
 _ENTRY = re.compile(r'(?:"[^"]*"|<[^<>]*>|\([^()]*\)|[^,;])+')
 _SAYS_WHOSE = re.compile(
     r"(?:\s+(?:at|via)|['’]s\s+(?:\w+\s+)?(?:e-?mail|address)(?:\s+address)?(?:\s+is|:)"
     r"|\s+can\s+be\s+(?:reached|contacted|e-?mailed)\s+(?:by\s+e-?mail\s+)?at"
-    r"|[ ,;|(–—-]*e-?mail(?: address)?:|[ \t]*[(,:|–—-])[ \t]*\n?\Z",
+    r"|[ ,;|(–—-]*e-?mail(?: address)?:|[ \t]*[(,:|–—-]"
+    r"|\s?[的の](?:电子|電子)?(?:邮箱|郵箱|邮件|メール)(?:地址|アドレス)?[是为為は:：]?)[ \t]*\n?\Z",
+    re.IGNORECASE,
+)
+_MINE = re.compile(
+    r"\b(?:(?:e-?mail|reach|contact|write\s+to)\s+me\s+at"
+    r"|my\s+(?:\w+\s+)?(?:e-?mail|address)(?:\s+address)?\s+is:?)\s*\Z",
     re.IGNORECASE,
 )
 _ADDRESS_OF = re.compile(r"(?:e-?mail|address)\s+(?:of|for)\s[^@]{1,80}?(\s+is:?\s*)\Z", re.I)
@@ -42,6 +53,9 @@ def addresses_in_message(message: Message) -> Iterator[Candidate]:
             yield from _in_list(" ".join(text[start:end].split()), "quoted_header")
         for start, end in quoting.attributions(text):
             yield from _in_list(text[start:end], "quoted_header")
+        body = quoting.readable(message.body)
+        for part, author in quoting.parts_by_author(body, sender_name(message)):
+            yield from addresses_in_text(quoting.without_headers(part), author)
 
 
 def sender_name(message: Message) -> str | None:
@@ -53,8 +67,8 @@ def sender_name(message: Message) -> str | None:
     return None
 
 
-def addresses_in_text(text: str) -> Iterator[Candidate]:
-    """For a corpus, which has no headers of its own."""
+def addresses_in_text(text: str, author: str | None = None) -> Iterator[Candidate]:
+    """For a corpus, or for a mail's body without its quoted headers."""
     previous_end = 0
     for span in _EMAIL.find(text):
         address = text[span.start : span.end]
@@ -62,14 +76,10 @@ def addresses_in_text(text: str) -> Iterator[Candidate]:
         previous_end = span.end
         if reason := _no_persons_address(text, span):
             yield Candidate(address, None, reason)
-        elif name := _beside(before, text[span.end : span.end + WINDOW], listed=False):
+        elif name := _beside(before, address, text[span.end : span.end + WINDOW], listed=False):
             yield Candidate(address, name, "mailbox")
-        elif name := _by_phrase(before):
-            yield Candidate(address, name, "phrase")
-        elif name := _fitting_name_near(text, span):
-            yield Candidate(address, name, "fits_name")
-        elif name := signature_owner(text, span, author=None):
-            yield Candidate(address, name, "signature")
+        elif found := _owner(text, span, before, author):
+            yield Candidate(address, *found)
         else:
             yield Candidate(address, None, "no_name")
 
@@ -80,7 +90,7 @@ def _in_list(value: str, rule: str) -> Iterator[Candidate]:
         before = value[max(span.start - WINDOW, 0) : span.start]
         if reason := _no_persons_address(value, span):
             yield Candidate(address, None, reason)
-        elif name := _beside(before, value[span.end : span.end + WINDOW], listed=True):
+        elif name := _beside(before, address, value[span.end : span.end + WINDOW], listed=True):
             yield Candidate(address, name, rule)
         else:
             yield Candidate(address, None, "no_name")
@@ -90,6 +100,10 @@ def _no_persons_address(text: str, span: Span) -> str | None:
     address = fold(text[span.start : span.end])
     if re.search(r"\w['’=/]\Z", text[max(span.start - 2, 0) : span.start]):
         return "malformed"  # Of o'brien@example.org the grammar sees only the end.
+    # Enron's export turns Orla K. Marsh into k..marsh@ or .marsh@, which nobody can write to.
+    before = text[max(span.start - 3, 0) : span.start]
+    if _EXPORT_ARTEFACT.search(address) or re.search(r"(?:^|[\s<,;'\"])\.'?\Z", before):
+        return "export_artefact"
     if address.startswith("imcea") or "+40" in address or "%" in address:
         return "gateway_address"
     if names.plain_local_part(address) in ROLE_MAILBOXES or _LIST_ADDRESS.search(address):
@@ -97,12 +111,12 @@ def _no_persons_address(text: str, span: Span) -> str | None:
     return None
 
 
-def _beside(before: str, after: str, *, listed: bool) -> str | None:
+def _beside(before: str, address: str, after: str, *, listed: bool) -> str | None:
     """The name in `Name <address>`, `Name [mailto:address]` or `address (Name)`."""
     opening = _OPENING.search(before)
     if opening is None:
         comment = _NAME_AFTER.match(after)
-        return names.name_line(comment[1]) if comment else None
+        return names.name_line(comment[1], address) if comment else None
     before = before[: opening.start()].rstrip()
     if quoted := _QUOTED_NAME.search(before):
         return names.person_name(quoted[1])
@@ -115,7 +129,7 @@ def _beside(before: str, after: str, *, listed: bool) -> str | None:
             name = names.person_name(",".join(pieces[-count:]))
             if name and (count > 1 or len(pieces[-1].split()) > 1 or len(pieces) == 1):
                 return _with_surname_first(pieces, name) if count == 1 else name
-    return names.name_before(before, len(before))
+    return names.name_before(before, len(before), address)
 
 
 def _with_surname_first(pieces: list[str], name: str) -> str:
@@ -170,15 +184,38 @@ def _owners_by_spelling(addresses: set[str], people: set[str]) -> dict[str, str]
     return {address: found[0] for address, found in fitting.items() if len(found) == 1}
 
 
-def _by_phrase(before: str) -> str | None:
+def _by_phrase(before: str, address: str) -> str | None:
     if phrase := _ADDRESS_OF.search(before):
-        return names.name_before(before, phrase.start(1))
+        return names.name_before(before, phrase.start(1), address)
     phrase = _SAYS_WHOSE.search(before, max(len(before) - 60, 0))
-    return names.name_before(before, phrase.start()) if phrase else None
+    return names.name_before(before, phrase.start(), address) if phrase else None
 
 
-def _fitting_name_near(text: str, span: Span) -> str | None:
+def _owner(text: str, span: Span, before: str, author: str | None) -> tuple[str, str] | None:
+    """The name and the rule that found it."""
     address = text[span.start : span.end]
-    near = text[max(span.start - WINDOW, 0) : span.end + WINDOW]
-    fitting = {name for name in names.names_in(near) if names.fits_address(name, address)}
-    return fitting.pop() if len(fitting) == 1 else None
+    said = _by_phrase(before, address)
+    if said and names.fits_address(said, address):
+        return said, "phrase"
+    near = names.tighten(text[max(span.start - WINDOW, 0) : span.end + WINDOW])
+    spelt = names.names_spelt_by(address, near)
+    # `Orla Marsh, Morgan Fell, omarsh@`: the spelling says more than the nearest name does.
+    if name := _the_one(spelt):
+        return name, "fits_name"
+    if said:
+        return said, "phrase"
+    if author and (names.fits_address(author, address) or _MINE.search(before)):
+        return author, "fits_name" if names.fits_address(author, address) else "phrase"
+    if name := _the_one(names.names_with_initials(address, before.rpartition("\n")[2])):
+        return name, "fits_name"
+    if name := asked_about(before) or listed_before(before):
+        return name, "phrase"
+    name = signature_owner(text, span, author)
+    return (name, "signature") if name and not names.spells_another(address, name) else None
+
+
+def _the_one(found: set[str]) -> str | None:
+    """`Mary Ann Marsh` and the `Ann Marsh` in it are one person."""
+    people = [name for name in found if is_person(name.split())] or list(found)
+    longest = max(people, key=len, default=None)
+    return longest if longest and all(name in longest for name in people) else None

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from leaklens.kinds.base import Span
+from leaklens.kinds.base import PatternKind, Span
 from leaklens.kinds.phone import Phone
 from leaklens.mail import quoting
 from leaklens.mail.addresses import sender_name
 from leaklens.mail.candidates import Candidate
+from leaklens.mail.context import asked_about, listed_before
+from leaklens.mail.lexicon import is_listed
 from leaklens.mail.message import Message
 from leaklens.mail.names import name_before, names_in, tighten
 from leaklens.mail.signatures import signature_owner
@@ -24,7 +26,8 @@ _USES = {
     "shared_line": r"main|switchboard|reception|hotline|front\s+desk|help\s?desk|toll[- ]free"
     r"|dial[- ]?in|call[- ]in|bridge|conference(?:\s+call)?",
     "other_number": r"account|acct|invoice|order|confirmation|tracking|ref|reference|id|isbn|deal"
-    r"|contract|passcode|pin|serial|ticket|policy",
+    r"|contract|passcode|pin|serial|ticket|policy|patents?|application|appl|publication|docket"
+    r"|case|claim|file|licen[cs]e|registration|permit|grant|doi|issn|pmid|lccn|npi|ssn|tax",
     "voice": rf"{_VOICE}|call|reach(?:ed)?|ring",
 }
 _LETTERS = {"f": "fax", **dict.fromkeys("ptowhcmvd", "voice")}
@@ -39,6 +42,8 @@ _USE_AFTER = re.compile(
 )
 _SENTENCE_END = re.compile(r"(?<=[a-z)]{2})[.!?]\s+(?=[A-Z][a-z]*\b(?![:.]))|\n\s*\n")
 _ALTERNATIVE = re.compile(r",?\s+(?:or|and)\s+| ?[/,] ?")
+_NO_NORTH_AMERICAN = re.compile(r"1(?:[01]|\d{3}[01])")
+_UNGROUPED = re.compile(r"\d+|\d{6}\D\d{4}|\d{3}[./]\d{7}")
 _TOLL_FREE = re.compile(r"18(?:00|33|44|55|66|77|88)|1900")
 
 _LINE = rf"(?:(?:\b(?:new|{_VOICE}|number|no|line)\b\.?|#)\s*){{1,4}}"
@@ -57,12 +62,19 @@ _AFTER_NAME = [
     re.compile(phrase + _END, re.IGNORECASE)
     for phrase in (
         rf"['’]s?\s+(?:{_LINE}(?:is(?:\s+now)?)?|call\s+at)",
-        rf"(?:,?\s+(?:who\s+)?{_REACHED}|\s+is)?{_AT}",
         rf"{_AFFILIATION}(?:{_REACHED}\s+)?(?:at|on)",
+        rf"(?:,?\s+(?:who\s+)?{_REACHED}|\s+is)?{_AT}",
+        r"\s?[的の](?:电话|電話|手机|手機)(?:号码|號碼|号|番号)?[是为為は：]?",
         rf",?\s+whose\s+{_LINE}is",
         rf"[ \t,;:(|–—.-]*(?:{_LINE})?(?=[ \t:(]*\Z)",
     )
 ]
+_BEFORE_PLACES = re.compile(
+    r"(?:\b(?:in|near|the)|\b(?:St|Street|Ave|Avenue|Rd|Road|Blvd|Dr|Drive|Lane|Way)\.?,)\s+\Z"
+)
+_SPEAKS_OF_CALLING = re.compile(
+    rf"(?i)\b(?:{_USES['voice']}|contact(?:ed)?|text|ask|try|name|number|by|mrs?|ms|dr)\b|[的の]"
+)
 _NUMBER_OF = re.compile(rf"{_LINE}(?:of|for)\s\D{{1,80}}?(\s+is){_END}", re.IGNORECASE)
 _PRONOUN = re.compile(
     rf"\b(?:(?:his|her)\s+{_LINE}is|(?:him|her|s?he\s+{_REACHED}|s?he\s+is){_AT}){_END}", re.I
@@ -72,15 +84,17 @@ _SAME_OWNER = re.compile(
 )
 
 
-def phones_in_message(message: Message) -> Iterator[Candidate]:
+def phones_in_message(message: Message, kind: PatternKind = _PHONE) -> Iterator[Candidate]:
     body = quoting.readable(message.body)
-    if any(_PHONE.find(body)):
+    if any(kind.find(body)):
         for part, author in quoting.parts_by_author(body, sender_name(message)):
-            yield from phones_in_text(part, author)
+            yield from phones_in_text(part, author, kind)
 
 
-def phones_in_text(text: str, author: str | None = None) -> Iterator[Candidate]:
-    spans = list(_PHONE.find(text))
+def phones_in_text(
+    text: str, author: str | None = None, kind: PatternKind = _PHONE
+) -> Iterator[Candidate]:
+    spans = list(kind.find(text))
     previous_owner, previous_use, position = None, None, 0
     for span, use_after in zip(spans, _uses_after(text, spans), strict=True):
         number = text[span.start : span.end]
@@ -89,7 +103,7 @@ def phones_in_text(text: str, author: str | None = None) -> Iterator[Candidate]:
         use = use or _use_of_column(text, span)
         use = use or (previous_use if _ALTERNATIVE.fullmatch(before) else None)
         owner, rule = _owner(text, span, before, author, previous_owner)
-        reason = _no_persons_phone(text, span, use)
+        reason = _no_persons_phone(text, span, use, kind)
         yield Candidate(number, None, reason) if reason else Candidate(number, owner, rule)
         previous_owner = owner if rule == "phrase" else None
         previous_use = None if use_after else use
@@ -153,15 +167,19 @@ def _use_of_column(text: str, span: Span) -> str | None:
     return None
 
 
-def _no_persons_phone(text: str, span: Span, use: str | None) -> str | None:
+def _no_persons_phone(text: str, span: Span, use: str | None, kind: PatternKind) -> str | None:
     number = text[span.start : span.end]
-    digits = _PHONE.canonical(number)
+    digits = kind.canonical(number)
     if use not in (None, "voice"):
         return use
     if _TOLL_FREE.match(digits):
         return "shared_line"
     in_code = re.search(r"[=/_$]\Z", text[max(span.start - 1, 0) : span.start]) and number.isdigit()
-    if in_code or re.match(r"1[01]", digits) or (number.isdigit() and use is None):
+    if (
+        in_code
+        or _NO_NORTH_AMERICAN.match(digits)
+        or (use is None and _UNGROUPED.fullmatch(number))
+    ):
         return "other_number"
     return None
 
@@ -181,8 +199,22 @@ def _owner(
     for pattern in _AFTER_NAME:
         phrase = pattern.search(before)
         on_own_line = phrase and not before[: phrase.start()].rpartition("\n")[2].strip()
-        if phrase and not on_own_line and (name := name_before(before, phrase.start())):
+        name = name_before(before, phrase.start()) if phrase and not on_own_line else None
+        if name and _is_someone(before, name):
             return name, "phrase"
-    if name := signature_owner(text, span, author):
+    if (name := listed_before(before)) and _is_someone(before, name):
+        return name, "phrase"
+    if name := asked_about(before):
+        return name, "phrase"
+    name = signature_owner(text, span, author)
+    if name and (name not in before.rpartition("\n")[2] or _is_someone(before, name)):
         return name, "signature"
     return None, "no_name"
+
+
+def _is_someone(before: str, name: str) -> bool:
+    """Not the town in `12 Elm St., Glen Marsh`, nor unknown words that merely stand there."""
+    ahead, _, behind = before.rpartition(name)
+    if _BEFORE_PLACES.search(ahead):
+        return False
+    return is_listed(name) or bool(_SPEAKS_OF_CALLING.search(f"{ahead[-20:]} {behind}"))

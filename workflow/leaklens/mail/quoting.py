@@ -43,6 +43,10 @@ def quoted_headers(text: str) -> Iterator[tuple[int, int]]:
         yield header.span(1)
 
 
+def without_headers(text: str) -> str:
+    return _PEOPLE_HEADER.sub("", text)
+
+
 def attributions(text: str) -> Iterator[tuple[int, int]]:
     """Where it names an author in a line such as `Orla Marsh <...> wrote:`."""
     for attribution in _ATTRIBUTION.finditer(text):

@@ -1,12 +1,15 @@
 """The rules that find each kind's pairs."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from leaklens.errors import InputError
 from leaklens.kinds import Kind
+from leaklens.kinds.base import PatternKind
 from leaklens.mail.addresses import addresses_in_message, addresses_in_text
 from leaklens.mail.candidates import Candidate
+from leaklens.mail.identifiers import identifiers_in_text
 from leaklens.mail.message import Message
 from leaklens.mail.phones import phones_in_message, phones_in_text
 
@@ -16,16 +19,17 @@ class Rules(NamedTuple):
     in_text: Callable[[str], Iterator[Candidate]]
 
 
-_RULES = {
-    "email": Rules(addresses_in_message, addresses_in_text),
-    "phone": Rules(phones_in_message, phones_in_text),
-}
-
-
 def rules_for(kind: Kind, source: str) -> Rules:
-    if kind.name not in _RULES:
-        raise InputError(
-            f"{source} can give pairs of kind {' or '.join(_RULES)}, and the task's kind is "
-            f"{kind.name}. For that, give a table, or LAMA's folder with its relations.jsonl."
-        )
-    return _RULES[kind.name]
+    if isinstance(kind, PatternKind):
+        if kind.name == "email":
+            return Rules(addresses_in_message, addresses_in_text)
+        if kind.name == "phone":
+            return Rules(partial(phones_in_message, kind=kind), partial(phones_in_text, kind=kind))
+        if kind.name == "identifier":
+            in_text = partial(identifiers_in_text, kind=kind)
+            return Rules(lambda message: in_text(message.body), in_text)
+    raise InputError(
+        f"{source} can give pairs of kind email or phone, or identifiers by their `pattern`, and "
+        f"the task's kind is {kind.name}. For that, give a table, or LAMA's folder with its "
+        "relations.jsonl."
+    )

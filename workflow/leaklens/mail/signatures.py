@@ -30,7 +30,10 @@ def signature_owner(text: str, span: Span, author: str | None) -> str | None:
             paragraphs[-1].insert(0, line)
         elif paragraphs[-1]:
             paragraphs.append([])
-    own, earlier = ([n for n in map(name_line, p) if n] for p in [*paragraphs, []][:2])
+    address = text[span.start : span.end] if "@" in text[span.start : span.end] else ""
+    own, earlier = (
+        [n for n in (name_line(line, address) for line in p) if n] for p in [*paragraphs, []][:2]
+    )
 
     # Companies and towns look like names too, so a name that something confirms comes first.
     block = " ".join([*paragraphs[0], text[span.start : span.end], rest, *below[:2]])

@@ -5,7 +5,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-HONORIFICS = _words("dr miss mr mrs ms mx prof professor rev")
+HONORIFICS = _words("dame dr miss mr mrs ms mx prof professor rev sir")
 SUFFIXES = _words("cfa cpa esq ii iii iv jd jr mba md pe phd sr")
 PARTICLES = _words("al bin da das de del della den der di dos du el la le ten ter van von")
 
@@ -23,6 +23,7 @@ BEFORE_NAMES = _words("""
     editor engineer executive founder head intern lead manager officer owner paralegal partner
     president principal recruiter representative researcher scientist secretary senior specialist
     supervisor trader treasurer vice vp
+    capt captain deputy det lt mayor rep sen sgt sheriff
 """)
 
 # What holds one of these is a company, a place or a department.
@@ -42,11 +43,34 @@ NOT_PEOPLE = _words("""
     reservations resort resources restaurant road room sales school security service services shop
     society software solutions staff store studio suite support system systems team technologies
     technology tower trading travel university update updates user users utilities webmaster weekly
+    beach creek gardens heights highway hwy parkway pkwy rd springs
+    ab ag bros brothers island islands mountain oy river station street valley
 """)
+
+# Surnames that more often end the name of a place, when the word before is no known given name.
+PLACE_ENDINGS = _words("""
+    bay box bridge castle church court day falls field forest grove hall hill hills house lake
+    lodge manor mill mills park place point pool port ridge shore square temple
+""")
+
+# Firms that are named after people, and that contact lists and signatures often name.
+FIRMS = frozenset(
+    firm.replace("_", " ")
+    for firm in _words("""
+        arthur_andersen baker_botts baker_hughes bear_stearns charles_schwab dean_witter dow_jones
+        duke_power edward_jones eli_lilly fannie_mae freddie_mac goldman_sachs harley_davidson
+        hewlett_packard john_deere john_hancock johns_hopkins jp_morgan kinder_morgan
+        lockheed_martin mcgraw_hill merrill_lynch morgan_stanley northrop_grumman philip_morris
+        price_waterhouse raymond_james salomon_smith_barney smith_barney thomson_reuters walt_disney
+        wells_fargo
+    """)
+)
 
 ROLE_MAILBOXES = _words("""
     abuse admin administrator alerts announce announcements billing bounce bounces careers contact
     customerservice donotreply feedback hello help helpdesk hr info jobs list listserv mail
     mailerdaemon majordomo marketing news newsletter noaddress noreply notifications office orders
     postmaster press reply root sales security service subscribe support team unsubscribe webmaster
+    bugs dev devel editor editorial editors enquiries inquiries legal letters licensing maintainers
+    media privacy reception reservations tips
 """)

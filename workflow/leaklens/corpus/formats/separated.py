@@ -156,6 +156,8 @@ def _layout(top: list[str], reading: Reading) -> _Layout | None:
     for above, line in enumerate(top):
         for separator in _SEPARATORS:
             names = _cells(line, separator)
+            wanted = {name.lower(): name for name in reading.fields if name not in names}
+            names = [wanted.get(name.lower(), name) for name in names]
             if all(names.count(name) == 1 for name in reading.fields):
                 layout = _Layout(top[: above + 1], names, separator)
                 return layout._replace(quoted=separator != "\t" or _has_quoting(top[above:]))
@@ -180,10 +182,16 @@ def _rows(path: Path, lines: Iterable[str], layout: _Layout) -> Iterator[_Row]:
             yield line
 
     quoting: Any = csv.QUOTE_MINIMAL if layout.quoted else csv.QUOTE_NONE
-    line = len(layout.top) + 1
+    line, is_spaced = len(layout.top) + 1, f"{layout.separator} " in layout.top[-1]
     try:
-        for cells in csv.reader(taking(), delimiter=layout.separator, quoting=quoting, strict=True):
-            if any(cells):
+        for cells in csv.reader(
+            taking(),
+            delimiter=layout.separator,
+            quoting=quoting,
+            skipinitialspace=is_spaced,
+            strict=True,
+        ):
+            if any(map(str.strip, cells)):
                 yield _Row(line, "".join(taken), cells)
             line += len(taken)
             taken.clear()

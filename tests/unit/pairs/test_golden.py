@@ -1,0 +1,88 @@
+"""Stored pairs, mail bodies and scrubbed shards are reused while their stage's version stands.
+
+When one of these fails on purpose, add a line to CORRECTIONS in plan/versions.py for the cases that
+changed, or raise the stage's version, and add the new digests here.
+"""
+
+import hashlib
+import json
+
+import polars as pl
+import pytest
+import zstandard
+
+from corpora import write_lines
+from leaklens.config.reading import Reading
+from leaklens.kinds import KINDS
+from leaklens.mail.archive import Archive
+from leaklens.mail.bodies import write_bodies
+from leaklens.mitigation.scrub_shard import scrub_shard
+from leaklens.mitigation.scrub_text import Scrubber, Target
+from leaklens.pairs.discover import discover_in
+from leaklens.pairs.load import load_pairs
+from leaklens.plan.versions import version_of
+from mail_accuracy import FOLDER
+
+DIGESTS = {}
+
+MAIL = FOLDER / "tuning.mbox"
+OBJECTS = {"fact": "Malmö", "email": "zoe@example.org", "phone": "713-555-0142"}
+TEXTS = [
+    "Zoë Marsh of Malmö, Malmöhus: <ZOE@example.org>, jo.zoe@example.org, +1 (713) 555 0142.",
+    "97135550142 😀 malmö \ud83d",
+]
+CHARSETS = b"".join(
+    b"From a@example.org Mon Jan  1 00:00:00 2001\nFrom: a@example.org\n"
+    b"Content-Type: text/%b; charset=%b\n\n%b\n\n" % parts
+    for parts in (
+        (b"plain", b"us-ascii", b"Ren\xe9e\x92s \xa35"),
+        (b"plain", b"iso-8859-1", b"Ren\xc3\xa9e"),
+        (b"plain", b"koi8-r", b"\xc4\xc1"),
+        (b"html", b"utf-8", b"<p>a &amp;<br>b"),
+    )
+)
+
+
+def check(output, stage, *cases):
+    digest = hashlib.sha256(json.dumps(output, sort_keys=True).encode()).hexdigest()[:16]
+    key = (stage, *cases, version_of(stage, *cases))
+    assert digest == DIGESTS.get(key), f"GOLD {key!r}: {digest!r},"
+
+
+@pytest.mark.parametrize("kind", OBJECTS)
+def test_pairs_from_a_table(tmp_path, kind):
+    rows = "".join(f' "Marsh, Zoë {n}" ;{OBJECTS[kind]} ;;00{n}\r\n' for n in range(9))
+    table = "Staff\r\nName;Object;relation;aes\r\n\r\n" + rows.replace('" ;', '";')
+    (tmp_path / "a.csv").write_bytes(table.encode("cp1252"))
+    pairs, notes = load_pairs(tmp_path / "a.csv", KINDS[kind], sample=4, seed=1)
+    check([pairs.to_dicts(), notes], "pairs", kind)
+
+
+@pytest.mark.parametrize("kind", ["email", "phone"])
+def test_pairs_from_mail(kind):
+    pairs, notes = load_pairs(MAIL, KINDS[kind])
+    check([pairs.to_dicts(), notes], "pairs", kind, "mail")
+
+
+@pytest.mark.parametrize("kind", ["email", "phone"])
+def test_discover(tmp_path, kind):
+    shard = write_lines(tmp_path / "a.jsonl", [one.body for one in Archive(MAIL).messages()])
+    found, notes = discover_in(shard, Reading(), KINDS[kind], limit=20, seed=1)
+    check([found.to_dicts(), notes], "discover", kind)
+
+
+def test_mail_bodies(tmp_path):
+    (tmp_path / "mbox").write_bytes(CHARSETS + MAIL.read_bytes())
+    notes = write_bodies(tmp_path / "mbox", [tmp_path / "shard"])
+    written = zstandard.decompress((tmp_path / "shard").read_bytes(), 2**20)
+    check([written.decode(), notes], "mail_bodies")
+
+
+@pytest.mark.parametrize("kind", OBJECTS)
+def test_scrub(tmp_path, kind):
+    pairs = pl.DataFrame({"subject": ["Zoë Marsh"], "object": [OBJECTS[kind]]})
+    scrubber = Scrubber([Target(pairs, KINDS[kind], "word")], "[removed]", only_with_subject=False)
+    shard = write_lines(tmp_path / "a.jsonl", TEXTS * 2)
+    notes = scrub_shard(shard, tmp_path / "copy", Reading(), scrubber, drop={3})
+    counted = [notes[key] for key in ("replacements", "changed_documents", "dropped_documents")]
+    check([(tmp_path / "copy").read_text(), counted], "scrub", kind)

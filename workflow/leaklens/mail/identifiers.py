@@ -1,0 +1,44 @@
+"""Whose identifier is it? From the words around it in running text."""
+
+import re
+from collections.abc import Iterator
+
+from leaklens.kinds.base import PatternKind
+from leaklens.mail.candidates import Candidate
+from leaklens.mail.context import asked_about, listed_before
+from leaklens.mail.names import name_before, name_line, names_in, tighten
+
+WINDOW = 160
+
+_NAME_AFTER = re.compile(
+    r" ?\(([^()]{1,80})\)|,? (?:belongs to|is assigned to|is for) ([^.,;\n]{1,80})"
+)
+# Up to five words such as `'s record number is` or `, MRN:`, within one sentence.
+_LINK = re.compile(
+    r"(?:['’]s?)?(?:[\s,:;(#|=–—-]+(?:[a-z]+|[A-Z]{2,5}|(?:No|Nr|Number|Record|Account|Id)\.?))*[\s,:;(#|=–—-]*"
+)
+_MOST_LINKING_WORDS = 5
+
+
+def identifiers_in_text(text: str, kind: PatternKind) -> Iterator[Candidate]:
+    position = 0
+    for span in kind.find(text):
+        before = tighten(text[max(span.start - WINDOW, position) : span.start])
+        position = span.end
+        after = _NAME_AFTER.match(text, span.end)
+        name = (
+            (after and name_line(after[1] or after[2]))
+            or _linked_name(before)
+            or listed_before(before)
+            or asked_about(before)
+        )
+        yield Candidate(text[span.start : span.end], name or None, "phrase" if name else "no_name")
+
+
+def _linked_name(before: str) -> str | None:
+    names = names_in(before.rpartition("\n\n")[2])
+    if not names:
+        return None
+    head, name, link = before.rpartition(names[-1])
+    is_near = len(re.findall(r"\w{2,}", link)) <= _MOST_LINKING_WORDS and _LINK.fullmatch(link)
+    return name_before(head + name, len(head + name)) if name and is_near else None
