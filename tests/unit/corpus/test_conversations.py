@@ -59,7 +59,10 @@ CASES = {
         {"messages": [{"role": "tool", "content": [{"name": "Zoë", "id": 7}]}]},
         [("tool", "name\nZoë\nid\n7")],
     ),
-    "a layout that we do not know": ({"chat": [{"from": "bot", "says": "No"}]}, [("assistant", "No")]),
+    "a layout that we do not know": (
+        {"chat": [{"from": "bot", "says": "No"}]},
+        [("assistant", "No")],
+    ),
     "reasoning and metadata": (
         {"messages": [{"role": "assistant", "reasoning": "Hm", "content": "No", "lang": "en"}]},
         [("assistant", "Hm\nNo")],

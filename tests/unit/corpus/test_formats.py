@@ -131,6 +131,20 @@ def test_a_conversation_is_scrubbed_as_one_document_and_keeps_its_turns(tmp_path
     assert read(copy.read_bytes()) == [chat("[removed]"), stranger]
 
 
+@pytest.mark.parametrize("name", ["stream.arrow", "a.parquet"])
+def test_turns_that_datasets_stores_as_json(tmp_path, name):
+    def table(address):
+        turns = [json.dumps(turn, ensure_ascii=False) for turn in chat(address)["messages"]]
+        return pa.table({"messages": pa.array([turns, []]).cast(pa.list_(pa.json_()))})
+
+    source, copy, stored = tmp_path / name, tmp_path / "copy", table(ADDRESS)
+    new_writer = pq.ParquetWriter if name == "a.parquet" else pa.ipc.new_stream
+    with new_writer(source, stored.schema) as writer:
+        writer.write_table(stored)
+    scrub_shard(source, copy, Reading(text_field="messages"), scrubber())
+    assert FORMS[name][1](copy.read_bytes()) == table("[removed]").to_pylist()
+
+
 @pytest.mark.parametrize("name", ["a.json", "a.csv", "stream.arrow"])
 def test_each_of_several_fields_is_scrubbed(tmp_path, name):
     (write, read), source, copy = FORMS[name], tmp_path / name, tmp_path / "copy"

@@ -1,8 +1,9 @@
 """Documents from Arrow's record batches, which Parquet and Arrow files both give."""
 
-from collections.abc import Container, Iterator
+import json
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -57,11 +58,13 @@ class ArrowBatch(Batch):
     def record(self, line: int) -> dict[str, Any]:
         place = line - self.lines.start
         try:
-            record = {name: column[place].as_py() for name, column in self._columns.items()}
+            record = {name: _value(column, place) for name, column in self._columns.items()}
             texts = {name: record[name] for name in self.reading.fields}
             return record | {n: t.decode() for n, t in texts.items() if isinstance(t, bytes)}
         except UnicodeDecodeError:
             raise BadLine("is not UTF-8 text") from None
+        except (ValueError, RecursionError):
+            raise BadLine("holds JSON that is not valid") from None
 
     def whole_record(self, line: int) -> dict[str, Any]:
         others = self.rows.slice(line - self.lines.start, 1).drop_columns(self.reading.fields)
@@ -110,6 +113,34 @@ def _is_text(stored: pa.DataType) -> bool:
     return (stored.value_type if pa.types.is_dictionary(stored) else stored) in _TEXT_TYPES
 
 
+@cache
+def _holds_json(stored: pa.DataType) -> bool:
+    """`datasets` stores each turn as JSON where the turns' keys differ, as with tool calls."""
+    return "extension<arrow.json>" in str(stored)
+
+
+def _value(column: pa.Array, row: int) -> Any:
+    return _at_json(column[row].as_py(), column.type, json.loads)
+
+
+def _cell(value: Any, stored: pa.DataType) -> pa.Array:
+    if not _holds_json(stored):
+        return pa.array([value], stored)
+    written = _at_json(value, stored, lambda item: json.dumps(item, ensure_ascii=False))
+    return pa.array([written]).cast(stored)
+
+
+def _at_json(value: Any, stored: pa.DataType, convert: Callable[[Any], Any]) -> Any:
+    """The value, converted in each place where the type says JSON."""
+    if value is None or not _holds_json(stored):
+        return value
+    if isinstance(stored, pa.JsonType):
+        return convert(value)
+    if pa.types.is_struct(stored):
+        return {key: _at_json(item, stored.field(key).type, convert) for key, item in value.items()}
+    return [_at_json(item, stored.field(0).type, convert) for item in value]
+
+
 @contextmanager
 def refusing_damage(path: Path, what: str = "a file") -> Iterator[None]:
     try:
@@ -130,7 +161,9 @@ def columns_to_read(
             advice = keys_advice(schema.names, "columns")
             raise InputError(f"{path} needs one column `{name}`. {advice}.")
         stored = schema.field(name).type
-        if len(reading.fields) == 1 and not (_is_text(stored) or pa.types.is_nested(stored)):
+        if len(reading.fields) == 1 and not (
+            _is_text(stored) or pa.types.is_nested(stored) or _holds_json(stored)
+        ):
             raise InputError(
                 f"{path} holds {stored} in column `{name}`, not text. "
                 "Name the column with the text as the corpus's `text_field`."
@@ -154,7 +187,7 @@ def edited_rows(edited: Edited) -> list[pa.RecordBatch]:
 def _with_cells(column: pa.Array, new: dict[int, Any]) -> pa.Array:
     if not _is_text(column.type):
         return pa.concat_arrays(
-            pa.array([new[row]], column.type) if row in new else column.slice(row, 1)
+            _cell(new[row], column.type) if row in new else column.slice(row, 1)
             for row in range(len(column))
         )
     texts = column.cast(pa.large_binary()).to_pylist()
