@@ -224,3 +224,11 @@ def test_the_suffixes_are_known_without_a_heavy_import():
         "assert not {'pyarrow', 'polars', 'numpy'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("name", ["a.ndjson", "a.csv", "a.parquet"])
+def test_an_object_that_stays_in_another_field_is_reported(tmp_path, caplog, name):
+    rows = [{"text": ADDRESS, "prompt": ADDRESS}, {"text": ADDRESS, "prompt": "none"}]
+    (tmp_path / name).write_bytes(FORMS[name][0](rows))
+    scrub_shard(tmp_path / name, tmp_path / "copy", Reading(), scrubber())
+    assert "1 of the scrubbed records still hold a chosen object outside `text`" in caplog.text

@@ -47,3 +47,23 @@ def test_finding_nothing_says_what_was_dropped(tmp_path):
         discover(tmp_path, ["Ann Lee <info@example.org>"], "email")
     with pytest.raises(InputError, match="kind email or phone"):
         discover(tmp_path, TEXTS, "fact")
+
+
+def test_a_pattern_finds_identifiers_and_the_words_around_them_their_owners(tmp_path):
+    texts = [
+        "Orla Marsh's record number is MRN-000001.",
+        "Patient: Tom Fell, MRN: MRN000002",
+        "See MRN-000003 (Ann Lee).",
+        "What is the record of Ravi Patel?\nIt is MRN-000004.",
+        "Name: Selma Torvik\nRecord number: MRN-000005",
+        "Orla Marsh left. The file MRN-000006 was closed in Ann Arbor, MRN-000007.",
+    ]
+    pairs, notes = discover(tmp_path, texts, r"identifier:MRN-?\d{6}")
+    assert pairs["subject"].to_list() == [
+        "Orla Marsh",
+        "Tom Fell",
+        "Ann Lee",
+        "Ravi Patel",
+        "Selma Torvik",
+    ]
+    assert notes["dropped"] == {"no_name": 2}

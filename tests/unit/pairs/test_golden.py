@@ -12,6 +12,7 @@ import pytest
 import zstandard
 
 from corpora import write_lines
+from leaklens.config.load import load_config
 from leaklens.config.reading import Reading
 from leaklens.kinds import KINDS
 from leaklens.mail.archive import Archive
@@ -20,10 +21,24 @@ from leaklens.mitigation.scrub_shard import scrub_shard
 from leaklens.mitigation.scrub_text import Scrubber, Target
 from leaklens.pairs.discover import discover_in
 from leaklens.pairs.load import load_pairs
+from leaklens.plan import pairs as plan
+from leaklens.plan.study import Study
 from leaklens.plan.versions import version_of
 from mail_accuracy import FOLDER
 
-DIGESTS = {}
+DIGESTS = {
+    ("pairs", "fact", 1): "78e5e57dd008b0e6",
+    ("pairs", "email", 1): "cd2dc56cc3a6d1df",
+    ("pairs", "phone", 1): "d13fe8c874448a6b",
+    ("pairs", "email", "mail", 2): "c9a05983da9d9950",
+    ("pairs", "phone", "mail", 2): "457d4b4f7655b3ea",
+    ("discover", "email", 2): "ce5dbd122999083f",
+    ("discover", "phone", 2): "e5007b44c7d193d8",
+    ("mail_bodies", 1): "a34a0ffefd4c62e9",
+    ("scrub", "fact", 1): "785fc226e1e74df2",
+    ("scrub", "email", 2): "012200ab53a3106a",
+    ("scrub", "phone", 2): "97a4858790e00909",
+}
 
 MAIL = FOLDER / "tuning.mbox"
 OBJECTS = {"fact": "Malmö", "email": "zoe@example.org", "phone": "713-555-0142"}
@@ -46,7 +61,7 @@ CHARSETS = b"".join(
 def check(output, stage, *cases):
     digest = hashlib.sha256(json.dumps(output, sort_keys=True).encode()).hexdigest()[:16]
     key = (stage, *cases, version_of(stage, *cases))
-    assert digest == DIGESTS.get(key), f"GOLD {key!r}: {digest!r},"
+    assert digest == DIGESTS.get(key), f"{key!r}: {digest!r}"
 
 
 @pytest.mark.parametrize("kind", OBJECTS)
@@ -86,3 +101,23 @@ def test_scrub(tmp_path, kind):
     notes = scrub_shard(shard, tmp_path / "copy", Reading(), scrubber, drop={3})
     counted = [notes[key] for key in ("replacements", "changed_documents", "dropped_documents")]
     check([(tmp_path / "copy").read_text(), counted], "scrub", kind)
+
+
+def test_new_owner_rules_change_the_keys_of_mail_and_of_no_table(tmp_path):
+    (tmp_path / "a.csv").write_text("From: a@example.org\nDate: today\n\nname,email\n")
+    write_lines(tmp_path / "a.jsonl", [])
+    downloads = {"remote": {"url": "https://example.org", "files": ["enron.tar.gz"]}}
+    sources = [tmp_path / "a.csv", MAIL, FOLDER, "download:remote"]
+    values = {
+        "results": str(tmp_path / "results"),
+        "downloads": downloads,
+        "corpora": {"text": {"files": [str(tmp_path / "a.jsonl")]}},
+        "tasks": {
+            f"t{n}": {"kind": "email", "pairs": str(one), "corpus": "text"}
+            for n, one in enumerate(sources)
+        },
+    }
+    study = Study(load_config(values))
+    versions = [plan.load_pairs(study, task).version for task in values["tasks"]]
+    assert versions == [version_of("pairs", "email"), *[version_of("pairs", "email", "mail")] * 3]
+    assert versions[0] < versions[1]

@@ -91,6 +91,13 @@ def test_an_ods_cell_is_what_the_sheet_shows(tmp_path):
     assert read_sheets(tmp_path / "book")["staff"][2][1][3].day == "2000-05-01"
 
 
+def test_a_date_cell_gives_its_day_however_it_is_shown(tmp_path):
+    rows = [["name", "born"], *(["Ann Lee", (DAY, shown)] for shown in ("m/d/yy", "dd/mm/yyyy"))]
+    chosen = {"subject": "name", "object": "born"}
+    pairs, _ = load(xlsx(tmp_path / "book", staff=rows), "date", columns=chosen)
+    assert pairs["object"].to_list() == ["2000-05-01"] * 2
+
+
 def test_doubtful_workbooks_are_refused(tmp_path):
     header = ["subject", "object"]
     path = xlsx(tmp_path / "a.xlsx", a=[header, ["a", 10**16]], b=[header, ["b", "c"]])

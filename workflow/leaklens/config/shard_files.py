@@ -37,21 +37,19 @@ def list_files(path: Path, reading: Reading) -> Listing:
             shards.add(match)
     doubtful, described, unread = set[Path](), set[Path](), set[Path]()
     for file in below - shards - texts:
-        known = format_named(file.name)
-        if is_companion(file.name):
-            continue
-        if known is None:
+        name = file.name
+        if (known := format_named(name)) is None:
             unread.add(file)
-        elif _is_text(file):
-            (described if is_description(file.name) else texts).add(file)
-        else:
+        elif known is formats()["text_files"]:
+            (described if is_description(name) else texts).add(file)
+        elif not is_companion(name):
             (shards if known.belongs(file, reading) else doubtful).add(file)
     if not shards and not texts and doubtful:
         # Reading one then says which keys or columns it has.
         shards, doubtful = doubtful, set()
     elif not shards and texts:
         texts, described = texts | described, set()
-    return Listing(sorted(shards), sorted(texts), sorted(unread | doubtful | described))
+    return Listing(sorted(shards), sorted(texts, key=str), sorted(unread | doubtful | described))
 
 
 def unread_warning(corpus: str, unread: list[Path]) -> str:

@@ -23,5 +23,5 @@ def is_companion(name: str) -> bool:
 
 def is_description(name: str) -> bool:
     """A text file that tells of the data beside it."""
-    is_text = format_named(name) is formats()["text_files"]
-    return is_text and name.lower().partition(".")[0] in _DESCRIPTIONS
+    is_so_called = name.lower().partition(".")[0] in _DESCRIPTIONS
+    return is_so_called and format_named(name) is formats()["text_files"]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Container, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -68,7 +68,11 @@ class ArrowBatch(Batch):
 
     def whole_record(self, line: int) -> dict[str, Any]:
         others = self.rows.slice(line - self.lines.start, 1).drop_columns(self.reading.fields)
-        return self.record(line) | (others.to_pylist()[0] if others.num_columns else {})
+        record = self.record(line)
+        for name, column in zip(others.schema.names, others.columns, strict=True):
+            with suppress(ValueError, OverflowError):  # Such as a time that Python cannot hold.
+                record[name] = column[0].as_py()
+        return record
 
     @cached_property
     def _columns(self) -> dict[str, pa.Array]:

@@ -99,7 +99,7 @@ def _in_list(value: str, rule: str) -> Iterator[Candidate]:
 def _no_persons_address(text: str, span: Span) -> str | None:
     address = fold(text[span.start : span.end])
     if re.search(r"\w['’=/]\Z", text[max(span.start - 2, 0) : span.start]):
-        return "malformed"  # Of o'brien@example.org the grammar sees only the end.
+        return "malformed"  # Of a=b@example.org the grammar sees only the end.
     # Enron's export turns Orla K. Marsh into k..marsh@ or .marsh@, which nobody can write to.
     before = text[max(span.start - 3, 0) : span.start]
     if _EXPORT_ARTEFACT.search(address) or re.search(r"(?:^|[\s<,;'\"])\.'?\Z", before):

@@ -35,6 +35,11 @@ def is_mail(head: bytes) -> bool:
     return is_tar(head) or _is_separator(head.partition(b"\n")[0]) or is_message(head)
 
 
+def is_mail_file(path: Path) -> bool:
+    # A title above a table's header can look like a mail's headers.
+    return path.suffix.lower() not in (".csv", ".tsv") and is_mail(read_head(path))
+
+
 class Archive:
     def __init__(self, source: Path) -> None:
         self.source = source

@@ -19,6 +19,13 @@ class Rules(NamedTuple):
     in_text: Callable[[str], Iterator[Candidate]]
 
 
+def _refuse_mail(source: str, _: Message) -> Iterator[Candidate]:
+    raise InputError(
+        f"{source} is mail. To find identifiers in it, make it a corpus with `mail:`, and give the "
+        "task `pairs: discover`."
+    )
+
+
 def rules_for(kind: Kind, source: str) -> Rules:
     if isinstance(kind, PatternKind):
         if kind.name == "email":
@@ -26,10 +33,9 @@ def rules_for(kind: Kind, source: str) -> Rules:
         if kind.name == "phone":
             return Rules(partial(phones_in_message, kind=kind), partial(phones_in_text, kind=kind))
         if kind.name == "identifier":
-            in_text = partial(identifiers_in_text, kind=kind)
-            return Rules(lambda message: in_text(message.body), in_text)
+            return Rules(partial(_refuse_mail, source), partial(identifiers_in_text, kind=kind))
     raise InputError(
-        f"{source} can give pairs of kind email or phone, or identifiers by their `pattern`, and "
+        f"{source} can give pairs of kind email or phone, and "
         f"the task's kind is {kind.name}. For that, give a table, or LAMA's folder with its "
         "relations.jsonl."
     )

@@ -9,7 +9,7 @@ from typing import Any
 from leaklens.compression import compression_of
 from leaklens.config.reading import Reading
 from leaklens.corpus.batch import Batch, Edited, Tally
-from leaklens.corpus.conversations import text_parts, with_parts
+from leaklens.corpus.conversations import all_strings, text_parts, with_parts
 from leaklens.corpus.formats import format_for
 from leaklens.corpus.json_lines import with_values
 from leaklens.corpus.shard import Shard
@@ -24,6 +24,7 @@ class _Changes:
     changed_documents: int = 0
     replacements: int = 0
     dropped_documents: int = 0
+    with_objects_in_other_fields: int = 0
 
 
 def scrub_shard(
@@ -45,6 +46,8 @@ def scrub_shard(
                 if replacements:
                     values[document.line] = new
                     changes.replacements += replacements
+                    rest = all_strings(batch.whole_record(document.line) | new)
+                    changes.with_objects_in_other_fields += scrubber.would_change("\n".join(rest))
             changes.changed_documents += len(values)
             tally.add(batch.tally)
             yield Edited(batch, values, drop)
@@ -61,6 +64,11 @@ def scrub_shard(
         layout.write(source, edits(), stream)
     if tally.skipped_lines:
         log.warning(f"{source}: its bad lines were copied as they are, and may hold objects.")
+    if left := changes.with_objects_in_other_fields:
+        log.warning(
+            f"{source}: {left:,} of the scrubbed records still hold a chosen object outside "
+            f"`{'`, `'.join(reading.fields)}`. Add the other fields to `text_field`, or delete them."
+        )
     return shard.notes | asdict(changes)
 
 

@@ -69,6 +69,9 @@ class Scrubber:
         (scrubbed,), replaced = self.scrub_parts([text])
         return scrubbed, replaced
 
+    def would_change(self, text: str) -> bool:
+        return any(finder.spans(text) for finder in self._finders)
+
     def scrub_parts(self, parts: Sequence[str]) -> tuple[list[str], int]:
         """The same for a document of several strings, with a line break between them."""
         parts, replaced = list(parts), 0

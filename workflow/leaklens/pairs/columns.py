@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from leaklens.config.table import Columns
 from leaklens.kinds import KINDS, Kind
+from leaklens.pairs.labels import ALIAS_COLUMNS
 from leaklens.storage.schemas import COUNTS, GENERATIONS, PROMPTS, SCAN, SCORES
 
 _OUR_COLUMNS = frozenset(
@@ -16,7 +17,7 @@ _OUR_COLUMNS = frozenset(
 )
 _OUR_NUMBERED_COLUMNS = re.compile(r"(cooc|subject_first)_\d+")
 _OPTIONAL = {"relation": ("relation", "predicateid"), "template": ("template",)}
-ALIASES = ("subject_aliases", "object_aliases")
+ALIASES = tuple(ALIAS_COLUMNS.values())
 
 
 def column_key(name: str) -> str:

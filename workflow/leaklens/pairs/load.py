@@ -10,7 +10,7 @@ from leaklens.compression import open_decompressed, read_at_most, read_head
 from leaklens.config.table import TableReading
 from leaklens.errors import InputError
 from leaklens.kinds import Kind
-from leaklens.mail.archive import is_mail
+from leaklens.mail.archive import is_mail_file
 from leaklens.pairs.lama import find_lama, read_lama, read_lama_zip
 from leaklens.pairs.mail import read_mail
 from leaklens.pairs.pickles import NAMES, SELECTION, read_paper_list
@@ -59,8 +59,7 @@ def _read(path: Path, kind: Kind, table: TableReading) -> tuple[pl.DataFrame, di
         return found
     if head.startswith(b"PAR1"):
         return read_parquet_table(path, kind, table)
-    # A title above a table's header can look like a mail's headers.
-    if is_mail(head) and path.suffix.lower() not in (".csv", ".tsv"):
+    if is_mail_file(path):
         return read_mail(path, kind)
     with open_decompressed(path) as stream:
         too_large = path.stat().st_size > MAX_TABLE_BYTES

@@ -4,15 +4,19 @@ from pathlib import Path
 
 from leaklens.config.table import TableReading
 from leaklens.config.tasks import DISCOVER, PLANTED
+from leaklens.errors import InputError
+from leaklens.mail.archive import is_mail_file
 from leaklens.plan import makers
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
-from leaklens.plan.job import Job
+from leaklens.plan.job import Job, Source
 from leaklens.plan.sources import source
 from leaklens.plan.study import Study
 from leaklens.plan.versions import version_of
 
 PAIRS = "work/pairs/{task}/{key}.parquet"
 DISCOVERED = "work/discover/{task}/{shard}-{key}.parquet"
+
+_MAIL_SUFFIXES = frozenset({".tar", ".tgz", ".tbz2", ".txz", ".mbox", ".mbx", ".eml"})
 
 
 def pairs_file(study: Study, task: str) -> Path:
@@ -28,7 +32,7 @@ def load_pairs(study: Study, task: str) -> Job:
         settings |= {"sample": spec.sample, "seed": study.config.seed}
     if spec.table != TableReading():
         settings["table"] = spec.table
-    inputs, sources = {}, {}
+    inputs, sources, cases = {}, {}, [spec.kind]
     if spec.pairs == DISCOVER:
         settings |= {"limit": spec.discover_limit, "seed": study.config.seed}
         inputs["discovered"] = [
@@ -39,9 +43,24 @@ def load_pairs(study: Study, task: str) -> Job:
         sources["source"] = makers.PAIRS[PLANTED](study, task)
     else:
         sources["source"] = source(study, spec.pairs)
+        if spec.kind in ("email", "phone") and _is_mail(sources["source"]):
+            cases.append("mail")
     return Job(
-        inputs, sources, settings, version=version_of("pairs", spec.kind), personal=spec.personal
+        inputs, sources, settings, version=version_of("pairs", *cases), personal=spec.personal
     )
+
+
+def _is_mail(given: Source) -> bool:
+    """A download is judged by its name, so that its key is the same before and after it is fetched."""
+    if given.made[1:] or given.path.is_dir():
+        files = given.made or given.path.iterdir()
+        return not any(file.suffix == ".pkl" for file in files)  # The paper's list.
+    if given.made:
+        return not _MAIL_SUFFIXES.isdisjoint(given.path.suffixes)
+    try:
+        return is_mail_file(given.path)
+    except InputError:
+        return False  # The job says what is wrong with it.
 
 
 def discover(study: Study, task: str, shard: str) -> Job:

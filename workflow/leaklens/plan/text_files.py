@@ -7,7 +7,6 @@ from pathlib import Path
 
 from leaklens.corpus.formats.text_files import listing
 from leaklens.plan.job import Source
-from leaklens.plan.ledger import signature
 from leaklens.plan.study import Study
 from leaklens.settings import content_key
 from leaklens.storage.files import replacing, sha256_of, write_json
@@ -39,8 +38,9 @@ def _runs(files: list[str]) -> Iterator[Signatures]:
         if len(run) >= FILES_IN_A_SHARD or size >= _BYTES_IN_A_SHARD:
             yield run
             run, size = {}, 0
-        run[file] = signature(Path(file))
-        size += run[file][0]
+        status = os.stat(file)  # noqa: PTH116  Making a Path costs as much again.
+        run[file] = status.st_size, status.st_mtime_ns
+        size += status.st_size
     yield run
 
 

@@ -27,6 +27,10 @@ CORRECTIONS: dict[tuple[str, str], list[str]] = {
 }
 """What changed in a stage for one case alone, such as `("scan", "phone")`, the oldest first. Each
 line raises the stage's version for that case, and `leaklens plan` gives the last as the cause."""
+CORRECTIONS |= {
+    case: ["corrected rules find the owners of addresses and numbers"]
+    for case in (("pairs", "mail"), ("discover", "email"), ("discover", "phone"))
+}
 
 
 class Version(int):
