@@ -18,7 +18,7 @@ VALID = {
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("shards/00.jsonl", "staff.csv", "notes/a.txt", "run/checkpoint-9/config.json"):
+    for name in ("shards/00.jsonl", "staff.csv", "notes/a.pdf", "run/checkpoint-9/config.json"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
 
@@ -75,7 +75,7 @@ def changed(key, value):
             ["shards/*.zst"],
             "corpora.pile.files: shards/*.zst matches no file",
         ),
-        ("corpora.pile.files", "notes", "corpora.pile.files: notes holds no .jsonl.zst"),
+        ("corpora.pile.files", "notes", "corpora.pile.files: notes holds no .arrow, .csv"),
         ("corpora.pile.mail", "notes", "corpora.pile: give exactly one of"),
         ("aes.weights", [1, 0.5], "aes: there are 2 weights for 5 thresholds"),
         ("max_distance", 100, "aes.thresholds: 200 is beyond what the scan keeps"),

@@ -11,6 +11,7 @@ import pytest
 from leaklens.config.load import load_config
 from leaklens.config.reading import Reading
 from leaklens.config.references import doubts
+from leaklens.corpus.formats import format_for
 from leaklens.corpus.formats.text_files import listed_hashes
 from leaklens.corpus.shard import Shard
 from leaklens.errors import InputError
@@ -160,3 +161,11 @@ def test_a_saved_dataset_is_read_without_its_cache_and_copied_with_its_descripti
     (folder / "train" / data).unlink()
     with pytest.raises(InputError, match=r"which its state\.json lists"):
         study_of(tmp_path, folder)
+
+
+def test_one_compressed_text_file_is_a_shard_too(tmp_path):
+    source = fill(tmp_path, {"a.txt.gz": gzip.compress(b"text")}) / "a.txt.gz"
+    scrub_shard(source, tmp_path / "copy", Reading(), Scrubber([], "#", only_with_subject=False))
+    copy = tmp_path / "copy"
+    format_for(copy, Reading()).publish(copy, source, tmp_path / "clean", source.name)
+    assert gzip.decompress((tmp_path / "clean/a.txt.gz").read_bytes()) == b"text"

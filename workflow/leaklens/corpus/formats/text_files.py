@@ -13,7 +13,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from leaklens import limits
-from leaklens.compression import COMPRESSIONS, buffered, compression_of, read_at_most
+from leaklens.compression import (
+    COMPRESSIONS,
+    buffered,
+    compression_of,
+    open_decompressed,
+    read_at_most,
+)
 from leaklens.corpus.batch import BadLine, Batch, Edited, too_long
 from leaklens.corpus.formats import OpenShard, ShardFormat
 from leaklens.corpus.json_lines import whole_lines
@@ -87,7 +93,7 @@ class TextFiles(ShardFormat):
     def publish(self, copy: Path, original: Path, folder: Path, name: str) -> None:
         """As files again, each under its own name and in its own encoding."""
         writers = {compression.name: compression.writer for compression in COMPRESSIONS}
-        with copy.open("rb") as lines:
+        with open_decompressed(copy) as lines:
             for entry in _parsed(lines):
                 path = (folder / name).parent / entry["name"]
                 path.parent.mkdir(parents=True, exist_ok=True)
