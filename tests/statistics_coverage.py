@@ -16,8 +16,9 @@ from scipy.special import expit
 
 from leaklens.analysis.clusters import with_ids
 from leaklens.analysis.intervals import clustered_mean, clustered_share
+from leaklens.controlled.effects import odds_by
 from leaklens.kinds import KINDS
-from leaklens.memorization.analysis import fits
+from leaklens.memorization.analysis import by_size, fits
 from leaklens.memorization.sampling import bucket
 from leaklens.statistics.logistic import AES as AES_TERMS
 from leaklens.statistics.logistic import HELD_FIXED, OCCURRENCE, coefficients, logarithm
@@ -119,15 +120,19 @@ def plateaus(counts, seed):
     yield "ALARM plateau", row(straight, "position")["estimate"] is not None
 
 
+def true_auc(counts, column):
+    """Each pair stands as a correct one and as a wrong one, weighted by its chance."""
+    whole = answer(counts, BY_COUNTS).group_by(column).agg(pl.sum("chance"), pl.len()).sort(column)
+    right, wrong = whole["chance"].to_numpy(), (whole["len"] - whole["chance"]).to_numpy()
+    return right @ (wrong.cumsum() - wrong / 2) / right.sum() / wrong.sum()
+
+
 def rankings(counts, seed):
-    # Each pair of the whole table stands as a correct one and a wrong one, weighted by its chance.
-    whole = (
-        answer(counts, BY_COUNTS).group_by("aes").agg(a=pl.sum("chance"), n=pl.len()).sort("aes")
-    )
-    right, wrong = whole["a"].to_numpy(), (whole["n"] - whole["a"]).to_numpy()
-    truth = right @ (wrong.cumsum() - wrong / 2) / right.sum() / wrong.sum()
     table = predictors(answer(sample(counts, seed), BY_COUNTS, seed, SHARED), AES, seed)
+    truth, rival = true_auc(counts, "aes"), row(table, "subject_count")
     yield "AUC", holds(row(table, "aes"), truth)
+    ends = {"low": rival["minus_aes_low"], "high": rival["minus_aes_high"]}
+    yield "difference of two AUCs", holds(ends, true_auc(counts, "subject_count") - truth)
     gain = row(table, "label_counts_and_aes")["minus_label_counts_low"]
     yield "ALARM AES adds to the AUC of the counts", gain > 0
 
@@ -187,9 +192,23 @@ def memorization(_, seed):
     buckets = rows.group_by(bucket(col("duplicates")).alias("bucket"))
     truth = 0.04 * buckets.agg(col("duplicates").log10().mean())["duplicates"].mean()
     yield "memorization slope on size", holds(table.row(0, named=True), truth)
-    steady = fits(memorized(2000, 20_000, seed).filter(model="model 0"))
+    smallest = memorized(2000, 20_000, seed).filter(model="model 0")
+    ends = by_size(smallest).select(low="weighted_low", high="weighted_high").row(0, named=True)
+    yield "memorized share, weighted", holds(ends, 0.05 + 0.1 * truth / 0.04)
+    steady = fits(smallest)
     found = steady.filter(against="duplicates").row(0, named=True)
     yield "memorization slope on duplicates", holds(found, 0.1)
+
+
+def planted(_, seed):
+    """200 pairs with their frequency by lot, each answered by three seeds that agree in part."""
+    doublings = np.random.default_rng(seed).integers(0, 5, 200)
+    pairs = pl.DataFrame({"pair_id": range(200), "planted_frequency": 2**doublings})
+    rows = pairs.join(pl.DataFrame({"model": ["a", "b", "c"]}), how="cross").with_columns(
+        task=pl.lit("t"), planted_distance=1, planted_duplicates=1, planted_together=True
+    )
+    answered = answer(rows, col("planted_frequency").log(2) - 2, seed, shared=1.5)
+    yield "planted odds ratio", holds(odds_by(answered, ["task"]).row(0, named=True), np.e)
 
 
 CASES = {
@@ -203,6 +222,7 @@ CASES = {
     models: 200,
     twins: 1000,
     memorization: 200,
+    planted: 400,
 }
 """Each with its number of studies."""
 

@@ -8,6 +8,7 @@ from statsmodels.api import OLS
 
 import statistics_coverage as cases
 from leaklens.analysis.clusters import with_ids
+from leaklens.analysis.distributions import rough_t_reach, t_reach
 from leaklens.analysis.intervals import clustered_mean, clustered_share
 from leaklens.kinds import KINDS
 from leaklens.statistics.label_counts import count_curves
@@ -94,6 +95,11 @@ def test_the_error_of_a_mean_is_that_of_statsmodels():
     theirs = OLS(values, np.ones(6000)).fit(cov_type="cluster", cov_kwds={"groups": clusters})
     ours = clustered_mean(pl.DataFrame({"value": values, "cluster_id": clusters}), "value")
     assert ours.high - ours.value == pytest.approx(1.968 * theirs.bse[0], rel=0.005)
+
+
+@pytest.mark.parametrize("freedom", [3, 4.5, 10, 1000])
+def test_the_series_for_students_t_is_near_scipys(freedom):
+    assert rough_t_reach(freedom) == pytest.approx(t_reach(freedom), rel=0.002)
 
 
 def test_a_few_heavy_pairs_show_in_the_effective_size():

@@ -21,6 +21,13 @@ def t_reach(freedom: float) -> float:
     return float(stdtrit(freedom, 0.975))
 
 
+def rough_t_reach(freedom: float) -> float:
+    """Within 0.2% from three degrees of freedom, without scipy (Abramowitz and Stegun 26.7.5)."""
+    return float(
+        np.polyval([0.732898, 1.589534, 2.555850, 2.822499, 2.372271, 1.959964], 1 / freedom)
+    )
+
+
 def t_test(ratio: float, freedom: float) -> float:
     from scipy.special import stdtr
 

@@ -25,7 +25,7 @@ def run(
 ) -> dict[str, Any]:
     palette, rows = Palette(MODELS.read(models)), observations(counts, scores, names)
     levels = observations(counts, reference, names) if reference else rows.clear()
-    left_out = {}
+    left_out: dict[str, int] = {}
     for variant, subtitle, keep in draw.VARIANTS:
         kept, kept_levels = rows.filter(keep), levels.filter(keep)
         # Where no prompt holds its answer the twin is the same figure, and drawing is slow.
