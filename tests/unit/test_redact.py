@@ -54,3 +54,22 @@ def test_it_runs_on_the_standard_library_alone():
         command, cwd=library, input=b"\xff ann@example.org\n", capture_output=True
     )
     assert done.stdout == b"\xff [email]\n", done.stderr
+
+
+def test_only_the_number_or_the_address_is_taken():
+    text = "Marsh--om@example.org.Please call (+44) 20 7946 0958. 24 hours, or 020 7946 0958"
+    assert redact(text) == "Marsh--[email].Please call [phone]. 24 hours, or [phone]"
+
+
+def test_further_kinds_can_be_chosen():
+    text = "MRN-536396, born May\n21, 1984, on 612 34 56 78"
+    kinds = [r"identifier:MRN-\d+", "date", "phone:ES"]
+    assert redact(text) == text
+    assert redact(text, kinds=kinds) == "[identifier], born [date], on [phone]"
+    assert "".join(redact_stream(text, kinds=kinds)) == redact(text, kinds=kinds)
+    with pytest.raises(ValueError, match="Choose among email"):
+        redact(text, kinds=["fact"])
+
+
+def test_a_stream_waits_for_a_number_that_goes_on_in_the_next_line():
+    assert list(redact_stream("Hello\n713-555-\n0142 now\n")) == ["Hello\n", "[phone] now\n"]

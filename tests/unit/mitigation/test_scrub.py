@@ -203,3 +203,10 @@ def test_only_the_first_of_equal_documents_stays(tmp_path, in_memory, pack):
         scrub_shard(path, tmp_path / "out", Reading(), scrubber(), drop)
         kept.append([document.text for document in Shard(tmp_path / "out", Reading()).documents()])
     assert kept == [["a", "b"], ["A", "c"], []]
+
+
+def test_what_is_left_as_a_substring_is_counted():
+    cleaner = scrubber(target("email", ("Ann", "ann@example.org")), replacement="#")
+    text = r"...ann@example.org, x\nann@example.org, toANN@example.org"
+    assert cleaner.scrub(text) == (r"...#, x\n#, toANN@example.org", 2)
+    assert cleaner.left_as_substring == 1
