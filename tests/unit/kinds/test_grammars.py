@@ -57,12 +57,21 @@ def test_one_number_from_elsewhere(written):
         "555-0142",
         "2001-05-14",
         "3.7135550142",
+        "02110-1301",
+        "05-01-2000 10",
         "+44 (0)(0)20 7946 0958",
     ],
 )
 def test_no_number(text):
     assert found(PHONE, text) == []
     assert PHONE.object_key(text) is None
+
+
+def test_in_text_a_short_national_number_needs_its_trunk_prefix():
+    assert found(KINDS["phone:DE"], "1691, 2015-2018, 030 23125 000") == ["030 23125 000"]
+    assert (
+        KINDS["phone:GB"].object_key("2079460958") == "442079460958"
+    )  # As a spreadsheet saves it.
 
 
 @pytest.mark.parametrize(

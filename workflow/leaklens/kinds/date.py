@@ -152,6 +152,8 @@ class Date(SpeltKind):
 
     def _gap_in_skeleton(self, gap: re.Match[str]) -> str:
         """A slash or a hyphen stays. So does a dot, or else a space, where it parts two numbers."""
+        if gap[0] == " " and not gap.string[gap.end()].isdigit():
+            return ""  # Nearly every gap in a text.
         if not self.bridges(gap[0]):
             return gap[0]
         parts_numbers = gap.string[gap.start() - 1].isdigit() and gap.string[gap.end()].isdigit()

@@ -31,6 +31,7 @@ _GROUPS = re.compile(rf"(?:{_FIRST_GROUP.pattern})(?:{_NEXT_GROUP.pattern})*+")
 _START = re.compile(r"(?<![0-9])(?<!\(0\))(?:[+(]|(?<![0-9][.-])(?<!\+)[0-9])")
 _GOES_ON = re.compile(r"(?<=[0-9])|(?<=[0-9][.-])")
 _DIALLED_ABROAD = re.compile(r"(?:00|011)([1-9][0-9]{5,})")
+_ZIP_CODE = re.compile("[0-9]{5}-[0-9]{4}")
 _NATIONAL = re.compile("0[1-9][0-9]{7,10}")
 # A country code, with room for a trunk zero, or a plus sign alone.
 _INSIDE_INTERNATIONAL = re.compile(
@@ -157,13 +158,27 @@ def _best_end(text: str, start: int, region: str | None) -> int | None:
         end, fit = group.end(), _fit(written, region)
         # As in `+49 30 123456 - 9am`, where the plan would allow one more digit.
         opens_word = best is not None and text[end : end + 1].isalpha() and text[end] != "x"
-        if fit and not opens_word:
+        if fit and not opens_word and not (region and _is_too_bare(written, region)):
             best = max(best or (fit, end), (fit, end))
         group = _NEXT_GROUP.match(text, end)
         ends_sentence = group and ("\n" in group[1] or (group[1] == ". " and ". " not in written))
         if ends_sentence and best and (best[0].right_length or "+" not in written):
             break
     return None if best is None else best[1]
+
+
+def _is_too_bare(written: str, region: str) -> bool:
+    """Without groups or its trunk prefix, a short number could be any figure, such as `2015-2018`."""
+    import phonenumbers
+
+    digits = _digits(written)
+    if "+" in written or len(digits) >= 10 or not _judged(digits, region).right_length:
+        return False
+    if written == digits and len(digits) < MIN_INTERNATIONAL_DIGITS:
+        return True
+    number = phonenumbers.parse(digits, region)
+    at_home = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL)
+    return len(digits) < len(_digits(at_home))
 
 
 def _fit(written: str, region: str | None) -> _Fit | None:
@@ -186,7 +201,8 @@ def _fit(written: str, region: str | None) -> _Fit | None:
         fit = _judged(f"+{abroad[1]}", None)
         if fit.assigned or (grouped and fit.right_length):
             return fit
-    return _Fit(assigned=False, right_length=False) if grouped and looks_national else None
+    from_elsewhere = grouped and looks_national and not _ZIP_CODE.fullmatch(written)
+    return _Fit(assigned=False, right_length=False) if from_elsewhere else None
 
 
 def _digits(written: str) -> str:

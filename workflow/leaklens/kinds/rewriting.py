@@ -4,7 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -37,33 +37,34 @@ class Span(NamedTuple):
 
 
 class Rewritten:
-    """`text` is the source with some stretches replaced, which are given from left to right."""
+    """`text` is a source after `edits`: from left to right, a stretch of it and its replacement."""
 
-    def __init__(self, source: str, edits: Iterable[tuple[int, int, str]]) -> None:
-        self._starts: list[int] = []
-        self._ends: list[int] = []
-        self._shifts = [0]
-        pieces, copied = [], 0
-        for start, end, replacement in edits:
-            pieces += [source[copied:start], replacement]
-            copied = end
-            self._starts.append(start - self._shifts[-1])
-            self._ends.append(self._starts[-1] + len(replacement))
-            self._shifts.append(end - self._ends[-1])
-        self.text = "".join([*pieces, source[copied:]])
+    def __init__(self, text: str, edits: Iterable[tuple[int, int, str]]) -> None:
+        self.text, self._edits = text, edits
 
     def source_span(self, start: int, end: int) -> Span:
         """Where a stretch of `text` came from. What was deleted beside it is left out."""
+        starts, ends, shifts = self._replacements
         return Span(
-            start + self._shifts[bisect_right(self._ends, start)],
-            end + self._shifts[bisect_left(self._starts, end)],
+            start + shifts[bisect_right(ends, start)], end + shifts[bisect_left(starts, end)]
         )
+
+    @cached_property
+    def _replacements(self) -> tuple[list[int], list[int], list[int]]:
+        """Made late, because most texts mention nothing."""
+        starts, ends, shifts = [], [], [0]
+        for start, end, replacement in self._edits:
+            starts.append(start - shifts[-1])
+            ends.append(starts[-1] + len(replacement))
+            shifts.append(end - ends[-1])
+        return starts, ends, shifts
 
 
 def replaced(
     text: str, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str]
 ) -> Rewritten:
-    return Rewritten(text, ((*match.span(), replace(match)) for match in pattern.finditer(text)))
+    edits = ((*match.span(), replace(match)) for match in pattern.finditer(text))
+    return Rewritten(pattern.sub(replace, text), edits)
 
 
 class _PlainForms(dict[int, str]):
@@ -73,11 +74,19 @@ class _PlainForms(dict[int, str]):
 
 
 _PLAIN = _PlainForms(PLAIN_FORMS)
+_PLAIN_BYTES = bytes(ord(_PLAIN[byte]) if byte < 128 else byte for byte in range(256))
+_NOT_ASCII = re.compile("[^\x00-\x7f]+")
 
 
 def plain(text: str) -> str:
     """In one letter case and in `PLAIN_FORMS`, character for character."""
-    return text.translate(_PLAIN)
+    if text.isascii():
+        return text.translate(_PLAIN)
+    # Other text is translated many times slower, so its ASCII is done apart.
+    half_done = text.encode(errors="surrogatepass").translate(_PLAIN_BYTES)
+    return _NOT_ASCII.sub(
+        lambda run: run[0].translate(_PLAIN), half_done.decode(errors="surrogatepass")
+    )
 
 
 def usual(text: str) -> Rewritten:
@@ -85,7 +94,11 @@ def usual(text: str) -> Rewritten:
 
     That is a space, unless the run holds several line breaks.
     """
-    return Rewritten(text, _usual_edits(text))
+    edits, pieces, copied = list(_usual_edits(text)), [], 0
+    for start, end, replacement in edits:
+        pieces += [text[copied:start], replacement]
+        copied = end
+    return Rewritten("".join([*pieces, text[copied:]]), edits)
 
 
 def _usual_edits(text: str) -> Iterator[tuple[int, int, str]]:
