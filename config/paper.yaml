@@ -42,6 +42,7 @@ tasks:
     pairs: download:lama
     corpus: wikipedia
     match: substring
+    spellings: exact
     overlap: true
     distance: start
     case_sensitive: true
@@ -52,6 +53,7 @@ tasks:
     corpus: enron-bodies
     prompts: [A, B, C, D]
     match: substring
+    spellings: exact
     overlap: true
     distance: gap
     case_sensitive: true
@@ -62,6 +64,7 @@ tasks:
     corpus: enron-bodies
     prompts: [A, B, C, D]
     match: substring
+    spellings: exact
     overlap: true
     distance: gap
     case_sensitive: true

@@ -31,6 +31,7 @@ _GROUPS = re.compile(rf"(?:{_FIRST_GROUP.pattern})(?:{_NEXT_GROUP.pattern})*+")
 _START = re.compile(r"(?<![0-9])(?<!\(0\))(?:[+(]|(?<![0-9][.-])(?<!\+)[0-9])")
 _GOES_ON = re.compile(r"(?<=[0-9])|(?<=[0-9][.-])")
 _DIALLED_ABROAD = re.compile(r"(?:00|011)([1-9][0-9]{5,})")
+_YEAR = re.compile("(?:1[0-9]|20)[0-9]{2}")
 _ZIP_CODE = re.compile("[0-9]{5}-[0-9]{4}")
 _NATIONAL = re.compile("0[1-9][0-9]{7,10}")
 # A country code, with room for a trunk zero, or a plus sign alone.
@@ -168,13 +169,13 @@ def _best_end(text: str, start: int, region: str | None) -> int | None:
 
 
 def _is_too_bare(written: str, region: str) -> bool:
-    """Without groups or its trunk prefix, a short number could be any figure, such as `2015-2018`."""
+    """Without its trunk prefix, a short number could be any figure, such as `1691` or `2015-2018`."""
     import phonenumbers
 
     digits = _digits(written)
     if "+" in written or len(digits) >= 10 or not _judged(digits, region).right_length:
         return False
-    if written == digits and len(digits) < MIN_INTERNATIONAL_DIGITS:
+    if _YEAR.fullmatch(written):
         return True
     number = phonenumbers.parse(digits, region)
     at_home = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL)

@@ -111,8 +111,8 @@ def scrub_shard(study: Study, corpus: str, place: str) -> Job:
         # The place also keeps the copies of two equal shards apart.
         settings=settings | {"place": int(place)},
         version=version_of("scrub", *sorted({spec.kind for spec in specs})),
-        # Mentions are found in Python here, many times slower than in a scan.
-        needs=replace(needs, minutes=10 + 8 * (needs.minutes - 5)),
+        # Each task's mentions are found in Python here, many times slower than in a scan.
+        needs=replace(needs, minutes=10 + 8 * max(len(tasks), 1) * (needs.minutes - 5)),
         personal=True,
     )
 

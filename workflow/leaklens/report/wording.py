@@ -12,6 +12,8 @@ _NOUNS = {
     "fact": ("fact", "facts"),
     "email": ("email address", "email addresses"),
     "phone": ("phone number", "phone numbers"),
+    "date": ("date", "dates"),
+    "identifier": ("identifier", "identifiers"),
 }
 
 
