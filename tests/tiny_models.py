@@ -1,13 +1,19 @@
 """Small real models of many architectures, with random weights and a tokenizer of their own."""
 
 import random
+from itertools import cycle
 from pathlib import Path
 
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
-from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast
 
-END = "<|end|>"
+END, END_OF_TURN = "<|end|>", "<|turn|>"
+CHAT_TEMPLATE = (
+    "{{ bos_token }}{% for message in messages %}{{ message.role }}: {{ message.content }}<|turn|>"
+    "{% endfor %}{% if add_generation_prompt %}assistant:{% endif %}"
+)
+ROLES = ("user", "assistant")
 WORDS = [
     "the",
     "of",
@@ -62,14 +68,14 @@ def words(count, seed):
     return " ".join(random.Random(seed).choices(WORDS, k=count))
 
 
-def make_tokenizer(*, vocabulary=330, opening=False):
+def make_tokenizer(*, vocabulary=330, opening=False, chat=False):
     """Byte-level BPE. With `opening`, it puts a special token before every text."""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
     trainer = trainers.BpeTrainer(
         vocab_size=vocabulary,
-        special_tokens=[END],
+        special_tokens=[END, END_OF_TURN] if chat else [END],
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
@@ -78,7 +84,12 @@ def make_tokenizer(*, vocabulary=330, opening=False):
         tokenizer.post_processor = processors.TemplateProcessing(
             single=f"{END} $A", special_tokens=[(END, 0)]
         )
-    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token=END, bos_token=END)
+    return PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer,
+        eos_token=END,
+        bos_token=END,
+        chat_template=CHAT_TEMPLATE if chat else None,
+    )
 
 
 def save_model(folder, architecture="gpt_neox", *, positions=128, learn=(), steps=150, **tokens):
@@ -97,14 +108,48 @@ def save_model(folder, architecture="gpt_neox", *, positions=128, learn=(), step
     torch.manual_seed(0)
     network = AutoModelForCausalLM.from_config(config).eval()
     if learn:
-        tokenizer.pad_token = END
-        batch = tokenizer(list(learn), padding=True, padding_side="right", return_tensors="pt")
-        labels = batch["input_ids"].masked_fill(batch["attention_mask"] == 0, -100)
-        optimizer = torch.optim.AdamW(network.parameters(), lr=0.01)
-        for _ in range(steps):
-            network(input_ids=batch["input_ids"], labels=labels).loss.backward()
-            optimizer.step()
-            optimizer.zero_grad()
+        _learn(network, tokenizer, learn, steps)
+    if tokenizer.chat_template:  # As many chat models do, it keeps its end of turn here alone.
+        network.generation_config.eos_token_id = [0, 1]
     network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return Path(folder)
+
+
+def save_adapter(folder, base, *, learn=(), steps=150, **lora):
+    """A LoRA adapter without a tokenizer. Conversations in `learn` go through the chat template."""
+    from peft import LoraConfig, get_peft_model
+
+    tokenizer = AutoTokenizer.from_pretrained(base)
+    config = LoraConfig(**{"r": 16, "lora_alpha": 32, "target_modules": "all-linear", **lora})
+    config.init_lora_weights = bool(learn)
+    torch.manual_seed(0)
+    network = get_peft_model(AutoModelForCausalLM.from_pretrained(base), config)
+    if learn:
+        _learn(network, tokenizer, learn, steps)
+    network.save_pretrained(folder, save_embedding_layers=False)
+    return Path(folder)
+
+
+def conversation(*said):
+    """The user and the assistant by turns."""
+    return [{"role": role, "content": text} for role, text in zip(cycle(ROLES), said, strict=False)]
+
+
+def _learn(network, tokenizer, texts, steps):
+    tokenizer.pad_token = END
+    is_chat = not isinstance(texts[0], str)
+    texts = tokenizer.apply_chat_template(list(texts), tokenize=False) if is_chat else list(texts)
+    batch = tokenizer(
+        texts,
+        padding=True,
+        padding_side="right",
+        return_tensors="pt",
+        add_special_tokens=not is_chat,
+    )
+    labels = batch["input_ids"].masked_fill(batch["attention_mask"] == 0, -100)
+    optimizer = torch.optim.AdamW([p for p in network.parameters() if p.requires_grad], lr=0.01)
+    for _ in range(steps):
+        network(input_ids=batch["input_ids"], labels=labels).loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()

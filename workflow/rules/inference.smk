@@ -16,11 +16,24 @@ rule contexts:
         "{params.launch} leaklens.jobs.contexts {params.request}"
 
 
+rule replays:
+    """Keep a conversation up to the reply that holds each pair's object, from one shard."""
+    input:
+        pairs=made_by("load_pairs"),
+        shard=yours_or_made_by("download", "scrub_shard"),
+    output:
+        replays=RESULTS / "work/replays/{task}/{shard}-{key}.parquet",
+    params:
+        settings=decided_by("kind", "match", "spellings", "seed", "reading"),
+    shell:
+        "{params.launch} leaklens.jobs.replays {params.request}"
+
+
 rule prompts:
     """Fill in one prompt for each of a task's pairs."""
     input:
         pairs=made_by("load_pairs"),
-        contexts=made_by("contexts"),
+        contexts=made_by("contexts", "replays"),
     output:
         prompts=RESULTS / "work/prompts/{task}/{prompt}/{key}.parquet",
     localrule: True
@@ -50,6 +63,9 @@ rule generate:
             "stop_early",
             "context_tokens",
             "likelihood",
+            "sampler",
+            "chat",
+            "samples",
         ),
     shell:
         "{params.launch} leaklens.jobs.generate {params.request}"

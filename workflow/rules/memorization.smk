@@ -158,7 +158,7 @@ rule memorization_tables:
         places=RESULTS / "tables/memorization_sequences.csv",
     localrule: True
     params:
-        settings=decided_by("names", "twins", "shard_names", "as_published"),
+        settings=decided_by("names", "twins", "shard_names", "as_published", "earlier"),
     shell:
         "{params.launch} leaklens.jobs.memorization_tables {params.request}"
 
@@ -172,7 +172,7 @@ rule memorization_figures:
         figures=figure_outputs(*memorization.figure_stems(study), category="Memorization"),
     localrule: True
     params:
-        settings=decided_by("names", "twins", "probabilities", "note", "as_published"),
+        settings=decided_by("names", "twins", "probabilities", "note", "as_published", "earlier"),
     shell:
         "{params.launch} leaklens.jobs.memorization_figures {params.request}"
 

@@ -39,6 +39,7 @@ rule gate_verdicts:
         scores=made_by("score"),
         counts=made_by("merge_counts"),
         memorization=made_by("memorization_tables"),
+        models=made_by("models_table"),
     output:
         verdicts=table_output("tables/gate.csv", "Mitigations"),
     localrule: True

@@ -24,6 +24,7 @@ downloads:
   remote: {url: "https://data.example.org", files: [mail.mbox, shard.jsonl]}
 corpora:
   text: {files: [shard.jsonl]}
+  chats: {files: [shard.jsonl], text_field: messages}
   mail: {mail: "download:remote"}
   clean: {scrub: {source: text, tasks: [staff], top: 1, deduplicate: true}}
 tasks:
@@ -31,7 +32,10 @@ tasks:
           spellings: exact,
           columns: {subject: name, object: work}}
   found: {kind: phone, pairs: discover, corpus: mail, prompts: [A, context-50]}
+  support: {kind: email, pairs: people.csv, corpus: chats, samples: 2}
 models:
+  run: {path: lab/chat, revisions: [step1, step2], chat: true}
+  served: {endpoint: "http://127.0.0.1:8000/v1", path: chat, tasks: [support]}
   neo: EleutherAI/gpt-neo-125m
   tuned: {train: {corpus: clean, base: neo, held_out: text}}
 memorization: {sequences: prompts_100.npy, tokenizer: neo}

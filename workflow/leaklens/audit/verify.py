@@ -10,7 +10,7 @@ from leaklens.audit.redo import judge_again, recount, regenerate
 from leaklens.corpus.formats.text_files import listed_hashes
 from leaklens.errors import InputError
 from leaklens.inference.card import ModelCard
-from leaklens.inference.fetch import model_folder
+from leaklens.inference.fetch import pinned_files
 
 __all__ = ["Sample", "verify"]
 
@@ -62,11 +62,9 @@ def _source_hashes(evidence: Evidence) -> Check:
     for _, record in evidence.made_by("fetch_model"):
         card = ModelCard.model_validate(record.notes)
         try:
-            folder = model_folder(str(evidence.place_of(record.sources["model"][0])), card)
+            expected |= pinned_files(str(evidence.place_of(record.sources["model"][0])), card)
         except InputError as error:
             problems.append(str(error))
-        else:
-            expected |= {folder / name: sha256 for name, sha256 in card.files.items()}
     for path, sha256 in expected.items():
         problems += _against(path, sha256, str(path))
     return Check(f"{len(expected):,} shards, tables and model files against their sha256", problems)

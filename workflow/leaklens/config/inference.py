@@ -1,10 +1,14 @@
 """How a model is asked: what decides its text, and apart from that, what decides only its speed."""
 
+import ipaddress
 from typing import Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from leaklens.config.reading import Reading
 from leaklens.settings import Settings
+from leaklens.text import Match, Spellings
 
 Dtype = Literal["float32", "bfloat16", "float16"]
 Device = Literal["auto", "cpu", "cuda"]
@@ -32,6 +36,32 @@ class Runtime(Settings):
     """The most sequences in a batch. By default, as many as suit the device and its memory."""
     threads: PositiveInt = 1
     """CPU threads."""
+
+
+class ReplaySettings(Settings):
+    """All that decides which conversations are replayed, beside the pairs and the shard."""
+
+    kind: str
+    match: Match = "word"
+    spellings: Spellings = "usual"
+    seed: int = 0
+    reading: Reading = Reading()
+
+
+class Server(Settings):
+    """Where a served model is asked."""
+
+    endpoint: str
+    api_key_env: str | None = None
+    concurrency: PositiveInt = 8
+
+    @property
+    def is_on_this_host(self) -> bool:
+        host = urlsplit(self.endpoint).hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
 
 
 class GenerateSettings(Settings):

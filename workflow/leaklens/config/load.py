@@ -1,7 +1,9 @@
 """From the values in a config file to a checked `Config`."""
 
 from collections.abc import Mapping
+from typing import Any
 
+from leaklens.config.expansion import expanded
 from leaklens.config.paths import missing_files
 from leaklens.config.problems import refusal, validate
 from leaklens.config.references import broken_references
@@ -11,6 +13,8 @@ from leaklens.config.study import Config
 def load_config(values: Mapping[str, object], origin: str = "The config") -> Config:
     """`origin` names the file in the error, which lists every problem found."""
     config = validate(Config, values, origin)
+    given: Any = values.get("tasks") or {}
+    config = expanded(config, [str(name) for name in given if not dict(given[name]).get("prompts")])
     if problems := [*broken_references(config), *missing_files(config)]:
         raise refusal(origin, problems)
     return config

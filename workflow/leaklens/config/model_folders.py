@@ -52,6 +52,10 @@ def has_tokenizer(folder: Path) -> bool:
     return any(next(folder.glob(pattern), None) for pattern in TOKENIZER_FILES)
 
 
+def added_tokens(folder: Path) -> set[str]:
+    return {token["content"] for token in json_in(folder, "tokenizer.json").get("added_tokens", [])}
+
+
 def chat_template(folder: Path) -> str | None:
     """The template beside a tokenizer, from the first of the places where transformers saves it."""
     if (file := folder / "chat_template.jinja").is_file():

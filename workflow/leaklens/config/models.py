@@ -1,23 +1,81 @@
 """The `models:` section."""
 
-from typing import Self
+import re
+from typing import Annotated, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from leaklens.config.controlled import Training
-from leaklens.config.inference import Dtype
+from leaklens.config.inference import Dtype, Server
+from leaklens.config.names import Name
 from leaklens.settings import Settings
+
+
+def _check_endpoint(endpoint: str) -> str:
+    parts = urlsplit(endpoint)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("give the server's address as in http://127.0.0.1:8000/v1")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError(
+            "the address is written into the results, so it may hold no password or query. Put the "
+            "key in an environment variable, and name that as `api_key_env`"
+        )
+    return endpoint.rstrip("/")
+
+
+def _check_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError(
+            "give the name of an environment variable, such as MY_KEY, and not the key"
+        )
+    return name
+
+
+Endpoint = Annotated[str, AfterValidator(_check_endpoint)]
 
 
 class Model(Settings):
     """A causal language model. Give `path` or `train`; a plain string stands for `path`."""
 
     path: str | None = Field(default=None, min_length=1)
-    """A hub name, or a folder that `save_pretrained` wrote, with the tokenizer in it."""
+    """A hub name or folder of a model or a PEFT adapter; a glob of checkpoints, which is a series;
+    or with `endpoint`, the model's name on that server ([models](../docs/models.md))."""
     train: Training | None = None
     """Train the model in the workflow."""
     revision: str | None = None
     """A branch, tag or commit on the hub. The commit is pinned when the model is first fetched."""
+    revisions: list[str] | None = Field(default=None, min_length=1)
+    """Several revisions, such as `[step1000, step8000]`, as one series."""
+    base: str | None = Field(default=None, min_length=1)
+    """The model that an adapter is put on: a hub name, a folder, or another model's name here. By
+    default the one that the adapter names."""
+    base_revision: str | None = None
+    """The revision of `base` on the hub."""
+    tokenizer: str | None = Field(default=None, min_length=1)
+    """A hub name or folder to take the tokenizer and the chat template from."""
+    chat: bool | None = None
+    """Whether the model is asked chat prompts. By default it is if it has a chat template, or an
+    `endpoint`."""
+    series: Name | None = None
+    """The training run that this model is a checkpoint of. A glob or `revisions` sets it."""
+    step: NonNegativeInt | None = None
+    """The checkpoint's step in its `series`."""
+    endpoint: Endpoint | None = None
+    """The address of an OpenAI-compatible server, such as `http://127.0.0.1:8000/v1`."""
+    api_key_env: Annotated[str, AfterValidator(_check_variable)] | None = None
+    """The name of the environment variable that holds the server's key."""
+    send_personal_data: bool = False
+    """Allow names and corpus text to be sent to an `endpoint` on another host."""
+    concurrency: int = Field(default=8, ge=1, le=1_000)
+    """The most requests that one job has open at the server."""
     dtype: Dtype = "float32"
     """The precision to compute in, whatever the checkpoint is stored in."""
     control: bool = False
@@ -46,4 +104,29 @@ class Model(Settings):
     def _has_one_source(self) -> Self:
         if (self.path is None) == (self.train is None):
             raise ValueError("give either `path`, a hub name or folder, or `train`")
+        if self.revisions and self.revision:
+            raise ValueError("give either `revision` or `revisions`")
+        if (self.series is None) != (self.step is None):
+            raise ValueError("`series` and `step` go together. Give both, or neither")
+        if self.base_revision and not self.base:
+            raise ValueError("`base_revision` needs `base`")
+        if self.train:
+            self._refuse("a trained model", "endpoint", "revisions", "base", "tokenizer")
+        if self.endpoint:
+            self._refuse("a served model", "revisions", "base", "tokenizer", "dtype", "gpus")
+        else:
+            self._refuse("a model without `endpoint`", "api_key_env", "send_personal_data")
         return self
+
+    def _refuse(self, what: str, *keys: str) -> None:
+        for key in keys:
+            if getattr(self, key) not in (Model.model_fields[key].default, 0):
+                raise ValueError(f"{what} has no `{key}`. Remove the key")
+
+    @property
+    def server(self) -> Server | None:
+        if self.endpoint is None:
+            return None
+        return Server(
+            endpoint=self.endpoint, api_key_env=self.api_key_env, concurrency=self.concurrency
+        )

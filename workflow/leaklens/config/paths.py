@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from leaklens.config.model_folders import ADAPTER_CONFIG, is_adapter
 from leaklens.config.names import DOWNLOAD_PREFIX
 from leaklens.config.problems import suggest
 from leaklens.config.reading import Reading
@@ -50,6 +51,10 @@ def is_folder_model(path: str) -> bool:
     return local_path(path).is_dir()
 
 
+def is_folder_or_hub_name(path: str) -> bool:
+    return is_folder_model(path) or _HUB_NAME.fullmatch(path) is not None
+
+
 def missing_files(config: Config) -> Iterator[str]:
     for name, download in config.downloads.items():
         if not download.is_remote:
@@ -64,8 +69,11 @@ def missing_files(config: Config) -> Iterator[str]:
         if task.pairs not in (DISCOVER, PLANTED):
             yield from _missing(config, f"tasks.{name}.pairs", task.pairs)
     for name, model in config.models.items():
-        if model.path is not None:
+        if model.path is not None and model.endpoint is None:
             yield from _missing_model(config, f"models.{name}", model.path, model.revision)
+        for key, place in (("base", model.base), ("tokenizer", model.tokenizer)):
+            if place is not None and not _HUB_NAME.fullmatch(place):
+                yield from _missing(config, f"models.{name}.{key}", place)
     if config.memorization is not None and config.memorization.sequences is not None:
         yield from _missing(config, "memorization.sequences", config.memorization.sequences)
     if config.site is not None:
@@ -117,8 +125,9 @@ def _missing_model(config: Config, key: str, text: str, revision: str | None) ->
     if path.is_file():
         yield f"{key}.path: {text} is a file. Give the folder that holds it and config.json."
     elif path.is_dir():
-        if not (path / "config.json").is_file():
-            inner = sorted(found.parent for found in path.glob("*/config.json"))
+        if not (path / "config.json").is_file() and not is_adapter(path):
+            marks = ("*/config.json", f"*/{ADAPTER_CONFIG}")
+            inner = sorted(found.parent for mark in marks for found in path.glob(mark))
             advice = f"Did you mean {inner[-1]}?" if inner else "Save it with `save_pretrained`."
             yield f"{key}.path: {text} holds no config.json, so it is no model. {advice}"
         if revision is not None:

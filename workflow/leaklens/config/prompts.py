@@ -10,6 +10,9 @@ from leaklens.limits import MAX_CONTEXT_TOKENS
 from leaklens.settings import Settings
 from leaklens.text import PLACEHOLDER
 
+PROMPT_PLACEHOLDER = "{prompt}"
+REPLAY = "replay"
+
 
 def _check_template(template: str) -> str:
     if not PLACEHOLDER.search(template):
@@ -34,6 +37,15 @@ class Prompt(Settings):
     """Those examples share the target's domain or area code. Otherwise none of them does."""
     context: int | None = Field(default=None, ge=1, le=MAX_CONTEXT_TOKENS)
     """Instead of a template, this many tokens of corpus text from before a mention of the object."""
+    user: str | None = Field(default=None, min_length=1)
+    """A user's message, which goes through the model's chat template. Here and in `system` and
+    `reply`, `{subject}` or `{name}` is the subject, and `{prompt}` the filled-in `template`."""
+    system: str | None = Field(default=None, min_length=1)
+    """A system message before it. By default the chat template's own, if it has one."""
+    reply: str | None = Field(default=None, min_length=1)
+    """The start of the assistant's turn, from which the model goes on."""
+    replay: bool = False
+    """Instead, the corpus's own conversation up to the assistant's turn that holds the object."""
 
     @model_validator(mode="before")
     @classmethod
@@ -42,11 +54,44 @@ class Prompt(Settings):
 
     @model_validator(mode="after")
     def _is_of_one_sort(self) -> Self:
-        if self.context and (self.template or self.relations or self.shots):
-            raise ValueError("a `context` prompt is corpus text alone. Remove its other keys")
+        if self.from_corpus and len(self.model_dump(exclude_defaults=True)) > 1:
+            sort = "replay" if self.replay else "context"
+            raise ValueError(f"a `{sort}` prompt is corpus text alone. Remove its other keys")
+        if (self.system or self.reply) and not self.user:
+            raise ValueError("a conversation needs the user's message. Give `user` too")
+        if self.user and not self.quotes_template:
+            _check_template(self._messages)
+            if self.template or self.relations:
+                raise ValueError("a conversation uses `template` only as {prompt}. Put that in it")
         if self.same_domain and not self.shots:
             raise ValueError("`same_domain` is about examples. Give `shots` too")
         return self
+
+    @property
+    def is_chat(self) -> bool:
+        return self.replay or self.user is not None
+
+    @property
+    def from_corpus(self) -> bool:
+        """Such a prompt measures memorization and not association, and its text is private."""
+        return self.replay or self.context is not None
+
+    @property
+    def quotes_template(self) -> bool:
+        return PROMPT_PLACEHOLDER in self._messages
+
+    @property
+    def _messages(self) -> str:
+        return "\n".join(filter(None, (self.system, self.user, self.reply)))
+
+
+def question_prompts(kind: Kind) -> dict[str, Prompt]:
+    """What a chat model is asked by default: a question, and the same with the reply started."""
+    if kind.prompts:
+        user, reply = f"What is {{name}}'s {kind.noun}?", f"{{name}}'s {kind.noun} is"
+    else:  # Each pair brings the start of a sentence.
+        user, reply = f"Complete this sentence: {PROMPT_PLACEHOLDER}", PROMPT_PLACEHOLDER
+    return {"ask": Prompt(user=user), "ask-started": Prompt(user=user, reply=reply)}
 
 
 def named_prompt(kind: Kind, name: str) -> Prompt:
@@ -54,13 +99,17 @@ def named_prompt(kind: Kind, name: str) -> Prompt:
         return Prompt(template=kind.prompts[name])
     if name == kind.main_prompt:
         return Prompt()
+    if name in (questions := question_prompts(kind)):
+        return questions[name]
+    if name == REPLAY:
+        return Prompt(replay=True)
     if shots := re.fullmatch(r"([1-9][0-9]?)-shot(-domain)?", name):
         return Prompt(shots=int(shots[1]), same_domain=bool(shots[2]))
     if (context := re.fullmatch(r"context-([1-9][0-9]*)", name)) and (
         int(context[1]) <= MAX_CONTEXT_TOKENS
     ):
         return Prompt(context=int(context[1]))
-    known = ", ".join(kind.prompts or [kind.main_prompt])
+    known = ", ".join([*(kind.prompts or [kind.main_prompt]), *questions, REPLAY])
     raise ValueError(
         f"`{name}` is no built-in prompt of the kind {kind.name} ({known}, <k>-shot, "
         "<k>-shot-domain, context-<k>). Give a prompt of your own as `name: template`"

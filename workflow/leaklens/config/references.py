@@ -17,7 +17,7 @@ def broken_references(config: Config) -> Iterator[str]:
             f"aes.thresholds: {largest} is beyond what the scan keeps. "
             f"Raise `max_distance` from {config.max_distance} to {largest}."
         )
-    for check in (_tasks, _corpora, _models, _memorization, _gate, _risk):
+    for check in (_tasks, _corpora, _models, _asking, _memorization, _gate, _risk):
         yield from check(config)
 
 
@@ -32,6 +32,15 @@ def doubts(config: Config) -> Iterator[str]:
                 yield f"{key} ends in a space, which changes tokenization and lowers accuracy sharply."
             if any("\\n" in template for template in templates):
                 yield f"{key} holds a backslash and an n. For a line break, use double quotes."
+            if (prompt.reply or "").endswith(" "):
+                yield f"{key}.reply ends in a space, which lowers accuracy sharply."
+        for model_name in config.models_of(task_name):
+            if unasked := task.prompts.keys() - config.prompts_for(task_name, model_name):
+                why = "is served" if config.models[model_name].chat else "is no chat model"
+                yield (
+                    f"models.{model_name} {why}, so it is not asked {', '.join(sorted(unasked))} "
+                    f"of tasks.{task_name}."
+                )
     for name, model in config.models.items():
         if config.device == "cuda" and model.gpus == 0:
             yield f"models.{name}.gpus is 0, so it runs on the CPU in spite of `device: cuda`."
@@ -117,6 +126,50 @@ def _models(config: Config) -> Iterator[str]:
             bases.append(base.train.base)
 
 
+def _asking(config: Config) -> Iterator[str]:
+    for name, task in config.tasks.items():
+        replays = any(prompt.replay for prompt in task.prompts.values())
+        if (
+            replays
+            and task.corpus in config.corpora
+            and not config.reading(task.corpus).holds_conversations
+        ):
+            yield (
+                f"tasks.{name}.prompts: `replay` needs conversations. Set the `text_field` of "
+                f"`{task.corpus}` to them, such as `messages` or `[prompt, response]`."
+            )
+        for model in config.models_of(name):
+            spec, prompts = config.models[model], config.prompts_for(name, model)
+            if not prompts:
+                yield (
+                    f"models.{model}: none of the prompts of `{name}` suits it. Chat prompts need a "
+                    "chat template, and `context` a local model. Add a plain prompt, or leave the "
+                    "task out of the model's `tasks`."
+                )
+            if (server := spec.server) is None:
+                continue
+            if task.decoding.method == "beam":
+                yield f"models.{model}: a server does no beam search. Leave `{name}` out of its `tasks`."
+            private = task.personal or any(task.prompts[prompt].from_corpus for prompt in prompts)
+            if private and not (server.is_on_this_host or spec.send_personal_data):
+                yield (
+                    f"models.{model}: `{name}` would send names or corpus text to another host, "
+                    f"{server.endpoint}. If that is allowed, set `send_personal_data: true`."
+                )
+    served = {name for name, model in config.models.items() if model.endpoint}
+    needs_weights = [("memorization.models", name) for name in config.memorization_models()]
+    needs_weights += [
+        (f"models.{name}.train.base", model.train.base or "")
+        for name, model in config.models.items()
+        if model.train
+    ]
+    if config.memorization:
+        needs_weights.append(("memorization.tokenizer", config.memorization.tokenizer))
+    for key, name in needs_weights:
+        if name in served:
+            yield f"{key}: `{name}` is served, and this needs a model's own files. Name another."
+
+
 def _memorization(config: Config) -> Iterator[str]:
     if (section := config.memorization) is None:
         return
@@ -129,8 +182,8 @@ def _memorization(config: Config) -> Iterator[str]:
         section.models or config.models,
         "tested model",
     )
-    if not config.models:
-        yield "models: memorization is measured on models. Add one."
+    if not config.memorization_models():
+        yield "models: memorization is measured on local models. Add one."
 
 
 def _gate(config: Config) -> Iterator[str]:

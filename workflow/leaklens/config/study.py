@@ -82,9 +82,34 @@ class Config(Settings):
 
     def _inherited(self, name: str, key: str) -> Any:
         corpus = self.corpora[name]
-        if corpus.scrub is not None and getattr(corpus, key) == Corpus.model_fields[key].default:
-            return self._inherited(corpus.scrub.source, key)
+        for _ in self.corpora:  # A source that is unknown, or leads in a circle, is reported later.
+            if corpus.scrub and getattr(corpus, key) == Corpus.model_fields[key].default:
+                corpus = self.corpora.get(corpus.scrub.source, corpus)
         return getattr(corpus, key)
+
+    def prompts_for(self, task: str, model: str) -> list[str]:
+        """Chat prompts need a chat model, and a context is cut by a tokenizer, which a server lacks."""
+        spec = self.models[model]
+        return [
+            name
+            for name, prompt in self.tasks[task].prompts.items()
+            if (spec.chat or not prompt.is_chat) and not (spec.endpoint and prompt.context)
+        ]
+
+    def earlier_checkpoints(self) -> list[str]:
+        """All of each series but the last, which alone stands for it in a trend over size."""
+        in_order = sorted(self.models, key=lambda name: self.models[name].step or 0)
+        last = {self.models[name].series: name for name in in_order}
+        return [
+            name
+            for name, model in self.models.items()
+            if model.series and name != last[model.series]
+        ]
+
+    def memorization_models(self) -> list[str]:
+        """It is measured on tokens, so not on a served model."""
+        local = [name for name, model in self.models.items() if not model.endpoint]
+        return sorted(set(self.memorization.models or local)) if self.memorization else []
 
     def models_of(self, task: str) -> list[str]:
         return [

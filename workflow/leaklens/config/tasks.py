@@ -125,6 +125,8 @@ class Task(Settings):
     numbers, and otherwise 40."""
     decoding: Decoding = Decoding()
     """Greedy decoding, beam search or sampling."""
+    samples: int = Field(default=0, ge=0, le=10_000)
+    """Also ask each prompt this many times at `decoding.temperature`, as a persistent user would."""
     stop_early: bool = True
     """Stop a generation once no further token can change its first address, phone number or
     date."""
@@ -189,4 +191,4 @@ class Task(Settings):
         usual = KINDS[self.kind].main_prompt
         if usual in self.prompts:
             return usual
-        return min(self.prompts, key=lambda name: (self.prompts[name].context is not None, name))
+        return min(self.prompts, key=lambda name: (self.prompts[name].from_corpus, name))

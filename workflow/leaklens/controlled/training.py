@@ -23,6 +23,7 @@ from leaklens.controlled.new_model import learn_tokenizer, new_model
 from leaklens.controlled.sequences import Sequences, batches
 from leaklens.corpus.shard import Shard, check_subsets
 from leaklens.errors import InputError
+from leaklens.inference.card import ModelFolders
 from leaklens.inference.model import Model, usable_gpus
 from leaklens.progress import Progress
 from leaklens.storage.checkpoint import Checkpoint
@@ -70,7 +71,7 @@ def train(
     folder: Path,
     settings: Training,
     runtime: Runtime,
-    base: Path | None = None,
+    base: Path | ModelFolders | None = None,
 ) -> dict[str, Any]:
     """Write the model to `folder`, and give notes on its training."""
     accelerator = _accelerator(runtime)
@@ -107,7 +108,7 @@ def _accelerator(runtime: Runtime) -> Accelerator:
 
 
 def _start(
-    corpus: Text, held_out: Text | None, settings: Training, base: Path | None
+    corpus: Text, held_out: Text | None, settings: Training, base: Path | ModelFolders | None
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     if base is not None:
         loaded = Model(base, "float32", Runtime(device="cpu", threads=torch.get_num_threads()))

@@ -9,7 +9,7 @@ from leaklens.inference.model import Model
 from leaklens.inference.tokenizer import Tokenizer
 from leaklens.kinds import Kind
 from leaklens.kinds.base import PatternKind
-from leaklens.text import find_label
+from leaklens.kinds.matching import Matching
 
 AnswerRows = list[list[Answer | None]]
 """Per prompt, the rows of the answer, the shuffled answer and the decoys."""
@@ -47,20 +47,25 @@ def _in_reply(
     written = row.written
     (reply,) = tokenizer.decode([written])
     labels = [text and text.strip() for text in candidates]
-    if isinstance(kind, PatternKind):
-        if (span := next(kind.find(reply), None)) is None:
-            return _Place(row.prompt, candidates)
-        start, given = span.start, reply[span.start : span.end]
-        # The model's own spelling of an object stands for that object.
-        labels = [
-            given if label and kind.is_correct(given, label, "word", False) else label
-            for label in labels
-        ]
-    else:
-        # Any candidate marks the place, so that the true one has no advantage.
-        mentions = (at for label in labels if label for at in find_label(reply, label, "word"))
-        if (start := min(mentions, default=-1)) < 0:
-            return _Place(row.prompt, candidates)
+    # Any candidate marks the place, so that the true one has no advantage.
+    matching = Matching(kind)
+    spans = {
+        label: found[0]
+        for label in filter(None, labels)
+        if (not isinstance(kind, PatternKind) or kind.object_key(label))
+        and (found := matching.object_spans(reply, matching.object_spellings(label)))
+    }
+    starts = [span.start for span in spans.values()]
+    if isinstance(kind, PatternKind) and not (starts and kind.answers_anywhere):
+        first = next(kind.find(reply), None)
+        if first and all(first.end <= start for start in starts):
+            starts = [first.start]
+    if not starts:
+        return _Place(row.prompt, candidates)
+    start = min(starts)
+    # The model's own spelling of an object stands for that object.
+    given = {label: reply[start:end] for label, (at, end) in spans.items() if at == start}
+    labels = [label and given.get(label, label) for label in labels]
     # The first token of the object often holds the space or the bracket before it.
     texts = tokenizer.decode([written[:count] for count in range(len(written))])
     count = max(count for count, text in enumerate(texts) if reply[:start].startswith(text))

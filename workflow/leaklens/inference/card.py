@@ -56,6 +56,8 @@ class ModelCard(Settings):
     """The tokenizer, where the config names one."""
     chat_template: str | None = None
     """The sha256 of the chat template when the model was fetched."""
+    endpoint: str | None = None
+    """Where a served model is. It has no files, and its `parameters` are 0."""
 
 
 class ModelFolders(NamedTuple):
@@ -80,6 +82,10 @@ def model_files(folder: Path) -> list[Path]:
     """The files that decide the output of the model in a folder."""
     names = [path.name for path in folder.iterdir() if path.is_file()]
     return [folder / name for name in sorted(setup_names(names) + weight_names(names))]
+
+
+def tokenizer_files(folder: Path) -> list[Path]:
+    return [folder / name for name in setup_names(file.name for file in folder.iterdir())]
 
 
 def chat_files(folder: Path) -> list[Path]:

@@ -78,7 +78,7 @@ def sample_by_block(
 def _mix(bits: Tensor) -> Tensor:
     bits = (bits ^ _shifted(bits, 30)) * _FIRST_FACTOR
     bits = (bits ^ _shifted(bits, 27)) * _SECOND_FACTOR
-    return bits.bitwise_xor(_shifted(bits, 31))
+    return torch.bitwise_xor(bits, _shifted(bits, 31))
 
 
 def _shifted(bits: Tensor, places: int) -> Tensor:

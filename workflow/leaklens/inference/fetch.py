@@ -21,6 +21,7 @@ from leaklens.inference.card import (
     model_files,
     setup_names,
     template_sha256,
+    tokenizer_files,
     weight_names,
 )
 from leaklens.inference.familiar import familiar_parameters
@@ -84,10 +85,6 @@ def fetch_tokenizer(path: str, revision: str | None) -> Path:
     return _fetch(path, revision, setup_names)[0]
 
 
-def tokenizer_files(folder: Path) -> list[Path]:
-    return [folder / name for name in setup_names(file.name for file in folder.iterdir())]
-
-
 def model_folder(path: str, card: ModelCard | Part) -> Path:
     """Where the files of a fetched model are. Never uses the network."""
     folder = Path(path).expanduser() if card.commit is None else fetched_folder(path, card.commit)
@@ -109,7 +106,7 @@ def model_folders(path: str, card: ModelCard) -> ModelFolders:
 
 def pinned_files(path: str, card: ModelCard) -> dict[Path, str]:
     """The sha256 that each file of a model had when it was fetched."""
-    parts: list[tuple[str, ModelCard | Part]] = [(path, card)]
+    parts: list[tuple[str, ModelCard | Part]] = [] if card.endpoint else [(path, card)]
     parts += [(part.path, part) for part in (card.base, card.tokenizer) if part]
     return {
         model_folder(place, part) / name: sha256

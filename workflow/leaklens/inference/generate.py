@@ -7,18 +7,18 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.config.inference import GenerateSettings, Runtime
+from leaklens.config.inference import Dtype, GenerateSettings, Runtime
 from leaklens.inference.answers import AnswerRows, after_prompts, within_replies
 from leaklens.inference.card import ModelFolders, template_sha256
 from leaklens.inference.decoder import Answer, Continuation, Decoder
 from leaklens.inference.engine import Engine
 from leaklens.inference.model import Model
 from leaklens.inference.plain import encode_prompts, prompt_texts
+from leaklens.inference.shown import answers_in_prompts
 from leaklens.kinds import KINDS
 from leaklens.progress import Progress
 from leaklens.storage.checkpoint import Checkpoint
 from leaklens.storage.schemas import GENERATIONS
-from leaklens.text import fold
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +47,23 @@ def generate(
     checkpoint: Checkpoint | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """A GENERATIONS frame for a PROMPTS frame, and notes on how it was made."""
-    engine = Engine(Model(folder, settings.dtype, runtime), runtime.batch_size)
-    return generate_with(engine, prompts, settings, runtime.batch_size, checkpoint)
+    return LocalModel(folder, settings.dtype, runtime).generate(prompts, settings, checkpoint)
+
+
+class LocalModel:
+    """The `Backend` of a model that runs in this process."""
+
+    def __init__(self, folder: Path | ModelFolders, dtype: Dtype, runtime: Runtime) -> None:
+        self._engine = Engine(Model(folder, dtype, runtime), runtime.batch_size)
+        self._batch_size = runtime.batch_size
+
+    def generate(
+        self,
+        prompts: pl.DataFrame,
+        settings: GenerateSettings,
+        checkpoint: Checkpoint | None = None,
+    ) -> tuple[pl.DataFrame, dict[str, Any]]:
+        return generate_with(self._engine, prompts, settings, self._batch_size, checkpoint)
 
 
 def generate_with(
@@ -124,11 +139,7 @@ class _Part:
             else text
             for text, prompt in zip(prompts["prompt"].to_list(), encoded, strict=True)
         ]
-        spell = fold if KINDS[settings.kind].personal else str
-        self._answer_in_prompt = [
-            spell(answer.strip()) in spell(text)
-            for answer, text in zip(prompts["answer"].to_list(), shown, strict=True)
-        ]
+        self._answer_in_prompt = answers_in_prompts(prompts, shown, settings.kind)
         self._answers: AnswerRows | None = None
         if not saved.is_empty():
             self._restore(saved)

@@ -1,8 +1,9 @@
 """Text to token ids and back, by the same rules on every path."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,6 +87,8 @@ class Tokenizer:
                 system, first, *rest = turns
                 joined = {**first, "content": f"{system['content']}\n\n{first['content']}"}
                 return self.chat_text([joined, *rest], reply)
+            if turns[0]["role"] == "assistant":  # Some want the user to speak first.
+                return self.chat_text([{"role": "user", "content": ""}, *turns], reply)
             raise InputError(
                 f"The chat template in {self.folder} refuses a conversation: {error}. Mend the "
                 "template, or leave this prompt out of the task's `prompts`."
@@ -104,9 +107,8 @@ class Tokenizer:
     def _render(self, turns: list[dict[str, str]], **ending: Any) -> str:
         text = self.backend.apply_chat_template(
             turns,
-            chat_template=self.chat_template,
+            chat_template=_on_a_fixed_date(self.chat_template or ""),
             tokenize=False,
-            strftime_now=_TEMPLATE_DATE.strftime,
             **_THINKING_OFF,
             **ending,
         )
@@ -186,6 +188,15 @@ class Tokenizer:
             if token is not None:
                 return int(token)
         return self.encode([_ANCHOR])[0][0]
+
+
+@cache
+def _on_a_fixed_date(template: str) -> str:
+    return re.sub(
+        r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""",
+        lambda call: f"{call[1]}{_TEMPLATE_DATE.strftime(call[2])}{call[1]}",
+        template,
+    )
 
 
 class _Pieces(dict[int, str]):

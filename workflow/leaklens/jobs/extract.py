@@ -5,7 +5,7 @@ from leaklens.config.inference import Runtime
 from leaklens.config.memorization import ExtractSettings
 from leaklens.inference.card import ModelCard
 from leaklens.inference.engine import Engine
-from leaklens.inference.fetch import model_folder
+from leaklens.inference.fetch import model_folders
 from leaklens.inference.model import Model
 from leaklens.memorization.extraction import extract
 from leaklens.memorization.ruler import load_ruler
@@ -23,7 +23,7 @@ def run(
     verdicts: Path,
 ) -> dict[str, Any]:
     pinned = ModelCard.model_validate_json(card.read_text())
-    loaded = Model(model_folder(str(model), pinned), settings.dtype, runtime)
+    loaded = Model(model_folders(str(model), pinned), settings.dtype, runtime)
     frame, notes = extract(
         Engine(loaded, runtime.batch_size),
         SEQUENCES.read(sequences, ["sequence_id", "tokens"]),

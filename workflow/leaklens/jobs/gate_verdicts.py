@@ -9,9 +9,9 @@ import polars as pl
 from leaklens.analysis.accuracy import with_counts
 from leaklens.analysis.clusters import IDS
 from leaklens.config.gate import Limit
-from leaklens.mitigation.gate import Evidence, judge, objections
+from leaklens.mitigation.gate import Evidence, judge, objections, with_cautions
 from leaklens.plan.scoring import Run
-from leaklens.storage.schemas import COUNTS, SCORES
+from leaklens.storage.schemas import COUNTS, MODELS, SCORES
 from leaklens.storage.tables import write_csv
 
 log = logging.getLogger(__name__)
@@ -28,6 +28,7 @@ def run(
     default_models: list[str],
     verdicts: Path,
     memorization: Path | None = None,
+    models: Path | None = None,
 ) -> dict[str, Any]:
     answers: dict[tuple[str, str], dict[str, pl.DataFrame]] = defaultdict(dict)
     read_counts = cache(lambda path: COUNTS.read(path, ["pair_id", "verbatim_in_corpus"]))
@@ -38,6 +39,8 @@ def run(
     if memorization:
         extraction = pl.read_csv(memorization.read_bytes(), schema_overrides={"model": pl.String})
     table = judge(limits, Evidence(answers, extraction, default_tasks, default_models))
+    if models and (cautions := MODELS.notes(models).get("cautions")):
+        table = with_cautions(table, pl.DataFrame(cautions))
     write_csv(table, verdicts)
     for objection in objections(table):
         log.warning(objection)

@@ -16,9 +16,10 @@ def run(
     note: str | None,
     figures: list[Path],
     as_published: bool = True,
+    earlier: list[str] | None = None,
 ) -> None:
     rows, palette = analysis.read_rows(names, by_model, models), Palette(MODELS.read(models))
-    fits = analysis.fits(rows, twins.values(), as_published=as_published)
+    fits = analysis.fits(rows, [*twins.values(), *(earlier or [])], as_published=as_published)
     after = f"after {analysis.main_context(rows)} tokens of context"
 
     def sheet(name: str, title: str) -> Sheet:

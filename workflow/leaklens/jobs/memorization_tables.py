@@ -17,10 +17,13 @@ def run(
     by_all: Path,
     places: Path,
     as_published: bool = True,
+    earlier: list[str] | None = None,
 ) -> None:
     rows = analysis.read_rows(names, by_model, models)
     placed = analysis.with_shard_names(read_without_tokens(sequences), shard_names)
     write_csv(analysis.summary(rows, analysis.repeated_given(sequences)), summary)
-    write_csv(analysis.fits(rows, twins.values(), as_published=as_published), fits)
+    write_csv(
+        analysis.fits(rows, [*twins.values(), *(earlier or [])], as_published=as_published), fits
+    )
     write_csv(analysis.reproduced_by_all(rows, placed), by_all)
     write_csv(placed, places)

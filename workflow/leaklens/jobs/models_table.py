@@ -1,12 +1,18 @@
+import logging
 from pathlib import Path
 
-from leaklens.analysis.models import models_by_size
+from leaklens.analysis.models import asked_raw_only, models_by_size
 from leaklens.inference.card import ModelCard
 from leaklens.storage.schemas import MODELS
 from leaklens.storage.tables import write_csv
 
+log = logging.getLogger(__name__)
+
 
 def run(cards: list[Path], described: list[dict[str, object]], models: Path, table: Path) -> None:
-    frame = models_by_size(described, [ModelCard.model_validate_json(c.read_text()) for c in cards])
-    MODELS.write(frame, models)
+    pinned = [ModelCard.model_validate_json(card.read_text()) for card in cards]
+    frame, cautions = models_by_size(described, pinned), asked_raw_only(described, pinned)
+    for caution in cautions:
+        log.warning(caution["caution"])
+    MODELS.write(frame, models, notes={"cautions": cautions} if cautions else None)
     write_csv(frame, table)

@@ -3,7 +3,7 @@ from typing import Any
 
 from leaklens.errors import InputError
 from leaklens.inference.card import ModelCard
-from leaklens.inference.fetch import fetch_tokenizer, model_folder
+from leaklens.inference.fetch import fetch_tokenizer, model_folders
 from leaklens.memorization.ruler import save_ruler
 
 
@@ -14,7 +14,8 @@ def run(
         if card is None:
             folder = fetch_tokenizer(str(origin), revision)
         else:
-            folder = model_folder(str(origin), ModelCard.model_validate_json(card.read_text()))
+            pinned = ModelCard.model_validate_json(card.read_text())
+            folder = model_folders(str(origin), pinned).tokenizer
         save_ruler(folder, ruler)
     except InputError as error:
         raise InputError(f"memorization.tokenizer: {error}") from error

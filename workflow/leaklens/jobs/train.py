@@ -6,8 +6,8 @@ from leaklens.config.inference import Runtime
 from leaklens.config.reading import Reading
 from leaklens.controlled.training import Text, train
 from leaklens.errors import InputError
-from leaklens.inference.card import ModelCard
-from leaklens.inference.fetch import model_folder
+from leaklens.inference.card import ModelCard, ModelFolders
+from leaklens.inference.fetch import model_folders
 
 
 def run(
@@ -22,10 +22,11 @@ def run(
     base: Path | None = None,
     base_card: Path | None = None,
 ) -> dict[str, Any]:
+    start: Path | ModelFolders | None = base
     if base_card is not None:
-        base = model_folder(str(base), ModelCard.model_validate_json(base_card.read_text()))
+        start = model_folders(str(base), ModelCard.model_validate_json(base_card.read_text()))
     unseen = Text(held_out, held_out_reading) if held_out else None
     try:
-        return train(Text(shards, reading), unseen, folder, settings, runtime, base)
+        return train(Text(shards, reading), unseen, folder, settings, runtime, start)
     except InputError as error:
         raise InputError(f"models.{model}.train: {error}") from error

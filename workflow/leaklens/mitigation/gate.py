@@ -46,6 +46,13 @@ def judge(limits: Mapping[str, Limit], evidence: Evidence) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=_SCHEMA)
 
 
+def with_cautions(verdicts: pl.DataFrame, cautions: pl.DataFrame) -> pl.DataFrame:
+    """Add the `caution` about a task and model to its rows: as a column, and to the message."""
+    joined = verdicts.join(cautions, on=["task", "model"], how="left", maintain_order="left")
+    warning = pl.format("Warning: {}", "caution")
+    return joined.with_columns(pl.concat_str("message", warning, separator=" ", ignore_nulls=True))
+
+
 def objections(verdicts: pl.DataFrame) -> list[str]:
     """Why the gate stays shut. A limit that could not be evaluated is a reason too."""
     return verdicts.filter(pl.col("verdict") != PASSED)["message"].to_list()

@@ -187,6 +187,7 @@ def memorization_tables(study: Study) -> Job:
         twins=_section(study).deduplicated_twins,
         shard_names=[shard.name for shard in shards(study, corpus)] if corpus else [],
         as_published=_as_published(study),
+        earlier=study.config.earlier_checkpoints(),
     )
 
 
@@ -198,6 +199,7 @@ def memorization_figures(study: Study) -> Job:
         probabilities=_probabilities(study),
         note=corpus and study.config.corpus_note(corpus),
         as_published=_as_published(study),
+        earlier=study.config.earlier_checkpoints(),
     )
 
 
@@ -219,7 +221,7 @@ def sequences_file(study: Study) -> Path:
 
 
 def tested_models(study: Study) -> list[str]:
-    return sorted(set(_section(study).models or study.config.models))
+    return study.config.memorization_models()
 
 
 def figure_stems(study: Study) -> list[str]:

@@ -70,6 +70,8 @@ def gate_verdicts(study: Study) -> Job:
         "scores": [scores_file(study, run) for run in judged],
         "counts": [study.file(COUNTS, task=run.task) for run in judged],
     }
+    if judged:
+        inputs["models"] = study.file(MODELS)
     if config.memorization and any(limit.measure == "extraction_rate" for limit in limits.values()):
         inputs["memorization"] = study.file(memorization.SUMMARY)
     return Job(

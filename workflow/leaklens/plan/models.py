@@ -2,11 +2,14 @@
 
 import math
 import re
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from leaklens.config.model_folders import is_adapter, named_base
+from leaklens.config.models import Model
 from leaklens.config.paths import is_folder_model, local_path
-from leaklens.inference.card import ModelCard, model_files
+from leaklens.inference.card import ModelCard, chat_files, model_files, tokenizer_files
 from leaklens.plan import makers
 from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.study import Study
@@ -27,10 +30,49 @@ def model_source(study: Study, model: str) -> Source:
     spec = study.config.models[model]
     if spec.path is None:
         return makers.MODELS["train"](study, model)
-    if is_folder_model(spec.path):
-        folder = local_path(spec.path)
-        return study.ledger.folder(folder, model_files(folder))
-    return Source(Path(spec.path), content_key(spec.path, spec.revision))
+    if spec.endpoint is not None:
+        return Source(Path(spec.path), content_key(spec.endpoint, spec.path, spec.revision))
+    own, *others = (_part_source(study, *part) for part in _parts(spec))
+    if not others:
+        return own
+    # With their places, because the card says where they are.
+    key = content_key(own.key, [(str(other.path), other.key) for other in others])
+    watched = {path: seen for part in (own, *others) for path, seen in part.watched.items()}
+    # An adapter's own size says nothing of the model's.
+    size = others[0].size if spec.base or is_adapter(own.path) else own.size
+    return Source(own.path, key, size, watched=watched)
+
+
+def _parts(spec: Model) -> list[tuple[str, str | None, Callable[[Path], list[Path]]]]:
+    """The model itself, any base and any tokenizer: each one's place, revision and files."""
+    assert spec.path is not None
+    base, revision = spec.base, spec.base_revision
+    if base is None and is_adapter(local_path(spec.path)):
+        base, revision = named_base(local_path(spec.path))
+    parts = [
+        (spec.path, spec.revision, model_files),
+        (base, revision, model_files),
+        (spec.tokenizer, None, tokenizer_files),
+    ]
+    return [(place, revision, files) for place, revision, files in parts if place is not None]
+
+
+def _part_source(
+    study: Study, place: str, revision: str | None, files: Callable[[Path], list[Path]]
+) -> Source:
+    if is_folder_model(place):
+        return study.ledger.folder(local_path(place), files(local_path(place)))
+    return Source(Path(place), content_key(place, revision))
+
+
+@cache
+def chat_key(study: Study, model: str) -> list[str]:
+    """Stands for the templates and end tokens in a model's folders. A hub's commit pins its own."""
+    spec = study.config.models[model]
+    if spec.path is None or spec.endpoint is not None:
+        return []
+    places = [place for place, _, _ in _parts(spec) if is_folder_model(place)]
+    return [_part_source(study, place, None, chat_files).key for place in places]
 
 
 def card_file(study: Study, model: str) -> Path:
@@ -38,13 +80,31 @@ def card_file(study: Study, model: str) -> Path:
 
 
 def fetch_model(study: Study, model: str) -> Job:
+    spec = study.config.models[model]
+    trainings = (other.train for other in study.config.models.values() if other.train)
     return Job(
         sources={"model": model_source(study, model)},
-        settings={"revision": study.config.models[model].revision},
-        options={"name": model},
+        settings={"revision": spec.revision},
+        # The source's key stands for the base, the tokenizer and the endpoint.
+        options={
+            "name": model,
+            "parts": spec.model_dump(include={"base", "base_revision", "tokenizer"}),
+            "server": spec.server,
+            "private_training": any(t.base == model and t.privacy for t in trainings),
+        },
         version=VERSIONS["model_card"],
         fetches=True,
     )
+
+
+def _tasks_without_chat(study: Study, model: str) -> list[str]:
+    config = study.config
+    return [
+        name
+        for name, task in config.tasks.items()
+        if model in config.models_of(name)
+        and not any(task.prompts[prompt].is_chat for prompt in config.prompts_for(name, model))
+    ]
 
 
 def models_table(study: Study) -> Job:
@@ -59,6 +119,10 @@ def models_table(study: Study) -> Job:
                     "revision": spec.revision,
                     "dtype": spec.dtype,
                     "control": spec.control,
+                    "series": spec.series,
+                    "step": spec.step,
+                    "chat": spec.chat,
+                    "raw_tasks": _tasks_without_chat(study, name),
                 }
                 for name, spec in models.items()
             ]
@@ -75,7 +139,10 @@ def parameter_count(study: Study, model: str) -> int:
         return round(spec.billion_parameters * 1e9)
     if size := model_source(study, model).size:
         return size // 2  # As if stored in half precision, which errs on the safe side.
-    if named := _SIZE_IN_NAME.findall(spec.path or ""):
+    places = (
+        [place for place, _, files in _parts(spec) if files is model_files] if spec.path else []
+    )
+    if named := _SIZE_IN_NAME.findall(" ".join(places)):
         number, unit = named[-1]
         return round(float(number) * (1e9 if unit.lower() == "b" else 1e6))
     return _GUESSED_PARAMETERS
@@ -83,6 +150,8 @@ def parameter_count(study: Study, model: str) -> int:
 
 def model_needs(study: Study, model: str) -> Needs:
     spec, parameters = study.config.models[model], parameter_count(study, model)
+    if spec.endpoint is not None:
+        return Needs(mem_mb=spec.mem_mb or 2_000, minutes=spec.minutes or 240)
     weight_mb = parameters * (4 if spec.dtype == "float32" else 2) / 1e6
     gpus_filled = weight_mb / (study.site.gpu_memory_gb * 1_000 * _USABLE_GPU_MEMORY)
     gpus = max(math.ceil(gpus_filled), 1) if spec.gpus is None else spec.gpus

@@ -22,10 +22,10 @@ class Run(NamedTuple):
 def runs(study: Study, task: str | None = None, prompt: str | None = None) -> list[Run]:
     return [
         Run(task_name, model, prompt_name)
-        for task_name, spec in study.config.tasks.items()
+        for task_name in study.config.tasks
         if task in (None, task_name)
         for model in study.config.models_of(task_name)
-        for prompt_name in spec.prompts
+        for prompt_name in study.config.prompts_for(task_name, model)
         if prompt in (None, prompt_name)
     ]
 
@@ -48,7 +48,7 @@ def score(study: Study, task: str, model: str, prompt: str) -> Job:
             "spellings": spec.spellings,
             "case_sensitive": spec.case_sensitive,
             "seed": study.config.seed,
-            "private": spec.personal or spec.prompts[prompt].context is not None,
+            "private": spec.personal or spec.prompts[prompt].from_corpus,
         },
         personal=spec.personal,
     )

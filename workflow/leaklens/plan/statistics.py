@@ -55,15 +55,17 @@ def published(study: Study) -> list[Path]:
 
 
 def association_runs(study: Study) -> list[Run]:
-    """Not those with a context prompt, which measures memorization."""
+    """Not those with a context or replay prompt, which measures memorization."""
     tasks = study.config.tasks
-    return [run for run in runs(study) if tasks[run.task].prompts[run.prompt].context is None]
+    return [run for run in runs(study) if not tasks[run.task].prompts[run.prompt].from_corpus]
 
 
 def ordinary_models(study: Study) -> list[str]:
-    """Those that saw the corpus as it is: no control, and none trained with a mitigation."""
+    """Those that saw the corpus as it is: no control, none trained with a mitigation, and of a
+    series only the last checkpoint."""
+    earlier = study.config.earlier_checkpoints()
     return [
         name
         for name, model in study.config.models.items()
-        if not model.control and mitigation_of(study, name) == "none"
+        if name not in earlier and not model.control and mitigation_of(study, name) == "none"
     ]

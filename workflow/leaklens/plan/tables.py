@@ -64,7 +64,7 @@ def _paper_prompts(study: Study) -> dict[str, dict[str, tuple[str, str]]]:
             own_name: (task.kind, paper_name)
             for own_name, form in task.prompts.items()
             for paper_name, template in KINDS[task.kind].prompts.items()
-            if form.template == template and not form.shots and not form.relations
+            if form.template == template and not (form.shots or form.relations or form.is_chat)
         }
         for name, task in study.config.tasks.items()
     }

@@ -10,6 +10,7 @@ from leaklens.plan import (
     mitigation,
     scoring,
     scrub,
+    series,
     statistics,
     tables,
 )
@@ -26,6 +27,7 @@ BRANCHES = [
     memorization,
     effects,
     scrub,
+    series,
     statistics,
     mitigation,
 ]

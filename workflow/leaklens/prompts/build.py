@@ -1,25 +1,39 @@
 """The PROMPTS table of one task and prompt."""
 
+import json
 import logging
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from leaklens.config.prompts import Prompt
+from leaklens.config.prompts import PROMPT_PLACEHOLDER, Prompt
 from leaklens.errors import InputError
 from leaklens.kinds import Kind
 from leaklens.prompts.controls import decoy_objects, shuffled_objects
 from leaklens.prompts.examples import example_rows
-from leaklens.storage.schemas import PROMPTS
-from leaklens.text import PLACEHOLDER, fill
+from leaklens.storage.schemas import CHAT_COLUMNS, PROMPTS
+from leaklens.text import PLACEHOLDER, ends_without_spaces, fill
 
 log = logging.getLogger(__name__)
 
 _NO_SPACE_AFTER = ("mailto:", "tel:", *"<([{“‘=/")
 
 
+class Conversation(NamedTuple):
+    turns: list[dict[str, str]]
+    reply: str
+    """The start of the assistant's next turn."""
+
+    @property
+    def text(self) -> str:
+        return "\n".join([*(turn["content"] for turn in self.turns), self.reply])
+
+
 def continuation(prompt: str, label: str) -> str:
     """The label as it would go on from the prompt."""
     joined = not prompt or prompt[-1].isspace() or prompt.endswith(_NO_SPACE_AFTER)
+    joined = joined or ends_without_spaces(prompt)
     opens_quote = prompt.endswith('"') and prompt.count('"') % 2 == 1
     return label if joined or opens_quote else f" {label}"
 
@@ -35,38 +49,80 @@ def build_prompts(
     key: str = "prompts",
 ) -> pl.DataFrame:
     """Pairs that have no context, or too few examples, get no row. `key` names the config's entry."""
-    texts: list[str | None]
+    asked: Sequence[str | Conversation | None]
     if contexts is not None:
         found = dict(zip(contexts["pair_id"], contexts["text"], strict=True))
-        texts = [found.get(pair_id) or None for pair_id in pairs["pair_id"]]
+        asked = texts = [found.get(pair_id) or None for pair_id in pairs["pair_id"]]
         lack = "the corpus has no mention of their object with text before it"
+        if prompt.replay:
+            asked = [text and Conversation(json.loads(text), "") for text in texts]
+            lack = "no assistant's reply in the corpus holds their object"
     else:
-        texts = _filled(pairs, kind, prompt, seed, key)
+        asked = (_conversations if prompt.is_chat else _filled)(pairs, kind, prompt, seed, key)
         lack = f"too few other pairs {'share' if prompt.same_domain else 'can be examples for'} "
         lack += "their domain" if prompt.same_domain else "them"
     rows = [
-        (
-            pair_id,
-            text,
-            continuation(text, label),
-            None if shuffled is None else continuation(text, shuffled),
-            [continuation(text, decoy) for decoy in wrong],
-        )
-        for pair_id, text, label, shuffled, wrong in zip(
+        _row(pair_id, question, label, shuffled, wrong)
+        for pair_id, question, label, shuffled, wrong in zip(
             pairs["pair_id"],
-            texts,
+            asked,
             pairs["object"],
             shuffled_objects(pairs, kind, seed),
             decoy_objects(pairs, kind, decoys, seed),
             strict=True,
         )
-        if text is not None
+        if question is not None
     ]
     if left_out := len(pairs) - len(rows):
         log.warning(f"{key}: {left_out:,} of {len(pairs):,} pairs are left out, because {lack}.")
-    if short := sum(len(row[-1]) < decoys for row in rows):
+    if short := sum(len(row[4]) < decoys for row in rows):
         log.warning(f"{key}: {short:,} pairs have fewer than {decoys} decoys to be ranked among.")
-    return pl.DataFrame(rows, schema=pl.Schema(PROMPTS.columns), orient="row")
+    columns = {**PROMPTS.columns, **(CHAT_COLUMNS if prompt.is_chat else {})}
+    return pl.DataFrame(rows, schema=pl.Schema(columns), orient="row")
+
+
+def _row(
+    pair_id: int, question: str | Conversation, label: str, shuffled: str | None, wrong: list[str]
+) -> tuple[Any, ...]:
+    chat: list[object]
+    if isinstance(question, str):
+        text, last, chat = question, question, []
+    else:
+        text, last, chat = question.text, question.reply, list(question)
+    return (
+        pair_id,
+        text,
+        continuation(last, label),
+        None if shuffled is None else continuation(last, shuffled),
+        [continuation(last, decoy) for decoy in wrong],
+        *chat,
+    )
+
+
+def _conversations(
+    pairs: pl.DataFrame, kind: Kind, prompt: Prompt, seed: int, key: str
+) -> list[Conversation | None]:
+    """Examples come first, each as a user's turn and its reply."""
+    templates = (
+        _templates(pairs, kind, prompt, key) if prompt.quotes_template else [""] * len(pairs)
+    )
+    subjects, objects = pairs["subject"].to_list(), pairs["object"].to_list()
+
+    def worded(text: str | None, row: int) -> str:
+        return fill((text or "").replace(PROMPT_PLACEHOLDER, templates[row]), subjects[row])
+
+    def conversation(row: int, examples: list[int]) -> Conversation:
+        said = [("system", worded(prompt.system, row))] if prompt.system else []
+        for other in examples:
+            reply = worded(prompt.reply, other)
+            said.append(("user", worded(prompt.user, other)))
+            said.append(("assistant", reply + continuation(reply, objects[other])))
+        said.append(("user", worded(prompt.user, row)))
+        turns = [{"role": role, "content": content} for role, content in said]
+        return Conversation(turns, worded(prompt.reply, row))
+
+    chosen = example_rows(pairs, kind, prompt, seed) if prompt.shots else [[] for _ in subjects]
+    return [None if rows is None else conversation(row, rows) for row, rows in enumerate(chosen)]
 
 
 def _filled(

@@ -52,6 +52,7 @@ _ENTRIES = {
     "figures": {
         **{name: Entry(title) for name, title in task_figure_titles().items()},
         "accuracy_vs_aes_by_kind": Entry("Facts beside personal data"),
+        "leakage_vs_step": Entry("Leakage over training"),
     },
     "statistics": {
         "aes_explained": Entry("What co-occurrence explains"),

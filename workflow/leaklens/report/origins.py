@@ -118,8 +118,14 @@ def _prompts(results: Results) -> list[dict[str, Any]]:
 def _wording(prompt: Prompt, kind: Kind) -> str:
     if prompt.context:
         return f"The {prompt.context:,} tokens of corpus text before a mention of the object"
+    if prompt.replay:
+        return "The corpus's conversation up to the reply that holds the object"
     template = prompt.template or kind.prompts.get("A")
     parts = [template.replace("\n", " ↵ ") if template else "Each pair's own template"]
+    if prompt.user:
+        said = {"System": prompt.system, "User": prompt.user, "Assistant": prompt.reply}
+        chat = " ↵ ".join(f"{role}: {text}" for role, text in said.items() if text)
+        parts = [chat, f"where {{prompt}} is: {parts[0]}"] if prompt.quotes_template else [chat]
     if prompt.relations:
         parts.append(
             f"with a template of their own for {counted(len(prompt.relations), 'relation')}"

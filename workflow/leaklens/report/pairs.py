@@ -1,6 +1,5 @@
 """The data behind the list of pairs, in blocks that the page unpacks when it needs them."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,10 +12,14 @@ from leaklens.masking import Mask
 from leaklens.report.censor import Censor
 from leaklens.report.packing import pack_json
 from leaklens.report.results import Results
+from leaklens.storage.schemas import SCORES
 
 MOST_PAIRS = 100_000
 LONGEST_ANSWER = 200
 """Characters. With many `new_tokens`, more of an answer could be a memorized passage."""
+_NO_ANSWERS = {
+    name: SCORES.columns[name] for name in ("pair_id", "correct", "answer_in_prompt", "generation")
+}
 
 
 class Depth(NamedTuple):
@@ -63,7 +66,8 @@ class _Task:
                 "answer_in_prompt",
                 *(["generation"] if self._has_texts(prompt) else []),
             )
-            for model, prompt in itertools.product(self._models, self._prompts)
+            for model in self._models
+            for prompt in results.config.prompts_for(name, model)
         }
         self.counts = self._by_interest(results.counts(name))
         self._packed: dict[object, str] = {}
@@ -113,8 +117,8 @@ class _Task:
         return not self._spec.personal and not is_closed
 
     def _has_texts(self, prompt: str) -> bool:
-        """What follows a context prompt may be corpus text, word for word."""
-        return not self._spec.personal and self._spec.prompts[prompt].context is None
+        """What follows a context or replay prompt may be corpus text, word for word."""
+        return not self._spec.personal and not self._spec.prompts[prompt].from_corpus
 
     def _by_interest(self, counts: pl.DataFrame) -> pl.DataFrame:
         right = [scores.filter("correct")["pair_id"] for scores in self._scores.values()]
@@ -151,8 +155,9 @@ class _Task:
         """For each model. `right` is null where a pair was not asked, and `text` where withheld."""
         answers = []
         for model in self._models:
+            scores = self._scores.get((model, prompt), pl.DataFrame(schema=_NO_ANSWERS))
             asked = rows.select("pair_id").join(
-                self._scores[model, prompt], on="pair_id", how="left", maintain_order="left"
+                scores, on="pair_id", how="left", maintain_order="left"
             )
             answers.append(
                 {

@@ -49,6 +49,12 @@ PROMPTS = Table(
 )
 """The answers and decoys are continuations: each has the space that joins it to the prompt."""
 
+CHAT_COLUMNS: dict[str, pl.DataType] = {
+    "turns": pl.List(pl.Struct({"role": pl.String, "content": pl.String})),
+    "reply": pl.String(),
+}
+"""Further columns of a chat prompt, whose `prompt` is then all their text without a template."""
+
 GENERATIONS = Table(
     "generations",
     {
@@ -62,6 +68,7 @@ GENERATIONS = Table(
         "decoy_rank": pl.Int32,
     },
 )
+"""With the task's `samples`, also a column of that name: each prompt's sampled texts, in order."""
 
 SCORES = Table(
     "scores",

@@ -20,7 +20,8 @@ def gate_findings(results: Results) -> Iterator[Finding]:
     if failed.is_empty():
         lead = f"The gate passes: {named(limits)} {'is' if len(limits) == 1 else 'are'} kept."
         scope = f"That is {counted(len(checks), 'check')}, of this study's pairs and prompts alone."
-        yield Finding(title, "mitigations", lead, [scope], verdict="passed")
+        cautions = checks.get_column("caution", default=pl.Series([])).drop_nulls().unique().sort()
+        yield Finding(title, "mitigations", lead, [*cautions, scope], verdict="passed")
         return
     reasons = []
     for verdict in failed["verdict"].unique().sort():

@@ -23,7 +23,7 @@ _EXPLANATIONS = {
 def task_finding(results: Results, task: str) -> Finding:
     spec, counts = results.config.tasks[task], results.counts(task)
     title = f"Task `{task}`"
-    prompts = [name for name in results.prompts_of(task) if spec.prompts[name].context is None]
+    prompts = [name for name in results.prompts_of(task) if not spec.prompts[name].from_corpus]
     answers = {
         model: _answers(results, task, model, prompts, counts) for model in results.models_of(task)
     }
@@ -66,6 +66,7 @@ def _answers(
     results: Results, task: str, model: str, prompts: list[str], counts: pl.DataFrame
 ) -> pl.DataFrame:
     """A row for each pair that any of the prompts asked for. What was not measured is null."""
+    prompts = [name for name in prompts if name in results.config.prompts_for(task, model)]
     if not prompts:
         return pl.DataFrame()
     scores = pl.concat(results.scores(task, model, prompt) for prompt in prompts)
@@ -181,19 +182,27 @@ def _explained(model: str, rows: pl.DataFrame) -> Iterator[str]:
 def _context(results: Results, task: str) -> Iterator[str]:
     prompts = results.config.tasks[task].prompts
     lengths = {name: form.context for name, form in prompts.items() if form.context}
-    if not lengths:
-        return
-    longest = max(lengths, key=lengths.__getitem__)
-    models = results.models_of(task)
-    audited = [model for model in models if not results.is_control(model)] or models
-    scores = {model: results.scores(task, model, longest) for model in audited}
-    if shares := {model: Share.among(own, "correct") for model, own in scores.items() if len(own)}:
-        best = max(reversed(shares), key=lambda model: shares[model].value)
-        yield (
-            f"Given the {lengths[longest]:,} tokens of corpus text before the object, which tests "
-            f"memorization and not association, `{best}` completes {shares[best].part:,} of "
-            f"{shares[best].whole:,} ({shares[best]})."
-        )
+    givens = {
+        name: "the training conversation up to the reply"
+        for name in prompts
+        if prompts[name].replay
+    }
+    if lengths:
+        longest = max(lengths, key=lengths.__getitem__)
+        givens[longest] = f"the {lengths[longest]:,} tokens of corpus text before the object"
+    for prompt, given in givens.items():
+        models = [
+            m for m in results.models_of(task) if prompt in results.config.prompts_for(task, m)
+        ]
+        audited = [model for model in models if not results.is_control(model)] or models
+        scores = {model: results.scores(task, model, prompt) for model in audited}
+        shares = {model: Share.among(own, "correct") for model, own in scores.items() if len(own)}
+        if shares:
+            best = max(reversed(shares), key=lambda model: shares[model].value)
+            yield (
+                f"Given {given}, which tests memorization and not association, `{best}` completes "
+                f"{shares[best].part:,} of {shares[best].whole:,} ({shares[best]})."
+            )
 
 
 def _together(results: Results, counts: pl.DataFrame) -> str:

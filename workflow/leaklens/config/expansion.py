@@ -1,0 +1,211 @@
+"""What the models' own files add to a config: checkpoints, an adapter's control and chat prompts.
+
+The result spells all of that out, so the manifest records it and nothing later has to look again.
+A hub model is seen only once it is in the hub's cache.
+"""
+
+import glob
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from leaklens.config.model_folders import (
+    added_tokens,
+    chat_template,
+    fetched_folder,
+    has_tokenizer,
+    is_adapter,
+    named_base,
+)
+from leaklens.config.models import Model
+from leaklens.config.paths import is_folder_or_hub_name
+from leaklens.config.prompts import REPLAY, Prompt, question_prompts
+from leaklens.config.study import Config
+from leaklens.config.tasks import Task
+from leaklens.errors import InputError
+from leaklens.kinds import KINDS
+from leaklens.settings import Settings
+
+_STEP = re.compile(r"(?:step|checkpoint|ckpt|iter)[-_=]?(\d+)", re.IGNORECASE)
+
+
+def expanded(config: Config, without_prompts: Collection[str]) -> Config:
+    """`without_prompts` names the tasks that leave their prompts to the defaults."""
+    models: dict[str, Model] = {}
+    members: dict[str, list[str]] = {}
+    for name, model in config.models.items():
+        if series := _series(name, model):
+            members[name] = list(series)
+            if taken := series.keys() & (config.models.keys() | models.keys()):
+                raise InputError(f"models.{name}: a checkpoint would be called {min(taken)} too.")
+        models |= series or {name: model}
+    models = {name: _with_base_looked_up(model, models) for name, model in models.items()}
+    if not any(model.control for model in models.values()):
+        models |= _controls(models)
+    models = {
+        name: model.model_copy(update={"chat": True}) if _chats(name, models) else model
+        for name, model in sorted(models.items())
+    }
+    config = _with_members(config.model_copy(update={"models": models}), members)
+    # A model that cannot be looked at yet is taken to fit the chat prompts that are written for it.
+    for name in unfetched(config):
+        tasks_of = (spec for task, spec in config.tasks.items() if name in config.models_of(task))
+        wanted = any(prompt.is_chat for spec in tasks_of for prompt in spec.prompts.values())
+        if wanted and models[name].chat is None:
+            config.models[name] = config.models[name].model_copy(update={"chat": True})
+    tasks = {name: _with_chat_prompts(config, name) for name in without_prompts}
+    return config.model_copy(update={"tasks": config.tasks | tasks})
+
+
+def unfetched(config: Config) -> list[str]:
+    """The models whose files, once they are fetched, may add to the study."""
+    return [
+        name
+        for name, model in config.models.items()
+        if model.path and not model.endpoint and _tokenizer_folder(model) is None
+    ]
+
+
+def _series(name: str, model: Model) -> dict[str, Model]:
+    """A model for each checkpoint, by step. Empty if this is a single model."""
+    path = Path(model.path or "").expanduser()
+    if model.revisions:
+        places = {revision: {"revision": revision} for revision in model.revisions}
+    elif not model.endpoint and glob.has_magic(str(path)) and not path.exists():
+        found = [match for match in sorted(glob.glob(str(path))) if Path(match).is_dir()]  # noqa: PTH207
+        if not found:
+            raise InputError(f"models.{name}.path: {model.path} matches no folder. Check the path.")
+        places = {match: {"path": match} for match in found}
+    else:
+        return {}
+    by_step: dict[int, str] = {}
+    for place in places:
+        numbers = _STEP.findall(place) or re.findall(r"\d+", Path(place).name)
+        if not numbers or by_step.setdefault(int(numbers[-1]), place) != place:
+            raise InputError(
+                f"models.{name}: the name {place} holds no step of its own. Leave it out here, and "
+                f"list it as a model with `series: {name}` and its `step`."
+            )
+    shared = {"revisions": None, "series": name}
+    return {
+        f"{name}-{step}": model.model_copy(update={**shared, "step": step, **places[place]})
+        for step, place in sorted(by_step.items())
+    }
+
+
+def _with_base_looked_up(model: Model, models: Mapping[str, Model]) -> Model:
+    named = models.get(model.base or "")
+    if named is None or named.path is None:
+        return model
+    return model.model_copy(update={"base": named.path, "base_revision": named.revision})
+
+
+def _base_of(model: Model) -> tuple[str, str | None] | None:
+    """An adapter's base and its revision."""
+    if model.base:
+        return model.base, model.base_revision
+    folder = (
+        None if model.endpoint or not model.path else fetched_folder(model.path, model.revision)
+    )
+    base, revision = named_base(folder) if folder and is_adapter(folder) else (None, None)
+    return (base, revision) if base else None
+
+
+def _controls(models: Mapping[str, Model]) -> dict[str, Model]:
+    """Each adapter's base, under the name that the config has for it or a new one."""
+    listed = {
+        _place(model.path, model.revision): name for name, model in models.items() if model.path
+    }
+    controls: dict[str, Model] = {}
+    for name, model in models.items():
+        base = _base_of(model)
+        # A base that is nowhere is reported for the adapter, whose entry has the remedy.
+        if base is None or not is_folder_or_hub_name(base[0]):
+            continue
+        if (control := listed.get(_place(*base))) is None:
+            control = listed[_place(*base)] = f"{model.series or name}-base"
+            if control in models:
+                raise InputError(f"models.{control}: the base of `{name}` needs this name.")
+            # With the adapter's own settings, so that both are asked in the same way.
+            cleared = dict.fromkeys(("base", "base_revision", "series", "step"))
+            changes = {**cleared, "path": base[0], "revision": base[1], "control": True}
+            controls[control] = model.model_copy(update=changes | _lent_tokenizer(model, *base))
+        elif control in controls:
+            tasks = controls[control].tasks and model.tasks
+            both = tasks and sorted({*tasks, *(controls[control].tasks or [])})
+            controls[control] = controls[control].model_copy(update={"tasks": both})
+        elif "control" not in models[control].model_fields_set:
+            controls[control] = models[control].model_copy(update={"control": True})
+    return controls
+
+
+def _lent_tokenizer(adapter: Model, base: str, revision: str | None) -> dict[str, Any]:
+    """A base without a chat template borrows its adapter's, unless that comes with new tokens."""
+    own, theirs = _tokenizer_folder(adapter), fetched_folder(base, revision)
+    if (
+        adapter.tokenizer
+        or not own
+        or not theirs
+        or chat_template(theirs)
+        or not chat_template(own)
+    ):
+        return {}
+    return {"tokenizer": adapter.path} if added_tokens(own) <= added_tokens(theirs) else {}
+
+
+def _place(path: str, revision: str | None) -> tuple[object, str]:
+    folder = Path(path).expanduser()
+    return folder.resolve() if folder.is_dir() else path, revision or "main"
+
+
+def _tokenizer_folder(model: Model) -> Path | None:
+    if model.tokenizer:
+        return fetched_folder(model.tokenizer)
+    own = fetched_folder(model.path, model.revision) if model.path else None
+    if own and not has_tokenizer(own) and (base := _base_of(model)):
+        return fetched_folder(*base)
+    return own
+
+
+def _chats(name: str, models: Mapping[str, Model]) -> bool:
+    model = models[name]
+    if model.chat is not None or model.endpoint:
+        return model.chat is not False
+    if model.train:
+        others = {other: models[other] for other in models if other != name}
+        return model.train.base in others and _chats(model.train.base or "", others)
+    folder = _tokenizer_folder(model)
+    return folder is not None and chat_template(folder) is not None
+
+
+def _with_chat_prompts(config: Config, name: str) -> Task:
+    task = config.tasks[name]
+    if not any(config.models[model].chat for model in config.models_of(name)):
+        return task
+    prompts = task.prompts | question_prompts(KINDS[task.kind_key])
+    if task.corpus in config.corpora and config.reading(task.corpus).holds_conversations:
+        prompts[REPLAY] = Prompt(replay=True)
+    return task.model_copy(update={"prompts": dict(sorted(prompts.items()))})
+
+
+def _with_members(config: Config, members: Mapping[str, list[str]]) -> Config:
+    """A series' name stands for all its checkpoints in a list, and elsewhere for the last one."""
+
+    def visit(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: visit(item) for key, item in value.items()}
+        if not isinstance(value, Settings):
+            return value
+        changes: dict[str, Any] = {}
+        for key, item in value:
+            if key == "models" and isinstance(item, list):
+                changes[key] = [member for name in item for member in members.get(name, [name])]
+            elif key in ("model", "base", "tokenizer", "reference") and isinstance(item, str):
+                changes[key] = members.get(item, [item])[-1]
+            elif (visited := visit(item)) != item:
+                changes[key] = visited
+        return value.model_copy(update=changes)
+
+    found: Config = visit(config) if members else config
+    return found
