@@ -55,6 +55,13 @@ def test_an_unclear_object_is_refused_by_its_line(kind, label, message):
     assert label not in str(error.value)
 
 
+def test_ten_digits_from_elsewhere_are_doubted_without_a_region(caplog):
+    check_labels(["Orla Marsh"], ["0199001234"], [7], KINDS["phone:FR"], "people.csv")
+    assert not caplog.text
+    check_labels(["Orla Marsh"], ["0199001234"], [7], KINDS["phone"], "people.csv")
+    assert "line 7: the object begins with 0" in caplog.text
+
+
 def test_what_is_no_date():
     assert found(DATE, "version 1.2.10, 10.05.01.84, May 1984, 31 June 1984, 21 May 19:30") == []
 

@@ -62,6 +62,10 @@ class Kind(ABC):
         """Why the label is no object of this kind, in words that go on from "the object"."""
         return f"must be {self.object_rule}" if self.object_key(label) is None else None
 
+    def object_doubt(self, label: str) -> str | None:
+        """Why a valid object may not be what its writer meant, in the same sort of words."""
+        return None
+
     @abstractmethod
     def predict(self, generation: str) -> str | None:
         """The model's answer in its new text."""

@@ -103,6 +103,14 @@ class Phone(SpeltKind):
         )
         return _international_digits(written, self._region) if fits else None
 
+    def object_doubt(self, label: str) -> str | None:
+        if self.canonical(label).startswith("10"):
+            return (
+                "begins with 0, as no North American number does. Give the task a `region`, or its "
+                "international forms are missed"
+            )
+        return None
+
     def forms(self, key: str) -> Iterable[str]:
         return _dialled_forms(key, self._region)
 
@@ -143,11 +151,9 @@ class Phone(SpeltKind):
     def _end(self, text: str, start: int) -> int | None:
         """Where the number that starts here ends."""
         american = _NORTH_AMERICAN.match(text, start)
-        end = None
-        if self._region or text.startswith(
-            ("0", "(0") if american else ("0", "(0", "+", "(+"), start
-        ):
-            end = _best_end(text, start, self._region)
+        foreign = ("0", "(0") if american else ("0", "(0", "+", "(+")
+        may_be_foreign = self._region or text.startswith(foreign, start)
+        end = _best_end(text, start, self._region) if may_be_foreign else None
         return end or (american.end() if american else None)
 
 
@@ -190,7 +196,9 @@ def _fit(written: str, region: str | None) -> _Fit | None:
     if "+" in written:
         fit = _judged(f"+{digits}", None)
         plausible = MIN_INTERNATIONAL_DIGITS <= len(digits) <= MAX_INTERNATIONAL_DIGITS
-        return fit if fit.right_length or (plausible and digits[0] > "1") else None
+        # A plus sign that stands apart is more often a sum's.
+        is_code = digits[0] > "1" and "+ " not in written
+        return fit if fit.right_length or (plausible and is_code) else None
     # Most countries' national numbers begin with one zero.
     looks_national = _NATIONAL.fullmatch(digits)
     if region:

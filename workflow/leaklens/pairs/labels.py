@@ -59,6 +59,8 @@ def check_labels(
                 faults[f"the object {fault}"].append(place)
             elif not text.isascii() and (doubt := _doubt(text, kind)):
                 doubts[f"the {role} {doubt}"].append(place)
+            elif role == "object" and (doubt := kind.object_doubt(text)):
+                doubts[f"the object {doubt}"].append(place)
     if faults:
         found = "; ".join(f"{name_places(at, unit)}: {fault}" for fault, at in faults.items())
         raise InputError(f"{source}, {found}. Correct or delete these rows.")
