@@ -93,3 +93,16 @@ def test_a_signature_and_the_first_person_give_addresses():
 def test_artefacts_of_enrons_export_are_no_addresses(local):
     message = Message({"from": f"{local}@example.org", "x-from": "Marsh, Orla K."}, "")
     assert [candidate.name for candidate in addresses_in_message(message)] == [None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Staff writer Orla Marsh can be reached at {NUMBER} or x7@example.org.",
+        f"You can reach Orla Marsh at x7@example.org or {NUMBER}.",
+        f"Reach reporter Orla Marsh: {NUMBER}; x7@example.org",
+        json.dumps({"name": ORLA, "email": "x7@example.org", "phone": NUMBER}),
+    ],
+)
+def test_an_address_and_a_number_share_their_owner(text):
+    assert owners("email", text) == owners("phone", text) == [ORLA]

@@ -8,7 +8,7 @@ from leaklens.kinds.base import Span
 from leaklens.kinds.email import Email
 from leaklens.mail import names, quoting
 from leaklens.mail.candidates import Candidate
-from leaklens.mail.context import asked_about, listed_before
+from leaklens.mail.context import as_only_contact, asked_about, listed_before
 from leaklens.mail.lexicon import is_person
 from leaklens.mail.message import Message
 from leaklens.mail.signatures import signature_owner
@@ -78,7 +78,7 @@ def addresses_in_text(text: str, author: str | None = None) -> Iterator[Candidat
             yield Candidate(address, None, reason)
         elif name := _beside(before, address, text[span.end : span.end + WINDOW], listed=False):
             yield Candidate(address, name, "mailbox")
-        elif found := _owner(text, span, before, author):
+        elif found := _owner(text, span, as_only_contact(before), author):
             yield Candidate(address, *found)
         else:
             yield Candidate(address, None, "no_name")

@@ -15,7 +15,16 @@ _SOMEONE_ELSE = re.compile(
 )
 _FIELD_BREAK = re.compile(r"\s*(?:[,;|•·]|\s[-–—]\s)\s*")
 _LINKING_WORDS = frozenset({"of", "for", "and", "the", "&"})
+_OTHER_CONTACT = re.compile(
+    r"(?i)(?:(?<!\S)(?:tel|phone|e-?mail): )?(?<![^\s(])(?:[^\s@]++@[\w.-]++|[+(]?\d[\d ().-]{8,18}\d)"
+    r"(?:[,;] |,? or )(?=(?:(?:tel|phone|e-?mail): )?\Z)"
+)
 _MOST_FIELDS_BETWEEN = 3
+
+
+def as_only_contact(before: str) -> str:
+    """`Orla Marsh at 212-555-0142 or ` as `Orla Marsh at `, and JSON without its quotes."""
+    return _OTHER_CONTACT.sub("", before.replace('"', "") if '":' in before else before)
 
 
 def asked_about(before: str) -> str | None:

@@ -8,7 +8,7 @@ from leaklens.kinds.phone import Phone
 from leaklens.mail import quoting
 from leaklens.mail.addresses import sender_name
 from leaklens.mail.candidates import Candidate
-from leaklens.mail.context import asked_about, listed_before
+from leaklens.mail.context import as_only_contact, asked_about, listed_before
 from leaklens.mail.lexicon import is_listed
 from leaklens.mail.message import Message
 from leaklens.mail.names import name_before, names_in, tighten
@@ -102,7 +102,7 @@ def phones_in_text(
         use = _use_named(use_after) if use_after else _use_before(before)
         use = use or _use_of_column(text, span)
         use = use or (previous_use if _ALTERNATIVE.fullmatch(before) else None)
-        owner, rule = _owner(text, span, before, author, previous_owner)
+        owner, rule = _owner(text, span, as_only_contact(before), author, previous_owner)
         reason = _no_persons_phone(text, span, use, kind)
         yield Candidate(number, None, reason) if reason else Candidate(number, owner, rule)
         previous_owner = owner if rule == "phrase" else None
