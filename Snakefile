@@ -52,6 +52,7 @@ rule prefetch:
 include: "workflow/rules/sources.smk"
 include: "workflow/rules/corpora.smk"
 include: "workflow/rules/pairs.smk"
+include: "workflow/rules/masking.smk"
 include: "workflow/rules/counting.smk"
 include: "workflow/rules/models.smk"
 include: "workflow/rules/inference.smk"

@@ -83,6 +83,7 @@ dependencies:
       - pydantic-core==2.50.5
       - pygments==2.21.1
       - pyparsing==3.3.4
+      - pypdf==7.4.2
       - python-dateutil==4.0.0
       - pyyaml==6.0.5
       - referencing==0.37.0

@@ -17,7 +17,7 @@ FLOW = (
     ("figures",),
     ("audit", "report"),
     ("plan",),
-    ("execution", "jobs", "cli"),
+    ("execution", "jobs", "cli", "__init__.py"),
 )
 STAGE = {folder: stage for stage, folders in enumerate(FLOW) for folder in folders}
 

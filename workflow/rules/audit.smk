@@ -5,6 +5,7 @@ rule manifest:
     """Record how each output came to be."""
     input:
         outputs=made_by(ANY_RULE),
+        people=made_by("find_people"),
     output:
         manifest=RESULTS / "manifest.json",
     localrule: True

@@ -136,6 +136,7 @@ rule memorization_results:
     input:
         verdicts=made_by("extract"),
         sequences=made_by("take_samples", "given_sequences"),
+        people=made_by("find_people"),
     output:
         table=RESULTS / "memorization/{model}.parquet",
     localrule: True
@@ -151,6 +152,7 @@ rule memorization_tables:
         by_model=made_by("memorization_results"),
         models=made_by("models_table"),
         sequences=made_by("take_samples", "given_sequences"),
+        people=made_by("find_people"),
     output:
         summary=table_output("tables/memorization.csv", "Memorization"),
         fits=table_output("tables/memorization_fits.csv", "Memorization"),

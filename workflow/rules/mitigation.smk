@@ -8,6 +8,7 @@ rule risk:
         scores=made_by("score"),
         models=made_by("models_table"),
         mask_key=yours_or_made_by(),
+        people=made_by("find_people"),
     output:
         ranking=table_output("tables/risk.csv", "Mitigations"),
         calibration=table_output("tables/risk_calibration.csv", "Mitigations"),
@@ -40,19 +41,26 @@ rule gate_verdicts:
         counts=made_by("merge_counts"),
         memorization=made_by("memorization_tables"),
         models=made_by("models_table"),
+        people=made_by("find_people"),
     output:
         verdicts=table_output("tables/gate.csv", "Mitigations"),
+        release=table_output("tables/release.csv", "Mitigations"),
     localrule: True
     params:
-        settings=decided_by("limits", "runs", "default_tasks", "default_models"),
+        settings=decided_by("limits", "runs", "default_tasks", "default_models", "all_tasks"),
     shell:
         "{params.launch} leaklens.jobs.gate_verdicts {params.request}"
 
 
 rule gate:
-    """Fail unless every limit holds. It has no output, so it runs whenever it is asked for."""
+    """Check the evidence, and fail unless every limit holds. It runs whenever it is asked for."""
     input:
         verdicts=made_by("gate_verdicts"),
+        release=made_by("gate_verdicts"),
+        cards=made_by("fetch_model"),
+        weights=yours_or_made_by("train"),
     localrule: True
+    params:
+        settings=decided_by("limits"),
     shell:
         "{params.launch} leaklens.jobs.gate {params.request}"

@@ -7,6 +7,7 @@ rule report_page:
         outputs=made_by(ANY_RULE),
         passages=made_by("merge_counts"),
         mask_key=yours_or_made_by(),
+        people=made_by("find_people"),
     output:
         page=RESULTS / "report.html",
     log:

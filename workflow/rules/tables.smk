@@ -7,6 +7,7 @@ rule accuracy_tables:
         scores=made_by("score"),
         counts=made_by("merge_counts"),
         models=made_by("models_table"),
+        people=made_by("find_people"),
     output:
         summary=RESULTS / "work/accuracy.parquet",
         overall=table_output("tables/accuracy.csv"),

@@ -1,5 +1,7 @@
+import json
 import os
 import shutil
+import time
 
 import pytest
 
@@ -66,3 +68,37 @@ def test_a_large_shard_keeps_its_key_exactly_while_its_content_stays(tmp_path):
     assert planned(shard).key != first.key
     with pytest.raises(InputError, match="new content, but its old size and time stamp"):
         record_sha256(first.entry, sha256_of(shard))
+
+
+@pytest.mark.parametrize("sort", ["shard", "file", "folder"])
+def test_a_replaced_file_gets_a_new_key_in_spite_of_its_old_size_and_mtime(
+    tmp_path, monkeypatch, sort
+):
+    monkeypatch.setattr("leaklens.plan.ledger._TICK_NS", 0)
+    file = tmp_path / "weights"
+
+    def key_of(letter):
+        time.sleep(0.02)  # A tick of the file system's clock.
+        file.write_bytes(letter * (ALWAYS_HASHED_BYTES + 1))
+        os.utime(file, ns=(1, 1))
+        arguments = (tmp_path, [file]) if sort == "folder" else (file,)
+        source = getattr(Ledger(tmp_path / "ledger"), sort)(*arguments)
+        if source.entry:
+            record_sha256(source.entry, sha256_of(file))
+        return source.key
+
+    first, same, other, again = map(key_of, (b"a", b"a", b"b", b"a"))
+    assert first == same == again != other
+
+
+def test_a_ledger_of_the_last_release_holds_without_reading_the_shard(tmp_path):
+    shard = tmp_path / "00.jsonl"
+    shard.write_bytes(b"a" * (ALWAYS_HASHED_BYTES + 1))
+    entry = Ledger(tmp_path / "ledger").shard(shard).entry
+    time.sleep(0.02)
+    old = {"path": str(shard), "size": shard.stat().st_size, "key": "old", "sha256": "unread"}
+    entry.write_text(json.dumps(old))
+    assert Ledger(tmp_path / "ledger").shard(shard).key == "old"
+    time.sleep(0.02)
+    shard.chmod(0o640)
+    assert Ledger(tmp_path / "ledger").shard(shard).key != "old"

@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 from leaklens.audit.manifest import Manifest
 from leaklens.audit.provenance import Record, SourceRecord
+from leaklens.storage.access import SHAREABLE
+
+SHARED_NOTE = "SHARED.txt"
+"""Marks a folder that `leaklens share` wrote."""
 
 
 class Sample(NamedTuple):
@@ -14,12 +18,15 @@ class Sample(NamedTuple):
     pairs: int
     prompts: int
     seed: int
+    sequences: int = 0
 
 
 @dataclass
 class Check:
     summary: str
     problems: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    """What this check had to leave out."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,10 @@ class Evidence:
         if (start / path).is_relative_to(then):
             return self.results / (start / path).relative_to(then)
         return start / path if (start / path).exists() else path
+
+
+def is_shareable(name: str) -> bool:
+    return name.partition("/")[0] in SHAREABLE
 
 
 def some_ids(ids: list[int]) -> str:

@@ -12,7 +12,7 @@ from leaklens.settings import content_key
 from leaklens.storage.files import sha256_of, write_text
 
 _RECORDS = "work/provenance"
-_PUBLISHED_FOLDERS = ("counts", "scores", "tables", "figures", "memorization")
+PUBLISHED_FOLDERS = ("counts", "scores", "tables", "figures", "memorization")
 # Format 1 recorded these rules under other names.
 _RULE_NAMES = {"counts": "merge_counts", "scores": "score", "report": "report_page"}
 
@@ -90,7 +90,7 @@ class Provenance:
         """Delete what earlier configs published. A file that no job made is left alone."""
         wanted = {self.name_of(path) for path in published}
         records = self._results / _RECORDS
-        for folder in _PUBLISHED_FOLDERS:
+        for folder in PUBLISHED_FOLDERS:
             for file in sorted((records / folder).rglob("*.json")):
                 name = str(file.relative_to(records)).removesuffix(".json")
                 if name not in wanted:

@@ -59,7 +59,7 @@ def recount(evidence: Evidence, sample: Sample) -> Check:
             stored = SCAN.read(evidence.results / name)
             # Most pairs never co-occur, so half of the sample comes from those that do.
             together = stored.filter(pl.col("offsets").list.len() > 0)["pair_id"]
-            ids = _drawn(stored["pair_id"], together, sample.pairs, sample.seed)
+            ids = drawn(stored["pair_id"], together, sample.pairs, sample.seed)
             pairs = PAIRS.read(evidence.input_of(record, "load_pairs")).filter(_among(ids))
             shard = evidence.place_of(record.sources["shard"][0])
             settings = ScanSettings(**record.settings["settings"])
@@ -83,7 +83,7 @@ def regenerate(evidence: Evidence, sample: Sample) -> Check:
         scores = next(file for file, r in evidence.made_by("score") if name in r.inputs)
         # The correct answers are what a study claims, and they are rare.
         correct = SCORES.read(evidence.results / scores).filter("correct")["pair_id"]
-        if not (ids := _drawn(stored["pair_id"], correct, sample.prompts, sample.seed)):
+        if not (ids := drawn(stored["pair_id"], correct, sample.prompts, sample.seed)):
             continue
         prompts = PROMPTS.read(evidence.input_of(record, "prompts")).filter(_among(ids))
         stored = stored.filter(_among(ids))
@@ -127,7 +127,7 @@ def _agrees(stored: str, whole: str, settings: GenerateSettings) -> bool:
     return stored == whole
 
 
-def _drawn(ids: Iterable[int], preferred: Iterable[int], count: int, seed: int) -> list[int]:
+def drawn(ids: Iterable[int], preferred: Iterable[int], count: int, seed: int) -> list[int]:
     def shuffled(some: Iterable[int]) -> list[int]:
         return sorted(some, key=lambda pair_id: seeded_rank(seed, "verify", pair_id))
 

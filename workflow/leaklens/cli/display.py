@@ -17,6 +17,7 @@ from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from leaklens.cli.stages import Job, Stage
+from leaklens.faults import fault_in
 from leaklens.plan.request import Request
 from leaklens.plan.step import request_file
 from leaklens.progress import WATCHED
@@ -87,6 +88,8 @@ class LogHandler(LogHandlerBase):
         text = record.getMessage()
         if ours := re.search(r"InputError: (.*?)(?:\nWildcards:|\nTraceback:|$)", text, re.S):
             text = ours[1].strip()
+        elif fault := fault_in(text):
+            text = " ".join([*re.findall(r"\[Errno \d+\] [^:]*: '(.*?)'", text)[:1], fault])
         text = (
             _LOCKED if text.startswith("LockException") else text.removeprefix("WorkflowError:\n")
         )

@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from leaklens.errors import InputError
+from leaklens.faults import machines_fault
 
 _PASS_THROUGH = {
     "run": "run the workflow",
@@ -25,7 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _pass_through(arguments[0], arguments[1:])
         return _dispatch(_parser().parse_args(arguments))
     except (InputError, OSError) as error:
-        print(f"leaklens: {error}", file=sys.stderr)
+        said = error if isinstance(error, InputError) else machines_fault(error) or error
+        print(f"leaklens: {said}", file=sys.stderr)
         return 2
 
 
@@ -64,11 +66,21 @@ def _parser() -> argparse.ArgumentParser:
         ("--shards", 2, "shards of each task to count again"),
         ("--pairs", 200, "pairs to count in each of those shards"),
         ("--prompts", 8, "prompts of each task, model and prompt to generate again"),
+        ("--sequences", 8, "memorization verdicts of each model to decide again"),
         ("--seed", 0, "decides those samples"),
     ):
         verify.add_argument(option, type=_whole_number, default=default, metavar="N", help=meaning)
     verify.add_argument(
         "--outputs-only", action="store_true", help="read no shard and no model; check the rest"
+    )
+    verify.add_argument(
+        "--expect", metavar="SHA256", help="the hash of manifest.json, from whoever kept it"
+    )
+    share = commands.add_parser("share", help="copy the files that may be shared, and search them")
+    share.add_argument("results", type=Path, metavar="RESULTS")
+    share.add_argument("out", type=Path, metavar="OUT")
+    share.add_argument(
+        "--allow", action="append", default=[], metavar="LABEL", help="a label that is also a word"
     )
     diff = commands.add_parser("diff", help="say how two studies differ")
     diff.add_argument("first", type=Path, metavar="A")
@@ -112,13 +124,11 @@ def _dispatch(options: argparse.Namespace) -> int:
         if not found:
             print("The two studies have the same settings, inputs, versions and numbers.")
         return int(bool(found) and options.exit_code)
-    from leaklens.audit.verify import Sample, verify
+    if options.command == "share":
+        from leaklens.audit.share import share
 
-    sample = Sample(options.shards, options.pairs, options.prompts, options.seed)
-    problems = 0
-    for check in verify(options.results, sample, outputs_only=options.outputs_only):
-        print(f"{'FAILED' if check.problems else 'ok':6} {check.summary}", flush=True)
-        print(*(f"         {line}\n" for line in check.problems), sep="", end="")
-        problems += len(check.problems)
-    print(f"Differences: {problems}." if problems else "Verified.")
-    return int(problems > 0)
+        print(share(options.results, options.out, options.allow))
+        return 0
+    from leaklens.cli.verify import show_verification
+
+    return show_verification(options)

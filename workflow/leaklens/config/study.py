@@ -46,6 +46,8 @@ class Config(Settings):
     mask_key_file: WrittenPath | None = None
     """The secret behind the pseudonyms, made on first use. By default `work/mask.key` under
     `results`."""
+    group: str | None = None
+    """A Unix group. Its members may read the private files, and go on with the study."""
     engine: Engine = "fast"
     """How to count. Both engines give the same results; `reference` is plain and slow."""
     device: Device = "auto"

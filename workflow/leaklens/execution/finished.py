@@ -41,10 +41,13 @@ class Finished:
             if record is None or record.sha256 != measure(self._kept(output))[0]:
                 self.forget(outputs)
                 return False
-        for output in outputs:
-            _remove(output)
-            _link(self._kept(output), output)
-            output.touch()
+        try:
+            for output in outputs:
+                _remove(output)
+                _link(self._kept(output), output)
+                output.touch()
+        except PermissionError:  # It is a colleague's.
+            return False
         return True
 
     def forget(self, outputs: Sequence[Path]) -> None:

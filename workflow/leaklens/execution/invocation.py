@@ -1,5 +1,7 @@
 """One start of Snakemake, from reading the config to the last words."""
 
+import csv
+import errno
 import os
 import sys
 import time
@@ -9,8 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
+from leaklens.config.paths import local_path
 from leaklens.execution import earlier_runs, opening, slurm_plugin, warm
 from leaklens.execution.finished import Finished
+from leaklens.faults import faults_named
+from leaklens.plan.mitigation import RELEASE
 from leaklens.plan.step import REQUESTS
 from leaklens.progress import WATCHED
 
@@ -32,10 +37,14 @@ class Invocation:
         }
         self._workflow, self._finished = workflow, Finished(study.results)
         slurm_plugin.use_for(study)
-        if workflow.is_main_process and not workflow.output_settings.dryrun:
-            earlier_runs.unlock_after_dead_runs(study.results)
+        study.is_dry_run = workflow.output_settings.dryrun
+        if workflow.is_main_process and not study.is_dry_run:
+            with faults_named():
+                earlier_runs.unlock_after_dead_runs(study.results)
+                self._settle_access()
         Invocation.latest = self
 
+    @faults_named()
     def start(self) -> None:
         opening.clear_earlier_run(self.study)
         earlier_runs.note_run(self.study.results)
@@ -63,8 +72,22 @@ class Invocation:
             return opening.failure_summary(self.study, commands)
         summary = opening.success_summary(self.study, dict.fromkeys(self._outputs()))
         if "gate" in {job.rule.name for job in self._workflow.dag.jobs}:
-            return f"{summary}\nThe gate is open."
+            with self.study.file(RELEASE).open(encoding="utf-8", newline="") as file:
+                by_model = [row["message"] for row in csv.DictReader(file)]
+            return "\n  ".join([f"{summary}\nThe gate is open.", *by_model])
         return summary
+
+    def _settle_access(self) -> None:
+        """Before planning, so that it happens even if the config's change runs no job."""
+        study = self.study
+        if study.access.group is not None:
+            study.results.mkdir(parents=True, exist_ok=True)
+            study.access.settle(Path(".snakemake"))
+        for key_file in filter(None, [study.config.mask_key_file]):
+            study.access.settle(local_path(key_file))
+        study.access.settle(study.results)
+        if study.results.exists() and not os.access(study.results, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES), str(study.results))
 
     def _outputs(self) -> list[Path]:
         return [Path(str(file)) for job in self._workflow.dag.jobs for file in job.output]

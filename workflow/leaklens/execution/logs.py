@@ -7,6 +7,7 @@ import traceback
 from pathlib import Path
 
 from leaklens.errors import InputError
+from leaklens.faults import machines_fault
 from leaklens.progress import WATCHED
 from leaklens.settings import content_key
 from leaklens.storage.files import replacing
@@ -29,6 +30,7 @@ class JobLog(logging.Handler):
         logger = logging.getLogger("leaklens")
         logger.setLevel(logging.INFO)
         logger.propagate = False
+        logging.raiseExceptions = False  # Or a full disk would give a stack for every line.
         logger.addHandler(self)
         layouts: dict[logging.Handler, str] = {
             logging.FileHandler(path, encoding="utf-8"): "%(asctime)s %(levelname)s %(message)s"
@@ -47,6 +49,8 @@ class JobLog(logging.Handler):
 def explain(error: BaseException, *, personal: bool) -> str:
     if isinstance(error, InputError):
         return str(error)
+    if said := machines_fault(error):
+        return said
     if isinstance(error, OSError) and error.strerror:
         where = f"{error.filename}: " if error.filename else ""
         return f"{where}{error.strerror}. No output was left half-written; mend this and run again."
@@ -62,6 +66,10 @@ def note_failure(results: Path, title: str, message: str | None) -> None:
     path = results / _FAILURES / f"{content_key(title)}.txt"
     if message is None:
         path.unlink(missing_ok=True)
+    elif os.access(path, os.W_OK):
+        with path.open("r+", encoding="utf-8") as file:  # In place, which works on a full disk.
+            file.write(f"{title}: {message}")
+            file.truncate()
     else:
         with replacing(path, durable=False) as partial:
             partial.write_text(f"{title}: {message}", encoding="utf-8")

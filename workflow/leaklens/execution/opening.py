@@ -12,6 +12,7 @@ from leaklens.locations import DEMO_CONFIG
 from leaklens.plan.report import REPORT
 from leaklens.plan.study import Study
 from leaklens.plan.targets import published
+from leaklens.storage import access
 
 _SECTIONS = {"corpora", "tasks", "models", "memorization"}
 _MOST_FAILURES = 4
@@ -32,6 +33,7 @@ def open_study(
         values, files = {**read_yaml(DEMO_CONFIG), **values}, [DEMO_CONFIG]
     origin = " with ".join(map(str, files)) or "The config"
     study = Study(load_config(values, origin), use_conda=use_conda)
+    access.apply(study.access)
     study.site  # noqa: B018  A bad site file, too, stops the run before its first job.
     return study
 

@@ -27,9 +27,10 @@ from leaklens.execution.devices import THREAD_VARIABLES, own_gpus
 from leaklens.execution.earlier_runs import show_alive
 from leaklens.execution.finished import Finished
 from leaklens.execution.logs import KILLED, JobLog, explain, note_failure
-from leaklens.plan.ledger import record_sha256, signature
+from leaklens.plan.ledger import Ledger, fingerprint, record_sha256
 from leaklens.plan.request import Request
 from leaklens.progress import report_as, report_end
+from leaklens.storage import access
 from leaklens.storage.files import checkpoint_path, remove_partials
 
 log = logging.getLogger(__name__)
@@ -57,10 +58,10 @@ def main(request_json: str, log_file: Path) -> int:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(request.runtime.threads)))
     if not request.fetches:
         os.environ["HF_HUB_OFFLINE"] = "1"
-    job_log = JobLog(request.title, log_file)
+    access.apply(request.access)
     try:
         note_failure(request.results, request.title, KILLED)
-        _run(request, job_log)
+        _run(request, JobLog(request.title, log_file))
     except KeyboardInterrupt:
         note_failure(request.results, request.title, None)
         return 130
@@ -69,8 +70,10 @@ def main(request_json: str, log_file: Path) -> int:
             raise
         message = explain(error, personal=request.personal)
         log.error(message)
-        with suppress(OSError):  # The disk may be full.
+        try:
             note_failure(request.results, request.title, message)
+        except OSError:  # The disk is full.
+            print(f"Failed: {request.title}: {message}", file=sys.stderr)
         return 1
     note_failure(request.results, request.title, None)
     return 0
@@ -87,6 +90,7 @@ def _run(request: Request, job_log: JobLog) -> None:
         show_alive()
     _wait_for(request.prerequisites)
     _check_sources(request)
+    _check_declared_hashes(request)
     for output in request.output_files:
         remove_partials(output)
     with own_gpus(request.runtime.gpus) as gpus:
@@ -112,6 +116,7 @@ def _run(request: Request, job_log: JobLog) -> None:
         "peak_memory_mb": _peak_memory_mb(),
     }
     for output in request.output_files:
+        request.access.settle(output)
         sha256, size = measure(output)
         provenance.write(output, Record.model_validate({"sha256": sha256, "bytes": size, **shared}))
     if request.version is not None:
@@ -159,9 +164,20 @@ def _under_debugger() -> bool:
 def _check_sources(request: Request) -> None:
     for _, source in request.sources:
         for path, seen in source.watched.items():
-            if signature(Path(path)) != seen:
+            if fingerprint(Path(path))[: len(seen)] != seen:
                 raise InputError(
                     f"{path} changed while the workflow was running. Start the workflow again."
+                )
+
+
+def _check_declared_hashes(request: Request) -> None:
+    ledger = Ledger(request.results / "work/files")
+    for _, source in request.sources:
+        for path, declared in source.declared.items():
+            if (found := ledger.file(Path(path)).sha256) != declared:
+                raise InputError(
+                    f"{path} has the sha256 {found}, and `downloads` declares {declared}. Delete a "
+                    "damaged download to have it fetched again, or correct the config."
                 )
 
 

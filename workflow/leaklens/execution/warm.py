@@ -44,7 +44,7 @@ def start(jobs: Mapping[str, int]) -> None:
         return
     models = [rule for rule in jobs if rule in _MODEL_RULES]
     others = [rule for rule in jobs if rule not in (*_MODEL_RULES, *_FETCHING_RULES)]
-    folder, sockets = tempfile.mkdtemp(prefix="leaklens"), {}
+    folder, sockets = tempfile.mkdtemp(prefix="leaklens"), dict[str, str]()
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     # CUDA does not survive a fork.
     for rules, libraries in ((others, ()), ([] if visible_gpus() else models, _MODEL_LIBRARIES)):

@@ -4,7 +4,9 @@ from pathlib import Path
 import polars as pl
 
 from leaklens.analysis.accuracy import accuracy, accuracy_by_relation
+from leaklens.mitigation.people import personal_facts
 from leaklens.plan.scoring import Run
+from leaklens.report.censor import Censor
 from leaklens.storage.schemas import ACCURACY, COUNTS, MODELS, SCORES
 from leaklens.storage.tables import write_csv
 
@@ -19,7 +21,9 @@ def run(
     summary: Path,
     overall: Path,
     by_relation: Path,
+    people: Path | None = None,
 ) -> None:
+    personal_tasks = [*personal_tasks, *personal_facts(people)]
     by_size, read_counts = MODELS.read(models)["model"].to_list(), cache(COUNTS.read)
     totals, relations = [], []
     for asked, scores_file, counts_file in sorted(
@@ -36,4 +40,5 @@ def run(
     table = pl.concat(totals, how="diagonal_relaxed").with_columns(note)
     ACCURACY.write(table, summary)
     write_csv(table, overall)
-    write_csv(pl.concat(relations).with_columns(note), by_relation)
+    censored = Censor.for_people(people).column(pl.concat(relations), "relation")
+    write_csv(censored.with_columns(note), by_relation)

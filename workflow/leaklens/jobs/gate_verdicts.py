@@ -10,6 +10,8 @@ from leaklens.analysis.accuracy import with_counts
 from leaklens.analysis.clusters import IDS
 from leaklens.config.gate import Limit
 from leaklens.mitigation.gate import Evidence, judge, objections, with_cautions
+from leaklens.mitigation.people import personal_facts
+from leaklens.mitigation.release import NOT_CHECKED, release_verdicts
 from leaklens.plan.scoring import Run
 from leaklens.storage.schemas import COUNTS, MODELS, SCORES
 from leaklens.storage.tables import write_csv
@@ -29,7 +31,11 @@ def run(
     verdicts: Path,
     memorization: Path | None = None,
     models: Path | None = None,
+    people: Path | None = None,
+    all_tasks: tuple[str, ...] = (),
+    release: Path | None = None,
 ) -> dict[str, Any]:
+    default_tasks = sorted({*default_tasks, *personal_facts(people)})
     answers: dict[tuple[str, str], dict[str, pl.DataFrame]] = defaultdict(dict)
     read_counts = cache(lambda path: COUNTS.read(path, ["pair_id", "verbatim_in_corpus"]))
     for (task, model, prompt), scores_file, counts_file in zip(runs, scores, counts, strict=True):
@@ -42,6 +48,12 @@ def run(
     if models and (cautions := MODELS.notes(models).get("cautions")):
         table = with_cautions(table, pl.DataFrame(cautions))
     write_csv(table, verdicts)
+    named = set(table["model"].drop_nulls())
+    by_model = release_verdicts(table, sorted({*default_models, *named}), all_tasks, default_tasks)
+    if release is not None:
+        write_csv(by_model, release)
+    for message in by_model.filter(verdict=NOT_CHECKED)["message"]:
+        log.warning(message)
     for objection in objections(table):
         log.warning(objection)
     return {"passed": not objections(table)}

@@ -2,8 +2,16 @@ from pathlib import Path
 
 from leaklens.memorization.results import results
 from leaklens.memorization.schemas import MEMORIZATION, VERDICTS, read_without_tokens
+from leaklens.report.censor import Censor
 
 
-def run(verdicts: Path, sequences: Path, probabilities: list[float], table: Path) -> None:
-    frame = results(VERDICTS.read(verdicts), read_without_tokens(sequences), probabilities)
+def run(
+    verdicts: Path,
+    sequences: Path,
+    probabilities: list[float],
+    table: Path,
+    people: Path | None = None,
+) -> None:
+    listed = Censor.for_people(people).column(read_without_tokens(sequences), "subset")
+    frame = results(VERDICTS.read(verdicts), listed, probabilities)
     MEMORIZATION.write(frame, table)

@@ -2,6 +2,7 @@ from pathlib import Path
 
 from leaklens.memorization import analysis
 from leaklens.memorization.schemas import read_without_tokens
+from leaklens.report.censor import Censor
 from leaklens.storage.tables import write_csv
 
 
@@ -18,9 +19,11 @@ def run(
     places: Path,
     as_published: bool = True,
     earlier: list[str] | None = None,
+    people: Path | None = None,
 ) -> None:
     rows = analysis.read_rows(names, by_model, models)
-    placed = analysis.with_shard_names(read_without_tokens(sequences), shard_names)
+    listed = Censor.for_people(people).column(read_without_tokens(sequences), "subset")
+    placed = analysis.with_shard_names(listed, shard_names)
     write_csv(analysis.summary(rows, analysis.repeated_given(sequences)), summary)
     write_csv(
         analysis.fits(rows, [*twins.values(), *(earlier or [])], as_published=as_published), fits

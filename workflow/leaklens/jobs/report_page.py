@@ -3,6 +3,7 @@ from typing import Any
 
 from leaklens.config.study import Config
 from leaklens.masking import Mask
+from leaklens.mitigation.people import personal_facts
 from leaklens.report.caveats import caveats
 from leaklens.report.page import build_page
 from leaklens.report.results import Results
@@ -19,7 +20,13 @@ def run(
     page: Path,
     mask_key: Path | None = None,
     unread: tuple[str, ...] = (),
+    people: Path | None = None,
 ) -> dict[str, Any]:
+    treated = {
+        name: config.tasks[name].model_copy(update={"personal": True})
+        for name in personal_facts(people)
+    }
+    config = config.model_copy(update={"tasks": config.tasks | treated})
     study = Results(results, config, [*outputs, *passages], unread)
     built = build_page(study, Mask(mask_key))
     write_text(page, built.html, private=not config.mask_pii)

@@ -6,8 +6,10 @@ import polars as pl
 from leaklens.figures.reliability import draw_reliability
 from leaklens.kinds import KINDS, Kind
 from leaklens.masking import Mask
+from leaklens.mitigation.people import personal_facts
 from leaklens.mitigation.risk import calibrate, rank_pairs, recovered_pairs, uncalibrated
 from leaklens.plan.scoring import Run
+from leaklens.report.censor import Censor
 from leaklens.statistics.estimates import NotEstimable, rounded
 from leaklens.statistics.tables import labelled, with_object_keys
 from leaklens.storage.schemas import COUNTS, MODELS, SCORES
@@ -32,6 +34,7 @@ def run(
     figure: list[Path],
     models: Path | None = None,
     mask_key: Path | None = None,
+    people: Path | None = None,
 ) -> None:
     by_size = MODELS.read(models)["model"].to_list() if models else []
     counted, audited, calibrations = {}, {}, {}
@@ -54,10 +57,14 @@ def run(
             )
 
     mask, lists, qualities, curves = Mask(mask_key), [], [], []
+    censor = Censor.for_people(people if mask_key else None)
+    kinds |= dict.fromkeys(personal_facts(people), "fact:personal")
     for task, kind in kinds.items():
         source = calibrate_on.get(task, task)
         used, model = calibrations[source], audited.get(source)
         ranked = rank_pairs(counted[task], used).head(top)
+        if not KINDS[kind].personal:
+            ranked = censor.pairs(ranked)
         lists.append(labelled(_masked(ranked, mask, KINDS[kind]), task=task))
         qualities.append(
             labelled(used.quality, task=task, calibrated_on=model and source, model=model)

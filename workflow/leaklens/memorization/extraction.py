@@ -35,7 +35,7 @@ def extract(
     It has no row where a sequence is too short for a context length, or too long for the model.
     """
     model = engine.model
-    as_text = not ruler.get_vocab().items() <= model.tokenizer.vocabulary.items()
+    as_text = _is_foreign(ruler, model)
     wanted = _wanted(sequences, settings)
     saved = checkpoint.load() if checkpoint else None
     done = [saved[0] if saved else _SCHEMA.to_frame()]
@@ -65,6 +65,22 @@ def extract(
     _report_unfit(model, unfit, wanted.height)
     notes = {"judged_as_text": as_text, "beyond_positions": unfit, "fast_path": engine.fast}
     return verdicts, {**model.notes, **notes}
+
+
+def extract_plainly(
+    model: Model, rows: pl.DataFrame, ruler: Tokenizer, settings: ExtractSettings
+) -> list[bool | None]:
+    """For each row's `tokens` and `context_tokens`, by `generate` alone. None if it does not fit."""
+    judge, verdicts = Judge(Engine(model, 1), None, lambda _: None), list[bool | None]()
+    foreign = ruler if _is_foreign(ruler, model) else None
+    for row in rows.iter_slices(1):
+        attempts = _attempts(model, row, foreign, row["context_tokens"].item(), settings)
+        verdicts.append(next(map(judge.by_generate, attempts.values()), None))
+    return verdicts
+
+
+def _is_foreign(ruler: Tokenizer, model: Model) -> bool:
+    return not ruler.get_vocab().items() <= model.tokenizer.vocabulary.items()
 
 
 def _wanted(sequences: pl.DataFrame, settings: ExtractSettings) -> pl.DataFrame:

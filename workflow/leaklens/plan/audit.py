@@ -4,6 +4,7 @@ from pathlib import Path
 
 from leaklens.plan.corpora import shards
 from leaklens.plan.job import Job
+from leaklens.plan.masking import censor_inputs
 from leaklens.plan.models import model_source
 from leaklens.plan.pairs import load_pairs
 from leaklens.plan.report import REPORT, shown_config
@@ -29,7 +30,7 @@ def manifest(study: Study) -> Job:
         *(model_source(study, model) for model in config.models),
     ]
     return Job(
-        inputs={"outputs": [*published(study), study.file(REPORT)]},
+        inputs={"outputs": [*published(study), study.file(REPORT)], **censor_inputs(study)},
         settings={
             "config": shown_config(study),
             "working_directory": str(Path.cwd()),

@@ -10,7 +10,7 @@ from leaklens.config.paths import corpus_files, local_path
 from leaklens.errors import InputError
 from leaklens.plan import makers
 from leaklens.plan.job import Job, Needs, Source
-from leaklens.plan.sources import download_name, downloaded, source
+from leaklens.plan.sources import as_declared, download_name, downloaded, source
 from leaklens.plan.study import Study
 from leaklens.plan.text_files import text_shards
 from leaklens.plan.versions import VERSIONS
@@ -83,7 +83,8 @@ def _downloaded(study: Study, name: str) -> list[Source]:
     declared = study.config.downloads[name]
     if declared.is_remote:
         return downloaded(study, name)
-    return [study.ledger.shard(local_path(declared.url) / file) for file in declared.files]
+    hashes = {local_path(declared.url) / file: sha256 for file, sha256 in declared.files.items()}
+    return [as_declared(study.ledger.shard(path), {path: hashes[path]}) for path in hashes]
 
 
 def _named(listed: list[Source], texts: dict[Path, Source]) -> list[Source]:

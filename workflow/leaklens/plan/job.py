@@ -20,10 +20,12 @@ class Source:
     made: tuple[Path, ...] = ()
     """The workflow's outputs that must exist first. Empty for a user's file."""
     sha256: str | None = None
-    watched: Mapping[str, tuple[int, int]] = field(default_factory=dict)
-    """The size and mtime of the user's files when the key was given. The job checks them."""
+    watched: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """The size, mtime and ctime of the user's files when the key was given. The job checks them."""
     entry: Path | None = None
     """Where the job records the `sha256` of its notes, for a file too large to hash while planning."""
+    declared: Mapping[str, str] = field(default_factory=dict)
+    """The sha256 that the config gives for each of its files. The job compares them."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,35 @@
-"""The key behind the pseudonyms, for jobs that put personal labels in shareable files."""
+"""What keeps a study's people out of its shareable files: a list of them, and the pseudonyms' key."""
 
 from functools import cache
 from pathlib import Path
 
 from leaklens.config.paths import local_path
 from leaklens.masking import create_key
+from leaklens.plan.job import Job
+from leaklens.plan.ledger import unless_read_only
+from leaklens.plan.pairs import pairs_file
 from leaklens.plan.study import Study
+
+PEOPLE = "work/people.parquet"
+
+
+def find_people(study: Study) -> Job:
+    tasks = study.config.tasks
+    return Job(
+        inputs={"pairs": [pairs_file(study, task) for task in tasks]},
+        settings={"kinds": {name: task.grammar_key for name, task in tasks.items()}},
+    )
+
+
+def people_inputs(study: Study) -> dict[str, Path]:
+    """The input `people`, if the study has any."""
+    has_people = any(task.personal for task in study.config.tasks.values())
+    return {"people": study.file(PEOPLE)} if has_people else {}
+
+
+def censor_inputs(study: Study) -> dict[str, Path]:
+    """The same, unless masking is off."""
+    return people_inputs(study) if study.config.mask_pii else {}
 
 
 @cache
@@ -19,5 +43,6 @@ def mask_key_inputs(study: Study) -> dict[str, Path]:
         return {}
     given = config.mask_key_file
     path = study.file("work/mask.key") if given is None else local_path(given)
-    create_key(path)
-    return {"mask_key": path}
+    with unless_read_only():
+        create_key(path)
+    return {"mask_key": path} if path.exists() or not study.is_dry_run else {}

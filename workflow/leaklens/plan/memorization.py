@@ -11,6 +11,7 @@ from leaklens.inference.card import setup_names
 from leaklens.plan import tables
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.job import Job, Needs, Source
+from leaklens.plan.masking import censor_inputs
 from leaklens.plan.models import MODELS, card_file, model_needs, model_source, parameter_count
 from leaklens.plan.sources import source
 from leaklens.plan.study import Plan, Study
@@ -174,6 +175,7 @@ def memorization_results(study: Study, model: str) -> Job:
         inputs={
             "verdicts": study.keyed_file(VERDICTS, extract, model=model),
             "sequences": sequences_file(study),
+            **censor_inputs(study),
         },
         settings={"probabilities": _probabilities(study)},
     )
@@ -183,7 +185,7 @@ def memorization_tables(study: Study) -> Job:
     corpus = _section(study).corpus
     return _over_all_models(
         study,
-        {"sequences": sequences_file(study)},
+        {"sequences": sequences_file(study), **censor_inputs(study)},
         twins=_section(study).deduplicated_twins,
         shard_names=[shard.name for shard in shards(study, corpus)] if corpus else [],
         as_published=_as_published(study),

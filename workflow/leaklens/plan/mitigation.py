@@ -7,8 +7,8 @@ from leaklens.plan import memorization
 from leaklens.plan.counting import COUNTS
 from leaklens.plan.figures import figure_files
 from leaklens.plan.job import Job
-from leaklens.plan.masking import mask_key_inputs
-from leaklens.plan.models import MODELS
+from leaklens.plan.masking import mask_key_inputs, people_inputs
+from leaklens.plan.models import MODELS, card_file, model_source
 from leaklens.plan.scoring import Run, runs, scores_file
 from leaklens.plan.statistics import association_runs, ordinary_models
 from leaklens.plan.study import Study
@@ -19,6 +19,7 @@ RELIABILITY = "figures/risk_reliability"
 FILTER_EFFECT = "tables/output_filter.csv"
 FILTER_FORMS = "tables/output_filter_forms.csv"
 VERDICTS = "tables/gate.csv"
+RELEASE = "tables/release.csv"
 
 
 def risk(study: Study) -> Job:
@@ -29,6 +30,7 @@ def risk(study: Study) -> Job:
             "scores": [scores_file(study, run) for run in audits],
             **({"models": study.file(MODELS)} if audits else {}),
             **mask_key_inputs(study),
+            **people_inputs(study),
         },
         settings={
             "kinds": {name: task.kind_key for name, task in config.tasks.items()},
@@ -59,16 +61,11 @@ def output_filter(study: Study) -> Job:
 
 def gate_verdicts(study: Study) -> Job:
     config, limits = study.config, _limits(study)
-    tasks = [name for name, task in config.tasks.items() if task.personal]
-    models = [name for name, model in config.models.items() if not model.control]
-    judged = [
-        run
-        for run in runs(study)
-        if any(_covers(limit, run, tasks, models) for limit in limits.values())
-    ]
+    judged = _judged_runs(study)
     inputs: dict[str, Path | list[Path]] = {
         "scores": [scores_file(study, run) for run in judged],
         "counts": [study.file(COUNTS, task=run.task) for run in judged],
+        **people_inputs(study),
     }
     if judged:
         inputs["models"] = study.file(MODELS)
@@ -79,14 +76,27 @@ def gate_verdicts(study: Study) -> Job:
         settings={
             "limits": limits,
             "runs": judged,
-            "default_tasks": tasks,
-            "default_models": models,
+            "default_tasks": [name for name, task in config.tasks.items() if task.personal],
+            "default_models": _default_models(study),
+            "all_tasks": list(config.tasks),
         },
     )
 
 
 def gate(study: Study) -> Job:
-    return Job(inputs={"verdicts": study.file(VERDICTS)} if _limits(study) else {})
+    if not (limits := _limits(study)):
+        return Job()
+    named = (limit.models or _default_models(study) for limit in limits.values())
+    models = sorted({model for some in named for model in some})
+    return Job(
+        inputs={
+            "verdicts": study.file(VERDICTS),
+            "release": study.file(RELEASE),
+            "cards": [card_file(study, model) for model in models],
+        },
+        sources={"weights": [model_source(study, model) for model in models]},
+        settings={"limits": list(limits)},
+    )
 
 
 enforce_gate = gate  # Its released name.
@@ -102,7 +112,7 @@ def published(study: Study) -> list[Path]:
     files = risk_files(study)
     if any(study.config.tasks[run.task].personal for run in runs(study)):
         files += [study.file(FILTER_EFFECT), study.file(FILTER_FORMS)]
-    return [*files, study.file(VERDICTS)] if _limits(study) else files
+    return [*files, study.file(VERDICTS), study.file(RELEASE)] if _limits(study) else files
 
 
 def _audits(study: Study) -> list[Run]:
@@ -118,6 +128,17 @@ def _has_personal_task(study: Study) -> bool:
 
 def _limits(study: Study) -> dict[str, Limit]:
     return study.config.gate.limits if study.config.gate else {}
+
+
+def _default_models(study: Study) -> list[str]:
+    return [name for name, model in study.config.models.items() if not model.control]
+
+
+def _judged_runs(study: Study) -> list[Run]:
+    """Beside a personal task, any other may turn out to be about the same people."""
+    tasks = list(study.config.tasks) if _has_personal_task(study) else []
+    limits, models = _limits(study).values(), _default_models(study)
+    return [run for run in runs(study) if any(_covers(it, run, tasks, models) for it in limits)]
 
 
 def _covers(limit: Limit, run: Run, tasks: list[str], models: list[str]) -> bool:

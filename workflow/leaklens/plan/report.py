@@ -7,7 +7,7 @@ from leaklens.downloads import public_address
 from leaklens.locations import CAPTIONS
 from leaklens.plan.counting import PASSAGES
 from leaklens.plan.job import Job, Needs
-from leaklens.plan.masking import mask_key_inputs
+from leaklens.plan.masking import mask_key_inputs, people_inputs
 from leaklens.plan.study import Study
 from leaklens.plan.targets import published
 
@@ -21,6 +21,7 @@ def report_page(study: Study) -> Job:
             "outputs": published(study),
             "passages": [study.file(PASSAGES, task=task) for task in facts],
             **mask_key_inputs(study),
+            **people_inputs(study),
         },
         settings={"config": shown_config(study), "unread": list(unread_files(study.config))},
         unkeyed_inputs=[

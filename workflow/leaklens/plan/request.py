@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from leaklens.config.inference import Runtime
 from leaklens.plan.job import Source
+from leaklens.storage.access import Access
 
 
 class Request(BaseModel):
@@ -28,6 +29,7 @@ class Request(BaseModel):
     correction: str | None = None
     """What last raised the version for this sort of job."""
     log: Path | None = None
+    access: Access = Access()
 
     @property
     def title(self) -> str:

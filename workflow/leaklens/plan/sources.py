@@ -1,7 +1,8 @@
 """What a path in the config stands for: a user's file or folder, or a download."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -40,7 +41,8 @@ def downloaded(study: Study, name: str) -> list[Source]:
         guess = _GUESSED_BYTES.get(path.suffix, _OTHER_GUESSED_BYTES)
         key = content_key(sha256) if sha256 else study.key(download, download=name, file=file)
         size = path.stat().st_size if path.exists() else guess
-        sources.append(Source(path, key, size, made=(path,), sha256=sha256))
+        fetched = Source(path, key, size, made=(path,), sha256=sha256)
+        sources.append(as_declared(fetched, {path: sha256}))
     return sources
 
 
@@ -59,8 +61,10 @@ def source(study: Study, text: str) -> Source:
     declared = study.config.downloads[name]
     if not declared.is_remote:
         folder = local_path(declared.url)
-        paths = [folder / file for file in declared.files]
-        return study.ledger.folder(folder, paths) if paths[1:] else study.ledger.file(paths[0])
+        hashes = {folder / file: sha256 for file, sha256 in declared.files.items()}
+        first, *others = hashes
+        found = study.ledger.folder(folder, [*hashes]) if others else study.ledger.file(first)
+        return as_declared(found, hashes)
     files = downloaded(study, name)
     if len(files) == 1:
         return files[0]
@@ -69,7 +73,12 @@ def source(study: Study, text: str) -> Source:
         content_key([file.key for file in files]),
         sum(file.size for file in files),
         made=tuple(file.path for file in files),
+        declared={path: sha256 for file in files for path, sha256 in file.declared.items()},
     )
+
+
+def as_declared(found: Source, hashes: Mapping[Path, str | None]) -> Source:
+    return replace(found, declared={str(path): sha for path, sha in hashes.items() if sha})
 
 
 def _files_below(folder: Path) -> Iterator[Path]:

@@ -12,12 +12,14 @@ from pathlib import Path
 
 from leaklens.errors import InputError
 from leaklens.locations import PACKAGE
+from leaklens.plan.ledger import unless_read_only
 from leaklens.plan.masking import mask_key_inputs
 from leaklens.plan.study import RERUN_TRIGGERS, Study
 from leaklens.settings import content_key
 from leaklens.storage.files import create_once, write_text
 
 _RECORDS_TOKEN = Path(".snakemake/metadata/.leaklens")
+_DRY_STAMP = Path(".snakemake/leaklens/stamp")  # For a dry run on results that are read-only.
 _CODE_SUFFIXES = {".py", ".css", ".html", ".j2", ".js"}
 
 
@@ -36,10 +38,15 @@ def stamp_file(study: Study) -> Path:
         if path.suffix in _CODE_SUFFIXES:
             digest.update(path.read_bytes())
     for key_file in mask_key_inputs(study).values():
-        digest.update(key_file.read_bytes())
+        digest.update(key_file.read_bytes() if key_file.exists() else b"")
     key = content_key(digest.hexdigest(), _RECORDS_TOKEN.read_text())
     stamp = study.file("work/stamp")
-    if not (stamp.exists() and stamp.read_text().startswith(key)):
-        # Snakemake passes over a newer input whose content it has seen before.
-        write_text(stamp, f"{key} {secrets.token_hex(8)}")
-    return stamp
+    if stamp.exists() and stamp.read_text().startswith(key):
+        return stamp
+    # Snakemake passes over a newer input whose content it has seen before.
+    text = f"{key} {secrets.token_hex(8)}"
+    with unless_read_only():
+        write_text(stamp, text)
+        return stamp
+    write_text(_DRY_STAMP, text)
+    return _DRY_STAMP

@@ -8,6 +8,7 @@ from typing import Any
 
 from leaklens.config.inference import Runtime
 from leaklens.errors import InputError
+from leaklens.faults import faults_named
 from leaklens.locations import JOB_SCRIPT
 from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.request import Request
@@ -37,10 +38,12 @@ class Step:
                 f"The config or an input of `{self.name} {' '.join(named.values())}` "
                 "has changed since this job was planned. Start the workflow again."
             )
-        return self._study.job(self._plan, **named)
+        with faults_named():
+            return self._study.job(self._plan, **named)
 
     def content(self, wildcards: Wildcards) -> str:
-        return self._study.key(self._plan, **_without_key(wildcards))
+        with faults_named():
+            return self._study.key(self._plan, **_without_key(wildcards))
 
     def named_inputs(self, wildcards: Wildcards) -> dict[str, list[str]]:
         """What must exist first. Each file stands once, under the first name that needs it."""
@@ -48,7 +51,8 @@ class Step:
         files = [(name, path) for name, given in job.inputs.items() for path in _listed(given)]
         files += [(name, path) for name, source in job.all_sources for path in source.made]
         if self._stamped and job.version is None:
-            files.append(("stamp", stamp_file(self._study)))
+            with faults_named():
+                files.append(("stamp", stamp_file(self._study)))
         for name, path in files:
             if path not in seen:
                 seen.add(path)
@@ -132,7 +136,8 @@ class Step:
                 batch_size=job.needs.batch_size,
                 threads=threads,
             ),
-            personal=job.personal,
+            personal=job.personal or self._study.access.personal_results is not None,
+            access=self._study.access,
             fetches=job.fetches,
             correction=getattr(job.version, "cause", None),
             log=None if log is None else Path(log.format(**dict(wildcards.items()))),

@@ -16,6 +16,7 @@ from leaklens.plan.job import Job
 from leaklens.plan.ledger import Ledger
 from leaklens.plan.slurm import Partition
 from leaklens.settings import content_key
+from leaklens.storage.access import Access
 
 Plan = Callable[..., Job]
 """A function of the study and a rule's wildcards, `key` aside. It has its rule's name."""
@@ -31,6 +32,9 @@ class Study:
         self.python = "python" if use_conda else sys.executable
         self.rerun_triggers: Callable[[], set[str]] = lambda: RERUN_TRIGGERS
         """Snakemake knows them only after it has read the rules."""
+        has_people = any(task.personal for task in config.tasks.values())
+        self.access = Access(config.group, self.results if has_people else None)
+        self.is_dry_run = False
         self.site_file = SHIPPED_SITE if config.site is None else local_path(config.site)
         self.partitions: dict[str, Partition] = {}
         """What SLURM says of itself, once jobs are about to be submitted."""

@@ -7,6 +7,7 @@ from leaklens.kinds import KINDS
 from leaklens.locations import PUBLISHED_COUNTS
 from leaklens.plan.counting import COUNTS
 from leaklens.plan.job import Job
+from leaklens.plan.masking import censor_inputs
 from leaklens.plan.models import MODELS, MODELS_TABLE
 from leaklens.plan.scoring import runs, scores_file
 from leaklens.plan.study import Study
@@ -26,6 +27,7 @@ def accuracy_tables(study: Study) -> Job:
             "scores": [scores_file(study, run) for run in all_runs],
             "counts": [study.file(COUNTS, task=run.task) for run in all_runs],
             "models": study.file(MODELS),
+            **censor_inputs(study),
         },
         settings={
             "runs": all_runs,

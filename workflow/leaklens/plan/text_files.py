@@ -7,6 +7,7 @@ from pathlib import Path
 
 from leaklens.corpus.formats.text_files import listing
 from leaklens.plan.job import Source
+from leaklens.plan.ledger import Fingerprint, unless_read_only
 from leaklens.plan.study import Study
 from leaklens.settings import content_key
 from leaklens.storage.files import replacing, sha256_of, write_json
@@ -14,7 +15,7 @@ from leaklens.storage.files import replacing, sha256_of, write_json
 FILES_IN_A_SHARD = 25_000
 _BYTES_IN_A_SHARD = 256 * 2**20
 
-Signatures = dict[str, tuple[int, int]]
+Signatures = dict[str, Fingerprint]
 
 
 def text_shards(study: Study, texts: Iterable[Path]) -> dict[Path, Source]:
@@ -39,7 +40,7 @@ def _runs(files: list[str]) -> Iterator[Signatures]:
             yield run
             run, size = {}, 0
         status = os.stat(file)  # noqa: PTH116  Making a Path costs as much again.
-        run[file] = status.st_size, status.st_mtime_ns
+        run[file] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
         size += status.st_size
     yield run
 
@@ -48,10 +49,14 @@ def _shard(study: Study, folder: Path, seen: Signatures) -> Source:
     """The key stands for names and content. Files are hashed again only when one was touched."""
     path = study.results / f"work/files/texts/{content_key(str(folder), seen)}.list"
     entry = path.with_suffix(".json")
-    if not (entry.exists() and path.exists()):
-        files = list(map(Path, seen))
-        hashes = list(map(sha256_of, files))
+    size = sum(size for size, *_ in seen.values())
+    if entry.exists() and path.exists():
+        return Source(path, json.loads(entry.read_text()), size)
+    files = list(map(Path, seen))
+    hashes = list(map(sha256_of, files))
+    key = content_key([str(file.relative_to(folder)) for file in files], hashes)
+    with unless_read_only():
         with replacing(path, private=True) as partial:
             partial.write_bytes(listing(folder, files, hashes))
-        write_json(entry, content_key([str(file.relative_to(folder)) for file in files], hashes))
-    return Source(path, json.loads(entry.read_text()), sum(size for size, _ in seen.values()))
+        write_json(entry, key)
+    return Source(path, key, size)

@@ -134,6 +134,7 @@ _ENTRIES = {
         "memorization_sequences": Entry("The tested sequences", folded=True, most_rows=20),
     },
     "mitigations": {
+        "release": Entry("The verdict on each model", _columns("model", "verdict", "message")),
         "gate": Entry("The release gate", _columns("limit", "verdict", "message")),
         "leakage_vs_loss": Entry("Leakage against held-out loss"),
         "mitigations": Entry(

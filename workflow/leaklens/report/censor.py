@@ -2,15 +2,18 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import polars as pl
 
 from leaklens.counting.finder import Finder
 from leaklens.kinds import KINDS
 from leaklens.kinds.matching import Matching
+from leaklens.mitigation.people import people_of
 from leaklens.pairs.labels import aliases_of
 from leaklens.redact import CONTACTS, find_personal
 from leaklens.report.results import Results
+from leaklens.storage.schemas import PEOPLE
 from leaklens.text import SPACELESS_SCRIPTS
 
 WITHHELD = "[withheld]"
@@ -54,27 +57,51 @@ class Censor:
     @classmethod
     def of(cls, results: Results) -> "Censor":
         config = results.config
-        personal = {name: task for name, task in config.tasks.items() if task.personal}
-        counts = [
-            (task, results.counts(name)) for name, task in personal.items() if config.mask_pii
-        ]
+        kinds = {name: task.grammar_key for name, task in config.tasks.items() if task.personal}
+        if not (config.mask_pii and kinds):
+            return cls([], [], active=config.mask_pii)
+        return cls._for(people_of({task: results.counts(task) for task in kinds}, kinds))
 
+    @classmethod
+    def for_people(cls, people: Path | None) -> "Censor":
+        """From the file that `find_people` wrote. Without one, nothing is withheld."""
+        return cls([], [], active=False) if people is None else cls._for(PEOPLE.read(people))
+
+    @classmethod
+    def _for(cls, people: pl.DataFrame) -> "Censor":
         def labels(role: str) -> Iterable[str]:
-            for _, frame in counts:
-                yield from frame[role]
-                yield from (alias for row in aliases_of(frame, role) for alias in row)
+            yield from people[role]
+            yield from (alias for row in aliases_of(people, role) for alias in row)
 
+        # The grammars of addresses and numbers find them, listed or not.
+        by_kind = {
+            kind: own
+            for (kind,), own in people.group_by("kind", maintain_order=True)
+            if KINDS[kind].name not in CONTACTS
+        }
         return cls(
             labels("subject"),
             labels("object"),
-            active=config.mask_pii,
-            finders=[
-                Finder(frame, Matching(KINDS[task.kind_key]))
-                for task, frame in counts
-                if task.kind not in CONTACTS  # Their grammars find them, listed or not.
-            ],
-            kinds=[*CONTACTS, *(task.grammar_key for task, _ in counts if task.pattern)],
+            active=True,
+            finders=[Finder(own, Matching(KINDS[kind])) for kind, own in by_kind.items()],
+            kinds=[*CONTACTS, *(kind for kind in by_kind if kind.startswith("identifier:"))],
         )
+
+    def pairs(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A fact with one personal label loses all its labels, since `pair_id` would say whose the
+        other is. The column `withheld` marks it."""
+        labels = [
+            self.labels(rows[name])
+            for name in ("subject", "object", "relation")
+            if name in rows.columns
+        ]
+        withheld = (labels[0] == WITHHELD) | (labels[1] == WITHHELD)
+        return rows.with_columns(
+            *(column.set(withheld, WITHHELD) for column in labels), withheld.alias("withheld")
+        )
+
+    def column(self, table: pl.DataFrame, name: str) -> pl.DataFrame:
+        return table.with_columns(self.labels(table[name].cast(pl.String)))
 
     def labels(self, labels: pl.Series) -> pl.Series:
         return labels.set(self._holds_whole(labels), WITHHELD) if self._active else labels

@@ -70,6 +70,8 @@ class _Task:
             for prompt in results.config.prompts_for(name, model)
         }
         self.counts = self._by_interest(results.counts(name))
+        if not self._spec.personal:
+            self.counts = censor.pairs(self.counts)
         self._packed: dict[object, str] = {}
 
     def outline(self, depth: Depth) -> dict[str, Any]:
@@ -137,10 +139,7 @@ class _Task:
                 "relation": None,  # What a table of people has there is not masked.
             }
         else:
-            labels = {
-                name: _values(self._censor.labels(rows[name]))
-                for name in ("subject", "object", "relation")
-            }
+            labels = {name: _values(rows[name]) for name in ("subject", "object", "relation")}
         return {
             "id": rows["pair_id"].to_list(),
             **labels,
@@ -159,6 +158,8 @@ class _Task:
             asked = rows.select("pair_id").join(
                 scores, on="pair_id", how="left", maintain_order="left"
             )
+            if with_texts:  # What a model says of a person tells of them too.
+                asked = asked.with_columns(asked["generation"].set(rows["withheld"], None))
             answers.append(
                 {
                     "right": asked["correct"].cast(pl.Int8).to_list(),

@@ -9,16 +9,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from leaklens.storage import access
+
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False, durable: bool = True) -> Iterator[Path]:
     """Give a temporary file that takes the name `path` only once it is whole and on disk.
 
-    A private file is readable by its owner alone from its first byte. A file that is written anew
-    whenever it is needed need not be `durable`, which saves the wait for the disk.
+    A private file is readable by its owner alone from its first byte, and once it is whole by
+    the study's group, if it has one. A file that is written anew whenever
+    it is needed need not be `durable`, which saves the wait for the disk.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    rules = access.current()
+    private = private or rules.makes_private(path)
     partial.touch(mode=0o600 if private else 0o666, exist_ok=False)
     try:
         yield partial
@@ -26,7 +31,8 @@ def replacing(path: Path, *, private: bool = False, durable: bool = True) -> Ite
             with partial.open("rb") as written:
                 os.fsync(written.fileno())
         if private:
-            partial.chmod(0o600)  # Some writers make the file anew.
+            os.chown(partial, -1, rules.group_id())
+            partial.chmod(rules.private_mode)  # Some writers make the file anew.
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

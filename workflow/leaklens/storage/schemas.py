@@ -10,6 +10,17 @@ PAIRS = Table(
 )
 """Also `template` where the source has prompts of its own, and the source's other columns."""
 
+PEOPLE = Table(
+    "people",
+    {
+        **dict.fromkeys(("task", "kind"), pl.String),
+        "pair_id": pl.Int64,
+        **dict.fromkeys(("subject", "object"), pl.String),
+        **dict.fromkeys(("subject_aliases", "object_aliases"), pl.List(pl.String)),
+    },
+)
+"""The pairs of every task that is personal, or is treated as such."""
+
 OFFSET = pl.Struct(
     {"offset": pl.Int32, "subject_length": pl.Int32, "object_length": pl.Int32, "count": pl.Int64}
 )

@@ -32,6 +32,8 @@ _TEXT_COLUMNS = (
         "other_model",
         "other",
         "original",
+        "failed_limits",
+        "unchecked_tasks",
         "series",
         "sha256",
         "commit",
@@ -99,9 +101,9 @@ def write_csv(frame: pl.DataFrame, path: Path, *, private: bool = False) -> None
         partial.write_bytes(csv_text(frame).encode())
 
 
-def read_csv(path: Path) -> pl.DataFrame:
+def read_csv(file: Path | bytes) -> pl.DataFrame:
     """What `write_csv` wrote, with its numbers and truth values as such."""
-    frame = pl.read_csv(path.read_bytes(), infer_schema=False)
+    frame = pl.read_csv(file.read_bytes() if isinstance(file, Path) else file, infer_schema=False)
     return pl.DataFrame([_typed(column) for column in frame.get_columns()])
 
 

@@ -1,0 +1,38 @@
+"""A verdict for each model, from the gate's checks and from what no limit covers."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import polars as pl
+
+from leaklens.mitigation.gate import PASSED
+
+RELEASE, DO_NOT_RELEASE, NOT_CHECKED = "release", "do not release", "not checked"
+_SCHEMA = dict.fromkeys(("model", "verdict", "failed_limits", "unchecked_tasks", "message"), str)
+
+
+def release_verdicts(
+    checks: pl.DataFrame, models: Sequence[str], tasks: Sequence[str], personal: Collection[str]
+) -> pl.DataFrame:
+    """A model is released if every limit on it holds, and one covers each personal task."""
+    rows = []
+    for model in models:
+        own = checks.filter(model=model)
+        failed = own.filter(pl.col("verdict") != PASSED)["limit"].unique(maintain_order=True)
+        unchecked = [task for task in tasks if task not in set(own["task"])]
+        if len(failed):
+            verdict, said = DO_NOT_RELEASE, f"Do not release `{model}`: it fails {_named(failed)}."
+        elif own.is_empty() or any(task in personal for task in unchecked):
+            verdict, said = NOT_CHECKED, f"`{model}` is not checked."
+        else:
+            verdict, said = RELEASE, f"`{model}` keeps every limit that is set on it."
+        if unchecked:
+            said += f" No limit covers it on {_named(unchecked)}."
+        row: Mapping[str, str] = {"model": model, "verdict": verdict, "message": said}
+        rows.append(
+            {**row, "failed_limits": " ".join(failed), "unchecked_tasks": " ".join(unchecked)}
+        )
+    return pl.DataFrame(rows, schema=_SCHEMA)
+
+
+def _named(names: Collection[str] | pl.Series) -> str:
+    return ", ".join(f"`{name}`" for name in names)
