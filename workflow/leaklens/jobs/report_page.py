@@ -5,6 +5,7 @@ from leaklens.config.study import Config
 from leaklens.masking import Mask
 from leaklens.mitigation.people import personal_facts
 from leaklens.report.caveats import caveats
+from leaklens.report.findings import findings
 from leaklens.report.page import build_page
 from leaklens.report.results import Results
 from leaklens.storage.files import write_text
@@ -34,7 +35,7 @@ def run(
         "masked": config.mask_pii,
         "left_out": built.left_out,
         # A run ends with these.
-        "headlines": built.headlines,
+        "headlines": [f"{finding.title}: {finding.lead}" for finding in findings(study)],
         "warnings": [
             sentence
             for caveat in caveats(study, [])

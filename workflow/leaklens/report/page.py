@@ -4,7 +4,7 @@ import base64
 import hashlib
 import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,8 +37,6 @@ class Page(NamedTuple):
     html: str
     left_out: list[str]
     """What had to go for the file to stay within its size."""
-    headlines: Sequence[str] = ()
-    """The first sentence of each finding."""
 
 
 def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Page:
@@ -53,13 +51,12 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
     )
     style, script = _joined(_STYLES), _joined(_SCRIPTS)
     template = _environment().get_template("page.html.j2")
-    found = findings(results)
     parts = {
         "config": results.config,
         "study": results.folder.resolve().name,
         "finished": finished(results),
         "commit": commit(code_state(), 10),
-        "findings": found,
+        "findings": findings(results),
         "corpus_notes": corpus_notes(results),
         "exhibits": exhibits,
         "sections": SECTIONS,
@@ -80,7 +77,7 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
     page = render(pair_data(results, mask, censor, room))
     if (size := len(page.html.encode())) > most_bytes:
         log.warning(f"The report takes {size / 1e6:.1f} MB, with all left out that can be.")
-    return page._replace(headlines=[f"{finding.title}: {finding.lead}" for finding in found])
+    return page
 
 
 def _environment() -> Environment:
