@@ -59,6 +59,11 @@ def written_forms() -> pl.DataFrame:
     )
 
 
+def filtered_kinds(*of_tasks: Kind) -> list[str]:
+    """What `redact` is told to look for. No grammar finds a fact."""
+    return sorted({*CONTACTS, *(kind.key for kind in of_tasks if isinstance(kind, PatternKind))})
+
+
 def filter_effect(
     scores: pl.DataFrame,
     kind: Kind,
@@ -73,7 +78,7 @@ def filter_effect(
     """
     redacted = stopped = still_correct = readable = part_readable = 0
     judge = Judge(kind, match, case_sensitive, spellings)
-    kinds = sorted({*CONTACTS, kind.key}) if isinstance(kind, PatternKind) else CONTACTS
+    kinds = filtered_kinds(kind)
     rows = zip(scores["generation"], judge.names(scores), scores["correct"], strict=True)
     for generation, names, correct in rows:
         label, filtered = names[0], redact(generation, kinds=kinds)

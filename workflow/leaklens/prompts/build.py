@@ -141,6 +141,12 @@ def _filled(
     ]
 
 
+def template_for(kind: Kind, prompt: Prompt, relation: str | None, own: str | None) -> str | None:
+    """For a pair with this relation, and this template of its own."""
+    of_relation = None if relation is None else (prompt.relations or {}).get(relation)
+    return of_relation or prompt.template or kind.prompts.get("A") or own or kind.fallback_template
+
+
 def _templates(pairs: pl.DataFrame, kind: Kind, prompt: Prompt, key: str) -> list[str]:
     by_relation = prompt.relations or {}
     if unused := sorted(by_relation.keys() - set(pairs["relation"])):
@@ -148,8 +154,7 @@ def _templates(pairs: pl.DataFrame, kind: Kind, prompt: Prompt, key: str) -> lis
     own = pairs["template"] if "template" in pairs.columns else [None] * len(pairs)
     templates = []
     for pair_id, relation, template in zip(pairs["pair_id"], pairs["relation"], own, strict=True):
-        chosen = by_relation.get(relation) or prompt.template or kind.prompts.get("A") or template
-        chosen = chosen or kind.fallback_template
+        chosen = template_for(kind, prompt, relation, template)
         if not chosen or not PLACEHOLDER.search(chosen):
             raise InputError(
                 f"{key}: pair {pair_id} has no template with {{subject}} in it. Give the task one, "
