@@ -18,10 +18,11 @@ SEPARATOR = 0xFF
 IS_WORD, IS_LETTER, IS_SPACE, IS_LINE_BREAK, IS_LATIN, IS_HANGUL = (1 << bit for bit in range(6))
 IS_LOCAL, IS_PHONE_GAP, IS_DATE_GAP, IS_IDENTIFIER_GAP = (1 << bit for bit in range(6, 10))
 _PLAIN_SHIFT = 10
+_CASED_PLANES_END = 0x20000
 
 
-def _every_character() -> str:
-    code_points = np.arange(sys.maxunicode + 1, dtype="<u4")
+def _every_character(end: int = sys.maxunicode + 1) -> str:
+    code_points = np.arange(end, dtype="<u4")
     return code_points.tobytes().decode("utf-32-le", "surrogatepass")
 
 
@@ -55,7 +56,7 @@ def trait_table() -> Array:
 @cache
 def fold_table() -> Array:
     folds = np.arange(sys.maxunicode + 1, dtype=np.int32)
-    text, page_size = _every_character(), 256
+    text, page_size = _every_character(_CASED_PLANES_END), 256
     for first in range(0, len(text), page_size):
         page = text[first : first + page_size]
         if page.casefold() != page or page.lower() != page:
