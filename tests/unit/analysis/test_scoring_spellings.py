@@ -3,7 +3,9 @@ import pytest
 
 from corpora import pairs_of
 from leaklens.analysis.scoring import Judge, score
+from leaklens.inference.shown import answers_in_prompts
 from leaklens.kinds import KINDS
+from leaklens.prompts.build import continuation
 
 
 @pytest.mark.parametrize(
@@ -37,3 +39,16 @@ def test_an_answer_and_a_prompt_may_use_an_alias(spellings, expected):
     scores, _ = score(pairs, generations, KINDS["fact"], prompts=asked, **settings)
     judged = scores.select("correct", "answer_in_prompt", "shuffled_correct").rows()
     assert judged == [(expected, expected, False), (False, False, expected)]
+
+
+def test_a_context_gives_a_personal_object_away_in_any_spelling():
+    prompts = pl.DataFrame({"answer": [" 1984-05-01"] * 2})
+    assert answers_in_prompts(prompts, ["on 1 May 1984, so", "on 11 May 1984"], "date") == [
+        True,
+        False,
+    ]
+
+
+def test_no_space_follows_a_script_without_spaces():
+    prompts = ["東京は", "住址：", "เกิดที่", "서울은", "It is"]
+    assert [continuation(prompt, "x") for prompt in prompts] == ["x", "x", "x", " x", " x"]

@@ -5,12 +5,20 @@ from collections.abc import Iterable
 import polars as pl
 
 from leaklens.kinds import KINDS
+from leaklens.kinds.matching import Matching
 from leaklens.text import fold
 
 
 def answers_in_prompts(prompts: pl.DataFrame, shown: Iterable[str], kind: str) -> list[bool]:
-    spell = fold if KINDS[kind].personal else str
-    return [
-        spell(answer.strip()) in spell(text)
-        for answer, text in zip(prompts["answer"].to_list(), shown, strict=True)
-    ]
+    """A personal object counts in any spelling. Scoring adds those that depend on the task."""
+    matching = Matching(KINDS[kind], "substring")
+
+    def holds(text: str, label: str) -> bool:
+        if not matching.kind.personal:
+            return label in text
+        is_object = matching.kind.object_key(label) is not None
+        spellings = matching.object_spellings(label) if is_object else ()
+        return fold(label) in fold(text) or bool(matching.object_spans(text, spellings))
+
+    answers = prompts["answer"].to_list()
+    return [holds(text, answer.strip()) for answer, text in zip(answers, shown, strict=True)]

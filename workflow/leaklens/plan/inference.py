@@ -12,6 +12,7 @@ from leaklens.plan.models import card_file, chat_key, model_needs, model_source
 from leaklens.plan.pairs import pairs_file
 from leaklens.plan.study import Study
 from leaklens.plan.versions import version_of
+from leaklens.text import ends_without_spaces
 
 CONTEXTS = "work/contexts/{task}/{tokens}/{shard}-{key}.parquet"
 REPLAYS = "work/replays/{task}/{shard}-{key}.parquet"
@@ -80,6 +81,9 @@ def prompts(study: Study, task: str, prompt: str) -> Job:
             study.keyed_file(REPLAYS, replays, task=task, shard=key)
             for key in sorted({shard.key for shard in shards(study, spec.corpus)})
         ]
+    cases = [spec.kind]
+    if any(map(ends_without_spaces, [form.template or "", *(form.relations or {}).values()])):
+        cases.append("spaceless")
     return Job(
         inputs=inputs,
         settings={
@@ -89,7 +93,7 @@ def prompts(study: Study, task: str, prompt: str) -> Job:
             "seed": study.config.seed,
         },
         options={"key": f"tasks.{task}.prompts.{prompt}"},
-        version=version_of("prompts", spec.kind),
+        version=version_of("prompts", *cases),
         personal=spec.personal or form.from_corpus,
     )
 

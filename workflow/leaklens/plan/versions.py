@@ -31,6 +31,9 @@ CORRECTIONS |= {
     case: ["corrected rules find the owners of addresses and numbers"]
     for case in (("pairs", "mail"), ("discover", "email"), ("discover", "phone"))
 }
+CORRECTIONS["prompts", "spaceless"] = [
+    "no space comes before the object in a script without spaces"
+]
 
 
 class Version(int):
