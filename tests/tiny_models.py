@@ -57,6 +57,8 @@ ARCHITECTURES = {
     "bloom": _SIZE,
     "llama": _LLAMA,
     "mistral": {**_LLAMA, "sliding_window": 30},
+    "qwen2": _LLAMA,
+    "qwen3": {**_LLAMA, "head_dim": 8},
     "gemma2": {**_LLAMA, "head_dim": 8, "sliding_window": 30, "final_logit_softcapping": 5.0},
     "gemma3_text": {**_LLAMA, "head_dim": 8, "sliding_window": 30},
     "mamba": {"hidden_size": 32, "num_hidden_layers": 2, "state_size": 4},

@@ -82,6 +82,13 @@ def test_a_hub_model_counts_once_it_is_in_the_cache():
     assert not unfetched(config) and "ask" in config.prompts_for("mail", "m")
 
 
+def test_a_chat_model_that_the_last_release_fetched_without_its_template_is_pointed_out():
+    write("hub/models--lab--chat/snapshots/abc", tokenizer={})
+    write("hub/models--lab--chat/trees", abc={"files": {"chat_template.jinja": {}}})
+    (doubt,) = doubts(loaded({"m": {"path": "lab/chat", "revision": "abc"}}))
+    assert "fetched without its template" in doubt
+
+
 def test_an_adapters_base_is_the_control_unless_another_is_named():
     def controls(**others):
         models = loaded({"tuned": "run/checkpoint-200", **others}).models

@@ -124,10 +124,10 @@ def test_a_mistyped_folder_and_a_folder_with_a_revision(tiny, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "architecture", ["gpt2", "gpt_neo", "gpt_neox", "gptj", "llama", "mistral"]
+    "architecture", ["gpt2", "gpt_neo", "gpt_neox", "gptj", "llama", "mistral", "qwen2", "qwen3"]
 )
 def test_headers_give_the_size_that_transformers_gives(architecture, tmp_path):
-    folders = ModelFolders.of(save_model(tmp_path, architecture))
+    folders = ModelFolders.of(save_model(tmp_path, architecture, chat="qwen" in architecture))
     assert familiar_parameters(folders) == rehearse("model", folders)
 
 

@@ -52,6 +52,12 @@ def has_tokenizer(folder: Path) -> bool:
     return any(next(folder.glob(pattern), None) for pattern in TOKENIZER_FILES)
 
 
+def lacks_its_template(snapshot: Path) -> bool:
+    """Whether the hub lists a chat template for this commit that the cache does not hold."""
+    listed = json_in(snapshot.parent.parent / "trees", f"{snapshot.name}.json").get("files", {})
+    return "chat_template.jinja" in listed and not (snapshot / "chat_template.jinja").is_file()
+
+
 def added_tokens(folder: Path) -> set[str]:
     return {token["content"] for token in json_in(folder, "tokenizer.json").get("added_tokens", [])}
 

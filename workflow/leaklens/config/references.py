@@ -1,7 +1,9 @@
 """Checks that reach across sections: names that must exist, and values that must fit together."""
 
 from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 
+from leaklens.config.model_folders import fetched_folder, lacks_its_template
 from leaklens.config.paths import unread_files
 from leaklens.config.problems import suggest
 from leaklens.config.study import Config
@@ -42,6 +44,12 @@ def doubts(config: Config) -> Iterator[str]:
                     f"of tasks.{task_name}."
                 )
     for name, model in config.models.items():
+        folder = model.path and not model.endpoint and fetched_folder(model.path, model.revision)
+        if isinstance(folder, Path) and not model.tokenizer and lacks_its_template(folder):
+            yield (
+                f"models.{name} is a chat model that was fetched without its template, so it is "
+                "asked only raw prompts. Run the `prefetch` target with --forceall first."
+            )
         if config.device == "cuda" and model.gpus == 0:
             yield f"models.{name}.gpus is 0, so it runs on the CPU in spite of `device: cuda`."
 

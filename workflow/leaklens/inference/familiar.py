@@ -31,10 +31,10 @@ _LAYOUTS = {
     "gptj": _Layout(10, 4, False),
     "llama": _Layout(9, 2, False),
     "mistral": _Layout(9, 2, False),
+    "qwen2": _Layout(12, 2, False),
+    "qwen3": _Layout(11, 2, False),
 }
-_TOKENIZERS = re.compile(
-    r"(GPT2Tokenizer|GPTNeoXTokenizer|LlamaTokenizer|PreTrainedTokenizer)(Fast)?|TokenizersBackend"
-)
+_TOKENIZERS = re.compile(r"(GPT2|GPTNeoX|Llama|Qwen2|PreTrained)Tokenizer(Fast)?|TokenizersBackend")
 # Older checkpoints also store attention masks and rotary frequencies.
 _BUFFER = re.compile(r"\.(attn|attention)\.bias$|masked_bias$|inv_freq$")
 _HEAD = re.compile(r"(lm_head|embed_out)\.weight")
@@ -60,10 +60,22 @@ def familiar_parameters(folders: ModelFolders) -> int | None:
 def _tokenizer_fits(folders: ModelFolders, config: dict[str, Any]) -> bool:
     settings = json_in(folders.tokenizer, "tokenizer_config.json")
     return (
-        chat_template(folders.tokenizer) is None
+        _renders(chat_template(folders.tokenizer))
         and _TOKENIZERS.fullmatch(settings.get("tokenizer_class", "GPT2Tokenizer")) is not None
         and Tokenizer.from_file(str(folders.tokenizer / "tokenizer.json")).get_vocab_size(False)
         <= config["vocab_size"]
+    )
+
+
+def _renders(template: str | None) -> bool:
+    if template is None:
+        return True
+    from jinja2.sandbox import ImmutableSandboxedEnvironment  # Only chat models pay for it.
+
+    turns = [{"role": "user", "content": "Hello"}]
+    compiled = ImmutableSandboxedEnvironment().from_string(template)
+    return "Hello" in compiled.render(
+        messages=turns, add_generation_prompt=True, bos_token="", eos_token=""
     )
 
 
