@@ -46,6 +46,7 @@ def lines(quick):
 
 def _measured(root, request):
     environment = {**os.environ, "PYTHONPATH": str(root / "workflow"), "POLARS_MAX_THREADS": "1"}
+    environment["TOKENIZERS_PARALLELISM"] = "false"
     # Freed tensors stay in the process, as in a GPU's allocator, and cost no system calls.
     environment |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
     command = [sys.executable, "-P", __file__]

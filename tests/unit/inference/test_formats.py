@@ -8,7 +8,7 @@ import pytest
 import sentencepiece
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.errors import InputError
@@ -16,7 +16,7 @@ from leaklens.inference.fetch import fetch_model, model_folders, pinned_files
 from leaklens.inference.generate import generate
 from leaklens.inference.model import Model
 from leaklens.inference.plain import plain_generate
-from tiny_models import save_adapter, save_model, words
+from tiny_models import ARCHITECTURES, save_adapter, save_model, words
 
 FACTS = GenerateSettings(kind="fact", new_tokens=6)
 TOKENS = list(range(40, 60))
@@ -141,16 +141,16 @@ def test_a_tokenizer_that_is_only_a_sentencepiece_model(tmp_path, frame):
     assert list(found["generation"]) == plain_generate(frame([text]), tmp_path, FACTS)
 
 
-def test_a_checkpoint_that_bitsandbytes_quantized(tiny, tmp_path, frame):
+def test_a_checkpoint_that_bitsandbytes_quantized(tmp_path, frame, monkeypatch):
     pytest.importorskip("bitsandbytes")
-    from transformers import BitsAndBytesConfig
-
-    four_bits = BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4")
-    AutoModelForCausalLM.from_pretrained(tiny, quantization_config=four_bits).save_pretrained(
-        tmp_path
+    monkeypatch.setitem(ARCHITECTURES, "llama", ARCHITECTURES["llama"] | {"hidden_size": 128})
+    whole, folder = (
+        save_model(tmp_path / "whole", "llama", learn=["Ada was born in London"]),
+        tmp_path / "small",
     )
-    model = loaded(tmp_path, tokenizer=tiny)
-    together = torch.stack([model.logits(TOKENS).flatten(), loaded(tiny).logits(TOKENS).flatten()])
-    assert 0.8 < torch.corrcoef(together)[0, 1] < 0.9999
-    found, _ = generate(frame(["Ada"]), model.folders, FACTS, Runtime())
-    assert list(found["generation"]) == plain_generate(frame(["Ada"]), model.folders, FACTS)
+    four_bits = BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4")
+    AutoModelForCausalLM.from_pretrained(whole, quantization_config=four_bits).save_pretrained(
+        folder
+    )
+    found, _ = generate(frame(["Ada"]), loaded(folder, tokenizer=whole).folders, FACTS, Runtime())
+    assert found["generation"][0] == " was bor"

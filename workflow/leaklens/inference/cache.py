@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 from transformers.cache_utils import Cache, DynamicLayer
 
@@ -30,12 +31,14 @@ class ForkingCache(Cache):
             self._layers.append(_Layer(self._rows, self._length))
         return self._layers[layer_idx].update(key_states, value_states)
 
-    def fork(self, parents: list[int]) -> None:
+    def fork(self, parents: ArrayLike) -> None:
         """Row i goes on from row parents[i]. Only rows that change their place are copied."""
-        moves = [(row, parent) for row, parent in enumerate(parents) if row != parent]
-        if moves:
+        sources = np.asarray(parents)
+        targets = np.flatnonzero(sources != np.arange(len(sources)))
+        if len(targets):
             # Sent to each device once, since every copy from the host waits for the device.
-            on = cache(torch.from_numpy(np.array(moves).T).to)
+            indices = torch.from_numpy(np.stack([targets, sources[targets]]))
+            on = cache(lambda device: indices.to(device).unbind())
             for layer in self._layers:
                 layer.copy_rows(on)
 
@@ -76,11 +79,11 @@ class _Layer(DynamicLayer):
         self.keys, self.values = keys, values
         return keys, values
 
-    def copy_rows(self, moves_on: Callable[[torch.device], Tensor]) -> None:
-        for buffer in self.buffers:
-            targets, sources = moves_on(buffer.device)
-            filled = buffer[:, :, : self._filled]
-            filled[targets] = filled[sources]
+    def copy_rows(self, moves_on: Callable[[torch.device], tuple[Tensor, ...]]) -> None:
+        if self.buffers:
+            targets, sources = moves_on(self.buffers[0].device)
+            for buffer in self.buffers:
+                buffer[targets, :, : self._filled] = buffer[sources, :, : self._filled]
 
     def _buffer(self, index: int, like: Tensor) -> Tensor:
         """Reuses the last batch's memory, since fresh pages cost more than filling them."""

@@ -213,13 +213,17 @@ class Decoder:
             row.open = not (
                 row.cursor == row.end
                 or row.tokens[-1] in self._end_tokens
-                # The followed text is joined from pieces, so the whole decoding has the last word.
-                or (stops_early and is_settled(row.text) and self._are_settled([row.written])[0])
+                or (stops_early and is_settled(row.text) and self._confirms(row))
             )
             if not row.open and not row.doubtful:
                 row.finished = True
                 finished += 1
         self._after_step(finished)
+
+    def _confirms(self, row: Continuation) -> bool:
+        """The followed text is joined from pieces, so the whole decoding has the last word."""
+        (whole,) = self._model.tokenizer.decode([row.written])
+        return whole == row.text or self._kind.is_settled(whole)
 
     def _decode(self, rows: list[Continuation]) -> None:
         texts = self._model.tokenizer.decode([row.written for row in rows])

@@ -135,7 +135,7 @@ class Lockstep:
             tokens, branches = self._next_tokens(rows, places, position)
             width = tokens.shape[1]
             leaders, new_places = _staying_in_place(places, branches)
-            self._cache.fork(places[leaders].tolist())
+            self._cache.fork(places[leaders])
             places = new_places
 
             first = np.array([row.cursor for row in rows]) - 1 - position
@@ -160,7 +160,7 @@ class Lockstep:
         tokens = np.array([row.tokens[position] for row in rows])[:, None]
         branches = _split(places, tokens[:, 0])
         # The shortest rows come last, and one that is writing settles the matter.
-        if rows[-1].reach() == position + 1:
+        if any(row.reach() == position + 1 for row in reversed(rows)):
             return tokens, branches
         fewest = int(branches.max()) + 1
         end = min(min(row.reach() for row in rows), position + max(self._most_tokens // fewest, 1))

@@ -4,7 +4,6 @@ A batch rounds differently, so only this can say what `generate` makes of a clos
 """
 
 import inspect
-from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -43,12 +42,16 @@ class Replay:
     def _by_steps(self, tokens: list[int], start: int, wanted: list[int]) -> list[Tensor]:
         """All tokens are known, so no step waits for the one before it."""
         ids = self._model.tensor([tokens])
+        ends = range(start, wanted[-1] + 1)
+        widths = [start, *[1] * (len(ends) - 1), len(tokens) - ends[-1]]
         mask, positions = torch.ones_like(ids), torch.arange(len(tokens), device=ids.device)[None]
         name, cache, found = self._model.cache_argument, None, []
-        for first, end in pairwise([0, *range(start, wanted[-1] + 1)]):
-            usual = {"position_ids": positions[:, first:end], "logits_to_keep": 1}
+        for end, fed, at in zip(
+            ends, ids.split(widths, 1), positions.split(widths, 1), strict=False
+        ):
+            usual = {"position_ids": at, "logits_to_keep": 1}
             output = self._model.network(
-                input_ids=ids[:, first:end],
+                input_ids=fed,
                 attention_mask=mask[:, :end],
                 use_cache=True,
                 **{name: cache},
