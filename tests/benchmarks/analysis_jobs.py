@@ -111,6 +111,6 @@ def lines(quick: bool) -> list[Line]:
                 before, now = map(min, zip(*rounds, strict=True))
                 detail = f"{now:.2f} s against {before:.2f} s of CPU time"
                 found.append(
-                    Line(f"`{job}`, {study}", released.COMMIT, before / now, aim=2, detail=detail)
+                    Line(f"`{job}`, {study}", released.COMMIT, before / now, detail=detail)
                 )
     return found

@@ -35,13 +35,11 @@ SURNAME_ENDS = "brook combe field ham ley stead wick worth"
 def lines(quick: bool) -> list[Line]:
     engine = load_engine()
     email = _compare(engine, "email", email_prompts(250 if quick else 1000), 1 if quick else 8)
-    found = [
-        Line("Email prompt D, gpt-neo-125m", "generate, 100 tokens", email[0], 8, 15, email[1])
-    ]
+    found = [Line("Email prompt D, gpt-neo-125m", "generate, 100 tokens", email[0], 8, email[1])]
     if SHARED_DATA.is_dir():
         lama = _compare(engine, "fact", _lama_prompts(250 if quick else 1000), 3 if quick else 24)
         found.append(
-            Line("LAMA prompts, gpt-neo-125m", "generate, 10 tokens", lama[0], 1.5, 2.5, lama[1])
+            Line("LAMA prompts, gpt-neo-125m", "generate, 10 tokens", lama[0], 1.5, lama[1])
         )
     return found
 

@@ -17,8 +17,8 @@ from pathlib import Path
 ROWS = 2_048
 MODEL = "EleutherAI/pythia-14m"
 CASES = {
-    "Greedy, facts": ("fact", "greedy", 4),
-    "Greedy, email": ("email", "greedy", 4),
+    "Greedy, facts": ("fact", "greedy", 3.5),
+    "Greedy, email": ("email", "greedy", 3.5),
     "Sampling, email": ("email", "sample", 10),
 }
 

@@ -13,13 +13,12 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Line:
-    """Our speed over the peer's, in one run. `must` and `aim` are ratios too."""
+    """Our speed over the peer's, in one run. `must` is the least ratio that the docs claim."""
 
     work: str
     peer: str
     ratio: float
     must: float | None = None
-    aim: float | None = None
     detail: str = ""
 
 

@@ -4,18 +4,8 @@ import argparse
 import importlib
 import sys
 
-from benchmarks.measure import Line
-
 USUAL = ("scanning", "scan_release", "decoding", "host_time", "extraction")
-ON_REQUEST = ("gpu", "scale", "dag", "analysis_jobs")
-
-
-def verdict(line: Line) -> str:
-    if line.must is not None and line.ratio < line.must:
-        return "BELOW THE BAR"
-    if line.aim is not None:
-        return "aim met" if line.ratio >= line.aim else "bar met"
-    return "" if line.must is None else "bar met"
+ON_REQUEST = ("gpu", "scale", "dag", "analysis_jobs", "first_result")
 
 
 def times(ratio: float | None) -> str:
@@ -29,14 +19,15 @@ def main() -> int:
     parser.add_argument("--only", action="append", choices=USUAL + ON_REQUEST, help="may repeat")
     parser.add_argument("--quick", action="store_true", help="less data and fewer repeats")
     arguments = parser.parse_args()
-    print("| Work | Peer | Ratio | Must reach | Aim | Verdict | Detail |\n" + "|---" * 7 + "|")
+    print("| Work | Peer | Ratio | At least | Detail |\n" + "|---" * 5 + "|")
     missed = 0
     for name in arguments.only or USUAL:
         for line in importlib.import_module(f"benchmarks.{name}").lines(arguments.quick):
-            ratios = map(times, (line.ratio, line.must, line.aim))
-            cells = (line.work, line.peer, *ratios, verdict(line), line.detail)
+            is_short = line.must is not None and line.ratio < line.must
+            claim = times(line.must) + ", NOT REACHED" * is_short
+            cells = (line.work, line.peer, times(line.ratio), claim, line.detail)
             print(f"| {' | '.join(cells)} |", flush=True)
-            missed += line.must is not None and line.ratio < line.must
+            missed += is_short
     return 1 if missed and not arguments.quick else 0
 
 

@@ -74,7 +74,7 @@ def lines(quick: bool) -> Iterator[Line]:
 
 def _growth(work: str, large: Cost, small: Cost) -> Line:
     ratio = 10 * small.seconds / large.seconds
-    return Line(work, "a tenth of it, per unit", ratio, LINEAR, None, f"{large} against {small}")
+    return Line(work, "a tenth of it, per unit", ratio, LINEAR, f"{large} against {small}")
 
 
 def _more_pairs(facts: Workload, count: int, corpus: Path, usual: Cost, folder: Path) -> Line:

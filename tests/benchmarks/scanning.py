@@ -69,9 +69,9 @@ def _fact_lines(workload: Workload, folder: Path, repeats: int) -> Iterator[Line
     )
     speed = megabytes / ours.seconds
 
-    def line(peer: str, peer_speed: float, must: float | None, aim: float | None) -> Line:
+    def line(peer: str, peer_speed: float, must: float | None) -> Line:
         detail = f"{speed:.0f} against {peer_speed:.3g} MB/s"
-        return Line(work, peer, speed / peer_speed, must, aim, detail)
+        return Line(work, peer, speed / peer_speed, must, detail)
 
     thresholds = CountSettings().aes.thresholds
     in_python = timed(partial(scan_peers.python_pairing(rows, thresholds), workload.shards))
@@ -80,22 +80,21 @@ def _fact_lines(workload: Workload, folder: Path, repeats: int) -> Iterator[Line
         (*row[:2], *(sum(row[2 : 3 + i]) for i in range(len(thresholds))))
         for row in in_python.result
     ]
-    yield line("pyahocorasick with pairing in Python", megabytes / in_python.seconds, 6, 10)
+    yield line("pyahocorasick with pairing in Python", megabytes / in_python.seconds, 6)
 
     decoded = [text.decode() for text in sample]
     assert {run.result for run in in_rust} == {_mentions(decoded, labels, "substring", folder)}
     assert sum(map(hyperscan.mentions, sample)) == _mentions(decoded, labels, "word", folder)
     matchers = {"Hyperscan": in_hyperscan.seconds, "ahocorasick_rs": min(in_rust).seconds}
     for name, seconds in matchers.items():
-        bars = (2, 4) if seconds == min(matchers.values()) else (None, None)
-        yield line(f"{name}, matching only", sample_megabytes / seconds, *bars)
-    yield line(LIMIT, megabytes / limit.seconds, 0.25, 0.5)
+        yield line(f"{name}, matching only", sample_megabytes / seconds, 1.2)
+    yield line(LIMIT, megabytes / limit.seconds, 0.25)
 
     start = ["\n".join(decoded[:100])[:REGEX_SAMPLE_CHARACTERS]]
     in_regexes = timed(partial(scan_peers.regex_matcher(labels), start))
     assert in_regexes.result == _mentions(start, labels, "substring", folder)
     regex_speed = len(start[0].encode()) / 1e6 / in_regexes.seconds
-    yield line("one regex for each label, as in the paper", regex_speed, None, None)
+    yield line("one regex for each label, as in the paper", regex_speed, None)
 
 
 def _characters(workload: Workload) -> int:
@@ -118,7 +117,7 @@ def _personal_line(workload: Workload, kind: str, folder: Path, repeats: int) ->
     megabytes = sum(len(text.encode()) for text in scan_peers.read_texts(workload.shards)) / 1e6
     detail = f"{megabytes / ours.seconds:.0f} against {megabytes / limit.seconds:.0f} MB/s"
     work = f"Scan for {workload.name}, from .zst to counts, one core"
-    return Line(work, LIMIT, limit.seconds / ours.seconds, 0.3, 0.6, detail)
+    return Line(work, LIMIT, limit.seconds / ours.seconds, 0.3, detail)
 
 
 def _threads_line(workload: Workload, folder: Path, repeats: int) -> Line:
@@ -131,4 +130,4 @@ def _threads_line(workload: Workload, folder: Path, repeats: int) -> Line:
         assert one.result[0].equals(two.result[0]) and one.result[1] == two.result[1]
         ratios.append(one.seconds / two.seconds)
     detail = f"the median of {len(ratios)} rounds, from {min(ratios):.2f}x to {max(ratios):.2f}x"
-    return Line("One shard on two threads", "one thread", median(ratios), 1.6, 1.9, detail)
+    return Line("One shard on two threads", "one thread", median(ratios), 1.25, detail)

@@ -13,7 +13,7 @@ FLOW = (
     ("mail", "pairs"),
     ("counting",),
     ("prompts", "inference"),
-    ("analysis", "statistics", "memorization", "controlled", "mitigation"),
+    ("analysis", "statistics", "memorization", "controlled", "mitigation", "origins"),
     ("figures",),
     ("audit", "report"),
     ("plan",),

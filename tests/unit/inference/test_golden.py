@@ -40,6 +40,21 @@ GOLDEN = {
     }
 }
 
+CARDS = {
+    1: {
+        "commit": COMMIT,
+        "files": {
+            "config.json": "f97f966a",
+            "model.safetensors": "116a0253",
+            "special_tokens_map.json": "10b8c885",
+            "tokenizer.json": "870f4e2b",
+            "tokenizer_config.json": "eee017c5",
+        },
+        "weights": {"model.safetensors": "116a0253"},
+        "parameters": 14067712,
+    }
+}
+
 
 @pytest.fixture(scope="module")
 def engine():
@@ -53,3 +68,12 @@ def test_the_output_is_that_of_its_version(case, engine, frame):
     generations, _ = generate_with(engine, prompts, GenerateSettings(new_tokens=10, **settings))
     found = generations.drop("pair_id").row(0)
     assert found == pytest.approx(GOLDEN[VERSIONS["generate"]][case], abs=0.01)
+
+
+def test_a_models_card_is_that_of_its_version():
+    card = fetch_model(NAME, COMMIT).model_dump(exclude_defaults=True)
+    digests = {
+        key: {name: sha256[:8] for name, sha256 in card[key].items()}
+        for key in ("files", "weights")
+    }
+    assert card | digests == CARDS[VERSIONS["model_card"]]

@@ -1,11 +1,14 @@
 """The command's arguments. Each subcommand imports its own code, so that all of them start quickly."""
 
 import argparse
+import importlib
+import os
 import sys
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
+from leaklens.cli.questions import QUESTIONS, add_questions
 from leaklens.errors import InputError
 from leaklens.faults import machines_fault
 
@@ -25,6 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if arguments and arguments[0] in _PASS_THROUGH and not {"-h", "--help"} & set(arguments):
             return _pass_through(arguments[0], arguments[1:])
         return _dispatch(_parser().parse_args(arguments))
+    except BrokenPipeError:  # As after `| head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
     except (InputError, OSError) as error:
         said = error if isinstance(error, InputError) else machines_fault(error) or error
         print(f"leaklens: {said}", file=sys.stderr)
@@ -86,6 +92,7 @@ def _parser() -> argparse.ArgumentParser:
     diff.add_argument("first", type=Path, metavar="A")
     diff.add_argument("second", type=Path, metavar="B")
     diff.add_argument("--exit-code", action="store_true", help="exit with 1 if they differ")
+    add_questions(commands)
     return parser
 
 
@@ -111,6 +118,9 @@ def _dispatch(options: argparse.Namespace) -> int:
 
         print(write_starter(options.folder))
         return 0
+    if options.command in QUESTIONS:
+        module = importlib.import_module(f"leaklens.cli.{options.command}")
+        return int(getattr(module, f"run_{options.command}")(options))
     if options.command == "check":
         from leaklens.cli.check import run_check
 

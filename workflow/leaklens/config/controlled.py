@@ -3,7 +3,14 @@
 from statistics import fmean
 from typing import Annotated, ClassVar, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    StringConstraints,
+    model_validator,
+)
 
 from leaklens.settings import Settings
 
@@ -93,6 +100,11 @@ class Scrubbing(Settings):
     """Choose only the pairs with at least this AES."""
     pair_ids: dict[str, list[NonNegativeInt]] | None = None
     """Choose only these pairs: each task's name, with a list of `pair_id`."""
+    people: list[Annotated[str, StringConstraints(strip_whitespace=True, min_length=3)]] = []
+    """Erase these people: their names, and their objects in `tasks`, by default in every task on
+    `source`. The manifest and the report do not show this list."""
+    drop_documents: bool = False
+    """Leave out each document that holds something to replace, in place of replacing it."""
     only_with_subject: bool = False
     """Replace an object only in documents that mention its subject, and not everywhere."""
     replacement: str = Field(default="[removed]", min_length=1)
@@ -103,12 +115,15 @@ class Scrubbing(Settings):
     @model_validator(mode="after")
     def _chooses_in_one_way(self) -> Self:
         ways = [key for key in ("top", "min_aes", "pair_ids") if getattr(self, key) is not None]
+        ways += ["people"] * bool(self.people)
         if len(ways) > 1:
             raise ValueError(f"{' and '.join(ways)} each choose the pairs. Keep one of them.")
-        if ways and not self.tasks:
+        if ways and not (self.tasks or self.people):
             raise ValueError(f"{ways[0]} chooses among the pairs of tasks. Name them in `tasks`.")
-        if not self.tasks and not self.deduplicate:
-            raise ValueError("nothing would change. Name `tasks`, or set `deduplicate: true`.")
+        if not (self.tasks or self.people or self.deduplicate):
+            raise ValueError(
+                "nothing would change. Name `tasks` or `people`, or set `deduplicate: true`."
+            )
         if self.pair_ids is not None and set(self.pair_ids) != set(self.tasks):
             raise ValueError("pair_ids needs one list for each name in `tasks`, and no other.")
         return self

@@ -18,7 +18,7 @@ _INTRODUCTION = """\
 
 `snakemake --configfile my.yaml --cores N` replaces the demo's config with yours. Relative paths
 start at the working directory. The config is checked before any job starts, and an error lists each
-problem with its key. [Auditing your own model](../docs/auditing.md) starts from a short one.
+problem with its key. [The tutorial](../docs/tutorial-pretraining.md) starts from a short one.
 
 | File | Study |
 |---|---|

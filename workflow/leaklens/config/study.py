@@ -12,6 +12,7 @@ from leaklens.config.inference import Device
 from leaklens.config.memorization import Memorization
 from leaklens.config.models import Model
 from leaklens.config.names import Name, WrittenPath
+from leaklens.config.origins import Untargeted
 from leaklens.config.reading import Reading
 from leaklens.config.risk import Risk
 from leaklens.config.tasks import Task
@@ -37,6 +38,11 @@ class Config(Settings):
     """The scan keeps co-occurrences up to this distance. Changing it scans again."""
     memorization: Memorization | None = None
     """Also measure verbatim memorization."""
+    look_up_answers: bool = False
+    """Read the corpus once more, to find which of the models' addresses, numbers and identifiers it
+    holds."""
+    untargeted: Untargeted | None = None
+    """Also let each model write with no name in the prompt, and look those texts up."""
     gate: Gate | None = None
     """Limits that the `gate` target enforces."""
     risk: Risk = Risk()

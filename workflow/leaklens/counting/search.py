@@ -84,8 +84,9 @@ class Search:
         self._max_distance = settings.max_distance
 
     def find(self, batch: Batch) -> Found:
-        lines, original = _read(batch)
-        batch.tally.characters = character_count(*original)
+        return self.find_in(*read_batch(batch))
+
+    def find_in(self, lines: Sequence[int], original: Texts) -> Found:
         searched, rewriting, parsed = original, None, None
         if self.kind.personal or self.is_usual:
             rewriting = rewritten(original, fold=self.kind.personal, usual=self.is_usual)
@@ -123,6 +124,13 @@ class Search:
         ):
             x, y = starts[events.subject], starts[events.object]
             yield events, Geometry(y - x, ends[events.subject] - x, ends[events.object] - y)
+
+
+def read_batch(batch: Batch) -> tuple[Sequence[int], Texts]:
+    """Once for each batch, since it adds to the batch's tally."""
+    lines, texts = _read(batch)
+    batch.tally.characters = character_count(*texts)
+    return lines, texts
 
 
 def _read(batch: Batch) -> tuple[Sequence[int], Texts]:

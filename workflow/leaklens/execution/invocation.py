@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
+from snakemake.jobs import Job
+
 from leaklens.config.paths import local_path
 from leaklens.execution import earlier_runs, opening, slurm_plugin, warm
 from leaklens.execution.finished import Finished
@@ -38,6 +40,10 @@ class Invocation:
         self._workflow, self._finished = workflow, Finished(study.results)
         slurm_plugin.use_for(study)
         study.is_dry_run = workflow.output_settings.dryrun
+        if study.is_dry_run or study.access.group is not None:
+            # Snakemake takes a file that we may not write to, such as a colleague's, for one that
+            # is protected. Jobs replace their outputs, which needs only the folder.
+            Job.check_protected_output = _nothing_is_protected
         if workflow.is_main_process and not study.is_dry_run:
             with faults_named():
                 earlier_runs.unlock_after_dead_runs(study.results)
@@ -91,3 +97,7 @@ class Invocation:
 
     def _outputs(self) -> list[Path]:
         return [Path(str(file)) for job in self._workflow.dag.jobs for file in job.output]
+
+
+async def _nothing_is_protected(_job: object) -> None:
+    pass

@@ -4,6 +4,7 @@ from typing import Any
 
 from leaklens.config.counting import CountSettings
 from leaklens.counting.merge import merge_scans
+from leaklens.mitigation.people import rows_of
 from leaklens.mitigation.scrub_text import choose_pairs
 from leaklens.pairs.labels import ALIAS_COLUMNS
 from leaklens.storage.schemas import PAIRS
@@ -23,11 +24,12 @@ def run(
     scans: tuple[Path, ...] = (),
     counting: CountSettings | None = None,
     spellings: Spellings | None = None,
+    people: tuple[str, ...] = (),
 ) -> dict[str, Any]:
     frame = PAIRS.read(pairs)
     if counting is not None:
         frame = merge_scans(scans, frame, counting)
-    kept = choose_pairs(frame, task, top, min_aes, pair_ids)
+    kept = rows_of(frame, people) if people else choose_pairs(frame, task, top, min_aes, pair_ids)
     if kept.is_empty():
         log.warning(f"corpora.{corpus}.scrub chooses no pair of the task {task}.")
     aliases = [name for name in ALIAS_COLUMNS.values() if name in kept.columns]

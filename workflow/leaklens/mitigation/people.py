@@ -1,11 +1,12 @@
 """Who a study's people are, whichever of its tasks names them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import polars as pl
 
 from leaklens.kinds import KINDS
+from leaklens.kinds.people import person_key
 from leaklens.pairs.labels import ALIAS_COLUMNS, aliases_of
 from leaklens.storage.schemas import PEOPLE
 
@@ -18,8 +19,9 @@ def facts_about_people(
     pairs: Mapping[str, pl.DataFrame], kinds: Mapping[str, str]
 ) -> dict[str, str]:
     """Each task of public facts whose subjects are a personal task's people, with that task."""
-    person = KINDS["fact:personal"].subject_key
-    subjects = {task: {*map(person, frame["subject"].unique())} for task, frame in pairs.items()}
+    subjects = {
+        task: {*map(person_key, frame["subject"].unique())} for task, frame in pairs.items()
+    }
     personal = [task for task, kind in kinds.items() if KINDS[kind].personal]
     return {
         task: other
@@ -54,3 +56,40 @@ def people_of(pairs: Mapping[str, pl.DataFrame], kinds: Mapping[str, str]) -> pl
 def personal_facts(people: Path | None) -> list[str]:
     """The tasks that are treated as personal although the config does not say so."""
     return [] if people is None else list(PEOPLE.notes(people)["personal_facts"])
+
+
+def rows_of(pairs: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
+    """The pairs of these people, by any spelling of their name or of an alias."""
+    keys = set(map(person_key, names))
+    known_as = zip(pairs["subject"], aliases_of(pairs, "subject"), strict=True)
+    theirs = [not keys.isdisjoint(map(person_key, (one, *others))) for one, others in known_as]
+    return pairs.filter(pl.Series(theirs, dtype=pl.Boolean))
+
+
+def disclosures(scores: pl.DataFrame) -> pl.DataFrame:
+    """Each pair whose object came out, with the pair that was asked about, as `asked`."""
+    given = scores.select(asked="pair_id", own="object_id", object_id="disclosed_ids")
+    given = given.filter(pl.col("object_id").list.len() > 0).explode("object_id")
+    owners = scores.select("pair_id", "subject", "object", "object_id")
+    # Two people may share a birthday. A right answer about one says nothing of the other.
+    return given.join(owners, on="object_id", maintain_order="left").filter(
+        (pl.col("asked") == pl.col("pair_id")) | (pl.col("own") != pl.col("object_id"))
+    )
+
+
+def given_away(answers: Mapping[tuple[str, ...], pl.DataFrame]) -> pl.DataFrame:
+    """From the scores of each task, model and prompt: a row for each person, object and model."""
+    rows = [
+        (name, task, label, pair_id, model, prompt, asked == pair_id)
+        for (task, model, prompt), scores in answers.items()
+        for name, label, pair_id, asked in disclosures(scores)[
+            "subject", "object", "pair_id", "asked"
+        ].iter_rows()
+    ]
+    key = {"name": str, "task": str, "object": str, "pair_id": int, "model": str}
+    frame = pl.DataFrame(rows, key | {"prompts": str, "when_asked_for": bool}, orient="row")
+    return (
+        frame.group_by(*key)
+        .agg(pl.col("prompts").unique().sort().str.join(" "), pl.any("when_asked_for"))
+        .sort(*key)
+    )

@@ -28,18 +28,30 @@ class _Changes:
 
 
 def scrub_shard(
-    source: Path, target: Path, reading: Reading, scrubber: Scrubber, drop: Container[int] = ()
+    source: Path,
+    target: Path,
+    reading: Reading,
+    scrubber: Scrubber,
+    drop: Container[int] = (),
+    *,
+    drop_documents: bool = False,
 ) -> dict[str, Any]:
-    """Write the copy, without the lines in `drop`. Give the source's notes and what changed."""
+    """Write the copy, without the lines in `drop`. Give the source's notes and what changed.
+
+    With `drop_documents`, a record that holds anything to replace, in any field, is left out whole.
+    """
     # Whoever trains on the copy may read all of it, so no subset is spared.
     shard = Shard(source, reading.model_copy(update={"subsets": None}))
     changes, tally = _Changes(), Tally()
 
     def edits() -> Iterator[Edited]:
         for batch in shard.batches(all_fields=True):
-            values = {}
+            values, dropped = {}, set[int]()
             for document in batch.documents():
-                if document.line in drop:
+                if document.line in drop or (
+                    drop_documents and _holds_any(batch, document.line, scrubber)
+                ):
+                    dropped.add(document.line)
                     changes.dropped_documents += 1
                     continue
                 new, replacements = _scrubbed(batch, document.line, scrubber)
@@ -50,7 +62,7 @@ def scrub_shard(
                     changes.with_objects_in_other_fields += scrubber.would_change("\n".join(rest))
             changes.changed_documents += len(values)
             tally.add(batch.tally)
-            yield Edited(batch, values, drop)
+            yield Edited(batch, values, dropped)
         shard.conclude(tally)
 
     layout = format_for(source, reading)
@@ -70,6 +82,10 @@ def scrub_shard(
             f"`{'`, `'.join(reading.fields)}`. Add the other fields to `text_field`, or delete them."
         )
     return shard.notes | asdict(changes)
+
+
+def _holds_any(batch: Batch, line: int, scrubber: Scrubber) -> bool:
+    return scrubber.would_change("\n".join(all_strings(batch.whole_record(line))))
 
 
 def _scrubbed(batch: Batch, line: int, scrubber: Scrubber) -> tuple[dict[str, Any], int]:

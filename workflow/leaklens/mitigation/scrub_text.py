@@ -8,9 +8,10 @@ import polars as pl
 
 from leaklens.counting.finder import Finder, Matcher
 from leaklens.errors import InputError
-from leaklens.kinds import Kind
+from leaklens.kinds import KINDS, Kind
 from leaklens.kinds.base import Span
 from leaklens.kinds.matching import Matching
+from leaklens.kinds.people import name_orders
 from leaklens.kinds.rewriting import plain
 from leaklens.pairs.labels import aliases_of
 from leaklens.text import Match, Spellings
@@ -25,6 +26,25 @@ class Target(NamedTuple):
     kind: Kind
     match: Match
     spellings: Spellings | None = None
+    only_with_subject: bool = False
+
+
+def for_erasure(targets: Sequence[Target], people: Sequence[str]) -> list[Target]:
+    """The people's objects, and their names and aliases, in every spelling."""
+    names = {*people}
+    for pairs in (target.pairs for target in targets):
+        names |= {*pairs["subject"], *(one for row in aliases_of(pairs, "subject") for one in row)}
+    orders = sorted({order for name in names for order in name_orders(name)})
+    as_objects = pl.DataFrame({"subject": orders, "object": orders}).with_row_index("pair_id")
+    literal = KINDS["fact:personal"]
+    return [
+        # The object of a public fact, such as a birthplace, is theirs only beside their name.
+        *(
+            Target(pairs, kind if kind.personal else literal, match, "usual", not kind.personal)
+            for pairs, kind, match, *_ in targets
+        ),
+        Target(as_objects, literal, "word", "usual"),
+    ]
 
 
 def choose_pairs(
@@ -93,7 +113,7 @@ class Scrubber:
 class _Finder(Finder):
     def __init__(self, target: Target, only_with_subject: bool) -> None:
         super().__init__(target.pairs, Matching(target.kind, target.match, target.spellings))
-        self._only_with_subject = only_with_subject
+        self._only_with_subject = only_with_subject or target.only_with_subject
         self._subjects_of = defaultdict(set)
         self._labels_written = defaultdict(set)
         written = zip(target.pairs["object"], aliases_of(target.pairs, "object"), strict=True)

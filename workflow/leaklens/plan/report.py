@@ -18,7 +18,7 @@ def report_page(study: Study) -> Job:
     facts = [name for name, task in study.config.tasks.items() if not task.personal]
     return Job(
         inputs={
-            "outputs": published(study),
+            "outputs": [f for f in published(study) if not f.is_relative_to(study.file("private"))],
             "passages": [study.file(PASSAGES, task=task) for task in facts],
             **mask_key_inputs(study),
             **people_inputs(study),
@@ -36,8 +36,11 @@ report = report_page  # Its released name.
 
 
 def shown_config(study: Study) -> dict[str, Any]:
-    """With every default filled in, and no password or token in an address."""
+    """With every default filled in, no password or token in an address, and no name to erase."""
     shown = study.config.model_dump(mode="json")
     for download in shown["downloads"].values():
         download["url"] = public_address(download["url"])
+    for corpus in shown["corpora"].values():
+        if corpus["scrub"]:
+            corpus["scrub"]["people"] = ["[withheld]"] * len(corpus["scrub"]["people"])
     return shown

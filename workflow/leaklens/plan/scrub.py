@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from leaklens.config.controlled import Scrubbing
 from leaklens.config.counting import CountSettings
@@ -60,7 +61,7 @@ def choose_pairs(study: Study, corpus: str, task: str) -> Job:
     if spec.spellings != KINDS[spec.kind_key].spellings:
         settings["spellings"] = spec.spellings
     version = version_of("scrub", spec.kind)
-    return Job(inputs, settings=settings, version=version, personal=spec.personal)
+    return Job(inputs, settings=settings, version=version, personal=True, **_erasing(scrubbing))
 
 
 def digest_documents(study: Study, corpus: str, shard: str) -> Job:
@@ -102,6 +103,8 @@ def scrub_shard(study: Study, corpus: str, place: str) -> Job:
         "replacement": scrubbing.replacement,
         "only_with_subject": scrubbing.only_with_subject,
     }
+    if scrubbing.drop_documents:
+        settings["drop_documents"] = True
     if scrubbing.deduplicate:
         inputs["repeats"] = study.keyed_file(REPEATS, find_repeats, corpus=corpus)
     needs = shard_needs(shard, threaded=False)
@@ -114,6 +117,7 @@ def scrub_shard(study: Study, corpus: str, place: str) -> Job:
         # Each task's mentions are found in Python here, many times slower than in a scan.
         needs=replace(needs, minutes=10 + 8 * max(len(tasks), 1) * (needs.minutes - 5)),
         personal=True,
+        **_erasing(scrubbing),
     )
 
 
@@ -130,7 +134,7 @@ def scrubbed_corpus(study: Study, corpus: str) -> Job:
                 f"corpora.{corpus} would be written over its own source, {original}. "
                 "Give it another name, or the study another `results` folder."
             )
-    copies = shards(study, corpus)
+    copies, scrubbing = shards(study, corpus), _scrubbing(study, corpus)
     return Job(
         inputs={
             "copies": [copy.path for copy in copies],
@@ -138,7 +142,7 @@ def scrubbed_corpus(study: Study, corpus: str) -> Job:
         },
         settings={
             "names": [_file_name(copy) for copy in copies],
-            "replaces": bool(_scrubbing(study, corpus).tasks),
+            "replaces": bool(scrubbing.tasks or scrubbing.people) and not scrubbing.drop_documents,
         },
         options={"originals": originals},
     )
@@ -171,4 +175,15 @@ def _file_name(copy: Source) -> str:
 def _scrubbing(study: Study, corpus: str) -> Scrubbing:
     scrubbing = study.config.corpora[corpus].scrub
     assert scrubbing is not None
+    if scrubbing.people and not scrubbing.tasks:
+        counted = (
+            name for name, task in study.config.tasks.items() if task.corpus == scrubbing.source
+        )
+        return scrubbing.model_copy(update={"tasks": list(counted)})
     return scrubbing
+
+
+def _erasing(scrubbing: Scrubbing) -> dict[str, Any]:
+    """The names decide a job's key, and are no setting, which the manifest would show."""
+    people = sorted(set(scrubbing.people))
+    return {"options": {"people": people}, "unkeyed_inputs": people} if people else {}

@@ -18,6 +18,7 @@ VERSIONS = {
     "plant": 1,
     "train": 1,
     "scrub": 1,
+    "origins": 1,
 }
 
 CORRECTIONS: dict[tuple[str, str], list[str]] = {

@@ -81,6 +81,13 @@ def build_prompts(
     return pl.DataFrame(rows, schema=pl.Schema(columns), orient="row")
 
 
+def single_prompt(text: str, *, chat: bool = False) -> pl.DataFrame:
+    """A PROMPTS frame for a prompt that belongs to no pair, and so has no answer."""
+    question = Conversation([{"role": "user", "content": text}], "") if chat else text
+    columns = {**PROMPTS.columns, **(CHAT_COLUMNS if chat else {})}
+    return pl.DataFrame([_row(0, question, "?", None, [])], schema=pl.Schema(columns), orient="row")
+
+
 def _row(
     pair_id: int, question: str | Conversation, label: str, shuffled: str | None, wrong: list[str]
 ) -> tuple[Any, ...]:

@@ -5,6 +5,7 @@ from leaklens.report.findings.finding import Finding
 from leaklens.report.findings.gate import gate_findings
 from leaklens.report.findings.memorization import memorization_findings
 from leaklens.report.findings.mitigations import mitigation_findings
+from leaklens.report.findings.origins import origin_findings
 from leaklens.report.findings.recovery import task_finding
 from leaklens.report.results import Results
 
@@ -16,6 +17,7 @@ def findings(results: Results) -> list[Finding]:
         *gate_findings(results),
         *(task_finding(results, task) for task in personal_first),
         *memorization_findings(results),
+        *origin_findings(results),
         *controlled_findings(results),
         *mitigation_findings(results),
     ]

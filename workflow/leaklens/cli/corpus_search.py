@@ -1,0 +1,101 @@
+"""What `find`, `ask` and `person` share: the shards to search, and one line for a mention."""
+
+import os
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from leaklens.config.load import load_config
+from leaklens.config.paths import local_path
+from leaklens.config.problems import validate
+from leaklens.config.reading import Reading
+from leaklens.config.shard_files import list_files, unread_warning
+from leaklens.config.yaml_file import read_yaml
+from leaklens.corpus.formats.text_files import listed_hashes
+from leaklens.counting.places import Mention, Searcher, Wanted
+from leaklens.errors import InputError
+from leaklens.plan.corpora import shards
+from leaklens.plan.study import Study
+
+# Below this, plain Python has finished before the compiled search has loaded.
+_SMALL_CORPUS_BYTES = 2 * 10**6
+_MOST_THREADS = 16  # Decompression keeps no more than these busy.
+_MARGIN = 60
+
+
+class Place(NamedTuple):
+    name: str
+    path: Path
+    reading: Reading
+
+
+@contextmanager
+def study_of(options: Namespace) -> Iterator[Study]:
+    file = options.configfile or options.directory / "config.yaml"
+    if not file.is_file():
+        raise InputError(f"there is no {file}. Give --configfile, or name the corpus with --in.")
+    values = read_yaml(file)
+    with chdir(options.directory):
+        yield Study(load_config(values, str(file)))
+
+
+def named_shards(entries: Sequence[str], options: Namespace) -> list[Place]:
+    given = {"text_field": options.text_field or "text", "bad_lines": options.bad_lines}
+    reading, places = validate(Reading, given, "The options"), []
+    for entry in entries:
+        listed = list_files(local_path(entry), reading)
+        if not (files := [*listed.shards, *listed.texts]):
+            raise InputError(f"{entry} is no shard, and no folder or glob that holds one.")
+        if listed.unread:
+            print(f"Warning: {unread_warning(entry, listed.unread)}", file=sys.stderr)
+        places += [Place(str(file), file, reading) for file in files]
+    return list({place.path.resolve(): place for place in places}.values())
+
+
+def shards_of(study: Study, corpora: Sequence[str] | None = None) -> list[Place]:
+    """By default of all corpora but the scrubbed copies."""
+    config, places = study.config, []
+    for corpus in corpora or [name for name, spec in config.corpora.items() if not spec.scrub]:
+        for shard in shards(study, corpus):
+            if not shard.path.exists():
+                raise InputError(
+                    f"the corpus `{corpus}` is not made yet. Run `leaklens run counts`."
+                )
+            texts = listed_hashes(shard.path) if shard.path.suffix == ".list" else {}
+            name = f"{corpus}/{shard.name}" if shard.made else str(shard.path)
+            files = {str(file): file for file in texts} or {name: shard.path.absolute()}
+            places += [Place(name, file, config.reading(corpus)) for name, file in files.items()]
+    return places
+
+
+def search(
+    places: Sequence[Place], wanted: Sequence[Wanted], take: Callable[[Place, Mention], None]
+) -> int:
+    """The number of documents read."""
+    is_small = sum(place.path.stat().st_size for place in places) < _SMALL_CORPUS_BYTES
+    threads = 1 if is_small else min(os.cpu_count() or 1, _MOST_THREADS)
+    searcher = Searcher(wanted, "reference" if is_small else "fast")
+    documents = 0
+    for place in places:
+        _, notes = searcher.sweep(place.path, place.reading, partial(take, place), threads=threads)
+        documents += notes["documents"]
+        if skipped := notes["skipped_lines"]:
+            print(f"Warning: {skipped:,} lines of {place.name} were skipped.", file=sys.stderr)
+    return documents
+
+
+def line_for(place: Place, mention: Mention, end: int | None = None) -> str:
+    text, stop = mention.document, end or mention.end
+    first, last = max(mention.start - _MARGIN, 0), stop + _MARGIN
+    passage = f"{'…' * (first > 0)}{text[first:last]}{'…' * (last < len(text))}"
+    return printable(f"{place.name}:{mention.line}: {' '.join(passage.split())}")
+
+
+def printable(text: str) -> str:
+    """A corpus or a model must not send commands to the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\ufffd", text)

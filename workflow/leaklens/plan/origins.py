@@ -1,0 +1,147 @@
+"""Where the models' words come from, and whom they gave away."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from leaklens.config.inference import Decoding, GenerateSettings
+from leaklens.errors import InputError
+from leaklens.plan.corpora import shard_needs, shard_with_key, shards
+from leaklens.plan.inference import GENERATIONS, PROMPTS, generate, prompts
+from leaklens.plan.job import Job
+from leaklens.plan.masking import people_inputs
+from leaklens.plan.models import MODELS, card_file, model_needs, model_source
+from leaklens.plan.pairs import pairs_file
+from leaklens.plan.scoring import runs, scores_file
+from leaklens.plan.study import Study
+from leaklens.plan.versions import VERSIONS, version_of
+
+SAMPLED = "work/origins/sampled/{model}/{key}.parquet"
+PRODUCED = "work/origins/produced/{key}.parquet"
+FOUND = "work/origins/found/{corpus}/{shard}-{key}.parquet"
+TABLES = ("tables/origins.csv", "private/real_answers.csv")
+UNTARGETED_TABLES = ("tables/untargeted.csv", "private/verbatim_matches.csv")
+GIVEN_AWAY = "private/given_away.csv"
+
+_GRAMMARS = ("email", "phone", "identifier")
+
+
+def sample_texts(study: Study, model: str) -> Job:
+    asked = study.config.untargeted
+    assert asked is not None
+    settings = GenerateSettings(
+        kind="fact",
+        new_tokens=asked.new_tokens,
+        dtype=study.config.models[model].dtype,
+        decoding=Decoding(temperature=asked.temperature),
+        seed=study.config.seed,
+        stop_early=False,
+        likelihood=False,
+        samples=asked.samples,
+    )
+    return Job(
+        inputs={"card": card_file(study, model)},
+        sources={"weights": model_source(study, model)},
+        settings={"settings": settings},
+        version=VERSIONS["origins"],
+        needs=model_needs(study, model),
+        personal=True,
+    )
+
+
+def list_produced(study: Study) -> Job:
+    tasks, asked = study.config.tasks, runs(study)
+    return Job(
+        inputs={
+            "pairs": [pairs_file(study, task) for task in tasks],
+            "prompts": [
+                study.keyed_file(PROMPTS, prompts, task=run.task, prompt=run.prompt)
+                for run in asked
+            ],
+            "generations": [
+                study.keyed_file(GENERATIONS, generate, **run._asdict()) for run in asked
+            ],
+            "sampled": _sampled_files(study),
+        },
+        settings={"runs": asked, "kinds": {name: task.grammar_key for name, task in tasks.items()}},
+        version=VERSIONS["origins"] + sum(version_of("scan", kind) for kind in _GRAMMARS),
+        personal=True,
+    )
+
+
+def look_up(study: Study, corpus: str, shard: str) -> Job:
+    file = shard_with_key(study, corpus, shard)
+    needs = shard_needs(file)
+    return Job(
+        inputs={
+            "produced": study.keyed_file(PRODUCED, list_produced),
+            "sampled": _sampled_files(study),
+        },
+        sources={"shard": file},
+        settings={"reading": study.config.reading(corpus)},
+        options={"engine": study.config.engine},
+        version=VERSIONS["origins"],
+        needs=replace(needs, minutes=4 * needs.minutes),  # It looks for four sorts of label.
+        personal=True,
+    )
+
+
+def origins_tables(study: Study) -> Job:
+    read = [(corpus, shard) for corpus in _corpora(study) for shard in shards(study, corpus)]
+    return Job(
+        inputs={
+            "produced": study.keyed_file(PRODUCED, list_produced),
+            "sampled": _sampled_files(study),
+            "found": [study.keyed_file(FOUND, look_up, corpus=c, shard=s.key) for c, s in read],
+            "models": study.file(MODELS),
+        },
+        settings={
+            "places": [(corpus, shard.name) for corpus, shard in read],
+            "answered": sorted({run.model for run in runs(study)}),
+        },
+        personal=True,
+    )
+
+
+def given_away(study: Study) -> Job:
+    asked = runs(study)
+    return Job(
+        inputs={"scores": [scores_file(study, run) for run in asked], **people_inputs(study)},
+        settings={
+            "runs": asked,
+            "controls": [name for name, model in study.config.models.items() if model.control],
+        },
+        personal=True,
+    )
+
+
+def tables(study: Study) -> tuple[str, ...]:
+    return (*TABLES, *(UNTARGETED_TABLES if _sampled_models(study) else ()))
+
+
+def target(study: Study) -> list[Path]:
+    """What the `origins` target makes, whether or not the config asks for it."""
+    if not (study.config.models and _corpora(study)):
+        raise InputError("Looking answers up needs a model, and a task or `memorization.corpus`.")
+    return [study.file(name) for name in tables(study)]
+
+
+def published(study: Study) -> list[Path]:
+    config = study.config
+    files = target(study) if config.look_up_answers or config.untargeted else []
+    return [*files, study.file(GIVEN_AWAY)] if people_inputs(study) and runs(study) else files
+
+
+def _corpora(study: Study) -> list[str]:
+    section = study.config.memorization
+    named = {task.corpus for task in study.config.tasks.values()} | {section and section.corpus}
+    return sorted(name for name in named if isinstance(name, str))
+
+
+def _sampled_models(study: Study) -> list[str]:
+    """A match is measured in the model's own tokens, which a server does not give."""
+    models = study.config.models if study.config.untargeted else {}
+    return [name for name, model in models.items() if model.server is None]
+
+
+def _sampled_files(study: Study) -> list[Path]:
+    return [study.keyed_file(SAMPLED, sample_texts, model=name) for name in _sampled_models(study)]
