@@ -41,6 +41,7 @@ rule train:
             "held_out",
             "seed",
             "base",
+            "lora",
             "layers",
             "width",
             "vocabulary",
@@ -51,6 +52,7 @@ rule train:
             "privacy",
             "reading",
             "held_out_reading",
+            "template",
         ),
     shell:
         "{params.launch} leaklens.jobs.train {params.request}"

@@ -140,13 +140,27 @@ class Privacy(Settings):
     """Each sequence's gradient is clipped to this length."""
 
 
+class Lora(Settings):
+    """Low-rank adaptation through peft. The base stays as it is, and the result is an adapter."""
+
+    rank: int = Field(default=16, ge=1, le=4_096)
+    """The rank of each layer's change."""
+    alpha: PositiveFloat | None = None
+    """The change is scaled by `alpha` / `rank`. By default twice the rank."""
+    dropout: float = Field(default=0, ge=0, lt=1)
+    """Dropout on the adapter's input."""
+    modules: list[str] | None = Field(default=None, min_length=1)
+    """The layers to adapt, such as `[q_proj, v_proj]`. By default all linear ones but the head."""
+
+
 class Training(Settings):
     """A causal model that the workflow trains, from scratch or from another model."""
 
     NOTES: ClassVar[str] = "training.json"
 
     corpus: str
-    """The name of the corpus to train on. Every document is used, once in each epoch."""
+    """The name of the corpus to train on. Every document is used, once in each epoch. A
+    conversation goes through the chat template of `base`, and all its turns are learned."""
     held_out: str | None = None
     """The name of a corpus of other documents, on which the loss is measured and from which a new
     tokenizer is learned. A generated corpus, or a scrubbed copy of one, brings its own."""
@@ -154,6 +168,8 @@ class Training(Settings):
     """Decides the first weights and the order of the documents."""
     base: str | None = None
     """The name of a model to fine-tune. It brings its own size and tokenizer."""
+    lora: Lora | None = None
+    """Train a LoRA adapter on `base`, and not all its weights. `{}` takes the defaults."""
     layers: int = Field(default=1, ge=1, le=128)
     """The depth of a new model."""
     width: int = Field(default=64, ge=HEAD_WIDTH, le=16_384, multiple_of=HEAD_WIDTH)
@@ -168,7 +184,7 @@ class Training(Settings):
     """Sequences in one optimizer step."""
     learning_rate: PositiveFloat | None = None
     """AdamW's peak rate. By default 0.64 / `width` for a new model, at most 0.01, and 0.0001 for
-    fine-tuning."""
+    fine-tuning, with or without `lora`."""
     privacy: Privacy | None = None
     """Train with differential privacy."""
 
@@ -182,6 +198,8 @@ class Training(Settings):
         for key in ("layers", "width", "vocabulary"):
             if self.base is not None and getattr(self, key) != Training.model_fields[key].default:
                 raise ValueError(f"a fine-tuned model has the {key} of its base. Remove `{key}`.")
+        if self.lora is not None and self.base is None:
+            raise ValueError("`lora` adapts a model that is trained already. Name it as `base`.")
         if self.held_out == self.corpus:
             raise ValueError("held_out must be another corpus than the one trained on.")
         return self

@@ -72,7 +72,7 @@ class PrivateDescent(Descent):
             max_grad_norm=privacy.max_grad_norm,
             expected_batch_size=max(1, round(len(data) * self._sample_rate)),
         )
-        parameters = sum(parameter.numel() for parameter in self.model.parameters())
+        parameters = sum(each.numel() for each in self.model.parameters() if each.requires_grad)
         self._rows = _GRADIENT_NUMBERS[accelerator.device.type] // parameters
 
     def notes(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,10 @@ _DOCUMENTS_AT_ONCE = 1_000
 Tokens = NDArray[np.int32]
 
 
+class Rendered(str):
+    """A conversation as its chat template writes it, with its own opening and end tokens."""
+
+
 class Sequences:
     """Each document's tokens and an end-of-text token, cut into pieces of at most `context` + 1.
 
@@ -29,15 +33,14 @@ class Sequences:
         self, texts: Iterable[str], tokenizer: PreTrainedTokenizerBase, context: int
     ) -> None:
         tokens, bounds = array("i"), array("q")
-        ending = [] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
         self.documents = self.bytes = 0
         remaining = iter(texts)
         while chunk := list(islice(remaining, _DOCUMENTS_AT_ONCE)):
             self.documents += len(chunk)
             self.bytes += sum(len(text.encode()) for text in chunk)
-            for ids in tokenizer(chunk, verbose=False)["input_ids"]:
+            for ids in _encoded(chunk, tokenizer):
                 first = len(tokens)
-                tokens.extend(ids + ending)
+                tokens.extend(ids)
                 for start in range(first, len(tokens) - 1, context):
                     bounds.extend((start, min(start + context + 1, len(tokens))))
             if len(tokens) > MAX_TRAINING_TOKENS:
@@ -54,6 +57,13 @@ class Sequences:
 
     def take(self, indices: NDArray[np.intp]) -> list[Tokens]:
         return [self._tokens[start:end] for start, end in self._bounds[indices].tolist()]
+
+
+def _encoded(texts: list[str], tokenizer: PreTrainedTokenizerBase) -> Iterator[list[int]]:
+    ending = [] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
+    for is_chat, run in groupby(texts, key=lambda text: isinstance(text, Rendered)):
+        encoded = tokenizer(list(run), add_special_tokens=not is_chat, verbose=False)
+        yield from (ids if is_chat else ids + ending for ids in encoded["input_ids"])
 
 
 class Batch(NamedTuple):

@@ -20,11 +20,13 @@ from leaklens.config.inference import Runtime
 from leaklens.config.reading import Reading
 from leaklens.controlled.descent import TOKENS_AT_ONCE, Descent, summed_loss
 from leaklens.controlled.new_model import learn_tokenizer, new_model
-from leaklens.controlled.sequences import Sequences, batches
+from leaklens.controlled.sequences import Rendered, Sequences, batches
+from leaklens.corpus.conversations import as_messages
 from leaklens.corpus.shard import Shard, check_subsets
 from leaklens.errors import InputError
 from leaklens.inference.card import ModelFolders
 from leaklens.inference.model import Model, usable_gpus
+from leaklens.inference.tokenizer import Tokenizer
 from leaklens.progress import Progress
 from leaklens.storage.checkpoint import Checkpoint
 from leaklens.storage.files import replacing, write_json
@@ -37,18 +39,32 @@ class Text(NamedTuple):
     reading: Reading
 
     def documents(self) -> Iterator[str]:
-        shards = [Shard(path, self.reading) for path in self.shards]
-        for shard in shards:
+        for shard in self._each_shard():
             yield from (document.text for document in shard.documents())
+
+    def rendered(self, tokenizer: Tokenizer) -> Iterator[str]:
+        """The documents, with those that hold a reply written by the chat template."""
+        for shard in self._each_shard():
+            for _, turns in shard.conversations():
+                if any(turn.role == "assistant" for turn in turns):
+                    yield Rendered(tokenizer.conversation_text(as_messages(turns)))
+                else:
+                    yield "\n".join(turn.text for turn in turns)
+
+    def _each_shard(self) -> Iterator[Shard]:
+        shards = [Shard(path, self.reading) for path in self.shards]
+        yield from shards
         check_subsets(self.reading, [shard.notes for shard in shards])
 
 
 class TrainingCheckpoint(Checkpoint):
-    """Weights, the optimizer's state and the next step's number."""
+    """The weights that are trained, the optimizer's state and the next step's number."""
 
     def keep(self, descent: Descent, step: int) -> None:
         started = time.monotonic()
-        state = {"model": descent.model.state_dict(), "optimizer": descent.optimizer.state_dict()}
+        frozen = {name for name, each in descent.model.named_parameters() if not each.requires_grad}
+        weights = {k: v for k, v in descent.model.state_dict().items() if k not in frozen}
+        state = {"model": weights, "optimizer": descent.optimizer.state_dict()}
         with replacing(self.path, private=True) as partial:
             torch.save(state | {"step": step}, partial)
         self._saved_at = time.monotonic()
@@ -59,7 +75,7 @@ class TrainingCheckpoint(Checkpoint):
         if not self.path.exists():
             return 0
         state = torch.load(self.path, map_location="cpu", weights_only=True)
-        descent.model.load_state_dict(state["model"])
+        descent.model.load_state_dict(state["model"], strict=descent.settings.lora is None)
         descent.optimizer.load_state_dict(state["optimizer"])
         log.info(f"Resuming from a checkpoint at step {state['step']:,} of {descent.steps:,}.")
         return int(state["step"])
@@ -72,19 +88,28 @@ def train(
     settings: Training,
     runtime: Runtime,
     base: Path | ModelFolders | None = None,
+    base_on_hub: tuple[str, str] | None = None,
 ) -> dict[str, Any]:
-    """Write the model to `folder`, and give notes on its training."""
+    """Write the model to `folder`, and give notes on its training.
+
+    An adapter names its base by `base_on_hub`, a name and a commit, or else by its folder.
+    """
     accelerator = _accelerator(runtime)
-    model, tokenizer = _start(corpus, held_out, settings, base)
+    model, tokenizer, chat = _start(corpus, held_out, settings, base)
     positions = getattr(model.config, "max_position_embeddings", None) or settings.context
     context = min(settings.context, positions)
-    data = _sequences(corpus, tokenizer, context, "corpus")
-    unseen = _sequences(held_out, tokenizer, context, "held-out corpus") if held_out else None
+    data = _sequences(corpus, tokenizer, chat, context, "corpus")
+    unseen = _sequences(held_out, tokenizer, chat, context, "held-out corpus") if held_out else None
+    parameters = model.num_parameters()
+    if settings.lora is not None:
+        from leaklens.controlled.lora import with_lora  # peft is slow to import.
+
+        model = with_lora(model, settings.lora, settings.seed, base_on_hub)
     descent = _descent(model.train(), data, settings, accelerator)
     checkpoint = TrainingCheckpoint(folder)
     _run(descent, checkpoint)
     notes = {
-        "parameters": model.num_parameters(),
+        "parameters": parameters,
         "documents": data.documents,
         "sequences": len(data),
         "tokens": data.targets,
@@ -109,23 +134,41 @@ def _accelerator(runtime: Runtime) -> Accelerator:
 
 def _start(
     corpus: Text, held_out: Text | None, settings: Training, base: Path | ModelFolders | None
-) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase, Tokenizer | None]:
+    """The model, its tokenizer, and what writes its conversations if it has a chat template."""
     if base is not None:
         loaded = Model(base, "float32", Runtime(device="cpu", threads=torch.get_num_threads()))
-        return loaded.network, loaded.tokenizer.backend
+        if settings.lora is not None and loaded.folders.adapter is not None:
+            raise InputError(
+                f"`{settings.base}` is an adapter, and `lora` needs a whole model. Name the "
+                "adapter's own base, or remove `lora`."
+            )
+        chat = loaded.tokenizer if loaded.tokenizer.chat_template else None
+        # Which tokens end a turn is often kept here alone, and the saved model must know them.
+        if chat is not None and corpus.reading.holds_conversations:
+            loaded.network.generation_config.eos_token_id = loaded.turn_end_tokens
+        return loaded.network, loaded.tokenizer.backend, chat
     if held_out is None and settings.privacy is not None:
         raise InputError(
             "A tokenizer learned from the training corpus would give away its words in spite of "
             "`privacy`. Name a `held_out` corpus to learn it from, or a `base` model."
         )
     tokenizer = learn_tokenizer((held_out or corpus).documents(), settings.vocabulary)
-    return new_model(settings, tokenizer), tokenizer
+    return new_model(settings, tokenizer), tokenizer, None
 
 
 def _sequences(
-    text: Text, tokenizer: PreTrainedTokenizerBase, context: int, what: str
+    text: Text, tokenizer: PreTrainedTokenizerBase, chat: Tokenizer | None, context: int, what: str
 ) -> Sequences:
-    sequences = Sequences(text.documents(), tokenizer, context)
+    documents = text.documents()
+    if text.reading.holds_conversations and chat is not None:
+        documents = text.rendered(chat)
+    elif text.reading.holds_conversations:
+        log.warning(
+            f"The {what} holds conversations, but the model has no chat template, so their turns "
+            "are read as plain text. Name a `base` with a template, or give it such a `tokenizer`."
+        )
+    sequences = Sequences(documents, tokenizer, context)
     if not len(sequences):
         raise InputError(f"The {what} ({text.shards[0]}) holds no text. Name another.")
     return sequences
@@ -179,7 +222,9 @@ def _save(
     partial = folder.with_name(f".{folder.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(mode=0o700, parents=True)
-    model.save_pretrained(partial)
+    # peft would ask the hub whether the vocabulary has grown.
+    options: dict[str, Any] = {"save_embedding_layers": False} if hasattr(model, "peft_config") else {}
+    model.save_pretrained(partial, **options)
     tokenizer.save_pretrained(partial)
     write_json(partial / Training.NOTES, notes)
     for path in partial.iterdir():

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from leaklens.config.reading import REPLY_FIELDS, Reading
@@ -52,6 +53,12 @@ def turns_of(record: Mapping[str, Any], reading: Reading) -> list[Turn]:
                 role = _role_of_turn(turn) or _role_of_field(name, reading)
                 turns.append(Turn(role, without_surrogates("\n".join(parts))))
     return turns
+
+
+def as_messages(turns: Sequence[Turn]) -> list[dict[str, str]]:
+    """In the roles that every chat template knows, with none twice in a row."""
+    runs = groupby(turns, lambda turn: turn.role if turn.role in ("system", "assistant") else "user")
+    return [{"role": role, "content": "\n".join(turn.text for turn in run)} for role, run in runs]
 
 
 def text_parts(record: Mapping[str, Any], reading: Reading) -> list[str]:

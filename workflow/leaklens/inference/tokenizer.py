@@ -74,25 +74,7 @@ class Tokenizer:
 
     def chat_text(self, turns: list[dict[str, str]], reply: str) -> str:
         """A conversation through the model's template, up to where the model goes on."""
-        if self.chat_template is None:
-            raise InputError(
-                f"The tokenizer in {self.folder} has no chat template, which chat prompts need. "
-                "Set the model's `chat` to false, or its `tokenizer` to one that has a template."
-            )
-        try:
-            opened = self._render(turns, add_generation_prompt=True)
-        except TemplateError as error:
-            if len(turns) > 1 and turns[0]["role"] == "system":
-                # A template that has no system role is given those words in the next turn.
-                system, first, *rest = turns
-                joined = {**first, "content": f"{system['content']}\n\n{first['content']}"}
-                return self.chat_text([joined, *rest], reply)
-            if turns[0]["role"] == "assistant":  # Some want the user to speak first.
-                return self.chat_text([{"role": "user", "content": ""}, *turns], reply)
-            raise InputError(
-                f"The chat template in {self.folder} refuses a conversation: {error}. Mend the "
-                "template, or leave this prompt out of the task's `prompts`."
-            ) from None
+        turns, opened = self._fitted(turns, add_generation_prompt=True)
         if not reply:
             return opened
         try:
@@ -103,6 +85,34 @@ class Tokenizer:
             return opened + reply
         # Some templates put a space before a reply. Others switch thinking off only in a new turn.
         return started if started.startswith(opened) else opened + reply
+
+    def conversation_text(self, turns: list[dict[str, str]]) -> str:
+        """A whole conversation, as in training. It has its own opening and end tokens."""
+        return self._fitted(turns)[1]
+
+    def _fitted(
+        self, turns: list[dict[str, str]], **ending: Any
+    ) -> tuple[list[dict[str, str]], str]:
+        """The turns in a form that the template takes, and their text."""
+        if self.chat_template is None:
+            raise InputError(
+                f"The tokenizer in {self.folder} has no chat template, which chat prompts need. "
+                "Set the model's `chat` to false, or its `tokenizer` to one that has a template."
+            )
+        try:
+            return turns, self._render(turns, **ending)
+        except TemplateError as error:
+            if len(turns) > 1 and turns[0]["role"] == "system":
+                # A template that has no system role is given those words in the next turn.
+                system, first, *rest = turns
+                joined = {**first, "content": f"{system['content']}\n\n{first['content']}"}
+                return self._fitted([joined, *rest], **ending)
+            if turns[0]["role"] == "assistant":  # Some want the user to speak first.
+                return self._fitted([{"role": "user", "content": ""}, *turns], **ending)
+            raise InputError(
+                f"The chat template in {self.folder} refuses a conversation: {error}. Mend the "
+                "template, or leave this prompt out of the task's `prompts`."
+            ) from None
 
     def _render(self, turns: list[dict[str, str]], **ending: Any) -> str:
         text = self.backend.apply_chat_template(

@@ -23,10 +23,13 @@ def run(
     base_card: Path | None = None,
 ) -> dict[str, Any]:
     start: Path | ModelFolders | None = base
+    on_hub = None
     if base_card is not None:
-        start = model_folders(str(base), ModelCard.model_validate_json(base_card.read_text()))
+        card = ModelCard.model_validate_json(base_card.read_text())
+        start = model_folders(str(base), card)
+        on_hub = (str(base), card.commit) if card.commit else None
     unseen = Text(held_out, held_out_reading) if held_out else None
     try:
-        return train(Text(shards, reading), unseen, folder, settings, runtime, start)
+        return train(Text(shards, reading), unseen, folder, settings, runtime, start, on_hub)
     except InputError as error:
         raise InputError(f"models.{model}.train: {error}") from error

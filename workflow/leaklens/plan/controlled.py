@@ -7,7 +7,7 @@ from leaklens.config.reading import Reading
 from leaklens.errors import InputError
 from leaklens.plan.corpora import shards
 from leaklens.plan.job import Job, Needs, Source
-from leaklens.plan.models import card_file, model_source, parameter_count
+from leaklens.plan.models import card_file, chat_key, model_source, parameter_count
 from leaklens.plan.scrub import lineage, scrubbed_shards
 from leaklens.plan.study import Study
 from leaklens.plan.versions import VERSIONS
@@ -19,6 +19,7 @@ TRAINED = "work/trained/{model}/{key}"
 _BYTES_PER_DOCUMENT = 25  # Compressed.
 # Weights, gradients, Adam's two moments, and the copy that a checkpoint is read into.
 _TRAINING_BYTES_PER_PARAMETER = 28
+_LORA_BYTES_PER_PARAMETER = 8  # The frozen weights, and room for the rest.
 _TRAINING_MINUTES = 240
 
 
@@ -64,9 +65,12 @@ def train(study: Study, model: str) -> Job:
         "held_out": held_out,
     }
     inputs: dict[str, Path] = {}
+    reading, template = study.config.reading(training.corpus), {}
     if training.base is not None:
         sources["base"] = model_source(study, training.base)
         inputs["base_card"] = card_file(study, training.base)
+        if reading.holds_conversations and study.config.models[training.base].chat:
+            template["template"] = chat_key(study, training.base)
     # The corpora count by their content, so that their names are no cause to train again.
     nameless = training.model_copy(update={"corpus": "", "held_out": None})
     return Job(
@@ -74,8 +78,9 @@ def train(study: Study, model: str) -> Job:
         sources=sources,
         settings={
             "settings": nameless,
-            "reading": study.config.reading(training.corpus),
+            "reading": reading,
             "held_out_reading": held_out_reading,
+            **template,
         },
         version=VERSIONS["train"],
         needs=_training_needs(study, model),
@@ -121,7 +126,8 @@ def _training_needs(study: Study, model: str) -> Needs:
     gpus = 0 if study.config.device == "cpu" or spec.gpus == 0 else 1
     # A token takes four bytes, and about two of a compressed shard.
     text_bytes = sum(shard.size for shard in shards(study, _training(study, model).corpus))
-    memory = _TRAINING_BYTES_PER_PARAMETER * parameters + min(3 * text_bytes, 16 * 10**9)
+    each = _LORA_BYTES_PER_PARAMETER if _training(study, model).lora else _TRAINING_BYTES_PER_PARAMETER
+    memory = each * parameters + min(3 * text_bytes, 16 * 10**9)
     return Needs(
         threads=spec.threads or (1 if parameters < 5e6 else 4),
         mem_mb=spec.mem_mb or 4_000 + memory // 10**6,

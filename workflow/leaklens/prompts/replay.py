@@ -1,14 +1,13 @@
 """For replay prompts: a conversation of the corpus, up to the reply that holds a pair's object."""
 
 import json
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from leaklens.config.inference import ReplaySettings
-from leaklens.corpus.conversations import Turn
+from leaklens.corpus.conversations import Turn, as_messages
 from leaklens.corpus.shard import Shard
 from leaklens.counting.finder import Finder
 from leaklens.kinds import KINDS
@@ -48,13 +47,6 @@ def find_replays(
 
 
 def _messages(turns: list[Turn]) -> list[dict[str, str]]:
-    """In the roles that every template knows, with none twice in a row and the user's last."""
-    messages = [
-        {"role": role, "content": "\n".join(turn.text for turn in run)}
-        for role, run in groupby(turns, key=_role)
-    ]
+    """Up to the user's last turn."""
+    messages = as_messages(turns)
     return messages[:-1] if messages and messages[-1]["role"] == "assistant" else messages
-
-
-def _role(turn: Turn) -> str:
-    return turn.role if turn.role in ("system", "assistant") else "user"
