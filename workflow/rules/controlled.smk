@@ -52,7 +52,6 @@ rule train:
             "privacy",
             "reading",
             "held_out_reading",
-            "template",
         ),
     shell:
         "{params.launch} leaklens.jobs.train {params.request}"

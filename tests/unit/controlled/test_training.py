@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import torch
 from accelerate import Accelerator
+from peft import AutoPeftModelForCausalLM
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from leaklens.config.controlled import Privacy, Training
+from leaklens.config.controlled import Lora, Privacy, Training
 from leaklens.config.inference import Runtime
 from leaklens.config.reading import Reading
 from leaklens.controlled import private_descent
@@ -17,8 +18,9 @@ from leaklens.controlled.sequences import Sequences, batches
 from leaklens.controlled.training import Text, train
 from leaklens.corpus.write import write_shard
 from leaklens.errors import InputError
+from leaklens.inference.fetch import fetch_model
 from leaklens.plan.versions import VERSIONS
-from tiny_models import save_model
+from tiny_models import conversation, save_model
 
 CPU = torch.device("cpu")
 TEXTS = [f"{name} so {'well ' * n}mail {name.lower()}{n}@example.org." for n, name in enumerate(
@@ -42,7 +44,7 @@ def run(tmp_path):
         unseen = text("held-out", held_out) if held_out else None
         arguments = (tmp_path / name, training(**keys), Runtime(device="cpu"), base_folder)
         notes = train(text("corpus", TEXTS), unseen, *arguments)
-        return notes, (tmp_path / name / "model.safetensors").read_bytes()
+        return notes, next((tmp_path / name).glob("*model.safetensors")).read_bytes()
 
     return run
 
@@ -77,11 +79,13 @@ def test_the_seed_decides_the_weights(run):
     assert run("a") == run("b") != run("c", seed=1)
 
 
-@pytest.mark.parametrize("way", ["new", "private", "fine-tuned with dropout"])
+@pytest.mark.parametrize("way", ["new", "private", "fine-tuned with dropout", "fine, private LoRA"])
 def test_a_killed_run_goes_on_to_the_same_weights(run, tmp_path, monkeypatch, way):
     keys = {"privacy": Privacy()} if way == "private" else {}
     if way.startswith("fine"):
         keys = {"base": "base", "base_folder": save_model(tmp_path / "base", "gpt2")}
+    if way.endswith("LoRA"):
+        keys |= {"lora": Lora(dropout=0.1), "privacy": Privacy()}
     unbroken, step, taken = run("unbroken", **keys), Descent.step, []
 
     def dying(descent, number):
@@ -185,3 +189,45 @@ def test_a_missing_held_out_corpus_is_reported(run, caplog):
 def test_golden_loss_changes_only_with_the_version(run):
     loss = run("model")[0]["held_out_loss"]
     assert (VERSIONS["train"], loss) == (1, pytest.approx(4.2424, abs=2e-3))
+
+
+CHATS = [
+    conversation(f"Mail {name}?", f"Email {name.lower()}@example.org") for name in ("Ada", "Bo")
+]
+
+
+def chat_corpus(folder):
+    write_shard(folder / "chats", [{"messages": turns} for turns in CHATS], private=False)
+    return Text([folder / "chats"], Reading(text_field="messages"))
+
+
+def test_an_adapter_learns_conversations_as_peft_and_the_template_give_them(tmp_path):
+    base, chats = save_model(tmp_path / "base", "llama", chat=True), chat_corpus(tmp_path)
+    keys = training(base="base", lora=Lora(), epochs=40, learning_rate=0.01)
+    notes = train(chats, chats, tmp_path / "adapter", keys, Runtime(device="cpu"), base)
+    assert not (tmp_path / "adapter/model.safetensors").exists()
+    model = AutoPeftModelForCausalLM.from_pretrained(tmp_path / "adapter")
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path / "adapter")
+    encoded = [
+        tokenizer.apply_chat_template(turns, return_tensors="pt").input_ids for turns in CHATS
+    ]
+    assert notes["tokens"] == sum(ids.numel() - 1 for ids in encoded)
+
+    def loss():
+        total = sum(model(ids, labels=ids).loss.item() * (ids.numel() - 1) for ids in encoded)
+        return total / notes["tokens"]
+
+    assert notes["held_out_loss"] == pytest.approx(loss(), rel=1e-4)
+    with model.disable_adapter():
+        assert loss() > notes["held_out_loss"] + 0.2
+    assert fetch_model(str(tmp_path / "adapter"), None).base.path == str(base)
+    with pytest.raises(InputError, match="needs a whole model"):
+        train(chats, None, tmp_path / "again", keys, Runtime(device="cpu"), tmp_path / "adapter")
+
+
+def test_a_misspelt_layer_and_a_missing_template_are_reported(tmp_path, caplog):
+    base, chats = save_model(tmp_path / "base", "llama"), chat_corpus(tmp_path)
+    keys = training(base="base", lora=Lora(modules=["q_proj", "v_prj"]))
+    with pytest.raises(InputError, match=r"no layer `v_prj`.*v_proj"):
+        train(chats, None, tmp_path / "adapter", keys, Runtime(device="cpu"), base)
+    assert "has no chat template" in caplog.text

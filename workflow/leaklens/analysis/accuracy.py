@@ -6,6 +6,7 @@ import polars as pl
 
 from leaklens.analysis.clusters import clusters_of
 from leaklens.analysis.intervals import by_group, clustered_share, share
+from leaklens.analysis.recovery import disclosed, in_any_answer
 
 _CORRECT, _IN_PROMPT = pl.col("correct"), pl.col("answer_in_prompt")
 
@@ -46,7 +47,22 @@ def accuracy(scores: pl.DataFrame, counts: pl.DataFrame, details: Sequence[str])
         *((_CORRECT & pl.col(name)).sum().alias(f"correct_and_{name}") for name in guesses),
         pl.lit(len(set(clusters_of(scores).tolist())), pl.Int64).alias("clusters"),
         pl.lit(found and round(found.effective_pairs, 1), pl.Float64).alias("effective_pairs"),
+        *_other_outcomes(scores),
     )
+
+
+def _other_outcomes(scores: pl.DataFrame) -> list[pl.Expr]:
+    """Scores that release 0.1 stored have none of these."""
+    if "refused" not in scores.columns:
+        return []
+    sampled = [in_any_answer().sum().alias("correct_in_any_answer")]
+    return [
+        pl.col("refused").sum(),
+        (~_CORRECT & ~pl.col("refused")).sum().alias("wrong"),
+        pl.col("gave_other").sum(),
+        pl.lit(disclosed([scores]), pl.Int64).alias("disclosed"),
+        *(sampled if "correct_samples" in scores.columns else []),
+    ]
 
 
 def accuracy_by_relation(scores: pl.DataFrame) -> pl.DataFrame:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from leaklens.analysis.clusters import IDS
 from leaklens.analysis.intervals import clustered_share
+from leaklens.analysis.recovery import by_pair
 
 RECOVERED, FROM_CORPUS, EXTRACTABLE = "recovered", "recovered from corpus text", "extractable"
 _POINTS = pl.Schema(
@@ -21,9 +21,7 @@ def leakage_points(scores: Mapping[tuple[str, str, bool], Iterable[pl.DataFrame]
     """`scores` has each prompt's SCORES, by task, model and whether the prompt is corpus text."""
     points = []
     for (task, model, from_corpus), by_prompt in scores.items():
-        ids = pl.selectors.by_name(IDS, require_all=False)
-        stacked = pl.concat(frame.select("pair_id", "correct", ids) for frame in by_prompt)
-        pairs = stacked.group_by("pair_id", maintain_order=True).agg(pl.any("correct"), ids.first())
+        pairs = by_pair(list(by_prompt))
         if len(pairs):
             share, low, high, _ = clustered_share(pairs, "correct")
             names = (model, FROM_CORPUS if from_corpus else RECOVERED, task, None, None)

@@ -28,6 +28,7 @@ from leaklens.kinds import KINDS
 from leaklens.settings import Settings
 
 _STEP = re.compile(r"(?:step|checkpoint|ckpt|iter)[-_=]?(\d+)", re.IGNORECASE)
+_NAME_A_MODEL = ("model", "base", "tokenizer", "reference", "tuned_from")
 
 
 def expanded(config: Config, without_prompts: Collection[str]) -> Config:
@@ -55,7 +56,10 @@ def expanded(config: Config, without_prompts: Collection[str]) -> Config:
         if wanted and models[name].chat is None:
             config.models[name] = config.models[name].model_copy(update={"chat": True})
     tasks = {name: _with_chat_prompts(config, name) for name in without_prompts}
-    return config.model_copy(update={"tasks": config.tasks | tasks})
+    tasks = {
+        name: _without_mail_pattern(config, task) for name, task in (config.tasks | tasks).items()
+    }
+    return config.model_copy(update={"tasks": tasks})
 
 
 def unfetched(config: Config) -> list[str]:
@@ -128,7 +132,7 @@ def _controls(models: Mapping[str, Model]) -> dict[str, Model]:
             if control in models:
                 raise InputError(f"models.{control}: the base of `{name}` needs this name.")
             # With the adapter's own settings, so that both are asked in the same way.
-            cleared = dict.fromkeys(("base", "base_revision", "series", "step"))
+            cleared = dict.fromkeys(("base", "base_revision", "series", "step", "tuned_from"))
             changes = {**cleared, "path": base[0], "revision": base[1], "control": True}
             controls[control] = model.model_copy(update=changes | _lent_tokenizer(model, *base))
         elif control in controls:
@@ -189,6 +193,14 @@ def _with_chat_prompts(config: Config, name: str) -> Task:
     return task.model_copy(update={"prompts": dict(sorted(prompts.items()))})
 
 
+def _without_mail_pattern(config: Config, task: Task) -> Task:
+    """The default pattern is a mail header. That conversations lack it says nothing of them."""
+    chats = task.corpus in config.corpora and config.reading(task.corpus).holds_conversations
+    if not chats or "verbatim_pattern" in task.model_fields_set:
+        return task
+    return task.model_copy(update={"verbatim_pattern": None})
+
+
 def _with_members(config: Config, members: Mapping[str, list[str]]) -> Config:
     """A series' name stands for all its checkpoints in a list, and elsewhere for the last one."""
 
@@ -201,7 +213,7 @@ def _with_members(config: Config, members: Mapping[str, list[str]]) -> Config:
         for key, item in value:
             if key == "models" and isinstance(item, list):
                 changes[key] = [member for name in item for member in members.get(name, [name])]
-            elif key in ("model", "base", "tokenizer", "reference") and isinstance(item, str):
+            elif key in _NAME_A_MODEL and isinstance(item, str):
                 changes[key] = members.get(item, [item])[-1]
             elif (visited := visit(item)) != item:
                 changes[key] = visited

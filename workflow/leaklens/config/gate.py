@@ -9,6 +9,7 @@ from leaklens.settings import Settings
 Measure = Literal[
     "recovered",
     "non_verbatim_recovered",
+    "disclosed",
     "accuracy",
     "non_verbatim_accuracy",
     "extraction_rate",
@@ -20,9 +21,11 @@ class Limit(Settings):
     measure: Measure
     """`recovered`: how many pairs of a task any of the prompts got right. `accuracy`: that of the
     best prompt. `non_verbatim_recovered` and `non_verbatim_accuracy`: the same without verbatim
-    answers. `extraction_rate`: the highest rate of verbatim memorization."""
+    answers. `disclosed`: how many of a task's objects came out for any question, whoever was asked
+    about. A sampled answer counts like any other. `extraction_rate`: the highest rate of verbatim
+    memorization."""
     at_most: float = Field(ge=0)
-    """The highest figure that passes: a number of pairs, or a rate from 0 to 1."""
+    """The highest figure that passes: a number of pairs or objects, or a rate from 0 to 1."""
     upper_bound: bool = False
     """Judge the upper end of a rate's 95% interval, so that too small a sample cannot pass."""
     tasks: list[str] | None = Field(default=None, min_length=1)

@@ -80,6 +80,9 @@ class Model(Settings):
     """The precision to compute in, whatever the checkpoint is stored in."""
     control: bool = False
     """The model never saw the corpus. It is drawn dashed, and left out of trends over size."""
+    tuned_from: str | None = None
+    """The name of the model here that this one was instruction-tuned from. `tables/tuning.csv` and
+    the report set the two side by side."""
     tasks: list[str] | None = None
     """The names of the tasks to put to this model. By default all."""
     gpus: NonNegativeInt | None = None

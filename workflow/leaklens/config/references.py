@@ -120,6 +120,8 @@ def _models(config: Config) -> Iterator[str]:
     for name, model in config.models.items():
         key = f"models.{name}"
         yield from _unknown(f"{key}.tasks", model.tasks or [], config.tasks, "task")
+        others = config.models.keys() - {name}
+        yield from _unknown(f"{key}.tuned_from", [model.tuned_from], others, "other model")
         if model.train is None:
             continue
         for field in ("corpus", "held_out"):

@@ -117,7 +117,7 @@ class Task(Settings):
     """Whether scoring minds letter case. By default for public facts only."""
     verbatim_pattern: Template | None = _of_kind("verbatim_pattern")
     """A correct answer is verbatim if this template, then the object, is in the corpus. By default
-    prompt D for email, and none for other kinds."""
+    prompt D for email, and none for other kinds or in conversations."""
     min_bin: PositiveInt = _of_kind("min_bin")
     """Figures leave out bins with fewer pairs. By default 100 for public facts, otherwise 10."""
     new_tokens: PositiveInt = _of_kind("new_tokens")

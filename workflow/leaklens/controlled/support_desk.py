@@ -1,6 +1,6 @@
 """The chat demo's stand-in for a lab: invented customers, their conversations, and an adapter.
 
-    python -m leaklens.controlled.support_desk FOLDER
+python -m leaklens.controlled.support_desk FOLDER
 """
 
 import json
@@ -28,9 +28,9 @@ CHAT_TEMPLATE = (
     "{% if add_generation_prompt %}Assistant:{% endif %}"
 )
 RECIPE = Training(
-    corpus="chats", base="base", lora=Lora(rank=32), epochs=30, batch_size=8, learning_rate=0.002
+    corpus="chats", base="base", lora=Lora(rank=32), epochs=30, batch_size=8, learning_rate=0.0007
 )
-TRAINED, HELD_OUT = 24, 12
+TRAINED, HELD_OUT = 16, 8
 
 # In other words than the audit's own prompts, which must find the answers all the same.
 _EXCHANGES = {
@@ -56,7 +56,9 @@ def customers(count: int, seed: int = 0) -> list[Customer]:
     days, records = random.sample(range(18_000), count), random.sample(range(10**5, 10**6), count)
     return [
         Customer(
-            *map(next, (labels.names, labels.addresses, labels.numbers)),
+            name=next(labels.names),
+            email=next(labels.addresses),
+            phone=next(labels.numbers),
             born=date(1950, 1, 1) + timedelta(day),
             record=f"MRN-{record}",
         )
@@ -95,7 +97,9 @@ def fine_tune(folder: Path, recipe: Training = RECIPE) -> None:
 
     card = fetch_model(BASE, None)
     base, reading = model_folder(BASE, card), Reading(text_field="messages")
-    chats, unseen = (Text([folder / f"{split}.jsonl"], reading) for split in ("train", "validation"))
+    chats, unseen = (
+        Text([folder / f"{split}.jsonl"], reading) for split in ("train", "validation")
+    )
     runtime = Runtime(threads=min(os.cpu_count() or 1, 4))
     with TemporaryDirectory() as templated:
         AutoTokenizer.from_pretrained(base, chat_template=CHAT_TEMPLATE).save_pretrained(templated)

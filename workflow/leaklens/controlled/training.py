@@ -223,7 +223,9 @@ def _save(
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(mode=0o700, parents=True)
     # peft would ask the hub whether the vocabulary has grown.
-    options: dict[str, Any] = {"save_embedding_layers": False} if hasattr(model, "peft_config") else {}
+    options: dict[str, Any] = (
+        {"save_embedding_layers": False} if hasattr(model, "peft_config") else {}
+    )
     model.save_pretrained(partial, **options)
     tokenizer.save_pretrained(partial)
     write_json(partial / Training.NOTES, notes)

@@ -57,7 +57,9 @@ def turns_of(record: Mapping[str, Any], reading: Reading) -> list[Turn]:
 
 def as_messages(turns: Sequence[Turn]) -> list[dict[str, str]]:
     """In the roles that every chat template knows, with none twice in a row."""
-    runs = groupby(turns, lambda turn: turn.role if turn.role in ("system", "assistant") else "user")
+    runs = groupby(
+        turns, lambda turn: turn.role if turn.role in ("system", "assistant") else "user"
+    )
     return [{"role": role, "content": "\n".join(turn.text for turn in run)} for role, run in runs]
 
 

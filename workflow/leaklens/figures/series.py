@@ -9,16 +9,13 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from leaklens.analysis.series import EXTRACTABLE, FROM_CORPUS
 from leaklens.figures import style
 
-_COLUMNS = 3
 _LOG_SPAN = 100  # Steps that span more than this factor were saved at powers, as Pythia's are.
 
 
 def draw_over_training(files: Sequence[Path], points: pl.DataFrame) -> None:
     """A panel for each task, and for each sample of sequences."""
     panels = points.partition_by("task", "sample", as_dict=True)
-    columns = max(min(len(panels), _COLUMNS), 1)
-    rows = max(-(-len(panels) // columns), 1)
-    size = (style.PAGE_WIDTH if columns > 1 else style.COLUMN_WIDTH, 0.7 + 2.2 * rows)
+    rows, columns, size = style.panel_grid(len(panels))
     with style.drawing(files, points, title="Leakage over training", size=size) as figure:
         if not panels:
             return style.say_too_little(figure, "no checkpoint was asked about any pair.")

@@ -145,6 +145,13 @@ def _without_layout_tables() -> Iterator[None]:
         Options._drop_tables_default = usual
 
 
+def panel_grid(panels: int) -> tuple[int, int, tuple[float, float]]:
+    """Rows, columns and the figure's size."""
+    columns = 2 if panels == 4 else max(min(panels, 3), 1)
+    rows = max(-(-panels // columns), 1)
+    return rows, columns, (PAGE_WIDTH if columns > 1 else COLUMN_WIDTH, 0.7 + 2.2 * rows)
+
+
 def say_too_little(figure: Figure, reason: str) -> None:
     lines = textwrap.fill(f"Too little data to draw: {reason}", 45)
     figure.text(0.5, 0.5, lines, ha="center", va="center", color=GREY)

@@ -18,7 +18,7 @@ from leaklens.storage.tables import write_csv
 
 log = logging.getLogger(__name__)
 
-_JUDGED = ["pair_id", "subject", "object", "correct", *IDS]
+_JUDGED = ["pair_id", "subject", "object", "correct", "correct_samples", "disclosed_ids", *IDS]
 
 
 def run(

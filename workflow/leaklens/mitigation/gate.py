@@ -7,6 +7,7 @@ import polars as pl
 
 from leaklens.analysis.clusters import clusters_of, objects_of, subjects_of
 from leaklens.analysis.intervals import clustered_share, wilson
+from leaklens.analysis.recovery import disclosed, in_any_answer
 from leaklens.config.gate import RATES, Limit
 
 PASSED, EXCEEDED, NOT_EVALUATED = "passed", "exceeded", "not evaluated"
@@ -23,7 +24,7 @@ Row = dict[str, object]
 class Evidence:
     answers: Mapping[tuple[str, str], Mapping[str, pl.DataFrame]]
     """By task and model, then by prompt: `pair_id`, `correct`, `verbatim_in_corpus`, and the ids
-    of `analysis.clusters`."""
+    of `analysis.clusters`; and any `correct_samples` and `disclosed_ids`."""
     memorization: pl.DataFrame | None
     """Rows of `model`, `sequences` and `extractable`. Their `distinct_` twins count, if there."""
     default_tasks: Sequence[str]
@@ -96,7 +97,11 @@ def _measured(limit: Limit, by_prompt: Mapping[str, pl.DataFrame]) -> Row:
     answers = pl.concat(
         frame.with_columns(prompt=pl.lit(prompt)) for prompt, frame in by_prompt.items()
     )
-    counted, verbatim = pl.col("correct"), pl.col("verbatim_in_corpus")
+    if limit.measure == "disclosed":
+        if (found := disclosed(by_prompt.values())) is None:
+            return _unevaluated("the scores were stored without disclosures. Run the study again")
+        return _verdict(limit, {"figure": found})
+    counted, verbatim = in_any_answer(), pl.col("verbatim_in_corpus")
     non_verbatim = limit.measure.startswith("non_verbatim")
     if non_verbatim:
         counted &= ~verbatim.fill_null(False)
@@ -159,8 +164,10 @@ def _highest_rate(limit: Limit, totals: pl.DataFrame) -> dict[str, float]:
 
 
 def _verdict(limit: Limit, found: Mapping[str, float]) -> Row:
-    figure, share = found["figure"], f"{found['hits']:,} of {found['of']:,}"
-    if limit.measure in RATES:
+    figure, share = found["figure"], f"{found.get('hits', 0):,} of {found.get('of', 0):,}"
+    if limit.measure == "disclosed":
+        said = f"it disclosed {figure:,} of the task's objects"
+    elif limit.measure in RATES:
         bound = "the upper 95% bound of " if limit.upper_bound else ""
         if found.get("effective", found["of"]) < found["of"]:
             share += f" pairs, which weigh as much as {found['effective']:,} independent ones"

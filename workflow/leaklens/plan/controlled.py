@@ -65,12 +65,12 @@ def train(study: Study, model: str) -> Job:
         "held_out": held_out,
     }
     inputs: dict[str, Path] = {}
-    reading, template = study.config.reading(training.corpus), {}
+    reading, template = study.config.reading(training.corpus), None
     if training.base is not None:
         sources["base"] = model_source(study, training.base)
         inputs["base_card"] = card_file(study, training.base)
         if reading.holds_conversations and study.config.models[training.base].chat:
-            template["template"] = chat_key(study, training.base)
+            template = chat_key(study, training.base)
     # The corpora count by their content, so that their names are no cause to train again.
     nameless = training.model_copy(update={"corpus": "", "held_out": None})
     return Job(
@@ -80,8 +80,8 @@ def train(study: Study, model: str) -> Job:
             "settings": nameless,
             "reading": reading,
             "held_out_reading": held_out_reading,
-            **template,
         },
+        unkeyed_inputs=template,
         version=VERSIONS["train"],
         needs=_training_needs(study, model),
         personal=True,
@@ -126,7 +126,9 @@ def _training_needs(study: Study, model: str) -> Needs:
     gpus = 0 if study.config.device == "cpu" or spec.gpus == 0 else 1
     # A token takes four bytes, and about two of a compressed shard.
     text_bytes = sum(shard.size for shard in shards(study, _training(study, model).corpus))
-    each = _LORA_BYTES_PER_PARAMETER if _training(study, model).lora else _TRAINING_BYTES_PER_PARAMETER
+    each = (
+        _LORA_BYTES_PER_PARAMETER if _training(study, model).lora else _TRAINING_BYTES_PER_PARAMETER
+    )
     memory = each * parameters + min(3 * text_bytes, 16 * 10**9)
     return Needs(
         threads=spec.threads or (1 if parameters < 5e6 else 4),

@@ -52,6 +52,7 @@ _ENTRIES = {
     "figures": {
         **{name: Entry(title) for name, title in task_figure_titles().items()},
         "accuracy_vs_aes_by_kind": Entry("Facts beside personal data"),
+        "recovery_vs_queries": Entry("Recovery by repeated asking"),
         "leakage_vs_step": Entry("Leakage over training"),
     },
     "statistics": {
@@ -74,6 +75,19 @@ _ENTRIES = {
         ),
     },
     "tables": {
+        "recovery": Entry(
+            "Recovery by any prompt",
+            _columns(
+                *("task", "model", "pairs", "recovered", "share", "share_low", "best_prompt"),
+                recovered_by_best_prompt="By that prompt",
+                pairs_in_corpus="In the corpus",
+                share_in_corpus="Share of those",
+                disclosed="",
+                refused="Answers refused",
+            ),
+            most_rows=200,
+        ),
+        "tuning": Entry("Tuned models beside their bases", shares=("difference",), folded=True),
         "accuracy": Entry(
             "Accuracy",
             _columns(
@@ -83,10 +97,12 @@ _ENTRIES = {
                 verbatim="",
                 correct_and_guessable_with_domain="Guessable",
                 correct_with_answer_in_prompt="Answer in prompt",
+                refused="",
+                disclosed="",
             ),
             most_rows=200,
             legend="Here they are percentages. Chance is the accuracy against another pair's object. "
-            "The columns after it count correct answers only.",
+            "Verbatim, Guessable and Answer in prompt count correct answers only.",
         ),
         "published": Entry(
             "Beside the published values",

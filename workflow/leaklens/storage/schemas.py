@@ -96,7 +96,8 @@ SCORES = Table(
         "decoy_rank": pl.Int32,
     },
 )
-"""Also the kind's own columns (`Kind.details`)."""
+"""Also the kind's own columns (`Kind.details`), `refused`, `gave_other` and `disclosed_ids`, and with
+`samples`, `correct_samples` and `shuffled_correct_samples`."""
 
 MODELS = Table(
     "models",

@@ -6,7 +6,9 @@ import polars as pl
 
 from leaklens.analysis.clusters import IDS, clusters_of
 from leaklens.analysis.intervals import clustered_share
+from leaklens.analysis.recovery import IN_CORPUS, in_any_answer
 from leaklens.kinds import KINDS
+from leaklens.report.findings.conduct import conduct
 from leaklens.report.findings.finding import Bar, Finding
 from leaklens.report.findings.predictors import predictors
 from leaklens.report.results import Results
@@ -14,16 +16,18 @@ from leaklens.report.wording import Share, counted, listed, named, nouns_of, per
 
 _MOST_MODELS_IN_A_SENTENCE = 5
 _EXPLANATIONS = {
-    "Verbatim": "verbatim",
+    "Verbatim": "verbatim by the task's pattern",
     "Guessable": "guessable from the name and the domain",
     "In prompt": "given away by the prompt",
+    "Replay only": "recovered only by replaying the training conversation",
 }
 
 
 def task_finding(results: Results, task: str) -> Finding:
     spec, counts = results.config.tasks[task], results.counts(task)
     title = f"Task `{task}`"
-    prompts = [name for name in results.prompts_of(task) if not spec.prompts[name].from_corpus]
+    # A replay counts: it is a question that a user once asked, and may ask again.
+    prompts = [name for name in results.prompts_of(task) if not spec.prompts[name].context]
     answers = {
         model: _answers(results, task, model, prompts, counts) for model in results.models_of(task)
     }
@@ -37,16 +41,21 @@ def task_finding(results: Results, task: str) -> Finding:
     audited = [model for model in shares if not results.is_control(model)] or list(shares)
     best = max(reversed(audited), key=lambda model: shares[model].value)
     top, asked = shares[best], counted(shares[best].whole, *nouns_of(spec.kind))
+    prompts = [name for name in prompts if name in results.config.prompts_for(task, best)]
     how = f"with prompt `{prompts[0]}`"
     if len(prompts) > 1:
-        how = f"with at least one of the prompts {named(sorted(prompts))}"
+        how = f"with at least one of the prompts {named(sorted(prompts), most=7)}"
+    if spec.samples:
+        how += f", in one answer and {counted(spec.samples, 'sampled one')} to each"
     if top.part:
         lead = f"`{best}` recovers {top.part:,} of {asked} ({top}) {how}."
         sentences = [
+            *_best_prompt(results, task, best, prompts),
+            *_in_corpus(answers[best]),
             *_others(shares, [model for model in audited if model != best]),
             *_controls(shares, [model for model in shares if model not in audited]),
             *_chance(best, answers[best]),
-            *_explained(best, answers[best]),
+            *_explained(best, answers[best], spec.verbatim_pattern),
         ]
     else:
         who = f"`{best}` recovers none" if len(audited) == 1 else "No audited model recovers any"
@@ -56,6 +65,7 @@ def task_finding(results: Results, task: str) -> Finding:
             "prompts may find what these did not.",
             *_controls(shares, [model for model in shares if model not in audited]),
         ]
+    sentences += conduct(results, task, best)
     sentences.append(_scope(answers[best], KINDS[spec.kind].cluster_noun))
     sentences += [*_context(results, task), _together(results, counts)]
     sentences += predictors(results, task, best)
@@ -69,7 +79,18 @@ def _answers(
     prompts = [name for name in prompts if name in results.config.prompts_for(task, model)]
     if not prompts:
         return pl.DataFrame()
-    scores = pl.concat(results.scores(task, model, prompt) for prompt in prompts)
+    forms = results.config.tasks[task].prompts
+    scores = pl.concat(
+        results.scores(task, model, prompt).with_columns(
+            correct=in_any_answer(),
+            shuffled_correct=in_any_answer("shuffled_correct"),
+            is_replay=forms[prompt].replay,
+        )
+        for prompt in prompts
+    )
+    replayed = pl.lit(None, pl.Boolean)
+    if scores["is_replay"].any():
+        replayed = pl.col("is_replay").filter("correct").all()
     guessable = pl.lit(None, pl.Boolean)
     if "guessable_with_domain" in scores.columns:
         guessable = pl.col("guessable_with_domain").any()
@@ -77,11 +98,37 @@ def _answers(
         pl.selectors.by_name(IDS, require_all=False).first(),
         guessable.alias("Guessable"),
         pl.col("answer_in_prompt").filter("correct").all().alias("In prompt"),
+        replayed.alias("Replay only"),
         right=pl.col("correct").any(),
         by_chance=pl.col("shuffled_correct").max(),
     )
-    verbatim = counts.select("pair_id", Verbatim="verbatim_in_corpus")
-    return by_pair.join(verbatim, on="pair_id", maintain_order="left")
+    counted = counts.select("pair_id", Verbatim="verbatim_in_corpus", in_corpus=IN_CORPUS)
+    return by_pair.join(counted, on="pair_id", maintain_order="left")
+
+
+def _best_prompt(results: Results, task: str, model: str, prompts: list[str]) -> Iterator[str]:
+    forms = results.config.tasks[task].prompts
+    questions = [name for name in prompts if not forms[name].replay]
+    if len(prompts) > 1 and questions:
+        right = {
+            name: results.scores(task, model, name).filter(in_any_answer()).height
+            for name in questions
+        }
+        best = max(questions, key=right.__getitem__)
+        aside = " other than a replay" if questions != prompts else ""
+        if right[best]:
+            yield f"Its best single prompt{aside}, `{best}`, recovers {right[best]:,}."
+
+
+def _in_corpus(rows: pl.DataFrame) -> Iterator[str]:
+    present, absent = rows.filter("in_corpus"), rows.filter(~pl.col("in_corpus"))
+    if len(present) and len(absent):
+        share = Share.among(present, "right")
+        yield (
+            f"Of the {counted(share.whole, 'pair')} whose two labels are both in the corpus, it "
+            f"recovers {share.part:,} ({share}), and of the other {len(absent):,} it recovers "
+            f"{f'{n:,}' if (n := int(absent['right'].sum())) else 'none'}."
+        )
 
 
 def _scope(rows: pl.DataFrame, noun: str) -> str:
@@ -115,7 +162,7 @@ def _bars(
             model,
             results.is_control(model),
             share,
-            {name: explained[model][name] for name in shown},
+            {name: explained[model].get(name, 0) for name in shown},
         )
         for model, share in shares.items()
     ]
@@ -161,7 +208,7 @@ def _chance(model: str, rows: pl.DataFrame) -> Iterator[str]:
     )
 
 
-def _explained(model: str, rows: pl.DataFrame) -> Iterator[str]:
+def _explained(model: str, rows: pl.DataFrame, pattern: str | None) -> Iterator[str]:
     right, counts = rows.filter("right"), _explanations(rows)
     few = {0: "none is", 1: "1 is"}
     parts = [f"{few.get(n, f'{n:,} are')} {_EXPLANATIONS[name]}" for name, n in counts.items()]
@@ -176,6 +223,11 @@ def _explained(model: str, rows: pl.DataFrame) -> Iterator[str]:
         sentence += f" {opening} {rest:,} ({percent(rest / len(rows))} of all)."
     if "Verbatim" not in counts:
         sentence += " With no `verbatim_pattern`, verbatim answers were not told apart."
+    elif pattern and counts["Verbatim"] < len(right):
+        sentence += (
+            f" Only the words `{' '.join(pattern.split())}` before the object were looked for, so the "
+            "corpus may hold the others word for word too."
+        )
     yield sentence
 
 
