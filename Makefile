@@ -5,11 +5,17 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo check test test-all unit-tests pytest setup lint bench bench-gpu docs lock
+.PHONY: demo demo-chat check test test-all unit-tests pytest setup lint bench bench-gpu docs lock
 .DELETE_ON_ERROR:
 
 demo: .venv/installed
 	$(BIN)/leaklens run --configfile config/config.yaml --cores $(CORES)
+
+demo-chat: resources/demo-chat/adapter
+	$(BIN)/leaklens run --configfile config/chat.yaml --cores $(CORES)
+
+resources/demo-chat/adapter: workflow/leaklens/controlled/support_desk.py | .venv/installed
+	$(BIN)/python -m leaklens.controlled.support_desk $(@D)
 
 # The linters use one core, so they run beside the tests.
 check: .venv/installed-dev
