@@ -57,7 +57,9 @@ rule scrub_shard:
     wildcard_constraints:
         place=r"\d+",
     params:
-        settings=decided_by("reading", "matching", "replacement", "only_with_subject", "drop_documents", "place"),
+        settings=decided_by(
+            "reading", "matching", "replacement", "only_with_subject", "drop_documents", "place"
+        ),
     shell:
         "{params.launch} leaklens.jobs.scrub_shard {params.request}"
 

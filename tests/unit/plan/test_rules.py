@@ -27,6 +27,8 @@ corpora:
   chats: {files: [shard.jsonl], text_field: messages}
   mail: {mail: "download:remote"}
   clean: {scrub: {source: text, tasks: [staff], top: 1, deduplicate: true}}
+  erased: {scrub: {source: text, people: [Orla Marsh], drop_documents: true}}
+untargeted: 2
 tasks:
   staff: {kind: email, pairs: people.csv, corpus: text, exclude_domains: [example.com], sample: 1,
           spellings: exact,

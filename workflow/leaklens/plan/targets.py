@@ -8,6 +8,7 @@ from leaklens.plan import (
     figures,
     memorization,
     mitigation,
+    origins,
     recovery,
     scoring,
     scrub,
@@ -32,6 +33,7 @@ BRANCHES = [
     series,
     statistics,
     mitigation,
+    origins,
 ]
 
 
