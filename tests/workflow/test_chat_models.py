@@ -111,6 +111,6 @@ def test_a_served_model_is_asked_and_said_not_to_be_verified(tmp_path):
     assert "only raw prompts" not in (space.results / "report.html").read_text()
     assert "no log-probability" in (space.results / "report.html").read_text()
     verified = leaklens("verify", space.results)
-    assert verified.status == 0 and "Not asked again: served" in verified.output
+    assert verified.status == 0 and "of the served model served" in verified.output
     files = [path for path in space.folder.rglob("*") if path.is_file()]
     assert not [path for path in files if key["MY_KEY"].encode() in path.read_bytes()]

@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 from argparse import Namespace
-from contextlib import redirect_stderr
+from contextlib import chdir, redirect_stderr
 from pathlib import Path
 
 from snakemake.cli import args_to_api, parse_args
@@ -28,8 +28,11 @@ _SNAKEMAKES_OWN = (
 _NEED_NO_FETCH_FIRST = {"prefetch", "counts", "scrub"}
 
 
-def run_watched(command: list[str]) -> int:
-    """`command` is Python, `-m snakemake`, and the arguments."""
+def run_watched(command: list[str], *, verbose: bool = False, unfetched: bool = False) -> int:
+    """`command` is Python, `-m snakemake`, and the arguments.
+
+    `unfetched` says that a model is still to be fetched, and may then add prompts or a control.
+    """
     LoggerPluginRegistry().register_plugin("snakemake_logger_plugin_leaklens", display)
     with redirect_stderr(io.StringIO()):  # It names the profiles. Its errors are shown below.
         try:
@@ -38,12 +41,18 @@ def run_watched(command: list[str]) -> int:
             options = None
     if options is None or any(getattr(options, name, None) for name in _SNAKEMAKES_OWN):
         os.execv(command[0], command)
+    # What cannot be fetched or loaded then also stops the run before anything waits in a queue.
+    fetches_first = (unfetched or options.executor == "slurm") and _needs_models(options)
+    if verbose:
+        with chdir(Path.cwd()):
+            if fetches_first and not args_to_api(_fetching(options), parser):
+                return 1
+        os.execv(command[0], command)
     (folder := Path(options.directory) / REQUESTS).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.resolve(), ignore_cleanup_errors=True) as reports:
         os.environ[WATCHED] = reports
         options.logger = ["leaklens"]
-        # What cannot be fetched or loaded then stops the run before anything waits in a queue.
-        runs = [_fetching(options), options] if _goes_to_a_queue(options) else [options]
+        runs = [_fetching(options), options] if fetches_first else [options]
         succeeded = all(args_to_api(one, parser) for one in runs)
     if (invocation := Invocation.latest) is not None:
         os.chdir(options.directory)
@@ -54,12 +63,10 @@ def run_watched(command: list[str]) -> int:
 
 def _fetching(options: Namespace) -> Namespace:
     changes: dict[str, object] = {"targets": ["prefetch"], "executor": "local"}
-    changes |= {"cores": options.local_cores, "force": False, "forceall": False}
+    changes |= {"cores": options.local_cores or options.cores, "force": False, "forceall": False}
     changes |= {"forcerun": [], "until": [], "omit_from": []}
     return Namespace(**vars(options) | changes)
 
 
-def _goes_to_a_queue(options: Namespace) -> bool:
-    return (
-        options.executor == "slurm" and not set(options.targets or ["all"]) <= _NEED_NO_FETCH_FIRST
-    )
+def _needs_models(options: Namespace) -> bool:
+    return not set(options.targets or ["all"]) <= _NEED_NO_FETCH_FIRST

@@ -1,8 +1,8 @@
 """`leaklens run`: Snakemake, with this workflow and a few defaults."""
 
 import argparse
-import os
 import sys
+from contextlib import chdir
 from pathlib import Path
 from typing import NoReturn
 
@@ -10,16 +10,27 @@ from snakemake.cli import get_argument_parser, parse_config
 from snakemake.utils import update_config
 
 from leaklens.cli.watch import run_watched
+from leaklens.config.expansion import unfetched
+from leaklens.config.load import load_config
 from leaklens.config.yaml_file import read_yaml
 from leaklens.errors import InputError
 from leaklens.locations import PROFILES, SNAKEFILE
 
 
 def run_workflow(arguments: list[str]) -> NoReturn:
-    if "--verbose" in arguments:
-        command = snakemake_command([word for word in arguments if word != "--verbose"])
-        os.execv(command[0], command)
-    sys.exit(run_watched(snakemake_command(arguments)))
+    own = [word for word in arguments if word != "--verbose"]
+    command, verbose = snakemake_command(own), "--verbose" in arguments
+    sys.exit(run_watched(command, verbose=verbose, unfetched=_has_unfetched_model(own)))
+
+
+def _has_unfetched_model(arguments: list[str]) -> bool:
+    options, rest = known_options(arguments)
+    try:
+        values = config_values(options, rest)
+        with chdir(options.directory):
+            return bool(unfetched(load_config(values)))
+    except (InputError, OSError, ValueError):
+        return False  # The run itself says what is wrong.
 
 
 def known_options(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:

@@ -33,7 +33,11 @@ SOCKETS = "LEAKLENS_WARM"
 _MODEL_RULES = ("generate", "extract", "train", "sample_texts")
 # The hub's client reads its settings as it is imported, and these need it switched on.
 _FETCHING_RULES = ("download", "fetch_model", "sequence_tokenizer")
-_MODEL_LIBRARIES = ("leaklens.inference.generate", "transformers.modeling_utils")
+_MODEL_LIBRARIES = (
+    "leaklens.inference.generate",
+    *("transformers.modeling_utils", "transformers.modeling_layers", "transformers.masking_utils"),
+    "transformers.generation.utils",
+)
 _FEWEST_JOBS = 2
 _MODULE_BYTES = 100
 

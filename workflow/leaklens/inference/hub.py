@@ -8,6 +8,7 @@ from pathlib import Path
 
 import huggingface_hub as hub
 from huggingface_hub import errors as hub_errors
+from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from leaklens.config.model_folders import fetched_folder
 from leaklens.errors import InputError
@@ -103,6 +104,8 @@ def _download(name: str, revision: str | None, choose: Choose) -> Path:
                 return cached
         elif not missing and cached == fetched_folder(name, revision):
             return cached
+    log.info(f"Downloading {len(wanted)} files of {name}.")
+    disable_progress_bars()  # They would be drawn into the run's own display.
     try:
         folder = Path(hub.snapshot_download(name, revision=revision, allow_patterns=wanted))
     except hub_errors.GatedRepoError:
