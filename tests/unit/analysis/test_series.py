@@ -17,8 +17,8 @@ def verdicts(extractable):
         context_tokens=50,
         uniform=True,
         balanced=False,
+        given=False,
         duplicates=1,
-        bucket=0,
     )
 
 
