@@ -83,7 +83,7 @@ def _mix(bits: Tensor) -> Tensor:
 
 def _shifted(bits: Tensor, places: int) -> Tensor:
     """To the right, as an unsigned number."""
-    return (bits >> places) & (2 ** (64 - places) - 1)
+    return torch.bitwise_and(bits >> places, 2 ** (64 - places) - 1)
 
 
 def with_sampling_noise(
