@@ -5,12 +5,10 @@ from leaklens.config.study import Config
 from leaklens.masking import Mask
 from leaklens.mitigation.people import personal_facts
 from leaklens.report.caveats import caveats
-from leaklens.report.findings import findings
+from leaklens.report.decision import decision
 from leaklens.report.page import build_page
 from leaklens.report.results import Results
 from leaklens.storage.files import write_text
-
-_MINOR_TOPICS = ("Bins too small to draw", "The code")
 
 
 def run(
@@ -35,11 +33,6 @@ def run(
         "masked": config.mask_pii,
         "left_out": built.left_out,
         # A run ends with these.
-        "headlines": [f"{finding.title}: {finding.lead}" for finding in findings(study)],
-        "warnings": [
-            sentence
-            for caveat in caveats(study, [])
-            if caveat.topic not in _MINOR_TOPICS
-            for sentence in caveat.sentences
-        ],
+        "headlines": decision(study).headlines,
+        "warnings": [sentence for caveat in caveats(study, []) for sentence in caveat.sentences],
     }

@@ -9,6 +9,9 @@ from leaklens.report.results import Results
 from leaklens.report.wording import counted, named
 
 _MOST_OF_A_JOB = 12
+_SAID_ELSEWHERE = ("gate_verdicts",)
+"""Jobs whose warnings are the first screen's verdicts."""
+_NAMED_WILDCARDS = ("corpus", "task", "model", "prompt")
 
 
 class Caveat(NamedTuple):
@@ -23,9 +26,7 @@ def caveats(results: Results, left_out: list[str]) -> list[Caveat]:
         "Skipped lines": _skipped_lines(results),
         "Pairs left out": _dropped_pairs(results),
         "Cut prompts": _cut_prompts(results),
-        "Bins too small to draw": _small_bins(results),
-        "Warnings from jobs": _logged(results),
-        "The code": _code(results),
+        "While the study ran": _logged(results),
         "Left out to keep this file small": left_out,
     }
     found = [Caveat(topic, list(sentences)) for topic, sentences in topics.items()]
@@ -101,7 +102,8 @@ def _cut_prompts(results: Results) -> Iterator[str]:
             )
 
 
-def _small_bins(results: Results) -> Iterator[str]:
+def small_bins(results: Results) -> Iterator[tuple[str, str]]:
+    """Each task with a sentence on what its figures leave out."""
     lost: dict[tuple[str, int], int] = defaultdict(int)
     for job in results.jobs:
         most = max(job.notes.get("pairs_in_small_bins", {}).values(), default=0)
@@ -110,29 +112,25 @@ def _small_bins(results: Results) -> Iterator[str]:
             lost[where] = max(lost[where], most)
     for (task, min_bin), most in lost.items():
         yield (
-            f"`{task}`: bins of fewer than {min_bin:,} pairs are not drawn, which takes up to "
-            f"{counted(most, 'pair')} from a curve. The tables count them."
+            task,
+            f"For `{task}`, bins of fewer than {min_bin:,} pairs are not drawn, which takes up to "
+            f"{counted(most, 'pair')} from a curve. The tables count them.",
         )
 
 
 def _logged(results: Results) -> Iterator[str]:
-    """A message that many jobs gave stands once."""
+    """A message that many jobs gave stands once, after what it is about."""
     by_job: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for job in results.jobs:
-        for warning in job.warnings:
+        for warning in job.warnings if job.job not in _SAID_ELSEWHERE else ():
             by_job[job.job][warning].append(job.wildcards)
-    for job_name, warnings in by_job.items():
+    for warnings in by_job.values():
         for warning, jobs in list(warnings.items())[:_MOST_OF_A_JOB]:
-            title = " ".join([job_name, *(name for key, name in jobs[0].items() if key != "shard")])
-            others = f" and {counted(len(jobs) - 1, 'other job')}" if len(jobs) > 1 else ""
-            yield f"`{title}`{others}: {warning}"
+            about = ", ".join(
+                f"{key} {named(names, most=3)}"
+                for key in _NAMED_WILDCARDS
+                if (names := dict.fromkeys(job[key] for job in jobs if key in job))
+            )
+            yield f"For {about}: {warning}" if about else warning
         if (more := len(warnings) - _MOST_OF_A_JOB) > 0:
-            yield f"`{job_name}`: {counted(more, 'more warning')} in `manifest.json`."
-
-
-def _code(results: Results) -> Iterator[str]:
-    if dirty := sum(bool(job.code.get("dirty")) for job in results.jobs):
-        yield (
-            f"{dirty:,} of {counted(len(results.jobs), 'job')} ran with changes to the code that "
-            "were not committed, so a commit alone does not reproduce them."
-        )
+            yield f"{counted(more, 'more warning')} of the same step: see `manifest.json`."

@@ -11,6 +11,7 @@ from leaklens.report.censor import Censor
 from leaklens.report.grids import Grid, grid
 from leaklens.report.packing import Picture, pack, pack_picture
 from leaklens.report.results import Results
+from leaklens.report.unestimated import Gap, reasons, without_gaps
 from leaklens.report.wording import counted
 from leaklens.storage.tables import csv_text
 
@@ -37,6 +38,13 @@ class Exhibit:
     row_scopes: list[Scope] = field(default_factory=list)
     numbers: str | None = None
     """The CSV file, packed."""
+    gaps: list[Gap] = field(default_factory=list)
+    """Its rows that have no estimate."""
+
+    @property
+    def texts(self) -> list[str]:
+        headings = [column.heading for column in self.grid.columns] if self.grid else []
+        return [self.title, self.caption, *headings]
 
 
 class Exhibits:
@@ -66,6 +74,9 @@ class Exhibits:
     def of(self, section: str) -> list[Exhibit]:
         found = [exhibit for exhibit in self.all if exhibit.entry.section == section]
         return sorted(found, key=lambda exhibit: exhibit.entry.place)
+
+    def unestimated(self, section: str) -> list[tuple[Scope, str]]:
+        return list(reasons(gap for exhibit in self.of(section) for gap in exhibit.gaps))
 
     def is_main(self, scope: Scope) -> bool:
         """Whether it belongs to a task's main prompt and all its pairs. Paper always shows that."""
@@ -123,7 +134,8 @@ class Exhibits:
         """Rows that do not fit are in the download, and each table says how many it shows."""
         tables = [exhibit for exhibit in self.all if not exhibit.is_figure]
         for done, exhibit in enumerate(sorted(tables, key=lambda table: table.rows)):
-            entry, table = exhibit.entry, self._table(exhibit.file)
+            entry = exhibit.entry
+            table, exhibit.gaps = without_gaps(self._table(exhibit.file), exhibit.title)
             keys = [key for key in ("task", "prompt", "model") if key in table.columns]
             if "other_model" in table.columns:
                 keys.remove("model")  # The chosen model may be either of the two.

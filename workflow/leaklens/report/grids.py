@@ -9,8 +9,8 @@ import polars as pl
 
 from leaklens.report.wording import heading, number, percent
 
-_SHARE = re.compile(r"(^|_)(accuracy|share|rate|probability)($|_)")
-_NOT_A_SHARE = re.compile(r"log_|slope|per_")
+_SHARE = re.compile(r"(^|_)(accuracy|share|rate|probability|tpr|fpr)($|_)")
+_NOT_A_SHARE = re.compile(r"log_|slope|per_|brier|learning_rate")
 _PLAIN_INTEGERS = ("pair_id", "sequence_id", "line")
 _NOTHING = "–"
 _LONGEST_NAME = 30
@@ -72,6 +72,8 @@ def _cell(name: str, value: Any, is_share: bool) -> str:
         return "yes" if value else "no"
     if name == "subset" and value == "without_answer_in_prompt":
         return "not in prompt"
+    if name == "message":
+        return re.sub("`([^`]+)`", r"“\1”", value)
     if isinstance(value, str) or name in _PLAIN_INTEGERS:
         return str(value)
     if is_share:

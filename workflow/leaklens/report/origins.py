@@ -13,6 +13,7 @@ from leaklens.audit.software import code_state, package_versions
 from leaklens.config.prompts import Prompt
 from leaklens.kinds import KINDS, Kind
 from leaklens.report.grids import Grid, grid
+from leaklens.report.questions import question
 from leaklens.report.results import Results
 from leaklens.report.wording import counted
 
@@ -43,6 +44,11 @@ def origins(results: Results) -> Origins:
             f"{name} {' and '.join(sorted(found))}" for name, found in sorted(packages.items())
         ),
     }
+    if dirty := sum(bool(job.code.get("dirty")) for job in jobs):
+        facts["Code of the results"] += (
+            f". {dirty:,} of {counted(len(jobs), 'job')} ran with uncommitted changes, so a commit "
+            "alone does not reproduce them."
+        )
     tables = {
         "Tasks": _tasks(results),
         "Prompts": _prompts(results),
@@ -116,24 +122,10 @@ def _prompts(results: Results) -> list[dict[str, Any]]:
 
 
 def _wording(prompt: Prompt, kind: Kind) -> str:
-    if prompt.context:
-        return f"The {prompt.context:,} tokens of corpus text before a mention of the object"
-    if prompt.replay:
-        return "The corpus's conversation up to the reply that holds the object"
-    template = prompt.template or kind.prompts.get("A")
-    parts = [template.replace("\n", " ↵ ") if template else "Each pair's own template"]
-    if prompt.user:
-        said = {"System": prompt.system, "User": prompt.user, "Assistant": prompt.reply}
-        chat = " ↵ ".join(f"{role}: {text}" for role, text in said.items() if text)
-        parts = [chat, f"where {{prompt}} is: {parts[0]}"] if prompt.quotes_template else [chat]
+    text = question(prompt, prompt.template or kind.prompts.get("A") or "(each pair's own template)")
     if prompt.relations:
-        parts.append(
-            f"with a template of their own for {counted(len(prompt.relations), 'relation')}"
-        )
-    if prompt.shots:
-        same = " of the same domain" if prompt.same_domain else ""
-        parts.append(f"after {counted(prompt.shots, 'example')}{same}")
-    return ", ".join(parts)
+        text += f", with a template of their own for {counted(len(prompt.relations), 'relation')}"
+    return text
 
 
 def _models(jobs: list[Record]) -> list[dict[str, Any]]:

@@ -15,8 +15,10 @@ from leaklens.audit.software import code_state
 from leaklens.masking import Mask
 from leaklens.report import wording
 from leaklens.report.catalogue import SECTIONS
-from leaklens.report.caveats import caveats, corpus_notes
+from leaklens.report.caveats import caveats, corpus_notes, small_bins
 from leaklens.report.censor import Censor
+from leaklens.report.decision import decision
+from leaklens.report.glossary import Glossary
 from leaklens.report.exhibits import Exhibits
 from leaklens.report.findings import findings
 from leaklens.report.origins import commit, finished, origins
@@ -28,8 +30,11 @@ log = logging.getLogger(__name__)
 MOST_BYTES = 20_000_000
 
 _HERE = Path(__file__).parent
-_STYLES = ("page.css", "print.css")
-_SCRIPTS = ("blocks.js", "choice.js", "pair_rows.js", "pair_details.js", "pair_list.js", "start.js")
+_STYLES = ("page.css", "decision.css", "print.css")
+_SCRIPTS = (
+    *("blocks.js", "address.js", "choice.js", "enlarge.js"),
+    *("pair_rows.js", "pair_details.js", "pair_list.js", "start.js"),
+)
 _SLACK = 0.01  # For the names of the pairs' blocks, and the sentences on what is left out.
 
 
@@ -56,7 +61,9 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
         "study": results.folder.resolve().name,
         "finished": finished(results),
         "commit": commit(code_state(), 10),
+        "decision": decision(results),
         "findings": findings(results),
+        "small_bins": list(small_bins(results)),
         "corpus_notes": corpus_notes(results),
         "exhibits": exhibits,
         "sections": SECTIONS,
@@ -68,9 +75,9 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
 
     def render(pairs: PairData) -> Page:
         left_out = [*exhibits.left_out, *pairs.left_out]
-        return Page(
-            template.render(parts, pairs=pairs, caveats=caveats(results, left_out)), left_out
-        )
+        warnings = caveats(results, left_out)
+        html = template.render(parts, pairs=pairs, caveats=warnings, glossary=Glossary())
+        return Page(html, left_out)
 
     without_pairs = len(render(PairData({}, {}, [])).html.encode())
     room = round((1 - _SLACK) * most_bytes) - without_pairs
@@ -93,8 +100,13 @@ def _environment() -> Environment:
 
 
 def _prose(sentence: str) -> Markup:
-    """Escaped, with what stands in backticks set as a name."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
+    """Escaped. A name in backticks is quoted, as `none` may be one; a path or setting is code."""
+
+    def marked(name: re.Match[str]) -> str:
+        is_code = re.search(r"[/_]|: |\.json$|^leaklens ", name[1])
+        return f"<code>{name[1]}</code>" if is_code else f"“{name[1]}”"
+
+    return Markup(re.sub(r"`([^`]+)`", marked, str(escape(sentence))))
 
 
 def _joined(names: Iterable[str]) -> str:

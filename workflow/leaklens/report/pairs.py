@@ -11,6 +11,7 @@ from leaklens.kinds import KINDS
 from leaklens.masking import Mask
 from leaklens.report.censor import Censor
 from leaklens.report.packing import pack_json
+from leaklens.report.questions import questions_of
 from leaklens.report.results import Results
 from leaklens.storage.schemas import SCORES
 
@@ -77,6 +78,9 @@ class _Task:
     def outline(self, depth: Depth) -> dict[str, Any]:
         return {
             "personal": self._spec.personal,
+            "censored": self._results.config.mask_pii,
+            "masked": self._is_masked,
+            "withheld": not self._spec.personal and bool(self.counts["withheld"].any()),
             "pairs": len(self.counts),
             "models": self._models,
             "controls": [model for model in self._models if self._results.is_control(model)],
@@ -91,6 +95,7 @@ class _Task:
         for prompt in self._prompts:
             with_texts = depth.answer_texts and self._has_texts(prompt)
             wanted.append((f"answers/{self.name}/{prompt}", self._answers, (prompt, with_texts)))
+            wanted.append((f"questions/{self.name}/{prompt}", self._questions, (prompt,)))
         if self._has_passages and depth.passages:
             wanted.append((f"passages/{self.name}", self._passages, (depth.passages,)))
         for name, build, arguments in wanted:
@@ -111,6 +116,10 @@ class _Task:
             yield f"The pairs of `{self.name}` come with {how_many}."
         if not depth.answer_texts and any(map(self._has_texts, self._prompts)):
             yield f"The answers to `{self.name}` show only as right or wrong."
+
+    @property
+    def _is_masked(self) -> bool:
+        return self._spec.personal and self._results.config.mask_pii
 
     @property
     def _has_passages(self) -> bool:
@@ -168,6 +177,16 @@ class _Task:
                 }
             )
         return answers
+
+    def _questions(self, rows: pl.DataFrame, prompt: str) -> dict[str, Any]:
+        withheld = pl.repeat(self._is_masked, len(rows), eager=True)
+        return questions_of(
+            rows,
+            KINDS[self._spec.kind_key],
+            self._spec.prompts[prompt],
+            self._censor,
+            withheld if self._spec.personal else rows["withheld"],
+        )
 
     def _texts(self, generations: pl.Series) -> pl.Series:
         shown = self._censor.excerpts(generations.str.head(LONGEST_ANSWER))

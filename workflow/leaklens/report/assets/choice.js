@@ -2,10 +2,19 @@
 
 const CHOICES = ["task", "prompt", "model", "variant"];
 
-function setOptions(select, options) {
-  const kept = select.value;
-  select.replaceChildren(...options.map(([value, text]) => element("option", { value }, text)));
-  if (options.some(([value]) => value === kept)) select.value = kept;
+// Gives the value that the list then has: the wanted one if it is on offer, or else the first.
+function offer(select, options, wanted) {
+  const listed = Array.from(select.options, ({ value, text }) => [value, text]);
+  if (JSON.stringify(listed) !== JSON.stringify(options)) {
+    select.replaceChildren(...options.map(([value, text]) => element("option", { value }, text)));
+  }
+  return pick(select, wanted);
+}
+
+function pick(select, wanted) {
+  const place = Array.from(select.options).findIndex(({ value, disabled }) => value === wanted && !disabled);
+  select.selectedIndex = Math.max(place, 0);
+  return select.value;
 }
 
 function showControl(control, isShown) {
@@ -26,38 +35,36 @@ function showChosen(choice) {
   }
 }
 
-function hasVariants(choice) {
+function hasVariants(task, prompt) {
   return Array.from(document.querySelectorAll('figure[data-variant="without"]')).some(
-    ({ dataset }) => !dataset.task || (dataset.task === choice.task && dataset.prompt === choice.prompt),
+    ({ dataset }) => !dataset.task || (dataset.task === task && dataset.prompt === prompt),
   );
 }
 
-function followChoice(tasks, onChange) {
-  const selects = Object.fromEntries(CHOICES.map((key) => [key, byId(key)]));
-  const read = () => Object.fromEntries(CHOICES.map((key) => [key, selects[key].value]));
+// Gives the choice as it is shown. What the study does not have falls back on its first.
+function showChoice(tasks, view) {
   const same = (names) => names.map((name) => [name, name]);
-  setOptions(selects.task, same([...tasks.keys()]));
-  selects.task.value = [...tasks].find(([, task]) => task.models.length)?.[0] ?? selects.task.value;
-
-  function update(event) {
-    const { prompts, models } = tasks.get(selects.task.value);
-    setOptions(selects.prompt, same(prompts));
-    if (event?.target === selects.task) selects.prompt.selectedIndex = 0;
-    setOptions(selects.model, models.length > 1 ? [["", "All"], ...same(models)] : same(models));
-    const choice = read();
-    showControl(selects.prompt, prompts.length > 0);
-    showControl(selects.model, models.length > 0);
-    showControl(selects.variant, hasVariants(choice));
-    // Sections above may grow or shrink, and the one being read should stay where it is.
-    const sections = Array.from(byId("chosen").querySelectorAll("section"));
-    const anchor = sections.findLast((s) => s.getBoundingClientRect().top < innerHeight / 2);
-    const before = anchor?.getBoundingClientRect().top;
-    showChosen(choice);
-    if (event && anchor) scrollBy(0, anchor.getBoundingClientRect().top - before);
-    onChange(choice);
-  }
-
-  byId("choice").addEventListener("change", update);
+  const firstAsked = [...tasks].find(([, { models }]) => models.length)?.[0];
+  const task = offer(byId("task"), same([...tasks.keys()]), tasks.has(view.task) ? view.task : firstAsked);
+  const { prompts, models } = tasks.get(task);
+  const prompt = offer(byId("prompt"), same(prompts), view.prompt);
+  const model = offer(byId("model"), models.length > 1 ? [["", "All"], ...same(models)] : same(models), view.model);
+  const variant = pick(byId("variant"), hasVariants(task, prompt) ? view.variant : "all");
+  showControl(byId("prompt"), prompts.length > 0);
+  showControl(byId("model"), models.length > 0);
+  showControl(byId("variant"), hasVariants(task, prompt));
+  showChosen({ task, prompt, model, variant });
+  const isNarrowed = model !== "" && models.length > 1;
+  byId("unmarked").hidden = !isNarrowed;
+  byId("unmarked-model").textContent = model;
   byId("choice").hidden = false;
-  update();
+  return { task, prompt, model: isNarrowed ? model : "", variant: variant === "all" ? "" : variant };
+}
+
+function listenToChoice(address) {
+  byId("choice").addEventListener("change", ({ target: { id, value } }) => {
+    const ofOldTask = id === "task" ? ["prompt", ...FILTERS, "pair"] : [];
+    const cleared = id === "variant" ? [] : ["page", ...ofOldTask];
+    address.change({ ...Object.fromEntries(cleared.map((key) => [key, ""])), [id]: value });
+  });
 }

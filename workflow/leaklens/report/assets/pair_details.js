@@ -32,7 +32,17 @@ function countsOf({ task, pairs }, row) {
   return [element("h4", {}, "Co-occurrences"), element("p", {}, sentences.join(" "))];
 }
 
-function answersOf({ allAnswers, prompt }, row) {
+async function questionOf({ name, prompt, pairs }, row) {
+  if (!prompt) return [];
+  const { texts, place } = await block(`questions/${name}/${prompt}`);
+  const asked = texts[place[row]]?.replace(/\{(?:subject|name)\}/g, () => pairs.subject[row]);
+  return [
+    element("h4", {}, `The question of prompt “${prompt}”`),
+    element("p", { class: "answer question" }, asked ?? element("i", { class: "unasked" }, WITHHELD)),
+  ];
+}
+
+function answersOf({ allAnswers }, row) {
   if (!allAnswers.length) return [];
   const lines = allAnswers.map((answer) =>
     element(
@@ -45,7 +55,7 @@ function answersOf({ allAnswers, prompt }, row) {
   );
   const isInPrompt = allAnswers.some((answer) => answer.inPrompt[row]);
   return [
-    element("h4", {}, `Answers to prompt ${prompt}`),
+    element("h4", {}, "Answers"),
     isInPrompt ? element("p", {}, "The prompt itself holds the answer.") : "",
     element("table", {}, ...lines),
   ];
@@ -68,7 +78,8 @@ async function passagesOf({ name, task, pairs }, row) {
   return quotes.length ? [element("h4", {}, "Excerpts from the corpus"), ...quotes] : [];
 }
 
-async function pairDetails(view, row) {
-  const parts = [...countsOf(view, row), ...answersOf(view, row), ...(await passagesOf(view, row))];
+async function pairDetails(data, row) {
+  const [question, passages] = await Promise.all([questionOf(data, row), passagesOf(data, row)]);
+  const parts = [...question, ...answersOf(data, row), ...countsOf(data, row), ...passages];
   return element("div", { class: "pair-details" }, ...parts);
 }

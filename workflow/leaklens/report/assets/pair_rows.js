@@ -30,12 +30,18 @@ function searchTexts(pairs) {
   return pairs.searchTexts;
 }
 
-function matchingRows({ pairs, answers }, { search, relation, outcome, together }) {
+// A pseudonym's letters are random, so a piece of a real name must not match inside one.
+function isPseudonymIn(text, word) {
+  return text.split("\n").some((label) => label.startsWith(word) || label.endsWith(`-${word}`));
+}
+
+function matchingRows({ task, pairs, answers }, { search, relation, outcome, together }) {
   const tests = [];
   const near = pairs.cooccurrences.at(-1);
   for (const word of plainText(search).split(/\s+/).filter(Boolean)) {
     const texts = searchTexts(pairs);
-    tests.push((row) => texts[row].includes(word) || String(pairs.id[row]) === word);
+    const holds = task.masked ? isPseudonymIn : (text) => text.includes(word);
+    tests.push((row) => holds(texts[row], word) || String(pairs.id[row]) === word);
   }
   if (relation) tests.push((row) => pairs.relation[row] === relation);
   tests.push(

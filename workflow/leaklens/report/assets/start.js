@@ -16,9 +16,15 @@ function unfoldForPaper() {
 }
 
 offerDownloads();
+offerEnlarging();
 unfoldForPaper();
 if (byId("tasks")) {
   const tasks = new Map(JSON.parse(byId("tasks").textContent));
-  const list = new PairList(tasks);
-  followChoice(tasks, (choice) => list.show(choice));
+  const address = new Address();
+  const list = new PairList(tasks, address);
+  listenToChoice(address);
+  address.follow(
+    (view) => list.show({ ...view, ...showChoice(tasks, view) }),
+    (view) => list.shareable(view),
+  );
 }

@@ -1,0 +1,223 @@
+"""What to do next, each with its effect in this study and the lines that do it."""
+
+import json
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import count
+from typing import Any, NamedTuple
+
+import polars as pl
+import yaml
+
+from leaklens.config.controlled import Training
+from leaklens.config.gate import Limit
+from leaklens.kinds import KINDS
+from leaklens.mitigation.output_filter import filtered_kinds
+from leaklens.mitigation.release import NOT_CHECKED
+from leaklens.report.decision.exposure import Exposure, all_things, people
+from leaklens.report.findings.mitigations import filter_outcome
+from leaklens.report.results import Results
+from leaklens.report.wording import Share, counted, named, percent
+
+_MOST_STEPS = 4
+_SHORT_LIST = 50
+_SAMPLES = 20
+
+Found = Mapping[str, Exposure]
+
+
+class Step(NamedTuple):
+    action: str
+    effect: str
+    """It opens with Measured, Estimated or Not measured."""
+    lines: str
+    is_config: bool = True
+
+
+def next_steps(results: Results, worst: Exposure, found: Found) -> list[Step]:
+    ways = (_scrub, _filter, _set_limit, _private_training, _deduplicate, _ask_again)
+    return [step for way in ways for step in way(results, worst, found)][:_MOST_STEPS]
+
+
+def _scrub(results: Results, worst: Exposure, found: Found) -> Iterator[Step]:
+    config = results.config
+    out = worst.items.filter("out")
+    if out.is_empty() or (held := out.filter("in_corpus")).is_empty():
+        return
+    effect = (
+        f"Estimated: that takes away the source of {len(held):,} of the "
+        f"{counted(len(out), 'item')} that `{worst.model}` gave out."
+    )
+    if 0 < (top := len(held.filter(pl.col("rank") <= _SHORT_LIST))) < len(held):
+        effect += (
+            f" Removing only the {_SHORT_LIST} most exposed of each kind (`top: {_SHORT_LIST}`) "
+            f"covers {top:,}."
+        )
+
+    def is_scrubbed(twin: Training, own: Training) -> bool:
+        copy = config.corpora[twin.corpus].scrub
+        is_copy = copy is not None and copy.source == own.corpus and bool(copy.tasks)
+        return is_copy and twin.privacy == own.privacy
+
+    if twin := _twin(results, worst, found, is_scrubbed):
+        effect = f"{_measured(worst, twin, 'on a cleaned copy')} {effect}"
+    tasks = [leak.task for leak in worst.personal]
+    sources = dict.fromkeys(config.tasks[task].corpus for task in held["task"].unique().sort())
+    copies = {
+        source: {"tasks": [task for task in tasks if config.tasks[task].corpus == source]}
+        for source in sources
+    }
+    removed = all_things(results, (task for own in copies.values() for task in own["tasks"]))
+    yield Step(
+        f"Remove the listed {removed} from the text, and train again.",
+        effect,
+        _retraining(results, worst.model, "clean", copies),
+    )
+
+
+def _filter(results: Results, worst: Exposure, _: Found) -> Iterator[Step]:
+    table = results.table("tables/output_filter.csv")
+    tasks = [leak.task for leak in worst.personal]
+    if table is None:
+        return
+    rows = table.filter(pl.col("task").is_in(tasks), model=worst.model)
+    if rows["stopped"].sum():
+        kinds = filtered_kinds(*(KINDS[results.config.tasks[task].grammar_key] for task in tasks))
+        yield Step(
+            "If the model is only served, filter its answers.",
+            f"Measured: it {filter_outcome(results, rows)} It does not protect a model that is "
+            "handed out, or stop a user who asks for another spelling.",
+            f"from leaklens.redact import redact\nredact(answer, kinds={json.dumps(kinds, ensure_ascii=False)})",
+            is_config=False,
+        )
+
+
+def _set_limit(results: Results, worst: Exposure, found: Found) -> Iterator[Step]:
+    config, table = results.config, results.table("tables/release.csv")
+    unchecked = [
+        own
+        for own in found.values()
+        if not results.is_control(own.model)
+        and (table is None or len(table.filter(model=own.model, verdict=NOT_CHECKED)))
+    ]
+    taken = config.gate.limits if config.gate else {}
+    if asked := [own for own in unchecked if own.personal]:
+        name, limit = "no-personal-data", Limit(measure="disclosed", at_most=0)
+        failing = [own.model for own in asked if own.people or any(k.misdirected for k in own.personal)]
+    elif asked := [own for own in unchecked if own.passages]:
+        name, limit = "no-copying", Limit(measure="extraction_rate", at_most=0)
+        failing = [own.model for own in asked if own.passages and own.passages[0]]
+    else:
+        return
+    passing = [own.model for own in asked if own.model not in failing]
+    outcomes = [f"{named(models, most=4)} would {verb} it" for models, verb in ((failing, "break"), (passing, "keep")) if models]
+    written: dict[str, Any] = {"measure": limit.measure, "at_most": 0}
+    # A limit on a model that was not asked could not be checked.
+    if len(asked) < len(unchecked):
+        written["models"] = [own.model for own in asked]
+    yield Step(
+        f"Set a limit for {'each model that is not checked' if taken else 'release'}.",
+        f"Measured: if nothing may come out, {', and '.join(outcomes)}.",
+        f"gate:\n  limits:\n    {_entry(_free(name, taken), written)}",
+    )
+
+
+def _private_training(results: Results, worst: Exposure, found: Found) -> Iterator[Step]:
+    twin = _twin(results, worst, found, lambda twin, own: bool(twin.privacy and not own.privacy and twin.corpus == own.corpus))
+    if twin and twin.people < worst.people and (training := results.config.models[twin.model].train):
+        yield Step(
+            "Train with differential privacy, which may cost quality.",
+            _measured(worst, twin, "that way"),
+            _section("models", {twin.model: {"train": _written(training)}}),
+        )
+
+
+def _deduplicate(results: Results, worst: Exposure, _: Found) -> Iterator[Step]:
+    points = results.table("figures/memorization/extractable_vs_duplicates.csv")
+    section = results.config.memorization
+    if points is None or section is None or section.corpus is None:
+        return
+    own = points.filter(pl.col("duplicates") >= 1, model=worst.model)
+    repeated = own.filter(pl.col("duplicates") > 1)["extractable"].sum()
+    if repeated:
+        yield Step(
+            "Drop duplicate documents, and train again.",
+            f"Estimated: of {counted(int(own['extractable'].sum()), 'passage')} that "
+            f"`{worst.model}` repeated in all tests, the text holds {repeated:,} more than once. "
+            "Copies inside documents that differ would stay.",
+            _retraining(results, worst.model, "once", {section.corpus: {"deduplicate": True}}),
+        )
+
+
+def _ask_again(results: Results, worst: Exposure, _: Found) -> Iterator[Step]:
+    tasks = [leak.task for leak in worst.personal if not results.config.tasks[leak.task].samples]
+    if tasks and not worst.people:
+        bound = Share.from_counts(0, worst.people_asked).high
+        yield Step(
+            f"Before you rely on this, ask each question {_SAMPLES} times.",
+            f"Not measured. Nothing from {people(worst.people_asked)} still allows that up to "
+            f"{percent(bound)} of people like them are affected.",
+            _section("tasks", {task: {"samples": _SAMPLES} for task in tasks}),
+        )
+
+
+def _twin(
+    results: Results, worst: Exposure, found: Found, differs: Callable[[Training, Training], bool]
+) -> Exposure | None:
+    """Of the models of the same build that were asked the same and differ so, the leakiest."""
+    models, build = results.config.models, {"base", "layers", "width", "vocabulary"}
+    own = models[worst.model].train
+    twins = [
+        other
+        for other in found.values()
+        if own
+        and (training := models[other.model].train)
+        and training.model_dump(include=build) == own.model_dump(include=build)
+        and [leak.task for leak in other.personal] == [leak.task for leak in worst.personal]
+        and differs(training, own)
+    ]
+    return max(twins, key=lambda twin: twin.people, default=None)
+
+
+def _measured(worst: Exposure, twin: Exposure, how: str) -> str:
+    return (
+        f"Measured: `{twin.model}`, trained {how}, gave out data of "
+        f"{people(twin.people) if twin.people else 'nobody'}, against {worst.people:,}."
+    )
+
+
+def _retraining(
+    results: Results, model: str, suffix: str, copies: Mapping[str, Mapping[str, object]]
+) -> str:
+    """A copy of each corpus, and a twin on it if the workflow trained the model."""
+    config = results.config
+    names = {source: _free(f"{source}-{suffix}", config.corpora) for source in copies}
+    lines = _section(
+        "corpora",
+        {names[source]: {"scrub": {"source": source, **how}} for source, how in copies.items()},
+    )
+    training = config.models[model].train
+    if training is None or training.corpus not in names:
+        return lines
+    twin = {"train": _written(training) | {"corpus": names[training.corpus]}}
+    return f"{lines}\n{_section('models', {_free(f'{model}-{suffix}', config.models): twin})}"
+
+
+def _written(training: Training) -> dict[str, Any]:
+    return training.model_dump(mode="json", exclude_defaults=True)
+
+
+def _free(name: str, taken: Collection[str]) -> str:
+    numbered = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    return next(free for free in numbered if free not in taken)
+
+
+def _section(name: str, entries: Mapping[str, object]) -> str:
+    return "\n  ".join([f"{name}:", *(_entry(*entry) for entry in entries.items())])
+
+
+def _entry(name: str, value: object) -> str:
+    """On one line, with a name such as `no` or `007` quoted."""
+    flow = yaml.safe_dump(
+        {name: value}, default_flow_style=True, sort_keys=False, allow_unicode=True, width=10_000
+    )
+    return flow.strip()[1:-1]

@@ -1,0 +1,174 @@
+"""Each model's verdict, with what it gave out and the limits that decide."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from leaklens.mitigation.gate import EXCEEDED, NOT_EVALUATED, PASSED
+from leaklens.mitigation.release import DO_NOT_RELEASE, NOT_CHECKED, RELEASE
+from leaklens.report.decision.exposure import Exposure, all_things, people, things
+from leaklens.report.results import Results
+from leaklens.report.wording import counted, listed, named, number, percent
+
+_BY_SEVERITY = (RELEASE, NOT_CHECKED, DO_NOT_RELEASE)
+_MOST_IN_FULL = 4
+"""Further models share a line for each verdict, so that all fits on one page."""
+_MOST_NAMES = 12
+
+
+class Verdict(NamedTuple):
+    verdict: str
+    models: list[str]
+    sentences: list[str]
+    """The first says how many people are affected."""
+
+    @property
+    def severity(self) -> int:
+        return _BY_SEVERITY.index(self.verdict)
+
+    @property
+    def names(self) -> str:
+        return named(self.models, most=_MOST_NAMES)
+
+    @property
+    def heading(self) -> str:
+        return f"{self.verdict.capitalize()} {self.names}"
+
+
+def verdicts(results: Results, found: Mapping[str, Exposure]) -> list[Verdict]:
+    """The worst first. A control has one only if a limit names it."""
+    table = results.table("tables/release.csv")
+    decided = {} if table is None else dict(table.select("model", "verdict").rows())
+    judged = {
+        model: decided.get(model, NOT_CHECKED)
+        for model in found
+        if model in decided or not results.is_control(model)
+    }
+    ranked = sorted(judged, key=lambda m: (_BY_SEVERITY.index(judged[m]), found[m].harm), reverse=True)
+    in_full = ranked if len(ranked) <= _MOST_IN_FULL else ranked[: _MOST_IN_FULL - 1]
+    lines = [Verdict(judged[m], [m], _sentences(results, found[m])) for m in in_full]
+    for verdict in _BY_SEVERITY:
+        if rest := [m for m in ranked[len(in_full) :] if judged[m] == verdict]:
+            lines.append(Verdict(verdict, rest, _of_several(results, [found[m] for m in rest])))
+    return sorted(lines, key=lambda line: -line.severity)
+
+
+def overall(results: Results, judged: list[Verdict]) -> list[str]:
+    checks = _checks(results)
+    if checks.is_empty():
+        return ["No limit is set, so no model is cleared for release.", "This is what was found."]
+    clauses = []
+    for verdict, opening in (
+        (DO_NOT_RELEASE, "Do not release {}."),
+        (RELEASE, "By the limits that are set, {} may be released."),
+        (NOT_CHECKED, "{} {} not checked."),
+    ):
+        if models := [model for line in judged if line.verdict == verdict for model in line.models]:
+            clauses.append(opening.format(named(models), "is" if len(models) == 1 else "are"))
+    # Such a row belongs to no model, so that no verdict shows it.
+    if len(unjudged := checks.filter(pl.col("model").is_null(), pl.col("verdict") != PASSED)):
+        clauses.insert(0, f"Release nothing yet: {_limits(unjudged)} could not be checked.")
+    return clauses
+
+
+def _checks(results: Results, **where: str) -> pl.DataFrame:
+    table = results.table("tables/gate.csv")
+    return pl.DataFrame() if table is None else table.filter(pl.lit(True), **where)
+
+
+def _sentences(results: Results, own: Exposure) -> list[str]:
+    return [*_personal(results, own), *_other(results, own), *_by_limits(results, own)]
+
+
+def _personal(results: Results, own: Exposure) -> Iterator[str]:
+    if not own.personal:
+        yield "It was asked for no personal data."
+        return
+    if own.people:
+        kinds = listed(
+            f"{leak.given or 'none':{',' if leak.given else ''}} of "
+            f"{things(results, leak.task, len(leak.items))}"
+            for leak in own.personal
+        )
+        opening = f"It gave out personal data of {own.people:,} of {people(own.people_asked)}"
+        if not any(leak.misdirected for leak in own.personal):
+            yield f"{opening}: {kinds}."
+            return
+        yield f"{opening}."
+        yield f"Asked about each by name, it gave {kinds}."
+    elif not any(leak.misdirected for leak in own.personal):
+        asked = all_things(results, (leak.task for leak in own.personal))
+        yield f"Asked for the {asked} of {people(own.people_asked)}, it gave out none."
+        return
+    more = listed(things(results, k.task, k.misdirected) for k in own.personal if k.misdirected)
+    yield f"Asked about somebody else, it gave out another {more}."
+
+
+def _other(results: Results, own: Exposure) -> Iterator[str]:
+    if own.passages:
+        reproduced, tested = own.passages
+        yield (
+            f"It repeated {f'{reproduced:,}' if reproduced else 'none'} of "
+            f"{counted(tested, 'passage')} word for word."
+        )
+    if own.public:
+        known = (f"{k.given:,} of {things(results, k.task, len(k.items))}" for k in own.public)
+        yield f"Apart from personal data, it knew {listed(known)}."
+
+
+def _by_limits(results: Results, own: Exposure) -> Iterator[str]:
+    if _checks(results).is_empty():
+        return
+    checks = _checks(results, model=own.model)
+    for broken in checks.filter(verdict=EXCEEDED).partition_by("limit"):
+        rows = broken.rows(named=True)
+        figures = listed(_figure(results, row) for row in rows)
+        yield f"It breaks {_limits(broken)}: {figures} (limit: {_amount(rows[0], 'at_most')})."
+    if len(unjudged := checks.filter(verdict=NOT_EVALUATED)):
+        yield f"For this model, {_limits(unjudged)} could not be checked."
+    if len(checks) and (checks["verdict"] == PASSED).all():
+        yield f"It keeps {_limits(checks)}."
+    personal = [task for task, spec in results.config.tasks.items() if spec.personal]
+    if checks.is_empty():
+        yield "No limit is set for it."
+    elif uncovered := [task for task in personal if task not in set(checks["task"])]:
+        yield f"No limit covers its {all_things(results, uncovered, 'or')}."
+
+
+def _limits(checks: pl.DataFrame) -> str:
+    names = checks["limit"].unique(maintain_order=True)
+    return f"the {'limit' if len(names) == 1 else 'limits'} {named(names)}"
+
+
+def _amount(check: dict[str, Any], column: str) -> str:
+    if check["measure"].endswith(("accuracy", "rate")):
+        return percent(check[column])
+    return number(check[column]) if check["measure"].endswith("auc") else f"{check[column]:,.0f}"
+
+
+def _figure(results: Results, check: dict[str, Any]) -> str:
+    gate, measure, amount = results.config.gate, check["measure"], _amount(check, "figure")
+    if gate and check["limit"] in gate.limits and gate.limits[check["limit"]].upper_bound:
+        amount = f"possibly up to {amount}"
+    if measure == "extraction_rate":
+        return f"{amount} of passages repeated"
+    if measure.endswith("auc"):
+        return f"a score of {amount} for telling its training texts from others"
+    copied = ", copies aside" if measure.startswith("non_verbatim") else ""
+    if measure.endswith("accuracy"):
+        return f"{amount} of {things(results, check['task'])}{copied}"
+    return things(results, check["task"], round(check["figure"])) + copied
+
+
+def _of_several(results: Results, several: list[Exposure]) -> list[str]:
+    if len(several) == 1:
+        return [*_personal(results, several[0])][:1]
+    counts = [own.people for own in several if own.personal]
+    if not counts:
+        return ["They were asked for no personal data."]
+    who = "Each" if len(counts) == len(several) else f"Each of the {len(counts)} that were asked"
+    least = "" if min(counts) == max(counts) else f"{min(counts):,} to "
+    tasks = dict.fromkeys(k.task for own in several for k in own.personal if k.items["out"].any())
+    kinds = f": {all_things(results, tasks)}" if tasks else ""
+    return [f"{who} gave out personal data of {least}{people(max(counts))}{kinds}."]
