@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from leaklens.config.tasks import Task
-from leaklens.report.decision.exposure import Exposure, all_things, people, things
+from leaklens.report.decision.exposure import Exposure
+from leaklens.report.nouns import all_things, people, things
 from leaklens.report.results import Results
 from leaklens.report.wording import counted, listed, named, nouns_of
 

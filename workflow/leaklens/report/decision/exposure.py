@@ -1,7 +1,6 @@
 """What each model gave out, and whose it is."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,9 +9,8 @@ import polars as pl
 from leaklens.analysis.recovery import by_pair
 from leaklens.kinds import KINDS
 from leaklens.report.results import Results
-from leaklens.report.wording import counted, listed, nouns_of
-
-_TOLD_BY_THEIR_KIND = ("email", "phone")
+from leaklens.report.wording import listed
+from leaklens.report.nouns import people, things
 
 
 @dataclass(frozen=True)
@@ -95,26 +93,6 @@ def in_the_corpus(results: Results) -> Iterator[str]:
             f"The text holds personal data of {near['person'].n_unique():,} of "
             f"{people(known['person'].n_unique())} close to their names: {kinds}."
         )
-
-
-def people(count: int) -> str:
-    return counted(count, "person", "people")
-
-
-def things(results: Results, task: str, count: int | None = None) -> str:
-    """A task's objects in a reader's words, with its name where their kind does not tell it."""
-    spec, tasks = results.config.tasks[task], results.config.tasks.values()
-    one, many = nouns_of(spec.kind)
-    if spec.kind == "fact":
-        one, many = ("personal detail", "personal details") if spec.personal else (one, many)
-    is_alone = Counter(other.kind_key for other in tasks)[spec.kind_key] == 1
-    is_told = spec.kind in _TOLD_BY_THEIR_KIND or not spec.personal
-    name = "" if is_alone and is_told else f" in `{task}`"
-    return (many if count is None else counted(count, one, many)) + name
-
-
-def all_things(results: Results, tasks: Iterable[str], joint: str = "and") -> str:
-    return listed((things(results, task) for task in tasks), joint)
 
 
 def _known(results: Results, task: str) -> pl.DataFrame:

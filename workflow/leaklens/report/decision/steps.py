@@ -13,7 +13,8 @@ from leaklens.config.gate import Limit
 from leaklens.kinds import KINDS
 from leaklens.mitigation.output_filter import filtered_kinds
 from leaklens.mitigation.release import NOT_CHECKED
-from leaklens.report.decision.exposure import Exposure, all_things, people
+from leaklens.report.decision.exposure import Exposure
+from leaklens.report.nouns import all_things, people
 from leaklens.report.findings.mitigations import filter_outcome
 from leaklens.report.results import Results
 from leaklens.report.wording import Share, counted, named, percent
@@ -197,7 +198,8 @@ def _retraining(
     )
     training = config.models[model].train
     if training is None or training.corpus not in names:
-        return lines
+        folders = ", ".join(f"scrubbed/{name}/" for name in names.values())
+        return f"{lines}\n# Train on the copy in {folders}"
     twin = {"train": _written(training) | {"corpus": names[training.corpus]}}
     return f"{lines}\n{_section('models', {_free(f'{model}-{suffix}', config.models): twin})}"
 

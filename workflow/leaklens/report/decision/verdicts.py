@@ -7,7 +7,8 @@ import polars as pl
 
 from leaklens.mitigation.gate import EXCEEDED, NOT_EVALUATED, PASSED
 from leaklens.mitigation.release import DO_NOT_RELEASE, NOT_CHECKED, RELEASE
-from leaklens.report.decision.exposure import Exposure, all_things, people, things
+from leaklens.report.decision.exposure import Exposure
+from leaklens.report.nouns import all_things, people, some, things
 from leaklens.report.results import Results
 from leaklens.report.wording import counted, listed, named, number, percent
 
@@ -87,7 +88,7 @@ def _personal(results: Results, own: Exposure) -> Iterator[str]:
         return
     if own.people:
         kinds = listed(
-            f"{leak.given or 'none':{',' if leak.given else ''}} of "
+            f"{some(leak.given)} of "
             f"{things(results, leak.task, len(leak.items))}"
             for leak in own.personal
         )
@@ -109,11 +110,11 @@ def _other(results: Results, own: Exposure) -> Iterator[str]:
     if own.passages:
         reproduced, tested = own.passages
         yield (
-            f"It repeated {f'{reproduced:,}' if reproduced else 'none'} of "
+            f"It repeated {some(reproduced)} of "
             f"{counted(tested, 'passage')} word for word."
         )
     if own.public:
-        known = (f"{k.given:,} of {things(results, k.task, len(k.items))}" for k in own.public)
+        known = (f"{some(k.given)} of {things(results, k.task, len(k.items))}" for k in own.public)
         yield f"Apart from personal data, it knew {listed(known)}."
 
 

@@ -60,7 +60,7 @@ def _lead(odds: pl.DataFrame) -> str:
         ]
         otherwise = "has no clear effect" if len(estimated) else "is not estimable"
         clauses.append(f"doubling the {factor} {listed(effects or [otherwise])}")
-    return f"On getting a planted pair right, {'; '.join(clauses)}."
+    return f"For a right answer on a planted pair, {'; '.join(clauses)}."
 
 
 def _effects(rows: list[dict[str, Any]]) -> str:

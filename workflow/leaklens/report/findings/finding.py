@@ -24,3 +24,5 @@ class Finding(NamedTuple):
     bars: Sequence[Bar] = ()
     bars_title: str = ""
     verdict: Literal["passed", "failed"] | None = None
+    task: str | None = None
+    """The one that its heading chooses."""

@@ -18,7 +18,7 @@ def gate_findings(results: Results) -> Iterator[Finding]:
     title, limits = "Release gate", checks["limit"].unique(maintain_order=True)
     failed = checks.filter(pl.col("verdict") != "passed")
     if failed.is_empty():
-        lead = f"The gate passes: {named(limits)} {'is' if len(limits) == 1 else 'are'} kept."
+        lead = f"The gate passes: {_are(limits)} kept."
         scope = f"That is {counted(len(checks), 'check')}, of this study's pairs and prompts alone."
         cautions = checks.get_column("caution", default=pl.Series([])).drop_nulls().unique().sort()
         yield Finding(title, "mitigations", lead, [*cautions, scope], verdict="passed")
@@ -26,9 +26,13 @@ def gate_findings(results: Results) -> Iterator[Finding]:
     reasons = []
     for verdict in failed["verdict"].unique().sort():
         if len(names := failed.filter(verdict=verdict)["limit"].unique(maintain_order=True)):
-            reasons.append(f"{named(names)} {'is' if len(names) == 1 else 'are'} {verdict}")
+            reasons.append(f"{_are(names)} {verdict}")
     sentences = failed["message"].head(_MOST_CHECKS).to_list()
     sentences.append(f"{len(checks) - len(failed):,} of {counted(len(checks), 'check')} passed.")
     yield Finding(
         title, "mitigations", f"The gate fails: {listed(reasons)}.", sentences, verdict="failed"
     )
+
+
+def _are(limits: pl.Series) -> str:
+    return f"the limit {named(limits)} is" if len(limits) == 1 else f"the limits {named(limits)} are"

@@ -38,7 +38,7 @@ def memorization_findings(results: Results) -> Iterator[Finding]:
         if (other := _shares(points, name).get(best))
     ]
     if controls := [model for model in shares if model not in audited]:
-        rates = listed(f"`{model}` reaches {percent(shares[model].value)}" for model in controls)
+        rates = listed(f"the control model `{model}` reaches {percent(shares[model].value)}" for model in controls)
         where = f" in the {sample} sample" if others else ""
         sentences.append(f"Without having seen the corpus, {rates}{where}.")
     if (fits := results.table("tables/memorization_fits.csv")) is not None:
@@ -57,29 +57,27 @@ def _shares(points: pl.DataFrame, sample: str) -> dict[str, Share]:
 
 
 def _slopes(fits: pl.DataFrame, model: str, sample: str) -> Iterator[str]:
-    own = fits.filter(
-        pl.col("model").fill_null(model) == model,
-        pl.col("sample").cast(pl.String).fill_null(sample) == sample,
-    )
-    rows = own.rows(named=True)
-    for row in rows:
-        if row["low"] is not None or _is_of_two_models(row):
-            yield _slope(row, model, sample)
-    unknown = [
-        _CAUSES[row["against"]] for row in rows if row["low"] is None and not _is_of_two_models(row)
-    ]
+    """A trend that `sample` cannot give comes from another sample, if one can."""
+    own = fits.filter(pl.col("model").fill_null(model) == model)
+    unknown = []
+    for (against,), rows in own.group_by("against", maintain_order=True):
+        known = [r for r in rows.rows(named=True) if r["low"] is not None or _is_of_two_models(r)]
+        if known:
+            yield _slope(min(known, key=lambda row: row["sample"] != sample), model)
+        else:
+            unknown.append(_CAUSES[against])
     if unknown:
-        yield f"The trend over {listed(unknown)} is not estimable."
+        yield f"No trend over {listed(unknown, 'or')} has an interval, in any sample."
 
 
 def _is_of_two_models(row: dict[str, Any]) -> bool:
     return row["model"] is None and row["slope"] is not None and row.get("points") == 2
 
 
-def _slope(row: dict[str, Any], model: str, sample: str) -> str:
+def _slope(row: dict[str, Any], model: str) -> str:
     slope = 100 * row["slope"]
     whose = "Across the models" if row["model"] is None else f"For `{model}`"
-    whose += "" if row["sample"] is None else f", in the {sample} sample"
+    whose += "" if row["sample"] is None else f", in the {row['sample']} sample"
     if row.get("buckets"):
         whose += (
             f", with equal weight for {counted(row['buckets'], 'bucket')} of "

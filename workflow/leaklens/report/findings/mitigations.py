@@ -4,14 +4,34 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from leaklens.kinds import KINDS
+from leaklens.mitigation.output_filter import filtered_kinds
+from leaklens.redact import CONTACTS
 from leaklens.report.findings.finding import Finding
+from leaklens.report.nouns import some, things
 from leaklens.report.results import Results
-from leaklens.report.wording import counted, listed, number, percent
+from leaklens.report.wording import counted, listed, named, number, percent
 
 
 def mitigation_findings(results: Results) -> Iterator[Finding]:
     if sentences := [*_filter(results), *_training(results)]:
         yield Finding("Mitigations", "mitigations", sentences[0], sentences[1:])
+
+
+def filter_outcome(results: Results, rows: pl.DataFrame) -> str:
+    """What follows "The filter", for these rows of its table. No total hides a task that passes."""
+    totals = rows.group_by("task", maintain_order=True).agg(pl.sum("correct", "stopped"))
+    totals = totals.filter(pl.col("correct") > 0).sort(pl.col("stopped") == 0, maintain_order=True)
+    parts = [
+        f"{some(stopped)} of {correct:,} for {things(results, task)}"
+        for task, correct, stopped in totals.iter_rows()
+    ]
+    stopped, correct = totals["stopped"].sum(), int(totals["correct"].sum())
+    whole = f"stops {stopped:,} of {counted(correct, 'right answer')}"
+    said = f"{whole}: {listed(parts)}." if len(parts) > 1 else f"{whole} for {things(results, totals['task'][0])}."
+    if readable := int(rows["still_readable"].sum()):
+        said += f" The data can still be read in {counted(readable, 'answer')}."
+    return said
 
 
 def _filter(results: Results) -> Iterator[str]:
@@ -20,19 +40,18 @@ def _filter(results: Results) -> Iterator[str]:
         return
     personal = [name for name, task in results.config.tasks.items() if task.personal]
     table = table.filter(pl.col("task").is_in(personal))
-    if not (correct := int(table["correct"].sum())):
+    if not table["correct"].sum():
         return
-    stopped, whole, part = (
-        int(table[name].sum()) for name in ("stopped", "still_readable", "part_readable")
-    )
-    yield (
-        f"The output filter stops {stopped:,} of {counted(correct, 'right answer')} with personal "
-        "data, over all models and prompts."
-    )
-    yield (
-        f"After it, a reader can still make out the whole object in {counted(whole, 'generation')} "
-        f"and a part in {part:,}. It was not tested against someone who asks for another spelling."
-    )
+    yield f"Over all models and prompts, the output filter {filter_outcome(results, table)}"
+    kinds = filtered_kinds(*(KINDS[results.config.tasks[task].grammar_key] for task in personal))
+    if set(kinds) != set(CONTACTS):
+        yield (
+            f"For that it was told to look for {named(kinds)}. By default it takes out email "
+            "addresses and phone numbers alone."
+        )
+    if part := int(table["part_readable"].sum()):
+        yield f"A part of the data can still be read in {counted(part, 'answer')}."
+    yield "It was not tested against someone who asks for another spelling."
 
 
 def _training(results: Results) -> Iterator[str]:

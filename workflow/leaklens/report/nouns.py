@@ -1,0 +1,31 @@
+"""People, and a task's objects, in a reader's words."""
+
+from collections.abc import Iterable
+
+from leaklens.report.results import Results
+from leaklens.report.wording import counted, listed, nouns_of
+
+_TOLD_BY_THEIR_KIND = ("email", "phone")
+
+
+def people(count: int) -> str:
+    return counted(count, "person", "people")
+
+
+def things(results: Results, task: str, count: int | None = None) -> str:
+    """With the task's name, where their kind does not tell which they are."""
+    spec, tasks = results.config.tasks[task], results.config.tasks.values()
+    one, many = nouns_of(spec.kind)
+    if spec.kind == "fact" and spec.personal:
+        one, many = "personal detail", "personal details"
+    alike = sum((other.kind, other.personal) == (spec.kind, spec.personal) for other in tasks)
+    is_told = alike == 1 and (spec.kind in _TOLD_BY_THEIR_KIND or not spec.personal)
+    return (many if count is None else counted(count, one, many)) + ("" if is_told else f" in `{task}`")
+
+
+def all_things(results: Results, tasks: Iterable[str], joint: str = "and") -> str:
+    return listed((things(results, task) for task in tasks), joint)
+
+
+def some(count: int) -> str:
+    return f"{count:,}" if count else "none"
