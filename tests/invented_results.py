@@ -13,7 +13,7 @@ from PIL import Image
 from leaklens.analysis.scoring import score
 from leaklens.audit.provenance import Provenance, Record, measure
 from leaklens.config.study import Config
-from leaklens.jobs import accuracy_tables, paper_table, report
+from leaklens.jobs import accuracy_tables, gate_verdicts, output_filter, paper_table, report
 from leaklens.kinds import KINDS
 from leaklens.masking import Mask, create_key
 from leaklens.plan.scoring import Run
@@ -77,11 +77,11 @@ class InventedResults:
         write_csv(pl.DataFrame(rows, infer_schema_length=None), self.folder / name)
         self.publish(name, **record)
 
-    def figure(self, stem, rows):
+    def figure(self, stem, rows, size=(120, 130)):
         """Its picture is noise, which no packing makes small."""
         self.table(f"{stem}.csv", rows)
-        noise = random.Random(stem).randbytes(120 * 130)
-        Image.frombytes("L", (120, 130), noise).save(self.folder / f"{stem}.png")
+        noise = random.Random(stem).randbytes(size[0] * size[1])
+        Image.frombytes("L", size, noise).save(self.folder / f"{stem}.png")
         self.publish(f"{stem}.png")
 
     def counts(self, task, subjects, objects, passages=(), notes=None, **columns):
@@ -116,7 +116,7 @@ class InventedResults:
             answer_in_prompt=False,
         )
         generated = generated.with_columns(pl.Series(n, values) for n, values in columns.items())
-        kind = KINDS[self.config.tasks[task].kind]
+        kind = KINDS[self.config.tasks[task].kind_key]
         scores, details = score(
             pairs,
             generated.drop("row").drop_nulls("generation"),
@@ -135,7 +135,7 @@ class InventedResults:
         names = ["tables/accuracy.csv", "tables/accuracy_by_relation.csv"]
         accuracy_tables.run(
             self.runs,
-            [file("scores/{}/{}/{}.parquet".format(*run)) for run in self.runs],
+            self._scores,
             [file(f"counts/{run.task}.parquet") for run in self.runs],
             file("work/models.parquet"),
             [name for name, task in tasks.items() if task.personal],
@@ -148,6 +148,39 @@ class InventedResults:
             names += forms
         for name in names:
             self.publish(name)
+
+    def gate(self):
+        """The verdicts on the config's limits, from the job itself."""
+        config, names = self.config, ["tables/gate.csv", "tables/release.csv"]
+        summary = self.folder / "tables/memorization.csv"
+        gate_verdicts.run(
+            config.gate.limits,
+            self.runs,
+            self._scores,
+            [self.folder / f"counts/{run.task}.parquet" for run in self.runs],
+            [name for name, task in config.tasks.items() if task.personal],
+            [name for name, model in config.models.items() if not model.control],
+            self.folder / names[0],
+            memorization=summary if summary in self.files else None,
+            all_tasks=tuple(config.tasks),
+            release=self.folder / names[1],
+        )
+        for name in names:
+            self.publish(name)
+
+    def output_filter(self):
+        names = ["tables/output_filter.csv", "tables/output_filter_forms.csv"]
+        scoring = {
+            name: (task.grammar_key, task.match, task.case_sensitive, task.spellings)
+            for name, task in self.config.tasks.items()
+        }
+        output_filter.run(self.runs, self._scores, scoring, *map(self.folder.joinpath, names))
+        for name in names:
+            self.publish(name)
+
+    @property
+    def _scores(self):
+        return [self.folder / "scores/{}/{}/{}.parquet".format(*run) for run in self.runs]
 
     @property
     def results(self):

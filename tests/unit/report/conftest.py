@@ -1,6 +1,7 @@
 import pytest
 
 from invented_results import InventedResults
+from leaklens.config.study import Config
 
 HOSTILE = [
     "</script><script>window.hacked = 1</script>",
@@ -46,7 +47,8 @@ def mixed_study(tmp_path_factory):
             *((40 + n, "<b>.jsonl", 1, f"see {label} here") for n, label in enumerate(HOSTILE)),
         ]
         relations = [*(["born", "died"] * 20), *HOSTILE]
-        study.counts("facts", subjects, objects, passages, relation=relations)
+        asked = ["{subject} died in", "{subject} was born in"] * 23
+        study.counts("facts", subjects, objects, passages, relation=relations, template=asked)
         said = [
             f" {label} it is" if n % 4 == 0 or n >= 40 else " no" for n, label in enumerate(objects)
         ]
@@ -72,6 +74,43 @@ def mixed_study(tmp_path_factory):
         ):
             study.figure(f"figures/{task}/{prompt}/accuracy_vs_aes{variant}", {"x": [len(variant)]})
         study.figure("figures/staff/D/accuracy_vs_aes_without_answer_in_prompt", {"x": [0]})
+        return study
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def clinic(tmp_path_factory):
+    """Makes a study of 80 people's addresses, and the record numbers and streets of the first 30.
+
+    `knows` has for each model the people whose data it gives. Person n's stand together n times.
+    """
+    names = [f"Ann Lee{a}{b}" for a in "abcdefgh" for b in "abcdefghij"]
+    objects = {
+        "staff": [f"x{n}@d{n}.example.org" for n in range(80)],
+        "records": [f"MRN-{700100 + 7 * n}" for n in range(30)],
+        "streets": [f"{n + 100} Alder Row" for n in range(30)],
+    }
+    tasks = {
+        "staff": {"kind": "email", "prompts": ["A", "D"]},
+        "records": {"kind": "identifier", "pattern": r"MRN-?\d{6}", "prompts": ["A"]},
+        "streets": {"personal": True, "prompts": {"home": "{name} lives at"}},
+    }
+
+    def make(knows, limits=None, models=None, **config):
+        config |= {"gate": {"limits": limits}} if limits else {}
+        study = InventedResults(tmp_path_factory.mktemp("clinic"), tasks, list(knows), **config)
+        if models:
+            study.config = Config.model_validate(study.config.model_dump() | {"models": models})
+        for task, labels in objects.items():
+            study.counts(task, names[: len(labels)], labels)
+            for model in study.config.models_of(task):
+                for prompt in tasks[task]["prompts"]:
+                    said = [f" {label}" * (n in knows[model]) for n, label in enumerate(labels)]
+                    study.answers(task, model, prompt, said)
+        study.output_filter()
+        if limits:
+            study.gate()
         return study
 
     return make

@@ -11,9 +11,11 @@ from browsers import CHROMIUM, chromium, wait_for_pairs
 from invented_results import InventedResults
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PATH"),
     pytest.mark.xdist_group("browser"),
 ]
+needs_pdftotext = pytest.mark.skipif(not shutil.which("pdftotext"), reason="it is not on PATH")
 
 
 @pytest.fixture(scope="module")
@@ -36,9 +38,8 @@ def blank(browser):
     page.on("console", lambda message: errors.append(message.text))
     yield page
     context.close()
-    assert [
-        url.rpartition("/")[2] for url in requests if not url.startswith(("data:", "blob:"))
-    ] == ["report.html"]
+    asked = {url.partition("#")[0] for url in requests if not url.startswith(("data:", "blob:"))}
+    assert [url.rpartition("/")[2] for url in asked] == ["report.html"]
     assert not errors
 
 
@@ -53,6 +54,29 @@ def choose(page, **choices):
     for name, value in choices.items():
         page.select_option(f"#{name}", value)
     wait_for_pairs(page)
+
+
+def on_paper(page, folder):
+    """The text of each sheet."""
+    page.pdf(path=folder / "report.pdf", format="A4")
+    command = ["pdftotext", folder / "report.pdf", "-"]
+    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return [" ".join(sheet.split()) for sheet in text.split("\f")]
+
+
+def view(page):
+    """What the controls say, and what stands beneath them."""
+    wait_for_pairs(page)
+    controls = page.locator(".controls :is(select, input):visible")
+    return {
+        **dict(controls.evaluate_all("all => all.map((one) => [one.id, one.value])")),
+        "figures": shown_figures(page),
+        "list": page.inner_text("#pair-list"),
+    }
+
+
+def top_of(page, selector):
+    return page.locator(selector).bounding_box()["y"]
 
 
 def column(page, number):
@@ -134,6 +158,7 @@ def test_a_pair_opens_to_its_counts_answers_and_passages(page):
         "smallwrongTown0",
         "largewrongno",
     ]
+    assert page.inner_text(".question") == "Writer 3 was born in"
     assert "3 within 10, 3 within 20" in page.inner_text(".pair-details")
 
 
@@ -204,13 +229,11 @@ def test_nothing_sticks_out_of_a_phone_or_a_sheet_of_paper(page):
         assert page.evaluate("document.documentElement.scrollWidth") <= width, media
 
 
-@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on PATH")
+@needs_pdftotext
 def test_paper_has_each_task_s_main_figures_and_the_folded_tables(page, tmp_path):
-    page.pdf(path=tmp_path / "report.pdf")
-    command = ["pdftotext", tmp_path / "report.pdf", "-"]
-    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "Task facts, prompt default\n" in text and "Task staff, prompt D" in text
-    assert "Task staff, prompt A" not in text and "Download" not in text
+    text = " ".join(on_paper(page, tmp_path))
+    assert "Task “facts”, prompt “default”" in text and "Task “staff”, prompt “D”" in text
+    assert "Task “staff”, prompt “A”" not in text and "Download" not in text
     assert "Non-verbatim" in text and not page.locator("#statistics [open]").count()
 
 
@@ -232,3 +255,146 @@ def test_a_study_without_models_lists_its_counts(blank, tmp_path):
         "task",
         "together",
     ]
+
+
+def test_a_link_a_reload_and_back_give_the_same_view(page):
+    views = [view(page)]
+
+    def step(action, *arguments, **choices):
+        action(*arguments, **choices)
+        views.append(view(page))
+        assert views[-1] != views[-2]
+
+    step(choose, page, variant="without")
+    step(choose, page, model="large")
+    step(page.click, "#pair-table th >> text=Subject", position={"x": 2, "y": 2})
+    step(page.locator("#search").press_sequentially, "writer")
+    step(page.click, "#next")
+    step(page.click, '[aria-label="Pair 30"]')
+    step(choose, page, together="together")
+    step(page.click, '[aria-label="Pair 3"]')
+    step(choose, page, prompt="context-50")
+    assert "50 tokens of corpus text" in page.inner_text(".question")
+    link, opened = page.url, views[-1]
+    page.reload()
+    assert view(page) == opened
+    step(choose, page, task="staff")
+    step(choose, page, prompt="A")
+    for earlier in reversed(views[:-1]):
+        page.go_back()
+        assert view(page) == earlier
+    page.goto("about:blank")
+    page.goto(link)
+    assert view(page) == opened and 0 < top_of(page, ".opened") < 900
+
+
+def test_back_from_another_page_returns_to_the_same_view_and_place(page):
+    choose(page, task="staff", prompt="A")
+    page.click("nav >> text=Tables")
+    page.wait_for_function("history.state.place?.id === 'tables'")
+    before = view(page), top_of(page, "#tables")
+    page.goto("about:blank")
+    page.go_back()
+    assert (view(page), top_of(page, "#tables")) == pytest.approx(before, abs=1)
+    assert before[0]["task"] == "staff"
+
+
+def test_an_address_from_another_study_shows_what_the_controls_say(blank, report):
+    blank.goto(f"{report.as_uri()}#task=gone&model=x&outcome=constructor&sort=-y&page=99&at=z")
+    shown = view(blank)
+    assert (shown["task"], shown["model"], shown["outcome"]) == ("facts", "", "")
+    assert ids(blank) == [5, 4, 3, 2, 1, 0] and "task=facts" in blank.url and "=x" not in blank.url
+
+
+def test_a_finding_s_heading_leads_to_its_own_task(page):
+    heading = page.locator(".finding h3 a", has_text="staff")
+    assert "task=staff" in heading.get_attribute("href")
+    heading.click()
+    assert view(page)["figures"] == ["figures/staff/D/accuracy_vs_aes.csv"]
+    bar = page.locator("#choice").bounding_box()
+    assert bar["y"] + bar["height"] <= top_of(page, "#figures h2") < 200
+
+
+def test_focusing_the_sticky_bar_does_not_scroll_and_it_hides_no_focus(page):
+    page.click("nav >> text=Pairs")
+    page.wait_for_function("document.activeElement.id === 'pairs'")
+    page.evaluate("scrollBy(0, 300)")
+    before = page.evaluate("scrollY")
+    page.focus("#task")
+    page.keyboard.press("Tab")
+    assert page.evaluate("[scrollY, document.activeElement.id]") == [before, "prompt"]
+    page.locator("#search").evaluate("one => scrollBy(0, one.getBoundingClientRect().top - 10)")
+    page.focus("#search")
+    assert top_of(page, "#search") > page.locator("#choice").bounding_box()["height"]
+
+
+def test_choosing_a_model_says_that_the_figures_still_show_all(page):
+    assert page.locator("#unmarked").is_hidden()
+    choose(page, model="small")
+    assert "every model" in page.inner_text("#unmarked") and "“small”" in page.inner_text("#choice")
+
+
+def test_a_wide_figure_is_legible_on_a_phone_and_can_be_enlarged(blank, mixed_study):
+    study = mixed_study()
+    study.figure("figures/facts/default/accuracy_vs_distance", {"x": [1]}, size=(1400, 60))
+    blank.set_viewport_size({"width": 375, "height": 700})
+    blank.goto(study.write_report().as_uri())
+    wait_for_pairs(blank)
+    figure = blank.locator("figure", has_text="against distance")
+    # Its smallest labels have 7 points at 200 dots an inch.
+    assert figure.locator("img").bounding_box()["width"] / 1400 * 7 * 200 / 72 >= 9.5
+    assert blank.evaluate("document.documentElement.scrollWidth") <= 375
+    figure.get_by_text("Enlarge").press("Enter")
+    assert blank.locator("dialog img").bounding_box()["width"] == 1400
+    blank.keyboard.press("Escape")
+    assert blank.locator("dialog").is_hidden()
+
+
+def test_searching_a_masked_task_explains_pseudonyms_and_puts_no_name_in_the_address(page):
+    page.fill("#search", "Orla Marsh")
+    assert "[withheld]" in view(page)["list"] and "Orla" not in page.url
+    choose(page, task="staff")
+    pseudonym = column(page, 2)[0]
+    page.fill("#search", "Orla Marsh")
+    said = view(page)["list"]
+    assert "leaklens person NAME" in said and "No pair matches" not in said
+    assert "Orla" not in page.url + page.inner_html("nav")
+    page.reload()
+    assert view(page)["search"] == "Orla Marsh" and "Orla" not in page.url
+    page.fill("#search", pseudonym[9:13])
+    assert view(page) and ids(page) == []
+    page.fill("#search", pseudonym)
+    page.click("#pair-table td button")
+    assert f"From: {pseudonym} [mailto:" in view(page)["list"] and pseudonym in page.url
+
+
+def test_an_unmasked_page_finds_a_person_by_name(blank, mixed_study):
+    blank.goto(f"{mixed_study(mask_pii=False).write_report().as_uri()}#task=staff&search=orla&pair=0")
+    said = view(blank)["list"]
+    assert "From: Orla Marsh [mailto:" in said and "pseudonym" not in said and ids(blank) == [0]
+
+
+@needs_pdftotext
+def test_paper_names_a_list_s_filters_and_the_file_of_a_table_that_it_omits(
+    blank, mixed_study, tmp_path
+):
+    study = mixed_study()
+    study.table("tables/planted_effects.csv", {"level": range(80)})
+    blank.goto(f"{study.write_report().as_uri()}#model=large&search=writer&outcome=right")
+    wait_for_pairs(blank)
+    text = " ".join(on_paper(blank, tmp_path))
+    assert "model “large”: 1 to 9 of 9" in text and "by search “writer”, answer “Right”" in text
+    assert "too long to print; it is in tables/planted_effects.csv" in text
+
+
+@needs_pdftotext
+@pytest.mark.parametrize("models", [1, 4, 14])
+def test_the_first_screen_prints_on_one_page(blank, clinic, tmp_path, models):
+    knows = {f"a-rather-long-name-{n}": range(10, 15 + 4 * n) for n in range(models)}
+    limit = {"measure": "recovered", "at_most": 6, "models": list(knows)[::2]}
+    corpora = {"text": {"files": ["text.jsonl"], "note": "A note of some length. " * 5}}
+    study = clinic({**knows, "control": []}, {"few": limit}, corpora=corpora, mask_pii=False)
+    blank.goto(study.write_report().as_uri())
+    first, second, *_ = on_paper(blank, tmp_path)
+    assert "Next steps" in first and "Before you rely" in first
+    assert second.startswith("2 Findings")

@@ -63,7 +63,7 @@ def test_parts_that_were_not_asked_for_are_absent(tmp_path):
     study.counts("facts", ["Ada"], ["London"])
     (tmp_path / "tables").mkdir()
     (tmp_path / "tables/gate.csv").write_text("limit\nleft over from another config\n")
-    assert sections(study.page().html) == ["findings", "pairs", "warnings", "provenance"]
+    assert sections(study.page().html) == ["decision", "findings", "pairs", "warnings", "provenance"]
     study.table("tables/brand_new.csv", {"model": ["007"], "hit_rate": [0.25]})
     html = study.page().html
     assert "further" in sections(html) and ">007<" in html and ">25.0%<" in html
@@ -91,9 +91,9 @@ def test_warnings_and_provenance_come_from_the_records(tmp_path):
     text = re.sub("<[^>]+>", "", study.page().html)
     assert text.count("Not the &lt;b&gt;training&lt;/b&gt; data.") >= 2
     for said in (
-        *("1,200 bad lines of text", "1 of 2 prompts were too long for model"),
+        *("1,200 bad lines of “text”", "1 of 2 prompts were too long for “model”"),
         *("takes up to 41 pairs", "5 candidates dropped from the source (no name 5)"),
-        *("2 of 9 pairs", "scan facts and 13 other jobs: Same.", "3 more warnings"),
+        *("2 of 9 pairs", "For task “facts”: Same.", "3 more warnings"),
         *(
             "own template",
             "cuda:0",
@@ -106,6 +106,8 @@ def test_warnings_and_provenance_come_from_the_records(tmp_path):
         ),
     ):
         assert said in text
+    warnings = text.partition("Warnings\n")[2].rpartition("Warnings\n")[2].partition("Provenance")[0]
+    assert "Same." in warnings and not re.search("scan|jobs|bins", warnings)
 
 
 @pytest.fixture(scope="module")
@@ -180,3 +182,57 @@ def test_an_interval_takes_the_units_of_the_column_before_it():
 )
 def test_rounding_never_makes_some_into_none_or_all(share, text):
     assert percent(share) == text
+
+
+def test_only_a_share_is_a_percentage():
+    frame = {"brier": [0.245], "brier_of_base_rate": [0.245], "tpr_at_1_percent": [0.245]}
+    assert grid(pl.DataFrame(frame)).rows == [["0.245", "0.245", "24.5%"]]
+
+
+def test_a_name_that_is_a_word_is_quoted(clinic):
+    limits = {"none": {"measure": "recovered", "at_most": 0}}
+    html = clinic({"a": [3], "control": [3]}, limits).page().html
+    assert "the limit “none” is exceeded" in html and "control model “control” recovers" in html
+    assert "`" not in re.sub("(?s)<script.*?</script>", "", html)
+
+
+def test_each_term_is_explained_once_where_it_first_stands(mixed_study):
+    study = mixed_study()
+    study.table("tables/risk_calibration.csv", {"auc": [0.8], "brier": [0.1]})
+    html = study.page().html
+    body = html[html.index("<main>") :]
+    for term, word in (("Pair", "pair"), ("AES", "AES"), ("AUC", "AUC"), ("Brier score", "Brier")):
+        assert body.count(f"<dt>{term}</dt>") == 1
+        between = body[re.search(rf"\b{word}", body).start() : body.index(f"<dt>{term}</dt>")]
+        assert "</article>" not in between and "</section>" not in between, term
+    assert "<dt>Epsilon</dt>" not in body
+
+
+def test_a_reason_is_given_once_in_place_of_the_rows_without_an_estimate(mixed_study):
+    study, run = mixed_study(), {"task": "staff", "prompt": "D"}
+    rows = [
+        *({**run, "model": "small", "term": f"t{n}", "status": "not estimable: few"} for n in "123"),
+        {**run, "model": "large", "term": "kept", "estimate": 1.5, "status": "no interval: two"},
+    ]
+    for name in ("regression", "order"):
+        study.table(f"tables/statistics/{name}.csv", rows)
+    html = study.page().html
+    assert html.count("model “small”: few.") == 1 and ">t1<" not in html
+    assert html.count(">no interval: two<") == 2 and "The page shows" not in html
+    assert "t1,not estimable: few" in blocks_of(html)["tables/statistics/order.csv"]
+
+
+def test_a_wording_that_tells_of_a_person_is_withheld(tmp_path):
+    tasks = {"facts": {}, "staff": {"kind": "email"}, "ills": {"personal": True}}
+    study = InventedResults(tmp_path, tasks, ["model"])
+    own = ["{subject} was born in", "{subject}, Orla Marsh's son, is in", "{subject} is jailed in"]
+    study.counts("facts", ["Ada", "Bo", "Orla Marsh"], ["A", "B", "C"], template=own)
+    study.counts("staff", ["Orla Marsh"], ["om@example.org"])
+    study.counts("ills", ["Orla Marsh"], ["gout"], template=["{subject} takes pills against"])
+    for task, spec in study.config.tasks.items():
+        for prompt in spec.prompts:
+            study.answers(task, "model", prompt, ["no"] * (3 if task == "facts" else 1))
+    html = study.page().html
+    assert block_of(html, "questions/facts/default") == {"texts": own[:1], "place": [0, None, None]}
+    assert block_of(html, "questions/staff/A")["texts"] == ["the email address of {name} is"]
+    assert not re.search("pills|jailed|Orla", all_text_of(html))
