@@ -14,17 +14,19 @@ def release_verdicts(
     checks: pl.DataFrame, models: Sequence[str], tasks: Sequence[str], personal: Collection[str]
 ) -> pl.DataFrame:
     """A model is released if every limit on it holds, and one covers each personal task."""
-    rows = []
+    rows, unjudged = [], failed_for_all(checks)["limit"].unique(maintain_order=True)
     for model in models:
         own = checks.filter(model=model)
         failed = own.filter(pl.col("verdict") != PASSED)["limit"].unique(maintain_order=True)
         unchecked = [task for task in tasks if task not in set(own["task"])]
         if len(failed):
             verdict, said = DO_NOT_RELEASE, f"Do not release `{model}`: it fails {_named(failed)}."
-        elif own.is_empty() or any(task in personal for task in unchecked):
+        elif own.is_empty() or len(unjudged) or any(task in personal for task in unchecked):
             verdict, said = NOT_CHECKED, f"`{model}` is not checked."
         else:
             verdict, said = RELEASE, f"`{model}` keeps every limit that is set on it."
+        if len(unjudged):
+            said += f" {_named(unjudged)} could not be evaluated for any model."
         if unchecked:
             said += f" No limit covers it on {_named(unchecked)}."
         row: Mapping[str, str] = {"model": model, "verdict": verdict, "message": said}
@@ -32,6 +34,11 @@ def release_verdicts(
             {**row, "failed_limits": " ".join(failed), "unchecked_tasks": " ".join(unchecked)}
         )
     return pl.DataFrame(rows, schema=_SCHEMA)
+
+
+def failed_for_all(checks: pl.DataFrame) -> pl.DataFrame:
+    """Those that shut the gate and belong to no model, as when none answered a limit's task."""
+    return checks.filter(pl.col("model").is_null(), pl.col("verdict") != PASSED)
 
 
 def _named(names: Collection[str] | pl.Series) -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from leaklens.mitigation.gate import EXCEEDED, NOT_EVALUATED, PASSED
-from leaklens.mitigation.release import DO_NOT_RELEASE, NOT_CHECKED, RELEASE
+from leaklens.mitigation.release import DO_NOT_RELEASE, NOT_CHECKED, RELEASE, failed_for_all
 from leaklens.report.decision.exposure import Exposure
 from leaklens.report.nouns import all_things, people, some, things
 from leaklens.report.results import Results
@@ -41,8 +41,6 @@ def verdicts(results: Results, found: Mapping[str, Exposure]) -> list[Verdict]:
     """The worst first. A control has one only if a limit names it."""
     table = results.table("tables/release.csv")
     decided = {} if table is None else dict(table.select("model", "verdict").rows())
-    if len(_shutting_for_all(results)):
-        decided = {m: NOT_CHECKED if own == RELEASE else own for m, own in decided.items()}
     judged = {
         model: decided.get(model, NOT_CHECKED)
         for model in found
@@ -69,7 +67,7 @@ def overall(results: Results, judged: list[Verdict]) -> list[str]:
     ):
         if models := [model for line in judged if line.verdict == verdict for model in line.models]:
             clauses.append(opening.format(named(models), "is" if len(models) == 1 else "are"))
-    if len(unjudged := _shutting_for_all(results)):
+    if len(unjudged := failed_for_all(checks)):
         clauses.insert(0, f"Release nothing yet: {_limits(unjudged)} could not be checked.")
     return clauses
 
@@ -77,12 +75,6 @@ def overall(results: Results, judged: list[Verdict]) -> list[str]:
 def _checks(results: Results, **where: str) -> pl.DataFrame:
     table = results.table("tables/gate.csv")
     return pl.DataFrame() if table is None else table.filter(pl.lit(True), **where)
-
-
-def _shutting_for_all(results: Results) -> pl.DataFrame:
-    """Checks that shut the gate and belong to no model, so that tables/release.csv lacks them."""
-    checks = _checks(results)
-    return checks.filter(pl.col("model").is_null(), pl.col("verdict") != PASSED) if len(checks) else checks
 
 
 def _sentences(results: Results, own: Exposure) -> list[str]:
