@@ -154,9 +154,9 @@ def test_size_is_told_over_the_range_that_was_measured(tmp_path, ends, expected)
 @pytest.mark.parametrize(
     ("verdicts", "lead", "verdict"),
     [
-        (["passed", "passed"], "The gate passes: `a` and `b` are kept.", "passed"),
-        (["passed", "exceeded"], "The gate fails: `b` is exceeded.", "failed"),
-        (["not evaluated", "passed"], "The gate fails: `a` is not evaluated.", "failed"),
+        (["passed", "passed"], "The gate passes: the limits `a` and `b` are kept.", "passed"),
+        (["passed", "exceeded"], "The gate fails: the limit `b` is exceeded.", "failed"),
+        (["not evaluated", "passed"], "The gate fails: the limit `a` is not evaluated.", "failed"),
     ],
 )
 def test_the_gate_s_verdict_comes_first(tmp_path, verdicts, lead, verdict):
@@ -196,10 +196,16 @@ def test_memorization_alone_leads_with_the_uniform_sample(tmp_path):
     )
     for part in (
         *("reproduces 80 (40.0%", "control reaches 4.5%", "duplicates goes with 25.0 points more"),
-        *("context shows no clear change", "The trend over parameters is not estimable"),
+        *("context shows no clear change", "No trend over parameters has an interval"),
     ):
         assert part in text
     assert 'id="pairs"' not in study.page().html
+    context = {"against": "context_tokens", "model": "model", "published_slope": None, "slope": 0.1}
+    rows = [{**context, "sample": "balanced"}, {**context, "sample": "uniform", "low": 0.05, "high": 0.2}]
+    study.table("tables/memorization_fits.csv", rows)
+    text = said(study, "Memorization")
+    assert "in the uniform sample, ten times the context goes with 10.0" in text
+    assert "No trend" not in text
 
 
 def test_planted_effects_are_told_for_the_most_accurate_model(tmp_path):

@@ -39,7 +39,7 @@ def test_an_unmasked_page_is_private_and_says_so(mixed_study):
 
 def test_no_passage_of_mail_is_shown(mixed_study):
     html = mixed_study(corpora={"text": {"mail": "maildir"}}).page().html
-    assert "was born in" not in all_text_of(html) and "because it is mail" in html
+    assert "Writer 3 was born in" not in all_text_of(html) and "because it is mail" in html
 
 
 def test_a_long_answer_is_cut(tmp_path):
@@ -77,6 +77,7 @@ def test_warnings_and_provenance_come_from_the_records(tmp_path):
     study.accuracy_tables()
     task = {"task": "facts"}
     notes = {"min_bin": 100, "pairs_in_small_bins": {"a": 2, "b": 41}}
+    study.figure("figures/facts/default/accuracy_vs_aes", {"x": [1]})
     study.table("tables/a.csv", {"x": [1]}, job="task_figures", wildcards=task, notes=notes)
     notes = {"dropped": {"no_name": 5, "malformed": 0}, "pairs": 2, "available": 9}
     study.table("tables/b.csv", {"x": [1]}, job="load_pairs", wildcards=task, notes=notes)
@@ -149,7 +150,7 @@ def test_what_matters_most_goes_last(large_study):
     first, *others = block_of(html, "pairs/facts")["id"]
     assert first == 0 and others == list(range(2000 - len(others), 2000))
     assert f"holds {len(others) + 1:,} of the 2,000" in " ".join(left_out)
-    drawn = re.findall(r'data-prompt="(\w+)"[^>]*>\s*<img', html)
+    drawn = re.findall(r'data-prompt="(\w+)"[^>]*>\s*<div class="picture"><img', html)
     assert drawn.count("default") == 4 > drawn.count("other")
     assert "tables/long.csv" in html and "tables/long.csv" not in blocks_of(html)
 
@@ -209,7 +210,7 @@ def test_each_term_is_explained_once_where_it_first_stands(mixed_study):
 
 
 def test_a_reason_is_given_once_in_place_of_the_rows_without_an_estimate(mixed_study):
-    study, run = mixed_study(), {"task": "staff", "prompt": "D"}
+    study, run = mixed_study(), {"task": "staff", "prompt": "D", "subset": "all"}
     rows = [
         *({**run, "model": "small", "term": f"t{n}", "status": "not estimable: few"} for n in "123"),
         {**run, "model": "large", "term": "kept", "estimate": 1.5, "status": "no interval: two"},

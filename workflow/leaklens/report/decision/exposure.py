@@ -6,6 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
+from leaklens.analysis.clusters import objects_of
 from leaklens.analysis.recovery import by_pair
 from leaklens.kinds import KINDS
 from leaklens.report.results import Results
@@ -112,13 +113,16 @@ def _known(results: Results, task: str) -> pl.DataFrame:
 
 
 def _leak(task: str, scores: list[pl.DataFrame], known: pl.DataFrame) -> Leak:
-    asked = by_pair(scores)
-    said = {found for own in scores for ids in own["disclosed_ids"].to_list() for found in ids}
+    asked = known.join(by_pair(scores), on="pair_id", maintain_order="left")
+    # Scores that release 0.1 stored have no ids, and no disclosures.
+    if "object_id" not in asked.columns:
+        asked = asked.with_columns(object_id=objects_of(asked))
+    lists = (own["disclosed_ids"].to_list() for own in scores if "disclosed_ids" in own.columns)
+    said = {found for own in lists for ids in own for found in ids}
     misdirected = said - set(asked.filter("correct")["object_id"])
     items = (
-        known.join(asked, on="pair_id", maintain_order="left")
-        .group_by("subject_id", "object_id", maintain_order=True)
-        .agg(pl.col(known.columns).first(), given=pl.any("correct"))
+        asked.group_by("person", "object_id", maintain_order=True)
+        .agg(pl.col(known.drop("person").columns).first(), given=pl.any("correct"))
         .with_columns(out=pl.col("given") | pl.col("object_id").is_in(list(misdirected)))
     )
     return Leak(task, items, len(misdirected))
@@ -129,5 +133,6 @@ def _passages(results: Results, model: str) -> tuple[int, int] | None:
     if table is None:
         return None
     tested = table.filter(pl.col("sequences") > 0, model=model)
-    rows = tested.select("distinct_extractable", "distinct_sequences").rows()
+    once = "distinct_" if "distinct_sequences" in table.columns else ""
+    rows = tested.select(f"{once}extractable", f"{once}sequences").rows()
     return max(rows, key=lambda row: row[0] / row[1], default=None)
