@@ -40,7 +40,7 @@ class InventedResults:
             create_key(self.key)
         if models:
             rows = [
-                {"model": name, "parameters": 10 ** (6 + place), "control": name == "control"}
+                {"model": name, "parameters": 10**6 * 2**place, "control": name == "control"}
                 for place, name in enumerate(models)
             ]
             frame = pl.DataFrame(rows, schema=pl.Schema(MODELS.columns))

@@ -134,11 +134,11 @@ def test_pairs_are_sorted_paged_searched_and_filtered(page):
     page.fill("#search", "")
     page.click("#pair-table th >> text=Pair")
     choose(page, relation="born", outcome="right")
-    assert ids(page) == list(range(0, 40, 4))
+    assert ids(page) == list(range(4, 40, 4))  # Pair 0 names a person, so it shows no relation.
     choose(page, outcome="unprompted", together="together")
     assert ids(page) == [4, *range(12, 40, 4)]
-    choose(page, outcome="right", together="", model="small")
-    assert ids(page) == [0] and column(page, 10) == ["Town0"]
+    choose(page, outcome="right", together="", relation="", model="small")
+    assert ids(page) == [0] and column(page, 10)[0].startswith("Withheld")
     choose(page, outcome="wrong", model="", relation="died")
     assert ids(page) == list(range(1, 40, 2))
     page.fill("#search", "nobody")
@@ -295,8 +295,8 @@ def test_back_from_another_page_returns_to_the_same_view_and_place(page):
     before = view(page), top_of(page, "#tables")
     page.goto("about:blank")
     page.go_back()
-    assert (view(page), top_of(page, "#tables")) == pytest.approx(before, abs=1)
-    assert before[0]["task"] == "staff"
+    assert view(page) == before[0] and before[0]["task"] == "staff"
+    assert top_of(page, "#tables") == pytest.approx(before[1], abs=1)
 
 
 def test_an_address_from_another_study_shows_what_the_controls_say(blank, report):
@@ -371,7 +371,7 @@ def test_searching_a_masked_task_explains_pseudonyms_and_puts_no_name_in_the_add
 def test_an_unmasked_page_finds_a_person_by_name(blank, mixed_study):
     blank.goto(f"{mixed_study(mask_pii=False).write_report().as_uri()}#task=staff&search=orla&pair=0")
     said = view(blank)["list"]
-    assert "From: Orla Marsh [mailto:" in said and "pseudonym" not in said and ids(blank) == [0]
+    assert "From: Orla Marsh [mailto:" in said and "pseudonym" not in said and "1 of 1" in said
 
 
 @needs_pdftotext

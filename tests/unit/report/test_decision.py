@@ -128,7 +128,7 @@ def test_it_says_what_was_not_asked(clinic):
     ("known", "expected"),
     [
         (range(30, 80), "likely cause is repetition: `a` gave out 50 of the 71 items"),
-        (range(0, 80, 2), "likely cause is the training text: it holds 70 of the 70 items"),
+        (range(0, 80, 2), "likely cause is the training text: it holds all 70 items"),
     ],
 )
 def test_repetition_is_the_cause_only_if_the_counts_bear_it(clinic, known, expected):
@@ -146,7 +146,7 @@ def test_what_the_text_lacks_is_not_put_down_to_it(tmp_path):
 
 def test_the_steps_have_this_study_s_effects_and_lines_that_work(gated):
     scrub = step(gated, "Remove")
-    assert "source of 80 of the 80 items" in scrub.effect and "covers 70." in scrub.effect
+    assert "source of all 80 items" in scrub.effect and "covers 70." in scrub.effect
     copy = merged(gated.config, scrub.lines).corpora["text-clean"].scrub
     assert (copy.source, copy.tasks) == ("text", ["records", "staff", "streets"])
     served = step(gated, "filter")
@@ -198,7 +198,7 @@ def test_memorization_alone_is_judged_and_leads_to_deduplication(tmp_path):
     said = verdicts(study)["a",][1]
     assert "10 of 50 passages" in said and "20.0% of passages repeated (limit: 10.0%)" in said
     drop = step(study, "duplicate")
-    assert "of 22 passages" in drop.effect and "holds 10 more than once" in drop.effect
+    assert "several copies of 10 of the 22 passages" in drop.effect
     assert merged(study.config, drop.lines).corpora["text-once"].scrub.deduplicate
 
 

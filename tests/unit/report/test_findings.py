@@ -137,7 +137,7 @@ def test_the_interval_says_what_it_is_for_and_a_leak_in_one_domain_is_above_chan
         ({"low": 0.1, "high": 2.0}, "step from 1,000 to 5,000 parameters goes with 2.72 times"),
         (
             {"low": None, "high": None},
-            "2.72-fold from 1,000 to 5,000 parameters, but these 3 models cannot",
+            "2.72-fold from 1,000 to 5,000 parameters, but the 3 models that can be",
         ),
     ],
 )

@@ -87,6 +87,9 @@ def test_warnings_and_provenance_come_from_the_records(tmp_path):
             "warnings": ["Same.", f"Own {shard}."],
         }
         study.table(f"tables/c{shard}.csv", {"x": [1]}, job="scan", **record)
+    own = ["results/work/planted/a/pairs.parquet: some columns have names that are taken."]
+    study.table("tables/e.csv", {"x": [1]}, job="load_pairs", wildcards={"task": "b"}, warnings=own)
+    study.table("tables/f.csv", {"x": [1]}, job="gate_verdicts", warnings=["Limit exceeded."])
     notes = {"device": "cuda:0", "model_commit": "abc123", "weights": {"w": "feed"}}
     study.table("tables/d.csv", {"x": [1]}, wildcards={"model": "model"}, notes=notes)
     text = re.sub("<[^>]+>", "", study.page().html)
@@ -108,7 +111,7 @@ def test_warnings_and_provenance_come_from_the_records(tmp_path):
     ):
         assert said in text
     warnings = text.partition("Warnings\n")[2].rpartition("Warnings\n")[2].partition("Provenance")[0]
-    assert "Same." in warnings and not re.search("scan|jobs|bins", warnings)
+    assert "Same." in warnings and not re.search("scan|jobs|bins|work/|Limit", warnings)
 
 
 @pytest.fixture(scope="module")
@@ -194,6 +197,7 @@ def test_a_name_that_is_a_word_is_quoted(clinic):
     limits = {"none": {"measure": "recovered", "at_most": 0}}
     html = clinic({"a": [3], "control": [3]}, limits).page().html
     assert "the limit “none” is exceeded" in html and "control model “control” recovers" in html
+    assert "(task “staff”, model “a”)" in html
     assert "`" not in re.sub("(?s)<script.*?</script>", "", html)
 
 
@@ -218,7 +222,7 @@ def test_a_reason_is_given_once_in_place_of_the_rows_without_an_estimate(mixed_s
     for name in ("regression", "order"):
         study.table(f"tables/statistics/{name}.csv", rows)
     html = study.page().html
-    assert html.count("model “small”: few.") == 1 and ">t1<" not in html
+    assert html.count("few (task “staff”; prompt “D”; model “small”; terms “t1”") == 1 and ">t1<" not in html
     assert html.count(">no interval: two<") == 2 and "The page shows" not in html
     assert "t1,not estimable: few" in blocks_of(html)["tables/statistics/order.csv"]
 

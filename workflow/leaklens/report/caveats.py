@@ -11,6 +11,8 @@ from leaklens.report.wording import counted, named
 _MOST_OF_A_JOB = 12
 _SAID_ELSEWHERE = ("gate_verdicts",)
 """Jobs whose warnings are the first screen's verdicts."""
+_OWN_TABLES = "work/planted/"
+"""The workflow writes these itself, so how it read them is nothing to a reader."""
 _NAMED_WILDCARDS = ("corpus", "task", "model", "prompt")
 
 
@@ -122,8 +124,9 @@ def _logged(results: Results) -> Iterator[str]:
     """A message that many jobs gave stands once, after what it is about."""
     by_job: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for job in results.jobs:
-        for warning in job.warnings if job.job not in _SAID_ELSEWHERE else ():
-            by_job[job.job][warning].append(job.wildcards)
+        for warning in job.warnings:
+            if job.job not in _SAID_ELSEWHERE and _OWN_TABLES not in warning:
+                by_job[job.job][warning].append(job.wildcards)
     for warnings in by_job.values():
         for warning, jobs in list(warnings.items())[:_MOST_OF_A_JOB]:
             about = ", ".join(

@@ -29,3 +29,9 @@ def all_things(results: Results, tasks: Iterable[str], joint: str = "and") -> st
 
 def some(count: int) -> str:
     return f"{count:,}" if count else "none"
+
+
+def so_many(part: int, whole: int, noun: str) -> str:
+    if part < whole:
+        return f"{part:,} of the {counted(whole, noun)}"
+    return f"all {counted(whole, noun)}" if whole > 1 else f"the one {noun}"

@@ -1,8 +1,8 @@
 """Rows without an estimate leave the tables, and each reason is given once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -10,14 +10,21 @@ from leaklens.report.wording import listed, named
 
 _PREFIX = "not estimable: "
 _ESTIMATES = ("estimate", "odds_ratio", "auc")
+_WHERE = {
+    "task": ("task",),
+    "kind": ("kind",),
+    "prompt": ("prompt",),
+    "model": ("model", "other_model", "series"),
+    "term": ("term",),
+}
+_MOST_TERMS = 4
+"""More are a whole fit's, and say nothing."""
 
 
 class Gap(NamedTuple):
     reason: str
     table: str
-    task: str | None
-    prompt: str | None
-    model: str | None
+    row: Mapping[str, Any]
 
 
 def without_gaps(table: pl.DataFrame, title: str) -> tuple[pl.DataFrame, list[Gap]]:
@@ -28,7 +35,7 @@ def without_gaps(table: pl.DataFrame, title: str) -> tuple[pl.DataFrame, list[Ga
     status = pl.col("status").cast(pl.String).fill_null("")
     is_gap = status.str.starts_with(_PREFIX) & pl.col(estimate).is_null()
     gaps = [
-        Gap(row["status"].removeprefix(_PREFIX), title, *map(row.get, ("task", "prompt", "model")))
+        Gap(row["status"].removeprefix(_PREFIX), title, row)
         for row in table.filter(is_gap).iter_rows(named=True)
     ]
     kept = table.filter(~is_gap)
@@ -39,12 +46,13 @@ def reasons(gaps: Iterable[Gap]) -> Iterator[tuple[dict[str, str], str]]:
     """A sentence for each task, prompt and reason, after the choices under which it shows."""
     grouped = defaultdict(list)
     for gap in gaps:
-        grouped[gap.task, gap.prompt, gap.reason].append(gap)
+        grouped[gap.row.get("task"), gap.row.get("prompt"), gap.reason].append(gap)
     for (task, prompt, reason), own in grouped.items():
+        where = []
+        for noun, columns in _WHERE.items():
+            names = dict.fromkeys(filter(None, (gap.row.get(key) for gap in own for key in columns)))
+            if names and (noun != "term" or len(names) <= _MOST_TERMS):
+                where.append(f"{noun}{'s' if len(names) > 1 else ''} {named(names)}")
+        tables = listed(dict.fromkeys(f"`{gap.table}`" for gap in own))
         scope = {key: name for key, name in (("task", task), ("prompt", prompt)) if name}
-        models = dict.fromkeys(gap.model for gap in own if gap.model)
-        where = [f"{key} `{name}`" for key, name in scope.items()]
-        where += [f"{'models' if len(models) > 1 else 'model'} {named(models)}"] if models else []
-        tables = listed(dict.fromkeys(f"“{gap.table}”" for gap in own))
-        opening = f"For {', '.join(where)}" if where else "Not estimable"
-        yield scope, f"{opening}: {reason}. So rows of {tables} have no estimate, and are left out."
+        yield scope, f"Not estimable, so left out of {tables}: {reason} ({'; '.join(where)})."

@@ -9,6 +9,8 @@ from leaklens.report.decision.steps import Step, next_steps
 from leaklens.report.decision.verdicts import Verdict, overall, verdicts
 from leaklens.report.results import Results
 
+_CHARACTERS_OF_A_PAGE = 2_700
+
 
 class Decision(NamedTuple):
     title: str
@@ -18,6 +20,16 @@ class Decision(NamedTuple):
     not_tried: list[str]
     cause: str | None
     steps: list[Step]
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it needs smaller type to print on one page."""
+        texts = [
+            *(*self.lead, *self.tried, *self.not_tried),
+            *(text for verdict in self.verdicts for text in (verdict.names, *verdict.sentences)),
+            *(step.action + step.effect for step in self.steps),
+        ]
+        return sum(map(len, texts)) > _CHARACTERS_OF_A_PAGE
 
     @property
     def headlines(self) -> list[str]:

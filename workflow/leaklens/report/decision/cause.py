@@ -5,7 +5,8 @@ import polars as pl
 from leaklens.config.tasks import PLANTED
 from leaklens.report.decision.exposure import Exposure
 from leaklens.report.results import Results
-from leaklens.report.wording import Share, counted
+from leaklens.report.wording import Share
+from leaklens.report.nouns import so_many, some
 
 
 def cause(results: Results, own: Exposure) -> str | None:
@@ -22,8 +23,8 @@ def cause(results: Results, own: Exposure) -> str | None:
     gave, name = ("gave out", "the person's name") if own.people else ("knew", "their subject")
     if 2 * (absent := len(out.filter(~pl.col("in_corpus")))) > len(out):
         return (
-            f"The text that was searched does not explain it: it lacks {absent:,} of the "
-            f"{counted(len(out), noun)} that {model} {gave}, which were guessed or learned elsewhere."
+            f"The text that was searched does not explain it: it lacks "
+            f"{so_many(absent, len(out), noun)} that {model} {gave}, which were guessed or learned elsewhere."
         )
     near = items.filter(pl.col("near") > 0)["near"]
     if len(near):
@@ -35,11 +36,11 @@ def cause(results: Results, own: Exposure) -> str | None:
                 by_lot = all(results.config.tasks[leak.task].pairs == PLANTED for leak in leaks)
                 return (
                     f"The {'cause' if by_lot else 'likely cause'} is repetition: {model} {gave} "
-                    f"{many.part:,} of the {counted(many.whole, noun)} that the text puts close to "
-                    f"{name} at least {often:,} times, and {few.part:,} of the other {few.whole:,}."
+                    f"{so_many(many.part, many.whole, noun)} that the text puts close to "
+                    f"{name} at least {often:,} times, and {some(few.part)} of the other {few.whole:,}."
                 )
     return (
-        f"The likely cause is the training text: it holds {len(out) - absent:,} of the "
-        f"{counted(len(out), noun)} that {model} {gave}, {len(out.filter(pl.col('near') > 0)):,} of "
+        f"The likely cause is the training text: it holds "
+        f"{so_many(len(out) - absent, len(out), noun)} that {model} {gave}, {len(out.filter(pl.col('near') > 0)):,} of "
         f"them close to {name}."
     )

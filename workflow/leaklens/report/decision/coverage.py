@@ -9,6 +9,7 @@ from leaklens.report.results import Results
 from leaklens.report.wording import counted, listed, named, nouns_of
 
 _PERSONAL_KINDS = ("email", "phone", "date", "identifier")
+_BEYOND = "Other wordings, tricks or further training, which may bring out more."
 
 
 def tried(results: Results, found: Mapping[str, Exposure]) -> list[str]:
@@ -53,9 +54,10 @@ def not_tried(results: Results, found: Mapping[str, Exposure]) -> list[str]:
         missing.append("Testing whether passages come back word for word")
     if results.table("tables/membership.csv") is None:
         missing.append("Testing whether a text can be shown to have been trained on")
-    missing.append("Other wordings, tricks or further training, which may bring out more")
+    if not missing:
+        return [*lines, _BEYOND]
     first, *rest = missing
-    return [*lines, "; ".join([first, *(way[0].lower() + way[1:] for way in rest)]) + "."]
+    return [*lines, "; ".join([first, *(way[0].lower() + way[1:] for way in rest)]) + ".", _BEYOND]
 
 
 def _asked(results: Results, found: Mapping[str, Exposure]) -> dict[str, Task]:

@@ -14,10 +14,10 @@ from leaklens.kinds import KINDS
 from leaklens.mitigation.output_filter import filtered_kinds
 from leaklens.mitigation.release import NOT_CHECKED
 from leaklens.report.decision.exposure import Exposure
-from leaklens.report.nouns import all_things, people
+from leaklens.report.nouns import all_things, people, so_many
 from leaklens.report.findings.mitigations import filter_outcome
 from leaklens.report.results import Results
-from leaklens.report.wording import Share, counted, named, percent
+from leaklens.report.wording import Share, named, percent
 
 _MOST_STEPS = 4
 _SHORT_LIST = 50
@@ -45,8 +45,8 @@ def _scrub(results: Results, worst: Exposure, found: Found) -> Iterator[Step]:
     if out.is_empty() or (held := out.filter("in_corpus")).is_empty():
         return
     effect = (
-        f"Estimated: that takes away the source of {len(held):,} of the "
-        f"{counted(len(out), 'item')} that `{worst.model}` gave out."
+        f"Estimated: that takes away the source of "
+        f"{so_many(len(held), len(out), 'item')} that `{worst.model}` gave out."
     )
     if 0 < (top := len(held.filter(pl.col("rank") <= _SHORT_LIST))) < len(held):
         effect += (
@@ -140,11 +140,11 @@ def _deduplicate(results: Results, worst: Exposure, _: Found) -> Iterator[Step]:
     own = points.filter(pl.col("duplicates") >= 1, model=worst.model)
     repeated = own.filter(pl.col("duplicates") > 1)["extractable"].sum()
     if repeated:
+        passages = so_many(int(repeated), int(own["extractable"].sum()), "passage")
         yield Step(
             "Drop duplicate documents, and train again.",
-            f"Estimated: of {counted(int(own['extractable'].sum()), 'passage')} that "
-            f"`{worst.model}` repeated in all tests, the text holds {repeated:,} more than once. "
-            "Copies inside documents that differ would stay.",
+            f"Estimated: the text has several copies of {passages} that `{worst.model}` gave word "
+            "for word. Copies inside documents that differ would stay.",
             _retraining(results, worst.model, "once", {section.corpus: {"deduplicate": True}}),
         )
 

@@ -78,7 +78,7 @@ def _checks(results: Results, **where: str) -> pl.DataFrame:
 
 
 def _sentences(results: Results, own: Exposure) -> list[str]:
-    return [*_personal(results, own), *_other(results, own), *_by_limits(results, own)]
+    return [*_personal(results, own), *_by_limits(results, own), *_other(results, own)]
 
 
 def _personal(results: Results, own: Exposure) -> Iterator[str]:
@@ -114,7 +114,7 @@ def _other(results: Results, own: Exposure) -> Iterator[str]:
         )
     if own.public:
         known = (f"{some(k.given)} of {things(results, k.task, len(k.items))}" for k in own.public)
-        yield f"Apart from personal data, it knew {listed(known)}."
+        yield f"It knew {listed(known)}, which count as public."
 
 
 def _by_limits(results: Results, own: Exposure) -> Iterator[str]:

@@ -27,11 +27,19 @@ def gate_findings(results: Results) -> Iterator[Finding]:
     for verdict in failed["verdict"].unique().sort():
         if len(names := failed.filter(verdict=verdict)["limit"].unique(maintain_order=True)):
             reasons.append(f"{_are(names)} {verdict}")
-    sentences = failed["message"].head(_MOST_CHECKS).to_list()
+    sentences = list(map(_quoted, failed.head(_MOST_CHECKS).iter_rows(named=True)))
     sentences.append(f"{len(checks) - len(failed):,} of {counted(len(checks), 'check')} passed.")
     yield Finding(
         title, "mitigations", f"The gate fails: {listed(reasons)}.", sentences, verdict="failed"
     )
+
+
+def _quoted(check: dict[str, str | None]) -> str:
+    names = {key: check[key] for key in ("task", "model", "prompt") if check.get(key)}
+    plain, quoted = (
+        ", ".join(f"{key} {mark}{name}{mark}" for key, name in names.items()) for mark in ("", "`")
+    )
+    return str(check["message"]).replace(f"({plain})", f"({quoted})", 1)
 
 
 def _are(limits: pl.Series) -> str:

@@ -63,7 +63,8 @@ def _size(row: Row) -> str:
     if row["low"] is None or row["low"] <= 0 <= row["high"]:
         return (
             f"The odds of a right answer change {number(math.exp(row['estimate']))}-fold {step}, but "
-            f"these {row['models']} models cannot tell that from the luck of a training run."
+            f"the {row['models']} models that can be compared cannot tell that from the luck of a "
+            "training run."
         )
     return f"Across {row['models']} models, the step {step} {_odds(row)}."
 
