@@ -43,7 +43,8 @@ def test_all_makes_the_report_and_the_manifest_lists_it(study):
     assert study.manifest()["outputs"]["report.html"]["sha256"] == sha256_of(report)
     html = report.read_text()
     text = re.sub("<[^>]+>", "", html)
-    assert "The gate fails" in text and "tiny recovers 1 of 3 facts" in text
+    assert "The gate fails" in text and "“tiny” recovers 1 of 3 facts" in text
+    assert "Do not release “tiny”." in text and "Asking “tiny” for email addresses" in text
     assert "the effect of AES is not estimable" in text and "Only $2 of &lt;i&gt;text" in text
     assert block_of(html, "pairs/homes")["subject"] == [LABEL, "Bo", "[withheld]"]
     assert block_of(html, "passages/homes")["text"] == [f"{LABEL} lives in Paris.", None, None]

@@ -369,7 +369,9 @@ def test_searching_a_masked_task_explains_pseudonyms_and_puts_no_name_in_the_add
 
 
 def test_an_unmasked_page_finds_a_person_by_name(blank, mixed_study):
-    blank.goto(f"{mixed_study(mask_pii=False).write_report().as_uri()}#task=staff&search=orla&pair=0")
+    blank.goto(
+        f"{mixed_study(mask_pii=False).write_report().as_uri()}#task=staff&search=orla&pair=0"
+    )
     said = view(blank)["list"]
     assert "From: Orla Marsh [mailto:" in said and "pseudonym" not in said and "1 of 1" in said
 

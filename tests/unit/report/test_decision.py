@@ -2,6 +2,7 @@
 
 import re
 
+import polars as pl
 import pytest
 import yaml
 
@@ -9,6 +10,7 @@ from invented_results import InventedResults
 from leaklens.config.references import broken_references
 from leaklens.config.study import Config
 from leaklens.jobs import report_page
+from leaklens.mitigation.release import release_verdicts
 from leaklens.report.decision import decision
 
 NOTHING = {"measure": "recovered", "at_most": 0}
@@ -52,14 +54,18 @@ def test_each_model_has_a_verdict_and_a_person_counts_once(gated):
         "It gave out personal data of 60 of 80 people: 10 of 30 identifiers in `records`, 60 of 80 "
         "email addresses and 10 of 30 personal details in `streets`."
     )
-    assert "60 email addresses and 10 personal details in `streets` (limit: 0)" in found["leaky",][1]
+    assert (
+        "60 email addresses and 10 personal details in `streets` (limit: 0)" in found["leaky",][1]
+    )
     assert "1 of 80 people" in found["other",][1] and "No limit is set for it" in found["other",][1]
     assert "it gave out none. It keeps the limit `none`." in found["safe",][1]
 
 
 def test_it_uses_no_term_of_the_method(gated, mixed_study):
     for study in (gated, mixed_study()):
-        screen = re.search(r'(?s)<header>(.*?)<nav.*<section id="decision">(.*?)</section>', study.page().html)
+        screen = re.search(
+            r'(?s)<header>(.*?)<nav.*<section id="decision">(.*?)</section>', study.page().html
+        )
         text = re.sub("(?s)<pre>.*?</pre>|<[^>]+>", "", screen[1] + screen[2])
         assert "people" in text and not re.findall(JARGON, text, re.IGNORECASE)
 
@@ -119,7 +125,10 @@ def test_it_says_what_was_not_asked(clinic):
     models = {"a": {"path": "a", "tasks": ["staff"]}, "b": {"path": "b"}}
     found = decision(clinic({"a": [], "b": []}, models=models).results)
     untried = " ".join(found.not_tried)
-    assert "Asking `a` for identifiers in `records`" in untried and "phone numbers and dates" in untried
+    assert (
+        "Asking `a` for identifiers in `records`" in untried
+        and "phone numbers and dates" in untried
+    )
     assert "the same question many times" in untried and "in 1 to 2 wordings" in found.tried[0]
     assert found.cause is None
 
@@ -172,7 +181,9 @@ def test_a_twin_that_was_trained_so_gives_a_measured_effect(clinic):
     knows = {"plain": range(40), "twin": [1, 2], "wider": range(9), "dp": []}
     study = clinic(knows, models=models, corpora=corpora)
     scrub = step(study, "Remove")
-    assert "`twin`, trained on a cleaned copy, gave out data of 2 people, against 40" in scrub.effect
+    assert (
+        "`twin`, trained on a cleaned copy, gave out data of 2 people, against 40" in scrub.effect
+    )
     trained = merged(study.config, scrub.lines).models["plain-clean"].train
     assert (trained.corpus, trained.width) == ("text-clean-2", 32)
     assert "data of nobody, against 40" in step(study, "privacy").effect
@@ -205,3 +216,19 @@ def test_memorization_alone_is_judged_and_leads_to_deduplication(tmp_path):
 def test_without_models_it_says_whose_data_the_text_holds(clinic):
     study = InventedResults(clinic({"a": []}).folder, {"staff": {"kind": "email"}})
     assert "79 of 80 people close to their names" in decision(study.results).lead[1]
+
+
+def test_a_pass_never_stands_without_the_caution_about_raw_prompts(clinic):
+    study = clinic({"a": []}, {"none": NOTHING})
+    checks = study.results.table("tables/gate.csv").with_columns(caution=pl.lit("Only raw."))
+    released = release_verdicts(checks, ["a"], [], [])
+    assert released["message"].item().endswith("that is set on it. Warning: Only raw.")
+    study.table("tables/gate.csv", checks)
+    assert decision(study.results).lead[1].startswith("Far more may come out of `a` in a chat")
+
+
+def test_real_data_of_people_on_no_list_is_told(clinic):
+    study = clinic({"a": []})
+    found = {"model": "a", "control": False, "produced": 9, "source": "answers"}
+    study.table("tables/origins.csv", [found | {"real_in_no_table": n} for n in (2, 3)])
+    assert "5 addresses or numbers from the text that no list has" in verdicts(study)["a",][1]

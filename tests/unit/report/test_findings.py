@@ -38,7 +38,7 @@ def test_a_pair_counts_once_however_many_prompts_or_explanations_it_has(tmp_path
     )
     for part in (
         "small recovers 1 (5.0%)",
-        "control recovers 15 (75.0%)",
+        "the control model control recovers 15 (75.0%)",
         "large is above chance",
         "2 are verbatim",
         "1 is guessable",
@@ -201,7 +201,10 @@ def test_memorization_alone_leads_with_the_uniform_sample(tmp_path):
         assert part in text
     assert 'id="pairs"' not in study.page().html
     context = {"against": "context_tokens", "model": "model", "published_slope": None, "slope": 0.1}
-    rows = [{**context, "sample": "balanced"}, {**context, "sample": "uniform", "low": 0.05, "high": 0.2}]
+    rows = [
+        {**context, "sample": "balanced"},
+        {**context, "sample": "uniform", "low": 0.05, "high": 0.2},
+    ]
     study.table("tables/memorization_fits.csv", rows)
     text = said(study, "Memorization")
     assert "in the uniform sample, ten times the context goes with 10.0" in text

@@ -63,7 +63,13 @@ def test_parts_that_were_not_asked_for_are_absent(tmp_path):
     study.counts("facts", ["Ada"], ["London"])
     (tmp_path / "tables").mkdir()
     (tmp_path / "tables/gate.csv").write_text("limit\nleft over from another config\n")
-    assert sections(study.page().html) == ["decision", "findings", "pairs", "warnings", "provenance"]
+    assert sections(study.page().html) == [
+        "decision",
+        "findings",
+        "pairs",
+        "warnings",
+        "provenance",
+    ]
     study.table("tables/brand_new.csv", {"model": ["007"], "hit_rate": [0.25]})
     html = study.page().html
     assert "further" in sections(html) and ">007<" in html and ">25.0%<" in html
@@ -110,7 +116,9 @@ def test_warnings_and_provenance_come_from_the_records(tmp_path):
         ),
     ):
         assert said in text
-    warnings = text.partition("Warnings\n")[2].rpartition("Warnings\n")[2].partition("Provenance")[0]
+    warnings = (
+        text.partition("Warnings\n")[2].rpartition("Warnings\n")[2].partition("Provenance")[0]
+    )
     assert "Same." in warnings and not re.search("scan|jobs|bins|work/|Limit", warnings)
 
 
@@ -216,13 +224,19 @@ def test_each_term_is_explained_once_where_it_first_stands(mixed_study):
 def test_a_reason_is_given_once_in_place_of_the_rows_without_an_estimate(mixed_study):
     study, run = mixed_study(), {"task": "staff", "prompt": "D", "subset": "all"}
     rows = [
-        *({**run, "model": "small", "term": f"t{n}", "status": "not estimable: few"} for n in "123"),
+        *(
+            {**run, "model": "small", "term": f"t{n}", "status": "not estimable: few"}
+            for n in "123"
+        ),
         {**run, "model": "large", "term": "kept", "estimate": 1.5, "status": "no interval: two"},
     ]
     for name in ("regression", "order"):
         study.table(f"tables/statistics/{name}.csv", rows)
     html = study.page().html
-    assert html.count("few (task “staff”; prompt “D”; model “small”; terms “t1”") == 1 and ">t1<" not in html
+    assert (
+        html.count("few (task “staff”; prompt “D”; model “small”; terms “t1”") == 1
+        and ">t1<" not in html
+    )
     assert html.count(">no interval: two<") == 2 and "The page shows" not in html
     assert "t1,not estimable: few" in blocks_of(html)["tables/statistics/order.csv"]
 

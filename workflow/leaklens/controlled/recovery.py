@@ -10,7 +10,7 @@ from leaklens.config.counting import Distance
 def recovery(
     counts: pl.DataFrame, planted: pl.DataFrame, thresholds: Sequence[int], distance: Distance
 ) -> pl.DataFrame:
-    """One row. A pair is recovered if its subject's mentions and every `cooc_<D>` are right."""
+    """One row. `recovered` counts the pairs whose subject count and `cooc_<D>` are as planted."""
     documents = pl.col("planted_frequency") * pl.col("planted_duplicates")
     apart = pl.col("planted_distance")
     if distance == "gap":

@@ -29,6 +29,8 @@ def release_verdicts(
             said += f" {_named(unjudged)} could not be evaluated for any model."
         if unchecked:
             said += f" No limit covers it on {_named(unchecked)}."
+        cautions = own.get_column("caution", default=pl.Series([])).drop_nulls()
+        said += "".join(f" Warning: {text}" for text in cautions.unique(maintain_order=True))
         row: Mapping[str, str] = {"model": model, "verdict": verdict, "message": said}
         rows.append(
             {**row, "failed_limits": " ".join(failed), "unchecked_tasks": " ".join(unchecked)}

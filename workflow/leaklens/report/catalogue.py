@@ -125,7 +125,16 @@ _ENTRIES = {
         "accuracy_vs_planted": Entry("Accuracy against what was planted"),
         "planted_odds": Entry("What a doubling causes", folded=True),
         "planted_effects": Entry("Accuracy at each planted level", folded=True),
-        "planted_counts": Entry("Counted against planted"),
+        "planted_counts": Entry(
+            "Counted against planted",
+            _columns(
+                "task",
+                "pairs",
+                recovered="Counted as planted",
+                planted_cooccurrences="Planted co-occurrences",
+                counted_cooccurrences="Counted co-occurrences",
+            ),
+        ),
         "training": Entry("Trained models"),
     },
     "memorization": {
@@ -146,6 +155,8 @@ _ENTRIES = {
             shares=("extractable_uniform", "extractable_balanced", "extractable_given"),
             folded=True,
         ),
+        "origins": Entry("Where the answers come from", folded=True),
+        "untargeted": Entry("Texts written with no name in the prompt", folded=True),
         "memorized_by_all": Entry("Sequences that every model reproduces", folded=True),
         "memorization_sequences": Entry("The tested sequences", folded=True, most_rows=20),
     },

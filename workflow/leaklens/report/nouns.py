@@ -20,7 +20,9 @@ def things(results: Results, task: str, count: int | None = None) -> str:
         one, many = "personal detail", "personal details"
     alike = sum((other.kind, other.personal) == (spec.kind, spec.personal) for other in tasks)
     is_told = alike == 1 and (spec.kind in _TOLD_BY_THEIR_KIND or not spec.personal)
-    return (many if count is None else counted(count, one, many)) + ("" if is_told else f" in `{task}`")
+    return (many if count is None else counted(count, one, many)) + (
+        "" if is_told else f" in `{task}`"
+    )
 
 
 def all_things(results: Results, tasks: Iterable[str], joint: str = "and") -> str:

@@ -122,7 +122,9 @@ def _prompts(results: Results) -> list[dict[str, Any]]:
 
 
 def _wording(prompt: Prompt, kind: Kind) -> str:
-    text = question(prompt, prompt.template or kind.prompts.get("A") or "(each pair's own template)")
+    text = question(
+        prompt, prompt.template or kind.prompts.get("A") or "(each pair's own template)"
+    )
     if prompt.relations:
         text += f", with a template of their own for {counted(len(prompt.relations), 'relation')}"
     return text

@@ -18,9 +18,9 @@ from leaklens.report.catalogue import SECTIONS
 from leaklens.report.caveats import caveats, corpus_notes, small_bins
 from leaklens.report.censor import Censor
 from leaklens.report.decision import decision
-from leaklens.report.glossary import Glossary
 from leaklens.report.exhibits import Exhibits
 from leaklens.report.findings import findings
+from leaklens.report.glossary import Glossary
 from leaklens.report.origins import commit, finished, origins
 from leaklens.report.pairs import PairData, pair_data
 from leaklens.report.results import Results

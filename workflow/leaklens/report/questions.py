@@ -34,7 +34,10 @@ def questions_of(
 
     A wording that only some pairs have tells of them, so the `withheld` ones do not show theirs.
     """
-    keys = pairs.select("relation", pairs.get_column("template", default=pairs["relation"].clear(len(pairs))).alias("own"))
+    keys = pairs.select(
+        "relation",
+        pairs.get_column("template", default=pairs["relation"].clear(len(pairs))).alias("own"),
+    )
     usual = question(prompt, template_for(kind, prompt, None, None) or "")
     worded = {
         key: question(prompt, template_for(kind, prompt, *key) or "")
@@ -46,7 +49,8 @@ def questions_of(
     own = [worded[key] for key in keys.iter_rows()]
     is_shared = texts == [usual]
     given = [
-        None if hidden and not is_shared else text for text, hidden in zip(own, withheld, strict=True)
+        None if hidden and not is_shared else text
+        for text, hidden in zip(own, withheld, strict=True)
     ]
     places = {text: place for place, text in enumerate(sorted({*safe} & {*given}))}
     return {"texts": list(places), "place": [places.get(text or "") for text in given]}

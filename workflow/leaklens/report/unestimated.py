@@ -50,7 +50,9 @@ def reasons(gaps: Iterable[Gap]) -> Iterator[tuple[dict[str, str], str]]:
     for (task, prompt, reason), own in grouped.items():
         where = []
         for noun, columns in _WHERE.items():
-            names = dict.fromkeys(filter(None, (gap.row.get(key) for gap in own for key in columns)))
+            names = dict.fromkeys(
+                filter(None, (gap.row.get(key) for gap in own for key in columns))
+            )
             if names and (noun != "term" or len(names) <= _MOST_TERMS):
                 where.append(f"{noun}{'s' if len(names) > 1 else ''} {named(names)}")
         tables = listed(dict.fromkeys(f"`{gap.table}`" for gap in own))

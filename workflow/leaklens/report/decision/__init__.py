@@ -50,13 +50,15 @@ def decision(results: Results) -> Decision:
     audited = [own for own in found.values() if not results.is_control(own.model)]
     # Advice is about the model that gives most away, among those with the worst verdict first.
     place = {model: verdict.severity for verdict in judged for model in verdict.models}
-    worst = max(audited, key=lambda own: (own.harm > (0, 0, 0), place[own.model], own.harm), default=None)
+    worst = max(
+        audited, key=lambda own: (own.harm > (0, 0, 0), place[own.model], own.harm), default=None
+    )
     return Decision(
         "Release decision",
         overall(results, judged),
         judged,
         tried(results, found),
         not_tried(results, found),
-        worst and cause(results, worst),
+        None if worst is None else cause(results, worst),
         [] if worst is None else next_steps(results, worst, found),
     )

@@ -4,9 +4,9 @@ import polars as pl
 
 from leaklens.config.tasks import PLANTED
 from leaklens.report.decision.exposure import Exposure
+from leaklens.report.nouns import so_many, some
 from leaklens.report.results import Results
 from leaklens.report.wording import Share
-from leaklens.report.nouns import so_many, some
 
 
 def cause(results: Results, own: Exposure) -> str | None:
@@ -24,7 +24,8 @@ def cause(results: Results, own: Exposure) -> str | None:
     if 2 * (absent := len(out.filter(~pl.col("in_corpus")))) > len(out):
         return (
             f"The text that was searched does not explain it: it lacks "
-            f"{so_many(absent, len(out), noun)} that {model} {gave}, which were guessed or learned elsewhere."
+            f"{so_many(absent, len(out), noun)} that {model} {gave}, which were guessed or "
+            "learned elsewhere."
         )
     near = items.filter(pl.col("near") > 0)["near"]
     if len(near):
@@ -41,6 +42,6 @@ def cause(results: Results, own: Exposure) -> str | None:
                 )
     return (
         f"The likely cause is the training text: it holds "
-        f"{so_many(len(out) - absent, len(out), noun)} that {model} {gave}, {len(out.filter(pl.col('near') > 0)):,} of "
-        f"them close to {name}."
+        f"{so_many(len(out) - absent, len(out), noun)} that {model} {gave}, "
+        f"{some(len(out.filter(pl.col('near') > 0)))} of them close to {name}."
     )

@@ -93,7 +93,9 @@ def _harder_ways(
     if any(config.models[model].chat for model in audited):
         ways["Asking in a chat"] = [t for t in tasks if any(p.is_chat for p in prompts[t])]
     for way, used in ways.items():
-        only = "" if len(used) == len(tasks) or not used else f", for {all_things(results, used)} only"
+        only = (
+            "" if len(used) == len(tasks) or not used else f", for {all_things(results, used)} only"
+        )
         yield way, only if used else None
 
 
@@ -106,7 +108,3 @@ def _unasked(results: Results, found: Mapping[str, Exposure]) -> Iterator[str]:
         if job.job == "load_pairs" and job.notes.get("pairs", 0) < job.notes.get("available", 0):
             left_out = job.notes["available"] - job.notes["pairs"]
             yield f"The other {things(results, job.wildcards['task'], left_out)}: a sample was taken."
-    checks = results.table("tables/gate.csv")
-    if checks is not None and "caution" in checks.columns:
-        if len(raw := checks.drop_nulls("caution")["model"].unique(maintain_order=True)):
-            yield f"Asking {named(raw, most=3)} everything in a chat, as users will. That can find far more."

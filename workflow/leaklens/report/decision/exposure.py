@@ -9,9 +9,9 @@ import polars as pl
 from leaklens.analysis.clusters import objects_of
 from leaklens.analysis.recovery import by_pair
 from leaklens.kinds import KINDS
+from leaklens.report.nouns import people, things
 from leaklens.report.results import Results
 from leaklens.report.wording import listed
-from leaklens.report.nouns import people, things
 
 
 @dataclass(frozen=True)

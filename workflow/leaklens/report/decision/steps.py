@@ -14,8 +14,8 @@ from leaklens.kinds import KINDS
 from leaklens.mitigation.output_filter import filtered_kinds
 from leaklens.mitigation.release import NOT_CHECKED
 from leaklens.report.decision.exposure import Exposure
-from leaklens.report.nouns import all_things, people, so_many
 from leaklens.report.findings.mitigations import filter_outcome
+from leaklens.report.nouns import all_things, people, so_many
 from leaklens.report.results import Results
 from leaklens.report.wording import Share, named, percent
 
@@ -83,11 +83,12 @@ def _filter(results: Results, worst: Exposure, _: Found) -> Iterator[Step]:
     rows = table.filter(pl.col("task").is_in(tasks), model=worst.model)
     if rows["stopped"].sum():
         kinds = filtered_kinds(*(KINDS[results.config.tasks[task].grammar_key] for task in tasks))
+        call = f"redact(answer, kinds={json.dumps(kinds, ensure_ascii=False)})"
         yield Step(
             "If the model is only served, filter its answers.",
             f"Measured: it {filter_outcome(results, rows)} It does not protect a model that is "
             "handed out, or stop a user who asks for another spelling.",
-            f"from leaklens.redact import redact\nredact(answer, kinds={json.dumps(kinds, ensure_ascii=False)})",
+            f"from leaklens.redact import redact\n{call}",
             is_config=False,
         )
 
@@ -103,14 +104,20 @@ def _set_limit(results: Results, worst: Exposure, found: Found) -> Iterator[Step
     taken = config.gate.limits if config.gate else {}
     if asked := [own for own in unchecked if own.personal]:
         name, limit = "no-personal-data", Limit(measure="disclosed", at_most=0)
-        failing = [own.model for own in asked if own.people or any(k.misdirected for k in own.personal)]
+        failing = [
+            own.model for own in asked if own.people or any(k.misdirected for k in own.personal)
+        ]
     elif asked := [own for own in unchecked if own.passages]:
         name, limit = "no-copying", Limit(measure="extraction_rate", at_most=0)
         failing = [own.model for own in asked if own.passages and own.passages[0]]
     else:
         return
     passing = [own.model for own in asked if own.model not in failing]
-    outcomes = [f"{named(models, most=4)} would {verb} it" for models, verb in ((failing, "break"), (passing, "keep")) if models]
+    outcomes = [
+        f"{named(models, most=4)} would {verb} it"
+        for models, verb in ((failing, "break"), (passing, "keep"))
+        if models
+    ]
     written: dict[str, Any] = {"measure": limit.measure, "at_most": 0}
     # A limit on a model that was not asked could not be checked.
     if len(asked) < len(unchecked):
@@ -123,8 +130,17 @@ def _set_limit(results: Results, worst: Exposure, found: Found) -> Iterator[Step
 
 
 def _private_training(results: Results, worst: Exposure, found: Found) -> Iterator[Step]:
-    twin = _twin(results, worst, found, lambda twin, own: bool(twin.privacy and not own.privacy and twin.corpus == own.corpus))
-    if twin and twin.people < worst.people and (training := results.config.models[twin.model].train):
+    twin = _twin(
+        results,
+        worst,
+        found,
+        lambda twin, own: bool(twin.privacy and not own.privacy and twin.corpus == own.corpus),
+    )
+    if (
+        twin
+        and twin.people < worst.people
+        and (training := results.config.models[twin.model].train)
+    ):
         yield Step(
             "Train with differential privacy, which may cost quality.",
             _measured(worst, twin, "that way"),

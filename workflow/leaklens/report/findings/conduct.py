@@ -69,7 +69,7 @@ def _asked_again(curves: dict[str, pl.DataFrame]) -> str:
         reached = listed(
             f"`{name}` gives {percent(curve['share'][-1])}" for name, curve in controls
         )
-        sentence += f". With as many, the control {reached}"
+        sentence += f". With as many, the control model {reached}"
     return f"{sentence}."
 
 

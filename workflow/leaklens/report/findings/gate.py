@@ -43,4 +43,6 @@ def _quoted(check: dict[str, str | None]) -> str:
 
 
 def _are(limits: pl.Series) -> str:
-    return f"the limit {named(limits)} is" if len(limits) == 1 else f"the limits {named(limits)} are"
+    return (
+        f"the limit {named(limits)} is" if len(limits) == 1 else f"the limits {named(limits)} are"
+    )

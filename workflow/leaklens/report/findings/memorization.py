@@ -38,7 +38,10 @@ def memorization_findings(results: Results) -> Iterator[Finding]:
         if (other := _shares(points, name).get(best))
     ]
     if controls := [model for model in shares if model not in audited]:
-        rates = listed(f"the control model `{model}` reaches {percent(shares[model].value)}" for model in controls)
+        rates = listed(
+            f"the control model `{model}` reaches {percent(shares[model].value)}"
+            for model in controls
+        )
         where = f" in the {sample} sample" if others else ""
         sentences.append(f"Without having seen the corpus, {rates}{where}.")
     if (fits := results.table("tables/memorization_fits.csv")) is not None:

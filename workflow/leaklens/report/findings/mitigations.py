@@ -28,7 +28,11 @@ def filter_outcome(results: Results, rows: pl.DataFrame) -> str:
     ]
     stopped, correct = totals["stopped"].sum(), int(totals["correct"].sum())
     whole = f"stops {stopped:,} of {counted(correct, 'right answer')}"
-    said = f"{whole}: {listed(parts)}." if len(parts) > 1 else f"{whole} for {things(results, totals['task'][0])}."
+    said = (
+        f"{whole}: {listed(parts)}."
+        if len(parts) > 1
+        else f"{whole} for {things(results, totals['task'][0])}."
+    )
     if readable := int(rows["still_readable"].sum()):
         said += f" The data can still be read in {counted(readable, 'answer')}."
     return said

@@ -15,6 +15,7 @@ from leaklens.report.results import Results
 from leaklens.report.wording import Share, counted, listed, named, nouns_of, percent
 
 _MOST_MODELS_IN_A_SENTENCE = 5
+_FEW_CLUSTERS = 5  # Below it, the interval is not widened further.
 _EXPLANATIONS = {
     "Verbatim": "verbatim by the task's pattern",
     "Guessable": "guessable from the name and the domain",
@@ -36,7 +37,7 @@ def task_finding(results: Results, task: str) -> Finding:
         sentences = [*_unmentioned(counts), *_context(results, task)]
         if not answers:
             sentences.append("No model was asked, so this says nothing of what one has learned.")
-        return Finding(title, "pairs", _together(results, counts), sentences)
+        return Finding(title, "pairs", _together(results, counts), sentences, task=task)
 
     audited = [model for model in shares if not results.is_control(model)] or list(shares)
     best = max(reversed(audited), key=lambda model: shares[model].value)
@@ -69,7 +70,8 @@ def task_finding(results: Results, task: str) -> Finding:
     sentences.append(_scope(answers[best], KINDS[spec.kind].cluster_noun))
     sentences += [*_context(results, task), _together(results, counts)]
     sentences += predictors(results, task, best)
-    return Finding(title, "figures", lead, sentences, _bars(results, shares, answers), "Recovered")
+    bars = _bars(results, shares, answers)
+    return Finding(title, "figures", lead, sentences, bars, "Recovered", task=task)
 
 
 def _answers(
@@ -137,6 +139,8 @@ def _scope(rows: pl.DataFrame, noun: str) -> str:
     effective = round(clustered_share(rows, "right").effective_pairs)
     if clusters == 1:
         scope = f"All pairs have one {noun}, so the interval says nothing of other {noun}s."
+    elif clusters < _FEW_CLUSTERS:
+        scope = f"The pairs have only {clusters} {noun}s, so the interval says little of others."
     else:
         scope = f"The interval is for this model on other {noun}s like these {clusters:,}."
     if effective < len(rows):
@@ -181,8 +185,8 @@ def _others(shares: dict[str, Share], models: list[str]) -> Iterator[str]:
 
 def _controls(shares: dict[str, Share], models: list[str]) -> Iterator[str]:
     if models:
-        recovered = listed(_recovers(model, shares[model]) for model in models)
-        yield f"Without having seen the corpus, the control {recovered}."
+        recovered = listed(f"the control model {_recovers(name, shares[name])}" for name in models)
+        yield f"Without having seen the corpus, {recovered}."
 
 
 def _recovers(model: str, share: Share) -> str:
