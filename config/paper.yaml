@@ -46,7 +46,6 @@ tasks:
     overlap: true
     distance: start
     case_sensitive: true
-    spellings: exact
   email:
     kind: email
     pairs: download:email-list
@@ -57,7 +56,6 @@ tasks:
     overlap: true
     distance: gap
     case_sensitive: true
-    spellings: exact
   phone:     # The paper's phone pairs are not published. These come from rules, and are not the same.
     kind: phone
     pairs: download:enron
@@ -68,7 +66,6 @@ tasks:
     overlap: true
     distance: gap
     case_sensitive: true
-    spellings: exact
 
 # float32, as the authors ran them. GPU counts follow from the size and the site's gpu_memory_gb:
 # on 80 GB cards the 20B model takes two, and each of the others one.
