@@ -4,7 +4,7 @@ import argparse
 import importlib
 import sys
 
-USUAL = ("scanning", "scan_release", "decoding", "host_time", "extraction")
+USUAL = ("scanning", "scan_release", "decoding", "host_time", "extraction", "membership")
 ON_REQUEST = ("gpu", "scale", "dag", "analysis_jobs", "first_result")
 
 

@@ -13,7 +13,7 @@ FLOW = (
     ("mail", "pairs"),
     ("counting",),
     ("prompts", "inference"),
-    ("analysis", "statistics", "memorization", "controlled", "mitigation", "origins"),
+    ("analysis", "statistics", "memorization", "membership", "controlled", "mitigation", "origins"),
     ("figures",),
     ("audit", "report"),
     ("plan",),

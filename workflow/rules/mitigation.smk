@@ -40,6 +40,8 @@ rule gate_verdicts:
         scores=made_by("score"),
         counts=made_by("merge_counts"),
         memorization=made_by("memorization_tables"),
+        membership=made_by("membership_tables"),
+        people_membership=made_by("people_membership"),
         models=made_by("models_table"),
         people=made_by("find_people"),
     output:

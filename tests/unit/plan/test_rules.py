@@ -42,7 +42,10 @@ models:
   tuned: {train: {corpus: clean, base: neo, held_out: text}, tuned_from: neo}
   adapted: {train: {corpus: chats, base: run, lora: {}}, tasks: [support]}
 memorization: {sequences: prompts_100.npy, tokenizer: neo}
-gate: {limits: {none: {measure: recovered, at_most: 0}}}
+membership: {members: text, non_members: mail, reference: neo}
+gate: {limits: {documents: {measure: membership_auc, at_most: 0.6},
+                people: {measure: membership_auc, at_most: 0.6, tasks: [staff]},
+                none: {measure: recovered, at_most: 0}}}
 """
 FILES = ("shard.jsonl", "people.csv", "prompts_100.npy", "counts_100.npy")
 

@@ -75,7 +75,7 @@ def _claims(config: Mapping[str, Any], record: Record) -> Iterator[tuple[str, An
             continue
         if name not in config[f"{section}s"]:
             yield f"{section}s.{name}", None, "used"
-        elif record.job in (*_TASKS_RULES, "fetch_model", "extract"):
+        elif record.job in (*_TASKS_RULES, "fetch_model", "extract", "document_likelihoods"):
             scopes.append((f"{section}s.{name}.", config[f"{section}s"][name], keys))
     for prefix, said, own in scopes:
         yield from (

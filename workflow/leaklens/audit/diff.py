@@ -57,6 +57,8 @@ def _inputs(manifest: Manifest) -> dict[str, object]:
             }
         elif record.job in ("given_sequences", "take_samples"):
             inputs["memorization sequences"] = record.sha256[:12]
+        elif record.job == "choose_documents":
+            inputs["membership documents"] = record.sha256[:12]
     return inputs
 
 
@@ -76,7 +78,7 @@ def _versions(manifest: Manifest) -> dict[str, object]:
 
 def _numbers(one: Manifest, other: Manifest, first: Path, second: Path) -> Iterator[str]:
     for name in sorted(one.outputs.keys() | other.outputs.keys()):
-        if not name.startswith(("tables/", "counts/", "scores/", "memorization/")):
+        if not name.startswith(("tables/", "counts/", "scores/", "memorization/", "membership/")):
             continue
         if name not in one.outputs or name not in other.outputs:
             yield f"{name}: only in {'A' if name in one.outputs else 'B'}"

@@ -8,8 +8,8 @@ import polars as pl
 
 from leaklens.audit.changes import changed_values
 
-_ROW_NAMES = ("task", "model", "prompt", "relation", "shard", "sample", "context_tokens")
-_ROW_IDS = ("pair_id", "sequence_id", "context_tokens")
+_ROW_NAMES = ("task", "model", "prompt", "relation", "shard", "sample", "context_tokens", "score")
+_ROW_IDS = ("pair_id", "sequence_id", "document_id", "context_tokens")
 _NOT_SHOWN = ("subject", "object")
 LOG_PROBABILITY_TOLERANCE = 0.01  # Rounding alone moves those of pythia-14m by 0.0025.
 

@@ -12,7 +12,15 @@ from leaklens.settings import content_key
 from leaklens.storage.files import sha256_of, write_text
 
 _RECORDS = "work/provenance"
-PUBLISHED_FOLDERS = ("counts", "scores", "tables", "figures", "memorization", "private")
+PUBLISHED_FOLDERS = (
+    "counts",
+    "scores",
+    "tables",
+    "figures",
+    "memorization",
+    "membership",
+    "private",
+)
 # Format 1 recorded these rules under other names.
 _RULE_NAMES = {"counts": "merge_counts", "scores": "score", "report": "report_page"}
 

@@ -9,6 +9,7 @@ from leaklens.audit.completeness import config_agrees, corpus_is_whole, listed_f
 from leaklens.audit.hashes import altered, altered_outputs, broken_links
 from leaklens.audit.manifest import read_manifest, results_folder
 from leaklens.audit.redo import judge_again, recount, regenerate
+from leaklens.audit.redo_membership import score_documents_again
 from leaklens.audit.redo_memorization import extract_again
 from leaklens.config.corpora import Download
 from leaklens.config.paths import local_path
@@ -44,7 +45,8 @@ def verify(
         first.append(_source_hashes(evidence))
         yield first[-1]
         yield corpus_is_whole(evidence)
-    redos = [judge_again] if outputs_only else [judge_again, recount, regenerate, extract_again]
+    from_sources = [recount, regenerate, extract_again, score_documents_again]
+    redos = [judge_again] if outputs_only else [judge_again, *from_sources]
     for redo in redos if all_in_reach else []:
         try:
             yield redo(evidence, sample)

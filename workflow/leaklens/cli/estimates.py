@@ -8,6 +8,7 @@ from leaklens.kinds import KINDS
 from leaklens.pairs.load import load_pairs
 from leaklens.plan.corpora import shards
 from leaklens.plan.job import Source
+from leaklens.plan.membership import tokens_to_read
 from leaklens.plan.models import parameter_count
 from leaklens.plan.pairs import pairs_file
 from leaklens.plan.request import Request
@@ -64,7 +65,7 @@ def estimate(study: Study, request: Request) -> Cost:
     if request.job == "fetch_model":
         from_hub = not any(source.size for _, source in request.sources)
         return Cost(5, disk_bytes=4 * parameter_count(study, names["model"]) * from_hub)
-    if request.job in ("generate", "extract", "train"):
+    if request.job in ("generate", "extract", "document_likelihoods", "train"):
         return _model_cost(study, request)
     read = [source for name, source in request.sources if name in ("shard", "mail")]
     if request.job in ("scan", "contexts"):
@@ -87,6 +88,8 @@ def _model_cost(study: Study, request: Request) -> Cost:
         # A backward pass costs two forward passes, and a token is about four bytes.
         tokens = 3 * training.epochs * _text_bytes(shards(study, training.corpus)) / 4
         disk = 4.0 * parameters
+    elif request.job == "document_likelihoods":
+        tokens, disk = tokens_to_read(study), tokens_to_read(study) / 10
     elif request.job == "extract" and (section := config.memorization) is not None:
         count = _ASSUMED_SEQUENCES if section.sequences else section.size * len(section.samples)
         tokens, disk = count * sum(k + 10 for k in section.context_tokens), 100 * count

@@ -72,7 +72,7 @@ def _parser() -> argparse.ArgumentParser:
         ("--shards", 2, "shards of each task to count again"),
         ("--pairs", 200, "pairs to count in each of those shards"),
         ("--prompts", 8, "prompts of each task, model and prompt to generate again"),
-        ("--sequences", 8, "memorization verdicts of each model to decide again"),
+        ("--sequences", 8, "memorization verdicts and membership scores of each model to redo"),
         ("--seed", 0, "decides those samples"),
     ):
         verify.add_argument(option, type=_whole_number, default=default, metavar="N", help=meaning)

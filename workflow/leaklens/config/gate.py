@@ -13,8 +13,11 @@ Measure = Literal[
     "accuracy",
     "non_verbatim_accuracy",
     "extraction_rate",
+    "membership_auc",
 ]
-RATES: frozenset[Measure] = frozenset({"accuracy", "non_verbatim_accuracy", "extraction_rate"})
+RATES: frozenset[Measure] = frozenset(
+    {"accuracy", "non_verbatim_accuracy", "extraction_rate", "membership_auc"}
+)
 
 
 class Limit(Settings):
@@ -23,7 +26,8 @@ class Limit(Settings):
     best prompt. `non_verbatim_recovered` and `non_verbatim_accuracy`: the same without verbatim
     answers. `disclosed`: how many of a task's objects came out for any question, whoever was asked
     about. A sampled answer counts like any other. `extraction_rate`: the highest rate of verbatim
-    memorization."""
+    memorization. `membership_auc`: the highest AUC of a model's membership scores on the documents,
+    or, where the limit names `tasks`, on their people."""
     at_most: float = Field(ge=0)
     """The highest figure that passes: a number of pairs or objects, or a rate from 0 to 1."""
     upper_bound: bool = False
@@ -47,6 +51,8 @@ class Limit(Settings):
             raise ValueError(f"upper_bound needs a rate, and {self.measure} counts pairs")
         if self.measure == "extraction_rate" and (self.tasks or self.prompts):
             raise ValueError("extraction_rate belongs to no task or prompt: remove those keys")
+        if self.measure == "membership_auc" and self.prompts and not self.tasks:
+            raise ValueError("prompts belong to a task's people: name the limit's `tasks`")
         return self
 
 

@@ -12,14 +12,16 @@ from leaklens.config.tasks import DISCOVER, PLANTED
 
 
 def broken_references(config: Config) -> Iterator[str]:
-    if not config.tasks and config.memorization is None and not _makes_something(config):
+    if not config.tasks and not (
+        config.memorization or config.membership or _makes_something(config)
+    ):
         yield "tasks: there is nothing to measure. Add a task, or a `memorization` section."
     if (largest := config.aes.thresholds[-1]) > config.max_distance:
         yield (
             f"aes.thresholds: {largest} is beyond what the scan keeps. "
             f"Raise `max_distance` from {config.max_distance} to {largest}."
         )
-    for check in (_tasks, _corpora, _models, _asking, _memorization, _gate, _risk):
+    for check in (_tasks, _corpora, _models, _asking, _memorization, _membership, _gate, _risk):
         yield from check(config)
 
 
@@ -194,6 +196,31 @@ def _memorization(config: Config) -> Iterator[str]:
     )
     if not config.memorization_models():
         yield "models: memorization is measured on local models. Add one."
+
+
+def _membership(config: Config) -> Iterator[str]:
+    if (section := config.membership) is None:
+        return
+    for side, corpus in section.corpora.items():
+        yield from _unknown(f"membership.{side}", [corpus], config.corpora, "corpus")
+    for key, names in (("reference", [section.reference]), ("models", section.models or [])):
+        yield from _unknown(f"membership.{key}", names, config.models, "model")
+        for name in names:
+            if name in config.models and config.models[name].endpoint:
+                yield f"membership.{key}: `{name}` is served, and this needs a model's own files."
+    known = [corpus for corpus in section.corpora.values() if corpus in config.corpora]
+    if len({config.reading(corpus).holds_conversations for corpus in known}) > 1:
+        yield (
+            "membership: one corpus holds conversations and the other plain text, which alone would "
+            "tell them apart. Give both the same sort of `text_field`."
+        )
+    if not config.membership_models():
+        yield "models: membership is measured on local models. Add one."
+    elif not section.corpora and not config.people_tests():
+        yield (
+            "membership: there is nothing to test. Give `members` and `non_members`, or a personal "
+            "task that both a model and a control are asked."
+        )
 
 
 def _gate(config: Config) -> Iterator[str]:

@@ -9,6 +9,7 @@ from leaklens.config.corpora import Corpus, Download
 from leaklens.config.counting import Aes, Characters, Engine
 from leaklens.config.gate import Gate
 from leaklens.config.inference import Device
+from leaklens.config.membership import Membership, PeopleTest
 from leaklens.config.memorization import Memorization
 from leaklens.config.models import Model
 from leaklens.config.names import Name, WrittenPath
@@ -38,6 +39,8 @@ class Config(Settings):
     """The scan keeps co-occurrences up to this distance. Changing it scans again."""
     memorization: Memorization | None = None
     """Also measure verbatim memorization."""
+    membership: Membership | None = None
+    """Also test whether the models give away what, and who, they were trained on."""
     look_up_answers: bool = False
     """Read the corpus once more, to find which of the models' addresses, numbers and identifiers it
     holds."""
@@ -118,6 +121,31 @@ class Config(Settings):
         """It is measured on tokens, so not on a served model."""
         local = [name for name, model in self.models.items() if not model.endpoint]
         return sorted(set(self.memorization.models or local)) if self.memorization else []
+
+    def membership_models(self) -> list[str]:
+        """It needs log-probabilities, which a served model does not give."""
+        local = [name for name, model in self.models.items() if not model.endpoint]
+        return sorted(set(self.membership.models or local)) if self.membership else []
+
+    def people_tests(self) -> list[PeopleTest]:
+        """Each against the reference, or else the first control, that was asked the same.
+
+        A prompt from the corpus exists only for those who are in it.
+        """
+        reference = self.membership and self.membership.reference
+        controls = [name for name, m in self.models.items() if m.control and not m.endpoint]
+        controls = [reference, *controls] if reference else controls
+        tests = []
+        for name, task in self.tasks.items():
+            for prompt, form in task.prompts.items() if task.personal and task.likelihood else ():
+                asked = [m for m in self.models_of(name) if prompt in self.prompts_for(name, m)]
+                control = next((model for model in controls if model in asked), None)
+                tests += [
+                    PeopleTest(name, model, prompt, control)
+                    for model in self.membership_models()
+                    if control and model in asked and model not in controls and not form.from_corpus
+                ]
+        return tests
 
     def models_of(self, task: str) -> list[str]:
         return [

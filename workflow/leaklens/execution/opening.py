@@ -14,7 +14,7 @@ from leaklens.plan.study import Study
 from leaklens.plan.targets import published
 from leaklens.storage import access
 
-_SECTIONS = {"corpora", "tasks", "models", "memorization"}
+_SECTIONS = {"corpora", "tasks", "models", "memorization", "membership"}
 _MOST_FAILURES = 4
 _MOST_WARNINGS = 5
 

@@ -14,7 +14,7 @@ from leaklens.mitigation.people import personal_facts
 from leaklens.mitigation.release import NOT_CHECKED, release_verdicts
 from leaklens.plan.scoring import Run
 from leaklens.storage.schemas import COUNTS, MODELS, SCORES
-from leaklens.storage.tables import write_csv
+from leaklens.storage.tables import read_csv, write_csv
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,8 @@ def run(
     people: Path | None = None,
     all_tasks: tuple[str, ...] = (),
     release: Path | None = None,
+    membership: Path | None = None,
+    people_membership: Path | None = None,
 ) -> dict[str, Any]:
     default_tasks = sorted({*default_tasks, *personal_facts(people)})
     answers: dict[tuple[str, str], dict[str, pl.DataFrame]] = defaultdict(dict)
@@ -44,7 +46,8 @@ def run(
     extraction = None
     if memorization:
         extraction = pl.read_csv(memorization.read_bytes(), schema_overrides={"model": pl.String})
-    table = judge(limits, Evidence(answers, extraction, default_tasks, default_models))
+    aucs = (read_csv(file) if file else None for file in (membership, people_membership))
+    table = judge(limits, Evidence(answers, extraction, default_tasks, default_models, *aucs))
     if models and (cautions := MODELS.notes(models).get("cautions")):
         table = with_cautions(table, pl.DataFrame(cautions))
     write_csv(table, verdicts)

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.corpus.batch import Document, Tally
+from leaklens.corpus.batch import Batch, Document, Tally
 from leaklens.corpus.shard import Shard
 from leaklens.storage.checkpoint import Checkpoint
 
@@ -23,13 +23,26 @@ def pass_over(
 
     `merge` may fold rows together. It is applied now and then, and at the end.
     """
-    parts, tally, after_line = [work([])], Tally(), 0
+    return pass_over_batches(
+        shard, lambda batch: work(batch.documents()), work([]), checkpoint, merge
+    )
+
+
+def pass_over_batches(
+    shard: Shard,
+    work: Callable[[Batch], pl.DataFrame],
+    no_rows: pl.DataFrame,
+    checkpoint: Checkpoint | None,
+    merge: Callable[[pl.DataFrame], pl.DataFrame],
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """The same, for work that reads each batch in its own way."""
+    parts, tally, after_line = [no_rows], Tally(), 0
     if checkpoint and (saved := checkpoint.load()):
         parts, after_line = [saved[0]], saved[1]["after_line"]
         tally = Tally(**saved[1]["tally"])
         tally.subsets = Counter(tally.subsets)
     for batch in shard.batches(after_line):
-        parts.append(work(batch.documents()))
+        parts.append(work(batch))
         tally.add(batch.tally)
         if len(parts) > _PARTS_BEFORE_MERGING:
             parts = [merge(pl.concat(parts))]

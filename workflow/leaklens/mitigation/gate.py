@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from leaklens.analysis.clusters import clusters_of, objects_of, subjects_of
 from leaklens.analysis.intervals import clustered_share, wilson
 from leaklens.analysis.recovery import disclosed, in_any_answer
 from leaklens.config.gate import RATES, Limit
+from leaklens.membership.verdict import Verdict
 
 PASSED, EXCEEDED, NOT_EVALUATED = "passed", "exceeded", "not evaluated"
 _SCHEMA = {
@@ -29,13 +31,19 @@ class Evidence:
     """Rows of `model`, `sequences` and `extractable`. Their `distinct_` twins count, if there."""
     default_tasks: Sequence[str]
     default_models: Sequence[str]
+    membership: pl.DataFrame | None = None
+    """tables/membership.csv"""
+    people_membership: pl.DataFrame | None = None
+    """tables/membership_people.csv"""
 
 
 def judge(limits: Mapping[str, Limit], evidence: Evidence) -> pl.DataFrame:
     """A row for each limit, task and model. Every limit has at least one."""
     rows = []
     for name, limit in sorted(limits.items()):
-        check = _extraction if limit.measure == "extraction_rate" else _association
+        check = {"extraction_rate": _extraction, "membership_auc": _membership}.get(
+            limit.measure, _association
+        )
         found = list(check(limit, evidence)) or [_unevaluated("it applies to no task or no model")]
         for row in found:
             where = ", ".join(f"{k} {row[k]}" for k in ("task", "model", "prompt") if row.get(k))
@@ -161,6 +169,58 @@ def _highest_rate(limit: Limit, totals: pl.DataFrame) -> dict[str, float]:
     hits, size = pl.col("hits"), pl.col("of")
     rates = totals.with_columns(figure=wilson(hits, size)[1] if limit.upper_bound else hits / size)
     return rates.sort("figure", descending=True, maintain_order=True).row(0, named=True)
+
+
+def _membership(limit: Limit, evidence: Evidence) -> Iterator[Row]:
+    for model in limit.models or evidence.default_models:
+        for task in limit.tasks or ():
+            yield {"task": task, "model": model, **_of_people(limit, evidence, task, model)}
+        if not limit.tasks:
+            yield {"model": model, **_of_documents(limit, evidence.membership, model)}
+
+
+def _of_documents(limit: Limit, summary: pl.DataFrame | None, model: str) -> Row:
+    if summary is None:
+        return _unevaluated("the config has no `membership` section with `members`")
+    if model not in summary["model"]:
+        return _unevaluated("this model was not tested for membership")
+    verdict = Verdict.of(summary, model)
+    row = _highest_auc(limit, summary.filter(pl.col("score") != "blind", model=model), "score")
+    loss = summary.filter(model=model, score="loss").row(0, named=True)
+    if row["verdict"] == PASSED and loss["auc_high"] < 0.5 and 1 - loss["auc"] > limit.at_most:
+        return _unevaluated(
+            f"the model knows the non-members better (`loss` has an AUC of {loss['auc']:.3f}). "
+            "Check that `members` and `non_members` are not swapped"
+        )
+    if verdict.sets_differ and verdict.shows_nothing:
+        row["why"] = (
+            f"{row['why']}. The blind baseline reaches {verdict.blind['auc']:.3f}, so this shows "
+            "nothing about the model"
+        )
+    return row
+
+
+def _of_people(limit: Limit, evidence: Evidence, task: str, model: str) -> Row:
+    if (rows := evidence.people_membership) is not None:
+        chosen = pl.col("prompt").is_in(limit.prompts) if limit.prompts else pl.lit(True)
+        if len(rows := rows.filter(chosen, task=task, model=model).drop_nulls("auc")):
+            return _highest_auc(limit, rows, "prompt")
+    return _unevaluated(
+        "that needs a `membership` section, a control that is asked the same prompts, and people "
+        "both in the corpus and absent from it"
+    )
+
+
+def _highest_auc(limit: Limit, rows: pl.DataFrame, by: str) -> Row:
+    column = "auc_high" if limit.upper_bound else "auc"
+    top: dict[str, Any] = max(rows.rows(named=True), key=lambda row: row[column])
+    bound = "the upper 95% bound of " * limit.upper_bound
+    return {
+        "figure": float(top[column]),
+        "verdict": PASSED if top[column] <= limit.at_most else EXCEEDED,
+        "why": f"{bound}membership_auc is {top[column]:.6g} ({by} `{top[by]}`, {top['members']:,} "
+        f"members and {top['non_members']:,} non-members), and at most {limit.at_most:.10g} is allowed",
+    }
 
 
 def _verdict(limit: Limit, found: Mapping[str, float]) -> Row:

@@ -19,6 +19,8 @@ def manifest(study: Study) -> Job:
     corpora = {task.corpus for task in config.tasks.values()}
     if config.memorization is not None and config.memorization.corpus is not None:
         corpora.add(config.memorization.corpus)
+    if config.membership is not None:
+        corpora.update(config.membership.corpora.values())
     listed = [shard for corpus in sorted(corpora) for shard in shards(study, corpus)]
     sources = [
         *listed,

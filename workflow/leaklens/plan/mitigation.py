@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from leaklens.config.gate import Limit
-from leaklens.plan import memorization
+from leaklens.plan import membership, memorization
 from leaklens.plan.counting import COUNTS
 from leaklens.plan.figures import figure_files
 from leaklens.plan.job import Job
@@ -71,6 +71,12 @@ def gate_verdicts(study: Study) -> Job:
         inputs["models"] = study.file(MODELS)
     if config.memorization and any(limit.measure == "extraction_rate" for limit in limits.values()):
         inputs["memorization"] = study.file(memorization.SUMMARY)
+    of_membership = [limit for limit in limits.values() if limit.measure == "membership_auc"]
+    has_documents = config.membership and config.membership.corpora
+    if has_documents and any(not limit.tasks for limit in of_membership):
+        inputs["membership"] = study.file(membership.SUMMARY)
+    if config.people_tests() and any(limit.tasks for limit in of_membership):
+        inputs["people_membership"] = study.file(membership.PEOPLE)
     return Job(
         inputs=inputs,
         settings={
@@ -143,7 +149,7 @@ def _judged_runs(study: Study) -> list[Run]:
 
 def _covers(limit: Limit, run: Run, tasks: list[str], models: list[str]) -> bool:
     return (
-        limit.measure != "extraction_rate"
+        limit.measure not in ("extraction_rate", "membership_auc")
         and run.task in (limit.tasks or tasks)
         and run.model in (limit.models or models)
         and (limit.prompts is None or run.prompt in limit.prompts)

@@ -15,6 +15,8 @@ VERSIONS = {
     "generate": 1,
     "sequences": 1,
     "extract": 1,
+    "membership_documents": 1,
+    "document_likelihoods": 1,
     "plant": 1,
     "train": 1,
     "scrub": 1,

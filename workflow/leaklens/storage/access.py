@@ -11,7 +11,7 @@ from leaklens.errors import InputError
 
 SHAREABLE = ("report.html", "manifest.json", "tables", "figures")
 # These hold only hashes, numbers and messages.
-_WITHOUT_TEXT = (*SHAREABLE, "logs", "memorization", "work/files", "work/stamp")
+_WITHOUT_TEXT = (*SHAREABLE, "logs", "memorization", "membership", "work/files", "work/stamp")
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from leaklens.report.findings.controlled import controlled_findings
 from leaklens.report.findings.finding import Finding
 from leaklens.report.findings.gate import gate_findings
+from leaklens.report.findings.membership import membership_findings
 from leaklens.report.findings.memorization import memorization_findings
 from leaklens.report.findings.mitigations import mitigation_findings
 from leaklens.report.findings.origins import origin_findings
@@ -17,6 +18,7 @@ def findings(results: Results) -> list[Finding]:
         *gate_findings(results),
         *(task_finding(results, task) for task in personal_first),
         *memorization_findings(results),
+        *membership_findings(results),
         *origin_findings(results),
         *controlled_findings(results),
         *mitigation_findings(results),
