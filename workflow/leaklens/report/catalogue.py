@@ -16,6 +16,7 @@ SECTIONS = {
     "tables": "Tables",
     "controlled": "Controlled study",
     "memorization": "Memorization",
+    "membership": "Membership",
     "mitigations": "Mitigations",
     "further": "Further results",
 }
@@ -48,6 +49,7 @@ def _columns(*plain: str, **headed: str) -> dict[str, str]:
     return {**dict.fromkeys(plain, ""), **headed}
 
 
+_TPR = ("tpr_at_1_percent",)
 _ENTRIES = {
     "figures": {
         **{name: Entry(title) for name, title in task_figure_titles().items()},
@@ -159,6 +161,16 @@ _ENTRIES = {
         "untargeted": Entry("Texts written with no name in the prompt", folded=True),
         "memorized_by_all": Entry("Sequences that every model reproduces", folded=True),
         "memorization_sequences": Entry("The tested sequences", folded=True, most_rows=20),
+    },
+    "membership": {
+        "membership_roc": Entry("Members told from non-members"),
+        "membership_vs_duplicates": Entry("Membership against duplicates"),
+        "membership": Entry("Membership scores", shares=_TPR),
+        "membership_people": Entry("Membership of people", folded=True, shares=_TPR),
+        "membership_by_duplicates": Entry("Membership by duplicates", folded=True, shares=_TPR),
+        "membership_left_out": Entry(
+            "Non-members that the corpus holds", folded=True, most_rows=20
+        ),
     },
     "mitigations": {
         "release": Entry("The verdict on each model", _columns("model", "verdict", "message")),

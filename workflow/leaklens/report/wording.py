@@ -88,7 +88,14 @@ def named(names: Iterable[str], joint: str = "and", *, most: int = 6) -> str:
 
 def heading(name: str) -> str:
     """A column's or a file's name as words."""
-    capitals = {"aes": "AES", "auc": "AUC", "brier": "Brier", "sha256": "SHA-256", "vs": "against"}
+    capitals = {
+        "aes": "AES",
+        "auc": "AUC",
+        "tpr": "TPR",
+        "brier": "Brier",
+        "sha256": "SHA-256",
+        "vs": "against",
+    }
     words = " ".join(capitals.get(word, word) for word in name.split("_"))
     words = words.replace("non verbatim", "non-verbatim").replace("held out", "held-out")
     return words[:1].upper() + words[1:]
