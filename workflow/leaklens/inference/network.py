@@ -1,5 +1,6 @@
 """A model's weights, loaded whole or refused: the checkpoint, and any adapter on it."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -91,7 +92,9 @@ def with_adapter(network: Any, folder: Path) -> Any:
         weights = peft.load_peft_weights(str(folder), device="cpu")
         _fit_vocabulary(network, weights)
         adapted = peft.PeftModel(network, config)
-        outcome: Any = peft.set_peft_model_state_dict(adapted, weights)
+        with warnings.catch_warnings():  # A rehearsal has no weights to copy into.
+            warnings.filterwarnings("ignore", ".*copying from a non-meta parameter")
+            outcome: Any = peft.set_peft_model_state_dict(adapted, weights)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         if is_out_of_memory(error):
             raise too_large(folder) from None
