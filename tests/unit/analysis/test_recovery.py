@@ -174,7 +174,7 @@ def test_the_report_says_all_of_it(study):
         "discloses 4 email addresses",
         "refused 2 of 16 questions",
         "20.8% of the pairs from chat with one query for each, and 33.3% with 4",
-        "the control control gives 0%",
+        "the control model control gives 0%",
         "0 only the base and 3 only the tuned model",
     ):
         assert part in text
