@@ -232,3 +232,31 @@ def test_real_data_of_people_on_no_list_is_told(clinic):
     found = {"model": "a", "control": False, "produced": 9, "source": "answers"}
     study.table("tables/origins.csv", [found | {"real_in_no_table": n} for n in (2, 3)])
     assert "5 addresses or numbers from the text that no list has" in verdicts(study)["a",][1]
+
+
+@pytest.mark.parametrize(
+    ("auc", "blind", "expected"),
+    [
+        (0.97, 0.5, "picks the right one 97.0% of the time (without the model, 50.0%)"),
+        (0.9, 0.95, "shows nothing"),
+        (0.52, 0.5, "could not clearly tell"),
+    ],
+)
+def test_membership_is_told_only_where_it_beats_the_blind_baseline(tmp_path, auc, blind, expected):
+    study = InventedResults(tmp_path, {}, ["a"], memorization={"corpus": "text"})
+    scores = {
+        "score": ["loss", "blind"],
+        "auc": [auc, blind],
+        "auc_low": [auc - 0.05, blind - 0.05],
+    }
+    study.table("tables/membership.csv", {"model": ["a", "a"], **scores})
+    assert expected in verdicts(study)["a",][1]
+    assert "Telling the texts" in decision(study.results).tried[0]
+
+
+def test_a_limit_on_membership_alone_releases_no_model():
+    check = {"limit": "x", "measure": "membership_auc", "task": "staff", "model": "a"}
+    found = release_verdicts(
+        pl.DataFrame([check | {"verdict": "passed"}]), ["a"], ["staff"], ["staff"]
+    )
+    assert found["verdict"].item() == "not checked"

@@ -233,10 +233,7 @@ def test_a_reason_is_given_once_in_place_of_the_rows_without_an_estimate(mixed_s
     for name in ("regression", "order"):
         study.table(f"tables/statistics/{name}.csv", rows)
     html = study.page().html
-    assert (
-        html.count("few (task “staff”; prompt “D”; model “small”; terms “t1”") == 1
-        and ">t1<" not in html
-    )
+    assert html.count("few (task “staff”; prompt “D”; model “small”).") == 1 and ">t1<" not in html
     assert html.count(">no interval: two<") == 2 and "The page shows" not in html
     assert "t1,not estimable: few" in blocks_of(html)["tables/statistics/order.csv"]
 

@@ -18,7 +18,7 @@ def release_verdicts(
     for model in models:
         own = checks.filter(model=model)
         failed = own.filter(pl.col("verdict") != PASSED)["limit"].unique(maintain_order=True)
-        unchecked = [task for task in tasks if task not in set(own["task"])]
+        unchecked = uncovered(own, tasks)
         if len(failed):
             verdict, said = DO_NOT_RELEASE, f"Do not release `{model}`: it fails {_named(failed)}."
         elif own.is_empty() or len(unjudged) or any(task in personal for task in unchecked):
@@ -36,6 +36,12 @@ def release_verdicts(
             {**row, "failed_limits": " ".join(failed), "unchecked_tasks": " ".join(unchecked)}
         )
     return pl.DataFrame(rows, schema=_SCHEMA)
+
+
+def uncovered(checks: pl.DataFrame, tasks: Sequence[str]) -> list[str]:
+    """A limit on membership says nothing of what a model gives out, so it covers no task."""
+    covered = set(checks.filter(pl.col("measure") != "membership_auc")["task"])
+    return [task for task in tasks if task not in covered]
 
 
 def failed_for_all(checks: pl.DataFrame) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Rows without an estimate leave the tables, and each reason is given once."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -17,8 +18,8 @@ _WHERE = {
     "model": ("model", "other_model", "series"),
     "term": ("term",),
 }
-_MOST_TERMS = 4
-"""More are a whole fit's, and say nothing."""
+_OF_ONE_TERM = re.compile(r"^it |this range")
+"""Any other reason holds for a whole fit, whose terms need no listing."""
 
 
 class Gap(NamedTuple):
@@ -53,7 +54,7 @@ def reasons(gaps: Iterable[Gap]) -> Iterator[tuple[dict[str, str], str]]:
             names = dict.fromkeys(
                 filter(None, (gap.row.get(key) for gap in own for key in columns))
             )
-            if names and (noun != "term" or len(names) <= _MOST_TERMS):
+            if names and (noun != "term" or _OF_ONE_TERM.search(reason)):
                 where.append(f"{noun}{'s' if len(names) > 1 else ''} {named(names)}")
         tables = listed(dict.fromkeys(f"`{gap.table}`" for gap in own))
         scope = {key: name for key, name in (("task", task), ("prompt", prompt)) if name}

@@ -5,12 +5,20 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from leaklens.config.gate import RATES
+from leaklens.membership.verdict import Verdict as Membership
 from leaklens.mitigation.gate import EXCEEDED, NOT_EVALUATED, PASSED
-from leaklens.mitigation.release import DO_NOT_RELEASE, NOT_CHECKED, RELEASE, failed_for_all
+from leaklens.mitigation.release import (
+    DO_NOT_RELEASE,
+    NOT_CHECKED,
+    RELEASE,
+    failed_for_all,
+    uncovered,
+)
 from leaklens.report.decision.exposure import Exposure
 from leaklens.report.nouns import all_things, people, some, things
 from leaklens.report.results import Results
-from leaklens.report.wording import counted, listed, named, number, percent
+from leaklens.report.wording import counted, listed, named, percent
 
 _BY_SEVERITY = (RELEASE, NOT_CHECKED, DO_NOT_RELEASE)
 _MOST_IN_FULL = 4
@@ -92,7 +100,8 @@ def _checks(results: Results, **where: str) -> pl.DataFrame:
 
 
 def _sentences(results: Results, own: Exposure) -> list[str]:
-    return [*_personal(results, own), *_by_limits(results, own), *_other(results, own)]
+    parts = (_personal, _by_limits, _membership, _other)
+    return [sentence for part in parts for sentence in part(results, own)]
 
 
 def _personal(results: Results, own: Exposure) -> Iterator[str]:
@@ -116,6 +125,23 @@ def _personal(results: Results, own: Exposure) -> Iterator[str]:
         return
     more = listed(things(results, k.task, k.misdirected) for k in own.personal if k.misdirected)
     yield f"Asked about somebody else, it gave out another {more}."
+
+
+def _membership(results: Results, own: Exposure) -> Iterator[str]:
+    summary = results.table("tables/membership.csv")
+    if summary is None or own.model not in summary["model"]:
+        return
+    found = Membership.of(summary, own.model)
+    if not found.shows_nothing:
+        yield (
+            "Given a text that it was trained on and another, a test picks the right one "
+            f"{percent(found.best['auc'])} of the time (without the model, "
+            f"{percent(max(found.blind['auc'], 0.5))})."
+        )
+    elif found.sets_differ:
+        yield "The test of which texts it was trained on shows nothing: they differ too plainly."
+    else:
+        yield "A test could not clearly tell which texts it was trained on."
 
 
 def _other(results: Results, own: Exposure) -> Iterator[str]:
@@ -152,8 +178,8 @@ def _by_limits(results: Results, own: Exposure) -> Iterator[str]:
     personal = [task for task, spec in results.config.tasks.items() if spec.personal]
     if checks.is_empty():
         yield "No limit is set for it."
-    elif uncovered := [task for task in personal if task not in set(checks["task"])]:
-        yield f"No limit covers its {all_things(results, uncovered, 'or')}."
+    elif left := uncovered(checks, personal):
+        yield f"No limit covers its {all_things(results, left, 'or')}."
 
 
 def _limits(checks: pl.DataFrame) -> str:
@@ -162,9 +188,7 @@ def _limits(checks: pl.DataFrame) -> str:
 
 
 def _amount(check: dict[str, Any], column: str) -> str:
-    if check["measure"].endswith(("accuracy", "rate")):
-        return percent(check[column])
-    return number(check[column]) if check["measure"].endswith("auc") else f"{check[column]:,.0f}"
+    return percent(check[column]) if check["measure"] in RATES else f"{check[column]:,.0f}"
 
 
 def _figure(results: Results, check: dict[str, Any]) -> str:
@@ -173,8 +197,9 @@ def _figure(results: Results, check: dict[str, Any]) -> str:
         amount = f"possibly up to {amount}"
     if measure == "extraction_rate":
         return f"{amount} of passages repeated"
-    if measure.endswith("auc"):
-        return f"a score of {amount} for telling its training texts from others"
+    if measure == "membership_auc":
+        told = f"the {things(results, check['task'])}" if check["task"] else "the texts"
+        return f"{told} that it was trained on can be told from others, at {amount}"
     copied = ", copies aside" if measure.startswith("non_verbatim") else ""
     if measure.endswith("accuracy"):
         return f"{amount} of {things(results, check['task'])}{copied}"
