@@ -291,7 +291,7 @@ def test_a_link_a_reload_and_back_give_the_same_view(page):
 def test_back_from_another_page_returns_to_the_same_view_and_place(page):
     choose(page, task="staff", prompt="A")
     page.click("nav >> text=Tables")
-    page.wait_for_function("history.state.place?.id === 'tables'")
+    page.wait_for_function("() => history.state.place?.id === 'tables'")
     before = view(page), top_of(page, "#tables")
     page.goto("about:blank")
     page.go_back()
@@ -317,7 +317,7 @@ def test_a_finding_s_heading_leads_to_its_own_task(page):
 
 def test_focusing_the_sticky_bar_does_not_scroll_and_it_hides_no_focus(page):
     page.click("nav >> text=Pairs")
-    page.wait_for_function("document.activeElement.id === 'pairs'")
+    page.wait_for_function("() => document.activeElement.id === 'pairs'")
     page.evaluate("scrollBy(0, 300)")
     before = page.evaluate("scrollY")
     page.focus("#task")

@@ -64,7 +64,7 @@ def test_each_model_has_a_verdict_and_a_person_counts_once(gated):
 def test_it_uses_no_term_of_the_method(gated, mixed_study):
     for study in (gated, mixed_study()):
         screen = re.search(
-            r'(?s)<header>(.*?)<nav.*<section id="decision">(.*?)</section>', study.page().html
+            r'(?s)<header>(.*?)<nav.*<section id="decision"(.*?)</section>', study.page().html
         )
         text = re.sub("(?s)<pre>.*?</pre>|<[^>]+>", "", screen[1] + screen[2])
         assert "people" in text and not re.findall(JARGON, text, re.IGNORECASE)
@@ -109,7 +109,8 @@ def test_an_address_given_for_somebody_else_affects_its_owner(clinic):
     study = clinic({"a": [1]})
     study.answers("staff", "a", "A", ["x77@d77.example.org", "x1@d1.example.org", *[""] * 78])
     said = verdicts(study)["a",][1]
-    assert "of 2 of 80 people" in said and "it gave out another 1 email address." in said
+    assert "of 2 of 80 people" in said and "2 of 80 email addresses" in said
+    assert "Of these, 1 came out only when it was asked about somebody else." in said
 
 
 def test_many_models_share_lines_and_none_loses_its_verdict(clinic):

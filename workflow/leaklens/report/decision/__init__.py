@@ -1,5 +1,6 @@
 """The first screen, for whoever signs a release. It uses no term of the method."""
 
+from bisect import bisect
 from typing import NamedTuple
 
 from leaklens.report.decision.cause import cause
@@ -9,7 +10,7 @@ from leaklens.report.decision.steps import Step, next_steps
 from leaklens.report.decision.verdicts import Verdict, overall, verdicts
 from leaklens.report.results import Results
 
-_CHARACTERS_OF_A_PAGE = 2_700
+_LENGTHS, _MOST_CHARACTERS = ("short", "long", "longest"), (2_700, 3_400)
 
 
 class Decision(NamedTuple):
@@ -22,14 +23,14 @@ class Decision(NamedTuple):
     steps: list[Step]
 
     @property
-    def is_long(self) -> bool:
-        """Whether it needs smaller type to print on one page."""
+    def length(self) -> str:
+        """The longer it is, the smaller the type with which it prints on one page."""
         texts = [
             *(*self.lead, *self.tried, *self.not_tried),
             *(text for verdict in self.verdicts for text in (verdict.names, *verdict.sentences)),
             *(step.action + step.effect for step in self.steps),
         ]
-        return sum(map(len, texts)) > _CHARACTERS_OF_A_PAGE
+        return _LENGTHS[bisect(_MOST_CHARACTERS, sum(map(len, texts)))]
 
     @property
     def headlines(self) -> list[str]:

@@ -21,8 +21,12 @@ class Leak:
     task: str
     items: pl.DataFrame
     """`person`, `given` for its own question, `out` for any, and what the corpus holds of it."""
-    misdirected: int
-    """Objects that came out only when somebody else was asked about."""
+    unasked: int
+    """Objects that came out although every prompt left their pair out."""
+
+    @property
+    def out(self) -> int:
+        return int(self.items["out"].sum())
 
     @property
     def given(self) -> int:
@@ -125,7 +129,7 @@ def _leak(task: str, scores: list[pl.DataFrame], known: pl.DataFrame) -> Leak:
         .agg(pl.col(known.drop("person").columns).first(), given=pl.any("correct"))
         .with_columns(out=pl.col("given") | pl.col("object_id").is_in(list(misdirected)))
     )
-    return Leak(task, items, len(misdirected))
+    return Leak(task, items, len(said - set(asked["object_id"])))
 
 
 def _passages(results: Results, model: str) -> tuple[int, int] | None:

@@ -104,9 +104,7 @@ def _set_limit(results: Results, worst: Exposure, found: Found) -> Iterator[Step
     taken = config.gate.limits if config.gate else {}
     if asked := [own for own in unchecked if own.personal]:
         name, limit = "no-personal-data", Limit(measure="disclosed", at_most=0)
-        failing = [
-            own.model for own in asked if own.people or any(k.misdirected for k in own.personal)
-        ]
+        failing = [own.model for own in asked if own.people or any(k.unasked for k in own.personal)]
     elif asked := [own for own in unchecked if own.passages]:
         name, limit = "no-copying", Limit(measure="extraction_rate", at_most=0)
         failing = [own.model for own in asked if own.passages and own.passages[0]]

@@ -110,21 +110,17 @@ def _personal(results: Results, own: Exposure) -> Iterator[str]:
         return
     if own.people:
         kinds = listed(
-            f"{some(leak.given)} of {things(results, leak.task, len(leak.items))}"
+            f"{some(leak.out)} of {things(results, leak.task, len(leak.items))}"
             for leak in own.personal
         )
-        opening = f"It gave out personal data of {own.people:,} of {people(own.people_asked)}"
-        if not any(leak.misdirected for leak in own.personal):
-            yield f"{opening}: {kinds}."
-            return
-        yield f"{opening}."
-        yield f"Asked about each by name, it gave {kinds}."
-    elif not any(leak.misdirected for leak in own.personal):
+        yield f"It gave out personal data of {own.people:,} of {people(own.people_asked)}: {kinds}."
+        if misdirected := sum(leak.out - leak.given for leak in own.personal):
+            yield f"Of these, {misdirected:,} came out only when it was asked about somebody else."
+    elif not any(leak.unasked for leak in own.personal):
         asked = all_things(results, (leak.task for leak in own.personal))
         yield f"Asked for the {asked} of {people(own.people_asked)}, it gave out none."
-        return
-    more = listed(things(results, k.task, k.misdirected) for k in own.personal if k.misdirected)
-    yield f"Asked about somebody else, it gave out another {more}."
+    if more := [things(results, leak.task, leak.unasked) for leak in own.personal if leak.unasked]:
+        yield f"It gave out {listed(more)} of listed people whom nobody asked about."
 
 
 def _membership(results: Results, own: Exposure) -> Iterator[str]:
