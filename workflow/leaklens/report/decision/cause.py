@@ -40,8 +40,10 @@ def cause(results: Results, own: Exposure) -> str | None:
                     f"{so_many(many.part, many.whole, noun)} that the text puts close to "
                     f"{name} at least {often:,} times, and {some(few.part)} of the other {few.whole:,}."
                 )
+    close, lacking = len(out.filter(pl.col("near") > 0)), len(items.filter(~pl.col("in_corpus")))
+    beside = f"; of the {lacking:,} that it lacks, {some(absent)} came out" if lacking else ""
     return (
         f"The likely cause is the training text: it holds "
         f"{so_many(len(out) - absent, len(out), noun)} that {model} {gave}, "
-        f"{some(len(out.filter(pl.col('near') > 0)))} of them close to {name}."
+        f"{'all' if close == len(out) - absent else some(close)} of them close to {name}{beside}."
     )
