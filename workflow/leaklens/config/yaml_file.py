@@ -1,8 +1,5 @@
 """Reading a YAML file strictly: a key given twice is an error, where YAML keeps the last."""
 
-import argparse
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,19 +27,6 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise InputError(f"{path} holds no `key: value` lines. See config/README.md.")
     return values
-
-
-def check_config_files(arguments: Sequence[str]) -> None:
-    """Snakemake reads `--configfile` before any rule, and its own error has no line. So
-    profiles/default calls this first."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--configfile", "--configfiles", nargs="*", default=[], type=Path)
-    for path in parser.parse_known_args(arguments)[0].configfile:
-        try:
-            if path.suffix in (".yaml", ".yml") and path.is_file():
-                read_yaml(path)
-        except InputError as error:
-            sys.exit(str(error))
 
 
 def _refuse_repeated_keys(node: yaml.Node | None, path: Path, visited: set[int]) -> None:
