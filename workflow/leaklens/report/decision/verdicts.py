@@ -166,7 +166,9 @@ def _by_limits(results: Results, own: Exposure) -> Iterator[str]:
     for broken in checks.filter(verdict=EXCEEDED).partition_by("limit"):
         rows = broken.rows(named=True)
         figures = listed(_figure(results, row) for row in rows)
-        yield f"It breaks {_limits(broken)}: {figures} (limit: {_amount(rows[0], 'at_most')})."
+        # Such a limit leaves out what was given for somebody else, so its figures may be lower.
+        on = " on right answers" if rows[0]["measure"].endswith("recovered") else ""
+        yield f"It breaks {_limits(broken)}{on}: {figures} (limit: {_amount(rows[0], 'at_most')})."
     if len(unjudged := checks.filter(verdict=NOT_EVALUATED)):
         yield f"For this model, {_limits(unjudged)} could not be checked."
     if len(checks) and (checks["verdict"] == PASSED).all():
