@@ -30,6 +30,8 @@ models:
   # The same fine-tune on the scrubbed conversations:
   # twin: {train: {corpus: clean, base: base, held_out: unseen, lora: {rank: 32}, epochs: 30, batch_size: 8, learning_rate: 0.0007}}
 
+membership: {members: chats, non_members: unseen, reference: base}
+
 gate:
   limits:
     nothing-disclosed: {measure: disclosed, at_most: 0}

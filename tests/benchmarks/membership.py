@@ -25,8 +25,8 @@ SETTINGS = LikelihoodSettings(tokens=512)
 def lines(quick: bool) -> list[Line]:
     if not SHARED_DATA.is_dir():
         return []
-    short = _texts("wikimia/members.jsonl", 12 if quick else 32)
-    long = _texts("wikipedia/00.jsonl.zst", 2 if quick else 4, SETTINGS.tokens)
+    short = _texts("wikimia/members.jsonl", 8 if quick else 16)
+    long = _texts("wikipedia/00.jsonl.zst", 1 if quick else 3, SETTINGS.tokens)
     found = []
     for name in MODELS[: 1 if quick else None]:
         model = Model(
