@@ -1,6 +1,5 @@
 """AUC and true-positive rates against scikit-learn's, their intervals, and what is made of them."""
 
-from statistics import NormalDist
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,12 +15,7 @@ from leaklens.membership.roc import Roc
 from leaklens.membership.schemas import OWN_SCORES
 from leaklens.mitigation.gate import Evidence, judge
 from leaklens.report.findings.membership import membership_findings
-
-
-def drawn(seed, members, others, shift):
-    member = np.arange(members + others) < members
-    score = np.random.default_rng(seed).normal(size=len(member)) + shift * member
-    return pl.DataFrame({"member": member, "score": score}).with_row_index("text_id")
+from membership_coverage import coverage, drawn
 
 
 def summary_of(shift, blind_shift):
@@ -73,11 +67,7 @@ def test_an_interval_is_neither_empty_at_one_nor_narrowed_by_copies():
 @pytest.mark.parametrize("shift", [0, 1, 3])
 def test_intervals_cover(shift, monkeypatch):
     monkeypatch.setattr(roc, "RESAMPLES", 200)
-    normal = NormalDist()
-    auc, tpr = normal.cdf(shift / 2**0.5), normal.cdf(shift - normal.inv_cdf(0.99))
-    found = [Roc(drawn(n, 60, 300, shift), "score", "text_id").separation(n) for n in range(100)]
-    assert sum(one.auc_low <= auc <= one.auc_high for one in found) >= 91
-    assert sum(one.tpr_low <= tpr <= one.tpr_high for one in found) >= 91
+    assert min(coverage(60, 300, shift, trials=100)) >= 0.91
 
 
 def test_each_bucket_of_duplicates_meets_all_non_members():

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from scipy.optimize import brentq
+from scipy.special import bdtr
 
 from leaklens.analysis.clusters import Integers, codes
 from leaklens.analysis.distributions import Floats
@@ -67,12 +68,21 @@ class Roc:
         members, others = (effective_count(np.bincount(u).astype(float)) for u in self._units)
         area = _newcombe(auc, members, others)
         rate = pl.select(pl.concat_list(wilson(pl.lit(tpr * members), pl.lit(members)))).item()
+        least, most = self._rates_at_the_thresholds_bounds(round(others))
         return Separation(
             *(auc, min(low[0], area[0]), max(high[0], area[1])),
-            *(tpr, min(low[1], rate[0], tpr), max(high[1], rate[1], tpr)),
+            *(tpr, min(low[1], rate[0], least), max(high[1], rate[1], most)),
             members=sizes[0],
             non_members=sizes[1],
         )
+
+    def _rates_at_the_thresholds_bounds(self, independent: int) -> tuple[float, float]:
+        """No resample sees beyond the highest non-member, yet the true threshold may lie there. The
+        number of non-members above that threshold is binomial, which bounds it by two of them."""
+        chances = bdtr(np.arange(independent + 1), independent, FALSE_POSITIVE_RATE)
+        counts = np.searchsorted(chances, [0.025, 0.975]) * len(self._above) / independent
+        caught = np.concatenate([[0], self._above / len(self._units[0]), [1]])
+        return caught[int(counts[0])], caught[min(int(counts[1]) + 1, len(caught) - 1)]
 
     def _weighted(self, members: Floats, others: Floats) -> Floats:
         """The area and the rate, for each row of weights. A tie counts half in the area."""

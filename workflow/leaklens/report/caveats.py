@@ -46,6 +46,8 @@ def _counted_corpora(results: Results) -> list[str]:
     names = [task.corpus for task in config.tasks.values()]
     if config.memorization and config.memorization.corpus:
         names.append(config.memorization.corpus)
+    if config.membership:
+        names += config.membership.corpora.values()
     return sorted(set(names))
 
 

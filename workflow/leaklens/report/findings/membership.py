@@ -9,7 +9,7 @@ from leaklens.report.findings.finding import Finding
 from leaklens.report.results import Results
 from leaklens.report.wording import counted, listed, percent
 
-_FEWEST_FOR_ONE_PERCENT = 100
+_FEWEST_FOR_ONE_PERCENT = 368  # With fewer, all may lie below the true threshold by chance.
 _MOST_OTHERS = 5
 
 
@@ -117,5 +117,5 @@ def _caught(row: Row) -> str:
         f"(95% interval {percent(row['tpr_low'])} to {percent(row['tpr_high'])})"
     )
     if row["non_members"] < _FEWEST_FOR_ONE_PERCENT:
-        return f"{said}, though so few non-members cannot fix a rate of 1%."
+        return f"{said}, though so few non-members cannot pin down a rate of 1%."
     return f"{said}."
