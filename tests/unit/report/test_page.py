@@ -232,6 +232,7 @@ def test_a_reason_is_given_once_in_place_of_the_rows_without_an_estimate(mixed_s
     ]
     for name in ("regression", "order"):
         study.table(f"tables/statistics/{name}.csv", rows)
+    study.table("tables/statistics/model_pairs.csv", {"estimate": [], "status": []})
     html = study.page().html
     assert html.count("few (task “staff”; prompt “D”; model “small”).") == 1 and ">t1<" not in html
     assert html.count(">no interval: two<") == 2 and "The page shows" not in html

@@ -40,7 +40,7 @@ def without_gaps(table: pl.DataFrame, title: str) -> tuple[pl.DataFrame, list[Ga
         for row in table.filter(is_gap).iter_rows(named=True)
     ]
     kept = table.filter(~is_gap)
-    return kept.drop("status") if (kept["status"] == "estimated").all() else kept, gaps
+    return kept.drop("status") if set(kept["status"]) <= {"estimated"} else kept, gaps
 
 
 def reasons(gaps: Iterable[Gap]) -> Iterator[tuple[dict[str, str], str]]:
