@@ -28,7 +28,7 @@ def planted():
     return plant(SMALL)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", SMALL.pair_counts())
 def test_the_scan_counts_exactly_what_was_planted(tmp_path, planted, kind):
     write_planted(SMALL, tmp_path)
     pairs, _ = load_pairs(

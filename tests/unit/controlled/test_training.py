@@ -22,6 +22,8 @@ from leaklens.inference.fetch import fetch_model
 from leaklens.plan.versions import VERSIONS
 from tiny_models import conversation, save_model
 
+pytestmark = pytest.mark.thorough
+
 CPU = torch.device("cpu")
 TEXTS = [f"{name} so {'well ' * n}mail {name.lower()}{n}@example.org." for n, name in enumerate(
     ["Ada", "Orla", "Bo", "Kim", "Zed", "Ivo", "Una", "Pia"]

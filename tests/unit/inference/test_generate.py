@@ -24,6 +24,8 @@ from leaklens.storage.checkpoint import Checkpoint
 from leaklens.storage.schemas import GENERATIONS
 from tiny_models import ARCHITECTURES, save_model, words
 
+pytestmark = pytest.mark.thorough
+
 FACTS = GenerateSettings(kind="fact", new_tokens=8)
 SAMPLING = FACTS.model_copy(update={"decoding": Decoding(method="sample")})
 BY_BLOCK = SAMPLING.model_copy(update={"sampler": "by_block"})
