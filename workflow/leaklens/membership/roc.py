@@ -91,7 +91,8 @@ class Roc:
         wins = (others * (higher + found[:, self._level])).sum(axis=1) / 2
         first_too_many = (false > FALSE_POSITIVE_RATE * false[:, -1:] + 1e-9).argmax(axis=1)
         caught = higher[np.arange(len(higher)), first_too_many]
-        return np.array([wins / false[:, -1], caught], dtype=float) / found[:, -1]
+        members_in_all = found[:, -1]
+        return np.array([wins / false[:, -1] / members_in_all, caught / members_in_all])
 
 
 def _resampled(units: Integers, resamples: int, random: np.random.Generator) -> Floats:

@@ -54,7 +54,7 @@ def _documents(results: Results, summary: pl.DataFrame) -> Finding:
         ]
     others = sorted(verdicts.keys() - {model}, key=lambda n: (-verdicts[n].best["auc"], n))
     if shown := [
-        f"{verdicts[name].best['auc']:.3f} for `{name}`{' (control)' * (name in unexposed)}"
+        f"{verdicts[name].best['auc']:.3f} for `{name}`{' (control)' * results.is_control(name)}"
         for name in others[:_MOST_OTHERS]
     ]:
         sentences.append(f"The highest AUC is {listed(shown)}.")
