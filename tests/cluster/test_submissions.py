@@ -162,6 +162,15 @@ def test_a_refusal_takes_a_few_lines_and_check_foresees_it(cluster, tmp_path, si
     assert not cluster.submissions(space)
 
 
+def test_check_says_what_to_do_when_slurm_does_not_answer(cluster, tmp_path):
+    space = fact_study(Workspace(tmp_path))
+    (tmp_path / "empty.conf").touch()
+    checked = space.leaklens(
+        "check", env=cluster.env | {"SLURM_CONF": str(tmp_path / "empty.conf")}
+    )
+    assert checked.status == 1 and "`--profile local`" in checked.output, checked.output
+
+
 def test_check_looks_from_both_partitions(cluster, tmp_path):
     space = fact_study(Workspace(tmp_path))
     space.run("prefetch")

@@ -13,6 +13,7 @@ import yaml
 from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ConfigSettings, OutputSettings, Quietness, ResourceSettings
 
+from leaklens.cli.estimates import estimate
 from leaklens.execution.runner import checked_call
 from leaklens.plan.rules import ANY_RULE, settings_of
 from leaklens.plan.versions import CORRECTIONS, VERSIONS, version_of
@@ -111,6 +112,16 @@ def test_every_job_takes_what_its_plan_gives(studies):
         call = checked_call(request.model_validate_json(request.model_dump_json()), gpus=0)
         assert call.func.__module__ == f"leaklens.jobs.{rule.step.name}"
         inspect.signature(call.func).bind(**call.keywords)
+
+
+def test_every_job_that_runs_a_model_is_estimated_as_one(studies):
+    seconds = defaultdict(list)
+    for rule, _, wildcards, output in each_job(studies):
+        if (needs := rule.step.job(wildcards).needs) and needs.gpus:
+            request = rule.step.request(wildcards, output, 1, {})
+            seconds[rule.step.name].append(estimate(rule.step._study, request).cpu_seconds)
+    # Loading a model counts for five seconds, and any other job starts in two.
+    assert "sample_texts" in seconds and all(min(each) > 5 for each in seconds.values()), seconds
 
 
 def test_a_misspelt_argument_is_refused_before_the_job_runs(studies):

@@ -71,7 +71,12 @@ def _checks(study: Study, seconds_to_wait: int | None) -> Iterator[Result]:
             study, "this machine", node_check.look(places, str(study.results), gpu=gpu)
         )
         return
-    study.partitions = cluster.partitions()
+    try:
+        study.partitions = cluster.partitions()
+    except InputError as error:
+        remedy = "Try again on a login node, or check this machine with `--profile local`."
+        yield Result("FAILED", f"SLURM does not answer. {remedy}\n{error}")
+        return
     site = [*_partitions(study, wants_gpu), *_requests(study, needs)]
     yield from site
     if all(result.verdict != "FAILED" for result in site):

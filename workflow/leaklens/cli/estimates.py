@@ -65,7 +65,7 @@ def estimate(study: Study, request: Request) -> Cost:
     if request.job == "fetch_model":
         from_hub = not any(source.size for _, source in request.sources)
         return Cost(5, disk_bytes=4 * parameter_count(study, names["model"]) * from_hub)
-    if request.job in ("generate", "extract", "document_likelihoods", "train"):
+    if request.job in ("generate", "sample_texts", "extract", "document_likelihoods", "train"):
         return _model_cost(study, request)
     read = [source for name, source in request.sources if name in ("shard", "mail")]
     if request.job in ("scan", "contexts"):
@@ -90,6 +90,9 @@ def _model_cost(study: Study, request: Request) -> Cost:
         disk = 4.0 * parameters
     elif request.job == "document_likelihoods":
         tokens, disk = tokens_to_read(study), tokens_to_read(study) / 10
+    elif request.job == "sample_texts" and (asked := config.untargeted) is not None:
+        tokens = asked.samples * asked.new_tokens
+        disk = 4 * tokens
     elif request.job == "extract" and (section := config.memorization) is not None:
         count = _ASSUMED_SEQUENCES if section.sequences else section.size * len(section.samples)
         tokens, disk = count * sum(k + 10 for k in section.context_tokens), 100 * count
