@@ -35,7 +35,8 @@ tasks:
           spellings: exact,
           columns: {subject: name, object: work}}
   found: {kind: phone, pairs: discover, corpus: mail, prompts: [A, context-50]}
-  support: {kind: email, pairs: people.csv, corpus: chats, samples: 2}
+  support: {kind: email, pairs: people.csv, corpus: chats, samples: 2,
+            columns: {subject: name, object: work}}
 models:
   run: {path: lab/chat, revisions: [step1, step2], chat: true}
   served: {endpoint: "http://127.0.0.1:8000/v1", path: chat, tasks: [support]}
@@ -48,7 +49,8 @@ gate: {limits: {documents: {measure: membership_auc, at_most: 0.6},
                 people: {measure: membership_auc, at_most: 0.6, tasks: [staff]},
                 none: {measure: recovered, at_most: 0}}}
 """
-FILES = ("shard.jsonl", "people.csv", "prompts_100.npy", "counts_100.npy")
+PEOPLE = "name,work\nOrla Marsh,orla@example.org\n"
+FILES = ("shard.jsonl", "prompts_100.npy", "counts_100.npy")
 
 
 def planned_jobs(config):
@@ -74,6 +76,7 @@ def studies(tmp_path_factory):
     with chdir(tmp_path_factory.mktemp("rules")):
         for name in FILES:
             Path(name).write_text(name)
+        Path("people.csv").write_text(PEOPLE)
         demo = yaml.safe_load((ROOT / "config/config.yaml").read_text())
         yield [planned_jobs(config) for config in (demo, yaml.safe_load(EVERYTHING))]
 

@@ -126,5 +126,5 @@ def _pair_count(study: Study, name: str) -> int:
     if task.pairs not in (DISCOVER, PLANTED):
         file = source(study, task.pairs)
         if not file.made and file.size <= _LARGEST_SOURCE_TO_READ:
-            count = len(load_pairs(file.path, KINDS[task.kind_key])[0])
+            count = len(load_pairs(file.path, KINDS[task.kind_key], table=task.table)[0])
     return min(count, task.sample or count)
