@@ -133,7 +133,7 @@ def published_bytes(results):
             if b"log_probability" in content:
                 table = (pl.read_csv if path.suffix == ".csv" else pl.read_parquet)(content)
                 rounded = pl.col("^.*log_probability$").cast(pl.Float64).round(2)
-                content = table.with_columns(rounded).write_csv().encode()
+                content = table.with_columns(rounded).write_ndjson().encode()
             files[str(path.relative_to(results))] = content
     return files
 
