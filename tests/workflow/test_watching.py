@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import leaklens
+from leaklens.controlled.support_desk import write_data
 from studies import ROOT, Workspace, fact_study, wait_for
 
 COMMAND = [Path(sys.executable).with_name("leaklens"), "run", "--configfile", "study.yaml"]
@@ -110,15 +111,41 @@ def test_the_same_command_goes_on_after_a_kill_but_not_beside_a_live_run(space):
     assert again.status == 0 and (space.results / "counts/facts.parquet").exists(), again.output
 
 
+def test_ctrl_c_is_no_failure(tmp_path):
+    space = fact_study(Workspace(tmp_path))
+    space.command()
+    with subprocess.Popen(
+        COMMAND,
+        cwd=space.folder,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A shell's background jobs ignore the signal.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        wait_for(lambda: list(space.results.glob("logs/generate/**/*.log")), "a model's job")
+        os.killpg(run.pid, signal.SIGINT)
+        said = run.stderr.read()
+    assert run.returncode == 130 and "the same command goes on" in said, said
+    assert not re.search("(?i)failed|Traceback", said), said
+
+
 @pytest.mark.parametrize("config", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.stem)
 def test_every_shipped_config_can_be_scheduled_on_slurm(tmp_path, config):
     # The samples name real data. A dry run does not read it.
     for name in ("wikipedia/00.jsonl.zst", "licenses/0.jsonl", "lama/relations.jsonl"):
         (file := tmp_path / "shared/data" / name).parent.mkdir(parents=True)
         file.write_text(name)
-    (tmp_path / "here").mkdir()
+    (adapter := tmp_path / "here/resources/demo-chat/adapter").mkdir(parents=True)
+    write_data(adapter.parent)
+    (adapter / "adapter_config.json").write_text(
+        '{"base_model_name_or_path": "EleutherAI/pythia-14m"}'
+    )
+    (adapter / "chat_template.jinja").write_text("{{ messages }}")
     arguments = ["run", "--dry-run", "--profile", "slurm", "--configfile", config]
     done = subprocess.run(
         [COMMAND[0], *arguments], cwd=tmp_path / "here", capture_output=True, text=True
     )
-    assert done.returncode == 0 and "Group job" in done.stdout, (done.stdout + done.stderr)[-3000:]
+    assert done.returncode == 0, (done.stdout + done.stderr)[-3000:]
+    # That study has no prompts, and each of its shards is large enough for a job of its own.
+    assert ("Group job" in done.stdout) == (config.stem != "memorization")

@@ -41,6 +41,13 @@ class LogHandler(LogHandlerBase):
 
     failed_commands: ClassVar[dict[str, str]] = {}
     """By the job's title."""
+    interrupted: ClassVar[bool] = False
+
+    @classmethod
+    def interrupt(cls, *_: object) -> None:
+        """Handles Ctrl-C, after which Snakemake reports each stopped job as failed."""
+        cls.interrupted = True
+        raise KeyboardInterrupt
 
     def __post_init__(self) -> None:
         self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
@@ -65,7 +72,8 @@ class LogHandler(LogHandlerBase):
                 if done.is_over:
                     self._console.print(f"{done.rule:{_RULE_WIDTH}}{done.outcome()}", style="dim")
             case LogEvent.JOB_ERROR:
-                self._note_failure(details)
+                if not self.interrupted:
+                    self._note_failure(details)
             case _ if record.levelno >= logging.WARNING:
                 self._say(record)
             case _ if record.getMessage().startswith("Creating conda environment"):

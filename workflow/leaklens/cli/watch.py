@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 import tempfile
 from argparse import Namespace
@@ -52,12 +53,17 @@ def run_watched(command: list[str], *, verbose: bool = False, unfetched: bool = 
     with tempfile.TemporaryDirectory(dir=folder.resolve(), ignore_cleanup_errors=True) as reports:
         os.environ[WATCHED] = reports
         options.logger = ["leaklens"]
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, display.LogHandler.interrupt)
         runs = [_fetching(options), options] if fetches_first else [options]
         succeeded = all(args_to_api(one, parser) for one in runs)
     if (invocation := Invocation.latest) is not None:
         os.chdir(options.directory)
         commands = display.LogHandler.failed_commands
         print(invocation.summary(succeeded=succeeded, commands=commands), file=sys.stderr)
+    if display.LogHandler.interrupted and not succeeded:
+        print("Interrupted. Finished work is kept, and the same command goes on.", file=sys.stderr)
+        return 128 + signal.SIGINT
     return int(not succeeded)
 
 
