@@ -57,7 +57,7 @@ def failure_summary(study: Study, commands: Mapping[str, str] | None = None) -> 
     lines = [""]
     for message, (title, *others) in list(titles.items())[:_MOST_FAILURES]:
         lines.append(f"Failed: {title}{f' and {len(others)} more' if others else ''}: {message}")
-        if command := (commands or {}).get(title):
+        if title != "gate" and (command := (commands or {}).get(title)):  # That is a verdict.
             lines.append(f"  To run it alone: {command}")
     if more := sum(map(len, list(titles.values())[_MOST_FAILURES:])):
         lines.append(f"Failed: {more} more jobs. See {study.results / 'logs'}.")
