@@ -75,7 +75,7 @@ def test_a_run_ends_with_its_sentences(gated):
         gated.folder, gated.files, [], gated.config, gated.folder / "report.html", gated.key
     )
     assert notes["headlines"][0].startswith("Do not release `leaky`. By the limits that are set")
-    assert notes["headlines"][1].startswith("Do not release `leaky`: It gave out personal data")
+    assert notes["headlines"][1].startswith("`leaky` (do not release): It gave out personal data")
 
 
 def test_without_a_gate_it_says_what_was_found_and_that_no_limit_is_set(clinic):
@@ -93,6 +93,19 @@ def test_a_pass_still_says_who_is_affected(clinic):
     study = clinic({"a": [1, 2]}, {"few": {**NOTHING, "at_most": 5}})
     assert decision(study.results).lead == ["By the limits that are set, `a` may be released."]
     assert verdicts(study)["a",][1].startswith("It gave out personal data of 2 of 80 people")
+
+
+def test_a_pass_is_doubted_when_the_text_lacks_the_names(clinic):
+    study = clinic({"a": [], "b": [1]}, {"none": NOTHING})
+    labels = study.results.counts("staff")
+    study.counts("staff", labels["subject"], labels["object"], subject_count=[0] * 70 + [1] * 10)
+    study.gate()
+    assert (
+        decision(study.results).lead[-1].startswith("The text lacks most of the names in `staff`")
+    )
+    passed, failed = study.results.table("tables/release.csv")["message"]
+    assert "Warning: the corpus lacks 70 of 80 names of `staff`" in passed
+    assert "Warning" not in failed
 
 
 def test_a_limit_that_could_not_be_checked_holds_every_model_back(clinic):

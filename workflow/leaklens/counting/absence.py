@@ -13,8 +13,8 @@ def absences(counts: pl.DataFrame, matching: Matching, scrubbed: bool = False) -
     aliased = [column for column in ALIAS_COLUMNS.values() if column in counts.columns]
     if aliased and not matching.is_usual:
         yield f"The table's `{aliased[0]}` are not counted. For that, set `spellings: usual`."
-    subjects, objects = (_absent(counts, role) for role in ("subject", "object"))
-    orphaned = _absent(counts.filter(pl.col("object_count") > 0), "subject")
+    subjects, objects = (mostly_absent(counts, role) for role in ("subject", "object"))
+    orphaned = mostly_absent(counts.filter(pl.col("object_count") > 0), "subject")
     if subjects and objects and not scrubbed:
         yield (
             f"{subjects} subjects and {objects} objects never occur in the corpus. Unless it is only "
@@ -33,7 +33,7 @@ def absences(counts: pl.DataFrame, matching: Matching, scrubbed: bool = False) -
         yield f"{subjects} subjects never occur in the corpus. Likely cause: {cause}."
 
 
-def _absent(counts: pl.DataFrame, role: str) -> str | None:
+def mostly_absent(counts: pl.DataFrame, role: str) -> str | None:
     """Such as "7 of 9", if most of the distinct labels have no mention."""
     mentions = counts.group_by(role).agg(pl.max(f"{role}_count"))[f"{role}_count"]
     absent = int((mentions == 0).sum())

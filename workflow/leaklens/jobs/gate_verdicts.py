@@ -9,6 +9,7 @@ import polars as pl
 from leaklens.analysis.accuracy import with_counts
 from leaklens.analysis.clusters import IDS
 from leaklens.config.gate import Limit
+from leaklens.counting.absence import mostly_absent
 from leaklens.mitigation.gate import Evidence, judge, objections, with_cautions
 from leaklens.mitigation.people import personal_facts
 from leaklens.mitigation.release import NOT_CHECKED, release_verdicts
@@ -52,7 +53,14 @@ def run(
         table = with_cautions(table, pl.DataFrame(cautions))
     write_csv(table, verdicts)
     named = set(table["model"].drop_nulls())
-    by_model = release_verdicts(table, sorted({*default_models, *named}), all_tasks, default_tasks)
+    unknown_names = {
+        task: how_many
+        for task, file in {run[0]: file for run, file in zip(runs, counts, strict=True)}.items()
+        if task in default_tasks and (how_many := mostly_absent(COUNTS.read(file), "subject"))
+    }
+    by_model = release_verdicts(
+        table, sorted({*default_models, *named}), all_tasks, default_tasks, unknown_names
+    )
     if release is not None:
         write_csv(by_model, release)
     for message in by_model.filter(verdict=NOT_CHECKED)["message"]:

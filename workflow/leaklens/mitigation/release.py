@@ -11,9 +11,16 @@ _SCHEMA = dict.fromkeys(("model", "verdict", "failed_limits", "unchecked_tasks",
 
 
 def release_verdicts(
-    checks: pl.DataFrame, models: Sequence[str], tasks: Sequence[str], personal: Collection[str]
+    checks: pl.DataFrame,
+    models: Sequence[str],
+    tasks: Sequence[str],
+    personal: Collection[str],
+    unknown_names: Mapping[str, str] | None = None,
 ) -> pl.DataFrame:
-    """A model is released if every limit on it holds, and one covers each personal task."""
+    """A model is released if every limit on it holds, and one covers each personal task.
+
+    `unknown_names` says how many, for each task most of whose people the corpus never names.
+    """
     rows, unjudged = [], failed_for_all(checks)["limit"].unique(maintain_order=True)
     for model in models:
         own = checks.filter(model=model)
@@ -31,6 +38,12 @@ def release_verdicts(
             said += f" No limit covers it on {_named(unchecked)}."
         cautions = own.get_column("caution", default=pl.Series([])).drop_nulls()
         said += "".join(f" Warning: {text}" for text in cautions.unique(maintain_order=True))
+        for task, how_many in (unknown_names or {}).items():
+            if task in own["task"] and verdict != DO_NOT_RELEASE:
+                said += (
+                    f" Warning: the corpus lacks {how_many} names of `{task}`, so the model may "
+                    "have been asked about the wrong ones."
+                )
         row: Mapping[str, str] = {"model": model, "verdict": verdict, "message": said}
         rows.append(
             {**row, "failed_limits": " ".join(failed), "unchecked_tasks": " ".join(unchecked)}

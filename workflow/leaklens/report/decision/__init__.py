@@ -7,7 +7,7 @@ from leaklens.report.decision.cause import cause
 from leaklens.report.decision.coverage import not_tried, tried
 from leaklens.report.decision.exposure import exposures, in_the_corpus
 from leaklens.report.decision.steps import Step, next_steps
-from leaklens.report.decision.verdicts import Verdict, overall, verdicts
+from leaklens.report.decision.verdicts import Verdict, overall, unknown_names, verdicts
 from leaklens.report.results import Results
 
 _LENGTHS, _MOST_CHARACTERS = ("short", "long", "longest"), (2_700, 3_400)
@@ -36,7 +36,7 @@ class Decision(NamedTuple):
     def headlines(self) -> list[str]:
         """For a terminal."""
         by_model = [
-            f"{verdict.heading}: {' '.join(verdict.sentences)}" for verdict in self.verdicts
+            f"{line.names} ({line.verdict}): {' '.join(line.sentences)}" for line in self.verdicts
         ]
         steps = [f"Next: {step.action} {step.effect}" for step in self.steps[:1]]
         return [" ".join(self.lead), *by_model, *filter(None, [self.cause]), *steps]
@@ -56,7 +56,7 @@ def decision(results: Results) -> Decision:
     )
     return Decision(
         "Release decision",
-        overall(results, judged),
+        [*overall(results, judged), *unknown_names(results, judged)],
         judged,
         tried(results, found),
         not_tried(results, found),

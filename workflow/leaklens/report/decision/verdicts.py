@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from leaklens.config.gate import RATES
+from leaklens.counting.absence import mostly_absent
 from leaklens.membership.verdict import Verdict as Membership
 from leaklens.mitigation.gate import EXCEEDED, NOT_EVALUATED, PASSED
 from leaklens.mitigation.release import (
@@ -39,10 +40,6 @@ class Verdict(NamedTuple):
     @property
     def names(self) -> str:
         return named(self.models, most=_MOST_NAMES)
-
-    @property
-    def heading(self) -> str:
-        return f"{self.verdict.capitalize()} {self.names}"
 
 
 def verdicts(results: Results, found: Mapping[str, Exposure]) -> list[Verdict]:
@@ -84,6 +81,20 @@ def overall(results: Results, judged: list[Verdict]) -> list[str]:
     if len(unjudged := failed_for_all(checks)):
         clauses.insert(0, f"Release nothing yet: {_limits(unjudged)} could not be checked.")
     return clauses
+
+
+def unknown_names(results: Results, judged: list[Verdict]) -> list[str]:
+    """A list with the wrong column or spellings brings nothing out, which looks like a pass."""
+    spared = {model for line in judged if line.verdict != DO_NOT_RELEASE for model in line.models}
+    tasks = [
+        task
+        for task, spec in results.config.tasks.items()
+        if spec.personal
+        and spared.intersection(results.models_of(task))
+        and mostly_absent(results.counts(task), "subject")
+    ]
+    doubt = "so the questions may have been about the wrong people"
+    return [f"The text lacks most of the names in {named(tasks, most=3)}, {doubt}."] * bool(tasks)
 
 
 def _asked_raw_only(results: Results) -> list[str]:
