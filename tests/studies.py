@@ -152,10 +152,11 @@ def leaklens(*arguments, cwd=None, env=None):
 
 
 def wait_for(condition, what, seconds=180):
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (found := condition()):
-        assert time.monotonic() < deadline, f"waited in vain for {what}"
-        time.sleep(0.02)
+        waited = time.monotonic() - started
+        assert waited < seconds, f"waited in vain for {what}"
+        time.sleep(min(0.02 + waited / 200, 0.2))  # Asking may start a process.
     return found
 
 

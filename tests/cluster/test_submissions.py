@@ -5,6 +5,7 @@ import re
 import subprocess
 from contextlib import contextmanager
 
+import polars as pl
 import pytest
 
 from studies import Workspace, fact_study, published_bytes, rows_in_checkpoint, wait_for
@@ -82,31 +83,59 @@ def test_jobs_go_where_they_belong_and_equal_a_local_run(cluster, tmp_path):
     assert published_bytes(space.results) == on_slurm
 
 
-def test_a_job_goes_on_after_a_requeue_a_preemption_and_a_kill(cluster, tmp_path):
-    space = fact_study(Workspace(tmp_path))
+def slow_generation(folder, **model):
+    space = fact_study(Workspace(folder))
     facts = [(f"Ada {i}", "London") for i in range(150)]
     space.write_table("facts.csv", ["subject", "object"], facts)
+    space.config["models"]["tiny"] |= {"batch_size": 1, "mem_mb": 2000, **model}
+    return space
+
+
+def goes_on(cluster, space):
+    """The latest submission, once it has got further."""
+    stopped = rows_in_checkpoint(space, "generate")
+    wait_for(lambda: rows_in_checkpoint(space, "generate") > stopped, "the job to go on")
+    return cluster.submissions(space)[-1]
+
+
+def start_once_requeued(cluster, space):
+    """SLURM would hold it back for two minutes."""
+    wait_for(lambda: cluster.submissions(space)[-1]["JobState"] == "PENDING", "a requeue")
+    cluster("scontrol", "update", f"job={cluster.submissions(space)[-1]['JobId']}", "StartTime=now")
+
+
+def test_a_job_goes_on_after_a_time_out_and_a_failed_node(cluster, tmp_path):
+    space = slow_generation(tmp_path, minutes=1)
+    with running(space, cluster, "scores") as snakemake:
+        cluster("scancel", "--full", "--signal=STOP", goes_on(cluster, space)["JobId"])
+        wait_for(lambda: len(cluster.submissions(space)) == 2, "a new submission")
+        node = f"node={goes_on(cluster, space)['BatchHost']}"
+        cluster("scontrol", "update", node, "state=down", "reason=test")
+        try:
+            start_once_requeued(cluster, space)
+            assert snakemake.wait(300) == 0
+        finally:
+            cluster("scontrol", "update", node, "state=resume")
+    ends = [
+        (job["JobState"], job["TimeLimit"], job["Restarts"]) for job in cluster.submissions(space)
+    ]
+    assert ends == [("TIMEOUT", "00:01:00", "0"), ("COMPLETED", "00:02:00", "1")]
+    (scores,) = space.results.glob("scores/facts/tiny/*.parquet")
+    assert pl.read_parquet(scores)["pair_id"].to_list() == list(range(150))
+
+
+def test_a_job_goes_on_after_a_requeue_a_preemption_and_a_kill(cluster, tmp_path):
+    space = slow_generation(tmp_path)
     (tmp_path / "site.yaml").write_text("gpu_request: gres\n")
     space.config["site"] = "site.yaml"
-    space.config["models"]["tiny"] |= {"batch_size": 1, "mem_mb": 2000}
-
-    def goes_on():
-        stopped = rows_in_checkpoint(space, "generate")
-        wait_for(lambda: rows_in_checkpoint(space, "generate") > stopped, "the job to go on")
-        return cluster.submissions(space)[-1]["JobId"]
-
-    def state():
-        return cluster.submissions(space)[-1]["JobState"]
 
     with running(space, cluster, "scores") as snakemake:
-        first = goes_on()
-        cluster("scontrol", "requeue", first)
-        wait_for(lambda: state() == "PENDING", "the job to be queued again")
-        cluster("scontrol", "update", f"job={first}", "StartTime=now")
-        goes_on()
+        cluster("scontrol", "requeue", goes_on(cluster, space)["JobId"])
+        start_once_requeued(cluster, space)
+        goes_on(cluster, space)
         cluster("scancel", cluster.occupy("-p", "owner", "--nodes=2", "--exclusive"))
         wait_for(lambda: len(cluster.submissions(space)) == 2, "a new submission")
-        cluster("scancel", "--full", "--signal=KILL", goes_on())
+        cluster("scancel", "--full", "--signal=KILL", goes_on(cluster, space)["JobId"])
         assert snakemake.wait(300) == 0
 
     jobs = cluster.submissions(space)
@@ -184,7 +213,7 @@ def test_check_looks_from_both_partitions(cluster, tmp_path):
     assert space.leaklens("check", env=cluster.env).status == 0
 
 
-def test_discovery_memorization_and_scrubbing_are_submitted(cluster, tmp_path):
+def test_every_other_branch_is_submitted(cluster, tmp_path):
     space = fact_study(Workspace(tmp_path))
     space.write_shard("shards/c.jsonl", ["From: Orla Marsh <orla.marsh@example.org>\nHello."] * 2)
     found = {"kind": "email", "pairs": "discover", "corpus": "text", "prompts": ["A"]}
@@ -194,10 +223,16 @@ def test_discovery_memorization_and_scrubbing_are_submitted(cluster, tmp_path):
     }
     space.config["memorization"] = {"corpus": "text", "tokenizer": "tiny", "size": 4}
     space.config["memorization"] |= {"context_tokens": [4], "suffix_tokens": 2}
-    targets = ("scrub", "results/memorization/tiny.parquet")
+    space.write_shard("unseen.jsonl", [f"Nobody wrote line {n} before." for n in range(5)])
+    space.config["corpora"]["unseen"] = {"files": ["unseen.jsonl"]}
+    space.config["membership"] = {"members": "text", "non_members": "unseen"}
+    space.config["untargeted"] = {"samples": 2, "new_tokens": 10}
+    targets = ("scrub", "origins", "results/memorization/tiny.parquet")
+    targets += ("results/membership/tiny.parquet",)
     ran = space.leaklens("run", *targets, "--profile", "slurm", *cluster.POLLING, env=cluster.env)
     assert ran.status == 0, ran.output
     rules = {"discover", "scan", "scrub_shard", "find_repeats", "count_duplicates", "extract"}
+    rules |= {"gather_documents", "count_copies", "document_likelihoods", "sample_texts", "look_up"}
     comments = " ".join(job["Comment"] for job in cluster.submissions(space))
     assert all(rule in comments for rule in rules)
     assert "orla.marsh" not in (space.results / "scrubbed/clean/c.jsonl").read_text()
