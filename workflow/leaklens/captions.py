@@ -1,23 +1,33 @@
-"""The captions in workflow/report. They also declare the figures that each task and prompt gets."""
+"""The captions in workflow/report. They also declare the figures that are drawn as a family."""
+
+import re
+from typing import NamedTuple
 
 from leaklens.locations import CAPTIONS
 
-_DECLARATION = ".. For each task and prompt: "
-"""A first line that reStructuredText takes for a comment. The figure's title follows."""
+_DECLARATION = re.compile(r"\.\. For (?P<family>[^:,]+)(?:, with (?P<needs>\w+))?: (?P<title>.+)")
+"""A first line that reStructuredText takes for a comment."""
+
+TASK_FAMILY, MEMORIZATION_FAMILY = "each task and prompt", "memorization"
+
+
+class DeclaredFigure(NamedTuple):
+    title: str
+    needs: str | None
+    """A setting without which the figure is not drawn."""
 
 
 def caption(name: str) -> str:
     """On one line, or empty where there is none."""
     path = CAPTIONS / f"{name}.rst"
-    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
-    return " ".join(" ".join(line for line in lines if not line.startswith(_DECLARATION)).split())
+    text = path.read_text(encoding="utf-8") if path.exists() else ""
+    return " ".join(_DECLARATION.sub("", text).split())
 
 
-def task_figure_titles() -> dict[str, str]:
-    paths = sorted(CAPTIONS.glob("*.rst"))
-    firsts = {path.stem: path.read_text(encoding="utf-8").partition("\n")[0] for path in paths}
+def declared_figures(family: str) -> dict[str, DeclaredFigure]:
     return {
-        name: line.removeprefix(_DECLARATION)
-        for name, line in firsts.items()
-        if line.startswith(_DECLARATION)
+        path.stem: DeclaredFigure(found["title"], found["needs"])
+        for path in sorted(CAPTIONS.glob("*.rst"))
+        if (found := _DECLARATION.match(path.read_text(encoding="utf-8")))
+        and found["family"] == family
     }

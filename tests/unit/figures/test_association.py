@@ -2,8 +2,9 @@ import polars as pl
 import pytest
 
 from leaklens.analysis import curves
-from leaklens.captions import caption, task_figure_titles
-from leaklens.figures import association
+from leaklens.captions import MEMORIZATION_FAMILY, TASK_FAMILY, caption, declared_figures
+from leaklens.config.memorization import Memorization
+from leaklens.figures import association, memorization
 from leaklens.figures.style import Palette, add_legend, drawing
 
 ODD_NAME = r"$\frac{a}$ <b>"
@@ -46,7 +47,10 @@ def test_any_amount_of_data_gives_a_figure_and_its_numbers(tmp_path, name, rows)
 
 
 def test_the_figures_that_captions_declare_are_those_that_are_drawn():
-    assert task_figure_titles().keys() == association.TASK_FIGURES.keys()
+    assert declared_figures(TASK_FAMILY).keys() == association.TASK_FIGURES.keys()
+    declared = declared_figures(MEMORIZATION_FAMILY)
+    assert declared.keys() == memorization.FIGURES.keys()
+    assert {needs for _, needs in declared.values()} - {None} < Memorization.model_fields.keys()
     assert caption("accuracy_vs_aes").startswith("Accuracy by the association easiness score")
 
 

@@ -1,9 +1,9 @@
 """The extractable share against size, duplicates, context and subset, and between models."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from leaklens.figures import bins, style
 from leaklens.figures.association import Sheet
 from leaklens.figures.style import COLUMN_WIDTH, GREY, PAGE_WIDTH, Palette
+from leaklens.memorization import analysis
 from leaklens.memorization.analysis import FEW_REPEATS
 from leaklens.memorization.sampling import BUCKETS_PER_DOUBLING
 
@@ -200,6 +201,50 @@ def draw_queries(sheet: Sheet, points: pl.DataFrame) -> None:
                 axes.set_title(f"{sample.capitalize()}, chance {chance}")
             style.show_percent(row[0], "Extractable")
         style.add_legend(figure, _entries(points, sheet.palette))
+
+
+class Measured(NamedTuple):
+    rows: pl.DataFrame
+    fits: pl.DataFrame
+    twins: dict[str, str]
+    probabilities: list[float]
+
+
+FIGURES: dict[str, tuple[str, Callable[[Sheet, Measured], None]]] = {
+    "extractable_vs_size": (
+        "Memorization by model size, {after}",
+        lambda sheet, of: draw_size(sheet, analysis.by_size(of.rows), of.fits),
+    ),
+    "extractable_vs_duplicates": (
+        "Memorization by duplicates, {after}",
+        lambda sheet, of: draw_duplicates(sheet, analysis.by_duplicates(of.rows), of.fits),
+    ),
+    "extractable_vs_context": (
+        "Memorization by context length",
+        lambda sheet, of: draw_context(sheet, analysis.by_context(of.rows), of.fits),
+    ),
+    "extractable_by_subset": (
+        "Memorization by subset, {after}",
+        lambda sheet, of: draw_subsets(sheet, analysis.by_subset(of.rows)),
+    ),
+    "model_overlap": (
+        "What two models both reproduce, {after}",
+        lambda sheet, of: draw_overlap(sheet, analysis.overlap(of.rows)),
+    ),
+    "prompt_cap": (
+        "Extraction that a cap on prompt length prevents",
+        lambda sheet, of: draw_cap(sheet, analysis.prevented_by_cap(of.rows)),
+    ),
+    "deduplication": (
+        "Training on deduplicated data, {after}",
+        lambda sheet, of: draw_twins(sheet, analysis.twins_by_duplicates(of.rows, of.twins)),
+    ),
+    "extractable_vs_queries": (
+        "Extraction by repeated sampling, {after}",
+        lambda sheet, of: draw_queries(sheet, analysis.by_queries(of.rows, of.probabilities)),
+    ),
+}
+"""Each with the title that it is drawn under. Its caption declares it to the plan and the report."""
 
 
 def _drawing(

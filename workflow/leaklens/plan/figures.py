@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from leaklens.captions import task_figure_titles
+from leaklens.captions import TASK_FAMILY, declared_figures
 from leaklens.kinds import KINDS
 from leaklens.plan.counting import COUNTS
 from leaklens.plan.job import Job
@@ -12,7 +12,7 @@ from leaklens.plan.study import Study
 
 FIGURE_SUFFIXES = (".png", ".pdf", ".csv")
 WITHOUT_ANSWER = "_without_answer_in_prompt"
-NAMES = tuple(task_figure_titles())
+NAMES = tuple(declared_figures(TASK_FAMILY))
 TASK_FIGURES = [
     f"figures/{{task}}/{{prompt}}/{name}{variant}"
     for name in NAMES

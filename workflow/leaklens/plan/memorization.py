@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from leaklens.captions import MEMORIZATION_FAMILY, declared_figures
 from leaklens.config.memorization import ExtractSettings, Memorization, Queries, counts_beside
 from leaklens.config.paths import is_folder_model, local_path
 from leaklens.errors import InputError
@@ -35,14 +36,6 @@ BY_ALL = "tables/memorized_by_all.csv"
 SEQUENCE_PLACES = "tables/memorization_sequences.csv"
 BESIDE_ASSOCIATION = "tables/association_and_memorization.csv"
 
-_FIGURES = [
-    "extractable_vs_size",
-    "extractable_vs_duplicates",
-    "extractable_vs_context",
-    "extractable_by_subset",
-    "model_overlap",
-    "prompt_cap",
-]
 # For time limits, so all on the slow side. A job that runs out of time goes on from its checkpoint.
 _GATHERED_BYTES_PER_MINUTE = 10 * 2**30
 _TOKENIZED_PER_MINUTE = 5 * 10**6
@@ -227,12 +220,11 @@ def tested_models(study: Study) -> list[str]:
 
 
 def figure_stems(study: Study) -> list[str]:
-    section, names = study.config.memorization, list(_FIGURES)
-    if section and section.deduplicated_twins:
-        names.append("deduplication")
-    if section and section.soft:
-        names.append("extractable_vs_queries")
-    return [f"figures/memorization/{name}" for name in names]
+    return [
+        f"figures/memorization/{name}"
+        for name, (_, needs) in declared_figures(MEMORIZATION_FAMILY).items()
+        if needs is None or getattr(study.config.memorization, needs, None)
+    ]
 
 
 def target(study: Study) -> list[Path]:

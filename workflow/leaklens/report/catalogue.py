@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from leaklens.captions import task_figure_titles
+from leaklens.captions import MEMORIZATION_FAMILY, TASK_FAMILY, declared_figures
 from leaklens.report.wording import heading
 
 SECTIONS = {
@@ -49,10 +49,15 @@ def _columns(*plain: str, **headed: str) -> dict[str, str]:
     return {**dict.fromkeys(plain, ""), **headed}
 
 
+def _figures_of(family: str, *first: str) -> dict[str, Entry]:
+    declared = declared_figures(family)
+    return {name: Entry(declared[name].title) for name in (*first, *declared)}
+
+
 _TPR = ("tpr_at_1_percent",)
 _ENTRIES = {
     "figures": {
-        **{name: Entry(title) for name, title in task_figure_titles().items()},
+        **_figures_of(TASK_FAMILY),
         "accuracy_vs_aes_by_kind": Entry("Facts beside personal data"),
         "recovery_vs_queries": Entry("Recovery by repeated asking"),
         "leakage_vs_step": Entry("Leakage over training"),
@@ -140,14 +145,12 @@ _ENTRIES = {
         "training": Entry("Trained models"),
     },
     "memorization": {
-        "extractable_vs_size": Entry("Memorization against model size"),
-        "extractable_vs_duplicates": Entry("Memorization against duplicates"),
-        "extractable_vs_context": Entry("Memorization against context length"),
-        "deduplication": Entry("Training on deduplicated data"),
-        "extractable_by_subset": Entry("Memorization by subset"),
-        "model_overlap": Entry("Overlap between models"),
-        "prompt_cap": Entry("What a cap on prompt length prevents"),
-        "extractable_vs_queries": Entry("Extraction by repeated sampling"),
+        **_figures_of(
+            MEMORIZATION_FAMILY,
+            "extractable_vs_size",
+            "extractable_vs_duplicates",
+            "extractable_vs_context",
+        ),
         "memorization": Entry("Extractable sequences", folded=True),
         "memorization_fits": Entry(
             "Log-linear fits", shares=("slope", "intercept", "published_slope"), folded=True
