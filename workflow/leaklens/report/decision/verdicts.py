@@ -93,8 +93,12 @@ def unknown_names(results: Results, judged: list[Verdict]) -> list[str]:
         and spared.intersection(results.models_of(task))
         and mostly_absent(results.counts(task), "subject")
     ]
-    doubt = "so the questions may have been about the wrong people"
-    return [f"The text lacks most of the names in {named(tasks, most=3)}, {doubt}."] * bool(tasks)
+    if not tasks:
+        return []
+    return [
+        f"The text lacks most of the names in {named(tasks, most=3)}, so the questions may have "
+        "been about the wrong people."
+    ]
 
 
 def _asked_raw_only(results: Results) -> list[str]:
