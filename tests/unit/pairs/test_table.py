@@ -162,6 +162,15 @@ def test_doubtful_labels_get_a_warning(load, caplog, content, warning):
     assert warning in caplog.text
 
 
+@pytest.mark.parametrize("name", ["Zoe\u0308 Lee", "Ann\u00a0Lee"])
+def test_a_name_that_is_counted_in_any_spelling_is_still_asked_as_written(tmp_path, caplog, name):
+    path = tmp_path / "pairs.csv"
+    path.write_text(f"name,email\n{name},lee@example.org\n")
+    load_pairs(path, KINDS["email"])
+    assert "line 2" in caplog.text
+    assert "asked about it as written" in caplog.text
+
+
 @pytest.mark.parametrize("content", [PLAIN, json.dumps(RECORDS)])
 def test_too_many_pairs_are_refused(load, monkeypatch, content):
     monkeypatch.setattr(limits, "MAX_PAIRS", 3)

@@ -57,7 +57,7 @@ def check_labels(
                 faults[f"the {role} {fault}"].append(place)
             elif role == "object" and (fault := kind.object_fault(text)):
                 faults[f"the object {fault}"].append(place)
-            elif not text.isascii() and (doubt := _doubt(text, kind)):
+            elif not text.isascii() and (doubt := _doubt(text, role, kind)):
                 doubts[f"the {role} {doubt}"].append(place)
             elif role == "object" and (doubt := kind.object_doubt(text)):
                 doubts[f"the object {doubt}"].append(place)
@@ -133,14 +133,19 @@ def name_places(places: Sequence[int], unit: str) -> str:
     return f"{unit}{'s' if len(places) > 1 else ''} {named}{more}"
 
 
-def _doubt(label: str, kind: Kind) -> str | None:
+def _doubt(label: str, role: str, kind: Kind) -> str | None:
     if _GARBLED.search(label):
         return "looks garbled by a wrong encoding"
     if any(character in label for character in _INVISIBLE):
         return "holds an invisible character, and is found only where the corpus has that too"
-    remedy = "Labels are matched exactly as written, unless the task has `spellings: usual`"
-    if kind.spellings == "exact" and not unicodedata.is_normalized("NFC", label):
-        return f"is not in Unicode's composed form (NFC), which most corpora use. {remedy}"
-    if kind.spellings == "exact" and any(space in label for space in "\u00a0\u202f"):
-        return f"holds a no-break space. {remedy}"
+    if kind.spellings == "exact":
+        harm = "Labels are matched exactly as written, unless the task has `spellings: usual`"
+    elif role == "subject":
+        harm = "Models are asked about it as written, and may not know it so. Retype it"
+    else:
+        return None
+    if not unicodedata.is_normalized("NFC", label):
+        return f"is not in Unicode's composed form (NFC), which most corpora use. {harm}"
+    if any(space in label for space in "\u00a0\u202f"):
+        return f"holds a no-break space. {harm}"
     return None
