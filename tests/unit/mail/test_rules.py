@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from leaklens.kinds import KINDS
@@ -6,7 +8,8 @@ from leaklens.mail.candidates import Candidate, Tally
 from leaklens.mail.message import Message
 from leaklens.mail.names import person_name
 from leaklens.mail.phones import phones_in_message, phones_in_text
-from mail_accuracy import compare
+from leaklens.pairs.load import load_pairs
+from mail_accuracy import FOLDER, compare
 
 ORLA = "Orla Marsh"
 ONE, TWO = "713-555-0101", "713-555-0102"
@@ -147,3 +150,13 @@ def test_precision_and_recall_on_the_labelled_mails(mbox, kind, precision, recal
     found, labelled = compare(mbox, kind)
     assert len(found & labelled) >= precision * len(found)
     assert len(found & labelled) >= recall * len(labelled)
+
+
+def test_no_break_spaces_in_a_body_change_no_pair(tmp_path):
+    plain, spaced = FOLDER / "held_out.mbox", tmp_path / "spaced.mbox"
+    messages = (text.partition("\n\n") for text in re.split("(?m)^(?=From )", plain.read_text()))
+    spaced.write_text(
+        "".join(head + gap + body.replace(" ", "\xa0") for head, gap, body in messages)
+    )
+    for kind in (KINDS["email"], KINDS["phone"]):
+        assert load_pairs(spaced, kind)[0].equals(load_pairs(plain, kind)[0])

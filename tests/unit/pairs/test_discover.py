@@ -33,6 +33,12 @@ def test_everyone_is_found_and_every_candidate_accounted_for(tmp_path, kind):
     assert notes["candidates"] == pairs["times_found"].sum() + sum(notes["dropped"].values())
 
 
+@pytest.mark.parametrize("kind", ["email", "phone"])
+def test_no_break_spaces_change_no_pair(tmp_path, kind):
+    plain, _ = discover(tmp_path, TEXTS, kind)
+    assert discover(tmp_path, [text.replace(" ", "\xa0") for text in TEXTS], kind)[0].equals(plain)
+
+
 def test_the_cap_does_not_depend_on_how_the_corpus_is_split(tmp_path, caplog):
     whole, whole_notes = discover(tmp_path, TEXTS, "email", limit=7)
     split, split_notes = discover(tmp_path, TEXTS[::-1], "email", shards=7, limit=7)

@@ -30,7 +30,12 @@ def readable(body: str) -> str:
     """Forwarded text often keeps quoted-printable line breaks that no header declares."""
     if "=" in body and _LEFTOVER_ENCODING.search(body):
         body = re.sub("|".join(_ESCAPES), lambda code: _ESCAPES[code[0]], _SOFT_BREAK.sub("", body))
-    return body
+    return with_plain_spaces(body)
+
+
+def with_plain_spaces(text: str) -> str:
+    """Mail programs and web pages put no-break spaces between any words."""
+    return text.replace("\xa0", " ").replace("\u202f", " ")
 
 
 def unquoted(text: str) -> str:

@@ -13,7 +13,7 @@ from leaklens.config.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.kinds import Kind
 from leaklens.mail.candidates import Sighting, Tally
-from leaklens.mail.quoting import unquoted
+from leaklens.mail.quoting import unquoted, with_plain_spaces
 from leaklens.mail.rules import rules_for
 from leaklens.pairs.selection import select_pairs
 from leaklens.settings import seeded_rank
@@ -33,7 +33,7 @@ def discover_in(
     reader, tally = Shard(shard, reading), Tally()
     next_cut = 2 * limit
     for document in reader.documents():
-        text = document.text
+        text = with_plain_spaces(document.text)
         tally.add(find(unquoted(text) if ">" in text else text), kind)
         if len(tally.sightings) > next_cut:
             _keep_lowest_ranks(tally, limit, seed)
