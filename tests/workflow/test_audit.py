@@ -18,6 +18,8 @@ from leaklens.plan.step import request_file
 from leaklens.storage.files import sha256_of
 from studies import Workspace, fact_study, leaklens
 
+pytestmark = pytest.mark.xdist_group("audit")
+
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):

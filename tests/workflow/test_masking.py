@@ -14,6 +14,8 @@ from leaklens.audit.share import texts_in
 from studies import Workspace, leaklens
 from tiny_models import save_model
 
+pytestmark = pytest.mark.xdist_group("secrets")
+
 
 def invent(seed, count=12):
     draw = random.Random(seed)

@@ -13,7 +13,7 @@ from leaklens.membership.schemas import LIKELIHOODS
 from studies import Workspace
 from tiny_models import save_model, words
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("membership")]
 
 PEOPLE = [
     (f"{first} {last}", f"{first[:2]}{number}{last}@example.org".lower())

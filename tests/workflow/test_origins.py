@@ -8,6 +8,8 @@ import pytest
 from studies import Workspace, leaklens
 from tiny_models import END, save_model
 
+pytestmark = pytest.mark.xdist_group("origins")
+
 # For anyone but Orla, the model gives an address that is real and in no table.
 ORLA = "Orla Marsh is at orla@example.org , and"
 OTHER = "Bo Oak is at stranger@example.net , and"

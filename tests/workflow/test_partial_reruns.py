@@ -105,7 +105,7 @@ def test_a_change_runs_only_what_it_touches_and_equals_a_clean_run(space, subtes
     assert not space.run(*TARGETS).jobs
 
     changed = published_bytes(space.results)
-    assert pl.read_csv(changed["tables/accuracy.csv"])["correct"].sum() > 0
+    assert pl.read_csv(space.results / "tables/accuracy.csv")["correct"].sum() > 0
     space.config["results"] = "clean"
     space.run("counts", "scores", "clean/tables/accuracy.csv")
     assert published_bytes(space.results) == changed

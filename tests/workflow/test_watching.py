@@ -38,6 +38,7 @@ def space(tmp_path):
     return space
 
 
+@pytest.mark.xdist_group("watched")
 def test_a_run_takes_few_lines_and_ends_with_what_it_found(watched):
     space, ran = watched
     lines = ran.output.splitlines()
@@ -50,6 +51,7 @@ def test_a_run_takes_few_lines_and_ends_with_what_it_found(watched):
     assert "report.html" not in space.leaklens("run", "counts").output
 
 
+@pytest.mark.xdist_group("watched")
 def test_load_gives_the_tables_as_frames(watched):
     study = leaklens.load(watched[0].results)
     assert study.counts.select("task", "subject", "cooc_200").row(0) == ("facts", "Ada", 2)
