@@ -99,9 +99,10 @@ def goes_on(cluster, space):
 
 
 def start_once_requeued(cluster, space):
-    """SLURM would hold it back for two minutes."""
+    """SLURM would hold it back for two minutes. In the second of the requeue, a node refuses it."""
     wait_for(lambda: cluster.submissions(space)[-1]["JobState"] == "PENDING", "a requeue")
-    cluster("scontrol", "update", f"job={cluster.submissions(space)[-1]['JobId']}", "StartTime=now")
+    job = cluster.submissions(space)[-1]["JobId"]
+    cluster("scontrol", "update", f"job={job}", "StartTime=now+5")
 
 
 def test_a_job_goes_on_after_a_time_out_and_a_failed_node(cluster, tmp_path):
