@@ -15,7 +15,9 @@ pytestmark = [
     pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PATH"),
     pytest.mark.xdist_group("browser"),
 ]
-needs_pdftotext = pytest.mark.skipif(not shutil.which("pdftotext"), reason="it is not on PATH")
+needs_pdftotext = pytest.mark.skipif(
+    not shutil.which("pdftotext"), reason="pdftotext is not on PATH"
+)
 
 
 @pytest.fixture(scope="module")
