@@ -111,12 +111,9 @@ def test_a_job_goes_on_after_a_time_out_and_a_failed_node(cluster, tmp_path):
         cluster("scancel", "--full", "--signal=STOP", goes_on(cluster, space)["JobId"])
         wait_for(lambda: len(cluster.submissions(space)) == 2, "a new submission")
         node = f"node={goes_on(cluster, space)['BatchHost']}"
-        cluster("scontrol", "update", node, "state=down", "reason=test")
-        try:
-            start_once_requeued(cluster, space)
-            assert snakemake.wait(300) == 0
-        finally:
-            cluster("scontrol", "update", node, "state=resume")
+        cluster("scontrol", "update", node, "state=down", "reason=test")  # It returns by itself.
+        start_once_requeued(cluster, space)
+        assert snakemake.wait(300) == 0
     ends = [
         (job["JobState"], job["TimeLimit"], job["Restarts"]) for job in cluster.submissions(space)
     ]
