@@ -23,12 +23,22 @@ def best_tokens(scores: Tensor) -> tuple[list[int], list[float]]:
 
 
 def leading(scores: Tensor) -> tuple[Tensor, Tensor]:
-    """`best_tokens`, left on the device."""
-    top, best = scores.max(dim=-1, keepdim=True)
-    scores.scatter_(1, best, -torch.inf)
-    lead = top[:, 0] - scores.amax(dim=-1)
-    scores.scatter_(1, best, top)
-    return best[:, 0], lead
+    """`best_tokens`, left on the device. Of equal tokens the first is the best.
+
+    A maximum is found several times as fast as its place. So places are looked for only in the two
+    best blocks of tokens, and in the tokens that are left over.
+    """
+    rows, width = scores.shape
+    places = torch.arange(width, device=scores.device)
+    blocks, whole = width // _BLOCK, width - width % _BLOCK
+    peaks = scores[:, :whole].unflatten(1, (blocks, _BLOCK)).amax(dim=-1)
+    best_blocks = peaks.argsort(descending=True, stable=True)[:, :2]
+    inside = (best_blocks[:, :, None] * _BLOCK + places[:_BLOCK]).flatten(1)
+    tokens = torch.cat([inside, places[whole:].expand(rows, -1)], dim=1)
+    candidates = scores.gather(1, tokens)
+    top, best = candidates.max(dim=-1, keepdim=True)
+    second = candidates.scatter_(1, best, -torch.inf).amax(dim=-1)
+    return tokens.gather(1, best)[:, 0], top[:, 0] - second
 
 
 def log_probabilities(logits: Tensor, rows: list[int], tokens: list[int]) -> list[float]:
