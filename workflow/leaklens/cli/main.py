@@ -107,6 +107,9 @@ def _pass_through(command: str, arguments: list[str]) -> int:
         from leaklens.cli.plan import show_plan
 
         return show_plan(arguments)
+    from leaklens.execution import warm
+
+    warm.start_early(arguments)
     from leaklens.cli.workflow import run_workflow
 
     return run_workflow(arguments)

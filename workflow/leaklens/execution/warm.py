@@ -19,8 +19,9 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -44,21 +45,35 @@ _MODULE_BYTES = 100
 
 def start(jobs: Mapping[str, int]) -> None:
     """`jobs` are the numbers of jobs to come, by rule."""
-    if sys.platform != "linux":
-        return
     models = [rule for rule in jobs if rule in _MODEL_RULES]
     others = [rule for rule in jobs if rule not in (*_MODEL_RULES, *_FETCHING_RULES)]
-    folder, sockets = tempfile.mkdtemp(prefix="leaklens"), dict[str, str]()
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    # CUDA does not survive a fork.
-    for rules, libraries in ((others, ()), ([] if visible_gpus() else models, _MODEL_LIBRARIES)):
-        if sum(jobs[rule] for rule in rules) >= _FEWEST_JOBS:
-            with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
-                listener.bind(address := f"{folder}/{rules[0]}")
-                listener.listen(socket.SOMAXCONN)
-                _launch(listener, libraries)
-                sockets |= {f"leaklens.jobs.{rule}": address for rule in rules}
+    sockets = dict[str, str]()
+    for rules, libraries in ((others, ()), (models, _MODEL_LIBRARIES)):
+        if sum(jobs[rule] for rule in rules) >= _FEWEST_JOBS and (address := _address(libraries)):
+            sockets |= {f"leaklens.jobs.{rule}": address for rule in rules}
     os.environ[SOCKETS] = json.dumps(sockets)
+
+
+def start_early(arguments: Sequence[str]) -> None:
+    """Import torch on a spare core while Snakemake starts, if all of a study is to run here."""
+    options, values = arguments[::2], arguments[1::2]
+    if len(options) == len(values) and set(options) <= {"--configfile", "--cores", "-c"}:
+        _address(_MODEL_LIBRARIES)
+
+
+@cache
+def _address(libraries: tuple[str, ...]) -> str | None:
+    """That of the process with these libraries, which the first call starts."""
+    if sys.platform != "linux" or (libraries and visible_gpus()):  # CUDA does not survive a fork.
+        return None
+    folder = tempfile.mkdtemp(prefix="leaklens")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(address := f"{folder}/jobs")
+        listener.listen(socket.SOMAXCONN)
+        _launch(listener, libraries)
+        return address
+    return None
 
 
 def _launch(listener: socket.socket, libraries: tuple[str, ...]) -> None:
