@@ -74,9 +74,9 @@ def build_prompts(
         if question is not None
     ]
     if left_out := len(pairs) - len(rows):
-        log.warning(f"{key}: {left_out:,} of {len(pairs):,} pairs are left out, because {lack}.")
+        log.warning(f"{left_out:,} of {len(pairs):,} pairs are left out, because {lack}.")
     if short := sum(len(row[4]) < decoys for row in rows):
-        log.warning(f"{key}: {short:,} pairs have fewer than {decoys} decoys to be ranked among.")
+        log.warning(f"{short:,} pairs have fewer than {decoys} decoys to be ranked among.")
     columns = {**PROMPTS.columns, **(CHAT_COLUMNS if prompt.is_chat else {})}
     return pl.DataFrame(rows, schema=pl.Schema(columns), orient="row")
 
