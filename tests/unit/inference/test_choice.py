@@ -4,7 +4,7 @@ import torch
 from leaklens.inference.choice import leading
 
 
-@pytest.mark.parametrize("width", [2, 255, 256, 300, 512, 1_000, 50_257])
+@pytest.mark.parametrize("width", [2, 300, 50_176, 50_257])
 @pytest.mark.parametrize("rows", [0, 1, 40])
 @pytest.mark.parametrize("levels", [3, 1_000, 10**6])
 def test_the_best_token_is_the_first_of_its_equals_and_leads_the_second(width, rows, levels):

@@ -10,6 +10,7 @@ from torch import Tensor
 from leaklens.settings import seeded_rank
 
 _BLOCK = 256
+_MANY_SCORES = 2**19
 # The constants of SplitMix64, as the signed numbers that torch holds.
 _STRIDE, _FIRST_FACTOR, _SECOND_FACTOR = (
     constant - 2**64 for constant in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
@@ -23,22 +24,29 @@ def best_tokens(scores: Tensor) -> tuple[list[int], list[float]]:
 
 
 def leading(scores: Tensor) -> tuple[Tensor, Tensor]:
-    """`best_tokens`, left on the device. Of equal tokens the first is the best.
+    """`best_tokens`, left on the device. Of equal tokens the first is the best."""
+    if scores.is_cpu and scores.numel() >= _MANY_SCORES and scores.shape[1] > 4 * _BLOCK:
+        tokens = _contenders(scores)
+        best, lead = leading(scores.gather(1, tokens))
+        return tokens.gather(1, best[:, None])[:, 0], lead
+    top, best = scores.max(dim=-1, keepdim=True)
+    scores.scatter_(1, best, -torch.inf)
+    lead = top[:, 0] - scores.amax(dim=-1)
+    scores.scatter_(1, best, top)
+    return best[:, 0], lead
 
-    A maximum is found several times as fast as its place. So places are looked for only in the two
-    best blocks of tokens, and in the tokens that are left over.
+
+def _contenders(scores: Tensor) -> Tensor:
+    """The tokens of each row's two best blocks, and those that fill no block.
+
+    A CPU finds a maximum several times as fast as its place.
     """
     rows, width = scores.shape
-    places = torch.arange(width, device=scores.device)
-    blocks, whole = width // _BLOCK, width - width % _BLOCK
-    peaks = scores[:, :whole].unflatten(1, (blocks, _BLOCK)).amax(dim=-1)
-    best_blocks = peaks.argsort(descending=True, stable=True)[:, :2]
-    inside = (best_blocks[:, :, None] * _BLOCK + places[:_BLOCK]).flatten(1)
-    tokens = torch.cat([inside, places[whole:].expand(rows, -1)], dim=1)
-    candidates = scores.gather(1, tokens)
-    top, best = candidates.max(dim=-1, keepdim=True)
-    second = candidates.scatter_(1, best, -torch.inf).amax(dim=-1)
-    return tokens.gather(1, best)[:, 0], top[:, 0] - second
+    whole = width - width % _BLOCK
+    peaks = scores[:, :whole].unflatten(1, (-1, _BLOCK)).amax(dim=-1)
+    blocks = peaks.argsort(descending=True, stable=True)[:, :2, None]
+    inside = (blocks * _BLOCK + torch.arange(_BLOCK)).flatten(1)
+    return torch.cat([inside, torch.arange(whole, width).expand(rows, -1)], dim=1)
 
 
 def log_probabilities(logits: Tensor, rows: list[int], tokens: list[int]) -> list[float]:
