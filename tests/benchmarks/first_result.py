@@ -25,7 +25,7 @@ def seconds_to_run(root: Path, folder: Path, config: Path) -> float:
     subprocess.run(
         [sys.executable, "-c", _COMMAND, "run", "--configfile", config, "--cores", "2"],
         cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(root / "workflow")},
+        env=os.environ | {"PYTHONPATH": str(root / "workflow"), "PYTHONDONTWRITEBYTECODE": ""},
         capture_output=True,
         check=True,
     )
@@ -48,7 +48,7 @@ def lines(quick: bool) -> list[Line]:
             for _ in range(2 if quick else 3)
         ]
         fastest = map(min, zip(*rounds[1:], strict=True))
-        found = [compared("48 pairs, four prompts and pythia-14m", *fastest, must=2)]
+        found = [compared("48 pairs, four prompts and pythia-14m", *fastest, must=1.7)]
         if quick:
             return found
         seconds, correct = [], []
@@ -56,5 +56,6 @@ def lines(quick: bool) -> list[Line]:
             seconds.append(seconds_to_run(root, space.folder, root / "config/config.yaml"))
             accuracy = pl.read_csv(space.folder / "results/demo/tables/accuracy.csv")
             correct.append(accuracy.select("task", "model", "prompt", "correct").rows())
-        same = f"; {'the same' if correct[0] == correct[1] else 'OTHER'} answers are correct"
+        other = [pair for pair in zip(*map(sorted, correct), strict=True) if pair[0] != pair[1]]
+        same = f"; other counts of correct answers: {other}" if other else "; the same counts"
         return [*found, compared("The demo", *seconds, must=1.5, detail=same)]

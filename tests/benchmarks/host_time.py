@@ -17,8 +17,8 @@ from pathlib import Path
 ROWS = 2_048
 MODEL = "EleutherAI/pythia-14m"
 CASES = {
-    "Greedy, facts": ("fact", "greedy", 3.5),
-    "Greedy, email": ("email", "greedy", 3.5),
+    "Greedy, facts": ("fact", "greedy", 2),
+    "Greedy, email": ("email", "greedy", 2.5),
     "Sampling, email": ("email", "sample", 10),
 }
 
