@@ -19,10 +19,10 @@ from leaklens.storage.schemas import PAIRS
 # Measured on one core; docs/performance.md has the method.
 TEXT_BYTES_PER_SECOND = {
     "fact": 90e6,
-    "email": 160e6,
-    "phone": 170e6,
-    "date": 90e6,
-    "identifier": 150e6,
+    "email": 130e6,
+    "phone": 150e6,
+    "date": 80e6,
+    "identifier": 100e6,
 }
 CPU_OPERATIONS_PER_SECOND = 1e11
 # Assumed.
