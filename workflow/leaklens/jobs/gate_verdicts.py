@@ -1,6 +1,5 @@
 import logging
 from collections import defaultdict
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from leaklens.storage.tables import read_csv, write_csv
 log = logging.getLogger(__name__)
 
 _JUDGED = ["pair_id", "subject", "object", "correct", "correct_samples", "disclosed_ids", *IDS]
+_COUNTED = ["pair_id", "verbatim_in_corpus", "subject", "subject_count"]
 
 
 def run(
@@ -40,10 +40,12 @@ def run(
 ) -> dict[str, Any]:
     default_tasks = sorted({*default_tasks, *personal_facts(people)})
     answers: dict[tuple[str, str], dict[str, pl.DataFrame]] = defaultdict(dict)
-    read_counts = cache(lambda path: COUNTS.read(path, ["pair_id", "verbatim_in_corpus"]))
+    counted: dict[str, pl.DataFrame] = {}
     for (task, model, prompt), scores_file, counts_file in zip(runs, scores, counts, strict=True):
+        if task not in counted:
+            counted[task] = COUNTS.read(counts_file, _COUNTED)
         scored = SCORES.read(scores_file).select(pl.selectors.by_name(_JUDGED, require_all=False))
-        answers[task, model][prompt] = with_counts(scored, read_counts(counts_file))
+        answers[task, model][prompt] = with_counts(scored, counted[task])
     extraction = None
     if memorization:
         extraction = pl.read_csv(memorization.read_bytes(), schema_overrides={"model": pl.String})
@@ -55,8 +57,8 @@ def run(
     named = set(table["model"].drop_nulls())
     unknown_names = {
         task: how_many
-        for task, file in {run[0]: file for run, file in zip(runs, counts, strict=True)}.items()
-        if task in default_tasks and (how_many := mostly_absent(COUNTS.read(file), "subject"))
+        for task, frame in counted.items()
+        if task in default_tasks and (how_many := mostly_absent(frame, "subject"))
     }
     by_model = release_verdicts(
         table, sorted({*default_models, *named}), all_tasks, default_tasks, unknown_names
