@@ -1,11 +1,12 @@
-"""The last release, as a peer for benchmarks and as the maker of stored results."""
+"""The releases, as makers of stored results."""
 
 import io
 import subprocess
 import tarfile
 from pathlib import Path
 
-COMMIT = "dd93d1f"
+COMMITS = ("dd93d1f", "8c17e09")
+COMMIT = COMMITS[0]
 _ROOT = Path(__file__).parents[1]
 
 
@@ -14,10 +15,10 @@ def in_history():
     return (_ROOT / ".git").exists() and not subprocess.run(command, capture_output=True).returncode
 
 
-def checkout(folder):
+def checkout(folder, commit=COMMIT):
     """Unpack the release. Put `folder / "workflow"` on PYTHONPATH to import its library."""
     archive = subprocess.run(
-        ["git", "-C", _ROOT, "archive", COMMIT], capture_output=True, check=True
+        ["git", "-C", _ROOT, "archive", commit], capture_output=True, check=True
     )
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")

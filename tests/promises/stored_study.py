@@ -1,5 +1,5 @@
-"""A study as the last release makes it. `PYTHONPATH=tests python -m promises.stored_study` stores
-one, and lists the release's public names."""
+"""A study as a release makes it. `PYTHONPATH=tests python -m promises.stored_study COMMIT` stores
+one, and lists that release's public names."""
 
 import ast
 import json
@@ -12,8 +12,8 @@ from pathlib import Path
 import released
 from studies import Workspace, fact_study
 
-STORED = Path(__file__).with_name(f"study-{released.COMMIT}.tar.xz")
-NAMES = Path(__file__).with_name(f"names-{released.COMMIT}.json")
+STORED = {commit: Path(__file__).with_name(f"study-{commit}.tar.xz") for commit in released.COMMITS}
+NAMES = {commit: Path(__file__).with_name(f"names-{commit}.json") for commit in released.COMMITS}
 TARGETS = ("counts", "scores", "scrub", "results/tables/accuracy.csv")
 TARGETS += ("results/memorization/tiny.parquet",)
 
@@ -58,20 +58,21 @@ def _public(scope, prefix=""):
             yield prefix + name, " ".join(places + keywords)
 
 
-def _store(folder, root):
+def _store(folder, root, commit):
     for file in [*folder.glob(".snakemake/metadata/**/*"), *folder.glob("results/work/**/*.json")]:
         if file.is_file() and "/work/models/" not in str(file).replace("provenance/work", ""):
             text = file.read_text().replace(sys.executable, "python").replace(str(root), ".")
             file.write_text(text.replace(f'"host": "{platform.node()}"', '"host": "node"'))
     kept = (".snakemake/metadata", "results", "shards", "tiny", "facts.csv", "staff.csv")
-    with tarfile.open(STORED, "w:xz") as archive:
+    with tarfile.open(STORED[commit], "w:xz") as archive:
         for name in (*kept, "study.yaml"):
             archive.add(folder / name, name, filter=lambda f: None if "/logs" in f.name else f)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        release = released.checkout(Path(scratch, "release"))
+        commit = sys.argv[1]
+        release = released.checkout(Path(scratch, "release"), commit)
         lines = (f"{json.dumps(k)}: {json.dumps(v)}" for k, v in public_names(release).items())
-        NAMES.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-        _store(make(Path(scratch, "study"), release, TARGETS).folder, release)
+        NAMES[commit].write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        _store(make(Path(scratch, "study"), release, TARGETS).folder, release, commit)

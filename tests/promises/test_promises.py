@@ -17,6 +17,8 @@ from leaklens.plan.step import request_file
 from promises.stored_study import NAMES, STORED, TARGETS, make
 from studies import Workspace, leaklens
 
+each_release = pytest.mark.parametrize("commit", released.COMMITS)
+
 
 def numbers(results):
     files = [*results.glob("counts/*"), *results.glob("scores/*/*/*"), *results.glob("memoriz*/*")]
@@ -40,8 +42,9 @@ def assert_goes_on(space, targets):
         assert_frame_equal(after[file].select(table.columns), table)
 
 
-def test_a_stored_study_of_the_last_release_goes_on(tmp_path):
-    with tarfile.open(STORED) as archive:
+@each_release
+def test_a_stored_study_of_a_release_goes_on(tmp_path, commit):
+    with tarfile.open(STORED[commit]) as archive:
         archive.extractall(tmp_path, filter="tar")
     space = Workspace(tmp_path, yaml.safe_load((tmp_path / "study.yaml").read_text()))
     assert_goes_on(space, TARGETS)
@@ -49,8 +52,9 @@ def test_a_stored_study_of_the_last_release_goes_on(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not released.in_history(), reason="there is no git history")
-def test_a_whole_study_of_the_last_release_verifies_and_goes_on(tmp_path):
-    old = make(tmp_path / "study", released.checkout(tmp_path / "release"), ["all"])
+@each_release
+def test_a_whole_study_of_a_release_verifies_and_goes_on(tmp_path, commit):
+    old = make(tmp_path / "study", released.checkout(tmp_path / "release", commit), ["all"])
     verified = leaklens("verify", old.results, "--outputs-only")
     assert verified.status == 0, verified.output
     headers = {file: header(file) for file in old.results.rglob("*.csv")}
@@ -66,9 +70,10 @@ def header(file):
     return set(file.read_text().partition("\n")[0].split(","))
 
 
-def test_every_released_function_and_class_takes_the_calls_that_it_took():
+@each_release
+def test_every_released_function_and_class_takes_the_calls_that_it_took(commit):
     broken = []
-    for module, names in json.loads(NAMES.read_text()).items():
+    for module, names in json.loads(NAMES[commit].read_text()).items():
         for name, parameters in names.items():
             try:
                 found = importlib.import_module(module)

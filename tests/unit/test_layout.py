@@ -11,9 +11,12 @@ PACKAGE = ROOT / "workflow/leaklens"
 FLOW = (
     ("storage", "kinds", "config", "corpus"),
     ("mail", "pairs"),
-    ("counting",),
+    ("counting", "inventory"),
     ("prompts", "inference"),
-    ("analysis", "statistics", "memorization", "membership", "controlled", "mitigation", "origins"),
+    (
+        *("attacks", "analysis", "statistics", "memorization", "membership", "origins"),
+        *("controlled", "canaries", "mitigation", "gate"),
+    ),
     ("figures",),
     ("audit", "report"),
     ("plan",),

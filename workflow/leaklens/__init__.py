@@ -6,12 +6,15 @@ docs/python.md lists the public API.
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from leaklens._moved import _install
 from leaklens.errors import InputError
 
 if TYPE_CHECKING:
     from leaklens.audit.study_tables import StudyTables
 
 __all__ = ["InputError", "load"]
+
+_install()
 
 
 def load(results: str | Path) -> "StudyTables":

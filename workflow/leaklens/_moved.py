@@ -1,0 +1,60 @@
+"""Released modules and names that now live elsewhere, and stay importable from where they were."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+
+MOVED = {
+    "corpus.parquet:ParquetBatch": "corpus.arrow_rows:ArrowBatch",
+    "corpus.parquet": "corpus.formats.parquet",
+    "jobs.counts": "jobs.merge_counts",
+    "jobs.enforce_gate": "jobs.gate",
+    "jobs.report": "jobs.report_page",
+    "jobs.scores": "jobs.score",
+}
+"""Under `leaklens`: `old.module` or `old.module:name`, and where that is now."""
+
+_OLD_MODULES = {f"leaklens.{old.partition(':')[0]}" for old in MOVED}
+
+
+def _look_up(module: str, name: str) -> object:
+    old = module.removeprefix("leaklens.")
+    place = MOVED.get(f"{old}:{name}") or MOVED.get(old)
+    if place is None or name.startswith("__"):
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    new_module, _, new_name = place.partition(":")
+    return getattr(import_module(f"leaklens.{new_module}"), new_name or name)
+
+
+class _Forwarding(Loader):
+    """Loads what is left of a module, if anything is, and forwards the names that it lacks."""
+
+    def __init__(self, remainder: ModuleSpec | None) -> None:
+        self._loader = remainder and remainder.loader
+
+    def exec_module(self, module: ModuleType) -> None:
+        if self._loader:
+            self._loader.exec_module(module)
+        vars(module)["__getattr__"] = lambda name: _look_up(module.__name__, name)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._loader, name)  # `python -m` and tracebacks ask for the code.
+
+
+class _OldModules(MetaPathFinder):
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in _OLD_MODULES:
+            return None
+        remainder = PathFinder.find_spec(name, path)
+        spec = remainder or ModuleSpec(name, None, is_package=True)
+        spec.loader = _Forwarding(remainder)
+        return spec
+
+
+def _install() -> None:
+    sys.meta_path.insert(0, _OldModules())
