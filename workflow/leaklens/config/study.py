@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import Field, field_validator
 
+from leaklens.config.attacker import Attacker
 from leaklens.config.corpora import Corpus, Download
 from leaklens.config.counting import Aes, Characters, Engine
 from leaklens.config.gate import Gate
@@ -46,6 +47,8 @@ class Config(Settings):
     holds."""
     untargeted: Untargeted | None = None
     """Also let each model write with no name in the prompt, and look those texts up."""
+    attacker: Attacker | None = None
+    """What whoever receives a model can do with it. It picks the attacks."""
     gate: Gate | None = None
     """Limits that the `gate` target enforces."""
     risk: Risk = Risk()
