@@ -15,7 +15,7 @@ FLOW = (
     ("prompts", "inference"),
     (
         *("attacks", "analysis", "statistics", "memorization", "membership", "origins"),
-        *("controlled", "canaries", "mitigation", "gate"),
+        *("training", "controlled", "canaries", "mitigation", "gate"),
     ),
     ("figures",),
     ("audit", "report"),

@@ -8,6 +8,14 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
 MOVED = {
+    "controlled.descent:Descent": "training.trainer:Trainer",
+    "controlled.descent": "training.trainer",
+    "controlled.lora": "training.lora",
+    "controlled.new_model": "training.new_model",
+    "controlled.private_descent:PrivateDescent": "training.dp_sgd:PrivateTrainer",
+    "controlled.private_descent": "training.dp_sgd",
+    "controlled.sequences": "training.sequences",
+    "controlled.training": "training.train",
     "corpus.parquet:ParquetBatch": "corpus.arrow_rows:ArrowBatch",
     "corpus.parquet": "corpus.formats.parquet",
     "jobs.counts": "jobs.merge_counts",

@@ -91,9 +91,9 @@ def fine_tune(folder: Path, recipe: Training = RECIPE) -> None:
     """The base has no chat template, so the adapter is saved with one."""
     from transformers import AutoTokenizer
 
-    from leaklens.controlled.training import Text, train
     from leaklens.inference.card import ModelFolders
     from leaklens.inference.fetch import fetch_model, model_folder
+    from leaklens.training.train import Text, train
 
     card = fetch_model(BASE, None)
     base, reading = model_folder(BASE, card), Reading(text_field="messages")

@@ -4,10 +4,10 @@ from typing import Any
 from leaklens.config.controlled import Training
 from leaklens.config.inference import Runtime
 from leaklens.config.reading import Reading
-from leaklens.controlled.training import Text, train
 from leaklens.errors import InputError
 from leaklens.inference.card import ModelCard, ModelFolders
 from leaklens.inference.fetch import model_folders
+from leaklens.training.train import Text, train
 
 
 def run(

@@ -18,9 +18,6 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from leaklens.config.controlled import Training
 from leaklens.config.inference import Runtime
 from leaklens.config.reading import Reading
-from leaklens.controlled.descent import TOKENS_AT_ONCE, Descent, summed_loss
-from leaklens.controlled.new_model import learn_tokenizer, new_model
-from leaklens.controlled.sequences import Rendered, Sequences, batches
 from leaklens.corpus.conversations import as_messages
 from leaklens.corpus.shard import Shard, check_subsets
 from leaklens.errors import InputError
@@ -30,6 +27,9 @@ from leaklens.inference.tokenizer import Tokenizer
 from leaklens.progress import Progress
 from leaklens.storage.checkpoint import Checkpoint
 from leaklens.storage.files import replacing, write_json
+from leaklens.training.new_model import learn_tokenizer, new_model
+from leaklens.training.sequences import Rendered, Sequences, batches
+from leaklens.training.trainer import TOKENS_AT_ONCE, Trainer, summed_loss
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ class Text(NamedTuple):
 class TrainingCheckpoint(Checkpoint):
     """The weights that are trained, the optimizer's state and the next step's number."""
 
-    def keep(self, descent: Descent, step: int) -> None:
+    def keep(self, descent: Trainer, step: int) -> None:
         started = time.monotonic()
         frozen = {name for name, each in descent.model.named_parameters() if not each.requires_grad}
         weights = {k: v for k, v in descent.model.state_dict().items() if k not in frozen}
@@ -71,7 +71,7 @@ class TrainingCheckpoint(Checkpoint):
         # A large model takes long to save, and must still spend most of its time learning.
         self._seconds = self._seconds and max(self._seconds, 20 * (self._saved_at - started))
 
-    def restore(self, descent: Descent) -> int:
+    def restore(self, descent: Trainer) -> int:
         if not self.path.exists():
             return 0
         state = torch.load(self.path, map_location="cpu", weights_only=True)
@@ -102,19 +102,19 @@ def train(
     unseen = _sequences(held_out, tokenizer, chat, context, "held-out corpus") if held_out else None
     parameters = model.num_parameters()
     if settings.lora is not None:
-        from leaklens.controlled.lora import with_lora  # peft is slow to import.
+        from leaklens.training.lora import with_lora  # peft is slow to import.
 
         model = with_lora(model, settings.lora, settings.seed, base_on_hub)
-    descent = _descent(model.train(), data, settings, accelerator)
+    trainer = _trainer(model.train(), data, settings, accelerator)
     checkpoint = TrainingCheckpoint(folder)
-    _run(descent, checkpoint)
+    _run(trainer, checkpoint)
     notes = {
         "parameters": parameters,
         "documents": data.documents,
         "sequences": len(data),
         "tokens": data.targets,
         "device": accelerator.device.type,
-        **descent.notes(),
+        **trainer.notes(),
         **_held_out_loss(model.eval(), unseen, accelerator.device),
     }
     _save(model, tokenizer, notes, folder)
@@ -174,28 +174,28 @@ def _sequences(
     return sequences
 
 
-def _descent(
+def _trainer(
     model: PreTrainedModel, data: Sequences, settings: Training, accelerator: Accelerator
-) -> Descent:
+) -> Trainer:
     if settings.privacy is None:
-        return Descent(model, data, settings, accelerator)
-    from leaklens.controlled.private_descent import PrivateDescent  # Opacus is slow to import.
+        return Trainer(model, data, settings, accelerator)
+    from leaklens.training.dp_sgd import PrivateTrainer  # Opacus is slow to import.
 
-    return PrivateDescent(model, data, settings, accelerator)
+    return PrivateTrainer(model, data, settings, accelerator)
 
 
-def _run(descent: Descent, checkpoint: TrainingCheckpoint) -> None:
-    first = checkpoint.restore(descent)
-    progress = Progress(descent.steps, "steps", first)
-    for step in range(first, descent.steps):
-        if not math.isfinite(descent.step(step)):
+def _run(trainer: Trainer, checkpoint: TrainingCheckpoint) -> None:
+    first = checkpoint.restore(trainer)
+    progress = Progress(trainer.steps, "steps", first)
+    for step in range(first, trainer.steps):
+        if not math.isfinite(trainer.step(step)):
             raise InputError(
                 f"Training diverged at step {step + 1:,}. "
-                f"Set `learning_rate` below {descent.settings.peak_rate:g}."
+                f"Set `learning_rate` below {trainer.settings.peak_rate:g}."
             )
         progress.advance(1)
         if checkpoint.due():
-            checkpoint.keep(descent, step + 1)
+            checkpoint.keep(trainer, step + 1)
 
 
 @torch.no_grad()

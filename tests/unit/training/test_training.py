@@ -10,16 +10,16 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from leaklens.config.controlled import Lora, Privacy, Training
 from leaklens.config.inference import Runtime
 from leaklens.config.reading import Reading
-from leaklens.controlled import private_descent
-from leaklens.controlled.descent import Descent, summed_loss
-from leaklens.controlled.new_model import learn_tokenizer, new_model
-from leaklens.controlled.private_descent import PrivateDescent
-from leaklens.controlled.sequences import Sequences, batches
-from leaklens.controlled.training import Text, train
 from leaklens.corpus.write import write_shard
 from leaklens.errors import InputError
 from leaklens.inference.fetch import fetch_model
 from leaklens.plan.versions import VERSIONS
+from leaklens.training import dp_sgd
+from leaklens.training.dp_sgd import PrivateTrainer
+from leaklens.training.new_model import learn_tokenizer, new_model
+from leaklens.training.sequences import Sequences, batches
+from leaklens.training.train import Text, train
+from leaklens.training.trainer import Trainer, summed_loss
 from tiny_models import conversation, save_model
 
 pytestmark = pytest.mark.thorough
@@ -88,16 +88,16 @@ def test_a_killed_run_goes_on_to_the_same_weights(run, tmp_path, monkeypatch, wa
         keys = {"base": "base", "base_folder": save_model(tmp_path / "base", "gpt2")}
     if way.endswith("LoRA"):
         keys |= {"lora": Lora(dropout=0.1), "privacy": Privacy()}
-    unbroken, step, taken = run("unbroken", **keys), Descent.step, []
+    unbroken, step, taken = run("unbroken", **keys), Trainer.step, []
 
-    def dying(descent, number):
+    def dying(trainer, number):
         taken.append(number)
         if len(taken) == 4:
             raise KeyboardInterrupt
-        return step(descent, number)
+        return step(trainer, number)
 
     monkeypatch.setenv("LEAKLENS_CHECKPOINT_SECONDS", "0")
-    monkeypatch.setattr(Descent, "step", dying)
+    monkeypatch.setattr(Trainer, "step", dying)
     with pytest.raises(KeyboardInterrupt):
         run("killed", **keys)
     assert not (tmp_path / "killed").exists()
@@ -149,22 +149,22 @@ def test_a_private_step_is_clipped_gradients_plus_noise(untrained, monkeypatch, 
         parts = torch.autograd.grad(summed_loss(model, batch, CPU), list(model.parameters()))
         gradient = torch.cat([part.flatten() for part in parts])
         expected += gradient * min(1, 0.5 / gradient.norm())
-    monkeypatch.setitem(private_descent._GRADIENT_NUMBERS, "cpu", 3 * model.num_parameters())
+    monkeypatch.setitem(dp_sgd._GRADIENT_NUMBERS, "cpu", 3 * model.num_parameters())
     privacy = Privacy(epsilon=3, max_grad_norm=0.5)
-    descent = PrivateDescent(model, data, training(privacy=privacy), Accelerator(cpu=True))
+    trainer = PrivateTrainer(model, data, training(privacy=privacy), Accelerator(cpu=True))
     seen = []
-    monkeypatch.setattr(descent, "_draw", lambda _: np.arange(drawn))
-    descent.optimizer.step = lambda: seen.append(
+    monkeypatch.setattr(trainer, "_draw", lambda _: np.arange(drawn))
+    trainer.optimizer.step = lambda: seen.append(
         torch.cat([parameter.grad.flatten() for parameter in model.parameters()])
     )
 
-    descent.step(0)
-    descent._private.noise_multiplier = 0
-    descent.step(0)
+    trainer.step(0)
+    trainer._private.noise_multiplier = 0
+    trainer.step(0)
 
     noisy, clean = (4 * gradient for gradient in seen)
     assert torch.allclose(clean, expected, atol=1e-5)
-    notes = descent.notes()
+    notes = trainer.notes()
     assert (noisy - clean).std() == pytest.approx(0.5 * notes["noise_multiplier"], rel=0.05)
     assert 2.9 < notes["epsilon"] <= 3
 

@@ -9,7 +9,7 @@ from accelerate import Accelerator
 from numpy.typing import NDArray
 
 from leaklens.config.controlled import Training
-from leaklens.controlled.sequences import IGNORED, Batch, Sequences, Tokens, batches
+from leaklens.training.sequences import IGNORED, Batch, Sequences, Tokens, batches
 
 TOKENS_AT_ONCE = 4096
 """A larger batch is taken in parts, so that memory does not depend on `batch_size`."""
@@ -23,7 +23,7 @@ def summed_loss(model: torch.nn.Module, batch: Batch, device: torch.device) -> t
     )
 
 
-class Descent:
+class Trainer:
     """What a step does depends on its number alone, so a resumed run repeats an unbroken one."""
 
     def __init__(
@@ -45,7 +45,7 @@ class Descent:
             group["lr"] = self.settings.peak_rate * min(warm_up, 1, decay)
         self._seed_torch(number)
         sequences = self.data.take(self._draw(number))
-        return self._descend(sequences) / max(1, sum(len(tokens) - 1 for tokens in sequences))
+        return self._update(sequences) / max(1, sum(len(tokens) - 1 for tokens in sequences))
 
     def notes(self) -> dict[str, Any]:
         return {"steps": self.steps}
@@ -65,7 +65,7 @@ class Descent:
         size = self.settings.batch_size
         return self._order[1][place * size : (place + 1) * size]
 
-    def _descend(self, sequences: list[Tokens]) -> float:
+    def _update(self, sequences: list[Tokens]) -> float:
         # Not this batch's own tokens: that would weigh a short document above a long one, and
         # pass for an effect of distance.
         usual_tokens = self.data.targets / self.steps_per_epoch

@@ -14,9 +14,9 @@ from opacus.accountants.utils import get_noise_multiplier
 from opacus.optimizers import DPOptimizer
 
 from leaklens.config.controlled import Training
-from leaklens.controlled.descent import TOKENS_AT_ONCE, Descent, summed_loss
-from leaklens.controlled.sequences import IGNORED, Batch, Sequences, Tokens, batches
 from leaklens.errors import InputError
+from leaklens.training.sequences import IGNORED, Batch, Sequences, Tokens, batches
+from leaklens.training.trainer import TOKENS_AT_ONCE, Trainer, summed_loss
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ _MOST_NOISE = 1e5
 _NO_TARGET = Batch(*(torch.full((1, 1), value) for value in (0, 0, IGNORED)))
 
 
-class PrivateDescent(Descent):
+class PrivateTrainer(Trainer):
     def __init__(
         self, model: torch.nn.Module, data: Sequences, settings: Training, accelerator: Accelerator
     ) -> None:
@@ -109,7 +109,7 @@ class PrivateDescent(Descent):
         size = random.binomial(len(self.data), self._sample_rate)
         return random.choice(len(self.data), size, replace=False)
 
-    def _descend(self, sequences: list[Tokens]) -> float:
+    def _update(self, sequences: list[Tokens]) -> float:
         parts = list(batches(sequences, pack=False, rows=self._rows, tokens=TOKENS_AT_ONCE))
         parts = parts or [_NO_TARGET]  # The accounting needs noise after an empty draw too.
         total = 0.0

@@ -1,0 +1,1 @@
+"""Training a causal model: from scratch, by fine-tuning, with LoRA or with DP-SGD."""
