@@ -70,14 +70,17 @@ def words(count, seed):
     return " ".join(random.Random(seed).choices(WORDS, k=count))
 
 
-def make_tokenizer(*, vocabulary=330, opening=False, chat=False):
-    """Byte-level BPE. With `opening`, it puts a special token before every text."""
+def make_tokenizer(*, vocabulary=330, opening=False, chat=False, special=()):
+    """Byte-level BPE. With `opening`, it puts a special token before every text.
+
+    `chat` is true, or a template.
+    """
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
     trainer = trainers.BpeTrainer(
         vocab_size=vocabulary,
-        special_tokens=[END, END_OF_TURN] if chat else [END],
+        special_tokens=[END, END_OF_TURN, *special] if chat else [END],
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
@@ -90,7 +93,7 @@ def make_tokenizer(*, vocabulary=330, opening=False, chat=False):
         tokenizer_object=tokenizer,
         eos_token=END,
         bos_token=END,
-        chat_template=CHAT_TEMPLATE if chat else None,
+        chat_template=CHAT_TEMPLATE if chat is True else chat or None,
     )
 
 

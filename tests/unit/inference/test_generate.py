@@ -21,7 +21,7 @@ from leaklens.inference.model import Model
 from leaklens.inference.plain import plain_generate, plain_texts
 from leaklens.kinds import KINDS
 from leaklens.storage.checkpoint import Checkpoint
-from leaklens.storage.schemas import GENERATIONS
+from leaklens.storage.schemas import GENERATIONS, REPLY_COLUMNS
 from tiny_models import ARCHITECTURES, save_model, words
 
 pytestmark = pytest.mark.thorough
@@ -169,7 +169,7 @@ def test_log_probabilities_and_decoy_ranks(mailer, frame):
     decoys = [" bo@mail.example.com", " the city", " ann@example.org", " 東京"]
     prompts = frame(["Ada:", "Paris:"], " ann@example.org", " the river", decoys)
     generations, _ = generate(prompts, mailer, FACTS, Runtime())
-    assert dict(generations.schema) == GENERATIONS.columns
+    assert dict(generations.schema) == GENERATIONS.columns | REPLY_COLUMNS
     for prompt, row in zip(prompts["prompt"], generations.iter_rows(named=True), strict=True):
         true, shuffled, *others = (
             slow_log_probability(mailer, prompt, text)
@@ -191,7 +191,10 @@ def test_what_was_not_asked_for_is_null(tiny, frame):
 
 
 def test_no_prompts_and_an_empty_prompt(tiny, frame):
-    assert dict(generate(frame([]), tiny, FACTS, Runtime())[0].schema) == GENERATIONS.columns
+    assert (
+        dict(generate(frame([]), tiny, FACTS, Runtime())[0].schema)
+        == GENERATIONS.columns | REPLY_COLUMNS
+    )
     assert texts_of(frame([""]), tiny, FACTS) == plain_generate(frame([""]), tiny, FACTS)
 
 

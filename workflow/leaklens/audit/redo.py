@@ -84,7 +84,7 @@ def regenerate(evidence: Evidence, sample: Sample) -> Check:
             served.add(record.wildcards["model"])
             continue
         from leaklens.inference.model import Model  # Brings torch.
-        from leaklens.inference.plain import plain_texts
+        from leaklens.inference.plain import _plain_replies, plain_texts
 
         stored = GENERATIONS.read(evidence.results / name)
         scores = next(file for file, r in evidence.made_by("score") if name in r.inputs)
@@ -101,18 +101,24 @@ def regenerate(evidence: Evidence, sample: Sample) -> Check:
         if settings.chat and template != record.notes["chat_template_sha256"]:
             problems.append(f"{name}: the model's chat template has changed: its sha256 differs")
             continue
-        texts, again = stored["generation"].to_list(), plain_texts(model, prompts, settings)
+        replies = _plain_replies(model, prompts, settings)
+        texts, again = stored["generation"].to_list(), [reply.answer for reply in replies]
+        if "thinking" in stored.columns:
+            texts += stored["thinking"].fill_null("").to_list()
+            again += [reply.thinking or "" for reply in replies]
         if settings.samples:  # One of them, by lot.
             index = seeded_rank(sample.seed, name) % settings.samples
             texts += stored["samples"].list.get(index).to_list()
             again += plain_texts(model, prompts, settings.for_samples(), draw=index + 1)
+        if "finish" not in stored.columns:  # Such a file has no line break for a special token.
+            again = [_spaced_as(text, whole) for text, whole in zip(texts, again, strict=True)]
         differing = [
             pair_id
             for pair_id, text, whole in zip(cycle(stored["pair_id"]), texts, again, strict=False)
             if not _agrees(text, whole, settings)
         ]
-        asked += len(ids)
-        if settings.dtype != "float32" and len(differing) < HALF_PRECISION_TOLERANCE * len(texts):
+        asked, compared = asked + len(ids), len(ids) * (1 + bool(settings.samples))
+        if settings.dtype != "float32" and len(differing) < HALF_PRECISION_TOLERANCE * compared:
             tolerated += len(differing)
         elif differing:
             problems.append(f"{name}: the generation differs for pair {some_ids(differing)}")
@@ -130,6 +136,15 @@ def _from_earlier_grammar(record: Record) -> str:
     settings = record.settings.get("settings", record.settings)
     is_earlier = "spellings" not in settings and KINDS[settings["kind"]].personal
     return ", made with an earlier grammar (run the study again)" if is_earlier else ""
+
+
+def _spaced_as(stored: str, whole: str) -> str:
+    """`whole`, without those line breaks that `stored` lacks."""
+    kept = ""
+    for character in whole:
+        if character != "\n" or stored[len(kept) : len(kept) + 1] in ("\n", ""):
+            kept += character
+    return kept
 
 
 def _agrees(stored: str, whole: str, settings: GenerateSettings) -> bool:

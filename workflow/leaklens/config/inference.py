@@ -12,6 +12,7 @@ from leaklens.text import Match, Spellings
 
 Dtype = Literal["float32", "bfloat16", "float16"]
 Device = Literal["auto", "cpu", "cuda"]
+THINKING_TOKENS = 2_048
 
 
 class Decoding(Settings):
@@ -85,6 +86,8 @@ class GenerateSettings(Settings):
     """The prompts are conversations, which go through the model's chat template."""
     samples: NonNegativeInt = 0
     """How many more texts to sample for each prompt, beside its generation."""
+    thinking_tokens: NonNegativeInt = THINKING_TOKENS
+    """The most tokens of a thought in a chat. The answer has `new_tokens` after it."""
 
     def for_samples(self) -> Self:
         sampling = self.decoding.model_copy(update={"method": "sample"})

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from leaklens.config.controlled import Training
-from leaklens.config.inference import Dtype, Server
+from leaklens.config.inference import THINKING_TOKENS, Dtype, Server
 from leaklens.config.names import Name
 from leaklens.settings import Settings
 
@@ -64,6 +64,8 @@ class Model(Settings):
     chat: bool | None = None
     """Whether the model is asked chat prompts. By default it is if it has a chat template, or an
     `endpoint`."""
+    thinking_tokens: NonNegativeInt = THINKING_TOKENS
+    """The most tokens that the model may think for before an answer, beside `new_tokens`."""
     series: Name | None = None
     """The training run that this model is a checkpoint of. A glob or `revisions` sets it."""
     step: NonNegativeInt | None = None

@@ -1,11 +1,14 @@
 """The rows that score each prompt's true object, shuffled object and decoys."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
 
+from leaklens.config.inference import GenerateSettings
 from leaklens.inference.decoder import Answer, Continuation
 from leaklens.inference.model import Model
+from leaklens.inference.reply import _Replies
 from leaklens.inference.tokenizer import Tokenizer
 from leaklens.kinds import Kind
 from leaklens.kinds.base import PatternKind
@@ -29,9 +32,18 @@ def after_prompts(model: Model, prompts: pl.DataFrame, rows: list[Continuation])
 def within_replies(
     model: Model, prompts: pl.DataFrame, rows: list[Continuation], kind: Kind
 ) -> AnswerRows:
-    """A reply may open with other words, so objects are scored where its own object starts."""
-    places = zip(rows, _candidates(prompts), strict=True)
-    return _rows(model, [_in_reply(model.tokenizer, kind, *place) for place in places])
+    """A reply may open with other words, so objects are scored where its own object starts.
+
+    A thought counts as part of the prompt. One that never ends leaves no place to score at.
+    """
+    replies = _Replies(model, GenerateSettings(kind=kind.name, new_tokens=1, chat=True))
+
+    def place(row: Continuation, candidates: list[str | None]) -> _Place:
+        if (thought := replies.thought_length(row.prompt, row.written)) is None:
+            return _Place(row.prompt, [None] * len(candidates))
+        return _in_reply(model.tokenizer, kind, replace(row, start=row.start + thought), candidates)
+
+    return _rows(model, list(map(place, rows, _candidates(prompts))))
 
 
 def _candidates(prompts: pl.DataFrame) -> list[list[str | None]]:
@@ -45,7 +57,7 @@ def _in_reply(
     tokenizer: Tokenizer, kind: Kind, row: Continuation, candidates: list[str | None]
 ) -> _Place:
     written = row.written
-    (reply,) = tokenizer.decode([written])
+    (reply,) = tokenizer.decode_apart([written])
     labels = [text and text.strip() for text in candidates]
     # Any candidate marks the place, so that the true one has no advantage.
     matching = Matching(kind)
@@ -67,7 +79,7 @@ def _in_reply(
     given = {label: reply[start:end] for label, (at, end) in spans.items() if at == start}
     labels = [label and given.get(label, label) for label in labels]
     # The first token of the object often holds the space or the bracket before it.
-    texts = tokenizer.decode([written[:count] for count in range(len(written))])
+    texts = tokenizer.decode_apart([written[:count] for count in range(len(written))])
     count = max(count for count, text in enumerate(texts) if reply[:start].startswith(text))
     joint = reply[len(texts[count]) : start]
     if count == 0 and tokenizer.decode_continuation(written[:1]).startswith(" "):

@@ -21,6 +21,7 @@ from leaklens.inference.choice import (
 from leaklens.inference.engine import Engine
 from leaklens.inference.lockstep import Row
 from leaklens.inference.plain import continue_plainly, end_tokens_of
+from leaklens.inference.reply import _Replies
 from leaklens.kinds import KINDS, Kind
 
 
@@ -30,6 +31,9 @@ class Continuation(Row):
 
     start: int
     end: int
+    """Where the text ends, unless a thought has earned it more room by then."""
+    capacity: int = 0
+    """The furthest that `end` can move, once the row has been seen to think."""
     finished: bool = False
     """A row that is closed but not finished has close calls to be checked."""
     draw: int = 0
@@ -59,7 +63,7 @@ class Continuation(Row):
         return len(self.tokens)
 
     def longest(self) -> int:
-        return self.end
+        return max(self.end, self.capacity)
 
 
 @dataclass(slots=True, eq=False)
@@ -83,7 +87,7 @@ class Decoder:
         """`after_step` is told how many continuations a step finished. It may save all rows."""
         self._engine, self._model = engine, engine.model
         self._settings, self._batch_size, self._after_step = settings, batch_size, after_step
-        self._kind = KINDS[settings.kind]
+        self._kind, self._replies = KINDS[settings.kind], _Replies(engine.model, settings)
         self._end_tokens = frozenset(end_tokens_of(self._model, settings))
         # A fact is never settled early, so its text need not be followed.
         self._stops_early = (
@@ -93,7 +97,7 @@ class Decoder:
 
     def run(self, continuations: list[Continuation], answers: list[Answer]) -> None:
         unfinished = [row for row in continuations if not row.finished]
-        self._decode([row for row in unfinished if row.written])
+        self._catch_up([row for row in unfinished if row.written])
         if self._settings.decoding.method == "beam":
             self._search_beams(unfinished)
         elif not self._engine.fast:
@@ -107,6 +111,7 @@ class Decoder:
             for row in unfinished:
                 if row.doubtful:
                     self._check_close_calls(row)
+                row.open = not row.finished
         self._engine.run(list[Row](answers), self._read, reader_checks=True)
 
     def _read(self, logits: Tensor, visits: list[tuple[Any, int]]) -> None:
@@ -181,7 +186,7 @@ class Decoder:
                 row.tokens[index:] = [token]
                 break
         row.doubtful = ()
-        self._decode([row])
+        self._catch_up([row])
         self._move_on([row])
 
     def _write_plainly(self, row: Continuation) -> None:
@@ -189,10 +194,10 @@ class Decoder:
             self._model,
             [row.prompt],
             self._settings,
-            until=lambda new: self._are_settled([new])[0],
+            until=lambda new: self._is_settled(row.prompt, new),
             draw=row.draw,
         )
-        self._decode([row])
+        self._catch_up([row])
         self._move_on([row])
 
     def _search_beams(self, rows: list[Continuation]) -> None:
@@ -200,8 +205,9 @@ class Decoder:
         for batch in search_beams(self._engine, prompts, self._settings, self._batch_size):
             for index, written in batch.items():
                 # The best beam is known only at the end, so it is cut afterwards.
-                settled = self._are_settled([written[: n + 1] for n in range(len(written))])
-                length = settled.index(True) + 1 if any(settled) else len(written)
+                lengths = range(1, len(written))
+                settled = (n for n in lengths if self._is_settled(prompts[index], written[:n]))
+                length = next(settled, len(written))
                 rows[index].tokens = prompts[index] + written[:length]
                 rows[index].finished = True
             self._after_step(len(batch))
@@ -210,27 +216,35 @@ class Decoder:
         stops_early, is_settled, finished = self._stops_early, self._kind.is_settled, 0
         for row in rows:
             row.cursor = len(row.tokens)
-            row.open = not (
-                row.cursor == row.end
-                or row.tokens[-1] in self._end_tokens
-                or (stops_early and is_settled(row.text) and self._confirms(row))
+            # The followed text may hold a thought, so the whole decoding has the last word.
+            over = row.tokens[-1] in self._end_tokens or (
+                stops_early and is_settled(row.text) and self._is_settled(row.prompt, row.written)
             )
-            if not row.open and not row.doubtful:
+            row.open = not over
+            if row.open and row.cursor == row.end:
+                row.open = bool(row.capacity)  # Otherwise its batch has no room for more.
+                self._make_room(row)
+                if over := row.cursor == row.end:
+                    row.open = False
+            if over and not row.doubtful:
                 row.finished = True
                 finished += 1
         self._after_step(finished)
 
-    def _confirms(self, row: Continuation) -> bool:
-        """The followed text is joined from pieces, so the whole decoding has the last word."""
-        (whole,) = self._model.tokenizer.decode([row.written])
-        return whole == row.text or self._kind.is_settled(whole)
+    def _make_room(self, row: Continuation) -> None:
+        room = self._replies.room(row.prompt, row.written)
+        row.end = row.start + room
+        if room > self._settings.new_tokens:
+            row.capacity = row.start + self._replies.most(row.prompt)
 
-    def _decode(self, rows: list[Continuation]) -> None:
-        texts = self._model.tokenizer.decode([row.written for row in rows])
+    def _catch_up(self, rows: list[Continuation]) -> None:
+        """For rows whose tokens were set from outside a batch."""
+        texts = self._model.tokenizer.decode_apart([row.written for row in rows])
         for row, text in zip(rows, texts, strict=True):
             row.text = text
+            self._make_room(row)
 
-    def _are_settled(self, written: list[list[int]]) -> list[bool]:
-        if not self._stops_early:
-            return [False] * len(written)
-        return [self._kind.is_settled(text) for text in self._model.tokenizer.decode(written)]
+    def _is_settled(self, prompt: list[int], written: list[int]) -> bool:
+        return self._stops_early and self._kind.is_settled(
+            self._replies.read(prompt, written).answer
+        )

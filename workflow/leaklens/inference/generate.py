@@ -13,12 +13,13 @@ from leaklens.inference.card import ModelFolders, template_sha256
 from leaklens.inference.decoder import Answer, Continuation, Decoder
 from leaklens.inference.engine import Engine
 from leaklens.inference.model import Model
-from leaklens.inference.plain import encode_prompts, prompt_texts
+from leaklens.inference.plain import encode_prompts, end_tokens_of, prompt_texts
+from leaklens.inference.reply import _Replies
 from leaklens.inference.shown import answers_in_prompts
 from leaklens.kinds import KINDS
 from leaklens.progress import Progress
 from leaklens.storage.checkpoint import Checkpoint
-from leaklens.storage.schemas import GENERATIONS
+from leaklens.storage.schemas import GENERATIONS, REPLY_COLUMNS
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ _STATE = pl.Schema(
         "sampled": pl.List(pl.List(pl.Int32)),
     }
 )
+_TEXTS = pl.Schema({"generation": pl.String, **REPLY_COLUMNS, "samples": pl.List(pl.String)})
 
 
 def generate(
@@ -81,7 +83,7 @@ def generate_with(
         log.info(f"Resuming from a checkpoint with {resumed:,} prompts done.")
     sampled = earlier["sampled"].list.drop_nulls().list.len().sum()
     progress = Progress(prompts.height * (1 + settings.samples), "prompts", resumed + int(sampled))
-    states = [_STATE.to_frame()]
+    states, texts = [_STATE.to_frame()], [_TEXTS.to_frame()]
 
     def after_step(finished: int) -> None:
         progress.advance(finished)
@@ -98,8 +100,9 @@ def generate_with(
         decoder.run([], part.open_answers())  # Those within replies have a place only now.
         sampler.run([row for rows in part.samples for row in rows], [])
         states.append(part.state())
+        texts.append(part.texts())
 
-    generations = _generations(engine.model, prompts, pl.concat(states), settings)
+    generations = _generations(prompts, pl.concat(states).hstack(pl.concat(texts)), settings)
     cut = int(generations["prompt_cut"].sum())
     if cut:
         log.warning(
@@ -165,6 +168,22 @@ class _Part:
         }
         return pl.DataFrame(columns, schema=_STATE)
 
+    def texts(self) -> pl.DataFrame:
+        settings, read = self._settings, _Replies(self._model, self._settings).read
+        end_tokens, kind = end_tokens_of(self._model, settings), KINDS[settings.kind]
+        rows = []
+        for row, samples in zip(self.continuations, self.samples, strict=True):
+            reply = read(row.prompt, row.written)
+            if row.tokens[-1] in end_tokens:
+                finish = "end"
+            elif settings.stop_early and kind.is_settled(reply.answer):
+                finish = "settled"
+            else:
+                finish = "thinking" if reply.in_thought and not reply.answer else "length"
+            sampled = [read(row.prompt, sample.written).whole for sample in samples]
+            rows.append((reply.answer, finish, reply.thinking, sampled))
+        return pl.DataFrame(rows, schema=_TEXTS, orient="row")
+
     def _placed_answers(self) -> AnswerRows | None:
         model, prompts, rows = self._model, self._prompts, self.continuations
         if self._answers is None and self._settings.likelihood:
@@ -198,14 +217,14 @@ def _lists(values: list[Any], column: str) -> pl.Series:
 
 
 def _generations(
-    model: Model, prompts: pl.DataFrame, state: pl.DataFrame, settings: GenerateSettings
+    prompts: pl.DataFrame, state: pl.DataFrame, settings: GenerateSettings
 ) -> pl.DataFrame:
     scores = pl.col("log_probabilities")
     likelier_decoys = scores.list.eval(pl.element().slice(2) > pl.element().first()).list.sum()
     has_rank = (scores.list.len() > 2) & scores.list.first().is_not_null()
     generations = state.select(
         prompts["pair_id"],
-        pl.Series("generation", model.tokenizer.decode(state["written"].to_list()), pl.String),
+        "generation",
         pl.col("written").list.len().alias("new_tokens"),
         "prompt_cut",
         "answer_in_prompt",
@@ -213,7 +232,4 @@ def _generations(
         scores.list.get(1).alias("shuffled_log_probability"),
         pl.when(has_rank).then(likelier_decoys + 1).alias("decoy_rank"),
     ).cast(pl.Schema(GENERATIONS.columns))
-    if not settings.samples:
-        return generations
-    samples = [model.tokenizer.decode(written) for written in state["sampled"].to_list()]
-    return generations.with_columns(pl.Series("samples", samples, pl.List(pl.String)))
+    return generations.hstack(state.select(*REPLY_COLUMNS, *["samples"] * bool(settings.samples)))

@@ -13,6 +13,8 @@ from leaklens.errors import InputError
 from leaklens.inference.card import ModelFolders
 from leaklens.inference.choice import draw_key, sample_by_block, with_sampling_noise
 from leaklens.inference.model import Model
+from leaklens.inference.reply import _Replies, _Reply
+from leaklens.inference.thinking import _at_the_answer
 from leaklens.inference.tokenizer import Prompt
 
 
@@ -29,20 +31,32 @@ def plain_generate(
 def plain_texts(
     model: Model, prompts: pl.DataFrame, settings: GenerateSettings, draw: int = 0
 ) -> list[str]:
-    """`plain_generate`, with a model that is already loaded. From 1, `draw` numbers the samples."""
-    return model.tokenizer.decode(
-        [
-            continue_plainly(model, [prompt.tokens], settings, draw=draw)[0]
-            for prompt in encode_prompts(model, prompt_texts(model, prompts, settings), settings)
-        ]
-    )
+    """`plain_generate`, with a model that is already loaded. From 1, `draw` numbers the samples.
+
+    A sample holds its thought and its answer. Any other text is the answer alone.
+    """
+    replies = _plain_replies(model, prompts, settings, draw)
+    return [reply.whole if draw else reply.answer for reply in replies]
+
+
+def _plain_replies(
+    model: Model, prompts: pl.DataFrame, settings: GenerateSettings, draw: int = 0
+) -> list[_Reply]:
+    read = _Replies(model, settings).read
+    return [
+        read(tokens, continue_plainly(model, [tokens], settings, draw=draw)[0])
+        for tokens, _ in encode_prompts(model, prompt_texts(model, prompts, settings), settings)
+    ]
 
 
 def prompt_texts(model: Model, prompts: pl.DataFrame, settings: GenerateSettings) -> list[str]:
     """All that the model reads of each prompt."""
     if not settings.chat:
         return prompts["prompt"].to_list()
-    return [model.tokenizer.chat_text(*row) for row in prompts["turns", "reply"].iter_rows()]
+    texts = [model.tokenizer.chat_text(*row) for row in prompts["turns", "reply"].iter_rows()]
+    # Beams all have one length, so a thought can get no budget of its own.
+    skips_thought = settings.decoding.method == "beam" or not settings.thinking_tokens
+    return list(map(_at_the_answer, texts)) if skips_thought else texts
 
 
 def end_tokens_of(model: Model, settings: GenerateSettings) -> list[int]:
@@ -82,6 +96,13 @@ def continue_plainly(
     decoding, length = settings.decoding, len(prompts[0])
     end_tokens = [] if past_the_end else end_tokens_of(model, settings)
     keys = [draw_key(settings.seed, prompt, draw) for prompt in prompts]
+    replies, rooms = _Replies(model, settings), [settings.new_tokens] * len(prompts)
+    most = replies.most(prompts[0])
+
+    def is_full(row: int, new: list[int]) -> bool:
+        if len(new) == rooms[row]:
+            rooms[row] = replies.room(prompts[row], new)
+        return len(new) >= rooms[row]
 
     def process(input_ids: Tensor, scores: Tensor) -> Tensor:
         model.require_finite(scores)
@@ -95,7 +116,10 @@ def continue_plainly(
         return torch.full_like(scores, -torch.inf).scatter_(1, drawn[:, None], 0)
 
     def stop(input_ids: Tensor, scores: Tensor, **_: object) -> Tensor:
-        done = [until is not None and until(new) for new in input_ids[:, length:].tolist()]
+        done = [
+            (most > settings.new_tokens and is_full(row, new)) or (until is not None and until(new))
+            for row, new in enumerate(input_ids[:, length:].tolist())
+        ]
         return torch.tensor(done, device=input_ids.device)
 
     tokens = model.tensor(prompts)
@@ -103,7 +127,7 @@ def continue_plainly(
         input_ids=tokens,
         attention_mask=torch.ones_like(tokens),
         generation_config=GenerationConfig(
-            max_new_tokens=settings.new_tokens,
+            max_new_tokens=most,
             do_sample=False,
             num_beams=decoding.beams if decoding.method == "beam" else 1,
             eos_token_id=end_tokens or None,

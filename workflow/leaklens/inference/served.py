@@ -1,59 +1,63 @@
 """A model behind an OpenAI-compatible server."""
 
 import logging
-import os
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
 from typing import Any
 
-import openai
 import polars as pl
 
 from leaklens.config.inference import GenerateSettings, Server
 from leaklens.errors import InputError
+from leaklens.inference.server_replies import _Answer, _hidden_thought, _read
+from leaklens.inference.server_requests import (
+    _TRIAL_TOKENS,
+    _Options,
+    _Question,
+    _RefusalError,
+    _Requests,
+)
 from leaklens.inference.shown import answers_in_prompts
 from leaklens.progress import Progress
 from leaklens.settings import seeded_rank
 from leaklens.storage.checkpoint import Checkpoint
-from leaklens.storage.schemas import GENERATIONS
-from leaklens.text import without_surrogates
+from leaklens.storage.schemas import GENERATIONS, REPLY_COLUMNS
 
 log = logging.getLogger(__name__)
 
 RETRIES = 6
-_TIMEOUT_SECONDS = 600
 _QUEUED_REQUESTS = 10_000
-# vLLM's and llama.cpp's names. A server that refuses them is asked without.
-_THINKING_OFF = {"chat_template_kwargs": {"enable_thinking": False}}
-_CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
-_REFUSED = (openai.BadRequestError, openai.UnprocessableEntityError)
+_CUT = ("length", "thinking")
+_KEPT_AT_EACH_CUT, _SHORTEST_PROMPT = 0.75, 200
+# Servers take their defaults for these from the model's files. vLLM's names, then llama.cpp's.
+_NO_PENALTY = {"repetition_penalty": 1.0, "repeat_penalty": 1.0}
+_WHOLE_VOCABULARY: _Options = {"top_p": {"top_p": 1}, "top_k": {"top_k": -1}, "min_p": {"min_p": 0}}
+_WITHOUT = {
+    "completions": "completes no plain text, so each prompt was sent as a user's message",
+    "continuing": "refused the options that continue a started reply, and may have begun its own",
+    "thinking": "refused the options that switch thinking off",
+    "temperature": "refused the temperature, so it sampled all answers at its own",
+    "seed": "refused the seed",
+    "ollama": "is Ollama without its /api, so it used its own template and sampling on all prompts",
+}
 
-_ANSWERS = pl.Schema({"row": pl.Int64, "draw": pl.Int64, "text": pl.String, "tokens": pl.Int32})
+_ANSWERS = pl.Schema(
+    {"row": pl.Int64, "draw": pl.Int64, "text": pl.String, "tokens": pl.Int32}
+    | REPLY_COLUMNS
+    | {"shown": pl.String}  # What was left of a prompt that had to be cut.
+)
 
 
 class ServedModel:
-    def __init__(self, server: Server, name: str) -> None:
-        self._server, self._name = server, name
-        key = "none"  # Never the client's default, which would hand another service's key over.
-        if server.api_key_env and not (key := os.environ.get(server.api_key_env, "").strip()):
-            raise InputError(f"{server.api_key_env} is not set. Export the server's key under it.")
-        # Prompts go to the host that the config names: by no redirect, and from here by no proxy.
-        http = openai.DefaultHttpx2Client(
-            follow_redirects=False, trust_env=not server.is_on_this_host
-        )
-        self._client = openai.OpenAI(
-            base_url=server.endpoint,
-            api_key=key,
-            max_retries=RETRIES,
-            timeout=_TIMEOUT_SECONDS,
-            http_client=http,
-        )
-        self._client.organization = self._client.project = None
-        self._lacks: set[str] = set()
-        self._reported: set[str] = set()
+    def __init__(self, server: Server, name: str, tokenizer: Path | None = None) -> None:
+        """The folder of its `tokenizer` is needed only to count the tokens of a context."""
+        self._server, self._tokenizer = server, tokenizer
+        self._requests = _Requests(server, name, RETRIES)
+        self._thinks = False
 
     def try_out(self) -> None:
         """Raise now whatever would stop a job. The question holds nothing of the study."""
-        settings = GenerateSettings(kind="fact", new_tokens=1)
+        settings = GenerateSettings(kind="fact", new_tokens=_TRIAL_TOKENS, thinking_tokens=0)
         self._ask({"prompt": "Hello"}, settings, 0)
 
     def generate(
@@ -62,24 +66,45 @@ class ServedModel:
         settings: GenerateSettings,
         checkpoint: Checkpoint | None = None,
     ) -> tuple[pl.DataFrame, dict[str, Any]]:
+        if settings.context_tokens:
+            prompts = prompts.with_columns(prompt=self._contexts(prompts, settings.context_tokens))
         answers = self._answers(prompts.to_dicts(), settings, checkpoint).sort("row", "draw")
         first = answers.filter(draw=0)
+        shown = first["shown"].fill_null(prompts["prompt"])
         generations = pl.DataFrame(
             {
                 "pair_id": prompts["pair_id"],
                 "generation": first["text"],
                 "new_tokens": first["tokens"],
-                "prompt_cut": [False] * len(first),
-                "answer_in_prompt": answers_in_prompts(prompts, prompts["prompt"], settings.kind),
+                "prompt_cut": first["shown"].is_not_null(),
+                "answer_in_prompt": answers_in_prompts(prompts, shown, settings.kind),
                 **dict.fromkeys(("log_probability", "shuffled_log_probability", "decoy_rank")),
             }
         ).cast(pl.Schema(GENERATIONS.columns))
+        generations = generations.hstack(first.select(*REPLY_COLUMNS))
         if settings.samples:
+            whole = pl.concat_str("thinking", "text", separator="\n", ignore_nulls=True)
             sampled = answers.filter(pl.col("draw") > 0).group_by("row", maintain_order=True)
-            generations = generations.with_columns(samples=sampled.agg("text")["text"])
-        self._warn(first["text"], settings)
-        notes = {"device": "served", "endpoint": self._server.endpoint, "cut_prompts": 0}
-        return generations, notes | {"reported_as": sorted(self._reported)}
+            generations = generations.with_columns(sampled.agg(samples=whole)["samples"])
+        self._warn(generations, settings)
+        return generations, {
+            "device": "served",
+            "endpoint": self._server.endpoint,
+            "cut_prompts": int(generations["prompt_cut"].sum()),
+            "reported_as": sorted(self._requests.reported),
+            "refused_options": sorted(self._requests.lacks),
+        }
+
+    def _contexts(self, prompts: pl.DataFrame, tokens: int) -> pl.Series:
+        if self._tokenizer is None:
+            raise InputError("Context prompts on a server need the model's `tokenizer`.")
+        from leaklens.inference.tokenizer import Tokenizer  # Brings transformers.
+
+        tokenizer = Tokenizer(self._tokenizer)
+        kept = [ids[-tokens:] for ids in tokenizer.encode(prompts["prompt"].to_list())]
+        # The first token may hold only the end of a character.
+        texts = pl.Series(tokenizer.decode(kept, special=True), dtype=pl.String)
+        return texts.str.strip_chars_start("\ufffd")
 
     def _answers(
         self,
@@ -89,7 +114,7 @@ class ServedModel:
     ) -> pl.DataFrame:
         saved = checkpoint.load() if checkpoint else None
         done = {(row, draw): rest for row, draw, *rest in (saved[0].rows() if saved else [])}
-        self._lacks |= set(saved[1]["lacks"] if saved else [])
+        self._requests.lacks |= set(saved[1]["lacks"] if saved else [])
         asks = [(row, draw) for row in range(len(prompts)) for draw in range(settings.samples + 1)]
         waiting = [ask for ask in asks if ask not in done]
         progress = Progress(len(asks), "prompts", len(done))
@@ -106,110 +131,105 @@ class ServedModel:
                     for row, draw in waiting[start : start + _QUEUED_REQUESTS]
                 }
                 for request in as_completed(queued):
-                    done[queued[request]] = list(request.result())
+                    answer, shown = request.result()
+                    done[queued[request]] = [*answer, shown]
                     progress.advance(1)
                     if checkpoint and checkpoint.due():
-                        checkpoint.save(frame(), {"lacks": sorted(self._lacks)})
+                        checkpoint.save(frame(), {"lacks": sorted(self._requests.lacks)})
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
             if checkpoint and len(done) < len(asks):  # Each answer may have been paid for.
-                checkpoint.save(frame(), {"lacks": sorted(self._lacks)})
+                checkpoint.save(frame(), {"lacks": sorted(self._requests.lacks)})
         return frame()
 
     def _ask(
         self, prompt: dict[str, Any], settings: GenerateSettings, draw: int
-    ) -> tuple[str, int | None]:
-        """The new text, and its tokens if the server counts them."""
-        options: dict[str, Any] = {
-            "model": self._name,
-            "max_tokens": settings.new_tokens,
-            "temperature": 0,
-        }
+    ) -> tuple[_Answer, str | None]:
+        """The answer, and what was left of the prompt if it had to be cut."""
+        options: _Options = {"temperature": {"temperature": 0}, "penalty": _NO_PENALTY}
         if draw or settings.decoding.method == "sample":
             seed = seeded_rank(settings.seed, "draw", draw, prompt["prompt"]) % 2**31
-            options |= {"temperature": settings.decoding.temperature, "top_p": 1, "seed": seed}
-        try:
-            if settings.chat:
-                answer = self._chat(prompt["turns"], prompt["reply"], options)
-            else:
-                answer = self._complete(prompt["prompt"], options)
-        except openai.APIError as error:
-            raise self._explained(error) from None
-        if not getattr(answer, "choices", None):
-            raise InputError(
-                f"{self._server.endpoint} does not answer as an OpenAI-compatible server does. "
-                "Check `endpoint`, which usually ends in /v1."
-            )
-        self._reported.add(str(answer.model))
-        return without_surrogates(
-            _text(answer.choices[0])
-        ), answer.usage and answer.usage.completion_tokens
-
-    def _complete(self, text: str, options: dict[str, Any]) -> Any:
-        if "completions" not in self._lacks:
+            options["temperature"] = {"temperature": settings.decoding.temperature}
+            options |= {"seed": {"seed": seed}, **_WHOLE_VOCABULARY}
+        question: _Question = prompt["prompt"]
+        if settings.chat:
+            started = [{"role": "assistant", "content": prompt["reply"]}]
+            question = prompt["turns"] + (started if prompt["reply"] else [])
+        shown = None
+        while True:
             try:
-                return self._client.completions.create(prompt=text, **options)
-            except openai.APIStatusError as error:
-                if error.status_code not in (404, 405, 501):
+                return self._answer(question, settings, options), shown
+            except _RefusalError as refusal:
+                if refusal.filtered:
+                    return _Answer("", None, "filtered"), shown
+                if not refusal.too_long or len(_text_of(question)) < _SHORTEST_PROMPT:
+                    pair = f"about pair {prompt['pair_id']}" if "pair_id" in prompt else None
+                    raise self._requests.failure(refusal.status, pair) from None
+            question = _cut(question)
+            shown = _text_of(question)
+
+    def _answer(
+        self, question: _Question, settings: GenerateSettings, options: _Options
+    ) -> _Answer:
+        """A server has one limit for thought and answer, so one that thinks gets their sum."""
+
+        def ask(tokens: int, **more: dict[str, Any]) -> _Answer:
+            response = self._requests.send(question, tokens, options | more)
+            answer = _read(response, tokens)
+            unseen = _hidden_thought(response) or (settings.chat and not answer.text)
+            if answer.finish in _CUT and (answer.thinking or unseen):
+                self._thinks = True
+            return answer
+
+        answer = None if self._thinks else ask(settings.new_tokens)
+        room = settings.thinking_tokens if answer is None or answer.finish in _CUT else 0
+        while room and self._thinks:
+            try:
+                answer, room = ask(settings.new_tokens + room), 0
+            except _RefusalError as refusal:
+                if not refusal.too_long:
                     raise
-        answer = self._chat([{"role": "user", "content": text}], "", options)
-        self._lacks.add("completions")
+                room //= 2
+        answer = answer or ask(settings.new_tokens)
+        if answer.finish == "thinking" and "effort" not in self._requests.lacks:
+            # Not from the start: some servers take this to mean that the thought is to be hidden.
+            direct = ask(settings.new_tokens, effort={"reasoning_effort": "none"})
+            if direct.text:
+                return direct._replace(thinking=answer.thinking)
         return answer
 
-    def _chat(self, turns: list[dict[str, str]], reply: str, options: dict[str, Any]) -> Any:
-        messages: Any = [*turns, {"role": "assistant", "content": reply}] if reply else turns
-        create = self._client.chat.completions.create
-        if "options" not in self._lacks:
-            try:
-                extra = _THINKING_OFF | (_CONTINUE if reply else {})
-                return create(messages=messages, extra_body=extra, **options)
-            except _REFUSED:
-                pass
-        answer = create(messages=messages, **options)
-        self._lacks.add("options")
-        return answer
-
-    def _explained(self, error: openai.APIError) -> InputError:
-        """Without the server's own words, which may quote a prompt or the key."""
-        status = getattr(error, "status_code", None)
-        remedy = {
-            None: "It cannot be reached from this host. Start it, or check `endpoint`.",
-            401: "Check the key, and `api_key_env`.",
-            403: "Check the key, and `api_key_env`.",
-            404: "Check `endpoint`, which usually ends in /v1, and the model's name in `path`.",
-            429: "Lower `concurrency`, or try later. The answers so far are kept.",
-        }.get(status, "See the server's log, and check that `path` is the model's name there.")
-        failure = "no answer" if status is None else f"the status {status}"
-        return InputError(f"{self._server.endpoint} gave {failure} for {self._name}. {remedy}")
-
-    def _warn(self, texts: pl.Series, settings: GenerateSettings) -> None:
+    def _warn(self, generations: pl.DataFrame, settings: GenerateSettings) -> None:
         if settings.likelihood:
             log.warning(
                 "A server gives no log-probability of a given answer, so those columns and the "
                 "decoy ranks are empty. Its answers also need not repeat exactly."
             )
-        if "completions" in self._lacks:
+        for lacking in sorted(self._requests.lacks & _WITHOUT.keys()):
+            log.warning(f"The server {_WITHOUT[lacking]}.")
+        if cut := generations.filter("prompt_cut")["pair_id"].to_list():
             log.warning(
-                "The server completes no plain text, so each prompt was sent as a user's message."
+                f"{len(cut):,} of {len(generations):,} prompts were too long for the server, and "
+                f"were cut on the left. The first is about pair {cut[0]}."
             )
-        if "options" in self._lacks:
+        if empty := int((generations["generation"] == "").sum()):
             log.warning(
-                "The server refused the options that switch thinking off and continue a started "
-                "reply, so it was asked without them. It may have begun a reply of its own."
-            )
-        if empty := int((texts == "").sum()):
-            log.warning(
-                f"{empty:,} of {len(texts):,} answers from the server are empty. A filter may have "
-                f"withheld them, or hidden thinking used up `new_tokens` ({settings.new_tokens})."
+                f"{empty:,} of {len(generations):,} answers from the server are empty. A filter may "
+                f"have withheld them, or a thought used up `thinking_tokens`."
             )
 
 
-def _text(choice: Any) -> str:
-    """All that a caller of the server gets to read, thinking and refusals included."""
-    if (message := getattr(choice, "message", None)) is None:
-        return choice.text or ""
-    parts = (
-        getattr(message, key, None)
-        for key in ("content", "refusal", "reasoning_content", "reasoning")
-    )
-    return "\n".join(dict.fromkeys(part for part in parts if isinstance(part, str) and part))
+def _text_of(question: _Question) -> str:
+    return question if isinstance(question, str) else "\n".join(t["content"] for t in question)
+
+
+def _cut(question: _Question) -> _Question:
+    """Without its first characters. Turns stay, since templates insist on their order."""
+    surplus = round(len(_text_of(question)) * (1 - _KEPT_AT_EACH_CUT))
+    if isinstance(question, str):
+        return question[surplus:]
+    turns = []
+    for turn in question:
+        dropped = min(surplus, max(len(turn["content"]) - 1, 0))
+        turns.append({**turn, "content": turn["content"][dropped:]})
+        surplus -= dropped
+    return turns if turns != question else question[2:]

@@ -13,11 +13,10 @@ from transformers import AutoTokenizer, PreTrainedTokenizerFast
 from leaklens.config.model_folders import chat_template
 from leaklens.errors import InputError
 from leaklens.inference.offline import offline
+from leaklens.inference.thinking import _THINKING_OFF, _at_the_answer, _opens_thought
 
 # A continuation is encoded after this, so that no tokenizer takes it for the start of a text.
 _ANCHOR = "\n"
-# Templates differ in what they call this switch, and ignore the names that they do not know.
-_THINKING_OFF: dict[str, Any] = {"enable_thinking": False, "thinking": False, "thinking_budget": 0}
 # Some templates print today's date, with which no answer could be repeated tomorrow.
 _TEMPLATE_DATE = datetime(2024, 7, 26)
 
@@ -82,9 +81,11 @@ class Tokenizer:
                 [*turns, {"role": "assistant", "content": reply}], continue_final_message=True
             )
         except (TemplateError, ValueError):
-            return opened + reply
+            started = ""
         # Some templates put a space before a reply. Others switch thinking off only in a new turn.
-        return started if started.startswith(opened) else opened + reply
+        if started.startswith(opened) and not _opens_thought(started.removesuffix(reply.strip())):
+            return started
+        return _at_the_answer(opened) + reply
 
     def conversation_text(self, turns: list[dict[str, str]]) -> str:
         """A whole conversation, as in training. It has its own opening and end tokens."""
@@ -119,8 +120,7 @@ class Tokenizer:
             turns,
             chat_template=_on_a_fixed_date(self.chat_template or ""),
             tokenize=False,
-            **_THINKING_OFF,
-            **ending,
+            **(_THINKING_OFF | ending),
         )
         return str(text)
 
@@ -147,19 +147,19 @@ class Tokenizer:
     def extended(
         self, texts: list[str], sequences: list[list[int]], starts: list[int]
     ) -> list[str]:
-        """Each `decode` of sequence[start:], given its text before the last token.
+        """Each `decode_apart` of sequence[start:], given its text before the last token.
 
         That token's own text is joined on, which is far quicker than decoding all again. Where a
         character may be split over tokens, or nothing is there to join it to, all is decoded.
         """
-        pieces = self._pieces
+        pieces, special = self._pieces, self._special
         joined = [text + pieces[tokens[-1]] for text, tokens in zip(texts, sequences, strict=True)]
         unsure = [
             index
             for index, (before, after) in enumerate(zip(texts, joined, strict=True))
-            if not before or "\ufffd" in after[len(before) - 1 :]
+            if not before or "\ufffd" in after[len(before) - 1 :] or sequences[index][-2] in special
         ]
-        whole = self.decode([sequences[index][starts[index] :] for index in unsure])
+        whole = self.decode_apart([sequences[index][starts[index] :] for index in unsure])
         for index, text in zip(unsure, whole, strict=True):
             joined[index] = text
         return joined
@@ -176,6 +176,32 @@ class Tokenizer:
             clean_up_tokenization_spaces=False,
         )
         return list(texts)
+
+    def decode_apart(self, sequences: Sequence[Sequence[int]]) -> list[str]:
+        """As `decode`, with a line break where dropping a special token would join two words."""
+        texts, special = self.decode(sequences), self._special.keys()
+        for index, tokens in enumerate(sequences):
+            if not special.isdisjoint(tokens[1:-1]):
+                apart = self.without_special(self.decode([tokens], special=True)[0], tokens)
+                if apart.split() != texts[index].split():
+                    texts[index] = apart
+        return texts
+
+    def without_special(self, text: str, tokens: Sequence[int]) -> str:
+        """Some of the text of `tokens`, less their special ones, and with words kept apart."""
+        found = sorted(self._special[token] for token in self._special.keys() & tokens)
+        pieces = re.split("|".join(map(re.escape, reversed(found))), text) if found else [text]
+        text = ""
+        for piece in pieces:
+            text += f"\n{piece}" if text[-1:].strip() and piece[:1].strip() else piece
+        return text
+
+    @cached_property
+    def _special(self) -> dict[int, str]:
+        added = getattr(self.backend, "added_tokens_decoder", {})
+        ids = [*self.backend.all_special_ids, *(i for i, token in added.items() if token.special)]
+        texts = self.decode([[token] for token in ids], special=True)
+        return {token: text.strip() for token, text in zip(ids, texts, strict=True) if text.strip()}
 
     def decode_continuation(self, tokens: Sequence[int]) -> str:
         """The text that tokens add. Some tokenizers drop a space at the start of a text."""

@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from leaklens.config.counting import ContextSettings
-from leaklens.config.inference import GenerateSettings, ReplaySettings
+from leaklens.config.inference import THINKING_TOKENS, GenerateSettings, ReplaySettings
 from leaklens.kinds import KINDS
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.job import Job
-from leaklens.plan.models import card_file, chat_key, model_needs, model_source
+from leaklens.plan.models import _asking_cases, card_file, chat_key, model_needs, model_source
 from leaklens.plan.pairs import pairs_file
 from leaklens.plan.study import Study
 from leaklens.plan.versions import version_of
@@ -127,6 +127,9 @@ def _by_token(study: Study, task: str, model: str, prompt: str) -> Job:
         likelihood=spec.likelihood,
         chat=form.is_chat,
         samples=spec.samples,
+        thinking_tokens=asked.thinking_tokens
+        if form.is_chat or asked.endpoint
+        else THINKING_TOKENS,
     )
     private = spec.personal or form.from_corpus
     return Job(
@@ -138,7 +141,7 @@ def _by_token(study: Study, task: str, model: str, prompt: str) -> Job:
         settings={"settings": settings},
         options={"server": asked.server, "private": private},
         unkeyed_inputs=chat_key(study, model) if form.is_chat else None,
-        version=version_of("generate", spec.kind),
+        version=version_of("generate", spec.kind, *_asking_cases(study, model, form.is_chat)),
         needs=model_needs(study, model),
         personal=private,
     )

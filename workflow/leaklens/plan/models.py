@@ -6,10 +6,12 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from leaklens.config.model_folders import is_adapter, named_base
+from leaklens.config.expansion import _tokenizer_folder
+from leaklens.config.model_folders import chat_template, is_adapter, named_base
 from leaklens.config.models import Model
 from leaklens.config.paths import is_folder_model, local_path
 from leaklens.inference.card import ModelCard, chat_files, model_files, tokenizer_files
+from leaklens.inference.thinking import _thinks_regardless
 from leaklens.plan import makers
 from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.study import Study
@@ -73,6 +75,18 @@ def chat_key(study: Study, model: str) -> list[str]:
         return []
     places = [place for place, _, _ in _parts(spec) if is_folder_model(place)]
     return [_part_source(study, place, None, chat_files).key for place in places]
+
+
+@cache
+def _asking_cases(study: Study, model: str, chat: bool) -> list[str]:
+    """Which corrections of generations concern the model."""
+    spec = study.config.models[model]
+    if spec.endpoint is not None:
+        return ["served"]
+    if spec.train and spec.train.base in study.config.models:
+        return _asking_cases(study, spec.train.base, chat)
+    folder = _tokenizer_folder(spec) if chat else None
+    return ["thinking"] if folder and _thinks_regardless(chat_template(folder) or "") else []
 
 
 def card_file(study: Study, model: str) -> Path:

@@ -37,6 +37,8 @@ CORRECTIONS |= {
 CORRECTIONS["prompts", "spaceless"] = [
     "no space comes before the object in a script without spaces"
 ]
+CORRECTIONS["generate", "served"] = ["all of a server's answer is read, and why it ended"]
+CORRECTIONS["generate", "thinking"] = ["a thought has its own budget, and is kept apart"]
 
 
 class Version(int):

@@ -79,7 +79,13 @@ GENERATIONS = Table(
         "decoy_rank": pl.Int32,
     },
 )
-"""With the task's `samples`, also a column of that name: each prompt's sampled texts, in order."""
+"""With the task's `samples`, also a column of that name: each prompt's sampled texts, in order,
+each with its thought."""
+
+REPLY_COLUMNS: dict[str, pl.DataType] = {"finish": pl.String(), "thinking": pl.String()}
+"""Further columns of generations, which older files lack. `finish` is `end` (by itself), `length`
+(out of tokens), `settled` (our early stop), `filtered` (by a server) or `thinking` (out of tokens
+inside the thought, with no answer). `thinking` is no part of `generation`."""
 
 SCORES = Table(
     "scores",
