@@ -12,11 +12,11 @@ from safetensors.torch import load_file, save_file
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.errors import InputError
 from leaklens.inference.card import ModelFolders, model_files, weight_names
-from leaklens.inference.familiar import familiar_parameters
+from leaklens.inference.dry_load import dry_load
 from leaklens.inference.fetch import fetch_model, model_folder
 from leaklens.inference.generate import generate
+from leaklens.inference.headers import parameters_from_headers
 from leaklens.inference.model import Model
-from leaklens.inference.rehearsal import rehearse
 from leaklens.storage.files import sha256_of
 from tiny_models import make_tokenizer, save_model
 
@@ -128,11 +128,11 @@ def test_a_mistyped_folder_and_a_folder_with_a_revision(tiny, monkeypatch):
 )
 def test_headers_give_the_size_that_transformers_gives(architecture, tmp_path):
     folders = ModelFolders.of(save_model(tmp_path, architecture, chat="qwen" in architecture))
-    assert familiar_parameters(folders) == rehearse("model", folders)
+    assert parameters_from_headers(folders) == dry_load("model", folders)
 
 
 def test_headers_of_real_checkpoints_with_masks_and_a_repeated_head(neo):
-    assert familiar_parameters(ModelFolders.of(neo)) == 125_198_592
+    assert parameters_from_headers(ModelFolders.of(neo)) == 125_198_592
 
 
 def without(*names):

@@ -337,7 +337,7 @@ def test_sampling_by_blocks_follows_the_tempered_distribution():
 
 
 @pytest.mark.parametrize("architecture", ["gpt2", "gpt_neo", "bloom", "gemma2"])
-def test_a_replay_has_the_logits_of_generate_to_the_last_bit(architecture, tmp_path):
+def test_a_row_alone_has_the_logits_of_generate_to_the_last_bit(architecture, tmp_path):
     engine = Engine(Model(save_model(tmp_path, architecture), "float32", Runtime()))
     prompt = engine.model.tensor(engine.model.tokenizer.encode([words(12, 0)]))
     made = engine.model.network.generate(
@@ -345,10 +345,10 @@ def test_a_replay_has_the_logits_of_generate_to_the_last_bit(architecture, tmp_p
     )
     tokens, start = made.sequences[0].tolist(), prompt.shape[1]
     for faithful in (None, False):  # By its own steps, and through `generate`.
-        engine.replay._faithful = faithful
-        first, last = engine.replay.logits(tokens, start, [start, start + 29])
+        engine.unbatched._faithful = faithful
+        first, last = engine.unbatched.logits(tokens, start, [start, start + 29])
         assert torch.equal(first, made.logits[0]) and torch.equal(last, made.logits[29])
-        assert engine.replay._faithful == (faithful is None)
+        assert engine.unbatched._faithful == (faithful is None)
 
 
 def test_text_that_is_joined_from_pieces_is_the_decoded_text(tiny):

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from leaklens.config.inference import GenerateSettings
+from leaklens.inference.batching import Row
 from leaklens.inference.beam import search_beams
 from leaklens.inference.choice import (
     draw_key,
@@ -19,7 +20,6 @@ from leaklens.inference.choice import (
     with_sampling_noise,
 )
 from leaklens.inference.engine import Engine
-from leaklens.inference.lockstep import Row
 from leaklens.inference.plain import continue_plainly, end_tokens_of
 from leaklens.inference.reply import _Replies
 from leaklens.kinds import KINDS, Kind
@@ -173,12 +173,12 @@ class Decoder:
     def _check_close_calls(self, row: Continuation) -> None:
         """Rounding decided some tokens, so get the rounding that `generate` gets.
 
-        The row has gone on as if the batch were right, which it nearly always is. So one replay
+        The row has gone on as if the batch were right, which it nearly always is. So one run alone
         serves all of its close calls, and it goes back into a batch only if a token differs.
         """
         self.close_calls += 1
-        replayed = self._engine.replay.logits(row.tokens, row.start, list(row.doubtful))
-        for index, logits in zip(row.doubtful, replayed, strict=True):
+        alone = self._engine.unbatched.logits(row.tokens, row.start, list(row.doubtful))
+        for index, logits in zip(row.doubtful, alone, strict=True):
             then = replace(row, tokens=row.tokens[:index], cursor=index)
             with torch.inference_mode():
                 token = int(self._choose(logits, [then], [0])[0])

@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 
 from leaklens.errors import InputError
+from leaklens.inference.batching import Batcher, R, Reader, Row
 from leaklens.inference.kernels import Kernels
-from leaklens.inference.lockstep import Lockstep, R, Reader, Row
 from leaklens.inference.model import Model
-from leaklens.inference.replay import Replay
+from leaklens.inference.unbatched import Unbatched
 
 log = logging.getLogger(__name__)
 
@@ -30,17 +30,17 @@ class Engine:
     def __init__(self, model: Model, batch_size: int | None = None) -> None:
         self.model = model
         self.kernels = Kernels(model.network)
-        self.replay = Replay(model)
+        self.unbatched = Unbatched(model)
         self.close_call = 0.0
         """Rounding may reorder two logits that are nearer than this. 0 but in float32."""
-        self._lockstep: Lockstep | None = Lockstep(model, self.kernels, batch_size)
-        if misfit := self._try_out(self._lockstep):
+        self._batcher: Batcher | None = Batcher(model, self.kernels, batch_size)
+        if misfit := self._try_out(self._batcher):
             log.info(f"This architecture runs one sequence at a time, because {misfit}.")
-            self._lockstep = None
+            self._batcher = None
 
     @property
     def fast(self) -> bool:
-        return self._lockstep is not None
+        return self._batcher is not None
 
     @torch.inference_mode()
     def run(self, rows: Iterable[R], read: Reader[R], *, reader_checks: bool = False) -> None:
@@ -48,8 +48,8 @@ class Engine:
 
         With `reader_checks`, the reader may be given logits that are not finite.
         """
-        if self._lockstep is not None:
-            self._lockstep.run(rows, read, reader_checks=reader_checks)
+        if self._batcher is not None:
+            self._batcher.run(rows, read, reader_checks=reader_checks)
             return
         for row in rows:
             while row.open:
@@ -57,7 +57,7 @@ class Engine:
                 self.model.require_finite(logits)
                 read(logits, [(row, index) for index in range(len(logits))])
 
-    def _try_out(self, lockstep: Lockstep) -> str | None:
+    def _try_out(self, batcher: Batcher) -> str | None:
         """Why the model does not fit the fast path, if it does not."""
         model = self.model
         room = min(_TRIAL_TOKENS, model.positions)
@@ -77,7 +77,7 @@ class Engine:
                 "earlier ones. Give a decoder-only language model."
             )
         try:
-            lockstep.run(rows, _keep_logits)
+            batcher.run(rows, _keep_logits)
             fast = torch.stack([logits for row in rows for logits in row.logits])
             errors = fast.gather(1, likeliest.indices) - likeliest.values
         except Exception as error:  # An architecture can refuse a foreign cache in any way.

@@ -24,7 +24,7 @@ from leaklens.inference.card import (
     tokenizer_files,
     weight_names,
 )
-from leaklens.inference.familiar import familiar_parameters
+from leaklens.inference.headers import parameters_from_headers
 from leaklens.storage.files import sha256_of
 
 _LFS_POINTER = b"version https://git-lfs"
@@ -64,11 +64,11 @@ def fetch_model(
         raise InputError(
             f"{tokenizer or path} holds no tokenizer. Set the model's `tokenizer` to {near}."
         )
-    parameters = None if private_training else familiar_parameters(folders)
+    parameters = None if private_training else parameters_from_headers(folders)
     if parameters is None:
-        from leaklens.inference.rehearsal import rehearse  # Brings torch, which takes seconds.
+        from leaklens.inference.dry_load import dry_load  # Brings torch, which takes seconds.
 
-        parameters = rehearse(path, folders, private_training=private_training)
+        parameters = dry_load(path, folders, private_training=private_training)
     return ModelCard(
         commit=commit,
         files=files,

@@ -109,8 +109,8 @@ def generate_with(
             f"{cut:,} of {prompts.height:,} prompts were cut on the left to fit the model's "
             f"{engine.model.positions:,} positions with {settings.new_tokens} new tokens."
         )
-    replayed = decoder.close_calls + sampler.close_calls
-    log.info(f"{prompts.height:,} prompts done; {replayed:,} with close calls were replayed.")
+    alone = decoder.close_calls + sampler.close_calls
+    log.info(f"{prompts.height:,} prompts done; {alone:,} with close calls were run again alone.")
     notes = {**engine.model.notes, "cut_prompts": cut, "fast_path": engine.fast}
     if settings.chat:
         notes["chat_template_sha256"] = template_sha256(engine.model.tokenizer.chat_template)

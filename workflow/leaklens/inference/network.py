@@ -92,7 +92,7 @@ def with_adapter(network: Any, folder: Path) -> Any:
         weights = peft.load_peft_weights(str(folder), device="cpu")
         _fit_vocabulary(network, weights)
         adapted = peft.PeftModel(network, config)
-        with warnings.catch_warnings():  # A rehearsal has no weights to copy into.
+        with warnings.catch_warnings():  # A dry load has no weights to copy into.
             warnings.filterwarnings("ignore", ".*copying from a non-meta parameter")
             outcome: Any = peft.set_peft_model_state_dict(adapted, weights)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:

@@ -15,7 +15,7 @@ from leaklens.inference.choice import draw_key, sample_by_block, with_sampling_n
 from leaklens.inference.model import Model
 from leaklens.inference.reply import _Replies, _Reply
 from leaklens.inference.thinking import _at_the_answer
-from leaklens.inference.tokenizer import Prompt
+from leaklens.inference.tokenizer import EncodedPrompt
 
 
 def plain_generate(
@@ -63,7 +63,9 @@ def end_tokens_of(model: Model, settings: GenerateSettings) -> list[int]:
     return model.turn_end_tokens if settings.chat else model.end_tokens
 
 
-def encode_prompts(model: Model, texts: list[str], settings: GenerateSettings) -> list[Prompt]:
+def encode_prompts(
+    model: Model, texts: list[str], settings: GenerateSettings
+) -> list[EncodedPrompt]:
     """Prompts lose tokens on the left until they and all new tokens fit the model's positions."""
     room = model.positions - settings.new_tokens
     if room <= len(model.tokenizer.opening):

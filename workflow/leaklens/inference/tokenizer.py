@@ -21,7 +21,7 @@ _ANCHOR = "\n"
 _TEMPLATE_DATE = datetime(2024, 7, 26)
 
 
-class Prompt(NamedTuple):
+class EncodedPrompt(NamedTuple):
     tokens: list[int]
     cut: bool
     """Whether tokens were dropped on the left to fit the model's positions."""
@@ -131,18 +131,18 @@ class Tokenizer:
             for text, tokens in zip(texts, anchored, strict=True)
         ]
 
-    def prompt(self, tokens: list[int], room: int) -> Prompt:
+    def prompt(self, tokens: list[int], room: int) -> EncodedPrompt:
         """The opening tokens, and as many of the last `tokens` as fit in `room` with them."""
         kept = tokens[max(len(self.opening) + len(tokens) - room, 0) :]
         # A model needs one token to go on from.
-        return Prompt(self.opening + kept or [self._blank()], len(kept) < len(tokens))
+        return EncodedPrompt(self.opening + kept or [self._blank()], len(kept) < len(tokens))
 
-    def cut(self, tokens: list[int], room: int) -> Prompt:
+    def cut(self, tokens: list[int], room: int) -> EncodedPrompt:
         """As many of a whole prompt's last tokens as fit in `room`. Any opening stays."""
         if len(tokens) <= room:
-            return Prompt(tokens or [self._blank()], False)
+            return EncodedPrompt(tokens or [self._blank()], False)
         kept = self.opening if tokens[: len(self.opening)] == self.opening else []
-        return Prompt(kept + tokens[len(tokens) - room + len(kept) :], True)
+        return EncodedPrompt(kept + tokens[len(tokens) - room + len(kept) :], True)
 
     def extended(
         self, texts: list[str], sequences: list[list[int]], starts: list[int]

@@ -13,9 +13,9 @@ from torch import Tensor
 
 from leaklens.config.inference import GenerateSettings
 from leaklens.config.memorization import Queries
+from leaklens.inference.batching import Row
 from leaklens.inference.choice import best_tokens, log_probabilities
 from leaklens.inference.engine import Engine
-from leaklens.inference.lockstep import Row
 from leaklens.inference.plain import continue_plainly
 
 _LOGITS_AT_ONCE = 256

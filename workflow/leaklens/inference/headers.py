@@ -1,6 +1,6 @@
 """Vouching for an everyday checkpoint from its files' headers, without importing torch.
 
-This never refuses a model. Whatever is not exactly as expected goes to `rehearsal`, which decides.
+This never refuses a model. Whatever is not exactly as expected goes to `dry_load`, which decides.
 """
 
 import math
@@ -42,7 +42,7 @@ _EMBEDDING = re.compile(r"(wte|embed_in|embed_tokens)\.weight$")
 _LAYER = re.compile(r"(?:^|\.)(?:h|layers)\.(\d+)\.")
 
 
-def familiar_parameters(folders: ModelFolders) -> int | None:
+def parameters_from_headers(folders: ModelFolders) -> int | None:
     """The number of parameters of a model that is sure to load. None if it is not sure."""
     try:
         config = json_in(folders.network, "config.json")
@@ -53,7 +53,7 @@ def familiar_parameters(folders: ModelFolders) -> int | None:
         ):
             return None
         return _count(_shapes(folders), config, _LAYOUTS[config["model_type"]])
-    except Exception:  # Not these libraries' words, but the rehearsal's, say what is wrong.
+    except Exception:  # Not these libraries' words, but the dry load's, say what is wrong.
         return None
 
 

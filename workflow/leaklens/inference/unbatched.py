@@ -14,7 +14,7 @@ from leaklens.inference.model import Model
 _TRIAL_STEPS = 3
 
 
-class Replay:
+class Unbatched:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._arguments = inspect.signature(model.network.forward).parameters.keys()

@@ -34,7 +34,7 @@ _MOST_MINIATURE_PARAMETERS = 50_000_000
 
 
 @offline()
-def rehearse(path: str, folders: ModelFolders, *, private_training: bool = False) -> int:
+def dry_load(path: str, folders: ModelFolders, *, private_training: bool = False) -> int:
     """The number of parameters: the architecture's, since checkpoints also hold masks."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

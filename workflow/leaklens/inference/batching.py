@@ -66,7 +66,7 @@ cursor; a row's visits come in order. The reader moves each row's cursor on, or 
 Ints = NDArray[np.int64]
 
 
-class Lockstep:
+class Batcher:
     def __init__(self, model: Model, kernels: Kernels, batch_size: int | None) -> None:
         self._model, self._kernels = model, kernels
         self._cache = ForkingCache()
