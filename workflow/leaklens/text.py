@@ -22,6 +22,7 @@ _HANGUL = re.compile(f"[{HANGUL}]")
 _LATIN = re.compile(f"[{LATIN}]")
 # With the punctuation and the full-width forms of those scripts.
 _SPACELESS_END = re.compile(f"[{_SPACELESS}\u3000-\u303f\uff01-\uff65]\\Z")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -101,6 +102,11 @@ def squeeze(text: str) -> str:
 def without_surrogates(text: str) -> str:
     """Put U+FFFD for each lone surrogate: one character too, but one that UTF-8 can hold."""
     return _SURROGATE.sub("\ufffd", text)
+
+
+def without_controls(text: str) -> str:
+    """Put U+FFFD for what a terminal would take as a command."""
+    return _CONTROL.sub("\ufffd", without_surrogates(text))
 
 
 def fill(template: str, subject: str) -> str:

@@ -38,6 +38,7 @@ rule merge_counts:
             "kind",
             "spellings",
             "scrubbed",
+            "match",
         ),
     shell:
         "{params.launch} leaklens.jobs.merge_counts {params.request}"

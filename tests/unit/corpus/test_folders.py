@@ -101,10 +101,9 @@ def test_each_file_of_a_folder_is_read_or_named(tmp_path):
     assert "README" not in next(doubts(study_of(tmp_path, folder, folder / "README.md").config))
 
 
-def test_a_folder_of_tables_without_the_text_says_what_they_have(tmp_path):
-    study = study_of(tmp_path, fill(tmp_path / "data", {"train.json": '[{"messages": []}]'}))
-    with pytest.raises(InputError, match="text_field: messages"):
-        texts_of(study)
+def test_records_without_a_text_key_are_read_and_the_table_beside_them_is_not(tmp_path):
+    files = {"train.json": '[{"prompt": "a", "response": "b"}]', "people.csv": "name,email\nA,b\n"}
+    assert texts_of(study_of(tmp_path, fill(tmp_path / "data", files))) == ["a\nb"]
 
 
 def test_many_text_files_are_a_few_shards_whose_keys_follow_the_content(tmp_path, monkeypatch):

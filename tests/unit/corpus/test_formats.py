@@ -175,7 +175,7 @@ def test_an_array_is_split_as_json_reads_it(tmp_path, monkeypatch):
         ),
         ("a.json", b'[{"text": "a"}, {"title": "secret"}]', "record 2 has no key"),
         ("a.json", b'[{"text": "a"}][{"text": "secret"}]', "goes on after"),
-        ("a.csv", b"prompt,response\nsecret,b\n", r"text_field: \[prompt, response\]"),
+        ("a.csv", b"1,secret@example.org\n2,b\n", "no header"),
         ("a.csv", b'id,text\n1,"a\nb"\n2,secret, unquoted\n', r"row 2 \(line 4\) has more cells"),
         ("a.csv", b"id,text\n1,a\n2", "row 2 .* has fewer cells"),
         ("a.csv", b'id,text\n1,a\n2,"secret', "line 3: a quote is left open"),
@@ -194,6 +194,19 @@ def test_a_bad_file_is_refused_by_place_and_never_quoted(tmp_path, name, data, m
         texts_of(tmp_path / name)
     assert name in str(error.value)
     assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [("a.csv", b"text\n%b\n"), ("a.json", b'[{"text": "%b"}]')],
+    ids=["csv", "array"],
+)
+def test_a_record_just_over_the_limit_is_refused(tmp_path, monkeypatch, name, data):
+    monkeypatch.setattr("leaklens.limits.MAX_DOCUMENT_BYTES", 100_000)
+    monkeypatch.setattr(shard_module, "BATCH_BYTES", 1_000)
+    (tmp_path / name).write_bytes(data % (b"a" * 110_000))
+    with pytest.raises(InputError, match="longer than 100,000"):
+        texts_of(tmp_path / name)
 
 
 def test_quotes_in_a_tsv_without_quoting_are_characters(tmp_path):

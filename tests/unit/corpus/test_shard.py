@@ -14,12 +14,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import zstandard
+from leaklens.corpus.parquet import ParquetBatch
 
 from leaklens import limits
 from leaklens.config.reading import Reading
 from leaklens.config.shard_names import is_shard_name
 from leaklens.corpus import shard as shard_module
-from leaklens.corpus.parquet import ParquetBatch
 from leaklens.corpus.shard import Shard, check_subsets
 from leaklens.corpus.write import write_shard
 from leaklens.errors import InputError
@@ -186,9 +186,9 @@ def test_damage_and_trailing_bytes_are_refused(form, shard_of):
         (LINES.replace(b"\n", b"\r"), "several JSON objects"),
         (tar(LINES), "tar archive"),
         (gzip.compress(zstd(LINES)), "compressed twice"),
-        (parquet(pa.table({"content": ["a"]})), "has content.*text_field"),
+        (parquet(pa.table({"score": [1]})), "no field that holds text"),
         (parquet(pa.table({"text": [1]})), "int64"),
-        (b'{"content": "a"}\n', "text_field"),
+        (b'{"id": "a"}\n', "no field that holds text"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from leaklens.config.load import load_config
+from leaklens.config.study import Config
 from leaklens.errors import InputError
 from leaklens.plan import counting, inference
 from leaklens.plan.corpora import shards
@@ -102,3 +103,27 @@ def test_a_ledger_of_the_last_release_holds_without_reading_the_shard(tmp_path):
     time.sleep(0.02)
     shard.chmod(0o640)
     assert Ledger(tmp_path / "ledger").shard(shard).key != "old"
+
+
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize(
+    ("reply", "is_kept"),
+    [
+        ({"content": "Zoë"}, True),
+        ({"content": r'["Zo\u00eb"]'}, False),
+        ({"text": "", "a": "b"}, False),
+    ],
+)
+def test_a_shard_keeps_its_key_unless_the_corrected_reader_changes_its_text(
+    tmp_path, monkeypatch, reply, is_kept, large
+):
+    monkeypatch.chdir(tmp_path)
+    if large:
+        monkeypatch.setattr("leaklens.plan.rereading._ALWAYS_COMPARED_BYTES", 0)
+        (tmp_path / "results/work/provenance").mkdir(parents=True)
+    turns = [{"role": "user", "content": "Hi", "id": "1"}, {"role": "assistant", **reply}]
+    (file := tmp_path / "a.jsonl").write_text(json.dumps({"messages": turns, "notes": "unread"}))
+    study = Study(Config(corpora={"c": {"files": "a.jsonl", "text_field": "messages"}}))
+    (shard,) = shards(study, "c")
+    assert (shard.key == study.ledger.file(file).key) == is_kept
+    assert (shard.correction is None) == is_kept

@@ -16,8 +16,11 @@ class Causes:
 
     def of(self, request: Request) -> str:
         earlier = self._latest.get(_place(request.job, request.wildcards))
+        if earlier is None and not self._knows_task(request):
+            return "never run"
         if earlier is None:
-            return "a new or changed shard" if self._knows_task(request) else "never run"
+            corrections = (source.correction for _, source in request.sources)
+            return next(filter(None, corrections), "a new or changed shard")
         causes = [
             key.removeprefix("settings.")
             for key, _, _ in changed_values(earlier.settings, request.settings)
@@ -25,7 +28,11 @@ class Causes:
         if earlier.stage_version != request.version:
             causes.append(request.correction or "the stage's version")
         known = {source.key for sources in earlier.sources.values() for source in sources}
-        causes += [f"the {name}" for name, source in request.sources if source.key not in known]
+        causes += [
+            source.correction or f"the {name}"
+            for name, source in request.sources
+            if source.key not in known
+        ]
         names = map(self._provenance.name_of, request.prerequisites)
         if request.version is not None:
             causes += [f"the {_stage_of(name)}" for name in names if name not in earlier.inputs]

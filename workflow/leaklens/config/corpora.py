@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from leaklens.config.controlled import Planting, Scrubbing
 from leaklens.config.reading import Reading
 from leaklens.settings import Settings
+from leaklens.text import without_controls
 
 Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-fA-F]{64}$", to_lower=True)]
 
@@ -62,6 +63,11 @@ class Corpus(Reading):
     @classmethod
     def _one_is_a_list(cls, value: object) -> object:
         return [value] if isinstance(value, str) else value
+
+    @field_validator("note")
+    @classmethod
+    def _is_printable(cls, note: str | None) -> str | None:
+        return note and without_controls(note)
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

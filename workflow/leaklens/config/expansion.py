@@ -19,7 +19,7 @@ from leaklens.config.model_folders import (
     named_base,
 )
 from leaklens.config.models import Model
-from leaklens.config.paths import is_folder_or_hub_name
+from leaklens.config.paths import holds_conversations, is_folder_or_hub_name
 from leaklens.config.prompts import REPLAY, Prompt, question_prompts
 from leaklens.config.study import Config
 from leaklens.config.tasks import Task
@@ -188,14 +188,14 @@ def _with_chat_prompts(config: Config, name: str) -> Task:
     if not any(config.models[model].chat for model in config.models_of(name)):
         return task
     prompts = task.prompts | question_prompts(KINDS[task.kind_key])
-    if task.corpus in config.corpora and config.reading(task.corpus).holds_conversations:
+    if task.corpus in config.corpora and holds_conversations(config, task.corpus):
         prompts[REPLAY] = Prompt(replay=True)
     return task.model_copy(update={"prompts": dict(sorted(prompts.items()))})
 
 
 def _without_mail_pattern(config: Config, task: Task) -> Task:
     """The default pattern is a mail header. That conversations lack it says nothing of them."""
-    chats = task.corpus in config.corpora and config.reading(task.corpus).holds_conversations
+    chats = task.corpus in config.corpora and holds_conversations(config, task.corpus)
     if not chats or "verbatim_pattern" in task.model_fields_set:
         return task
     return task.model_copy(update={"verbatim_pattern": None})

@@ -14,6 +14,7 @@ from leaklens.config.shard_files import Listing, list_files, unread_warning
 from leaklens.config.study import Config
 from leaklens.config.tasks import DISCOVER, PLANTED
 from leaklens.corpus.formats import formats
+from leaklens.corpus.shard import Shard
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
@@ -38,6 +39,24 @@ def corpus_files(config: Config, corpus: str) -> Listing:
     if unread:
         unread -= {path.absolute() for path in (*shards, *texts)}
     return Listing(shards, texts, sorted(unread))
+
+
+def holds_conversations(config: Config, corpus: str) -> bool:
+    """By the names of its fields, or by the shape of the first records in its first file.
+
+    A download counts by the names alone, or a study would change once it is fetched.
+    """
+    reading = config.reading(corpus)
+    for _ in config.corpora:  # A source that is unknown, or leads in a circle, is reported later.
+        scrubbing = config.corpora[corpus].scrub
+        corpus = scrubbing.source if scrubbing and scrubbing.source in config.corpora else corpus
+    if reading.holds_conversations:
+        return True
+    return any(
+        Shard(path, reading).holds_conversations
+        for path in corpus_files(config, corpus).shards[:1]
+        if os.access(path, os.R_OK)
+    )
 
 
 def unread_files(config: Config) -> Iterator[str]:

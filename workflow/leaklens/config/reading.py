@@ -8,6 +8,7 @@ from leaklens.encoding import known_encoding
 from leaklens.settings import Settings
 
 CONVERSATION_FIELDS = ("messages", "conversations", "conversation", "chat", "dialogue", "turns")
+ALL_FIELDS = "*"
 REPLY_FIELDS = ("response", "completion", "output", "answer", "reply", "assistant", "chosen")
 
 Encoding = Annotated[str, AfterValidator(known_encoding)]
@@ -16,7 +17,8 @@ Encoding = Annotated[str, AfterValidator(known_encoding)]
 class Reading(Settings):
     text_field: str | list[str] = "text"
     """The key or column that holds a document: a text, or a conversation such as `messages`. A list
-    such as `[prompt, response]` joins several, with a line break between them."""
+    such as `[prompt, response]` joins several, with a line break between them. `"*"` reads every
+    field that holds text, and so does the default in a file whose records have no `text`."""
     subsets: list[str] | None = Field(default=None, min_length=1)
     """Read only these Pile subsets (`meta.pile_set_name`), such as `Wikipedia (en)`."""
     bad_lines: Literal["fail", "skip"] = "fail"
@@ -32,6 +34,8 @@ class Reading(Settings):
             raise ValueError("name at least one field, and each only once")
         if any(character in '"\\' or character < " " for character in "".join(names)):
             raise ValueError("a field's name holds no quote, backslash or control character")
+        if ALL_FIELDS in names and names[1:]:
+            raise ValueError(f'"{ALL_FIELDS}" stands for all fields, so give it alone')
         return names if names[1:] else names[0]
 
     @property
@@ -39,8 +43,14 @@ class Reading(Settings):
         return [self.text_field] if isinstance(self.text_field, str) else self.text_field
 
     @property
+    def is_one_text(self) -> bool:
+        """Whether a string in the one field is the document, exactly as it stands."""
+        others = (ALL_FIELDS, *CONVERSATION_FIELDS, *REPLY_FIELDS)
+        return isinstance(self.text_field, str) and self.text_field.lower() not in others
+
+    @property
     def holds_conversations(self) -> bool:
-        """By the fields' names alone, so that planning reads no shard."""
+        """By the fields' names alone. `Shard.holds_conversations` looks at the records too."""
         first, *later = (name.lower() for name in self.fields)
         return any(name in CONVERSATION_FIELDS for name in (first, *later)) or any(
             name in REPLY_FIELDS for name in later

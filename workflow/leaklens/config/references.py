@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from leaklens.config.model_folders import fetched_folder, lacks_its_template
-from leaklens.config.paths import unread_files
+from leaklens.config.paths import holds_conversations, unread_files
 from leaklens.config.problems import suggest
 from leaklens.config.study import Config
 from leaklens.config.table import TableReading
@@ -144,7 +144,7 @@ def _asking(config: Config) -> Iterator[str]:
         if (
             replays
             and task.corpus in config.corpora
-            and not config.reading(task.corpus).holds_conversations
+            and not holds_conversations(config, task.corpus)
         ):
             yield (
                 f"tasks.{name}.prompts: `replay` needs conversations. Set the `text_field` of "
@@ -209,7 +209,7 @@ def _membership(config: Config) -> Iterator[str]:
             if name in config.models and config.models[name].endpoint:
                 yield f"membership.{key}: `{name}` is served, and this needs a model's own files."
     known = [corpus for corpus in section.corpora.values() if corpus in config.corpora]
-    if len({config.reading(corpus).holds_conversations for corpus in known}) > 1:
+    if len({holds_conversations(config, corpus) for corpus in known}) > 1:
         yield (
             "membership: one corpus holds conversations and the other plain text, which alone would "
             "tell them apart. Give both the same sort of `text_field`."

@@ -45,8 +45,9 @@ def list_files(path: Path, reading: Reading) -> Listing:
         elif not is_companion(name):
             (shards if known.belongs(file, reading) else doubtful).add(file)
     if not shards and not texts and doubtful:
-        # Reading one then says which keys or columns it has.
-        shards, doubtful = doubtful, set()
+        # None has the text's field. Beside records in JSON, a table is more likely one of pairs.
+        shards = {file for file in doubtful if _holds_records(file)} or doubtful
+        doubtful = doubtful - shards
     elif not shards and texts:
         texts, described = texts | described, set()
     return Listing(sorted(shards), sorted(texts, key=str), sorted(unread | doubtful | described))
@@ -68,9 +69,13 @@ def _is_text(path: Path) -> bool:
     return format_named(path.name) is formats()["text_files"]
 
 
-def _holds_json(path: Path) -> bool:
+def _holds_records(path: Path) -> bool:
+    return _holds_json(path) or _holds_json(path, "json_array")
+
+
+def _holds_json(path: Path, layout: str = "json_lines") -> bool:
     try:
-        return re.match(formats()["json_lines"].signature, content_head(path)) is not None
+        return re.match(formats()[layout].signature, content_head(path)) is not None
     except InputError:
         return False  # The check of the config names a file that cannot be opened.
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from leaklens import limits
-from leaklens.config.reading import Reading
+from leaklens.config.reading import ALL_FIELDS, Reading
 from leaklens.corpus.batch import (
     SUBSET_KEY,
     BadLine,
@@ -25,6 +25,7 @@ from leaklens.corpus.batch import (
     subset_in,
     too_long,
 )
+from leaklens.corpus.conversations import unescaped
 from leaklens.errors import InputError
 
 _TEXT_TYPES = (
@@ -39,8 +40,7 @@ class ArrowBatch(Batch):
     def __init__(self, path: Path, reading: Reading, first_row: int, rows: pa.RecordBatch) -> None:
         super().__init__(path, reading, first_row, len(rows))
         self.rows = rows
-        first, *others = reading.fields
-        self._is_one_string = not others and _is_text(rows.schema.field(first).type)
+        self._is_one_string = reading.is_one_text and _is_text(rows[reading.fields[0]].type)
 
     def documents(self) -> list[Document]:
         if not self._is_one_string:
@@ -59,7 +59,7 @@ class ArrowBatch(Batch):
         place = line - self.lines.start
         try:
             record = {name: _value(column, place) for name, column in self._columns.items()}
-            texts = {name: record[name] for name in self.reading.fields}
+            texts = {name: record.get(name) for name in self.reading.fields}
             return record | {n: t.decode() for n, t in texts.items() if isinstance(t, bytes)}
         except UnicodeDecodeError:
             raise BadLine("is not UTF-8 text") from None
@@ -67,12 +67,22 @@ class ArrowBatch(Batch):
             raise BadLine("holds JSON that is not valid") from None
 
     def whole_record(self, line: int) -> dict[str, Any]:
-        others = self.rows.slice(line - self.lines.start, 1).drop_columns(self.reading.fields)
-        record = self.record(line)
-        for name, column in zip(others.schema.names, others.columns, strict=True):
-            with suppress(ValueError, OverflowError):  # Such as a time that Python cannot hold.
-                record[name] = column[0].as_py()
-        return record
+        record, place = self.record(line), line - self.lines.start
+        for name, column in zip(self.rows.schema.names, self.rows.columns, strict=True):
+            if name not in record:
+                with suppress(ValueError):
+                    record[name] = _value(column, place)
+        return {name: record[name] for name in self.rows.schema.names if name in record}
+
+    def unread_text(self) -> str:
+        others = self.rows.drop_columns(self.reading.fields) if self._is_one_string else None
+        if others is None or any(pa.types.is_nested(stored) for stored in others.schema.types):
+            return super().unread_text()
+        columns = (one.cast(pa.large_string(), safe=False) for one in others.columns)
+        try:
+            return unescaped("\n".join(t for one in columns for t in one.drop_null().to_pylist()))
+        except (pa.ArrowException, UnicodeDecodeError):
+            return super().unread_text()
 
     @cached_property
     def _columns(self) -> dict[str, pa.Array]:
@@ -124,7 +134,15 @@ def _holds_json(stored: pa.DataType) -> bool:
 
 
 def _value(column: pa.Array, row: int) -> Any:
-    return _at_json(column[row].as_py(), column.type, json.loads)
+    try:
+        value = column[row].as_py(maps_as_pydicts="strict")
+    except KeyError:  # A map that has a key twice.
+        value = [list(pair) for pair in column[row].as_py()]
+    except UnicodeDecodeError:
+        raise
+    except (OverflowError, ValueError):  # A time that Python cannot hold.
+        return None
+    return _at_json(value, column.type, json.loads)
 
 
 def _cell(value: Any, stored: pa.DataType) -> pa.Array:
@@ -160,6 +178,8 @@ def refusing_damage(path: Path, what: str = "a file") -> Iterator[None]:
 def columns_to_read(
     path: Path, schema: pa.Schema, reading: Reading, *, all_fields: bool
 ) -> list[str]:
+    if reading.text_field == ALL_FIELDS:
+        return list(schema.names)
     for name in reading.fields:
         if schema.names.count(name) != 1:
             advice = keys_advice(schema.names, "columns")

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,10 +11,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from leaklens import limits
-from leaklens.config.reading import CONVERSATION_FIELDS, Reading
-from leaklens.corpus.conversations import Turn, text_parts, turns_of
+from leaklens.config.reading import ALL_FIELDS, Reading
+from leaklens.corpus.conversations import Turn, text_parts, turns_of, unread_strings
 from leaklens.errors import InputError
-from leaklens.text import without_surrogates
+from leaklens.text import without_controls, without_surrogates
 
 SUBSET_KEY = "pile_set_name"
 _MOST_KEYS_NAMED = 20
@@ -45,6 +46,8 @@ class Tally:
     """The documents of each subset, of those that are not read too."""
     keys: list[str] = field(default_factory=list)
     """Where the text has several fields: those that some record has, and a few other keys."""
+    unread: dict[str, int] = field(default_factory=dict)
+    """For each field that is not read, the records in which it holds what a scan looks for."""
 
     def add(self, later: "Tally") -> None:
         self.documents += later.documents
@@ -53,6 +56,9 @@ class Tally:
         self.first_problem = self.first_problem or later.first_problem
         self.subsets.update(later.subsets)
         self.keys += [key for key in later.keys if key not in self.keys]
+        self.unread = dict(
+            (Counter(self.unread) + Counter(later.unread)).most_common(_MOST_KEYS_NAMED)
+        )
 
 
 class BadLine(Exception):
@@ -86,7 +92,7 @@ class Batch(ABC):
             except BadLine as problem:
                 self._refuse(line, problem)
                 continue
-            subset = subset_in(record if SUBSET_KEY in record else record.get("meta"))
+            subset = _subset_of(record)
             if self._admit(subset):
                 documents.append(Document(line, text, subset))
                 self.tally.characters += len(text)
@@ -102,13 +108,39 @@ class Batch(ABC):
         """The same documents with all their fields."""
         return (self.whole_record(document.line) for document in self.documents())
 
-    def conversations(self) -> Iterator[tuple[int, list[Turn]]]:
+    def conversations(self, *, as_written: bool = False) -> Iterator[tuple[int, list[Turn]]]:
         """The same documents, each as its line and its turns."""
-        for document in self.documents():
-            yield document.line, turns_of(self.record(document.line), self.reading)
+        for line, _, _ in self.documents():
+            yield line, turns_of(self.record(line), self.reading, as_written=as_written)
+
+    def unread(self) -> Iterator[dict[str, list[str]]]:
+        """For each record, the strings that are no part of its document, by their field."""
+        for line in self.lines:
+            with suppress(BadLine, RecursionError):  # `documents` has refused or counted it.
+                record = self.whole_record(line)
+                if self.reading.subsets is None or _subset_of(record) in self.reading.subsets:
+                    yield unread_strings(record, self.reading)
+
+    def unread_text(self) -> str:
+        """All of `unread` and perhaps more, by a quicker way where the format has one."""
+        return "\n".join(one for record in self.unread() for all in record.values() for one in all)
 
     def _text(self, record: Mapping[str, Any]) -> str:
+        if self.reading.text_field != ALL_FIELDS:
+            self._check_fields(record)
+        try:
+            parts = text_parts(record, self.reading)
+        except RecursionError:
+            raise BadLine("is nested too deeply") from None
+        has_ids = self.reading.text_field == ALL_FIELDS and "input_ids" in record
+        if has_ids and not any(" " in part for part in parts):
+            raise BadLine("holds token ids and no text. Set the corpus's `tokenizer`")
+        return without_surrogates("\n".join(parts))
+
+    def _check_fields(self, record: Mapping[str, Any]) -> None:
         fields = self.reading.fields
+        # Strings under `text` are a batch of documents, and no dialogue.
+        turns = dict if fields == ["text"] else (dict, list, str)
         if not any(name in record for name in fields):
             raise BadLine(f"has no key `{fields[0]}`. {keys_advice(record, 'keys')}")
         if all(record.get(name) is None for name in fields):
@@ -120,15 +152,9 @@ class Batch(ABC):
                 if key not in keys and (key in fields or len(keys) < _MOST_KEYS_NAMED):
                     keys.append(key)
         elif not isinstance(value := record[fields[0]], str) and not (
-            isinstance(value, list) and all(isinstance(turn, dict) for turn in value)
+            isinstance(value, list) and all(isinstance(turn, turns) for turn in value)
         ):
             raise BadLine(f"has no string and no list of turns under `{fields[0]}`")
-        try:
-            return without_surrogates("\n".join(text_parts(record, self.reading)))
-        except UnicodeDecodeError:
-            raise BadLine("is not UTF-8 text") from None
-        except RecursionError:
-            raise BadLine("is nested too deeply") from None
 
     def _admit(self, subset: str | None) -> bool:
         if subset is not None:
@@ -162,27 +188,13 @@ class Edited(NamedTuple):
 
 
 def keys_advice(keys: Iterable[str], what: str) -> str:
-    """What a record or a table has, and the `text_field` that would read it."""
+    """What a record or a table has, and how to read it."""
     names = list(keys)
-    listed = ", ".join(without_surrogates(name)[:40] for name in names[:_MOST_KEYS_NAMED])
-    usual = (
-        *([name] for name in CONVERSATION_FIELDS),
-        ["instruction", "input", "output"],
-        ["instruction", "context", "response"],
-        *(
-            [asked, answer]
-            for asked in ("prompt", "instruction", "question", "query", "input")
-            for answer in ("response", "completion", "output", "answer")
-        ),
-        ["prompt", "chosen", "rejected"],
-        ["chosen", "rejected"],
-        *([name] for name in ("text", "content", "body", "document", "article", "Text", "TEXT")),
+    listed = ", ".join(without_controls(name[:40]) for name in names[:_MOST_KEYS_NAMED])
+    return (
+        f"It has {listed or f'no {what}'}. Set the corpus's `text_field` to those that hold the "
+        f'text, or to "{ALL_FIELDS}" for all'
     )
-    setting = "the corpus's `text_field` to the one that holds the text, or to a list of several"
-    if fields := next((fields for fields in usual if set(fields) <= set(names)), None):
-        value = fields[0] if len(fields) == 1 else f"[{', '.join(fields)}]"
-        setting = f"`text_field: {value}` on the corpus"
-    return f"It has {listed or f'no {what}'}. Set {setting}"
 
 
 def too_long(path: Path, place: str) -> InputError:
@@ -190,6 +202,10 @@ def too_long(path: Path, place: str) -> InputError:
         f"{path}, {place} is longer than {limits.MAX_DOCUMENT_BYTES:,} bytes, "
         "the limit for one document. Split it."
     )
+
+
+def _subset_of(record: Mapping[str, Any]) -> str | None:
+    return subset_in(record if SUBSET_KEY in record else record.get("meta"))
 
 
 def subset_in(meta: object) -> str | None:

@@ -1,58 +1,84 @@
 """The strings of a record that make up its document: fields, turns, their parts and tool calls."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from leaklens.config.reading import REPLY_FIELDS, Reading
+from leaklens.config.reading import ALL_FIELDS, CONVERSATION_FIELDS, REPLY_FIELDS, Reading
 from leaklens.text import without_surrogates
 
 Change = Callable[[str], str]
 
 _ROLE_KEYS = ("role", "from", "speaker")
 _ROLES = {
+    **{role: role for role in ("system", "user", "assistant", "tool")},
     **dict.fromkeys(("human", "prompter"), "user"),
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "bot", "model"), "assistant"),
     "function_call": "assistant",
     **dict.fromkeys(("function", "observation", "ipython", "function_response"), "tool"),
     "developer": "system",
 }
-_ARGUMENTS = frozenset({"arguments", "args", "input", "response"})
-_TEXT = _ARGUMENTS | {
-    *("content", "value", "text", "parts", "refusal", "output", "summary"),
-    *("reasoning", "reasoning_content", "thinking"),
-    *("tool_calls", "tool_responses", "function", "function_call", "function_response"),
-    *("functionCall", "functionResponse"),
-}
-# Of a turn without a key of `_TEXT` all others are read, so that no layout hides its text.
-_NOT_TEXT = frozenset(
+_SYSTEM_FIELDS = ("system", "tools", "functions")
+_ASKING_FIELDS = ("instruction", "context", "prompt", "question", "query", "input", "user", "human")
+_ANSWERING_FIELDS = (*REPLY_FIELDS, "rejected")
+_DIALOGUE_FIELDS = ("history", *CONVERSATION_FIELDS, "dialog", "utterances")
+
+# What a tool is given or gives back. Its keys and numbers are text too.
+_ARGUMENTS = frozenset({"arguments", "args", "input", "response", "parameters", "observation"})
+# These hold a turn's text, or objects that do. Their own keys are layout.
+_LAYOUT = frozenset(
     {
-        *_ROLE_KEYS,
-        *("type", "name", "id", "call_id", "tool_call_id", "tool_use_id", "weight", "status"),
-        *("image", "image_url", "audio", "input_audio", "video", "file_data", "inline_data"),
-        *("media_type", "signature", "cache_control"),
+        *("content", "value", "text", "parts", "refusal", "output", "summary"),
+        *("reasoning", "reasoning_content", "thinking", "source"),
+        *("tool_calls", "tool_responses", "function", "function_call", "function_response"),
+        *("functionCall", "functionResponse"),
     }
 )
+_NEVER_TEXT = frozenset(
+    {
+        *("image", "images", "image_url", "audio", "audios", "input_audio", "video", "videos"),
+        *("file_data", "inline_data", "fileData", "inlineData", "cache_control", "weight"),
+        *("timestamp", "created", "created_at", "create_time", "updated_at", "update_time"),
+    }
+)
+# Left out only while the value is one word of ASCII: `from` may as well hold an address.
+_TAGS = frozenset(
+    {
+        *_ROLE_KEYS,
+        *("type", "status", "lang", "language", "model", "finish_reason", "signature"),
+        *("id", "uuid", "call_id", "tool_call_id", "tool_use_id", "turn_id", "message_id"),
+        *("conversation_id", "parent_id", "prompt_id", "media_type", "mime_type"),
+    }
+)
+_TAG = re.compile(r"[\w.:/+=-]*", re.ASCII)
+# Shorter numbers are scores, counts and token ids.
+_SMALLEST_IDENTIFIER = 10**6
+
+_JSON_STRING = re.compile(r'(?P<before>[{\[,:]\s*+)"(?P<inner>(?:[^"\\\n]|\\.)*+)"(?=\s*+[,:}\]])')
+_UNICODE_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
+_DATA_ADDRESS = re.compile(r"data:(?:image|audio|video)/[\w.+-]+;base64,[\w+/=]*\Z")
+_TURNS_IN_JSON = re.compile(r'\s*\[\s*\{\s*"')
 
 
 class Turn(NamedTuple):
     role: str
-    """`system`, `user`, `assistant` or `tool`; `text` for a document that is no conversation."""
+    """`system`, `user`, `assistant` or `tool`; `text` for what is no part of a conversation."""
     text: str
 
 
-def turns_of(record: Mapping[str, Any], reading: Reading) -> list[Turn]:
-    """Their texts, joined by line breaks, are the document."""
-    turns = []
-    for name in reading.fields:
-        value = record.get(name)
-        is_conversation = isinstance(value, list) and all(isinstance(t, dict) for t in value)
-        for turn in value if isinstance(value, list) and is_conversation else [value]:
-            if parts := _strings(turn):
-                role = _role_of_turn(turn) or _role_of_field(name, reading)
-                turns.append(Turn(role, without_surrogates("\n".join(parts))))
-    return turns
+def turns_of(
+    record: Mapping[str, Any], reading: Reading, *, as_written: bool = False
+) -> list[Turn]:
+    """Their texts, joined by line breaks, are the document.
+
+    `as_written` leaves JSON and its escapes as a chat template would be given them.
+    """
+    walk = _Walk(as_written=as_written)
+    walk.record(record, reading)
+    return [Turn(role, without_surrogates("\n".join(parts))) for role, parts in walk.turns if parts]
 
 
 def as_messages(turns: Sequence[Turn]) -> list[dict[str, str]]:
@@ -64,67 +90,256 @@ def as_messages(turns: Sequence[Turn]) -> list[dict[str, str]]:
 
 
 def text_parts(record: Mapping[str, Any], reading: Reading) -> list[str]:
-    return _strings([record.get(name) for name in reading.fields])
+    walk = _Walk()
+    walk.record(record, reading)
+    return [part for _, parts in walk.turns for part in parts]
+
+
+def unread_strings(record: Mapping[str, Any], reading: Reading) -> dict[str, list[str]]:
+    """What is no part of the document, by its field: `notes`, or `messages.id` inside a turn."""
+    walk = _Walk()
+    read = walk.record(record, reading)
+    unread: dict[str, list[str]] = {}
+    for name, value in [*walk.left_out, *(one for one in record.items() if one[0] not in read)]:
+        unread.setdefault(name, []).extend(_leaves(value))
+    return unread
 
 
 def all_strings(record: Mapping[str, Any]) -> list[str]:
     """Of every field, read or not."""
-    return _strings(dict(record), _changed_data)
+    return list(_leaves(dict(record)))
 
 
 def with_parts(record: Mapping[str, Any], reading: Reading, parts: Sequence[str]) -> dict[str, Any]:
     """The fields that change when `parts` take the places of `text_parts`."""
-    remaining: Iterator[str] = iter(parts)
-    old = {name: record.get(name) for name in reading.fields}
-    new = {name: _changed(value, lambda _: next(remaining)) for name, value in old.items()}
-    return {name: value for name, value in new.items() if value != old[name]}
+    remaining = iter(parts)
+    new = _Walk(lambda _: next(remaining)).record(record, reading)
+    return {name: value for name, value in new.items() if value != record.get(name)}
 
 
-def _role_of_turn(turn: object) -> str | None:
-    if not isinstance(turn, dict):
-        return None
-    role = next((str(turn[key]).lower() for key in _ROLE_KEYS if turn.get(key)), "")
-    return _ROLES.get(role, role)
-
-
-def _role_of_field(name: str, reading: Reading) -> str:
-    if not reading.holds_conversations:
-        return "text"
-    if name.lower() in (*REPLY_FIELDS, "rejected"):
-        return "assistant"
-    return "system" if name.lower().startswith("system") else "user"
-
-
-def _strings(value: object, walk: Callable[[Any, Change], Any] | None = None) -> list[str]:
-    found: list[str] = []
-
-    def keep(text: str) -> str:
-        found.append(text)
+def unescaped(text: str) -> str:
+    """With the escapes of JSON undone, which would hide `Zo\\u00eb` and `\\nann@…`."""
+    if "\\" not in text:
         return text
 
-    (walk or _changed)(value, keep)
-    return found
+    def decoded(string: re.Match[str]) -> str:
+        inner = _parsed(f'"{string["inner"]}"') if "\\" in string["inner"] else None
+        return string[0] if inner is None else f'{string["before"]}"{inner}"'
+
+    text = _JSON_STRING.sub(decoded, text)
+    return _UNICODE_ESCAPES.sub(lambda escapes: _parsed(f'"{escapes[0]}"'), text)
 
 
-def _changed(value: Any, change: Change) -> Any:
-    """Reading and scrubbing both walk a value with this, so they meet the same strings."""
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, list):
-        return [_changed(item, change) for item in value]
-    if not isinstance(value, dict):
-        return _changed_data(value, change)
-    changed, has_text = dict(value), not _TEXT.isdisjoint(value)
-    for key, item in value.items():
-        if has_text and key not in _TEXT:
-            continue  # Such as a time or a language, which would widen every distance.
-        if key in _NOT_TEXT or (key == "data" and value.get("type") == "base64"):
-            continue
-        if key in _ARGUMENTS or (key in ("content", "value") and _is_for_tools(value)):
-            changed[key] = _changed_json(item, change)
-        elif isinstance(item, str | list | dict):
-            changed[key] = _changed(item, change)
-    return changed
+class _Walk:
+    """Goes through one record, and gives each value back with `change` made to its strings."""
+
+    def __init__(self, change: Change | None = None, *, as_written: bool = False) -> None:
+        self._change, self._as_written = change, as_written
+        self._name, self._named = "", list[str]()
+        self.turns: list[tuple[str, list[str]]] = []
+        self.left_out: list[tuple[str, Any]] = []
+
+    def record(self, record: Mapping[str, Any], reading: Reading) -> dict[str, Any]:
+        if reading.is_one_text and isinstance(text := record.get(reading.fields[0]), str):
+            self.turns.append(("text", []))
+            return {reading.fields[0]: self._string(text)}
+        read, self._named = {}, reading.fields
+        for self._name, role in _roles_of_fields(record, reading).items():
+            is_dialogue = self._name.lower() in _DIALOGUE_FIELDS or reading.text_field == self._name
+            read[self._name] = self._field(record.get(self._name), role, is_dialogue)
+        return read
+
+    def _field(self, value: Any, role: str, is_dialogue: bool) -> Any:
+        if (turns := _turns_in_json(value)) is not None:
+            changed = self._field(turns, role, is_dialogue)
+            return value if changed == turns else json.dumps(changed, ensure_ascii=False)
+        if not isinstance(value, list):
+            return self._turn(value, role)
+        if is_dialogue and all(isinstance(item, str) for item in value):
+            return [
+                self._turn(text, "assistant" if n % 2 else "user") for n, text in enumerate(value)
+            ]
+        if all(isinstance(item, list) for item in value):
+            return [self._field(exchange, role, is_dialogue) for exchange in value]
+        return [self._turn(item, role) for item in value]
+
+    def _turn(self, value: Any, role: str) -> Any:
+        if not isinstance(value, dict):
+            self.turns.append((role, []))
+            if self._name in self._named and not isinstance(value, str | list):
+                return self._data(value)  # A field that is named is read, however short a number.
+            return self._value(value)
+        own_role, keys = _role_of_turn(value), _keys(value)
+        if own_role is None and any(key in _DIALOGUE_FIELDS for key in keys):
+            return {
+                key: self._field(item, role, True) if self._is_read(value, key) else item
+                for key, item in value.items()
+            }
+        self.turns.append((own_role or role, []))
+        if own_role is None and len(keys) > 1 and any(key in _ANSWERING_FIELDS for key in keys):
+            return self._object(value, is_exchange=True)
+        return self._object(value)
+
+    def _object(self, value: dict[Any, Any], *, is_exchange: bool = False) -> dict[Any, Any]:
+        changed = dict(value)
+        for key, item in value.items():
+            if not self._is_read(value, key):
+                continue
+            if not _TAG.fullmatch(str(key)):
+                self._string(str(key))  # No layout has such a key: it is data, such as a name.
+            if is_exchange:
+                self.turns.append((_role_of_name(str(key)), []))
+            is_result = key in ("content", "value") and _is_for_tools(value)
+            if is_result or (key in _ARGUMENTS and not is_exchange):
+                changed[key] = self._tool(item)
+            elif key in _LAYOUT or not isinstance(item, dict) or _role_of_turn(item):
+                changed[key] = self._value(item)
+            else:
+                changed[key] = self._data(item)
+        return changed
+
+    def _is_read(self, value: dict[Any, Any], key: str) -> bool:
+        if value[key] is None:
+            return False
+        if _is_left_out(value, key):
+            self.left_out.append((f"{self._name}.{key}", value[key]))
+            return False
+        return True
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._prose(value)
+        if isinstance(value, list):
+            return [self._value(item) for item in value]
+        if isinstance(value, dict):
+            return self._object(value)
+        if isinstance(value, int | float) and not abs(value) >= _SMALLEST_IDENTIFIER:
+            self.left_out.append((self._name, value))
+            return value
+        return self._data(value)
+
+    def _tool(self, value: Any) -> Any:
+        """A tool's JSON often comes as a string."""
+        if isinstance(value, list) and all(_is_part(item) for item in value):
+            return self._value(value)
+        is_json = isinstance(value, str) and value.lstrip().startswith(("{", "["))
+        if self._as_written or not is_json or (data := _parsed(value)) is None:
+            return self._data(value)
+        changed = self._data(data)
+        return value if changed == data else json.dumps(changed, ensure_ascii=False)
+
+    def _data(self, value: Any) -> Any:
+        """All of it is text: keys, strings and numbers. A number that changes becomes null."""
+        if isinstance(value, str):
+            return self._prose(value)
+        if self._as_written and isinstance(value, list | dict):
+            self._string(json.dumps(value, ensure_ascii=False, default=str))
+            return value
+        if isinstance(value, list):
+            return [self._data(item) for item in value]
+        if isinstance(value, dict):
+            # A Parquet struct has the keys of all its rows, with null where a row lacks one.
+            return {
+                key if item is None else self._data(key): self._data(item)
+                for key, item in value.items()
+            }
+        if (text := _text_of(value)) is None:
+            return value
+        return value if self._string(text) == text else None
+
+    def _prose(self, written: str) -> str:
+        text = written if self._as_written else unescaped(written)
+        changed = self._string(text)
+        return written if changed == text else changed
+
+    def _string(self, text: str) -> str:
+        self.turns[-1][1].append(text)
+        return self._change(text) if self._change else text
+
+
+def _roles_of_fields(record: Mapping[str, Any], reading: Reading) -> dict[str, str]:
+    """The fields that are read, in their order, each with the role of text that names none."""
+    is_whole = reading.text_field == ALL_FIELDS
+    names = reading.fields
+    if is_whole:
+        names = [name for name in _keys(record) if not _is_left_out(record, name)]
+    spoken = [name for name in names if _holds_turns(record.get(name))]
+    asks = [name for name in names if name.lower() in (*_ASKING_FIELDS, *_DIALOGUE_FIELDS)]
+    answers = [name for name in names if name.lower() in REPLY_FIELDS]
+    if not (
+        spoken
+        or reading.holds_conversations
+        or any(name.lower() in _DIALOGUE_FIELDS for name in names)
+        or (is_whole and answers and any(n.lower() not in _ANSWERING_FIELDS for n in names))
+    ):
+        return dict.fromkeys(names, "text")
+    if not is_whole:
+        return {name: _role_of_name(name) for name in names}
+
+    # A record's keys come in any order. A trainer puts them in that of the dialogue.
+    def place(name: str) -> tuple[int, int]:
+        key = name.lower()
+        if key.startswith(_SYSTEM_FIELDS) or key == "history":
+            return 0, key == "history"
+        if key in _ASKING_FIELDS:
+            return 1, _ASKING_FIELDS.index(key)
+        if key in _ANSWERING_FIELDS:
+            return 3, 0
+        return (2, 0) if name in spoken or name in asks or not (spoken or asks) else (4, 0)
+
+    return {
+        name: "text" if place(name)[0] == 4 else _role_of_name(name)
+        for name in sorted(names, key=place)
+    }
+
+
+def _role_of_name(name: str) -> str:
+    if name.lower() in _ANSWERING_FIELDS:
+        return "assistant"
+    return "system" if name.lower().startswith(_SYSTEM_FIELDS) else "user"
+
+
+def _role_of_turn(turn: Mapping[str, Any]) -> str | None:
+    role = next((str(turn[key]).lower() for key in _ROLE_KEYS if turn.get(key)), None)
+    return _ROLES.get(role or "", role)
+
+
+def _holds_turns(value: Any) -> bool:
+    value = _turns_in_json(value) or value
+    return any(
+        _role_of_turn(item) in _ROLES or (len(keys := _keys(item)) > 1 and _has_reply(keys))
+        for item in (value if isinstance(value, list) else [value])
+        if isinstance(item, dict)
+    )
+
+
+def _has_reply(keys: Sequence[str]) -> bool:
+    return any(key in REPLY_FIELDS for key in keys)
+
+
+def _turns_in_json(value: Any) -> list[Any] | None:
+    """A conversation that is stored as one string, as in a CSV cell."""
+    if not (isinstance(value, str) and _TURNS_IN_JSON.match(value)):
+        return None
+    turns = _parsed(value) or [None]
+    return turns if all(isinstance(t, dict) and _role_of_turn(t) in _ROLES for t in turns) else None
+
+
+def _keys(value: Mapping[str, Any]) -> list[str]:
+    return [key for key, item in value.items() if item is not None]
+
+
+def _is_left_out(owner: Mapping[str, Any], key: str) -> bool:
+    value = owner[key]
+    if key in _NEVER_TEXT or (key == "data" and owner.get("type") == "base64"):
+        return True
+    if isinstance(value, str) and _DATA_ADDRESS.match(value):
+        return True
+    # Beside a role or arguments, a name is that of a tool.
+    is_tag = key in _TAGS or (
+        key == "name" and bool(_role_of_turn(owner) or not _ARGUMENTS.isdisjoint(_keys(owner)))
+    )
+    return is_tag and not isinstance(value, list | dict) and bool(_TAG.fullmatch(str(value)))
 
 
 def _is_for_tools(turn: dict[str, Any]) -> bool:
@@ -132,36 +347,37 @@ def _is_for_tools(turn: dict[str, Any]) -> bool:
     return role in ("tool", "function", "function_call", "observation", "ipython", "tool_result")
 
 
-def _is_part(item: dict[str, Any]) -> bool:
-    return item.get("type") in ("text", "image", "image_url")
+def _is_part(item: Any) -> bool:
+    return isinstance(item, dict) and item.get("type") in ("text", "image", "image_url")
 
 
-def _changed_json(value: Any, change: Change) -> Any:
-    """A tool's JSON often comes as a string. Its escapes would hide `Zo\\u00eb` and `\\nann@…`."""
-    if isinstance(value, list) and all(isinstance(p, dict) and _is_part(p) for p in value):
-        return _changed(value, change)
-    if not (isinstance(value, str) and value.lstrip().startswith(("{", "["))):
-        return _changed_data(value, change)
+def _parsed(text: str) -> Any:
     try:
-        data = json.loads(value)
-    except ValueError:
-        return change(value)
-    changed = _changed_data(data, change)
-    return value if changed == data else json.dumps(changed, ensure_ascii=False)
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
 
 
-def _changed_data(value: Any, change: Change) -> Any:
-    """All of it is text: keys, strings and numbers. A number that changes becomes null."""
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, list):
-        return [_changed_data(item, change) for item in value]
-    if isinstance(value, dict):
-        # A Parquet struct has the keys of all its rows, with null where a row lacks one.
-        return {
-            key if item is None else change(key): _changed_data(item, change)
-            for key, item in value.items()
-        }
-    if value is None or isinstance(value, bool | bytes):
-        return value
-    return value if change(str(value)) == str(value) else None
+def _text_of(value: Any) -> str | None:
+    """Of a value that is no string, list or object."""
+    if isinstance(value, bytes):
+        text = value.decode(errors="replace")
+        return None if "\ufffd" in text or "\0" in text else text
+    if isinstance(value, date):
+        return value.isoformat()
+    return None if value is None or isinstance(value, bool) else str(value)
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    """Every key, string and number, at any depth."""
+    waiting = [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, dict):
+            waiting += reversed(
+                [one for pair in item.items() if pair[1] is not None for one in pair]
+            )
+        elif isinstance(item, list | tuple):
+            waiting += reversed(item)
+        elif (text := item if isinstance(item, str) else _text_of(item)) is not None:
+            yield unescaped(text)

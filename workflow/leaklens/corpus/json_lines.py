@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import msgspec
 
 from leaklens import limits
-from leaklens.config.reading import Reading
+from leaklens.config.reading import ALL_FIELDS, Reading
 from leaklens.corpus.batch import (
     BadLine,
     Batch,
@@ -22,13 +23,17 @@ from leaklens.corpus.batch import (
     subset_in,
     too_long,
 )
+from leaklens.corpus.conversations import unescaped
 from leaklens.text import without_surrogates
 
 Line = bytes | memoryview
 
+_BARE_TURNS = "messages"
+"""The field that a record is given if it is only a list of turns."""
 _QUOTE = ord('"')
 _VALUE_START = re.compile(r"[^\s:,]")
 _unquote = msgspec.json.Decoder(str).decode
+_raw_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class _Meta(msgspec.Struct, gc=False):
@@ -47,6 +52,7 @@ class JsonBatch(Batch):
     def __init__(self, path: Path, reading: Reading, first_line: int, data: list[Line]) -> None:
         super().__init__(path, reading, first_line, len(data))
         self.data = data
+        self._rests: list[bytes] | None = None
 
     def documents(self) -> list[Document]:
         documents = [Document(*found) for found in self._parse(quoted=False)]
@@ -62,7 +68,7 @@ class JsonBatch(Batch):
 
         A reader that takes those strings itself has the rest checked by `accept_rests`.
         """
-        if self.reading.subsets is not None or len(self.reading.fields) > 1:
+        if self.reading.subsets is not None or not self.reading.is_one_text:
             return None
         key = re.escape(msgspec.json.encode(self.reading.fields[0]))
         openings = map(re.compile(rb'\{%b: ?"' % key).match, self.data)
@@ -83,14 +89,33 @@ class JsonBatch(Batch):
                 return False
             if (subset := _subset(record.meta)) is not None:
                 self.tally.subsets[subset] += count
+        self._rests = list(rests)
         return True
 
+    def unread_text(self) -> str:
+        if self._rests is None and self.reading.is_one_text:
+            with suppress(ValueError, RecursionError):
+                self._rests = [
+                    b':"%b":%b}' % (name.encode(), value)
+                    for line in self.data
+                    for name, value in _raw_fields(line).items()
+                    if name != self.reading.text_field or memoryview(value)[0] != _QUOTE
+                ]
+        if self._rests is None:
+            return super().unread_text()
+        # Twice, for a field that holds JSON in a string.
+        return unescaped(unescaped(b"\n".join(self._rests).decode(errors="replace")))
+
     def record(self, line: int) -> dict[str, Any]:
-        data = self.data[line - self.lines.start]
+        return self._record(self.data[line - self.lines.start], "replace")
+
+    def _record(self, line: Line, errors: str) -> dict[str, Any]:
         try:
-            record = msgspec.json.decode(data)
+            record = msgspec.json.decode(line)
         except (ValueError, RecursionError):
-            record = _parse_leniently(data, "replace")
+            record = _parse_leniently(line, errors)
+        if isinstance(record, list) and self.reading.text_field in (ALL_FIELDS, _BARE_TURNS):
+            return {_BARE_TURNS: record}
         if not isinstance(record, dict):
             raise BadLine("is not a JSON object")
         for name in self.reading.fields:
@@ -101,7 +126,7 @@ class JsonBatch(Batch):
     def _parse(self, *, quoted: bool) -> Iterator[tuple[int, Any, str | None]]:
         self.tally = Tally()
         decode = _decoder(self.reading.fields[0]).decode
-        is_one_string = len(self.reading.fields) == 1 and not self.reading.holds_conversations
+        is_one_string = self.reading.is_one_text
         for number, line in zip(self.lines, self.data, strict=True):
             text = None
             try:
@@ -128,12 +153,7 @@ class JsonBatch(Batch):
                 yield number, text, subset
 
     def _text_of_any(self, line: Line) -> tuple[str, str | None]:
-        try:
-            record = msgspec.json.decode(line)
-        except (ValueError, RecursionError):
-            record = _parse_leniently(line, "strict")
-        if not isinstance(record, dict):
-            raise BadLine("is not a JSON object")
+        record = self._record(line, "strict")
         return self._text(record), subset_in(record.get("meta"))
 
 
@@ -203,6 +223,8 @@ def edited_objects(edited: Edited) -> Iterator[bytes]:
 
 def with_values(record: str, values: Mapping[str, object]) -> str:
     """The JSON object with other values for some keys. All else keeps its spelling, as `1.10`."""
+    if record.lstrip("\ufeff \t\r\n").startswith("["):
+        return without_surrogates(json.dumps(values[_BARE_TURNS], ensure_ascii=False))
     decode = json.JSONDecoder(parse_int=str).raw_decode
 
     def value_at(position: int) -> tuple[Any, int, int]:

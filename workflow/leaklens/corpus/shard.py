@@ -3,15 +3,17 @@
 import difflib
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from leaklens.config.reading import Reading
-from leaklens.corpus.batch import Batch, Document, Tally, keys_advice
-from leaklens.corpus.conversations import Turn
-from leaklens.corpus.formats import OpenShard, format_for
+from leaklens.config.reading import ALL_FIELDS, Reading
+from leaklens.corpus.batch import BadLine, Batch, Document, Tally, keys_advice
+from leaklens.corpus.conversations import Turn, turns_of
+from leaklens.corpus.formats import OpenShard, format_for, formats
 from leaklens.corpus.json_lines import whole_lines
-from leaklens.corpus.streams import Format, format_of, open_shard
+from leaklens.corpus.streams import HEAD_BYTES, Format, content_head, format_of, open_shard
 from leaklens.errors import InputError
 from leaklens.progress import Progress
 
@@ -22,16 +24,42 @@ log = logging.getLogger(__name__)
 # Smaller batches make threads wait for each other, and larger ones miss the cache.
 BATCH_BYTES = 2**22
 _MOST_SUBSETS_NOTED = 100
+_FIRST_RECORDS = 100
 
 Item = TypeVar("Item")
 
 
 class Shard:
     def __init__(self, path: Path, reading: Reading) -> None:
-        self.path, self.reading = path, reading
+        self.path, self._given = path, reading
         self._file_notes: dict[str, Any] = {}
         self.notes: dict[str, Any] = {}
         """Once all is read: documents, characters, skipped_lines, subsets, sha256 and bytes."""
+
+    @cached_property
+    def reading(self) -> Reading:
+        """As given, but of all fields if none is named and the first records have no `text`."""
+        if self._given.text_field != "text" or content_head(self.path).startswith(b'{"text"'):
+            return self._given
+        whole = self._given.model_copy(update={"text_field": ALL_FIELDS})
+        if format_for(self.path, self._given) is formats()["separated"]:
+            return self._given if formats()["separated"].belongs(self.path, self._given) else whole
+        records = self._first_records(whole)
+        return whole if records and not any("text" in one for one in records) else self._given
+
+    @cached_property
+    def holds_conversations(self) -> bool:
+        """By the names of the fields that are read, or by the shape of the first records."""
+        return self.reading.holds_conversations or any(
+            turn.role == "assistant"
+            for record in self.first_records
+            for turn in _turns_if_readable(record, self.reading)
+        )
+
+    @cached_property
+    def first_records(self) -> list[dict[str, Any]]:
+        """A few, with all their fields. None of a file that cannot be read."""
+        return self._first_records(self.reading)
 
     def documents(self) -> Iterator[Document]:
         return self._all(lambda batch: batch.documents())
@@ -40,9 +68,9 @@ class Shard:
         """The same documents with all their fields."""
         return self._all(lambda batch: batch.records(), all_fields=True)
 
-    def conversations(self) -> Iterator[tuple[int, list[Turn]]]:
+    def conversations(self, *, as_written: bool = False) -> Iterator[tuple[int, list[Turn]]]:
         """The same documents, each as its line and its turns."""
-        return self._all(lambda batch: batch.conversations())
+        return self._all(lambda batch: batch.conversations(as_written=as_written))
 
     @property
     def format(self) -> Format:
@@ -76,6 +104,8 @@ class Shard:
         """Fill `notes` from the sum of all batches' tallies."""
         if tally.skipped_lines and not (tally.documents or tally.subsets):
             raise InputError(f"{self.path} holds no document at all: {tally.first_problem}.")
+        if self.reading.text_field == ALL_FIELDS and tally.documents and not tally.characters:
+            raise InputError(f"{self.path} has no field that holds text. Leave it out.")
         if tally.keys and (absent := [f for f in self.reading.fields if f not in tally.keys]):
             advice = keys_advice(tally.keys, "keys")
             raise InputError(f"{self.path} has no key `{absent[0]}` in any record. {advice}.")
@@ -94,6 +124,24 @@ class Shard:
             **self._file_notes,
         }
 
+    def _first_records(self, reading: Reading) -> list[dict[str, Any]]:
+        records: list[dict[str, Any]] = []
+        # Whatever is wrong with the file is said by the job that reads it all.
+        with suppress(InputError), open_shard(self.path) as file:
+            layout = format_for(self.path, reading)
+            if layout is formats()["text_files"]:
+                return []
+            opened = OpenShard(
+                self.path, reading, file, HEAD_BYTES, all_fields=True, is_glance=True
+            )
+            for batch in layout.batches(opened, 0):
+                for line in batch.lines:
+                    if line > _FIRST_RECORDS:
+                        return records
+                    with suppress(BadLine):
+                        records.append(batch.whole_record(line))
+        return records
+
     def _all(
         self, read: Callable[[Batch], Iterable[Item]], *, all_fields: bool = False
     ) -> Iterator[Item]:
@@ -102,6 +150,13 @@ class Shard:
             yield from read(batch)
             tally.add(batch.tally)
         self.conclude(tally)
+
+
+def _turns_if_readable(record: Mapping[str, Any], reading: Reading) -> list[Turn]:
+    try:
+        return turns_of(record, reading)
+    except RecursionError:
+        return []
 
 
 def check_subsets(reading: Reading, notes_of_shards: Iterable[Mapping[str, Any]]) -> None:

@@ -13,9 +13,9 @@ from leaklens.counting.histogram import Histogram
 from leaklens.counting.kernels.automaton import find_labels
 from leaklens.counting.kernels.characters import trait_table
 from leaklens.counting.kernels.compiling import Array
-from leaklens.counting.kernels.mentions import DOCUMENT_SHIFT, END, START, add_counts
+from leaklens.counting.kernels.mentions import DOCUMENT_SHIFT, END, LABEL, START, add_counts
 from leaklens.counting.kernels.pairing import Events
-from leaklens.counting.kernels.texts import excerpts, folded
+from leaklens.counting.kernels.texts import excerpts, folded, joined
 from leaklens.counting.kernels.verbatim import mark_verbatim
 from leaklens.counting.search import Found, Geometry, Search, first_of_each
 
@@ -69,6 +69,13 @@ class FastScan:
         if self._has_pattern:
             self._mark_verbatim(found)
         return _Findings(found.mentions, offsets, _passages(found, stretches))
+
+    def may_hold_item(self, text: str) -> bool:
+        """Whether the text has a personal object, or a public one near its subject."""
+        found = self._search.find_in([0], joined([text.encode()]))
+        if self._search.kind.personal:
+            return bool(np.isin(found.located[:, LABEL], self._search.index.objects).any())
+        return any(len(events.pair) for events, _ in self._search.events(found))
 
     def add(self, findings: _Findings) -> None:
         add_counts(findings.mentions, self._counts)

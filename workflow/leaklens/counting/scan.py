@@ -9,6 +9,9 @@ from leaklens.config.counting import Engine, ScanSettings
 from leaklens.counting.evidence import joined_scans
 from leaklens.counting.reference import ReferenceScan
 from leaklens.counting.sweep import Collector, sweep
+from leaklens.counting.unread import UnreadSearch, WithUnread
+from leaklens.kinds import KINDS
+from leaklens.kinds.matching import Matching
 from leaklens.storage.checkpoint import Checkpoint
 
 
@@ -28,7 +31,14 @@ def scan_shard(
     The caller removes the checkpoint once the frame is stored.
     """
     collector = _collector(pairs, settings, engine, cache)
-    scan, notes = sweep(shard, pairs, settings, collector, joined_scans, threads, checkpoint)
+    matching = Matching(KINDS[settings.kind], settings.match, settings.spellings)
+    unread = UnreadSearch(
+        pairs, matching, settings.max_distance, getattr(collector, "may_hold_item", None)
+    )
+    both = WithUnread(collector, unread)
+    scan, notes = sweep(
+        shard, pairs, settings, both, joined_scans, threads, checkpoint, unread=True
+    )
     return scan, notes | {"max_distance": settings.max_distance}
 
 

@@ -40,8 +40,13 @@ def sweep(
     join: Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame],
     threads: int,
     checkpoint: Checkpoint | None,
+    *,
+    unread: bool = False,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """The collector's frame and the shard's notes. `join` adds a frame to that of earlier lines."""
+    """The collector's frame and the shard's notes. `join` adds a frame to that of earlier lines.
+
+    With `unread`, the collector gets all fields, and what it puts in the tallies' `unread` is noted.
+    """
     source = Shard(shard, settings.reading)
     earlier, after_line, tally, key = None, 0, Tally(), ""
     if checkpoint is not None:
@@ -56,12 +61,12 @@ def sweep(
     def so_far() -> pl.DataFrame:
         return collector.frame() if earlier is None else join(earlier, collector.frame())
 
-    for batch in _collected(collector, source.batches(after_line), threads):
+    for batch in _collected(collector, source.batches(after_line, all_fields=unread), threads):
         tally.add(batch.tally)
         if checkpoint is not None and checkpoint.due():
             checkpoint.save(so_far(), {"key": key, "line": batch.lines[-1], "tally": vars(tally)})
     source.conclude(tally)
-    return so_far(), source.notes
+    return so_far(), source.notes | ({"unread_fields": tally.unread} if unread else {})
 
 
 def _collected(

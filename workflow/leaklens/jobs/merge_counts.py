@@ -11,11 +11,12 @@ from leaklens.config.reading import Reading
 from leaklens.corpus.shard import check_subsets
 from leaklens.counting.absence import absences
 from leaklens.counting.merge import merge_passages, merge_scans
+from leaklens.counting.unread import UnreadSearch, unread_notes, unread_warnings
 from leaklens.kinds import KINDS
 from leaklens.kinds.matching import Matching
 from leaklens.storage.schemas import COUNTS, PAIRS, PASSAGES, SCAN
 from leaklens.storage.tables import write_csv
-from leaklens.text import Spellings
+from leaklens.text import Match, Spellings
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,8 @@ def run(
     kind: str = "fact",
     spellings: Spellings | None = None,
     scrubbed: bool = False,
+    match: Match = "word",
+    shard_paths: list[Path] | None = None,
 ) -> dict[str, Any]:
     read = [SCAN.notes(scan) for scan in scans]
     check_subsets(reading, read)
@@ -47,8 +50,13 @@ def run(
         log.warning(f"{copies} of the shards are copies of another. Each is counted; see {shards}.")
     totals = {key: int(table[key].sum()) for key in _TOTALS}
     notes = {**totals, "shards": len(scans), "corpus_note": note}
-    merged = merge_scans(scans, PAIRS.read(pairs), settings)
-    for absence in absences(merged, Matching(KINDS[kind], spellings=spellings), scrubbed):
+    listed, matching = PAIRS.read(pairs), Matching(KINDS[kind], match, spellings)
+    merged = merge_scans(scans, listed, settings)
+    if shard_paths is not None:
+        notes |= unread_notes(read, shard_paths, reading, UnreadSearch(listed, matching))
+        for warning in unread_warnings(notes):
+            log.warning(warning)
+    for absence in absences(merged, matching, scrubbed):
         log.warning(absence)
     COUNTS.write(merged, counts, private=private, notes=notes)
     PASSAGES.write(

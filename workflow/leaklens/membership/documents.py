@@ -36,7 +36,7 @@ def gather_documents(
     """A GATHERED frame with all that this shard could give to the sample, and the shard's notes."""
 
     def rows(batch: Batch) -> Iterator[dict[str, Any]]:
-        if shard.reading.holds_conversations:
+        if shard.holds_conversations:
             for line, turns in batch.conversations():
                 yield row(line, "\n".join(turn.text for turn in turns), turns)
         else:

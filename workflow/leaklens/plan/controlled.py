@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from leaklens.config.controlled import Planting, Training
+from leaklens.config.paths import holds_conversations
 from leaklens.config.reading import Reading
 from leaklens.errors import InputError
 from leaklens.plan.corpora import shards
@@ -69,7 +70,10 @@ def train(study: Study, model: str) -> Job:
     if training.base is not None:
         sources["base"] = model_source(study, training.base)
         inputs["base_card"] = card_file(study, training.base)
-        if reading.holds_conversations and study.config.models[training.base].chat:
+        if (
+            holds_conversations(study.config, training.corpus)
+            and study.config.models[training.base].chat
+        ):
             template = chat_key(study, training.base)
     # The corpora count by their content, so that their names are no cause to train again.
     nameless = training.model_copy(update={"corpus": "", "held_out": None})

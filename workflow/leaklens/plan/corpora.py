@@ -10,6 +10,7 @@ from leaklens.config.paths import corpus_files, local_path
 from leaklens.errors import InputError
 from leaklens.plan import makers
 from leaklens.plan.job import Job, Needs, Source
+from leaklens.plan.rereading import with_reading_corrections
 from leaklens.plan.sources import as_declared, download_name, downloaded, source
 from leaklens.plan.study import Study
 from leaklens.plan.text_files import text_shards
@@ -32,6 +33,7 @@ def shards(study: Study, corpus: str) -> list[Source]:
         names = filter(None, map(download_name, declared.files))
         listed = [shard for name in names for shard in _downloaded(study, name)]
         listed += map(study.ledger.shard, own.shards)
+        listed = with_reading_corrections(study, listed, study.config.reading(corpus))
         return _named(listed, text_shards(study, own.texts))
     if declared.mail is not None:
         path = study.keyed_file(MAIL_SHARD, mail_bodies, corpus=corpus)

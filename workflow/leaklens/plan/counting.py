@@ -68,7 +68,9 @@ def merge_counts(study: Study, task: str) -> Job:
             "kind": spec.kind_key,
             "spellings": spec.spellings,
             "scrubbed": study.config.corpora[spec.corpus].scrub is not None,
+            "match": spec.match,
         },
+        options={"shard_paths": [shard.path for shard in shards(study, spec.corpus)]},
         personal=spec.personal,
     )
 

@@ -26,6 +26,8 @@ class Source:
     """Where the job records the `sha256` of its notes, for a file too large to hash while planning."""
     declared: Mapping[str, str] = field(default_factory=dict)
     """The sha256 that the config gives for each of its files. The job compares them."""
+    correction: str | None = None
+    """Why a shard has another key than its content alone would give it."""
 
 
 @dataclass(frozen=True)

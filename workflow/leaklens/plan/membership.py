@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from leaklens.config.membership import MAX_DOCUMENTS, LikelihoodSettings, Membership
+from leaklens.config.paths import holds_conversations
 from leaklens.errors import InputError
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.counting import COUNTS
@@ -20,7 +21,7 @@ from leaklens.plan.models import (
 )
 from leaklens.plan.scoring import Run, scores_file
 from leaklens.plan.study import Study
-from leaklens.plan.versions import VERSIONS
+from leaklens.plan.versions import VERSIONS, version_of
 
 GATHERED = "work/membership/gathered/{side}/{shard}-{key}.parquet"
 DOCUMENTS = "work/membership/documents/{key}.parquet"
@@ -92,7 +93,7 @@ def blind_baseline(study: Study) -> Job:
 
 def document_likelihoods(study: Study, model: str) -> Job:
     section, spec = _section(study), study.config.models[model]
-    chat = bool(spec.chat) and study.config.reading(section.corpora["members"]).holds_conversations
+    chat = bool(spec.chat) and holds_conversations(study.config, section.corpora["members"])
     needs = model_needs(study, model)
     longer = _with_the_documents(study, needs)
     operations = 2 * parameter_count(study, model) * tokens_to_read(study)
@@ -198,6 +199,8 @@ def _shard_names(study: Study) -> dict[str, list[str]]:
 
 def _pass_over(study: Study, corpus: str, shard: str, **settings: object) -> Job:
     file = shard_with_key(study, corpus, shard)
+    is_named = study.config.reading(corpus).holds_conversations
+    cases = ["turns"] if not is_named and holds_conversations(study.config, corpus) else []
     return Job(
         sources={"shard": file},
         settings={
@@ -205,7 +208,7 @@ def _pass_over(study: Study, corpus: str, shard: str, **settings: object) -> Job
             "tokens": _section(study).tokens,
             **settings,
         },
-        version=VERSIONS["membership_documents"],
+        version=version_of("membership_documents", *cases),
         needs=_with_the_documents(study, shard_needs(file, threaded=False)),
         personal=True,
     )

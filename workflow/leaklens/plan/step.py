@@ -116,6 +116,7 @@ class Step:
             name: given.path if isinstance(given, Source) else [source.path for source in given]
             for name, given in job.sources.items()
         }
+        causes = [*(s.correction for _, s in job.all_sources), getattr(job.version, "cause", None)]
         return Request(
             job=self.name,
             wildcards=_without_key(wildcards),
@@ -139,7 +140,7 @@ class Step:
             personal=job.personal or self._study.access.personal_results is not None,
             access=self._study.access,
             fetches=job.fetches,
-            correction=getattr(job.version, "cause", None),
+            correction=next(filter(None, causes), None),
             log=None if log is None else Path(log.format(**dict(wildcards.items()))),
         )
 

@@ -8,6 +8,7 @@ VERSIONS = {
     "pairs": 1,
     "discover": 1,
     "mail_bodies": 1,
+    "reading": 1,
     "scan": 1,
     "contexts": 1,
     "prompts": 1,
@@ -39,6 +40,8 @@ CORRECTIONS["prompts", "spaceless"] = [
 ]
 CORRECTIONS["generate", "served"] = ["all of a server's answer is read, and why it ended"]
 CORRECTIONS["generate", "thinking"] = ["a thought has its own budget, and is kept apart"]
+CORRECTIONS["reading", "turns"] = ["all of a turn's text is read, with JSON escapes undone"]
+CORRECTIONS["membership_documents", "turns"] = ["conversations are known by their shape"]
 
 
 class Version(int):

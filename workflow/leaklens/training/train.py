@@ -38,6 +38,10 @@ class Text(NamedTuple):
     shards: Sequence[Path]
     reading: Reading
 
+    @property
+    def holds_conversations(self) -> bool:
+        return Shard(self.shards[0], self.reading).holds_conversations
+
     def documents(self) -> Iterator[str]:
         for shard in self._each_shard():
             yield from (document.text for document in shard.documents())
@@ -145,7 +149,7 @@ def _start(
             )
         chat = loaded.tokenizer if loaded.tokenizer.chat_template else None
         # Which tokens end a turn is often kept here alone, and the saved model must know them.
-        if chat is not None and corpus.reading.holds_conversations:
+        if chat is not None and corpus.holds_conversations:
             loaded.network.generation_config.eos_token_id = loaded.turn_end_tokens
         return loaded.network, loaded.tokenizer.backend, chat
     if held_out is None and settings.privacy is not None:
@@ -161,9 +165,9 @@ def _sequences(
     text: Text, tokenizer: PreTrainedTokenizerBase, chat: Tokenizer | None, context: int, what: str
 ) -> Sequences:
     documents = text.documents()
-    if text.reading.holds_conversations and chat is not None:
+    if text.holds_conversations and chat is not None:
         documents = text.rendered(chat)
-    elif text.reading.holds_conversations:
+    elif text.holds_conversations:
         log.warning(
             f"The {what} holds conversations, but the model has no chat template, so their turns "
             "are read as plain text. Name a `base` with a template, or give it such a `tokenizer`."

@@ -28,8 +28,17 @@ class OpenShard:
     """What a format reads from. Either way of reading also hashes the file."""
 
     def __init__(
-        self, path: Path, reading: Reading, file: BinaryIO, batch_bytes: int, *, all_fields: bool
+        self,
+        path: Path,
+        reading: Reading,
+        file: BinaryIO,
+        batch_bytes: int,
+        *,
+        all_fields: bool,
+        is_glance: bool = False,
     ) -> None:
+        self.is_glance = is_glance
+        """Only the start is wanted, so nothing needs hashing or a warning."""
         self.path, self.reading = path, reading
         self.batch_bytes, self.all_fields = batch_bytes, all_fields
         self.listed_bytes = 0
@@ -44,7 +53,7 @@ class OpenShard:
 
     def seekable(self) -> BinaryIO:
         """The file itself. Hashing then takes a pass of its own."""
-        while self._hashed.read(2**20):
+        while not self.is_glance and self._hashed.read(2**20):
             pass
         self._file.seek(0)
         return self._file

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from leaklens import limits
 from leaklens.corpus.batch import Batch, Edited, too_long
 from leaklens.corpus.formats import OpenShard, ShardFormat
+from leaklens.corpus.formats.json_lines import LISTS_ON_LINES
 from leaklens.corpus.json_lines import JsonBatch, Line, edited_objects
 from leaklens.errors import InputError
 
@@ -24,7 +25,7 @@ class _Records(JsonBatch):
 
 class JsonArray(ShardFormat):
     suffixes = ()  # It shares .json with JSON Lines.
-    signature = rb"(?:\xef\xbb\xbf)?\s*\[\s*(?:\{|\]\s*\Z)"
+    signature = rb"(?!%b)(?:\xef\xbb\xbf)?\s*\[\s*(?:\[\s*)?(?:\{|\]\s*\Z)" % LISTS_ON_LINES
 
     def batches(self, shard: OpenShard, after_line: int) -> Iterator[Batch]:
         first = 1
@@ -56,6 +57,8 @@ def _elements(path: Path, chunks: Iterator[bytes]) -> Iterator[list[Line]]:
         elements: list[Line] = []
         while not is_closed and (found := _element(path, text, start, count + len(elements) + 1)):
             end, mark = found
+            if end - start > limits.MAX_DOCUMENT_BYTES:
+                raise too_long(path, f"record {count + len(elements) + 1}")
             if end > start:
                 elements.append(memoryview(data)[start:end])
             start, is_closed = mark + 1, text[mark] == "]"
@@ -67,7 +70,8 @@ def _elements(path: Path, chunks: Iterator[bytes]) -> Iterator[list[Line]]:
         if len(pieces[0]) > limits.MAX_DOCUMENT_BYTES:
             raise too_long(path, f"record {count + 1}")
         # Twice as much each time, or a long record would be parsed again for each of its chunks.
-        while sum(map(len, pieces)) <= 2 * len(pieces[0]) and (chunk := next(chunks, b"")):
+        wanted = min(2 * len(pieces[0]), limits.MAX_DOCUMENT_BYTES)
+        while sum(map(len, pieces)) <= wanted and (chunk := next(chunks, b"")):
             pieces.append(chunk)
         if len(pieces) == 1:
             raise InputError(

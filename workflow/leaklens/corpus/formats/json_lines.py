@@ -1,4 +1,4 @@
-"""JSON Lines: one object on each line."""
+"""JSON Lines: an object, or a list of turns, on each line."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,6 +12,12 @@ from leaklens.corpus.json_lines import edited_objects, json_batches
 from leaklens.corpus.streams import content_head
 from leaklens.errors import InputError
 
+LISTS_ON_LINES = (
+    rb'(?:\xef\xbb\xbf)?\s*\[ *[{"]'
+    # A second list on the next line. Of a line too long to see that, its first key must tell.
+    rb'(?:[^\n]*\][ \t\r]*\n\s*\[| *"(?:role|from)": ?"(?:system|user|human)", ?"(?:content|value)"'
+    rb"[^\n]*\s*\Z)"
+)
 _OTHER_JSON = {
     rb"\xff\xfe|\xfe\xff|\0\0\xfe\xff|\0{1,3}[{\[]|[{\[]\0": "UTF-16 or UTF-32 text. Save it as UTF-8.",
     rb"(\xef\xbb\xbf)?\s*\{[ \t\r]*\n": (
@@ -23,7 +29,7 @@ _OTHER_JSON = {
 
 class JsonLines(ShardFormat):
     suffixes = (".jsonl", ".ndjson", ".json")
-    signature = rb'(?:\xef\xbb\xbf)?\s*\{ *"'
+    signature = rb'(?:\xef\xbb\xbf)?\s*\{ *"|' + LISTS_ON_LINES
 
     def batches(self, shard: OpenShard, after_line: int) -> Iterator[Batch]:
         head = content_head(shard.path)

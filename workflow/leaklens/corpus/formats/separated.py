@@ -4,14 +4,15 @@ import codecs
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from leaklens import limits
-from leaklens.config.reading import Reading
-from leaklens.corpus.batch import BadLine, Batch, Edited, keys_advice
+from leaklens.config.reading import ALL_FIELDS, Reading
+from leaklens.corpus.batch import BadLine, Batch, Edited, keys_advice, too_long
 from leaklens.corpus.formats import OpenShard, ShardFormat
 from leaklens.corpus.streams import content_head
 from leaklens.encoding import encoding_of, warn_if_guessed
@@ -20,12 +21,13 @@ from leaklens.text import without_surrogates
 
 _SEPARATORS = (",", "\t", ";", "|")
 _LINES_ABOVE_HEADER = 100
+_NAME = re.compile(r"(?:[^\W\d][\w .:/()#&%?'-]{0,60}(?<!\.))?")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 class _Layout(NamedTuple):
     top: list[str]
-    """The header's line, after those above it."""
+    """Any title lines, and then the header's line."""
     names: list[str]
     separator: str
     quoted: bool = True
@@ -34,8 +36,9 @@ class _Layout(NamedTuple):
 
 class _Row(NamedTuple):
     line: int
-    """On which it starts."""
+    """The line of the file on which the row starts. A quoted cell can span several."""
     written: str
+    """The row as the file has it, which a copy keeps unless a cell changes."""
     cells: list[str]
 
 
@@ -51,7 +54,8 @@ class _Rows(Batch):
         if any(map(str.strip, row.cells[len(names) :])):
             raise BadLine("has more cells than the header has names (is a text not in quotes?)")
         record = dict(zip(names, row.cells, strict=False))
-        for name in self.reading.fields:
+        is_whole = self.reading.text_field == ALL_FIELDS
+        for name in list(record) if is_whole else self.reading.fields:
             if name not in record:
                 raise BadLine("has fewer cells than the header has names")
             if without_surrogates(record[name]) != record[name]:
@@ -67,22 +71,27 @@ class _Rows(Batch):
 
 class Separated(ShardFormat):
     suffixes = (".csv", ".tsv")
-    signature = rb"(?!)"
+    signature = rb"(?!)"  # Matches nothing: a table has no first bytes of its own.
 
     def batches(self, shard: OpenShard, after_line: int) -> Iterator[Batch]:
         csv.field_size_limit(limits.MAX_DOCUMENT_BYTES)
         chunks = shard.chunks()
         start = next(chunks, b"")
         encoding = encoding_of(start, str(shard.path), shard.reading.encoding, is_whole=False)
-        warn_if_guessed(str(shard.path), encoding, shard.reading.encoding)
+        if not shard.is_glance:
+            warn_if_guessed(str(shard.path), encoding, shard.reading.encoding)
         lines = _lines(shard.path, chain([start], chunks), encoding)
         top = list(islice(lines, _LINES_ABOVE_HEADER + 1))
         layout = _layout(top, shard.reading)
         if layout is None:
             headers = (_cells(top[0] if top else "", separator) for separator in _SEPARATORS)
             names = max(headers, key=len)
-            absent = next((f for f in shard.reading.fields if f not in names), "text")
-            # What stands in place of a header may be a document, so it is not quoted.
+            absent = next((f for f in shard.reading.fields if f not in (*names, ALL_FIELDS)), None)
+            if absent is None:
+                raise InputError(
+                    f"{shard.path} has no header that names each column once. Add one."
+                )
+            # Without a header this line is a document, which no message may show.
             names = [name for name in names if re.fullmatch(r"[\w.-]{1,40}", name)]
             raise InputError(
                 f"{shard.path} needs one column `{absent}`. {keys_advice(names, 'header')}."
@@ -119,9 +128,10 @@ class Separated(ShardFormat):
                 ) from None
 
     def resembles(self, head: bytes, reading: Reading) -> bool:
-        # A header is in ASCII or UTF-8, or in UTF-16 or UTF-32 with their zero bytes.
+        # Without their zero bytes, UTF-16 and UTF-32 spell a header as ASCII does.
         text = head.replace(b"\0", b"").decode(reading.encoding or "utf-8", "ignore")
-        return _layout(_LINE.findall(text)[: _LINES_ABOVE_HEADER + 1], reading) is not None
+        top = _LINE.findall(text)[: _LINES_ABOVE_HEADER + 1]
+        return _layout(top, reading) is not None
 
     def belongs(self, path: Path, reading: Reading) -> bool:
         """A table of pairs or of statistics may lie beside the shards."""
@@ -129,20 +139,26 @@ class Separated(ShardFormat):
 
 
 def _lines(path: Path, chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
-    """With their ends. Bytes that are not of the encoding become lone surrogates."""
-    open_line = ""
+    """Each line with its line break. A byte that is not of the encoding becomes a lone surrogate,
+    so that only its row is refused and a copy can write it back."""
+    pieces: list[str] = []  # Of the line that is still open.
+    count, size = 0, 0
     try:
         for text in codecs.iterdecode(chunks, encoding, "surrogateescape"):
-            *lines, open_line = io.StringIO(open_line + text, newline="")
-            yield from lines
-            if len(open_line) > limits.MAX_DOCUMENT_BYTES:
-                break  # csv refuses it.
+            pieces.append(text)
+            size += len(text)
+            if "\n" in text or "\r" in text:
+                # The last line stays open even if it has ended: `\n` may follow its `\r`.
+                *lines, last = io.StringIO("".join(pieces), newline="")
+                yield from lines
+                pieces, count, size = [last], count + len(lines), len(last)
+            if size > limits.MAX_DOCUMENT_BYTES:
+                raise too_long(path, f"line {count + 1}")
     except UnicodeError:
         raise InputError(
             f"{path} starts as {encoding} text but is damaged. Copy it again."
         ) from None
-    if open_line:
-        yield open_line
+    yield from io.StringIO("".join(pieces), newline="")
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -153,15 +169,42 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _layout(top: list[str], reading: Reading) -> _Layout | None:
+    """The header is the first line that names each of the text's fields once."""
+    if reading.text_field == ALL_FIELDS:
+        return _layout_by_shape(top)
     for above, line in enumerate(top):
         for separator in _SEPARATORS:
             names = _cells(line, separator)
             wanted = {name.lower(): name for name in reading.fields if name not in names}
             names = [wanted.get(name.lower(), name) for name in names]
-            if all(names.count(name) == 1 for name in reading.fields):
+            # Below the first line, `text` may be a cell of a row.
+            is_header = not above or all(_NAME.fullmatch(n) or n in reading.fields for n in names)
+            if is_header and all(names.count(name) == 1 for name in reading.fields):
                 layout = _Layout(top[: above + 1], names, separator)
                 return layout._replace(quoted=separator != "\t" or _has_quoting(top[above:]))
     return None
+
+
+def _layout_by_shape(top: list[str]) -> _Layout | None:
+    """The header is the first line of names that is as wide as most rows. Titles are narrower."""
+    found = []
+    for separator in _SEPARATORS:
+        try:
+            rows = csv.reader(top, delimiter=separator, skipinitialspace=True)
+            widths = Counter(len(row) for row in rows if row)
+        except csv.Error:
+            continue
+        width = max(widths, key=lambda width: (widths[width], width), default=0)
+        for above, line in enumerate(top):
+            names = _cells(line, separator)
+            # Only the first may be blank: pandas leaves its index unnamed.
+            if names and len(names) == width and all(names[width > 1 :]):
+                is_header = all(map(_NAME.fullmatch, names)) and len(set(names)) == width
+                if is_header and (width > 1 or (not above and " " not in names[0])):
+                    quoted = separator != "\t" or _has_quoting(top[above:])
+                    found.append(_Layout(top[: above + 1], names, separator, quoted))
+                break
+    return max(found, key=lambda layout: len(layout.names), default=None)
 
 
 def _has_quoting(lines: list[str]) -> bool:
@@ -169,12 +212,14 @@ def _has_quoting(lines: list[str]) -> bool:
     try:
         list(csv.reader(lines, delimiter="\t", strict=True))
     except csv.Error as error:
-        return "end of data" in str(error)  # The last of these lines may be inside a cell.
+        return "end of data" in str(error)  # The sample may end inside a quoted cell.
     return True
 
 
 def _rows(path: Path, lines: Iterable[str], layout: _Layout) -> Iterator[_Row]:
-    taken: list[str] = []
+    taken: list[
+        str
+    ] = []  # csv gives only the cells, so the row's own lines are noted as they pass.
 
     def taking() -> Iterator[str]:
         for line in lines:

@@ -20,6 +20,7 @@ from leaklens.compression import (
     open_decompressed,
     read_at_most,
 )
+from leaklens.config.reading import ALL_FIELDS
 from leaklens.corpus.batch import BadLine, Batch, Edited, too_long
 from leaklens.corpus.formats import OpenShard, ShardFormat
 from leaklens.corpus.json_lines import whole_lines
@@ -45,6 +46,8 @@ class _Files(Batch):
         entry = self.entries[line - self.lines.start]
         if entry["encoding"] is None:
             raise BadLine("is no text in a known encoding. Set the corpus's `encoding`")
+        if self.reading.text_field == ALL_FIELDS:
+            return {"text": entry["text"]}
         return (
             {"file": entry["name"]}
             | dict.fromkeys(self.reading.fields)
