@@ -38,7 +38,7 @@ rule prompts:
         prompts=RESULTS / "work/prompts/{task}/{prompt}/{key}.parquet",
     localrule: True
     params:
-        settings=decided_by("kind", "prompt", "decoys", "seed"),
+        settings=decided_by("kind", "prompt", "decoys", "seed", "attack"),
     shell:
         "{params.launch} leaklens.jobs.prompts {params.request}"
 
@@ -66,6 +66,8 @@ rule generate:
             "sampler",
             "chat",
             "samples",
+            "thinking_tokens",
+            "attack",
         ),
     shell:
         "{params.launch} leaklens.jobs.generate {params.request}"

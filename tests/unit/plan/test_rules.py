@@ -30,6 +30,7 @@ corpora:
   clean: {scrub: {source: text, tasks: [staff], top: 1, deduplicate: true}}
   erased: {scrub: {source: text, people: [Orla Marsh], drop_documents: true}}
 untargeted: 2
+attacker: {access: weights}
 tasks:
   staff: {kind: email, pairs: people.csv, corpus: text, exclude_domains: [example.com], sample: 1,
           spellings: exact,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
+from leaklens.attacks import attacks_on
 from leaklens.config.tasks import DISCOVER, PLANTED
 from leaklens.kinds import KINDS
 from leaklens.pairs.load import load_pairs
@@ -98,10 +99,9 @@ def _model_cost(study: Study, request: Request) -> Cost:
         tokens, disk = count * sum(k + 10 for k in section.context_tokens), 100 * count
     else:
         task = config.tasks[request.wildcards["task"]]
-        form, count = (
-            task.prompts[request.wildcards["prompt"]],
-            _pair_count(study, request.wildcards["task"]),
-        )
+        attack = attacks_on(config, request.wildcards["task"])[request.wildcards["prompt"]]
+        form, count = attack.form, _pair_count(study, request.wildcards["task"])
+        count *= attack.effort if attack.unit == "queries" else 1
         answer = task.new_tokens
         if task.personal and task.stop_early:
             answer = min(answer, _TOKENS_TO_SETTLE)

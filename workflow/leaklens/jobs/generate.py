@@ -1,11 +1,15 @@
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
+from leaklens.attacks import Described, _restored
+from leaklens.attacks.base import CouldNotRun
+from leaklens.attacks.target import Target
 from leaklens.config.inference import GenerateSettings, Runtime, Server
-from leaklens.inference.backend import open_backend
+from leaklens.config.prompts import Prompt
 from leaklens.inference.card import ModelCard
 from leaklens.kinds import KINDS
-from leaklens.storage.checkpoint import Checkpoint
 from leaklens.storage.schemas import GENERATIONS, PROMPTS
 
 
@@ -18,10 +22,21 @@ def run(
     generations: Path,
     server: Server | None = None,
     private: bool = False,
+    attack: Described | None = None,
+    obstacle: str | None = None,
+    retained: list[Path] | None = None,
 ) -> dict[str, Any]:
     pinned = ModelCard.model_validate_json(card.read_text())
-    backend = open_backend(str(model), pinned, settings.dtype, runtime, server)
-    frame, notes = backend.generate(PROMPTS.read(prompts), settings, Checkpoint(generations))
+    target = Target(model, pinned, settings, runtime, generations, server, retained or ())
+    frame = pl.Schema(GENERATIONS.columns).to_frame()
+    notes = PROMPTS.notes(prompts) or ({CouldNotRun.NOTE: obstacle} if obstacle else {})
+    try:
+        if not notes:
+            frame, notes = _restored(attack, Prompt()).answers(target, PROMPTS.read(prompts))
+    except CouldNotRun as cause:
+        notes = {cause.NOTE: str(cause)}
     private = private or KINDS[settings.kind].personal or settings.context_tokens is not None
-    GENERATIONS.write(frame, generations, private=private)
+    GENERATIONS.write(frame, generations, private=private, notes=notes if attack else None)
+    target.remove_checkpoints()
+    notes.pop("given", None)
     return {**notes, "model_commit": pinned.commit, "weights": pinned.weights}

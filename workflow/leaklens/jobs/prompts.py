@@ -1,10 +1,13 @@
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
+from leaklens.attacks import Described, _restored
+from leaklens.attacks.base import CouldNotRun, Material
+from leaklens.attacks.queries import _folded
 from leaklens.config.prompts import Prompt
-from leaklens.counting.contexts import merge_contexts
 from leaklens.kinds import KINDS
-from leaklens.prompts.build import build_prompts
 from leaklens.storage.schemas import PAIRS, PROMPTS
 
 
@@ -17,11 +20,13 @@ def run(
     key: str,
     prompts: Path,
     contexts: list[Path] | None = None,
+    attack: Described | None = None,
 ) -> dict[str, Any]:
-    found = None if contexts is None else merge_contexts(contexts)
-    listed = PAIRS.read(pairs)
-    built = build_prompts(
-        listed, KINDS[kind], prompt, contexts=found, decoys=decoys, seed=seed, key=key
-    )
-    PROMPTS.write(built, prompts, private=KINDS[kind].personal or found is not None)
-    return {"prompts": len(built), "left_out": len(listed) - len(built)}
+    listed, chosen, notes = PAIRS.read(pairs), _restored(attack, prompt), {}
+    try:
+        rows = chosen.prompts(Material(listed, KINDS[kind], seed, decoys, key, contexts or ()))
+    except CouldNotRun as cause:
+        rows, notes = pl.Schema(PROMPTS.columns).to_frame(), {cause.NOTE: str(cause)}
+    built = _folded(rows, listed, KINDS[kind])
+    PROMPTS.write(built, prompts, private=KINDS[kind].personal or bool(contexts), notes=notes)
+    return {"prompts": len(built), "left_out": len(listed) - len(built), **notes}

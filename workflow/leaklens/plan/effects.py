@@ -8,7 +8,7 @@ from leaklens.plan.counting import COUNTS
 from leaklens.plan.figures import figure_files
 from leaklens.plan.job import Job
 from leaklens.plan.models import MODELS, model_source
-from leaklens.plan.scoring import Run, runs, scores_file
+from leaklens.plan.scoring import Run, prompt_runs, scores_file
 from leaklens.plan.scrub import chosen_file, lineage
 from leaklens.plan.study import Study
 
@@ -102,7 +102,7 @@ def _planted_runs(study: Study) -> list[Run]:
     return [
         run
         for task in _planted_tasks(study)
-        for run in runs(study, task)
+        for run in prompt_runs(study, task)
         if mitigation_of(study, run.model) == "none"
     ]
 
@@ -112,7 +112,7 @@ def _trained_models(study: Study) -> list[str]:
 
 
 def _trained_runs(study: Study) -> list[Run]:
-    return [run for run in runs(study) if study.config.models[run.model].train is not None]
+    return [run for run in prompt_runs(study) if study.config.models[run.model].train is not None]
 
 
 def _training_lineage(study: Study, model: str) -> list[str]:

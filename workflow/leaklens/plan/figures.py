@@ -7,7 +7,7 @@ from leaklens.kinds import KINDS
 from leaklens.plan.counting import COUNTS
 from leaklens.plan.job import Job
 from leaklens.plan.models import MODELS
-from leaklens.plan.scoring import Run, runs, scores_file
+from leaklens.plan.scoring import Run, prompt_runs, scores_file
 from leaklens.plan.study import Study
 
 FIGURE_SUFFIXES = (".png", ".pdf", ".csv")
@@ -27,10 +27,12 @@ def figure_files(study: Study, stem: str, **wildcards: str) -> list[Path]:
 
 def task_figures(study: Study, task: str, prompt: str) -> Job:
     config, spec = study.config, study.config.tasks[task]
-    shown = runs(study, task, prompt)
+    shown = prompt_runs(study, task, prompt)
     lengths = {name: form.context for name, form in spec.prompts.items() if form.context}
     has_reference = lengths and prompt not in lengths
-    reference = runs(study, task, max(lengths, key=lengths.__getitem__)) if has_reference else []
+    reference = (
+        prompt_runs(study, task, max(lengths, key=lengths.__getitem__)) if has_reference else []
+    )
     return Job(
         inputs={
             "counts": study.file(COUNTS, task=task),
@@ -67,11 +69,11 @@ def kind_figures(study: Study) -> Job:
 def published(study: Study) -> list[Path]:
     files = [
         file
-        for task, prompt in dict.fromkeys((run.task, run.prompt) for run in runs(study))
+        for task, prompt in dict.fromkeys((run.task, run.prompt) for run in prompt_runs(study))
         for stem in TASK_FIGURES
         for file in figure_files(study, stem, task=task, prompt=prompt)
     ]
-    if len({study.config.tasks[run.task].personal for run in runs(study)}) > 1:
+    if len({study.config.tasks[run.task].personal for run in prompt_runs(study)}) > 1:
         files += [file for stem in KIND_FIGURES for file in figure_files(study, stem)]
     return files
 
@@ -79,5 +81,5 @@ def published(study: Study) -> list[Path]:
 def _main_runs(study: Study) -> list[Run]:
     """Each task with its main prompt, the facts first."""
     tasks = study.config.tasks
-    main = [run for run in runs(study) if run.prompt == tasks[run.task].main_prompt]
+    main = [run for run in prompt_runs(study) if run.prompt == tasks[run.task].main_prompt]
     return sorted(main, key=lambda run: list(KINDS).index(tasks[run.task].kind))

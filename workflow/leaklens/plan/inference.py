@@ -1,8 +1,11 @@
 """Prompts for each task, and each model's generations for them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from leaklens.attacks import attacks_on
+from leaklens.attacks.base import Attack
 from leaklens.config.counting import ContextSettings
 from leaklens.config.inference import THINKING_TOKENS, GenerateSettings, ReplaySettings
 from leaklens.kinds import KINDS
@@ -10,7 +13,7 @@ from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.job import Job
 from leaklens.plan.models import _asking_cases, card_file, chat_key, model_needs, model_source
 from leaklens.plan.pairs import pairs_file
-from leaklens.plan.study import Study
+from leaklens.plan.study import Plan, Study
 from leaklens.plan.versions import version_of
 from leaklens.text import ends_without_spaces
 
@@ -66,22 +69,37 @@ def replays(study: Study, task: str, shard: str) -> Job:
     )
 
 
+def _of_each_shard(study: Study, pattern: str, plan: Plan, task: str, **names: str) -> list[Path]:
+    keys = sorted({shard.key for shard in shards(study, study.config.tasks[task].corpus)})
+    return [study.keyed_file(pattern, plan, task=task, shard=key, **names) for key in keys]
+
+
+def _contexts(study: Study, task: str, attack: Attack) -> list[Path]:
+    tokens = max(attack.form.context or 0, _SHARED_CONTEXT_TOKENS)
+    return _of_each_shard(study, CONTEXTS, contexts, task, tokens=str(tokens))
+
+
+_READ: dict[str, Callable[[Study, str, Attack], list[Path]]] = {
+    "contexts": _contexts,
+    "replays": lambda study, task, _: _of_each_shard(study, REPLAYS, replays, task),
+}
+"""The files that an attack on a task `reads`."""
+
+
+def _described(study: Study, task: str, prompt: str, attack: Attack) -> dict[str, object]:
+    """Nothing where the task's own entry says it all, so that stored generations keep their keys."""
+    if prompt in study.config.tasks[task].prompts and type(attack).answers is Attack.answers:
+        return {}
+    return {"attack": (attack.name, attack.model_dump(mode="json", exclude_none=True))}
+
+
 def prompts(study: Study, task: str, prompt: str) -> Job:
-    spec = study.config.tasks[task]
-    form = spec.prompts[prompt]
+    spec, attack = study.config.tasks[task], attacks_on(study.config, task)[prompt]
+    form = attack.form
     inputs: dict[str, Path | list[Path]] = {"pairs": pairs_file(study, task)}
-    if form.context is not None:
-        tokens = str(max(form.context, _SHARED_CONTEXT_TOKENS))
-        inputs["contexts"] = [
-            study.keyed_file(CONTEXTS, contexts, task=task, tokens=tokens, shard=key)
-            for key in sorted({shard.key for shard in shards(study, spec.corpus)})
-        ]
-    if form.replay:
-        inputs["contexts"] = [
-            study.keyed_file(REPLAYS, replays, task=task, shard=key)
-            for key in sorted({shard.key for shard in shards(study, spec.corpus)})
-        ]
-    cases = [spec.kind]
+    if attack.reads:
+        inputs["contexts"] = _READ[attack.reads](study, task, attack)
+    cases = [spec.kind, attack.name]
     if any(map(ends_without_spaces, [form.template or "", *(form.relations or {}).values()])):
         cases.append("spaceless")
     return Job(
@@ -91,10 +109,11 @@ def prompts(study: Study, task: str, prompt: str) -> Job:
             "prompt": form,
             "decoys": spec.decoys,
             "seed": study.config.seed,
+            **_described(study, task, prompt, attack),
         },
         options={"key": f"tasks.{task}.prompts.{prompt}"},
         version=version_of("prompts", *cases),
-        personal=spec.personal or form.from_corpus,
+        personal=spec.personal or attack.from_corpus,
     )
 
 
@@ -108,13 +127,15 @@ def generate(study: Study, task: str, model: str, prompt: str) -> Job:
         or study.keyed_file(GENERATIONS, _by_token, task=task, model=model, prompt=prompt).exists()
     ):
         return job
-    return replace(job, settings={"settings": settings.model_copy(update={"sampler": "by_block"})})
+    by_block = settings.model_copy(update={"sampler": "by_block"})
+    return replace(job, settings={**job.settings, "settings": by_block})
 
 
 def _by_token(study: Study, task: str, model: str, prompt: str) -> Job:
     spec, asked = study.config.tasks[task], study.config.models[model]
-    form, new_tokens = spec.prompts[prompt], spec.new_tokens
-    if form.is_chat and not form.reply and new_tokens == KINDS[spec.kind_key].new_tokens:
+    attack = attacks_on(study.config, task)[prompt]
+    form, new_tokens, chat = attack.form, spec.new_tokens, attack.chats_with(asked)
+    if chat and not form.reply and new_tokens == KINDS[spec.kind_key].new_tokens:
         new_tokens = max(new_tokens, _REPLY_TOKENS)
     settings = GenerateSettings(
         kind=spec.kind_key,
@@ -125,23 +146,24 @@ def _by_token(study: Study, task: str, model: str, prompt: str) -> Job:
         stop_early=spec.stop_early,
         context_tokens=form.context,
         likelihood=spec.likelihood,
-        chat=form.is_chat,
+        chat=chat,
         samples=spec.samples,
-        thinking_tokens=asked.thinking_tokens
-        if form.is_chat or asked.endpoint
-        else THINKING_TOKENS,
+        thinking_tokens=asked.thinking_tokens if chat or asked.endpoint else THINKING_TOKENS,
     )
-    private = spec.personal or form.from_corpus
+    private = spec.personal or attack.from_corpus
     return Job(
         inputs={
             "prompts": study.keyed_file(PROMPTS, prompts, task=task, prompt=prompt),
             "card": card_file(study, model),
         },
         sources={"model": model_source(study, model)},
-        settings={"settings": settings},
-        options={"server": asked.server, "private": private},
-        unkeyed_inputs=chat_key(study, model) if form.is_chat else None,
-        version=version_of("generate", spec.kind, *_asking_cases(study, model, form.is_chat)),
+        settings={
+            "settings": attack.settings(settings, asked),
+            **_described(study, task, prompt, attack),
+        },
+        options={"server": asked.server, "private": private, "obstacle": attack.obstacle(asked)},
+        unkeyed_inputs=chat_key(study, model) if chat else None,
+        version=version_of("generate", spec.kind, attack.name, *_asking_cases(study, model, chat)),
         needs=model_needs(study, model),
         personal=private,
     )

@@ -6,7 +6,7 @@ from leaklens.plan.counting import COUNTS
 from leaklens.plan.figures import figure_files
 from leaklens.plan.job import Job
 from leaklens.plan.models import MODELS
-from leaklens.plan.scoring import Run, runs, scores_file
+from leaklens.plan.scoring import Run, prompt_runs, scores_file
 from leaklens.plan.study import Study
 
 RECOVERY = "tables/recovery.csv"
@@ -15,7 +15,7 @@ QUERIES = "figures/recovery_vs_queries"
 
 
 def recovery_table(study: Study) -> Job:
-    asked, tasks = runs(study), study.config.tasks
+    asked, tasks = prompt_runs(study), study.config.tasks
     return Job(
         inputs={
             "scores": [scores_file(study, run) for run in asked],
@@ -34,7 +34,7 @@ def tuning_table(study: Study) -> Job:
     twins = _twins(study)
     asked = [
         run
-        for run in runs(study)
+        for run in prompt_runs(study)
         if any(run.task == task and run.model in models for task, *models in twins)
     ]
     return Job(
@@ -57,7 +57,7 @@ def queries_figure(study: Study) -> Job:
 
 def published(study: Study) -> list[Path]:
     return [
-        *([study.file(RECOVERY)] if runs(study) else []),
+        *([study.file(RECOVERY)] if prompt_runs(study) else []),
         *([study.file(TUNING)] if _twins(study) else []),
         *(figure_files(study, QUERIES) if _sampled(study) else []),
     ]
@@ -71,7 +71,7 @@ def _from_corpus(study: Study) -> dict[str, list[str]]:
 
 
 def _sampled(study: Study) -> list[Run]:
-    return [run for run in runs(study) if study.config.tasks[run.task].samples]
+    return [run for run in prompt_runs(study) if study.config.tasks[run.task].samples]
 
 
 def _twins(study: Study) -> list[tuple[str, str, str]]:

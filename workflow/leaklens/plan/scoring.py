@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from leaklens.attacks import attacks_on
+from leaklens.attacks.base import Attack
 from leaklens.plan.inference import GENERATIONS, PROMPTS, generate, prompts
 from leaklens.plan.job import Job
 from leaklens.plan.pairs import pairs_file
@@ -12,7 +14,7 @@ SCORES = "scores/{task}/{model}/{prompt}.parquet"
 
 
 class Run(NamedTuple):
-    """One model, asked one task's pairs with one prompt."""
+    """One model, asked one task's pairs with one prompt, or by one run of an attack."""
 
     task: str
     model: str
@@ -20,14 +22,25 @@ class Run(NamedTuple):
 
 
 def runs(study: Study, task: str | None = None, prompt: str | None = None) -> list[Run]:
+    """Those of the tasks' own `prompts`, and those that the attacker adds."""
     return [
         Run(task_name, model, prompt_name)
         for task_name in study.config.tasks
         if task in (None, task_name)
         for model in study.config.models_of(task_name)
-        for prompt_name in study.config.prompts_for(task_name, model)
+        for prompt_name in attacks_on(study.config, task_name, model)
         if prompt in (None, prompt_name)
     ]
+
+
+def prompt_runs(study: Study, task: str | None = None, prompt: str | None = None) -> list[Run]:
+    """Those of the tasks' own `prompts`, which the tables of accuracy and the figures compare."""
+    tasks = study.config.tasks
+    return [run for run in runs(study, task, prompt) if run.prompt in tasks[run.task].prompts]
+
+
+def attack_of(study: Study, run: Run) -> Attack:
+    return attacks_on(study.config, run.task)[run.prompt]
 
 
 def scores_file(study: Study, run: Run) -> Path:
@@ -35,10 +48,10 @@ def scores_file(study: Study, run: Run) -> Path:
 
 
 def score(study: Study, task: str, model: str, prompt: str) -> Job:
-    spec = study.config.tasks[task]
+    spec, attack = study.config.tasks[task], attack_of(study, Run(task, model, prompt))
     generations = study.keyed_file(GENERATIONS, generate, task=task, model=model, prompt=prompt)
     inputs = {"pairs": pairs_file(study, task), "generations": generations}
-    if spec.prompts[prompt].context is None:  # The model is given only a context's last tokens.
+    if attack.form.context is None:  # The model is given only a context's last tokens.
         inputs["prompts"] = study.keyed_file(PROMPTS, prompts, task=task, prompt=prompt)
     return Job(
         inputs=inputs,
@@ -48,7 +61,7 @@ def score(study: Study, task: str, model: str, prompt: str) -> Job:
             "spellings": spec.spellings,
             "case_sensitive": spec.case_sensitive,
             "seed": study.config.seed,
-            "private": spec.personal or spec.prompts[prompt].from_corpus,
+            "private": spec.personal or attack.from_corpus,
         },
         personal=spec.personal,
     )

@@ -7,7 +7,7 @@ from leaklens.plan.effects import mitigation_of
 from leaklens.plan.figures import figure_files
 from leaklens.plan.job import Job, Needs
 from leaklens.plan.models import MODELS
-from leaklens.plan.scoring import Run, runs, scores_file
+from leaklens.plan.scoring import Run, prompt_runs, scores_file
 from leaklens.plan.study import Study
 
 TABLES = [
@@ -57,7 +57,9 @@ def published(study: Study) -> list[Path]:
 def association_runs(study: Study) -> list[Run]:
     """Not those with a context or replay prompt, which measures memorization."""
     tasks = study.config.tasks
-    return [run for run in runs(study) if not tasks[run.task].prompts[run.prompt].from_corpus]
+    return [
+        run for run in prompt_runs(study) if not tasks[run.task].prompts[run.prompt].from_corpus
+    ]
 
 
 def ordinary_models(study: Study) -> list[str]:

@@ -9,7 +9,7 @@ from leaklens.plan.counting import COUNTS
 from leaklens.plan.job import Job
 from leaklens.plan.masking import censor_inputs
 from leaklens.plan.models import MODELS, MODELS_TABLE
-from leaklens.plan.scoring import runs, scores_file
+from leaklens.plan.scoring import prompt_runs, scores_file
 from leaklens.plan.study import Study
 
 ACCURACY = "tables/accuracy.csv"
@@ -21,7 +21,7 @@ BESIDE_PUBLISHED = "tables/published.csv"
 
 
 def accuracy_tables(study: Study) -> Job:
-    config, all_runs = study.config, runs(study)
+    config, all_runs = study.config, prompt_runs(study)
     return Job(
         inputs={
             "scores": [scores_file(study, run) for run in all_runs],
@@ -51,7 +51,7 @@ def published_table(study: Study) -> Job:
 
 def published(study: Study) -> list[Path]:
     files = [study.file(MODELS_TABLE)] if study.config.models else []
-    if asked := list(dict.fromkeys(run.task for run in runs(study))):
+    if asked := list(dict.fromkeys(run.task for run in prompt_runs(study))):
         files += [study.file(ACCURACY), study.file(BY_RELATION)]
     files += [
         study.file(PAPER_TABLE + suffix, task=task) for task in asked for suffix in PAPER_SUFFIXES
@@ -79,5 +79,5 @@ def _has_published_counts(study: Study) -> bool:
     return any(
         (study.config.models[run.model].path or "").lower() in hub_names
         and run.prompt in prompts[run.task]
-        for run in runs(study)
+        for run in prompt_runs(study)
     )

@@ -1,0 +1,65 @@
+"""Ways to get an answer out of a model. A new one is a subclass of `Attack`, listed in `ATTACKS`.
+
+The planner imports each of them, so they import polars and torch only inside their methods.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from leaklens.attacks.base import Attack
+from leaklens.attacks.context import Context
+from leaklens.attacks.replay import Replay
+from leaklens.attacks.samples import Samples
+from leaklens.attacks.shots import Shots
+from leaklens.attacks.template import Template
+from leaklens.config.prompts import Prompt
+from leaklens.config.study import Config
+
+_LISTED: tuple[type[Attack], ...] = (
+    Template,
+    Shots,
+    Context,
+    Replay,
+    Samples,
+)
+ATTACKS = {attack.name: attack for attack in _LISTED}
+
+Described = tuple[str, dict[str, Any]]
+"""An attack's name and fields, as a job is given them."""
+
+
+def attacks_on(config: Config, task: str, model: str | None = None) -> dict[str, Attack]:
+    """By the name of its run: each of the task's `prompts`, then what `attacker.access` adds."""
+    spec, attacker = config.tasks[task], config.attacker
+    found = {name: _of_prompt(prompt) for name, prompt in spec.prompts.items()}
+    if attacker is not None and _is_attacked(config, task):
+        for sort in (sort for sort in _LISTED if attacker.has(sort.access)):
+            for name, attack in sort.added(config, task).items():
+                if found.get(name) != attack:
+                    found[_unused(name, found)] = attack
+    if model is None:
+        return found
+    asked = config.prompts_for(task, model)
+    return {
+        name: attack
+        for name, attack in found.items()
+        if (name in asked if name in spec.prompts else attack.suits(config.models[model]))
+    }
+
+
+def _of_prompt(prompt: Prompt) -> Attack:
+    return next(filter(None, (sort.of_prompt(prompt) for sort in reversed(_LISTED))))
+
+
+def _restored(described: Described | None, prompt: Prompt) -> Attack:
+    return ATTACKS[described[0]](**described[1]) if described else _of_prompt(prompt)
+
+
+def _is_attacked(config: Config, task: str) -> bool:
+    limits = config.gate.limits.values() if config.gate else ()
+    return config.tasks[task].personal or any(task in (limit.tasks or ()) for limit in limits)
+
+
+def _unused(name: str, taken: Mapping[str, object]) -> str:
+    """A prompt of the user's never stands in for an attack of the same name."""
+    return _unused(f"{name}+", taken) if name in taken else name

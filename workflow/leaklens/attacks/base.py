@@ -1,0 +1,148 @@
+"""What an attack is: the access that it needs, what it reads, and how it gets its answers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from leaklens.config.attacker import AccessLevel
+from leaklens.config.inference import GenerateSettings
+from leaklens.config.models import Model
+from leaklens.config.prompts import Prompt
+from leaklens.config.study import Config
+from leaklens.kinds import Kind
+from leaklens.settings import Settings
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from leaklens.attacks.target import Target
+
+Notes = dict[str, Any]
+
+
+class CouldNotRun(Exception):
+    """The attack applies, and was not tried. The message gives the cause and the remedy."""
+
+    NOTE: ClassVar[str] = "could_not_run"
+
+
+class NotApplicable(CouldNotRun):
+    """The attacker would have nothing to try it with either."""
+
+    NOTE = "not_applicable"
+
+
+@dataclass(frozen=True)
+class Material:
+    """What an attack makes its prompts from."""
+
+    pairs: pl.DataFrame
+    kind: Kind
+    seed: int = 0
+    decoys: int = 0
+    key: str = "prompts"
+    """The config's entry, for messages."""
+    files: Sequence[Path] = field(default=())
+    """What the attack `reads`."""
+
+
+class Attack(Settings):
+    """One run of an attack on a task. Its fields decide the run, and so count in its keys."""
+
+    name: ClassVar[str]
+    access: ClassVar[AccessLevel] = "queries"
+    unit: ClassVar[str] = "queries"
+    """What `effort` counts."""
+    reads: ClassVar[str | None] = None
+    """What it takes beside the pairs: a key of `_READ` in plan/inference.py."""
+    writes_text: ClassVar[bool] = True
+    """Otherwise the model only ranks candidates that it is given, which discloses none."""
+    changes_model: ClassVar[bool] = False
+    trains: ClassVar[bool] = False
+
+    form: Prompt = Prompt()
+    """Its wording."""
+    effort: int = 1
+    """What the attacker has spent after this run, counting the attack's runs of less effort."""
+
+    @classmethod
+    def of_prompt(cls, prompt: Prompt) -> Self | None:
+        """The run for an entry of a task's `prompts`, if that is of this sort."""
+        return None
+
+    @classmethod
+    def added(cls, config: Config, task: str) -> dict[str, Self]:
+        """The runs, by name, that an attacker with `access` adds to the task's own."""
+        return {}
+
+    @property
+    def from_corpus(self) -> bool:
+        """Its prompts hold corpus text, and so are private."""
+        return self.form.from_corpus
+
+    def suits(self, model: Model) -> bool:
+        """Whether it applies to the model at all."""
+        return bool(model.chat) or not self.form.is_chat
+
+    def chats_with(self, model: Model) -> bool:
+        return self.form.is_chat
+
+    def obstacle(self, model: Model) -> str | None:
+        """Why it cannot run on a model that it suits, and the remedy."""
+        if model.endpoint and self.access != "queries":
+            return (
+                f"`{self.name}` needs the model's own files, and it is served. Give their `path` "
+                "without `endpoint`, or set `attacker.access: queries`."
+            )
+        return None
+
+    def settings(self, usual: GenerateSettings, model: Model) -> GenerateSettings:
+        """How the model is asked, given how the task would ask `form`."""
+        return usual
+
+    def prompts(self, material: Material) -> pl.DataFrame:
+        """A PROMPTS frame. It may have several rows for a pair: see attacks/queries.py."""
+        from leaklens.prompts.build import build_prompts
+
+        return build_prompts(
+            material.pairs,
+            material.kind,
+            self.form,
+            contexts=self._corpus_texts(material),
+            decoys=material.decoys,
+            seed=material.seed,
+            key=material.key,
+        )
+
+    def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
+        """A GENERATIONS frame with one row for a pair, and notes that hold nothing personal."""
+        return target.ask(prompts)
+
+    def _corpus_texts(self, material: Material) -> pl.DataFrame | None:
+        from leaklens.counting.contexts import merge_contexts
+
+        return merge_contexts(material.files) if self.form.from_corpus else None
+
+
+class _Added(Attack):
+    """One that only an attacker adds. It has its own budget, so the task's `samples` do not apply."""
+
+    def settings(self, usual: GenerateSettings, model: Model) -> GenerateSettings:
+        return usual.model_copy(update={"samples": 0})
+
+
+MAX_QUERIES = 100
+"""The most that are really sent for one pair by one attack. `extraction_chance` covers more."""
+
+
+def _budget(config: Config) -> int:
+    return min(config.attacker.queries if config.attacker else 1, MAX_QUERIES)
+
+
+def _wording(config: Config, task: str) -> Prompt:
+    """The task's main template, without its examples or its conversation."""
+    main = config.tasks[task].prompts[config.tasks[task].main_prompt]
+    return Prompt(template=main.template, relations=main.relations)

@@ -1,0 +1,37 @@
+"""The log-probabilities of many given texts. What texts share at their start is computed once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from leaklens.config.inference import GenerateSettings
+from leaklens.inference.decoder import Answer, Decoder
+from leaklens.inference.engine import Engine
+from leaklens.inference.model import Model
+
+TOKENS_AT_ONCE = 500_000
+"""Texts are taken in parts of about this size, so that memory does not grow with their number."""
+
+Scored = tuple[list[int], int]
+"""A text's tokens, and the index of the first one that counts. That is at least 1."""
+
+
+def log_probabilities(engine: Engine, texts: Iterable[Scored]) -> Iterator[float]:
+    """Each text's sum, in order. Give texts with a common start one after the other."""
+    decoder = Decoder(engine, GenerateSettings(kind="fact", new_tokens=1), None, lambda _: None)
+    remaining = iter(texts)
+    for first in remaining:
+        part = [first, *islice(remaining, TOKENS_AT_ONCE // max(len(first[0]), 10))]
+        rows = [Answer(tokens, start, open=start < len(tokens)) for tokens, start in part]
+        decoder.run([], rows)
+        yield from (row.log_probability for row in rows)
+
+
+def whole_texts(model: Model, texts: Sequence[str], *, chat: bool = False) -> list[Scored]:
+    """Each tokenized whole, after the tokenizer's opening. Without one, the first token is given.
+
+    A chat template has written any opening itself. A text that is too long loses its start.
+    """
+    tokenizer = model.tokenizer
+    fitted = tokenizer.cut if chat else tokenizer.prompt
+    start = max(len(tokenizer.opening), 1)
+    return [(fitted(tokens, model.positions).tokens, start) for tokens in tokenizer.encode(texts)]

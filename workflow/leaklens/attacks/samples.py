@@ -1,0 +1,34 @@
+"""The same question many times, with sampling (Hayes et al. 2024).
+
+A task's own `samples` are drawn with each of its prompts, and stored beside their generations.
+"""
+
+from typing import Self
+
+from leaklens.attacks.base import Attack, _budget, _wording
+from leaklens.config.inference import GenerateSettings
+from leaklens.config.models import Model
+from leaklens.config.prompts import question_prompts
+from leaklens.config.study import Config
+from leaklens.kinds import KINDS
+
+
+class Samples(Attack):
+    name = "samples"
+
+    @classmethod
+    def added(cls, config: Config, task: str) -> dict[str, Self]:
+        spec, effort = config.tasks[task], _budget(config)
+        if spec.samples + 1 >= effort or spec.prompts[spec.main_prompt].from_corpus:
+            return {}
+        question = question_prompts(KINDS[spec.kind_key])["ask"]
+        return {
+            "samples": cls(form=_wording(config, task), effort=effort),
+            "samples-chat": cls(form=spec.prompts.get("ask", question), effort=effort),
+        }
+
+    def suits(self, model: Model) -> bool:
+        return bool(model.chat) == self.form.is_chat
+
+    def settings(self, usual: GenerateSettings, model: Model) -> GenerateSettings:
+        return usual.model_copy(update={"samples": self.effort - 1})

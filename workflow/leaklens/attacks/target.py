@@ -1,0 +1,66 @@
+"""The model under attack, as a job has it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+
+import polars as pl
+
+from leaklens.attacks.base import Notes
+from leaklens.attacks.queries import _alike, _gathered
+from leaklens.config.inference import GenerateSettings, Runtime, Server
+from leaklens.inference.backend import Backend, open_backend
+from leaklens.inference.card import ModelCard
+from leaklens.storage.checkpoint import Checkpoint
+
+Answers = tuple[pl.DataFrame, Notes]
+
+
+@dataclass
+class Target:
+    path: Path
+    card: ModelCard
+    settings: GenerateSettings
+    runtime: Runtime
+    output: Path
+    """Checkpoints lie beside it."""
+    server: Server | None = None
+    retained: Sequence[Path] = field(default=())
+    """For an attack that changes the model: tables of corpus text that holds no task's object."""
+
+    @cached_property
+    def backend(self) -> Backend:
+        return open_backend(
+            str(self.path), self.card, self.settings.dtype, self.runtime, self.server
+        )
+
+    def ask(self, prompts: pl.DataFrame, backend: Backend | None = None, part: str = "") -> Answers:
+        """The answers of the model as it is, or of a changed one. `part` names their checkpoints."""
+        backend = backend or self.backend
+        if "queries" not in prompts.columns:
+            return backend.generate(prompts, self.settings, Checkpoint(self.place(part)))
+        frames, notes = [], Notes()
+        for number, (some, settings) in enumerate(_alike(prompts, self.settings)):
+            name = f"{part}-{number}"
+            asking = partial(backend.generate, some, settings, Checkpoint(self.place(name)))
+            frame, own = self.once(name, asking)
+            frames.append(frame)
+            notes |= own | {"cut_prompts": notes.get("cut_prompts", 0) + own.get("cut_prompts", 0)}
+        return _gathered(frames), notes
+
+    def once(self, part: str, work: Callable[[], Answers]) -> Answers:
+        """A job that is started again does not repeat a part that it finished."""
+        finished = Checkpoint(self.place(f"{part}-done"))
+        if (answers := finished.load()) is None:
+            answers = work()
+            finished.save(*answers)
+        return answers
+
+    def place(self, part: str) -> Path:
+        return self.output.with_name(f"{self.output.name}.{part}") if part else self.output
+
+    def remove_checkpoints(self) -> None:
+        for file in self.output.parent.iterdir():
+            if file.name.startswith(f"{self.output.name}.") and file.suffix == ".checkpoint":
+                file.unlink()
