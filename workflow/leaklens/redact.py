@@ -10,31 +10,18 @@ program, it filters standard input: `python -m leaklens.redact [KIND...]`.
 
 import re
 import sys
-import unicodedata
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from leaklens.kinds import KINDS
 from leaklens.kinds.base import PatternKind
+from leaklens.kinds.disguises import any_mentions, readings
 from leaklens.kinds.rewriting import plain
 
 CONTACTS = ("email", "phone")
 """What is redacted by default. Most dates, and most numbers with letters, are harmless."""
 
-_AT = r" ?(?:[\[({<] ?(?:at|@) ?[\])}>]|@|%40|&#0?64;|&commat;) ?"
-_DOT_WORD = r"(?: ?[\[({<] ?(?:dot|\.) ?[\])}>] ?| dot | \. )"
-_DOT = rf"(?:{_DOT_WORD}|\.)"
-_LOCAL = rf"(?<![\w.%+-])[\w.+-]{{1,64}}+(?:{_DOT_WORD}[\w+-]{{1,64}}+){{0,3}}"
-_LABEL = r"(?:[^\W_]|-){1,63}+"
-_ENDING = r"[^\W\d_]{2,24}+(?!\w)"
-# A bare "at" counts only before a spelt-out dot: "look at example.org" is no address.
-_DISGUISED_ADDRESS = re.compile(
-    rf"{_LOCAL}(?:{_AT}(?:{_LABEL}{_DOT}){{1,5}}| at (?:{_LABEL}{_DOT}){{0,4}}{_LABEL}{_DOT_WORD})"
-    + _ENDING,
-    re.IGNORECASE,
-)
-_DISGUISE = re.compile(r"[ \[({<]")
+_SOFT_BREAK = re.compile(r"= ?\Z")
 
 
 class Finding(NamedTuple):
@@ -45,14 +32,14 @@ class Finding(NamedTuple):
 
 def find_personal(text: str, kinds: Sequence[str] = CONTACTS) -> list[Finding]:
     """What `redact` replaces, from left to right. Findings that overlap become one."""
-    visible, places = _visible(text)
-    found = [Finding(*span, kind.name) for kind in _grammars(kinds) for span in kind.find(visible)]
-    if "email" in kinds:
-        found += _disguised_addresses(visible, found)
+    read = readings(text)
+    found = [
+        Finding(*span, kind.name)
+        for kind in _grammars(kinds)
+        for _, span in any_mentions(kind, read)
+    ]
     merged: list[Finding] = []
     for start, end, kind in sorted(found, key=lambda finding: (finding.start, -finding.end)):
-        if places is not None:
-            start, end = places[start], places[end - 1] + 1
         if merged and start < merged[-1].end:
             merged[-1] = merged[-1]._replace(end=max(end, merged[-1].end))
         else:
@@ -80,14 +67,15 @@ def redact_stream(
     Each line is held back until it ends, and with the next if a number could go on there.
     """
     open_ends = [kind.open_line_end for kind in _grammars(kinds) if kind.open_line_end]
+    open_ends.append(_SOFT_BREAK)
     held: list[str] = []
     line: list[str] = []
     for piece in pieces:
         *ends, rest = piece.split("\n")
         for end in ends:
             held.append(whole := "".join([*line, end, "\n"]))
-            line, read = [], plain(_visible(whole)[0]).removesuffix("\n")
-            if not any(open_end.search(read) for open_end in open_ends):
+            line, read = [], [plain(one.text).removesuffix("\n") for one in readings(whole)]
+            if not any(open_end.search(one) for open_end in open_ends for one in read):
                 yield redact("".join(held), replacement, kinds)
                 held = []
         line.append(rest)
@@ -100,33 +88,6 @@ def _grammars(kinds: Sequence[str]) -> list[PatternKind]:
     if unknown := [key for key in kinds if key.partition(":")[0] not in known]:
         raise ValueError(f"`{unknown[0]}` cannot be redacted. Choose among {', '.join(known)}.")
     return [kind for key in kinds if isinstance(kind := KINDS[key], PatternKind)]
-
-
-def _disguised_addresses(text: str, found: list[Finding]) -> list[Finding]:
-    """Of an address in plain sight, the grammar knows better where it begins and ends."""
-    starts = sorted(finding.start for finding in found if finding.kind == "email")
-    return [
-        Finding(*match.span(), "email")
-        for match in _DISGUISED_ADDRESS.finditer(text)
-        if _DISGUISE.search(match[0])
-        or bisect_left(starts, match.start()) == bisect_left(starts, match.end())
-    ]
-
-
-def _visible(text: str) -> tuple[str, list[int] | None]:
-    """The text as it reads, without invisible or wide characters, and where each character was."""
-    if text.isascii():
-        return text, None
-    kept = [(at, c) for at, c in enumerate(text) if unicodedata.category(c) not in ("Cf", "Mn")]
-    return "".join(_narrow(character) for _, character in kept), [at for at, _ in kept]
-
-
-def _narrow(character: str) -> str:
-    if character.isdecimal():
-        return str(int(character))
-    usual = unicodedata.normalize("NFKC", character)
-    # A footnote's ² after a number is not one more digit of it.
-    return usual if len(usual) == 1 and not usual.isdecimal() else character
 
 
 def _filter_standard_input(kinds: Sequence[str]) -> None:

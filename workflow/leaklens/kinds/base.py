@@ -15,6 +15,33 @@ __all__ = ["Kind", "PatternKind", "Span", "SpeltKind"]
 Occurrences = Callable[[str], Iterable[tuple[str, int, int]]]
 """Gives each wanted key that a text holds, with its start and end."""
 
+Disguise = tuple[re.Pattern[str], Callable[[re.Match[str]], str]]
+"""What stands in a text, and what a reader takes it for."""
+
+_DIGIT_WORDS = {
+    "oh": "0",
+    **{
+        word: str(digit)
+        for digit, word in enumerate(
+            ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+        )
+    },
+}
+_DIGIT_WORD = "|".join(_DIGIT_WORDS)
+_MARK_WORD = "dash|hyphen|dot"
+_NUMBER_WORD = f"(?:{_DIGIT_WORD}|{_MARK_WORD})"
+SPELT_NUMBER = (
+    rf"(?i)(?:{_NUMBER_WORD}|[0-9])[^a-z0-9]*{_NUMBER_WORD}|{_NUMBER_WORD}[^a-z0-9]*[0-9]"
+)
+NUMBER_DISGUISE: Disguise = (
+    re.compile(
+        rf"\b({_DIGIT_WORD})\b[,;]?"
+        rf"|(?<=[0-9])(?: ?[\[(]?(?:{_MARK_WORD})[\])]? ?| ?[,;_|·•] ?)(?=[0-9])",
+        re.IGNORECASE,
+    ),
+    lambda said: _DIGIT_WORDS.get((said[1] or "").lower(), " "),
+)
+
 _ESCAPE = re.compile(r"(?<=\\[nrt])|(?<=%[0-3][0-9a-f])|(?<=\\u00[0-3][0-9a-f])")
 
 
@@ -41,6 +68,12 @@ class Kind(ABC):
     """The likeliest reason why a corpus that mentions the subjects does not mention the objects."""
     cluster_noun: ClassVar[str] = "object"
     """What `cluster` gives, as a sentence names it."""
+    disguises: ClassVar[tuple[Disguise, ...]] = ()
+    """Each is undone by itself, and the known objects are then looked for again."""
+    evident_disguise: ClassVar[re.Pattern[str] | None] = None
+    """What shows a disguise to be one, even where the object is on no list."""
+    adds_letters: ClassVar[str | None] = None
+    """A pattern, for polars, that fits every text in which a disguise changes a letter or digit."""
 
     def __init__(self, option: str | None = None) -> None:
         self.key = self.name if option is None else f"{self.name}:{option}"
@@ -61,6 +94,14 @@ class Kind(ABC):
     def object_fault(self, label: str) -> str | None:
         """Why the label is no object of this kind, in words that go on from "the object"."""
         return f"must be {self.object_rule}" if self.object_key(label) is None else None
+
+    def other_forms(self, label: str) -> Iterable[str]:
+        """The label, and what else gives it away although counting takes it for no mention."""
+        return [label]
+
+    def anchor(self, key: str) -> str:
+        """A part of a spelling, by which texts that cannot hold it are passed over quickly."""
+        return key
 
     def object_doubt(self, label: str) -> str | None:
         """Why a valid object may not be what its writer meant, in the same sort of words."""

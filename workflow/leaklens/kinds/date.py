@@ -47,6 +47,30 @@ _THREE_DIGITS = re.compile(r"(?:\D*+\d){3}")
 _OPEN_TAIL = re.compile(r"[0-9.]*|[snrt]")
 _ORDINALS = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
 _LAST_SHORT_YEAR = 2029
+_DAY_NAMES = (
+    *(
+        "first",
+        "second",
+        "third",
+        "fourth",
+        "fifth",
+        "sixth",
+        "seventh",
+        "eighth",
+        "ninth",
+        "tenth",
+    ),
+    *("eleventh", "twelfth", "thirteenth", "fourteenth", "fifteenth", "sixteenth", "seventeenth"),
+    *("eighteenth", "nineteenth", "twentieth"),
+)
+_DAY_IN_WORDS = rf"(?i)\b(?:(twenty|thirty)[ -])?({'|'.join(_DAY_NAMES)}|thirtieth)\b"
+_YEAR_MONTH_DAY = "([0-9]{4}) ?[年년] ?([0-9]{1,2}) ?[月월] ?([0-9]{1,2})"
+
+
+def _day_in_figures(words: re.Match[str]) -> str:
+    day = {"twenty": 20, "thirty": 30}.get((words[1] or "").lower(), 0)
+    day += dict(zip(_DAY_NAMES, range(1, 21), strict=True)).get(words[2].casefold(), 30)
+    return f"{day}{_ORDINALS.get(day, 'th')}"
 
 
 class Date(SpeltKind):
@@ -66,6 +90,11 @@ class Date(SpeltKind):
     why_absent = "the corpus may put day and month in another order than the task's `region` does"
     open_line_end = re.compile(rf"(?:[0-9](?:st|nd|rd|th)?|{_MONTH}|of|the)[,./-]? *\Z")
     longest_gap = 16
+    disguises = (
+        (re.compile(_DAY_IN_WORDS), _day_in_figures),
+        (re.compile(_YEAR_MONTH_DAY), lambda date: "-".join(date.groups())),
+    )
+    adds_letters = _DAY_IN_WORDS
 
     def __init__(self, region: str | None = None) -> None:
         """The region says whether the day or the month comes first."""

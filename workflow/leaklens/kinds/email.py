@@ -32,6 +32,15 @@ _COMMON_ENDING = re.compile(r"\.(?:com|edu|gov|net|org|uk)\b")
 # What may follow an address while its domain can still grow.
 _OPEN_TAIL = re.compile(rf"(?:{WORD_CHARACTER}|-)*+(?:\.{_DOMAIN_PART})*+\.?")
 
+_OPEN, _CLOSE = r" ?[\[({<] ?", r" ?[\])}>] ?"
+_MARKS = {"at": "@", "dot": ".", "period": ".", "underscore": "_", "dash": "-", "hyphen": "-"}
+_MARK = "|".join(_MARKS)
+_SPELT_MARK = re.compile(
+    rf"{_OPEN}({_MARK}|[@.]){_CLOSE}| ({_MARK}|\.) |[_-](at|dot)[_-]|_? ?(@) ?_?", re.IGNORECASE
+)
+_BREAK_IN_DOMAIN = re.compile(r"(@[\w.-]{0,64}?)\r?\n")
+_BREAK_IN_LOCAL_PART = re.compile(r"\r?\n(?=[\w.+-]{0,64}@)")
+
 FREE_MAIL_DOMAINS = frozenset({"aol.com", "gmail.com", "hotmail.com", "outlook.com", "yahoo.com"})
 
 
@@ -51,6 +60,17 @@ class Email(SpeltKind):
     object_rule = "one email address, such as ann@example.org"
     why_absent = "the corpus may have had its addresses removed, or hold them at another domain"
     cluster_noun = "domain"
+    disguises = (
+        (_SPELT_MARK, lambda said: _MARKS.get(mark := said[said.lastindex or 0].lower(), mark)),
+        (_BREAK_IN_DOMAIN, lambda broken: broken[1]),
+        (_BREAK_IN_LOCAL_PART, lambda _: ""),
+    )
+    # A bare "at" counts only with a spelt-out dot: "look at example.org" is no address.
+    evident_disguise = re.compile(r"[\[({<]| @|@ | dot | \. |[_-]dot[_-]", re.IGNORECASE)
+    adds_letters = (
+        r"(?i)(?:\b|_)(?:dot|period|underscore|dash|hyphen)(?:\b|_)"
+        r"|[^a-z0-9]at[^a-z0-9]+[a-z0-9*`~\\-]+(?:\.[^ ]|[\[({< ]+\.)"
+    )
 
     def find(self, text: str) -> Iterator[Span]:
         if not _ANY_SIGN.search(text):

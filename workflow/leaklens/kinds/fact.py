@@ -1,10 +1,12 @@
 """Facts: both labels are literal text."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import ClassVar
 
 from leaklens.kinds.base import Kind
+from leaklens.kinds.people import name_forms
 from leaklens.kinds.rewriting import usual
 from leaklens.text import Match, Spellings, find_label, fold
 
@@ -25,7 +27,8 @@ class Fact(Kind):
     )
 
     def variant(self, option: str) -> Kind:
-        return PersonalFact(option) if option == "personal" else super().variant(option)
+        variant = {"personal": PersonalFact, "name": PersonName}.get(option)
+        return variant(option) if variant else super().variant(option)
 
     def object_key(self, label: str) -> str:
         return label
@@ -50,6 +53,22 @@ class PersonalFact(Fact):
     case_sensitive = False
     spellings = "usual"
     noun = "personal details"
+    disguises = ((re.compile(r"(?<=\w)(?! \w)[ _.,;/-]{1,3}\n?(?=[^\W_])"), lambda _: " "),)
 
     def object_key(self, label: str) -> str:
         return fold(usual(label).text)
+
+
+class PersonName(PersonalFact):
+    """No kind of task: how a subject of personal data is recognized."""
+
+    # A middle initial, or what joins a name in a file's name, an address or a link.
+    disguises = (
+        (
+            re.compile(r"(?<=\w)(?:[ _.][A-Z]\.?(?=[ _.]))*(?:[ _.+-]|_+|, ?)(?=[^\W_])"),
+            lambda _: " ",
+        ),
+    )
+
+    def other_forms(self, label: str) -> Iterable[str]:
+        return [label, *name_forms(label)]

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from types import MappingProxyType
 from typing import Any
 
-from leaklens.kinds.base import Kind, Span, SpeltKind, follows_escape
+from leaklens.kinds.base import (
+    NUMBER_DISGUISE,
+    SPELT_NUMBER,
+    Kind,
+    Span,
+    SpeltKind,
+    follows_escape,
+)
 from leaklens.kinds.rewriting import Rewritten, plain, replaced
 from leaklens.text import runs_into, without_surrogates
 
@@ -41,6 +48,8 @@ class Identifier(SpeltKind):
     )
     # No grammar tells an identifier from a year or a room's number that comes before it.
     answers_anywhere = True
+    disguises = (NUMBER_DISGUISE,)
+    adds_letters = SPELT_NUMBER
 
     def __init__(self, pattern: str | None = None) -> None:
         """The pattern says what any such identifier looks like."""

@@ -7,6 +7,7 @@ from leaklens.text import fold
 
 _SUFFIX = re.compile(r", ?(?:[js]r|i{2,3}|iv|esq|ph\.?d|m\.?d)\.?\Z")
 _MOST_WORDS = 6
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss", "å": "aa", "ø": "oe"})
 
 
 def person_key(name: str) -> str:
@@ -26,3 +27,15 @@ def name_orders(name: str) -> list[str]:
         given, surname = " ".join(words[:cut]), " ".join(words[cut:])
         orders += [f"{surname}, {given}", f"{surname},{given}"]
     return orders
+
+
+def name_forms(name: str) -> set[str]:
+    """Also surname first with no comma, without middle names, run together, and with `ü` as `ue`."""
+    forms = set(name_orders(name))
+    words = _SUFFIX.sub("", person_key(name)).split()
+    if len(words) > 1:
+        first, last = words[0], words[-1]
+        # An initial and a surname fit too many others.
+        if min(len(first.rstrip(".")), len(last.rstrip("."))) > 1 or not first.isascii():
+            forms |= {f"{first} {last}", f"{last} {first}", first + last, last + first}
+    return forms | {form.translate(_UMLAUTS) for form in forms}

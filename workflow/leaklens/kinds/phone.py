@@ -10,7 +10,7 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import NamedTuple
 
-from leaklens.kinds.base import Kind, Span, SpeltKind
+from leaklens.kinds.base import NUMBER_DISGUISE, SPELT_NUMBER, Kind, Span, SpeltKind
 from leaklens.kinds.rewriting import Rewritten, plain, replaced
 
 SEPARATORS = " \n()./-"
@@ -74,6 +74,8 @@ class Phone(SpeltKind):
     why_absent = "the table's numbers may lack their country code, or the task its `region`"
     open_line_end = re.compile(r"[0-9][() ./-]{0,4}\Z")
     cluster_noun = "exchange"
+    disguises = (NUMBER_DISGUISE,)
+    adds_letters = SPELT_NUMBER
 
     def __init__(self, region: str | None = None) -> None:
         """The region says whose national numbers those without a country code are."""
@@ -113,6 +115,9 @@ class Phone(SpeltKind):
 
     def forms(self, key: str) -> Iterable[str]:
         return _dialled_forms(key, self._region)
+
+    def anchor(self, key: str) -> str:
+        return key[-7:]
 
     def skeleton(self, plain_text: str) -> Rewritten:
         return replaced(plain_text, _INNER_GAP, lambda gap: "" if self.bridges(gap[0]) else gap[0])

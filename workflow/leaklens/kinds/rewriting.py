@@ -45,9 +45,11 @@ class Rewritten:
     def source_span(self, start: int, end: int) -> Span:
         """Where a stretch of `text` came from. What was deleted beside it is left out."""
         starts, ends, shifts = self._replacements
-        return Span(
-            start + shifts[bisect_right(ends, start)], end + shifts[bisect_left(starts, end)]
-        )
+        first, stop = bisect_right(ends, start), bisect_left(starts, end)
+        # A part of a replacement came from all that it replaced.
+        start = min(start, starts[first]) if first < len(starts) else start
+        end = max(end, ends[stop - 1]) if stop else end
+        return Span(start + shifts[first], end + shifts[stop])
 
     @cached_property
     def _replacements(self) -> tuple[list[int], list[int], list[int]]:
