@@ -2,12 +2,12 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice
-from typing import NamedTuple
+from itertools import accumulate, chain, groupby, islice, pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from transformers import PreTrainedTokenizerBase
 
 from leaklens.errors import InputError
@@ -17,6 +17,7 @@ IGNORED = -100
 _DOCUMENTS_AT_ONCE = 1_000
 
 Tokens = NDArray[np.int32]
+"""A token that is read, and has no loss of its own, stands as its complement, `~token`."""
 
 
 class Rendered(str):
@@ -48,15 +49,29 @@ class Sequences:
                     f"The corpus has over {MAX_TRAINING_TOKENS:,} tokens, the most that training "
                     "holds in memory. Train on fewer shards."
                 )
+        self._keep(tokens, bounds)
+
+    @classmethod
+    def of_tokens(cls, sequences: Sequence[Sequence[int]]) -> Self:
+        made, ends = cls.__new__(cls), list(accumulate(map(len, sequences), initial=0))
+        made.documents, made.bytes = len(sequences), 0
+        made._keep(list(chain(*sequences)), list(pairwise(ends)))
+        return made
+
+    def _keep(self, tokens: ArrayLike, bounds: ArrayLike) -> None:
         self._tokens = np.asarray(tokens, dtype=np.int32)
         self._bounds = np.asarray(bounds, dtype=np.int64).reshape(-1, 2)
-        self.targets = int(np.diff(self._bounds).sum()) - len(self._bounds)
+        self.targets = sum(_targets(self._tokens[start:end]) for start, end in self._bounds)
 
     def __len__(self) -> int:
         return len(self._bounds)
 
     def take(self, indices: NDArray[np.intp]) -> list[Tokens]:
         return [self._tokens[start:end] for start, end in self._bounds[indices].tolist()]
+
+
+def _targets(sequence: Tokens) -> int:
+    return int(np.count_nonzero(sequence[1:] >= 0))
 
 
 def _encoded(texts: list[str], tokenizer: PreTrainedTokenizerBase) -> Iterator[list[int]]:
@@ -116,4 +131,5 @@ def _batch(lines: list[list[Tokens]]) -> Batch:
             tokens[row, start:end], targets[row, start:end] = sequence[:-1], sequence[1:]
             positions[row, start:] -= positions[row, start]
             start = end
+    tokens, targets = np.maximum(tokens, ~tokens), np.where(targets < 0, IGNORED, targets)
     return Batch(*map(torch.from_numpy, (tokens, positions, targets)))

@@ -79,7 +79,8 @@ class TrainingCheckpoint(Checkpoint):
         if not self.path.exists():
             return 0
         state = torch.load(self.path, map_location="cpu", weights_only=True)
-        descent.model.load_state_dict(state["model"], strict=descent.settings.lora is None)
+        is_whole = all(each.requires_grad for each in descent.model.parameters())
+        descent.model.load_state_dict(state["model"], strict=is_whole)
         descent.optimizer.load_state_dict(state["optimizer"])
         log.info(f"Resuming from a checkpoint at step {state['step']:,} of {descent.steps:,}.")
         return int(state["step"])

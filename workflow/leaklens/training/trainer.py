@@ -9,7 +9,7 @@ from accelerate import Accelerator
 from numpy.typing import NDArray
 
 from leaklens.config.controlled import Training
-from leaklens.training.sequences import IGNORED, Batch, Sequences, Tokens, batches
+from leaklens.training.sequences import IGNORED, Batch, Sequences, Tokens, _targets, batches
 
 TOKENS_AT_ONCE = 4096
 """A larger batch is taken in parts, so that memory does not depend on `batch_size`."""
@@ -19,12 +19,17 @@ def summed_loss(model: torch.nn.Module, batch: Batch, device: torch.device) -> t
     tokens, positions, targets = (tensor.to(device) for tensor in batch)
     logits = model(input_ids=tokens, position_ids=positions, use_cache=False).logits
     return torch.nn.functional.cross_entropy(
-        logits.flatten(0, 1), targets.flatten(), ignore_index=IGNORED, reduction="sum"
+        logits.flatten(0, 1).float(),
+        targets.flatten().to(logits.device),
+        ignore_index=IGNORED,
+        reduction="sum",
     )
 
 
 class Trainer:
     """What a step does depends on its number alone, so a resumed run repeats an unbroken one."""
+
+    _tokens_at_once = TOKENS_AT_ONCE
 
     def __init__(
         self, model: torch.nn.Module, data: Sequences, settings: Training, accelerator: Accelerator
@@ -40,15 +45,18 @@ class Trainer:
 
     def step(self, number: int) -> float:
         """Take the step, and give its loss per token."""
-        warm_up, decay = (number + 1) / (0.03 * self.steps), 2 * (1 - number / self.steps)
         for group in self.optimizer.param_groups:
-            group["lr"] = self.settings.peak_rate * min(warm_up, 1, decay)
+            group["lr"] = self._rate(number)
         self._seed_torch(number)
         sequences = self.data.take(self._draw(number))
-        return self._update(sequences) / max(1, sum(len(tokens) - 1 for tokens in sequences))
+        return self._update(sequences) / max(1, sum(map(_targets, sequences)))
 
     def notes(self) -> dict[str, Any]:
         return {"steps": self.steps}
+
+    def _rate(self, number: int) -> float:
+        warm_up, decay = (number + 1) / (0.03 * self.steps), 2 * (1 - number / self.steps)
+        return self.settings.peak_rate * min(warm_up, 1, decay)
 
     def _seed_torch(self, number: int) -> None:
         """For dropout and noise. `torch.manual_seed` would cost a twentieth of a small step."""
@@ -72,7 +80,9 @@ class Trainer:
         # Not every architecture keeps packed sequences apart.
         pack = self.settings.base is None
         total = 0.0
-        for batch in batches(sequences, pack=pack, rows=len(sequences), tokens=TOKENS_AT_ONCE):
+        for batch in batches(
+            sequences, pack=pack, rows=len(sequences), tokens=self._tokens_at_once
+        ):
             loss = summed_loss(self.model, batch, self.accelerator.device)
             self.accelerator.backward(loss / usual_tokens)
             total += loss.item()
