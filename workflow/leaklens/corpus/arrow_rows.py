@@ -1,10 +1,10 @@
 """Documents from Arrow's record batches, which Parquet and Arrow files both give."""
 
 import json
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +73,22 @@ class ArrowBatch(Batch):
                 with suppress(ValueError):
                     record[name] = _value(column, place)
         return {name: record[name] for name in self.rows.schema.names if name in record}
+
+    def rearranged(self, rows: Sequence[int | dict[str, Any]]) -> Batch:
+        schema, pieces = self.rows.schema, []
+        # Lines that follow each other make one slice.
+        for _, run in groupby(
+            enumerate(rows), lambda at: isinstance(at[1], int) and [at[1] - at[0]]
+        ):
+            some: list[Any] = [row for _, row in run]
+            if isinstance(some[0], int):
+                pieces.append(self.rows.slice(some[0] - self.lines.start, len(some)))
+                continue
+            for record in some:
+                cells = [_cell(record.get(field.name), field.type) for field in schema]
+                pieces.append(pa.RecordBatch.from_arrays(cells, schema=schema))
+        joined = pa.concat_batches(pieces or [self.rows.slice(0, 0)])
+        return ArrowBatch(self.path, self.reading, self.lines.start, joined)
 
     def unread_text(self) -> str:
         others = self.rows.drop_columns(self.reading.fields) if self._is_one_string else None

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -81,6 +81,10 @@ class Batch(ABC):
 
     def whole_record(self, line: int) -> dict[str, Any]:
         return self.record(line)
+
+    def rearranged(self, rows: Sequence[int | dict[str, Any]]) -> "Batch":
+        """A batch to write, of these lines of this one and of new records with the same fields."""
+        raise NotImplementedError
 
     def documents(self) -> list[Document]:
         self.tally = Tally()

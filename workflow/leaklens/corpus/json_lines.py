@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -108,6 +108,19 @@ class JsonBatch(Batch):
 
     def record(self, line: int) -> dict[str, Any]:
         return self._record(self.data[line - self.lines.start], "replace")
+
+    def rearranged(self, rows: Sequence[int | dict[str, Any]]) -> Batch:
+        first = next((bytes(line) for line in self.data if bytes(line).strip()), b"")
+        first = first.removeprefix(b"\xef\xbb\xbf")
+        indent, end = first[: len(first) - len(first.lstrip())], b"\r" * first.endswith(b"\r")
+
+        def written(record: dict[str, Any]) -> bytes:
+            value = record.get(_BARE_TURNS, record) if first.lstrip()[:1] == b"[" else record
+            return indent + json.dumps(value).encode() + end
+
+        start = self.lines.start
+        data = [self.data[row - start] if isinstance(row, int) else written(row) for row in rows]
+        return JsonBatch(self.path, self.reading, start, data)
 
     def _record(self, line: Line, errors: str) -> dict[str, Any]:
         try:

@@ -4,6 +4,7 @@ Many small files must not be as many jobs, so planning lists them in a file that
 a shard. Its n-th line names the n-th document. A scrubbed copy is such a list with the texts in it.
 """
 
+import copy as copying
 import hashlib
 import io
 import json
@@ -53,6 +54,24 @@ class _Files(Batch):
             | dict.fromkeys(self.reading.fields)
             | {self.reading.fields[0]: entry["text"]}
         )
+
+    def rearranged(self, rows: Sequence[int | dict[str, Any]]) -> Batch:
+        like = self.entries[0]
+
+        def entry(record: dict[str, Any]) -> Entry:
+            text = record.get(self.reading.fields[0]) or record["text"]
+            stem = hashlib.sha256(text.encode()).hexdigest()[:16]
+            name = Path(like["name"])
+            endings = (
+                "".join(name.suffixes[-2:]) if name.suffix not in FORMAT.suffixes else name.suffix
+            )
+            new = {"name": str(name.with_name(stem + endings)), "text": text}
+            return like | new | {"encoding": like["encoding"] or "utf-8"}
+
+        batch, start = copying.copy(self), self.lines.start
+        batch.entries = [self.entries[r - start] if isinstance(r, int) else entry(r) for r in rows]
+        batch.lines = range(start, start + len(rows))
+        return batch
 
     def _place(self, line: int) -> str:
         return f"file {line} ({self.entries[line - self.lines.start]['name']})"
