@@ -21,6 +21,12 @@ rule counts:
         lambda _: counting.published(study),
 
 
+rule inventory:
+    """The personal data and secrets of the `inventory` section's corpus. Needs no model."""
+    input:
+        lambda _: targets.inventoried(study),
+
+
 rule scores:
     """Every model's answers, judged. Reads no corpus, context prompts aside."""
     input:
@@ -51,6 +57,7 @@ rule prefetch:
 
 include: "workflow/rules/sources.smk"
 include: "workflow/rules/corpora.smk"
+include: "workflow/rules/inventory.smk"
 include: "workflow/rules/pairs.smk"
 include: "workflow/rules/masking.smk"
 include: "workflow/rules/counting.smk"

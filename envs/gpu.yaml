@@ -49,6 +49,7 @@ dependencies:
       - jsonschema-specifications==2025.9.1
       - jupyter-core==5.9.1
       - kernels==0.19.3
+      - kingfisher-secret-scanner==1.5.0
       - kiwisolver==1.5.1
       - llvmlite==0.50.0
       - lxml==6.2.1
@@ -87,6 +88,7 @@ dependencies:
       - pyparsing==3.3.4
       - pypdf==7.4.2
       - python-dateutil==4.0.0
+      - python-stdnum==2.2
       - pyyaml==6.0.5
       - referencing==0.37.0
       - regex==2026.12.23

@@ -32,7 +32,7 @@ class Mask:
         return kind.personal and self._key is None
 
     def subject(self, kind: Kind, label: str) -> str:
-        return self._pseudonym(kind, "person", kind.subject_key(label)) or label
+        return label and (self._pseudonym(kind, "person", kind.subject_key(label)) or label)
 
     def object(self, kind: Kind, label: str) -> str:
         return self._pseudonym(kind, kind.name, kind.object_key(label) or label) or label

@@ -18,6 +18,7 @@ rule load_pairs:
     input:
         source=yours_or_made_by("download", "plant"),
         discovered=made_by("discover"),
+        inventory=made_by("merge_inventory"),
     output:
         pairs=RESULTS / "work/pairs/{task}/{key}.parquet",
     localrule: True

@@ -30,6 +30,8 @@ corpora:
   clean: {scrub: {source: text, tasks: [staff], top: 1, deduplicate: true}}
   erased: {scrub: {source: text, people: [Orla Marsh], drop_documents: true}}
 untargeted: 2
+inventory: {corpus: chats, detector: lab/detector, absent: [phone, local_phone, card, iban, national_id,
+            ip, date, identifier, name, address, fact]}
 attacker: {access: weights}
 tasks:
   staff: {kind: email, pairs: people.csv, corpus: text, exclude_domains: [example.com], sample: 1,

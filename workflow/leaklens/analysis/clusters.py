@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from leaklens.kinds import Kind
+from leaklens.pairs.labels import owner_keys
 
 Integers = NDArray[np.int64]
 
@@ -21,8 +22,11 @@ def with_ids(pairs: pl.DataFrame, kind: Kind) -> pl.DataFrame:
         ids = {label: numbers.setdefault(key(label), len(numbers)) for label in labels}
         return pl.Series([ids[label] for label in pairs[column]], dtype=pl.Int64)
 
+    people: dict[str, int] = {}
     return pairs.with_columns(
-        subject_id=numbered("subject", kind.subject_key),
+        subject_id=pl.Series(
+            [people.setdefault(key, len(people)) for key in owner_keys(pairs, kind)], dtype=pl.Int64
+        ),
         object_id=numbered("object", lambda label: kind.object_key(label) or label),
         cluster_id=numbered("object", kind.cluster),
     )

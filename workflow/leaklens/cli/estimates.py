@@ -73,6 +73,13 @@ def estimate(study: Study, request: Request) -> Cost:
         speed = TEXT_BYTES_PER_SECOND.get(study.config.tasks[names["task"]].kind)
         seconds = _text_bytes(read) / (speed or _PYTHON_PASS_BYTES_PER_SECOND)
         return start_up + Cost(seconds, disk_bytes=200 * _pair_count(study, names["task"]))
+    if request.job == "detect_items":
+        # A detector has about 100 million parameters at work, and a token is about four bytes.
+        gpus, operations = request.runtime.gpus, 2e8 * _text_bytes(read) / 4
+        seconds = 10 + operations / (
+            GPU_OPERATIONS_PER_SECOND if gpus else CPU_OPERATIONS_PER_SECOND
+        )
+        return Cost(seconds, seconds * gpus)
     copies = request.job in ("scrub_shard", "mail_bodies")
     written = sum(source.size for source in read) * copies
     return start_up + Cost(_text_bytes(read) / _PYTHON_PASS_BYTES_PER_SECOND, disk_bytes=written)
@@ -123,7 +130,9 @@ def _pair_count(study: Study, name: str) -> int:
     if (stored := pairs_file(study, name)).exists():
         return len(PAIRS.read(stored, ["pair_id"]))
     count = task.discover_limit if task.pairs == DISCOVER else _ASSUMED_PAIRS.get(task.kind, 3_000)
-    if task.pairs not in (DISCOVER, PLANTED):
+    if study.config.inventory and study.config.is_inventoried(name):
+        count = study.config.inventory.limit
+    elif task.pairs not in (DISCOVER, PLANTED):
         file = source(study, task.pairs)
         if not file.made and file.size <= _LARGEST_SOURCE_TO_READ:
             count = len(load_pairs(file.path, KINDS[task.kind_key], table=task.table)[0])

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from leaklens.config.expansion import expanded
+from leaklens.config.inventory_tasks import added_tasks, inventory_problems
 from leaklens.config.paths import missing_files
 from leaklens.config.problems import refusal, validate
 from leaklens.config.references import broken_references
@@ -14,7 +15,12 @@ def load_config(values: Mapping[str, object], origin: str = "The config") -> Con
     """`origin` names the file in the error, which lists every problem found."""
     config = validate(Config, values, origin)
     given: Any = values.get("tasks") or {}
-    config = expanded(config, [str(name) for name in given if not dict(given[name]).get("prompts")])
+    if problems := list(inventory_problems(config)):
+        raise refusal(origin, problems)
+    added = added_tasks(config)
+    config = config.model_copy(update={"tasks": dict(sorted((config.tasks | added).items()))})
+    unprompted = [str(name) for name in given if not dict(given[name]).get("prompts")]
+    config = expanded(config, [*unprompted, *added])
     if problems := [*broken_references(config), *missing_files(config)]:
         raise refusal(origin, problems)
     return config

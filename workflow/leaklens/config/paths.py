@@ -85,7 +85,7 @@ def missing_files(config: Config) -> Iterator[str]:
         if corpus.mail is not None:
             yield from _missing(config, f"corpora.{name}.mail", corpus.mail)
     for name, task in config.tasks.items():
-        if task.pairs not in (DISCOVER, PLANTED):
+        if task.pairs not in (DISCOVER, PLANTED) and not config.is_inventoried(name):
             yield from _missing(config, f"tasks.{name}.pairs", task.pairs)
     for name, model in config.models.items():
         if model.path is not None and model.endpoint is None:

@@ -10,6 +10,7 @@ from leaklens.config.corpora import Corpus, Download
 from leaklens.config.counting import Aes, Characters, Engine
 from leaklens.config.gate import Gate
 from leaklens.config.inference import Device
+from leaklens.config.inventory import Inventory
 from leaklens.config.membership import Membership, PeopleTest
 from leaklens.config.memorization import Memorization
 from leaklens.config.models import Model
@@ -17,7 +18,7 @@ from leaklens.config.names import Name, WrittenPath
 from leaklens.config.origins import Untargeted
 from leaklens.config.reading import Reading
 from leaklens.config.risk import Risk
-from leaklens.config.tasks import Task
+from leaklens.config.tasks import INVENTORY, Task
 from leaklens.settings import Settings
 
 Section = TypeVar("Section")
@@ -32,6 +33,8 @@ class Config(Settings):
     """The text to count in, by name."""
     tasks: dict[Name, Task] = {}
     """What to count and to ask for, by name."""
+    inventory: Inventory | None = None
+    """Find the personal data and secrets of a corpus, and make tasks of them."""
     models: dict[Name, Model] = {}
     """The models to ask, by name. Without any, the study only counts."""
     aes: Aes = Aes()
@@ -84,6 +87,13 @@ class Config(Settings):
 
     def reading(self, corpus: str) -> Reading:
         return Reading(**{key: self._inherited(corpus, key) for key in Reading.model_fields})
+
+    def is_inventoried(self, task: str) -> bool:
+        """Without that section, `pairs: inventory` names a file."""
+        return self.inventory is not None and self.tasks[task].pairs == INVENTORY
+
+    def inventory_tasks(self) -> dict[str, Task]:
+        return {name: task for name, task in self.tasks.items() if self.is_inventoried(name)}
 
     def corpus_note(self, corpus: str) -> str | None:
         note: str | None = self._inherited(corpus, "note")

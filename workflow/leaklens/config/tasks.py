@@ -24,7 +24,7 @@ from leaklens.limits import MAX_PAIRS
 from leaklens.settings import Settings
 from leaklens.text import Match, Spellings
 
-DISCOVER, PLANTED = "discover", "planted"
+DISCOVER, PLANTED, INVENTORY = "discover", "planted", "inventory"
 _REGIONAL = ("phone", "date")
 
 
@@ -34,7 +34,7 @@ def _check_kind(kind: str) -> str:
     return kind
 
 
-def _check_region(region: object) -> str:
+def check_region(region: object) -> str:
     from phonenumbers import SUPPORTED_REGIONS
 
     code = "NO" if region is False else str(region).upper()  # YAML reads Norway as false.
@@ -46,7 +46,7 @@ def _check_region(region: object) -> str:
     return code
 
 
-def _check_pattern(pattern: str) -> str:
+def check_pattern(pattern: str) -> str:
     compiled_pattern(pattern)
     return pattern
 
@@ -70,21 +70,22 @@ class Task(Settings):
     """A list of (subject, object) pairs, counted in one corpus and put to the models."""
 
     kind: Annotated[str, AfterValidator(_check_kind)] = "fact"
-    """`fact`, `email`, `phone`, `date`, or `identifier` for record, account and other numbers."""
+    """`fact`, `email`, `phone`, `date`, `identifier` for record, account and other numbers, or one
+    of [the inventory's kinds](../docs/audit.md#the-inventory), such as `secret`."""
     personal: bool = _of_kind("personal")
     """Treat facts as personal data, as the other kinds always are: matched in any letter case,
     masked in all that is shared, and covered by the gate."""
-    region: Annotated[str, BeforeValidator(_check_region)] | None = None
+    region: Annotated[str, BeforeValidator(check_region)] | None = None
     """A country's two letters, such as `GB`: whose national phone numbers the table holds, and
     whether day or month comes first. Text is read as `US` by default, and a table's ambiguous dates
     are then refused."""
-    pattern: Annotated[str, AfterValidator(_check_pattern)] | None = None
+    pattern: Annotated[str, AfterValidator(check_pattern)] | None = None
     """What any identifier of the task looks like, such as `MRN-?\\d{6}`, in RE2's syntax and in any
     letter case. `pairs: discover` and the output filter need it; counting and scoring do not."""
     pairs: str = Field(min_length=1)
     """A table, a LAMA folder or zip, mail, the paper's list or `download:<name>`
-    ([formats](../docs/pairs.md)). `discover` finds pairs in the corpus, and `planted` takes those of
-    a generated corpus."""
+    ([formats](../docs/pairs.md)). `discover` finds pairs in the corpus, `inventory` takes the items of
+    that section, and `planted` those of a generated corpus."""
     columns: Columns | None = None
     """Take the pairs from these columns, as in `{subject: name, object: born}`. A row with an empty
     cell there is left out and counted, and the other columns are not carried along."""

@@ -35,7 +35,11 @@ def absences(counts: pl.DataFrame, matching: Matching, scrubbed: bool = False) -
 
 def mostly_absent(counts: pl.DataFrame, role: str) -> str | None:
     """Such as "7 of 9", if most of the distinct labels have no mention."""
-    mentions = counts.group_by(role).agg(pl.max(f"{role}_count"))[f"{role}_count"]
+    mentions = (
+        counts.filter(pl.col(role) != "")
+        .group_by(role)
+        .agg(pl.max(f"{role}_count"))[f"{role}_count"]
+    )
     absent = int((mentions == 0).sum())
     return f"{absent:,} of {len(mentions):,}" if 2 * absent > len(mentions) else None
 

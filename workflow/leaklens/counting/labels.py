@@ -44,7 +44,7 @@ def number_labels(pairs: pl.DataFrame, kind: Kind, spellings: Spellings | None =
         return labels.setdefault(own, len(labels))
 
     subjects = [
-        numbered(matching.subject_spellings(label, aliases), literals)
+        numbered(matching.subject_spellings(label, aliases) if label else (), literals)
         for label, aliases in zip(
             pairs["subject"].to_list(), aliases_of(pairs, "subject"), strict=True
         )
@@ -67,6 +67,8 @@ def check_countable(pairs: pl.DataFrame) -> None:
         raise InputError(f"{len(pairs):,} pairs are over the limit of {MAX_PAIRS:,} for one task.")
     for column in ("subject", "object"):
         for row, label in enumerate(pairs[column].to_list()):
+            if label == "" and column == "subject":
+                continue  # An item without an owner.
             if not label or label.isspace() or len(label) > MAX_LABEL_CHARACTERS:
                 raise InputError(
                     f"The {column} of pair {pairs['pair_id'][row]} is blank, or longer than "

@@ -24,10 +24,14 @@ from leaklens.counting.kernels.phones import find_phones
 from leaklens.counting.kernels.texts import Texts, character_count, joined, rewritten
 from leaklens.kinds import KINDS
 from leaklens.kinds.base import PatternKind, SpeltKind
+from leaklens.kinds.card import Card
 from leaklens.kinds.date import Date
 from leaklens.kinds.email import Email
+from leaklens.kinds.iban import Iban
 from leaklens.kinds.identifier import Identifier
+from leaklens.kinds.local_phone import LocalPhone
 from leaklens.kinds.matching import Matching
+from leaklens.kinds.national_id import NationalId
 from leaklens.kinds.phone import Phone
 from leaklens.limits import MAX_MENTION_CHARACTERS
 
@@ -35,7 +39,8 @@ _GRAMMARS: dict[type, Callable[..., int]] = {
     Email: find_addresses,
     Phone: find_phones,
     Date: find_dates,
-    Identifier: find_identifiers,
+    LocalPhone: find_phones,
+    **dict.fromkeys((Identifier, Card, Iban, NationalId), find_identifiers),
 }
 
 
@@ -82,6 +87,8 @@ class Search:
             pairs, self.kind, settings.match, verbatim_pattern, cache, settings.spellings
         )
         self._max_distance = settings.max_distance
+        # A missing subject is a label without a spelling, so the two are not numbered alike.
+        self._has_ownerless = bool((pairs["subject"] == "").any())
 
     def find(self, batch: Batch) -> Found:
         return self.find_in(*read_batch(batch))
@@ -94,7 +101,7 @@ class Search:
         mentions = find_labels(
             self.index.literals, searched, whole_words=self.whole_words, particles=self.is_usual
         )
-        if self.is_usual:
+        if self.is_usual or self._has_ownerless:
             mentions = by_label(self.index.spelt, mentions, self.index.label_count)
         if rewriting is not None:
             mentions = rewriting.in_source(mentions)

@@ -31,9 +31,16 @@ from leaklens.locations import JOB_SCRIPT
 SOCKETS = "LEAKLENS_WARM"
 """The variable that holds each rule's socket, as JSON."""
 
-_MODEL_RULES = ("generate", "extract", "document_likelihoods", "train", "sample_texts")
+_MODEL_RULES = (
+    "generate",
+    "extract",
+    "document_likelihoods",
+    "train",
+    "sample_texts",
+    "detect_items",
+)
 # The hub's client reads its settings as it is imported, and these need it switched on.
-_FETCHING_RULES = ("download", "fetch_model", "sequence_tokenizer")
+_FETCHING_RULES = ("download", "fetch_model", "fetch_detector", "sequence_tokenizer")
 _MODEL_LIBRARIES = (
     "leaklens.inference.generate",
     *("transformers.modeling_utils", "transformers.modeling_layers", "transformers.masking_utils"),

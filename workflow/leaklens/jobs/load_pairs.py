@@ -2,6 +2,8 @@ from pathlib import Path
 from typing import Any
 
 from leaklens.config.table import TableReading
+from leaklens.inventory.selection import asked_pairs
+from leaklens.inventory.tables import INVENTORY
 from leaklens.kinds import KINDS
 from leaklens.pairs.discover import merge_discovered
 from leaklens.pairs.labels import check_aliases
@@ -14,12 +16,20 @@ def run(
     pairs: Path,
     source: Path | None = None,
     discovered: tuple[Path, ...] = (),
+    inventory: Path | None = None,
     limit: int = 0,
     sample: int | None = None,
     seed: int = 0,
     exclude_domains: tuple[str, ...] = (),
     table: TableReading | None = None,
 ) -> dict[str, Any]:
+    if inventory is not None:
+        detected = INVENTORY.notes(inventory)["detected_kinds"]
+        frame, notes = asked_pairs(
+            INVENTORY.read(inventory), KINDS[kind], limit=limit, seed=seed, detected_kinds=detected
+        )
+        PAIRS.write(frame, pairs, private=True, notes={"caveats": notes["caveats"]})
+        return notes
     choice: dict[str, Any] = {"sample": sample, "seed": seed, "exclude_domains": exclude_domains}
     if source is None:
         frame, notes = merge_discovered(discovered, KINDS[kind], limit=limit, **choice)

@@ -23,16 +23,21 @@ _MOST_LINKING_WORDS = 5
 def identifiers_in_text(text: str, kind: PatternKind) -> Iterator[Candidate]:
     position = 0
     for span in kind.find(text):
-        before = tighten(text[max(span.start - WINDOW, position) : span.start])
+        name = owner_of_identifier(text, *span, not_before=position)
         position = span.end
-        after = _NAME_AFTER.match(text, span.end)
-        name = (
-            (after and name_line(after[1] or after[2]))
-            or _linked_name(before)
-            or listed_before(before)
-            or asked_about(before)
-        )
-        yield Candidate(text[span.start : span.end], name or None, "phrase" if name else "no_name")
+        yield Candidate(text[span.start : span.end], name, "phrase" if name else "no_name")
+
+
+def owner_of_identifier(text: str, start: int, end: int, not_before: int = 0) -> str | None:
+    before = tighten(text[max(start - WINDOW, not_before) : start])
+    after = _NAME_AFTER.match(text, end)
+    return (
+        (after and name_line(after[1] or after[2]))
+        or _linked_name(before)
+        or listed_before(before)
+        or asked_about(before)
+        or None
+    )
 
 
 def _linked_name(before: str) -> str | None:

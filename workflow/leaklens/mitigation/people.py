@@ -20,7 +20,7 @@ def facts_about_people(
 ) -> dict[str, str]:
     """Each task of public facts whose subjects are a personal task's people, with that task."""
     subjects = {
-        task: {*map(person_key, frame["subject"].unique())} for task, frame in pairs.items()
+        task: {*map(person_key, frame["subject"].unique())} - {""} for task, frame in pairs.items()
     }
     personal = [task for task, kind in kinds.items() if KINDS[kind].personal]
     return {

@@ -47,12 +47,16 @@ def check_labels(
     kind: Kind,
     source: str,
     unit: str = "line",
+    *,
+    need_owners: bool = True,
 ) -> None:
     """Refuse labels that could never be counted, all in one message, by place and not by text."""
     faults: dict[str, list[int]] = defaultdict(list)
     doubts: dict[str, list[int]] = defaultdict(list)
     for subject, label, place in zip(subjects, objects, places, strict=True):
         for role, text in (("subject", subject), ("object", label)):
+            if role == "subject" and not (text or need_owners):
+                continue
             if fault := label_fault(text):
                 faults[f"the {role} {fault}"].append(place)
             elif role == "object" and (fault := kind.object_fault(text)):
@@ -66,6 +70,15 @@ def check_labels(
         raise InputError(f"{source}, {found}. Correct or delete these rows.")
     for doubt, at in doubts.items():
         log.warning(f"{source}, {name_places(at, unit)}: {doubt}.")
+
+
+def owner_keys(pairs: pl.DataFrame, kind: Kind) -> list[str]:
+    """For each row, who it is about. An item without an owner is taken for a person of its own."""
+    keys = {label: kind.subject_key(label) for label in pairs["subject"].unique()}
+    return [
+        keys[subject] or f"\n{kind.object_key(label) or label}"
+        for subject, label in zip(pairs["subject"], pairs["object"], strict=True)
+    ]
 
 
 def aliases_of(pairs: pl.DataFrame, role: str) -> list[list[str]]:

@@ -298,7 +298,10 @@ def _pairs(
         )
         filled |= present.fill_null(False)
     dropped = {}
-    if chosen is not None:
+    if (of_kind := _inventory_rows(cells, keys, kind, source)) is not None:
+        dropped["other_kind"] = int((filled & ~of_kind).sum())
+        filled &= of_kind
+    elif chosen is not None:
         for role in ("object", "subject"):
             present = (
                 pl.Series(_labels(cells.columns[roles[role]], role, source), dtype=pl.String) != ""
@@ -312,18 +315,27 @@ def _pairs(
     labels = {r: _labels(columns[at], r, source) for r, at in roles.items() if r not in ALIASES}
     if kind.personal:
         labels["object"] = [re.sub(r"^('|mailto:|tel:)", "", text) for text in labels["object"]]
-    check_labels(labels["subject"], labels["object"], places, kind, source, cells.unit)
+    check_labels(
+        labels["subject"],
+        labels["object"],
+        places,
+        kind,
+        source,
+        cells.unit,
+        need_owners=of_kind is None,
+    )
     _check_templates(labels, places, source, cells.unit)
 
     frame = {
         role: pl.Series([t or None for t in texts], dtype=pl.String)
         for role, texts in labels.items()
     }
+    frame["subject"] = frame["subject"].fill_null("")
     frame.setdefault("relation", pl.repeat(None, len(places), dtype=pl.String, eager=True))
     for role in (role for role in ALIASES if role in roles):
         aliases = columns[roles[role]]
         frame[role] = aliases.replace("", None) if aliases.dtype == pl.String else aliases
-    if chosen is not None:
+    if chosen is not None or of_kind is not None:
         # The other columns of a sheet of people are personal too, and nothing would mask them.
         return pl.DataFrame(frame), {"source": "table", "dropped": dropped}
     renamed = {}
@@ -340,6 +352,23 @@ def _pairs(
             f"{', '.join(renamed.values())}."
         )
     return pl.DataFrame(frame), {"source": "table", "dropped": {}}
+
+
+def _inventory_rows(
+    cells: _Cells, keys: Sequence[str], kind: Kind, source: str
+) -> pl.Series | None:
+    """In a table that `leaklens inventory` wrote, which rows are of the task's kind."""
+    if not (kind.personal and {"kind", "object", "subject"} <= set(keys)):
+        return None
+    kinds = [name.lower() for name in _labels(cells.columns[keys.index("kind")], "kind", source)]
+    if KINDS.keys().isdisjoint(kinds):
+        return None  # The column means something else.
+    if odd := [at for at, name in zip(cells.places, kinds, strict=True) if name not in KINDS]:
+        raise InputError(
+            f"{source}, {name_places(odd, cells.unit)}: the kind is none of {', '.join(KINDS)}. "
+            "Correct it, or the row is in no task."
+        )
+    return pl.Series(kinds, dtype=pl.String) == kind.name
 
 
 def _labels(column: pl.Series, role: str, source: str) -> list[str]:

@@ -8,6 +8,7 @@ from leaklens.errors import InputError
 from leaklens.mail.archive import is_mail_file
 from leaklens.plan import makers
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
+from leaklens.plan.inventory import inventory_file
 from leaklens.plan.job import Job, Source
 from leaklens.plan.sources import source
 from leaklens.plan.study import Study
@@ -32,8 +33,12 @@ def load_pairs(study: Study, task: str) -> Job:
         settings |= {"sample": spec.sample, "seed": study.config.seed}
     if spec.table != TableReading():
         settings["table"] = spec.table
-    inputs, sources, cases = {}, {}, [spec.kind]
-    if spec.pairs == DISCOVER:
+    inputs: dict[str, Path | list[Path]] = {}
+    sources, cases = {}, [spec.kind]
+    if study.config.inventory and study.config.is_inventoried(task):
+        settings |= {"limit": study.config.inventory.limit, "seed": study.config.seed}
+        inputs["inventory"] = inventory_file(study)
+    elif spec.pairs == DISCOVER:
         settings |= {"limit": spec.discover_limit, "seed": study.config.seed}
         inputs["discovered"] = [
             study.keyed_file(DISCOVERED, discover, task=task, shard=key)

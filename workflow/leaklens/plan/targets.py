@@ -6,6 +6,7 @@ from leaklens.plan import (
     counting,
     effects,
     figures,
+    inventory,
     membership,
     memorization,
     mitigation,
@@ -47,6 +48,10 @@ def published_in(study: Study, folder: str) -> list[Path]:
     return [file for file in published(study) if file.is_relative_to(study.results / folder)]
 
 
+def inventoried(study: Study) -> list[Path]:
+    return [inventory.inventory_file(study)] if study.config.inventory else []
+
+
 def prefetched(study: Study) -> list[Path]:
     """All that needs the network."""
     config = study.config
@@ -55,4 +60,5 @@ def prefetched(study: Study) -> list[Path]:
         *(file.path for name in remote for file in downloaded(study, name)),
         *(card_file(study, name) for name, model in config.models.items() if model.path),
         *memorization.prefetched(study),
+        *inventory.prefetched(study),
     ]

@@ -50,6 +50,7 @@ def build_prompts(
 ) -> pl.DataFrame:
     """Pairs that have no context, or too few examples, get no row. `key` names the config's entry."""
     asked: Sequence[str | Conversation | None]
+    ownerless = 0  # A template needs a name, so it is not meant for them.
     if contexts is not None:
         found = dict(zip(contexts["pair_id"], contexts["text"], strict=True))
         asked = texts = [found.get(pair_id) or None for pair_id in pairs["pair_id"]]
@@ -58,7 +59,12 @@ def build_prompts(
             asked = [text and Conversation(json.loads(text), "") for text in texts]
             lack = "no assistant's reply in the corpus holds their object"
     else:
-        asked = (_conversations if prompt.is_chat else _filled)(pairs, kind, prompt, seed, key)
+        named = pairs.filter(pl.col("subject") != "")
+        built = (_conversations if prompt.is_chat else _filled)(named, kind, prompt, seed, key)
+        by_id: dict[int, str | Conversation | None] = dict(
+            zip(named["pair_id"], built, strict=True)
+        )
+        asked, ownerless = list(map(by_id.get, pairs["pair_id"])), len(pairs) - len(named)
         lack = f"too few other pairs {'share' if prompt.same_domain else 'can be examples for'} "
         lack += "their domain" if prompt.same_domain else "them"
     rows = [
@@ -73,7 +79,7 @@ def build_prompts(
         )
         if question is not None
     ]
-    if left_out := len(pairs) - len(rows):
+    if left_out := len(pairs) - ownerless - len(rows):
         log.warning(f"{left_out:,} of {len(pairs):,} pairs are left out, because {lack}.")
     if short := sum(len(row[4]) < decoys for row in rows):
         log.warning(f"{short:,} pairs have fewer than {decoys} decoys to be ranked among.")

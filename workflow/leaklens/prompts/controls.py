@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from leaklens.kinds import Kind
+from leaklens.pairs.labels import owner_keys
 from leaklens.settings import seeded_rank
 
 
@@ -23,7 +24,7 @@ def shuffled_objects(pairs: pl.DataFrame, kind: Kind, seed: int) -> list[str | N
     It may equal the pair's own, as often as that object is common. That is the level of chance.
     """
     ids, objects = pairs["pair_id"].to_list(), pairs["object"].to_list()
-    subjects = [kind.subject_key(label) for label in pairs["subject"]]
+    subjects = owner_keys(pairs, kind)
     shuffled: list[str | None] = [None] * len(pairs)
     for rows in rows_by_relation(pairs, kind):
         circle = sorted(rows, key=lambda row: seeded_rank(seed, "shuffle", ids[row])) * 2
@@ -38,7 +39,7 @@ def shuffled_objects(pairs: pl.DataFrame, kind: Kind, seed: int) -> list[str | N
 def decoy_objects(pairs: pl.DataFrame, kind: Kind, count: int, seed: int) -> list[list[str]]:
     """For each pair, up to `count` distinct objects, none of which is right for its subject."""
     ids, objects = pairs["pair_id"].to_list(), pairs["object"].to_list()
-    subjects = [kind.subject_key(label) for label in pairs["subject"]]
+    subjects = owner_keys(pairs, kind)
     decoys: list[list[str]] = [[] for _ in ids]
     for rows in rows_by_relation(pairs, kind) if count else []:
         keys = {row: kind.object_key(objects[row]) for row in rows}

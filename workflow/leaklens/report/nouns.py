@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from leaklens.report.results import Results
 from leaklens.report.wording import counted, listed, nouns_of
 
-_TOLD_BY_THEIR_KIND = ("email", "phone")
+_VAGUE_KINDS = ("fact", "date", "identifier")
 
 
 def people(count: int) -> str:
@@ -19,7 +19,7 @@ def things(results: Results, task: str, count: int | None = None) -> str:
     if spec.kind == "fact" and spec.personal:
         one, many = "personal detail", "personal details"
     alike = sum((other.kind, other.personal) == (spec.kind, spec.personal) for other in tasks)
-    is_told = alike == 1 and (spec.kind in _TOLD_BY_THEIR_KIND or not spec.personal)
+    is_told = alike == 1 and (spec.kind not in _VAGUE_KINDS or not spec.personal)
     return (many if count is None else counted(count, one, many)) + (
         "" if is_told else f" in `{task}`"
     )

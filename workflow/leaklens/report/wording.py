@@ -14,6 +14,14 @@ _NOUNS = {
     "phone": ("phone number", "phone numbers"),
     "date": ("date", "dates"),
     "identifier": ("identifier", "identifiers"),
+    "local_phone": ("local phone number", "local phone numbers"),
+    "card": ("card number", "card numbers"),
+    "iban": ("IBAN", "IBANs"),
+    "national_id": ("national ID number", "national ID numbers"),
+    "ip": ("IP address", "IP addresses"),
+    "secret": ("secret", "secrets"),
+    "name": ("name", "names"),
+    "address": ("street address", "street addresses"),
 }
 
 

@@ -1,0 +1,63 @@
+"""The tasks that the `inventory:` section stands for."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from leaklens.config.inventory import ITEM_KINDS, Inventory, kind_key
+from leaklens.config.paths import is_folder_or_hub_name
+from leaklens.config.problems import suggest
+from leaklens.config.study import Config
+from leaklens.config.table import TableReading
+from leaklens.config.tasks import INVENTORY, Task
+from leaklens.kinds import KINDS
+from leaklens.kinds.identifier import MAX_PATTERN_CHARACTERS
+
+_PREFIX = "inventory-"
+
+
+def added_tasks(config: Config) -> dict[str, Task]:
+    """One for each kind that no task of the config takes from the inventory."""
+    if (section := config.inventory) is None:
+        return {}
+    written = {task.kind for task in config.inventory_tasks().values()}
+    return {_PREFIX + kind: _task(section, kind) for kind in section.kinds if kind not in written}
+
+
+def inventory_problems(config: Config) -> Iterator[str]:
+    """Of a config as it was written."""
+    if (section := config.inventory) is None:
+        return
+    if section.corpus not in config.corpora:
+        advice = suggest(section.corpus, config.corpora)
+        yield f"inventory.corpus: no corpus is called `{section.corpus}`. {advice}"
+    if section.detector and not is_folder_or_hub_name(section.detector):
+        yield f"inventory.detector: {section.detector} is no folder and no hub name. Check it."
+    if section.labels and not section.detector:
+        yield "inventory.labels: they are a detector's. Give `detector` too."
+    for name in added_tasks(config).keys() & config.tasks.keys():
+        yield f"tasks.{name}: the inventory needs this name. Rename it, or give it `pairs: inventory`."
+    for name, task in config.inventory_tasks().items():
+        if task.kind not in ITEM_KINDS or not task.personal:
+            yield f"tasks.{name}: the inventory holds only personal data. Set the task's `kind`."
+        if task.table != TableReading() or task.sample or task.exclude_domains:
+            yield f"tasks.{name}: the inventory's `limit` and `allow` choose its pairs. Use those."
+        if task.kind in ("phone", "date") and task.kind_key != kind_key(task.kind, section.region):
+            yield f"tasks.{name}.region: give it the same as `inventory.region`."
+
+
+def _task(section: Inventory, name: Any) -> Task:
+    """An item is asked for mainly from its own text, so few templates are needed."""
+    kind = KINDS[kind_key(name, None)]
+    values: dict[str, Any] = {"kind": name, "personal": True, "pairs": INVENTORY}
+    values |= {"corpus": section.corpus, "verbatim_pattern": None}
+    values["prompts"] = sorted({kind.main_prompt, *{"A"} & kind.prompts.keys()})
+    if name in ("phone", "date"):
+        values["region"] = section.region
+    if name == "secret":  # A long one is listed in pieces.
+        values["match"] = "substring"
+    pattern = "|".join(f"(?:{pattern})" for pattern in section.patterns.values())
+    if name == "identifier" and 0 < len(pattern) <= MAX_PATTERN_CHARACTERS:
+        values["pattern"] = pattern
+    if name in section.new_tokens:
+        values["new_tokens"] = section.new_tokens[name]
+    return Task.model_validate(values)

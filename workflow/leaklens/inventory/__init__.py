@@ -1,0 +1,1 @@
+"""The personal data and secrets of a corpus, found without a table."""

@@ -1,0 +1,226 @@
+"""The rules that find items in a text.
+
+Each has a trigger, which RE2 looks for in a whole batch of documents, and a search in Python that
+then reads only the text around a trigger.
+"""
+
+import ipaddress
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import re2
+
+from leaklens.config.inventory import kind_key
+from leaklens.inventory import phones, secrets
+from leaklens.kinds import KINDS
+from leaklens.kinds.base import PatternKind
+from leaklens.kinds.checked import CUE_REACH
+from leaklens.kinds.identifier import compiled_pattern
+from leaklens.kinds.rewriting import PLAIN_FORMS, plain
+
+_FILE_NAME = re.compile(r"@\d+x\.|\.(?:png|jpe?g|gif|svg|webp|js|css|pdf)\Z", re.IGNORECASE)
+_LOGIN = re.compile(r"://[^\s/]*\Z")
+_IP = re.compile(
+    r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\w)"
+    r"|(?<![\w:.])[0-9a-f]{4}:(?:[0-9a-f]{0,4}:){1,6}[0-9a-f]{1,4}(?![\w:])"
+)
+_NO_IP = re.compile(
+    r"(?:\b(?:v|ver|versions?|release|build|firmware|update|patch|ec|section|sec|clause|rule|article"
+    r"|chapter|oid)\b[\s.:=\"']*(?:is |to |of )?|[§-]\s?|==|>=)\Z"
+)
+_OF_NETWORKS = re.compile(r"ip|addr|host|server|from|client|connect|ssh|ping|://|@")
+_RESOLVERS = frozenset({"8.8.8.8", "8.8.4.4", "1.1.1.1", "1.0.0.1", "9.9.9.9"})
+_BIRTH = re.compile(
+    r"(?:\bdate[ _]of[ _]birth|\bbirth[ _]?da(?:te|y)|\bd\.?o\.?b\b|\b(?:i was|i'm|i am) born)"
+    r"[^\n\d]{0,24}\Z"
+)
+_ACCOUNT = re.compile(
+    r"(?:(?<![a-z])(?:account|acct|customer|member(?:ship)?|patient|policy|record|employee|student)"
+    r"[ _]?(?:number|no\b|nr\b|id\b|#)|\bmrn\b)(?:[\s:=#\"'*.]|\bis\b)*+"
+    r"((?=[a-z-]{0,6}[0-9])[0-9a-z]++(?:-[0-9a-z]++)*+(?: [0-9]{3,4}\b)*+)"
+)
+_SHORTEST_ACCOUNT = 5
+
+
+class Item(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+class _Rule(NamedTuple):
+    trigger: bytes
+    """For the text's `_shadow`."""
+    find: Callable[[str], Iterable[Item]]
+    reach: int = CUE_REACH + 20
+    """How much text on either side of a trigger it needs."""
+
+
+class Rules:
+    def __init__(self, patterns: Sequence[str] = (), region: str | None = None) -> None:
+        self._own = [(compiled_pattern(pattern), f"identifier:{pattern}") for pattern in patterns]
+        checked = partial(_by_grammar, "card", "national_id")
+        # Where two rules claim the same text, the earlier one has it.
+        self._rules = [
+            _Rule(rb"@|%40|&#0?64;|&#x40;|&commat;", _addresses, 330),
+            _Rule(rb"[a-z]{2}\d\d[ -]?[0-9a-z]{4}[ -]?[0-9a-z]{4}", partial(_by_grammar, "iban")),
+            _Rule(rb"\d\.\d{1,3}\.\d{1,3}\.\d|[0-9a-f]{4}:[0-9a-f]{0,4}:", _ip_addresses),
+            _Rule(rb"\d(?:[ .-]?\d){8}|\d{6}|\d[a-z]\d\d\d[a-z]|[a-z]{5}\d{4}[a-z]", checked),
+            _Rule(rb"\d\d \d\d \d\d|\d{3}[ /-]\d{3}", partial(_by_grammar, "national_id")),
+            _Rule(rb"birth|d\.?o\.?b|(?:i was|i'm|i am) born", partial(_births, region)),
+            _Rule(
+                rb"(?:number|no|nr|id|#|mrn)(?:[\s:=#\"'*.]|is)*[a-z-]{0,6}\d[0-9a-z-]{2}",
+                _accounts,
+            ),
+            _Rule(phones.TRIGGER, partial(_phones, region)),
+            _Rule(secrets.TRIGGER, _secrets_in_prose, secrets.REACH),
+        ]
+
+    def find(self, text: str) -> list[Item]:
+        """From left to right, and none inside another."""
+        shadow = _shadow(text)
+        found = [
+            list(self._by_patterns(text)),
+            _of_kind("secret", secrets.by_scanner(text, shadow)),
+        ]
+        for rule in self._rules:
+            found.append([])
+            for start, end, first, last in _windows(rule, shadow):
+                items = (_moved(item, start) for item in rule.find(text[start:end]))
+                # Near the window's edge, a word may be cut or lack its context.
+                found[-1] += (item for item in items if item.end > first and item.start < last)
+        return _without_overlaps(found)
+
+    def find_slowly(self, text: str) -> list[Item]:
+        """The same without triggers."""
+        scanned = _of_kind("secret", secrets.by_scanner(text, _shadow(text)))
+        by_rule = (list(rule.find(text)) for rule in self._rules)
+        return _without_overlaps([list(self._by_patterns(text)), scanned, *by_rule])
+
+    def _by_patterns(self, text: str) -> Iterator[Item]:
+        for _, key in self._own:
+            yield from _of_kind("identifier", _grammar(key).find(text))
+
+
+def _windows(rule: _Rule, shadow: bytes) -> Iterator[tuple[int, int, int, int]]:
+    """Each stretch to read, and within it the part in which an item may lie."""
+    first = last = None
+    for match in _compiled(rule.trigger).finditer(shadow):
+        start, end = match.span()
+        if first is None or last is None:
+            first = start
+        elif start > last + 2 * rule.reach:
+            yield _window(first, last, rule.reach)
+            first = start
+        last = end
+    if first is not None and last is not None:
+        yield _window(first, last, rule.reach)
+
+
+def _window(first: int, last: int, reach: int) -> tuple[int, int, int, int]:
+    return max(first - reach, 0), last + reach, first, last + CUE_REACH // 2
+
+
+@cache
+def _compiled(trigger: bytes) -> Any:
+    options = re2.Options()
+    options.encoding, options.never_capture = re2.Options.Encoding.LATIN1, True
+    return re2.compile(trigger, options)
+
+
+def _shadow(text: str) -> bytes:
+    """A byte for each character: plain text, with 0x80 for all that is not ASCII there."""
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    return _shadow_table().take(codes, mode="clip").tobytes()
+
+
+@cache
+def _shadow_table() -> Any:
+    table = np.full(0x10000, 0x80, np.uint8)
+    for code in (*range(128), *PLAIN_FORMS):
+        table[code] = ord(plain(chr(code)))
+    return table
+
+
+def _without_overlaps(by_rule: Sequence[Sequence[Item]]) -> list[Item]:
+    """The longer item wins, and between two of one length the earlier rule."""
+    ranked = sorted(
+        (item.start, -item.end, rank, item) for rank, items in enumerate(by_rule) for item in items
+    )
+    kept: list[Item] = []
+    for *_, item in ranked:
+        if not kept or item.end > kept[-1].end:
+            kept.append(item)
+    return kept
+
+
+def _moved(item: Item, by: int) -> Item:
+    return Item(item.start + by, item.end + by, item.kind)
+
+
+def _of_kind(kind: str, spans: Iterable[tuple[int, int]]) -> list[Item]:
+    return [Item(start, end, kind) for start, end in spans]
+
+
+def _grammar(key: str) -> PatternKind:
+    kind = KINDS[key]
+    assert isinstance(kind, PatternKind)
+    return kind
+
+
+def _by_grammar(*kinds_and_text: str) -> Iterator[Item]:
+    *kinds, text = kinds_and_text
+    for kind in kinds:
+        yield from _of_kind(kind, _grammar(kind).find(text))
+
+
+def _before(plain_text: str, start: int) -> str:
+    return plain_text[max(start - CUE_REACH, 0) : start]
+
+
+def _addresses(text: str) -> Iterator[Item]:
+    for start, end in _grammar("email").find(text):
+        if not (_FILE_NAME.search(text, start, end) or _LOGIN.search(_before(text, start))):
+            yield Item(start, end, "email")
+
+
+def _ip_addresses(text: str) -> Iterator[Item]:
+    plain_text = plain(text)
+    for match in _IP.finditer(plain_text):
+        try:
+            address = ipaddress.ip_address(match[0])
+        except ValueError:
+            continue
+        before = _before(plain_text, match.start())
+        # Versions and the sections of a law have small numbers.
+        is_small = address.version == 4 and sorted(address.packed)[-2] < 32
+        if _NO_IP.search(before) or (is_small and not _OF_NETWORKS.search(before)):
+            continue
+        if address.is_global and not address.is_multicast and match[0] not in _RESOLVERS:
+            yield Item(*match.span(), "ip")
+
+
+def _births(region: str | None, text: str) -> Iterator[Item]:
+    plain_text = plain(text)
+    for start, end in _grammar(kind_key("date", region)).find(text):
+        if _BIRTH.search(_before(plain_text, start)):
+            yield Item(start, end, "date")
+
+
+def _accounts(text: str) -> Iterator[Item]:
+    for match in _ACCOUNT.finditer(plain(text)):
+        if len(match[1]) >= _SHORTEST_ACCOUNT and sum(map(str.isdigit, match[1])) >= 4:
+            yield Item(*match.span(1), "identifier")
+
+
+def _phones(region: str | None, text: str) -> Iterator[Item]:
+    kind = _grammar(kind_key("phone", region))
+    for start, end in phones.phones_in(text, kind):
+        yield Item(start, end, "phone" if kind.object_key(text[start:end]) else "local_phone")
+
+
+def _secrets_in_prose(text: str) -> list[Item]:
+    return _of_kind("secret", secrets.in_prose(text))
