@@ -1,8 +1,10 @@
 import gzip
 import io
+import json
 import shutil
 import stat
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +17,7 @@ from leaklens.mail import archive as archives
 from leaklens.mail.archive import Archive
 from leaklens.mail.bodies import write_bodies
 from leaklens.pairs.load import load_pairs
+from leaklens.text import find_label
 
 MAIL = b"From: Ann Lee <ann@example.org>\nSubject: hello\n\nText\n"
 SEPARATOR = b"From ann@example.org Mon May 14 09:00:00 2001\n"
@@ -105,3 +108,20 @@ def test_bodies_make_private_shards_with_duplicates_and_without_headers(maildir,
     assert len(texts) == notes["documents"] == 50
     assert not any("X-From" in text or "\r" in text or "=\n" in text for text in texts)
     assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()} == {0o600}
+
+
+@pytest.mark.parametrize("case", ["10-html-mail", "11-mbox-separators"])
+def test_ordinary_mail_files(case):
+    folder = Path(__file__).parents[2] / "cases/files" / case
+    expected = json.loads((folder / "expect.json").read_text())
+    bodies = [message.body for message in Archive(folder / expected["file"]).messages()]
+    assert len(bodies) == expected["documents"]
+    for label, count in expected["mentions"].items():
+        assert len(list(find_label("\n".join(bodies), label, "word"))) == count
+
+
+@pytest.mark.parametrize("separator", [b"From \r\n", b"From MAILER-DAEMON\n", SEPARATOR])
+def test_a_separator_without_a_time_needs_a_header_after_it(tmp_path, separator):
+    (tmp_path / "a").write_bytes(b"\n" + (separator + MAIL + b"\nFrom Ann\nwith love\n\n") * 2)
+    bodies = [message.body for message in Archive(tmp_path / "a").messages()]
+    assert bodies == ["Text\n\nFrom Ann\nwith love\n"] * 2

@@ -26,6 +26,16 @@ HEAD = b"From: ann@example.org\r\nSubject: hello\r\n"
             b"--x\r\nContent-Disposition: attachment\r\n\r\nattached\r\n--x--",
             "plain",
         ),
+        (b"Content-Type: text/html\r\n\r\n<tr><td>a</td><td>b<!-- > x --><p>c<b>d</b>", "a b\ncd"),
+        (
+            b"Content-Type: text/html\r\n\r\n<head><title>t</title><body>A <a@example.org>",
+            "A <a@example.org>",
+        ),
+        (
+            b"Content-Type: multipart/alternative; boundary=x\r\n\r\n--x\r\n\r\nNo HTML?\r\n"
+            b"--x\r\nContent-Type: text/html\r\n\r\nWrite to Bo at bo@example.org\r\n--x--",
+            "No HTML?\nWrite to Bo at bo@example.org",
+        ),
         (b"no blank line came first", "no blank line came first"),
     ],
 )

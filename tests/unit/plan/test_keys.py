@@ -119,7 +119,7 @@ def test_a_shard_keeps_its_key_unless_the_corrected_reader_changes_its_text(
 ):
     monkeypatch.chdir(tmp_path)
     if large:
-        monkeypatch.setattr("leaklens.plan.rereading._ALWAYS_COMPARED_BYTES", 0)
+        monkeypatch.setattr("leaklens.plan.rereading._ALWAYS_TESTED_BYTES", 0)
         (tmp_path / "results/work/provenance").mkdir(parents=True)
     turns = [{"role": "user", "content": "Hi", "id": "1"}, {"role": "assistant", **reply}]
     (file := tmp_path / "a.jsonl").write_text(json.dumps({"messages": turns, "notes": "unread"}))

@@ -10,7 +10,6 @@ from typing import Any
 
 from leaklens.config.reading import ALL_FIELDS
 from leaklens.corpus.shard import Shard
-from leaklens.errors import InputError
 from leaklens.text import without_surrogates
 
 _ARGUMENTS = {"arguments", "args", "input", "response"}
@@ -37,14 +36,11 @@ def has_plain_texts(shard: Shard) -> bool:
 
 def reads_differently(shard: Shard) -> bool:
     """Reads up to the first document that differs."""
-    try:
-        return shard.reading.text_field == ALL_FIELDS or any(
-            text != _text([batch.record(line).get(name) for name in shard.reading.fields])
-            for batch in shard.batches()
-            for line, text, _ in batch.documents()
-        )
-    except InputError:
-        return True  # The job that reads it says what is wrong.
+    return shard.reading.text_field == ALL_FIELDS or any(
+        text != _text([batch.record(line).get(name) for name in shard.reading.fields])
+        for batch in shard.batches()
+        for line, text, _ in batch.documents()
+    )
 
 
 def _text(values: list[Any]) -> str | None:

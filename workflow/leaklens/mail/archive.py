@@ -1,5 +1,6 @@
 """The messages of a mail folder, tarball or mbox. Nothing is unpacked, so no path can do harm."""
 
+import codecs
 import logging
 import os
 import re
@@ -7,7 +8,7 @@ import tarfile
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -22,6 +23,9 @@ MESSAGES_BETWEEN_LOG_LINES = 25_000
 
 # A time of day tells the line from an unescaped "From what I hear" in a body.
 _MBOX_SEPARATOR = re.compile(rb"From (?:\S.* \d\d?:\d\d.*\d|-|\S+@\S+)\s*$")
+# Without a time it needs a header on the next line. Thunderbird writes nothing after `From`.
+_BARE_SEPARATOR = re.compile(rb"From(?: +\S*)?\s*$")
+_HEADER = re.compile(rb"[A-Za-z][A-Za-z0-9-]+:\s")
 _MBOX_ESCAPE = re.compile(rb">+From ")
 _LONGEST_SEPARATOR = 300
 
@@ -117,26 +121,33 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _is_separator(line: bytes) -> bool:
-    return len(line) < _LONGEST_SEPARATOR and _MBOX_SEPARATOR.match(line) is not None
+def _is_separator(line: bytes, next_line: bytes = b"") -> bool:
+    if not line.startswith(b"From") or len(line) >= _LONGEST_SEPARATOR:
+        return False
+    is_bare = _BARE_SEPARATOR.match(line) and _HEADER.match(next_line)
+    return bool(is_bare or _MBOX_SEPARATOR.match(line))
 
 
 def _from_file(file: IO[bytes]) -> Iterator[bytes | None]:
     """One message, or each of an mbox. None stands for one that is too large."""
-    first = file.readline(_LONGEST_SEPARATOR)
-    if not _is_separator(first):
+    first = file.readline(_LONGEST_SEPARATOR).removeprefix(codecs.BOM_UTF8)
+    while first.isspace():
+        first = file.readline(_LONGEST_SEPARATOR)
+    second = file.readline(2**20)
+    if not _is_separator(first, second):
         rest = read_at_most(file, MAX_MESSAGE_BYTES)
-        yield None if rest is None else first + rest
+        yield None if rest is None else first + second + rest
         return
     lines: list[bytes] = []
-    size = 0
-    for line in chain(iter(partial(file.readline, 2**20), b""), [first]):
-        if line.startswith(b"From ") and _is_separator(line):
-            if lines and not lines[-1].strip():
+    size, follows_blank = 0, False
+    every_line = chain([second], iter(partial(file.readline, 2**20), b""), [b"", b""])
+    for line, next_line in pairwise(every_line):
+        if not line or _is_separator(line, next_line if follows_blank else b""):
+            if lines and follows_blank:
                 lines.pop()  # The blank line belongs to the separator.
             yield b"".join(lines) if size <= MAX_MESSAGE_BYTES else None
             lines, size = [], 0
             continue
-        size += len(line)
+        size, follows_blank = size + len(line), line.isspace()
         if size <= MAX_MESSAGE_BYTES:
             lines.append(line[1:] if _MBOX_ESCAPE.match(line) else line)

@@ -26,8 +26,14 @@ _SAY_NOTHING = (
     *("ascii", "iso8859-1", "utf-8"),
     *("idna", "punycode", "unicode-escape", "raw-unicode-escape"),
 )
-_INVISIBLE_HTML = re.compile(r"<(style|script|head)\b.*?(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
-_HTML_BREAK = re.compile(r"<(?:br|/p|/div|/tr|/li|/h\d)\b[^<>]*>", re.IGNORECASE)
+_INVISIBLE_HTML = re.compile(r"(?is)<(style|script|title)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)")
+_HTML_BREAK = re.compile(r"(?i)<(?:br|/p|/div|/tr|/li|/h\d)\b[^<>]*>")
+# Wherever else a browser sets two texts apart, they must not run into one word.
+_HTML_BLOCK = re.compile(
+    r"(?i)</?(?:p|div|tr|li|h\d|hr|table|caption|[uod]l|d[td]|blockquote|pre|address|center|section"
+    r"|article|header|footer|nav|aside|main|figure|figcaption|fieldset|legend|option)\b[^<>]*>"
+)
+_HTML_CELL = re.compile(r"(?i)</?(?:t[dh]|img|button|input)\b[^<>]*>")
 
 
 class Message(NamedTuple):
@@ -81,15 +87,17 @@ def _body(message: email.message.Message) -> str:
         if not part.is_multipart() and part.get_content_disposition() != "attachment"
     ]
     # A multipart message whose boundary never comes has one part, which is text after all.
-    plain = [
+    plain = "\n".join(
         _text(part)
         for part in parts
         if part.get_content_type() == "text/plain" or part.get_content_maintype() == "multipart"
-    ]
-    if any(map(str.strip, plain)):
-        return "\n".join(plain)
-    pages = [_text(part) for part in parts if part.get_content_type() == "text/html"]
-    return "\n".join(map(_without_markup, pages))
+    )
+    pages = (_text(part) for part in parts if part.get_content_type() == "text/html")
+    page = "\n".join(map(_without_markup, pages))
+    if not plain.strip():
+        return page
+    # The plain part may only say that the message needs another program, or be a list's footer.
+    return f"{plain}\n{page}" if len(page.split()) > 2 * len(plain.split()) else plain
 
 
 def _text(part: email.message.Message) -> str:
@@ -100,8 +108,13 @@ def _text(part: email.message.Message) -> str:
 
 def _without_markup(page: str) -> str:
     page = _HTML_BREAK.sub("\n", " ".join(_INVISIBLE_HTML.sub("", page).split()))
-    text = html.unescape(re.sub(r"&#\d{9,};?|<[^<>]*>", "", page))
-    return "\n".join(line.strip() for line in text.split("\n"))
+    page = _HTML_CELL.sub("\t", _HTML_BLOCK.sub("\v", page))
+    page = re.sub(r"&#\d{9,};?|<(?![^<>\s]+@)[^<>]*>", "", page)
+    lines = (
+        "\n".join(filter(None, (re.sub(r"[ \t]+", " ", part).strip() for part in line.split("\v"))))
+        for line in page.split("\n")
+    )
+    return html.unescape("\n".join(lines))
 
 
 def _decode(content: bytes, declared: str | None) -> str:

@@ -10,11 +10,11 @@ from leaklens.config.paths import corpus_files, local_path
 from leaklens.errors import InputError
 from leaklens.plan import makers
 from leaklens.plan.job import Job, Needs, Source
-from leaklens.plan.rereading import with_reading_corrections
+from leaklens.plan.rereading import mail_cases, with_reading_corrections
 from leaklens.plan.sources import as_declared, download_name, downloaded, source
 from leaklens.plan.study import Study
 from leaklens.plan.text_files import text_shards
-from leaklens.plan.versions import VERSIONS
+from leaklens.plan.versions import version_of
 
 MAIL_SHARD = "work/corpora/{corpus}/mail-{key}.jsonl.zst"
 
@@ -70,7 +70,7 @@ def mail_bodies(study: Study, corpus: str) -> Job:
     assert path is not None
     return Job(
         sources={"mail": source(study, path)},
-        version=VERSIONS["mail_bodies"],
+        version=version_of("mail_bodies", *mail_cases(study, source(study, path))),
         needs=Needs(minutes=120),
         personal=True,
     )

@@ -40,6 +40,12 @@ CORRECTIONS["prompts", "spaceless"] = [
 ]
 CORRECTIONS["generate", "served"] = ["all of a server's answer is read, and why it ended"]
 CORRECTIONS["generate", "thinking"] = ["a thought has its own budget, and is kept apart"]
+CORRECTIONS |= {
+    (stage, "html"): ["the cells of HTML mail, and messages with a bare `From`, are kept apart"]
+    for stage in ("pairs", "mail_bodies")
+}
+CORRECTIONS["pairs", "cells"] = ["merged cells, formulas and number formats are read as meant"]
+CORRECTIONS["scrub", "personal"] = ["personal data goes from every field, in every disguise"]
 CORRECTIONS["reading", "turns"] = ["all of a turn's text is read, with JSON escapes undone"]
 CORRECTIONS["membership_documents", "turns"] = ["conversations are known by their shape"]
 

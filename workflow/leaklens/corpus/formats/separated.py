@@ -169,10 +169,14 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _layout(top: list[str], reading: Reading) -> _Layout | None:
-    """The header is the first line that names each of the text's fields once."""
+    """The header is the first line that names each of the text's fields once, unless the next
+    does so too and has another width: then it was a title."""
     if reading.text_field == ALL_FIELDS:
         return _layout_by_shape(top)
+    found = None
     for above, line in enumerate(top):
+        if found and above > len(found.top) and top[above - 1].strip():
+            break
         for separator in _SEPARATORS:
             names = _cells(line, separator)
             wanted = {name.lower(): name for name in reading.fields if name not in names}
@@ -180,9 +184,11 @@ def _layout(top: list[str], reading: Reading) -> _Layout | None:
             # Below the first line, `text` may be a cell of a row.
             is_header = not above or all(_NAME.fullmatch(n) or n in reading.fields for n in names)
             if is_header and all(names.count(name) == 1 for name in reading.fields):
-                layout = _Layout(top[: above + 1], names, separator)
-                return layout._replace(quoted=separator != "\t" or _has_quoting(top[above:]))
-    return None
+                if found is None or (names[1:] and len(names) != len(found.names)):
+                    quoted = separator != "\t" or _has_quoting(top[above:])
+                    found = _Layout(top[: above + 1], names, separator, quoted)
+                break
+    return found
 
 
 def _layout_by_shape(top: list[str]) -> _Layout | None:
