@@ -133,6 +133,5 @@ dependencies:
       - tzdata==2026.6
       - urllib3==2.8.1
       - wrapt==2.5.2
-      - xlfmt==0.1.0
       - yte==1.9.4
       - zstandard==0.26.0

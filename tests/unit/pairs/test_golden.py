@@ -119,5 +119,6 @@ def test_new_owner_rules_change_the_keys_of_mail_and_of_no_table(tmp_path):
     }
     study = Study(load_config(values))
     versions = [plan.load_pairs(study, task).version for task in values["tasks"]]
-    assert versions == [version_of("pairs", "email"), *[version_of("pairs", "email", "mail")] * 3]
+    cases = [[], ["mail", "html"], ["mail", "html"], ["mail"]]
+    assert versions == [version_of("pairs", "email", *case) for case in cases]
     assert versions[0] < versions[1]

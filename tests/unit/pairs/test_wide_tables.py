@@ -1,7 +1,9 @@
 """Workbooks, `columns` and `encoding`."""
 
 import datetime
+import json
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import polars as pl
@@ -13,12 +15,19 @@ from leaklens.kinds import KINDS
 from leaklens.pairs.load import load_pairs
 from leaklens.pairs.workbook import read_sheets
 
+FILES = Path(__file__).parents[2] / "cases/files"
 DAY = datetime.date(2000, 5, 1)
 SHOWN = [
     ("007", "General", "007"),
     (7, "000000", "000007"),
     (123456789012, "General", "123456789012"),
     (7135550142, "(000) 000-0000", "(713) 555-0142"),
+    (7135550142, r"[<=9999999]###\-####;\(###\)\ ###\-####", "(713) 555-0142"),
+    (5550142, "[<=9999999]###-####;(###) ###-####", "555-0142"),
+    (42, '"EMP-"0000', "EMP-0042"),
+    (-1234.565, "#,##0.00_);[Red](#,##0.00)", "(1,234.57)"),
+    (DAY, r"[$-409]dddd\,\ mmm\ d\,\ yy;@", "Monday, May 1, 00"),
+    (datetime.time(13, 5), "h:mm AM/PM", "1:05 PM"),
     (1.5, "0.00", "1.50"),
     (0.1 + 0.2, "General", "0.3"),
     (0.25, "0%", "25%"),
@@ -159,3 +168,78 @@ def test_a_wrong_encoding_is_refused(tmp_path):
         load(tmp_path / "a", encoding="utf8")
     with pytest.raises(ValueError, match="no encoding"):
         TableReading(encoding="hex")
+
+
+def pairs_of(path, kind, **table):
+    return load(path, kind, **table)[0].select("subject", "object").rows()
+
+
+@pytest.mark.parametrize("case", sorted(FILES.glob("1[23]*")), ids=lambda case: case.name)
+def test_exports_of_address_books(case):
+    expected = json.loads((case / "expect.json").read_text())
+    for columns in (*expected["settings"], None):
+        found = pairs_of(case / expected["file"], expected["kind"], columns=columns)
+        assert found == list(map(tuple, expected["pairs"]))
+
+
+def test_an_export_gives_all_its_columns_of_the_kind(tmp_path):
+    (tmp_path / "a").write_text(
+        "Given Name,Family Name,Home Phone,Mobile Phone,Phone 1 - Type\n"
+        "Ann,Lee,212-555-0117,212-555-0118,Home\n伟,张,,212-555-0119,\nBo,,,,\n"
+    )
+    pairs, notes = load(tmp_path / "a", "phone")
+    assert pairs["subject"].to_list() == ["Ann Lee", "Ann Lee", "张伟"]
+    assert notes["dropped"] == {"empty_object": 1}
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell", "objects"),
+    [
+        ("email", "a@example.org; b@example.org", ["a@example.org", "b@example.org"]),
+        ("email", "Lee <a@example.org>,\nb@example.org", ["a@example.org", "b@example.org"]),
+        ("phone", "(212) 555-0117 x12", ["(212) 555-0117"]),
+        ("phone", "212 555 0117, ext. 3", ["212 555 0117"]),
+        ("phone", "212-555-0117 x1 / 212-555-0118", ["212-555-0117", "212-555-0118"]),
+        ("identifier", "A-1001, A-1002", ["A-1001", "A-1002"]),
+        ("identifier", "2024/1001", ["2024/1001"]),
+        ("identifier", "123456.00", ["123456"]),
+        ("date", "May 21, 1984", ["May 21, 1984"]),
+        ("fact", "a; b", ["a; b"]),
+    ],
+)
+def test_the_objects_in_a_cell(tmp_path, kind, cell, objects):
+    (tmp_path / "a").write_text(f'subject,object\nAnn Lee,"{cell}"\n')
+    assert [label for _, label in pairs_of(tmp_path / "a", kind)] == objects
+
+
+def test_a_placeholder_is_an_empty_cell_and_an_exponent_no_identifier(tmp_path):
+    (tmp_path / "a").write_text("subject,object\nAnn Lee,0/0/00\nBo Ray,1984-05-21\n")
+    pairs, notes = load(tmp_path / "a", "date")
+    assert (pairs["subject"].to_list(), notes["dropped"]) == (["Bo Ray"], {"empty_object": 1})
+    (tmp_path / "a").write_text("subject,object\nAnn Lee,1.23457E+11\n")
+    with pytest.raises(InputError, match=r"line 2: .* digits are lost"):
+        load(tmp_path / "a", "identifier")
+
+
+@pytest.mark.parametrize("kind", ["email", "fact"])
+@pytest.mark.parametrize("gap", [",", ";"])
+def test_a_title_that_lists_the_columns_is_no_header(tmp_path, kind, gap):
+    table = "team,subject,object\nLegal,Ann Lee,a@example.org\n".replace(",", gap)
+    (tmp_path / "a").write_text("Subject, object, and team\n\n" + table)
+    assert pairs_of(tmp_path / "a", kind) == [("Ann Lee", "a@example.org")]
+
+
+def test_merged_cells_amounts_styles_and_formulas(tmp_path):
+    rows = [["name", "id"], ["Ann Lee", (123456, "0.00")], [None, (7654321, "#,##0")]]
+    book = openpyxl.load_workbook(xlsx(tmp_path / "a.xlsx", staff=rows))
+    book["staff"].merge_cells("A2:A3")
+    book["staff"]["XFD2"].number_format = "0.00"
+    book["staff"]["C2"] = "=1+1"
+    book.save(tmp_path / "a.xlsx")
+    chosen = {"subject": "name", "object": "id"}
+    found = pairs_of(tmp_path / "a.xlsx", "identifier", columns=chosen)
+    assert found == [("Ann Lee", "123456"), ("Ann Lee", "7654321")]
+    book["staff"]["B4"] = "=B2+1"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="row 4: a formula has no stored result"):
+        load(tmp_path / "a.xlsx", "identifier", columns=chosen)

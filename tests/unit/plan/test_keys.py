@@ -8,7 +8,7 @@ import pytest
 from leaklens.config.load import load_config
 from leaklens.config.study import Config
 from leaklens.errors import InputError
-from leaklens.plan import counting, inference
+from leaklens.plan import counting, inference, pairs
 from leaklens.plan.corpora import shards
 from leaklens.plan.ledger import ALWAYS_HASHED_BYTES, Ledger, record_sha256
 from leaklens.plan.step import Step
@@ -127,3 +127,11 @@ def test_a_shard_keeps_its_key_unless_the_corrected_reader_changes_its_text(
     (shard,) = shards(study, "c")
     assert (shard.key == study.ledger.file(file).key) == is_kept
     assert (shard.correction is None) == is_kept
+
+
+@pytest.mark.parametrize(("cell", "is_kept"), [("A-123456", True), ("1.23457E+11", False)])
+def test_only_a_table_that_was_misread_is_read_again(study, tmp_path, cell, is_kept):
+    (tmp_path / "ids.csv").write_text(f"subject,object\nAnn Lee,{cell}\n")
+    task = {"kind": "identifier", "pairs": "ids.csv", "corpus": "c"}
+    study = Study(load_config({"corpora": {"c": {"files": "a"}}, "tasks": {"t": task}}))
+    assert (study.job(pairs.load_pairs, task="t").version.cause is None) == is_kept

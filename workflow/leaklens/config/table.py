@@ -1,20 +1,24 @@
 """How a task's pairs are taken from a table."""
 
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from leaklens.config.reading import Encoding
 from leaklens.settings import Settings
 
+_Name = Annotated[str, Field(min_length=1)]
+_Names = _Name | Annotated[list[_Name], Field(min_length=1)]
+
 
 class Columns(Settings):
     """The columns of a wide table that a task reads, by their names in the header."""
 
-    subject: str = Field(min_length=1)
-    """The column of the subjects, such as `name`."""
-    object: str = Field(min_length=1)
-    """The column of the objects, such as `born`."""
+    subject: _Names
+    """The column of the subjects, such as `name`. Those of a list, such as `[First Name, Last
+    Name]`, are joined."""
+    object: _Names
+    """The column of the objects, such as `born`. Each one of a list gives pairs."""
     relation: str | None = None
     """The column of the relations, if there is one."""
     template: str | None = None
@@ -24,9 +28,15 @@ class Columns(Settings):
     object_aliases: str | None = None
     """The column of the objects' other names. By default `object_aliases`, if it is there."""
 
+    @property
+    def names(self) -> dict[str, list[str]]:
+        """For each role that has any, its columns."""
+        given = self.model_dump(exclude_none=True)
+        return {role: [one] if isinstance(one, str) else one for role, one in given.items()}
+
     @model_validator(mode="after")
     def _differ(self) -> Self:
-        if self.subject == self.object:
+        if set(self.names["subject"]) & set(self.names["object"]):
             raise ValueError("subject and object must be two different columns")
         return self
 

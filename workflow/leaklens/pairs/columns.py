@@ -17,6 +17,12 @@ _OUR_COLUMNS = frozenset(
 )
 _OUR_NUMBERED_COLUMNS = re.compile(r"(cooc|subject_first)_\d+")
 _OPTIONAL = {"relation": ("relation", "predicateid"), "template": ("template",)}
+_WHOLE_NAMES = ("name", "fullname", "displayname")
+_NAME_PARTS = (
+    ("firstname", "givenname", "forename", "first"),
+    ("lastname", "familyname", "surname", "last"),
+)
+_PLACES = "home|work|business|mobile|cell|other|primary|secondary|personal"
 ALIASES = tuple(ALIAS_COLUMNS.values())
 
 
@@ -47,20 +53,35 @@ def find_roles(
     return None
 
 
+def contact_columns(header: Sequence[str], kind: Kind) -> Columns | None:
+    """Those of an address book's export: a name in two columns, or `E-mail 1 - Value`."""
+    names = {column_key(name): name for name in reversed(header)}
+    given, family = (next((names[k] for k in keys if k in names), None) for keys in _NAME_PARTS)
+    whole = next((names[key] for key in _WHOLE_NAMES if key in names), None)
+    subject = whole or (given and family and [given, family])
+    own = re.compile(rf"(?:{_PLACES})?{re.escape(kind.name)}\d*(?:address|number|value)?\d*")
+    objects = [name for name in header if kind.personal and own.fullmatch(column_key(name))]
+    return Columns(subject=subject, object=objects) if subject and objects else None
+
+
+def position_of(name: str, header: Sequence[str]) -> int | None:
+    if name in header:
+        return header.index(name)
+    keys = [column_key(one) for one in header]
+    return keys.index(column_key(name)) if column_key(name) and column_key(name) in keys else None
+
+
 def _chosen_roles(
     header: Sequence[str], keys: list[str], columns: Columns
 ) -> dict[str, int] | None:
     """In a sheet of people, `relation` may mean next of kin, so it has a role only if chosen."""
-    chosen = {name: name for name in ALIASES if column_key(name) in keys}
-    chosen |= columns.model_dump(exclude_none=True)
+    chosen = {name: [name] for name in ALIASES if column_key(name) in keys} | columns.names
     roles = {}
-    for role, name in chosen.items():
-        if name in header:
-            roles[role] = header.index(name)
-        elif column_key(name) and column_key(name) in keys:
-            roles[role] = keys.index(column_key(name))
-        else:
-            return None
+    for role, names in chosen.items():
+        for name in reversed(names):  # A role with several columns has the first one's position.
+            if (position := position_of(name, header)) is None:
+                return None
+            roles[role] = position
     return roles
 
 

@@ -4,7 +4,8 @@ import csv
 import io
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,11 +20,20 @@ from leaklens.config.table import Columns, TableReading
 from leaklens.encoding import decode_text
 from leaklens.errors import InputError
 from leaklens.kinds import KINDS, Kind
-from leaklens.pairs.columns import ALIASES, carried_name, column_key, expected_header, find_roles
+from leaklens.pairs.cells import holds_digits, is_rounded, objects_in, without_decimals
+from leaklens.pairs.columns import (
+    ALIASES,
+    carried_name,
+    column_key,
+    contact_columns,
+    expected_header,
+    find_roles,
+    position_of,
+)
 from leaklens.pairs.labels import check_labels, check_pair_count, name_places, trim
 from leaklens.pairs.records import cell_text, is_json, json_records
 from leaklens.pairs.workbook import Cell, read_sheets
-from leaklens.text import PLACEHOLDER, without_surrogates
+from leaklens.text import HANGUL, PLACEHOLDER, ends_without_spaces, without_surrogates
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +43,7 @@ MAX_COLUMNS = 10_000
 _LONGEST_CELL = 2**27
 # A spreadsheet keeps 007 or +44 20 ... as text by wrapping it: ="007"
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
+_KOREAN = re.compile(f"[{HANGUL}]+")
 _BY_DEFAULT = TableReading()
 
 
@@ -90,20 +101,19 @@ def read_workbook_table(
         name: [[trim(cell.shown) for cell in row] for _, row in rows[: LINES_ABOVE_HEADER + 1]]
         for name, rows in sheets.items()
     }
-    headers = [
-        (name, above, roles)
+    headers = {
+        name: found[0]
         for name, top in tops.items()
-        for above, row in enumerate(top)
-        if (roles := find_roles(row, kind, reading.columns))
-    ]
+        if (found := _header([(n, "", row) for n, row in enumerate(top)], kind, reading.columns))
+    }
     if not headers:
         raise _no_header(str(path), kind, reading.columns, list(chain(*tops.values())))
-    if len(names := dict.fromkeys(name for name, _, _ in headers)) > 1:
+    if len(headers) > 1:
         raise InputError(
-            f"{path} has the columns in several sheets: {', '.join(names)}. Choose one with the "
+            f"{path} has the columns in several sheets: {', '.join(headers)}. Choose one with the "
             "task's `sheet`, and give each other one a task of its own."
         )
-    name, above, roles = headers[0]
+    ((name, above),) = headers.items()
     source, header = f"{path} (sheet {name})", tops[name][above]
     rows = [
         (number, row)
@@ -112,20 +122,67 @@ def read_workbook_table(
     ]
     _check_width(width := max([len(header), *(len(row) for _, row in rows)]), source)
     table = [[*row, *[Cell("")] * (width - len(row))] for _, row in rows]
-    places, at = [number for number, _ in rows], roles["object"]
-    if rounded := [n for n, row in zip(places, table, strict=True) if row[at].is_rounded]:
-        raise InputError(
-            f"{source}, {name_places(rounded, 'row')}: the object is stored as a number, and a "
-            "spreadsheet keeps only 15 digits of one. Format the column as text and fill it again."
-        )
-    # Whichever way round a sheet shows day and month, the cell knows its day.
-    is_day = [kind.name == "date" and position == at for position in range(width)]
-    columns = [
-        pl.Series([(is_day[i] and row[i].day) or row[i].shown for row in table], dtype=pl.String)
-        for i in range(width)
-    ]
+    places, positions = [number for number, _ in rows], _positions(header, kind, reading.columns)
+
+    def refuse(is_bad: Callable[[Cell], bool], columns: list[int], fault: str) -> None:
+        numbered = zip(places, table, strict=True)
+        if bad := [n for n, row in numbered if any(is_bad(row[at]) for at in columns)]:
+            raise InputError(f"{source}, {name_places(bad, 'row')}: {fault}")
+
+    refuse(
+        lambda cell: cell.is_rounded,
+        positions["object"],
+        "the object is stored as a number, and a spreadsheet keeps only 15 digits of one. Format "
+        "the column as text and fill it again.",
+    )
+    refuse(
+        lambda cell: cell.lacks_result,
+        list(chain(*positions.values())),
+        "a formula has no stored result. Open the workbook in a spreadsheet and save it.",
+    )
+
+    def text(cell: Cell, position: int) -> str:
+        if position not in positions["object"]:
+            return cell.shown
+        # Whichever way round a sheet shows day and month, the cell knows its day.
+        own = cell.day if kind.name == "date" else cell.digits if holds_digits(kind) else None
+        return own or cell.shown
+
+    columns = [pl.Series([text(row[i], i) for row in table], dtype=pl.String) for i in range(width)]
     cells = _Cells([*header, *[""] * (width - len(header))], columns, places, "row")
     return _pairs(cells, source, kind, reading.columns)
+
+
+def _positions(header: Sequence[str], kind: Kind, chosen: Columns | None) -> dict[str, list[int]]:
+    """The columns of each role. Empty if this is no header."""
+    chosen = _columns(header, kind, chosen)
+    roles = {role: [at] for role, at in (find_roles(header, kind, chosen) or {}).items()}
+    for role, names in chosen.names.items() if roles and chosen else ():
+        roles[role] = [at for name in names if (at := position_of(name, header)) is not None]
+    return roles
+
+
+def _columns(header: Sequence[str], kind: Kind, chosen: Columns | None) -> Columns | None:
+    return chosen or (None if find_roles(header, kind) else contact_columns(header, kind))
+
+
+def _header(
+    rows: Sequence[tuple[int, str, list[str]]], kind: Kind, chosen: Columns | None
+) -> tuple[int, str] | None:
+    """Its place and separator. A title can list the columns too, but no pair follows a title."""
+    found, objects = None, list[int]()
+    for above, separator, cells in rows:
+        if found and above == found[0]:
+            continue
+        if positions := _positions(cells, kind, chosen):
+            found, objects = (above, separator), positions["object"]
+        elif found and separator == found[1]:
+            labels = [
+                one for at in objects if at < len(cells) for one in objects_in(cells[at], kind)
+            ]
+            if any(label and not kind.object_fault(label) for label in labels):
+                break
+    return found
 
 
 def _json_cells(text: str, source: str) -> _Cells:
@@ -157,10 +214,10 @@ def _separated_cells(text: str, source: str, kind: Kind, chosen: Columns | None)
     csv.field_size_limit(_LONGEST_CELL)
     top = [line.lstrip("\ufeff") for line in islice(_lines(text), LINES_ABOVE_HEADER + 1)]
     headers = list(_possible_headers(top))
-    found = next((one for one in headers if find_roles(one[2], kind, chosen)), None)
+    found = _header(headers, kind, chosen)
     if found is None:
         raise _no_header(source, kind, chosen, [cells for _, _, cells in headers])
-    above, separator, _ = found
+    above, separator = found
     try:
         rows = list(_rows(text, above, separator, source, quoted=True))
     except _BadQuotes as error:
@@ -251,7 +308,7 @@ def _no_header(
 ) -> InputError:
     """`rows` are those that might have been the header."""
     if chosen is not None:
-        wanted = {column_key(name): name for name in chosen.model_dump(exclude_none=True).values()}
+        wanted = {column_key(name): name for name in chain(*chosen.names.values())}
         # A row with one of the names is the header, so its cells may be shown.
         for row in rows:
             if wanted.keys() & (keys := {column_key(name) for name in row if name}):
@@ -261,7 +318,7 @@ def _no_header(
                     f"{suggest(absent, filter(None, row))}"
                 )
         return InputError(
-            f"{source} has no header with `{chosen.subject}` and `{chosen.object}`, which the "
+            f"{source} has no header with `{'`, `'.join(wanted.values())}`, which the "
             f"task's `columns` names, in its first {LINES_ABOVE_HEADER} rows. Check the names."
         )
     suiting = (other for other in KINDS.values() if any(find_roles(row, other) for row in rows))
@@ -281,12 +338,16 @@ def _no_header(
 def _pairs(
     cells: _Cells, source: str, kind: Kind, chosen: Columns | None
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
+    is_export = chosen is None
+    chosen = _columns(cells.header, kind, chosen)
     roles = find_roles(cells.header, kind, chosen)
     if roles is None:
         raise _no_header(source, kind, chosen, [cells.header])
     keys = [column_key(name) for name in cells.header]
     for role, position in roles.items():
-        is_chosen_exactly = chosen is not None and getattr(chosen, role) in cells.header
+        is_chosen_exactly = chosen is not None and cells.header[position] in chosen.names.get(
+            role, ()
+        )
         names = cells.header if is_chosen_exactly else keys
         if names.count(names[position]) > 1:
             raise InputError(f"{source} has two columns for the {role}. Rename or delete one.")
@@ -297,24 +358,28 @@ def _pairs(
             column.str.strip_chars() != "" if column.dtype == pl.String else column.is_not_null()
         )
         filled |= present.fill_null(False)
-    dropped = {}
+    dropped = Counter[str]()
     if (of_kind := _inventory_rows(cells, keys, kind, source)) is not None:
         dropped["other_kind"] = int((filled & ~of_kind).sum())
         filled &= of_kind
-    elif chosen is not None:
-        for role in ("object", "subject"):
-            present = (
-                pl.Series(_labels(cells.columns[roles[role]], role, source), dtype=pl.String) != ""
-            )
-            if empty := int((filled & ~present).sum()):
-                dropped[f"empty_{role}"] = empty
-            filled &= present
-    places = pl.Series(cells.places, dtype=pl.Int64).filter(filled).to_list()
-    columns = [column.filter(filled) for column in cells.columns]
-
-    labels = {r: _labels(columns[at], r, source) for r, at in roles.items() if r not in ALIASES}
-    if kind.personal:
-        labels["object"] = [re.sub(r"^('|mailto:|tel:)", "", text) for text in labels["object"]]
+    positions = _positions(cells.header, kind, chosen)
+    parts = [_labels(cells.columns[at], "subject", source) for at in positions["subject"]]
+    subjects = [_joined(name, is_given_first=is_export) for name in zip(*parts, strict=True)]
+    objects = _objects(cells, positions["object"], kind, source)
+    rows, labels = [], {"subject": list[str](), "object": list[str]()}
+    for row in filled.arg_true():
+        # A blank label is refused, unless the columns are picked from a table with other uses.
+        own = [label for label in objects[row] if label or chosen is None]
+        if not own or (chosen is not None and of_kind is None and not subjects[row]):
+            dropped["empty_subject" if own else "empty_object"] += 1
+            continue
+        rows += [row] * len(own)
+        labels["subject"] += [subjects[row]] * len(own)
+        labels["object"] += own
+    places = [cells.places[row] for row in rows]
+    columns = [column.gather(pl.Series(rows, dtype=pl.UInt32)) for column in cells.columns]
+    others = (role for role in roles if role not in (*labels, *ALIASES))
+    labels |= {role: _labels(columns[roles[role]], role, source) for role in others}
     check_labels(
         labels["subject"],
         labels["object"],
@@ -337,7 +402,7 @@ def _pairs(
         frame[role] = aliases.replace("", None) if aliases.dtype == pl.String else aliases
     if chosen is not None or of_kind is not None:
         # The other columns of a sheet of people are personal too, and nothing would mask them.
-        return pl.DataFrame(frame), {"source": "table", "dropped": dropped}
+        return pl.DataFrame(frame), {"source": "table", "dropped": dict(dropped)}
     renamed = {}
     for position, (name, column) in enumerate(zip(cells.header, columns, strict=True)):
         if position in roles.values() or (not name and (column.cast(str) == "").all()):
@@ -351,7 +416,34 @@ def _pairs(
             f"{source}: some columns have names that are taken, and are carried along as "
             f"{', '.join(renamed.values())}."
         )
-    return pl.DataFrame(frame), {"source": "table", "dropped": {}}
+    return pl.DataFrame(frame), {"source": "table", "dropped": dict(dropped)}
+
+
+def _joined(parts: Sequence[str], *, is_given_first: bool) -> str:
+    """Chinese, Japanese and Korean names have no space, and the family's name first."""
+    if parts[1:] and all(ends_without_spaces(part) or _KOREAN.fullmatch(part) for part in parts):
+        return "".join(reversed(parts) if is_given_first else parts)
+    return " ".join(filter(None, parts))
+
+
+def _objects(cells: _Cells, positions: list[int], kind: Kind, source: str) -> list[list[str]]:
+    """Those of each row."""
+    columns: list[Sequence[str]] = [
+        _labels(cells.columns[at], "object", source) for at in positions
+    ]
+    if holds_digits(kind):
+        columns = list(map(without_decimals, columns))
+    rows = list(zip(*columns, strict=True))
+    numbered = zip(cells.places, rows, strict=True)
+    if rounded := [place for place, row in numbered if any(is_rounded(one, kind) for one in row)]:
+        raise InputError(
+            f"{source}, {name_places(rounded, cells.unit)}: a spreadsheet has saved the object "
+            "with an exponent, and its last digits are lost. Name the workbook itself, or format "
+            "the column as text and export it again."
+        )
+    return [
+        list(dict.fromkeys(one for cell in row for one in objects_in(cell, kind))) for row in rows
+    ]
 
 
 def _inventory_rows(

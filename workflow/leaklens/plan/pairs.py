@@ -10,6 +10,7 @@ from leaklens.plan import makers
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.inventory import inventory_file
 from leaklens.plan.job import Job, Source
+from leaklens.plan.rereading import mail_cases, table_cases
 from leaklens.plan.sources import source
 from leaklens.plan.study import Study
 from leaklens.plan.versions import version_of
@@ -47,9 +48,11 @@ def load_pairs(study: Study, task: str) -> Job:
     elif spec.pairs == PLANTED:
         sources["source"] = makers.PAIRS[PLANTED](study, task)
     else:
-        sources["source"] = source(study, spec.pairs)
-        if spec.kind in ("email", "phone") and _is_mail(sources["source"]):
-            cases.append("mail")
+        sources["source"] = given = source(study, spec.pairs)
+        if spec.kind in ("email", "phone") and _is_mail(given):
+            cases += ["mail", *mail_cases(study, given)]
+        elif not given.made and given.path.is_file():
+            cases += table_cases(study, given, spec.kind)
     return Job(
         inputs, sources, settings, version=version_of("pairs", *cases), personal=spec.personal
     )

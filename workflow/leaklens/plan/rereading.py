@@ -57,14 +57,14 @@ def table_cases(study: Study, table: Source, kind: str) -> list[str]:
 
 
 def is_affected(study: Study, source: Source, test: Callable[[Path], bool], *case: object) -> bool:
-    """The test takes a pass over the file. That is worth it where it may save stored results."""
+    """The test takes a pass over the file. That is worth it where it may save stored results.
+    Where none are stored, either answer is right."""
     name = content_key(source.key, *case)
     if (decided := _decided(study, name)) is not None:
         return decided
     is_small = source.size <= _ALWAYS_TESTED_BYTES and not source.made
-    can_test = (_is_upgraded(study) or is_small) and source.path.exists()
     try:
-        return bool(_decided(study, name, not can_test or test(source.path)))
+        return bool(_decided(study, name, (_is_upgraded(study) or is_small) and test(source.path)))
     except (InputError, OSError, zipfile.BadZipFile):
         return True  # The job that reads it says what is wrong.
 
