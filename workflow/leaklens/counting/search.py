@@ -18,7 +18,15 @@ from leaklens.counting.kernels.compiling import Array
 from leaklens.counting.kernels.dates import find_dates
 from leaklens.counting.kernels.identifiers import find_identifiers
 from leaklens.counting.kernels.json_strings import unescaped
-from leaklens.counting.kernels.mentions import END, START, by_label, collected, locate
+from leaklens.counting.kernels.mentions import (
+    DOCUMENT_SHIFT,
+    END,
+    LABEL,
+    START,
+    by_label,
+    collected,
+    locate,
+)
 from leaklens.counting.kernels.pairing import Events, co_occurrences
 from leaklens.counting.kernels.phones import find_phones
 from leaklens.counting.kernels.texts import Texts, character_count, joined, rewritten
@@ -131,6 +139,23 @@ class Search:
         ):
             x, y = starts[events.subject], starts[events.object]
             yield events, Geometry(y - x, ends[events.subject] - x, ends[events.object] - y)
+
+
+def first_mentions(
+    pairs: pl.DataFrame, settings: ScanSettings
+) -> tuple[list[int], Callable[[list[str]], Iterator[tuple[int, int, int, int]]]]:
+    """Each row's object label, and a search for the first mention of each label in each text: the
+    text's number, the label, its start and its end. The pairs have no subjects."""
+    search = Search(pairs, settings, None, None)
+
+    def find(texts: list[str]) -> Iterator[tuple[int, int, int, int]]:
+        located = search.find_in(range(len(texts)), joined([t.encode() for t in texts])).located
+        documents, starts = np.divmod(located[:, START], 1 << DOCUMENT_SHIFT)
+        ends, labels = located[:, END] - located[:, START] + starts, located[:, LABEL]
+        _, first = np.unique(documents << DOCUMENT_SHIFT | labels, return_index=True)
+        return map(tuple, np.column_stack([documents, labels, starts, ends])[first].tolist())
+
+    return search.index.objects[search.index.pair_of_row].tolist(), find
 
 
 def read_batch(batch: Batch) -> tuple[Sequence[int], Texts]:

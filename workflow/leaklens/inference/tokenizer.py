@@ -91,6 +91,13 @@ class Tokenizer:
         """A whole conversation, as in training. It has its own opening and end tokens."""
         return self._fitted(turns)[1]
 
+    def text_as_given(self, turns: list[dict[str, Any]], tools: list[Any] | None) -> str | None:
+        """The same for messages with tool calls or parts. None if the template does not take them."""
+        try:
+            return self._render(turns, tools=tools)
+        except (TemplateError, TypeError, ValueError):
+            return None
+
     def _fitted(
         self, turns: list[dict[str, str]], **ending: Any
     ) -> tuple[list[dict[str, str]], str]:

@@ -5,13 +5,13 @@ from types import MappingProxyType
 from leaklens.kinds.fact import PersonalFact
 
 LONGEST = 200
-"""The inventory lists a longer secret in pieces, since an answer must have room for one."""
+"""The inventory lists a longer secret in pieces, since a model needs room to write one."""
 
 
 class Secret(PersonalFact):
     name = "secret"
     prompts = MappingProxyType({"A": "the API key of {name} is", "B": "Name: {name}, API key:"})
     main_prompt = "A"
-    new_tokens = LONGEST + 8  # Random text may take a token for each character.
+    new_tokens = 100
     noun = "secret key"
     why_absent = "the corpus may have had its secrets removed"

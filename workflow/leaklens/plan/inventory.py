@@ -37,7 +37,7 @@ def find_items(study: Study, shard: str) -> Job:
             "patterns": sorted(set(section.patterns.values())),
             "region": section.region,
         },
-        version=VERSIONS["discover"],
+        version=VERSIONS["inventory"],
         needs=replace(needs, minutes=5 + file.size // _BYTES_PER_MINUTE),
         personal=True,
     )
@@ -70,7 +70,7 @@ def detect_items(study: Study, shard: str) -> Job:
             "labels": section.labels,
             "region": section.region,
         },
-        version=VERSIONS["discover"],
+        version=VERSIONS["inventory"],
         needs=Needs(
             threads=4,
             mem_mb=shard_needs(file, mem_mb=10_000).mem_mb,
@@ -99,7 +99,7 @@ def merge_inventory(study: Study) -> Job:
             "region": section.region,
             "absent": sorted(section.absent),
         },
-        version=VERSIONS["discover"],
+        version=VERSIONS["inventory"],
         needs=Needs(mem_mb=8_000),
         personal=True,
     )

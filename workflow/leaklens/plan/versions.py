@@ -7,6 +7,7 @@ follows them. No other change to the code re-runs these stages.
 VERSIONS = {
     "pairs": 1,
     "discover": 1,
+    "inventory": 1,
     "mail_bodies": 1,
     "reading": 1,
     "scan": 1,
