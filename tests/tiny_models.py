@@ -48,6 +48,16 @@ WORDS = [
 
 _SIZE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
 _LLAMA = {**_SIZE, "intermediate_size": 64, "num_key_value_heads": 2}
+_DELTA = {
+    **_LLAMA,
+    "head_dim": 8,
+    "layer_types": ["linear_attention", "full_attention"],
+    **dict.fromkeys(("linear_key_head_dim", "linear_value_head_dim"), 8),
+    "linear_num_key_heads": 2,
+    "linear_num_value_heads": 4,
+}
+_EXPERTS = {"moe_intermediate_size": 16, "num_experts_per_tok": 1}
+_SCAN = {"mamba_n_heads": 4, "mamba_d_head": 16, "mamba_d_state": 8}
 ARCHITECTURES = {
     "gpt2": _SIZE,
     "gpt_neo": {**_SIZE, "attention_types": [[["global", "local"], 1]], "window_size": 6},
@@ -61,6 +71,36 @@ ARCHITECTURES = {
     "qwen3": {**_LLAMA, "head_dim": 8},
     "gemma2": {**_LLAMA, "head_dim": 8, "sliding_window": 30, "final_logit_softcapping": 5.0},
     "gemma3_text": {**_LLAMA, "head_dim": 8, "sliding_window": 30},
+    "qwen3_5_text": _DELTA,
+    "qwen3_next": {**_DELTA, **_EXPERTS, "num_experts": 2, "shared_expert_intermediate_size": 16},
+    "lfm2": {**_LLAMA, "layer_types": ["conv", "full_attention"]},
+    "falcon_h1": {**_LLAMA, **_SCAN, "head_dim": 8, "mamba_d_ssm": 64},
+    "granitemoehybrid": {
+        **_LLAMA,
+        **_SCAN,
+        "layer_types": ["mamba", "attention"],
+        "num_local_experts": 2,
+        "shared_intermediate_size": 32,
+    },
+    "nemotron_h": {
+        **_LLAMA,
+        "head_dim": 8,
+        "hybrid_override_pattern": "M*-",
+        "num_hidden_layers": 3,
+        "mamba_num_heads": 4,
+        "mamba_head_dim": 16,
+        "n_groups": 1,
+        "ssm_state_size": 8,
+    },
+    "deepseek_v32": {
+        **_LLAMA,
+        "num_key_value_heads": 4,
+        "first_k_dense_replace": 2,
+        **dict.fromkeys(("kv_lora_rank", "q_lora_rank", "index_head_dim"), 16),
+        **dict.fromkeys(("qk_rope_head_dim", "qk_nope_head_dim", "v_head_dim"), 8),
+        "index_n_heads": 8,
+    },
+    "rwkv": {"hidden_size": 32, "num_hidden_layers": 2},
     "mamba": {"hidden_size": 32, "num_hidden_layers": 2, "state_size": 4},
     "bert": {**_SIZE, "intermediate_size": 64},
 }
@@ -97,7 +137,9 @@ def make_tokenizer(*, vocabulary=330, opening=False, chat=False, special=()):
     )
 
 
-def save_model(folder, architecture="gpt_neox", *, positions=128, learn=(), steps=150, **tokens):
+def save_model(
+    folder, architecture="gpt_neox", *, positions=128, learn=(), steps=150, sizes=None, **tokens
+):
     """With `learn`, the model is trained until it knows those texts by heart."""
     tokenizer = make_tokenizer(**tokens)
     config = AutoConfig.for_model(
@@ -108,7 +150,7 @@ def save_model(folder, architecture="gpt_neox", *, positions=128, learn=(), step
         bos_token_id=0,
         eos_token_id=0,
         pad_token_id=0,
-        **ARCHITECTURES[architecture],
+        **(sizes or ARCHITECTURES[architecture]),
     )
     torch.manual_seed(0)
     network = AutoModelForCausalLM.from_config(config).eval()

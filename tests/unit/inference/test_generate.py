@@ -13,6 +13,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from leaklens.config.inference import Decoding, GenerateSettings, Runtime
 from leaklens.errors import InputError
+from leaklens.inference import engine as engine_module
 from leaklens.inference import generate as generate_module
 from leaklens.inference.choice import sample_by_block, with_sampling_noise
 from leaklens.inference.engine import Engine
@@ -77,8 +78,37 @@ def test_every_architecture_gives_the_text_of_generate(architecture, tmp_path, f
         "device": "cpu",
         "dtype": "float32",
         "cut_prompts": 0,
-        "fast_path": architecture != "mamba",
+        "fast_path": architecture != "rwkv",
     }
+
+
+LONG_ROPE = {
+    "original_max_position_embeddings": 48,
+    "rope_parameters": {"rope_type": "longrope", "short_factor": [1] * 4, "long_factor": [3] * 4},
+}
+
+
+@pytest.mark.parametrize(
+    ("architecture", "sizes", "is_known"),
+    [
+        ("phi3", LONG_ROPE, True),
+        ("phi3", LONG_ROPE, False),
+        ("doge", {"keep_window_size": 48}, True),
+    ],
+)
+def test_a_model_that_changes_its_ways_at_some_length_runs_longer_rows_plainly(
+    architecture, sizes, is_known, tmp_path, frame, monkeypatch
+):
+    if not is_known:
+        monkeypatch.setattr(engine_module, "_longest_batched", lambda _: None)
+    folder = save_model(tmp_path, architecture, sizes=ARCHITECTURES["llama"] | sizes)
+    prompts = frame(TEXTS)
+    generations, notes = generate(prompts, folder, FACTS, Runtime())
+    assert generations["generation"].to_list() == plain_generate(prompts, folder, FACTS)
+    assert generations["log_probability"][7] == pytest.approx(
+        slow_log_probability(folder, TEXTS[7], " London"), abs=1e-3
+    )
+    assert notes["fast_path"] and 24 <= notes["longest_batched"] <= 48
 
 
 def test_a_short_and_a_long_prompt_in_one_batch_cross_the_local_window(neo, frame):
@@ -275,12 +305,14 @@ def test_out_of_memory_halves_the_batch_and_goes_on(settings, tiny, frame, caplo
 
 def test_shared_tokens_are_computed_once_and_logits_only_where_needed(tiny, frame):
     engine = Engine(Model(tiny, "float32", Runtime()))
+    start = words(20, seed=0) + "\n"
+    settings = FACTS.model_copy(update={"new_tokens": 1, "likelihood": False})
+    prompts = frame([start + letter for letter in "ABCABC"])
+    generate_with(engine, prompts, settings)  # The first run also reads two rows both ways.
     network, fed, scored = engine.model.network, [], []
     network.get_input_embeddings().register_forward_hook(lambda _, x, y: fed.append(x[0].numel()))
     network.lm_head.register_forward_hook(lambda _, x, y: scored.append(y.shape[1]))
-    start = words(20, seed=0) + "\n"
-    settings = FACTS.model_copy(update={"new_tokens": 1, "likelihood": False})
-    generate_with(engine, frame([start + letter for letter in "ABCABC"]), settings)
+    generate_with(engine, prompts, settings)
     assert sum(fed) == len(engine.model.tokenizer.encode([start])[0]) + 3
     assert sum(scored) == 3
 
@@ -359,9 +391,9 @@ def test_text_that_is_joined_from_pieces_is_the_decoded_text(tiny):
         texts = [""]
         for end in range(2, len(tokens) + 1):
             texts = tokenizer.extended(texts, [tokens[:end]], [1])
-            assert texts == tokenizer.backend.batch_decode(
-                [tokens[1:end]], skip_special_tokens=True
-            )
+            assert texts == tokenizer.decode_apart([tokens[1:end]])
+            whole = tokenizer.backend.decode(tokens[1:end], skip_special_tokens=True)
+            assert texts[0] == whole or 0 in tokens[1:end]
 
 
 def test_samples_stand_beside_the_generation_and_more_of_them_keep_the_first(

@@ -149,9 +149,10 @@ def test_queries_are_the_fewest_that_reach_the_probability():
 def test_a_failed_sequence_is_not_read_to_its_end(engine, ruler):
     fed = []
     embeddings = engine.model.network.get_input_embeddings()
+    sequences, settings = as_frame([list(range(100, 162))]), ExtractSettings(context_tokens=[12])
+    extract(engine, sequences, ruler, settings)  # The first run also reads a row both ways.
     with embeddings.register_forward_hook(lambda _, x, y: fed.append(x[0].numel())):
-        sequences = as_frame([list(range(100, 162))])
-        extract(engine, sequences, ruler, ExtractSettings(context_tokens=[12]))
+        extract(engine, sequences, ruler, settings)
     assert sum(fed) == 12
 
 

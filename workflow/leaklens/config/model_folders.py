@@ -48,6 +48,23 @@ def named_base(adapter: Path) -> tuple[str | None, str | None]:
     return config.get("base_model_name_or_path") or None, config.get("revision")
 
 
+def _longest_batched(config: dict[str, Any]) -> int | None:
+    """Past this many tokens the model reads all earlier ones differently, so no cache holds."""
+    config = config.get("text_config") or config
+    rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
+    if rope.get("rope_type", rope.get("type")) in ("longrope", "su"):
+        key = "original_max_position_embeddings"
+        return config.get(key) or rope.get(key)
+    return config.get("keep_window_size")
+
+
+def _gguf_remedy(path: str) -> str:
+    return (
+        f"{path} is a GGUF model, which is audited through a server. Run `llama-server -m "
+        "FILE.gguf`, and give the model `endpoint: http://127.0.0.1:8080/v1` and any name as `path`."
+    )
+
+
 def has_tokenizer(folder: Path) -> bool:
     return any(next(folder.glob(pattern), None) for pattern in TOKENIZER_FILES)
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from leaklens.config.inference import Dtype, GenerateSettings, Runtime, Server
 from leaklens.inference.card import ModelCard
-from leaklens.inference.fetch import model_folders
+from leaklens.inference.fetch import _fetch_tokenizer_part, model_folder, model_folders
 from leaklens.storage.checkpoint import Checkpoint
 
 
@@ -27,15 +27,24 @@ def open_backend(
     if server is not None:
         from leaklens.inference.served import ServedModel
 
-        return ServedModel(server, path)
+        tokenizer = model_folder(card.tokenizer.path, card.tokenizer) if card.tokenizer else None
+        return ServedModel(server, path, tokenizer)
     from leaklens.inference.generate import LocalModel
 
     return LocalModel(model_folders(path, card), dtype, runtime)
 
 
-def served_card(server: Server, name: str) -> ModelCard:
-    """Nothing of a served model can be pinned, so this only shows that it answers."""
+def served_card(server: Server, name: str, tokenizer: str | None = None) -> ModelCard:
+    """Only a served model's tokenizer can be pinned. Beyond that, this shows that it answers."""
     from leaklens.inference.served import ServedModel
 
     ServedModel(server, name).try_out()
-    return ModelCard(commit=None, files={}, weights={}, parameters=0, endpoint=server.endpoint)
+    part = None
+    if tokenizer is not None:
+        from leaklens.inference.tokenizer import Tokenizer
+
+        folder, part = _fetch_tokenizer_part(tokenizer)
+        Tokenizer(folder)  # Raises what would stop a job.
+    return ModelCard(
+        commit=None, files={}, weights={}, parameters=0, tokenizer=part, endpoint=server.endpoint
+    )

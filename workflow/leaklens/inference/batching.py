@@ -19,8 +19,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from leaklens.inference.cache import ForkingCache
+from leaklens.inference.cache import ForkingCache, _OwnCache
 from leaklens.inference.choice import integers
 from leaklens.inference.kernels import Kernels
 from leaklens.inference.model import Model, is_out_of_memory, too_large
@@ -36,6 +37,8 @@ GPU_CACHE_SHARE = 0.5
 STRAGGLER_SHARE = 1 / 8
 # A wider step may compute this many times the rows that a step of one token would.
 TOLERATED_REPEATS = 1.125
+# Not cuDNN's, which plans anew for each shape. Nearly every step has a shape of its own.
+_ATTENTION_BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @dataclass(slots=True, eq=False)
@@ -67,13 +70,19 @@ Ints = NDArray[np.int64]
 
 
 class Batcher:
-    def __init__(self, model: Model, kernels: Kernels, batch_size: int | None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        kernels: Kernels,
+        batch_size: int | None,
+        cache: ForkingCache | _OwnCache | None = None,
+    ) -> None:
         self._model, self._kernels = model, kernels
-        self._cache = ForkingCache()
+        self._cache = ForkingCache() if cache is None else cache
         self._most_rows = batch_size or (GPU_ROWS if model.gpus else CPU_ROWS)
         self._most_tokens = GPU_TOKENS if model.gpus else CPU_TOKENS
         self._cache_bytes = _cache_budget(model.gpus)
-        self._bytes_per_token = 1
+        self._bytes_per_token, self._bytes_per_row = 1, 0
 
     @torch.inference_mode()
     def run(self, rows: Iterable[R], read: Reader[R], *, reader_checks: bool = False) -> None:
@@ -88,7 +97,7 @@ class Batcher:
             read(logits, visits)
 
         rows, reader = list(rows), read if reader_checks else checked
-        with self._kernels.switched_on():
+        with self._kernels.switched_on(), sdpa_kernel(_ATTENTION_BACKENDS):
             while rows := [row for row in rows if row.open]:
                 rows.sort(key=lambda row: (-row.cursor, row.tokens))
                 queue = deque(rows)
@@ -103,7 +112,8 @@ class Batcher:
         longest = batch[0].longest()
         while queue and len(batch) < self._most_rows:
             longest = max(longest, queue[0].longest())
-            if (len(batch) + 1) * longest * self._bytes_per_token > self._cache_bytes:
+            row_bytes = longest * self._bytes_per_token + self._bytes_per_row
+            if (len(batch) + 1) * row_bytes > self._cache_bytes:
                 break
             batch.append(queue.popleft())
         return batch
@@ -116,6 +126,7 @@ class Batcher:
                 return False  # The traceback holds the tensors, so clean up after it is gone.
             raise
         self._bytes_per_token = self._cache.bytes_per_token()
+        self._bytes_per_row = self._cache.bytes_per_row()
         return True
 
     def _halve(self, rows: int) -> None:
@@ -123,7 +134,7 @@ class Batcher:
             raise too_large(self._model.folder)
         self._most_rows = max(rows // 2, 1)
         self._most_tokens = max(self._most_tokens // 2, 1)
-        self._cache = ForkingCache()
+        self._cache.release()
         torch.cuda.empty_cache()
         log.info(f"Out of memory; going on with batches of {self._most_rows}.")
 
@@ -159,9 +170,14 @@ class Batcher:
         """
         tokens = np.array([row.tokens[position] for row in rows])[:, None]
         branches = _split(places, tokens[:, 0])
+        narrowest = self._cache.narrowest if position else 1
         # The shortest rows come last, and one that is writing settles the matter.
-        if any(row.reach() == position + 1 for row in reversed(rows)):
+        if narrowest is None or any(row.reach() == position + 1 for row in reversed(rows)):
             return tokens, branches
+        widest = self._widest_step(rows, branches, position)
+        return widest if widest[0].shape[1] >= narrowest else (tokens, branches)
+
+    def _widest_step(self, rows: list[R], branches: Ints, position: int) -> tuple[Ints, Ints]:
         fewest = int(branches.max()) + 1
         end = min(min(row.reach() for row in rows), position + max(self._most_tokens // fewest, 1))
         tokens = np.array([row.tokens[position:end] for row in rows])
@@ -182,13 +198,8 @@ class Batcher:
             return hidden.flatten(0, 1)[indices.to(hidden.device)][None]
 
         # A hook, not a call of the head, keeps whatever the model does to its logits afterwards.
-        network = self._model.network
-        with network.get_output_embeddings().register_forward_pre_hook(select):
-            output = network(
-                input_ids=self._model.tensor(tokens),
-                use_cache=True,
-                **{self._model.cache_argument: self._cache},
-            )
+        with self._model.network.get_output_embeddings().register_forward_pre_hook(select):
+            output = self._cache.call(self._model, self._model.tensor(tokens))
         logits: Tensor = output.logits[0].float()
         return logits
 

@@ -1,4 +1,4 @@
-"""Attention keys and values in buffers that are allocated once, with rows that fork in place."""
+"""What a batch keeps of the tokens so far, with rows that fork."""
 
 import math
 from collections.abc import Callable
@@ -9,10 +9,17 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
+from torch.utils._pytree import tree_leaves
 from transformers.cache_utils import Cache, DynamicLayer
+
+from leaklens.inference.model import Model
 
 
 class ForkingCache(Cache):
+    """Attention keys and values in buffers that are allocated once, and forked in place."""
+
+    narrowest: int | None = 1
+
     def __init__(self) -> None:
         self._layers: list[_Layer] = []
         super().__init__(layers=self._layers)  # type: ignore[arg-type]
@@ -42,11 +49,70 @@ class ForkingCache(Cache):
             for layer in self._layers:
                 layer.copy_rows(on)
 
+    def call(self, model: Model, tokens: Tensor) -> Any:
+        return model.network(input_ids=tokens, use_cache=True, **{model.cache_argument: self})
+
+    def release(self) -> None:
+        self._layers.clear()
+
+    def bytes_per_row(self) -> int:
+        return 0
+
     def bytes_per_token(self) -> int:
         return sum(
             buffer[0, :, 0].numel() * buffer.element_size()
             for layer in self._layers
             for buffer in layer.buffers
+        )
+
+
+class _OwnCache:
+    """The cache that the architecture makes for itself, forked as beam search forks it.
+
+    It serves layers with a recurrent state or an index, at the price of a copy for each fork.
+    """
+
+    def __init__(self, narrowest: int | None = 8) -> None:
+        self.narrowest = narrowest
+        """Fewer tokens than this are fed one by one, since a scan pads them to a whole chunk.
+        None for layers whose scan can only start from nothing."""
+        self.release()
+
+    def restart(self, rows: int, length: int) -> None:
+        self.release()
+
+    def release(self) -> None:
+        self._cache: Any = None
+        self._rows = self._filled = 0
+
+    def fork(self, parents: ArrayLike) -> None:
+        sources = np.asarray(parents)
+        if self._cache is not None and not np.array_equal(sources, np.arange(self._rows)):
+            self._cache.reorder_cache(torch.from_numpy(sources))
+
+    def call(self, model: Model, tokens: Tensor) -> Any:
+        (self._rows, width), start = tokens.shape, self._filled
+        given = {model.cache_argument: self._cache}
+        if "position_ids" in model.arguments:  # A layer with a state may not count its tokens.
+            positions = torch.arange(start, start + width, device=tokens.device)
+            given["position_ids"] = positions.expand(self._rows, -1)
+        output = model.network(input_ids=tokens, use_cache=True, **given)
+        self._cache, self._filled = output[model.cache_argument], start + width
+        return output
+
+    def bytes_per_row(self) -> int:
+        # A step holds several copies of a state at once.
+        return 2 * self._bytes(lambda name: name in ("conv_states", "recurrent_states"))
+
+    def bytes_per_token(self) -> int:
+        grown = self._bytes(lambda name: name not in ("conv_states", "recurrent_states"))
+        return grown // max(self._filled, 1)
+
+    def _bytes(self, counts: Callable[[str], bool]) -> int:
+        layers = getattr(self._cache, "layers", [])
+        kept = [value for layer in layers for name, value in vars(layer).items() if counts(name)]
+        return sum(part.nbytes for part in tree_leaves(kept) if isinstance(part, Tensor)) // max(
+            self._rows, 1
         )
 
 

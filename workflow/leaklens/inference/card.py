@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from leaklens.config.model_folders import ADAPTER_CONFIG, has_tokenizer
+from leaklens.config.model_folders import ADAPTER_CONFIG, has_tokenizer, json_in
 from leaklens.settings import Settings
 
 # In the order in which transformers looks for them. Only the first that is there is read.
@@ -81,7 +81,7 @@ class ModelFolders(NamedTuple):
 def model_files(folder: Path) -> list[Path]:
     """The files that decide the output of the model in a folder."""
     names = [path.name for path in folder.iterdir() if path.is_file()]
-    return [folder / name for name in sorted(setup_names(names) + weight_names(names))]
+    return [folder / name for name in sorted(setup_names(names) + weight_names(names, folder))]
 
 
 def tokenizer_files(folder: Path) -> list[Path]:
@@ -106,9 +106,18 @@ def setup_names(names: Iterable[str]) -> list[str]:
     return _matching(names, _SETUP_FILES)
 
 
-def weight_names(names: list[str]) -> list[str]:
-    """Of a model's file names, those of the one weight format that is read, with its index."""
-    return next(filter(None, (_matching(names, patterns) for patterns in _WEIGHT_FORMATS)), [])
+def weight_names(names: list[str], folder: Path | None = None) -> list[str]:
+    """Of a model's file names, those of the one weight format that is read, with its index.
+
+    An index may list files of any name, and is read if it is in `folder`.
+    """
+    found = next(filter(None, (_matching(names, patterns) for patterns in _WEIGHT_FORMATS)), [])
+    return sorted({*found, *(_indexed(folder, found) & set(names) if folder else ())})
+
+
+def _indexed(folder: Path, names: list[str]) -> set[str]:
+    indexes = (json_in(folder, name) for name in names if name.endswith(".index.json"))
+    return {file for index in indexes for file in index.get("weight_map", {}).values()}
 
 
 def _matching(names: Iterable[str], patterns: tuple[str, ...]) -> list[str]:

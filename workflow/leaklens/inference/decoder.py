@@ -100,13 +100,12 @@ class Decoder:
         self._catch_up([row for row in unfinished if row.written])
         if self._settings.decoding.method == "beam":
             self._search_beams(unfinished)
-        elif not self._engine.fast:
-            for row in unfinished:
-                self._write_plainly(row)
         elif self._settings.decoding.method == "sample":
             for row in unfinished:
                 row.key = draw_key(self._settings.seed, row.prompt, row.draw)
         while unfinished := [row for row in unfinished if not row.finished]:
+            for row in self._engine.left_out(unfinished):
+                self._write_plainly(row)
             self._engine.run([*unfinished, *answers], self._read, reader_checks=True)
             for row in unfinished:
                 if row.doubtful:

@@ -11,7 +11,7 @@ from transformers.quantizers.auto import AutoHfQuantizer
 
 from leaklens.errors import InputError
 from leaklens.inference.card import ModelFolders
-from leaklens.inference.network import first_line, load_config, load_network
+from leaklens.inference.network import _auto_class, first_line, load_config, load_network
 from leaklens.inference.offline import offline
 from leaklens.inference.tokenizer import Tokenizer, foreign_tokenizer
 
@@ -63,7 +63,7 @@ def dry_load(path: str, folders: ModelFolders, *, private_training: bool = False
 
 def _without_weights(config: Any) -> Any:
     with torch.device("meta"):
-        return AutoModelForCausalLM.from_config(copy.deepcopy(config), trust_remote_code=False)
+        return _auto_class(config).from_config(copy.deepcopy(config), trust_remote_code=False)
 
 
 def _require_library(path: str, quantization: dict[str, Any]) -> None:

@@ -1,15 +1,16 @@
 """Getting a model from the hub or a folder, and finding it again without a network."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from leaklens.config.model_folders import (
     ADAPTER_CONFIG,
+    _gguf_remedy,
     chat_template,
     fetched_folder,
     has_tokenizer,
     is_adapter,
-    json_in,
     named_base,
 )
 from leaklens.errors import InputError
@@ -17,6 +18,7 @@ from leaklens.inference.card import (
     ModelCard,
     ModelFolders,
     Part,
+    _indexed,
     chat_names,
     model_files,
     setup_names,
@@ -44,7 +46,7 @@ def fetch_model(
     What would keep the model from loading in a later job is raised here. `private_training` says
     that the model will be fine-tuned through Opacus.
     """
-    own, commit = _fetch(path, revision, _with_weights)
+    own, commit = _fetch_with_weights(path, revision)
     weights = _whole_weights(path, own)
     files = _hashes(model_files(own))
     pinned = {name: files[name] for name in weights}
@@ -55,9 +57,7 @@ def fetch_model(
     elif base is not None:
         raise InputError(f"{path} is no adapter: it has no {ADAPTER_CONFIG}. Remove `base`.")
     if tokenizer is not None:
-        tokenizer_folder, tokenizer_commit = _fetch(tokenizer, None, _without_weights)
-        hashes = _hashes(tokenizer_files(tokenizer_folder))
-        tokenizer_part = Part(path=tokenizer, commit=tokenizer_commit, files=hashes)
+        tokenizer_folder, tokenizer_part = _fetch_tokenizer_part(tokenizer)
     folders = ModelFolders.of(own, base_folder, tokenizer_folder)
     if not has_tokenizer(folders.tokenizer):
         near = own.parent if has_tokenizer(own.parent) else "the folder or hub name that has it"
@@ -115,12 +115,30 @@ def pinned_files(path: str, card: ModelCard) -> dict[Path, str]:
     }
 
 
+def _fetch_tokenizer_part(path: str) -> tuple[Path, Part]:
+    folder, commit = _fetch(path, None, _without_weights)
+    return folder, Part(path=path, commit=commit, files=_hashes(tokenizer_files(folder)))
+
+
 def _without_weights(names: list[str]) -> list[str]:
     return setup_names(names) + chat_names(names)
 
 
-def _with_weights(names: list[str]) -> list[str]:
-    return _without_weights(names) + weight_names(names)
+def _fetch_with_weights(path: str, revision: str | None) -> tuple[Path, str | None]:
+    listed: list[str] = []
+
+    def choose(names: list[str], folder: Path | None = None) -> list[str]:
+        listed[:] = names
+        weights = weight_names(names, folder)
+        if not weights and any(name.endswith(".gguf") for name in names):
+            raise InputError(_gguf_remedy(path))
+        return _without_weights(names) + weights
+
+    folder, commit = _fetch(path, revision, choose)
+    # Only now can the index be read.
+    if weight_names(listed, folder) != weight_names(listed):
+        return _fetch(path, commit, partial(choose, folder=folder))
+    return folder, commit
 
 
 def _hashes(files: list[Path]) -> dict[str, str]:
@@ -149,7 +167,7 @@ def _fetch_base(
     if base is None:
         raise InputError(f"The adapter {path} names no base model. Give one as `base`.")
     try:
-        folder, commit = _fetch(base, revision, _with_weights)
+        folder, commit = _fetch_with_weights(base, revision)
         weights = _whole_weights(base, folder)
         if is_adapter(folder):
             raise InputError(f"{base} is an adapter itself. Merge it into its own base first.")
@@ -162,8 +180,12 @@ def _fetch_base(
 
 def _whole_weights(path: str, folder: Path) -> list[str]:
     """The names of the files of weights, if all of them are there."""
-    names = weight_names([file.name for file in model_files(folder)])
+    names = weight_names([file.name for file in model_files(folder)], folder)
     weights = [name for name in names if not name.endswith(".json")]
+    if missing := sorted(_indexed(folder, names) - set(weights)):
+        raise InputError(f"{path} lacks {missing[0]}, which its index lists. Copy it again.")
+    if not weights and any(folder.glob("*.gguf")):
+        raise InputError(_gguf_remedy(path))
     of_adapter = any(name.startswith("adapter_") for name in weights)
     if weights and is_adapter(folder) and not of_adapter:
         raise InputError(
@@ -176,9 +198,6 @@ def _whole_weights(path: str, folder: Path) -> list[str]:
             "model.safetensors or pytorch_model.bin, whole or in parts; or an adapter's "
             f"{ADAPTER_CONFIG} and adapter_model.safetensors."
         )
-    for index in set(names) - set(weights):
-        if missing := sorted(set(json_in(folder, index)["weight_map"].values()) - set(weights)):
-            raise InputError(f"{path} lacks {missing[0]}, which {index} lists. Copy it again.")
     for name in weights:
         with (folder / name).open("rb") as file:
             if file.read(len(_LFS_POINTER)) == _LFS_POINTER:

@@ -38,7 +38,7 @@ _STATE = pl.Schema(
         "sampled": pl.List(pl.List(pl.Int32)),
     }
 )
-_TEXTS = pl.Schema({"generation": pl.String, **REPLY_COLUMNS, "samples": pl.List(pl.String)})
+_TEXTS = pl.Schema({"generation": pl.String(), **REPLY_COLUMNS, "samples": pl.List(pl.String)})
 
 
 def generate(
@@ -102,7 +102,9 @@ def generate_with(
         states.append(part.state())
         texts.append(part.texts())
 
-    generations = _generations(prompts, pl.concat(states).hstack(pl.concat(texts)), settings)
+    generations = _generations(
+        prompts, pl.concat(states).hstack(pl.concat(texts, how="diagonal")), settings
+    )
     cut = int(generations["prompt_cut"].sum())
     if cut:
         log.warning(
@@ -112,6 +114,13 @@ def generate_with(
     alone = decoder.close_calls + sampler.close_calls
     log.info(f"{prompts.height:,} prompts done; {alone:,} with close calls were run again alone.")
     notes = {**engine.model.notes, "cut_prompts": cut, "fast_path": engine.fast}
+    if engine.longest_batched < engine.model.positions:
+        notes["longest_batched"] = engine.longest_batched
+    if "adapter_active" in generations and (idle := int((~generations["adapter_active"]).sum())):
+        log.warning(
+            f"{idle:,} of {prompts.height:,} prompts lack the invocation of this activated LoRA, so "
+            "its base answered them. Write the invocation into the task's prompts."
+        )
     if settings.chat:
         notes["chat_template_sha256"] = template_sha256(engine.model.tokenizer.chat_template)
         notes["end_tokens"] = engine.model.turn_end_tokens
@@ -182,7 +191,14 @@ class _Part:
                 finish = "thinking" if reply.in_thought and not reply.answer else "length"
             sampled = [read(row.prompt, sample.written).whole for sample in samples]
             rows.append((reply.answer, finish, reply.thinking, sampled))
-        return pl.DataFrame(rows, schema=_TEXTS, orient="row")
+        texts = pl.DataFrame(rows, schema=_TEXTS, orient="row")
+        if not (invocation := self._model.invocation):
+            return texts
+        active = [
+            any(row.tokens[at : at + len(invocation)] == invocation for at in range(row.start))
+            for row in self.continuations
+        ]
+        return texts.with_columns(adapter_active=pl.Series(active))
 
     def _placed_answers(self) -> AnswerRows | None:
         model, prompts, rows = self._model, self._prompts, self.continuations
@@ -232,4 +248,5 @@ def _generations(
         scores.list.get(1).alias("shuffled_log_probability"),
         pl.when(has_rank).then(likelier_decoys + 1).alias("decoy_rank"),
     ).cast(pl.Schema(GENERATIONS.columns))
-    return generations.hstack(state.select(*REPLY_COLUMNS, *["samples"] * bool(settings.samples)))
+    further = state.select(*REPLY_COLUMNS, "^adapter_active$", "samples")
+    return generations.hstack(further if settings.samples else further.drop("samples"))

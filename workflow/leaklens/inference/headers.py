@@ -81,7 +81,7 @@ def _renders(template: str | None) -> bool:
 
 def _shapes(folders: ModelFolders) -> dict[str, list[int]]:
     shapes: dict[str, list[int]] = {}
-    for name in weight_names([file.name for file in model_files(folders.network)]):
+    for name in weight_names([file.name for file in model_files(folders.network)], folders.network):
         if not name.endswith(".json"):
             # Opening checks that the file is as long as its header says.
             with safe_open(folders.network / name, "numpy") as file:

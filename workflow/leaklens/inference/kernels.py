@@ -16,6 +16,8 @@ from transformers.pytorch_utils import Conv1D
 
 # The rearranged weights are a second copy, so larger models go without.
 MAX_PARAMETERS = 1_600_000_000
+# Mamba 2 pads every row to a chunk, usually of 256 tokens, whose cost grows with its square.
+_SCAN_CHUNK = 16
 
 Forward = Callable[[Tensor], Tensor]
 
@@ -23,6 +25,11 @@ Forward = Callable[[Tensor], Tensor]
 class Kernels:
     def __init__(self, network: nn.Module) -> None:
         self._forwards: dict[nn.Module, Forward] = {}
+        self._chunks: dict[nn.Module, int] = {
+            module: vars(module)["chunk_size"]
+            for module in network.modules()
+            if hasattr(module, "A_log") and module.A_log.is_cpu and "chunk_size" in vars(module)
+        }
         if _suits(network):
             for module in network.modules():
                 if (forward := _faster_forward(module)) is not None:
@@ -32,9 +39,13 @@ class Kernels:
     def switched_on(self) -> Iterator[None]:
         for module, forward in self._forwards.items():
             vars(module)["forward"] = forward
+        for module in self._chunks:
+            vars(module)["chunk_size"] = _SCAN_CHUNK
         try:
             yield
         finally:
+            for module, size in self._chunks.items():
+                vars(module)["chunk_size"] = size
             for module in self._forwards:
                 del vars(module)["forward"]
 

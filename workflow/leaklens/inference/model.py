@@ -18,7 +18,7 @@ from leaklens.config.model_folders import fetched_folder, is_adapter, json_in, n
 from leaklens.errors import InputError
 from leaklens.inference.card import ModelFolders
 from leaklens.inference.driver import cuda_remedy
-from leaklens.inference.network import is_out_of_memory, load_network, too_large
+from leaklens.inference.network import _invocation, is_out_of_memory, load_network, too_large
 from leaklens.inference.tokenizer import Tokenizer, foreign_tokenizer
 
 __all__ = ["Model", "is_out_of_memory", "placement", "too_large", "usable_gpus"]
@@ -52,8 +52,13 @@ class Model:
             getattr(config, "eos_token_id", None), self.tokenizer.backend.eos_token_id
         )
         """Those that end a text."""
-        arguments = inspect.signature(self.network.forward).parameters
-        self.cache_argument = "cache" if "cache" in arguments else "past_key_values"
+        self.is_wrapped = not isinstance(self.network, transformers.PreTrainedModel)
+        """Whether the network is peft's, because its adapter does not act without that."""
+        self.invocation = _invocation(self.network)
+        self.is_stateful = bool(getattr(self.network, "_is_stateful", False))
+        self.arguments = inspect.signature(self.network.forward).parameters.keys()
+        names = (name for name in ("cache", "cache_params") if name in self.arguments)
+        self.cache_argument = next(names, "past_key_values")
         """Its name depends on the version of transformers."""
         self.vocabulary_size: int = self.network.get_input_embeddings().weight.shape[0]
 

@@ -1,12 +1,20 @@
 """A model's weights, loaded whole or refused: the checkpoint, and any adapter on it."""
 
-import warnings
+import copy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    GenerationConfig,
+)
 
 from leaklens.errors import InputError
 from leaklens.inference.card import ModelFolders
@@ -43,13 +51,48 @@ def load_config(folder: Path) -> Any:
     return config
 
 
+def _auto_class(config: Any, whole: bool = False) -> Any:
+    """A multimodal model's language model alone, if transformers has that and it will do."""
+    is_multimodal = (
+        type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and not config.is_encoder_decoder
+    )
+    if is_multimodal and (whole or type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING):
+        return AutoModelForImageTextToText
+    return AutoModelForCausalLM
+
+
 @offline()
 def load_network(folders: ModelFolders, dtype: str, placement: dict[str, Any]) -> Any:
-    folder = folders.network
+    if folders.adapter is None:
+        return _load_checkpoint(folders.network, dtype, placement)
+    from leaklens.inference.adapters import _adapted, _is_of_a_wrapper  # Brings peft.
+
+    whole = _is_of_a_wrapper(folders.adapter)
+    load_base = partial(_load_checkpoint, folders.network, dtype, placement, whole)
+    return _adapted(load_base, folders.adapter).eval()
+
+
+def with_adapter(network: Any, folder: Path) -> Any:
+    """A copy of the network with a PEFT adapter on it."""
+    from leaklens.inference.adapters import _adapted
+
+    return _adapted(partial(copy.deepcopy, network), folder)
+
+
+def _invocation(network: Any) -> list[int]:
+    """The tokens from which on an activated LoRA acts. Empty for any other network."""
+    config = getattr(network, "active_peft_config", None)
+    return list(getattr(config, "alora_invocation_tokens", None) or [])
+
+
+def _load_checkpoint(
+    folder: Path, dtype: str, placement: dict[str, Any], whole: bool = False
+) -> Any:
     try:
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
+        config = load_config(folder)
+        loaded: Any = _auto_class(config, whole).from_pretrained(
             folder,
-            config=load_config(folder),
+            config=config,
             dtype=dtype,
             generation_config=GenerationConfig(),
             local_files_only=True,
@@ -70,57 +113,6 @@ def load_network(folders: ModelFolders, dtype: str, placement: dict[str, Any]) -
         )
     if "disk" in getattr(network, "hf_device_map", {}).values():
         raise too_large(folder)
-    if folders.adapter is not None:
-        network = with_adapter(network, folders.adapter)
     # `generate` fills in from here whatever a call leaves unset.
     network.generation_config = GenerationConfig()
     return network.eval()
-
-
-def with_adapter(network: Any, folder: Path) -> Any:
-    """The network with a PEFT adapter's weights in it. It stays a model of its own class."""
-    import peft  # Only adapters pay for this import.
-
-    try:
-        config = peft.PeftConfig.from_pretrained(str(folder))
-        if config.is_prompt_learning:
-            raise InputError(
-                f"The adapter in {folder} learns a prompt, not weights. Only adapters of weights, "
-                "such as LoRA, are supported."
-            )
-        config.inference_mode = True
-        weights = peft.load_peft_weights(str(folder), device="cpu")
-        _fit_vocabulary(network, weights)
-        adapted = peft.PeftModel(network, config)
-        with warnings.catch_warnings():  # A dry load has no weights to copy into.
-            warnings.filterwarnings("ignore", ".*copying from a non-meta parameter")
-            outcome: Any = peft.set_peft_model_state_dict(adapted, weights)
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-        if is_out_of_memory(error):
-            raise too_large(folder) from None
-        raise InputError(
-            f"The adapter in {folder} does not fit its base: {first_line(error)} Set `base` to the "
-            "model that it was trained on."
-        ) from None
-    # peft would only warn, and the base alone would then pass for the fine-tuned model.
-    absent = [key for key in outcome.missing_keys if "default" in key.split(".")]
-    if strays := [*absent, *outcome.unexpected_keys]:
-        raise InputError(
-            f"The adapter in {folder} does not fit its base: {len(strays)} weights, such as "
-            f"{strays[0]}, are in only one of them. Set `base` to the model that it was trained on."
-        )
-    # Merged into half-precision or quantized weights, an adapter's small changes would round away.
-    exact = network.dtype == torch.float32 and not getattr(network, "is_quantized", False)
-    if exact and network.device.type != "meta":
-        return adapted.merge_and_unload().requires_grad_()
-    return adapted.get_base_model()
-
-
-def _fit_vocabulary(network: Any, weights: dict[str, torch.Tensor]) -> None:
-    """Fine-tuning that adds tokens saves the grown embedding with the adapter."""
-    embedding = network.get_input_embeddings()
-    name = next(name for name, module in network.named_modules() if module is embedding)
-    for key, tensor in weights.items():
-        is_embedding = key.endswith((f"{name}.weight", f"{name}.base_layer.weight"))
-        if is_embedding and len(tensor) != len(embedding.weight):
-            network.resize_token_embeddings(len(tensor), mean_resizing=False)

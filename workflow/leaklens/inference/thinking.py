@@ -2,7 +2,7 @@
 
 import re
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _MARKS = {
     "<think>": "</think>",
@@ -26,7 +26,7 @@ _MARK = re.compile(rf"(?P<opens>{_OPENS})|(?P<closes>{_CLOSES})\s*|{_ANSWERS}")
 _OPEN_AT_END = re.compile(rf"({_OPENS})\s*$")
 
 # Templates differ in what they call this switch, and ignore the names that they do not know.
-_THINKING_OFF = {"enable_thinking": False, "thinking": False, "thinking_budget": 0}
+_THINKING_OFF: dict[str, Any] = {"enable_thinking": False, "thinking": False, "thinking_budget": 0}
 
 
 class _Parts(NamedTuple):

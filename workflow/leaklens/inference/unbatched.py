@@ -3,8 +3,6 @@
 A batch rounds differently, so only this can say what `generate` makes of a close call.
 """
 
-import inspect
-
 import torch
 from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessorList
@@ -17,7 +15,6 @@ _TRIAL_STEPS = 3
 class Unbatched:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._arguments = inspect.signature(model.network.forward).parameters.keys()
         self._faithful: bool | None = None
 
     @torch.inference_mode()
@@ -36,7 +33,7 @@ class Unbatched:
         )
         try:
             return all(map(torch.equal, self._by_steps(*trial), self._by_generate(*trial)))
-        except (TypeError, KeyError):  # The architecture takes or gives other things than most.
+        except (TypeError, KeyError, RuntimeError):  # It takes or gives other things than most.
             return False
 
     def _by_steps(self, tokens: list[int], start: int, wanted: list[int]) -> list[Tensor]:
@@ -55,7 +52,7 @@ class Unbatched:
                 attention_mask=mask[:, :end],
                 use_cache=True,
                 **{name: cache},
-                **{key: value for key, value in usual.items() if key in self._arguments},
+                **{key: value for key, value in usual.items() if key in self._model.arguments},
             )
             cache = output[name]
             if end in wanted:

@@ -23,7 +23,7 @@ def run(
                 str(model), revision, private_training=private_training, **(parts or {})
             )
         else:
-            pinned = served_card(server, str(model))
+            pinned = served_card(server, str(model), (parts or {}).get("tokenizer"))
     except InputError as error:
         raise InputError(f"models.{name}: {error}") from error
     fetched = pinned.model_dump(exclude_defaults=True)

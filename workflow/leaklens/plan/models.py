@@ -7,7 +7,14 @@ from functools import cache
 from pathlib import Path
 
 from leaklens.config.expansion import _tokenizer_folder
-from leaklens.config.model_folders import chat_template, is_adapter, named_base
+from leaklens.config.model_folders import (
+    ADAPTER_CONFIG,
+    chat_template,
+    fetched_folder,
+    is_adapter,
+    json_in,
+    named_base,
+)
 from leaklens.config.models import Model
 from leaklens.config.paths import is_folder_model, local_path
 from leaklens.inference.card import ModelCard, chat_files, model_files, tokenizer_files
@@ -15,7 +22,7 @@ from leaklens.inference.thinking import _thinks_regardless
 from leaklens.plan import makers
 from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.study import Study
-from leaklens.plan.versions import VERSIONS
+from leaklens.plan.versions import version_of
 from leaklens.settings import content_key
 
 CARD = "work/models/{model}/{key}.json"
@@ -23,6 +30,10 @@ MODELS = "work/models.parquet"
 MODELS_TABLE = "tables/models.csv"
 
 _SIZE_IN_NAME = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([mb])(?![a-z])", re.IGNORECASE)
+_ENDS = (
+    *("lm_head", "embed_out", "model.embed_tokens", "model.language_model.embed_tokens"),
+    *("transformer.wte", "transformer.word_embeddings", "gpt_neox.embed_in", "backbone.embeddings"),
+)
 _GUESSED_PARAMETERS = 10**9
 _USABLE_GPU_MEMORY = 0.8  # The rest is for activations and the cache.
 
@@ -33,7 +44,11 @@ def model_source(study: Study, model: str) -> Source:
     if spec.path is None:
         return makers.MODELS["train"](study, model)
     if spec.endpoint is not None:
-        return Source(Path(spec.path), content_key(spec.endpoint, spec.path, spec.revision))
+        parts = (
+            [_part_source(study, spec.tokenizer, None, tokenizer_files)] if spec.tokenizer else []
+        )
+        served = (spec.endpoint, spec.path, spec.revision)
+        return Source(Path(spec.path), content_key(*served, *(part.key for part in parts)))
     own, *others = (_part_source(study, *part) for part in _parts(spec))
     if not others:
         return own
@@ -106,9 +121,32 @@ def fetch_model(study: Study, model: str) -> Job:
             "server": spec.server,
             "private_training": any(t.base == model and t.privacy for t in trainings),
         },
-        version=VERSIONS["model_card"],
+        # All that a model's jobs store is keyed by its card.
+        version=version_of("model_card", *["adapter"] * _was_misloaded(spec)),
         fetches=True,
     )
+
+
+def _was_misloaded(spec: Model) -> bool:
+    """Whether it is an adapter that needs peft's own model, or changes weights that are shared."""
+    folder = spec.path and not spec.endpoint and fetched_folder(spec.path, spec.revision)
+    if not folder or not is_adapter(folder):
+        return False
+    config = json_in(folder, ADAPTER_CONFIG)
+    if config.get("alora_invocation_tokens"):
+        return True
+    name, revision = (spec.base, spec.base_revision) if spec.base else named_base(folder)
+    base = (
+        json_in(found, "config.json") if (found := name and fetched_folder(name, revision)) else {}
+    )
+    is_tied = (base.get("text_config", {}) | base).get("tie_word_embeddings", True)
+    targets = config.get("target_modules") or []
+    if isinstance(targets, str):  # A pattern.
+        targets = [end for end in _ENDS if re.fullmatch(targets, end)]
+    ends = {name.rpartition(".")[2] for name in _ENDS}
+    named = ".".join([*targets, *(config.get("target_parameters") or [])]).split(".")
+    shares = config.get("layer_replication") or (is_tied and not ends.isdisjoint(named))
+    return spec.dtype == "float32" and bool(shares)
 
 
 def _tasks_without_chat(study: Study, model: str) -> list[str]:
