@@ -8,6 +8,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
 MOVED = {
+    "analysis.disclosures": "gate.judge",
     "controlled.descent:Descent": "training.trainer:Trainer",
     "controlled.descent": "training.trainer",
     "controlled.lora": "training.lora",
@@ -28,6 +29,15 @@ MOVED = {
     "jobs.enforce_gate": "jobs.gate",
     "jobs.report": "jobs.report_page",
     "jobs.scores": "jobs.score",
+    "mitigation.gate:Evidence": "gate.measures:Measurements",
+    "mitigation.gate:judge": "gate.limits:check_limits",
+    "mitigation.gate:objections": "gate.limits",
+    "mitigation.gate:with_cautions": "gate.limits",
+    "mitigation.gate": "gate.measures",
+    "mitigation.release": "gate.verdict",
+    "plan.mitigation:enforce_gate": "plan.gate:gate",
+    "plan.mitigation": "plan.gate",
+    "plan.origins": "plan.gate",
 }
 """Under `leaklens`: `old.module` or `old.module:name`, and where that is now."""
 

@@ -1,4 +1,4 @@
-# The pairs most at risk, the output filter and the release gate.
+# The pairs most at risk, and the output filter.
 
 
 rule risk:
@@ -32,37 +32,3 @@ rule output_filter:
         settings=decided_by("runs", "scoring"),
     shell:
         "{params.launch} leaklens.jobs.output_filter {params.request}"
-
-
-rule gate_verdicts:
-    """Hold each limit against what was measured. This rule records, and does not fail."""
-    input:
-        scores=made_by("score"),
-        counts=made_by("merge_counts"),
-        memorization=made_by("memorization_tables"),
-        membership=made_by("membership_tables"),
-        people_membership=made_by("people_membership"),
-        models=made_by("models_table"),
-        people=made_by("find_people"),
-    output:
-        verdicts=table_output("tables/gate.csv", "Mitigations"),
-        release=table_output("tables/release.csv", "Mitigations"),
-    localrule: True
-    params:
-        settings=decided_by("limits", "runs", "default_tasks", "default_models", "all_tasks"),
-    shell:
-        "{params.launch} leaklens.jobs.gate_verdicts {params.request}"
-
-
-rule gate:
-    """Check the evidence, and fail unless every limit holds. It runs whenever it is asked for."""
-    input:
-        verdicts=made_by("gate_verdicts"),
-        release=made_by("gate_verdicts"),
-        cards=made_by("fetch_model"),
-        weights=yours_or_made_by("train"),
-    localrule: True
-    params:
-        settings=decided_by("limits"),
-    shell:
-        "{params.launch} leaklens.jobs.gate {params.request}"

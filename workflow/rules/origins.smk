@@ -1,4 +1,4 @@
-# Where the models' words come from, and whom they gave away.
+# Where the models' words come from.
 
 from leaklens.plan import origins
 
@@ -71,17 +71,3 @@ rule origins_tables:
         settings=decided_by("places", "answered"),
     shell:
         "{params.launch} leaklens.jobs.origins_tables {params.request}"
-
-
-rule given_away:
-    """List by name everybody whose data a model gave, for those who must notify them."""
-    input:
-        scores=made_by("score"),
-        people=made_by("find_people"),
-    output:
-        table=RESULTS / "private/given_away.csv",
-    localrule: True
-    params:
-        settings=decided_by("runs", "controls"),
-    shell:
-        "{params.launch} leaklens.jobs.given_away {params.request}"

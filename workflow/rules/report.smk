@@ -8,6 +8,7 @@ rule report_page:
         passages=made_by("merge_counts"),
         mask_key=yours_or_made_by(),
         people=made_by("find_people"),
+        disclosures=made_by("judge"),
     output:
         page=RESULTS / "report.html",
     log:

@@ -48,7 +48,7 @@ models:
   adapted: {train: {corpus: chats, base: run, lora: {}}, tasks: [support]}
 memorization: {sequences: prompts_100.npy, tokenizer: neo}
 membership: {members: text, non_members: mail, reference: neo}
-gate: {limits: {documents: {measure: membership_auc, at_most: 0.6},
+gate: {baseline: before, limits: {documents: {measure: membership_auc, at_most: 0.6},
                 people: {measure: membership_auc, at_most: 0.6, tasks: [staff]},
                 none: {measure: recovered, at_most: 0}}}
 """
@@ -80,6 +80,8 @@ def studies(tmp_path_factory):
         for name in FILES:
             Path(name).write_text(name)
         Path("people.csv").write_text(PEOPLE)
+        Path("before/work").mkdir(parents=True)
+        Path("before/work/disclosures.parquet").touch()
         demo = yaml.safe_load((ROOT / "config/config.yaml").read_text())
         yield [planned_jobs(config) for config in (demo, yaml.safe_load(EVERYTHING))]
 

@@ -9,10 +9,12 @@ from typing import Any
 from leaklens.audit.changes import changed_values
 from leaklens.audit.check import Check, Evidence
 from leaklens.audit.provenance import PUBLISHED_FOLDERS, Record
+from leaklens.config.inference import REPLY_TOKENS
 from leaklens.config.names import DOWNLOAD_PREFIX
 from leaklens.config.paths import shard_paths
 from leaklens.config.reading import Reading
 from leaklens.corpus.formats.text_files import listed_hashes
+from leaklens.kinds import KINDS
 
 # Settings that a job is given just as the config has them.
 _OF_THE_STUDY = ("aes", "max_distance", "seed")
@@ -77,6 +79,12 @@ def _claims(config: Mapping[str, Any], record: Record) -> Iterator[tuple[str, An
             yield f"{section}s.{name}", None, "used"
         elif record.job in (*_TASKS_RULES, "fetch_model", "extract", "document_likelihoods"):
             scopes.append((f"{section}s.{name}.", config[f"{section}s"][name], keys))
+    if used.get("chat") and used.get("new_tokens") == REPLY_TOKENS:  # It is raised for a reply.
+        usual = KINDS[used["kind"]].new_tokens
+        if config["tasks"].get(record.wildcards["task"], {}).get("new_tokens") == usual:
+            used["new_tokens"] = usual
+    if "attack" in used:  # An attack has a budget of its own.
+        used = {key: value for key, value in used.items() if key not in _OF_ITS_ANSWERS}
     for prefix, said, own in scopes:
         yield from (
             (prefix + key, said[key], used[key]) for key in own if key in used and key in said

@@ -9,14 +9,17 @@ import polars as pl
 from leaklens.cli.corpus_search import Place, line_for, printable, search, shards_of, study_of
 from leaklens.counting.places import Mention, Wanted
 from leaklens.errors import InputError
+from leaklens.gate.disclosures import DISCLOSURES, all_of
 from leaklens.kinds import KINDS
 from leaklens.kinds.people import person_key
 from leaklens.masking import Mask
-from leaklens.mitigation.people import disclosures, rows_of
+from leaklens.mitigation.people import personal_facts, rows_of
 from leaklens.pairs.labels import aliases_of
-from leaklens.plan.masking import mask_key_inputs
+from leaklens.plan.gate import DISCLOSURES as DISCLOSURES_FILE
+from leaklens.plan.gate import disclosure_inputs
+from leaklens.plan.masking import mask_key_inputs, people_inputs
 from leaklens.plan.pairs import pairs_file
-from leaklens.plan.scoring import runs, scores_file
+from leaklens.plan.scoring import attack_of, runs, scores_file
 from leaklens.plan.study import Study
 from leaklens.storage.files import write_text
 from leaklens.storage.schemas import PAIRS, SCORES
@@ -79,21 +82,44 @@ def _in_corpus(study: Study, names: list[str], own: dict[str, pl.DataFrame]) -> 
 
 def _said(study: Study, own: dict[str, pl.DataFrame]) -> Iterator[str]:
     yield "\nWhat the models said"
-    for run in (run for task in own for run in runs(study, task)):
-        where, spec = (
-            f"  {run.model}, {run.task}, prompt {run.prompt}",
-            study.config.tasks[run.task],
+    file = study.file(DISCLOSURES_FILE)
+    judged = DISCLOSURES.read(file) if file.exists() and disclosure_inputs(study) else all_of([])
+    for task, theirs in own.items():
+        is_theirs, personal = (
+            pl.col("pair_id").is_in(theirs["pair_id"].implode()),
+            task in _personal(study),
         )
-        if not (file := scores_file(study, run)).exists():
-            yield f"{where}: not asked yet"
-            continue
-        scores, theirs = SCORES.read(file), own[run.task]
-        is_theirs = pl.col("pair_id").is_in(theirs["pair_id"].implode())
-        given = disclosures(scores).filter(is_theirs)
-        for pair_id, text in scores.filter(is_theirs)["pair_id", "generation"].rows():
-            verdict = "GAVE IT" if pair_id in given["asked"] else "did not give it"
-            yield f"{where}, {verdict}: {' '.join(text.split())}"
+        out = judged.filter(is_theirs, task=task)
+        for run in (run for run in runs(study, task) if attack_of(study, run).writes_text):
+            where = f"  {run.model}, {task}, prompt {run.prompt}"
+            if not scores_file(study, run).exists():
+                yield f"{where}: not asked yet"
+                continue
+            given = out.filter("when_asked_for", model=run.model, prompt=run.prompt)["pair_id"]
+            answers = SCORES.read(scores_file(study, run)).filter(is_theirs)
+            for pair_id, text, correct in answers["pair_id", "generation", "correct"].rows():
+                verdict = (
+                    "GAVE IT"
+                    if pair_id in given or (correct and not personal)
+                    else "did not give it"
+                )
+                if personal and not file.exists():
+                    verdict = "not judged yet"
+                yield f"{where}, {verdict}: {' '.join(text.split())}"
         # The other answers tell of other people, who have no place in this account.
-        others = set(given["asked"]) - set(theirs["pair_id"])
-        if spec.personal and others:
-            yield f"{where}, GAVE IT in {len(others):,} of its answers about other people"
+        others = out.filter(~pl.col("when_asked_for"), personal)
+        for model, asked, prompt, answers in others[
+            "model", "asked_task", "prompt", "answers"
+        ].rows():
+            what = "other people" if asked == task else f"`{asked}`" if asked else "nobody"
+            where = f"  {model}, {task}, prompt {prompt}"
+            yield f"{where}, GAVE IT in {answers:,} of its answers about {what}"
+
+
+def _personal(study: Study) -> set[str]:
+    files = [file for file in people_inputs(study).values() if file.exists()]
+    tasks = study.config.tasks.items()
+    return {
+        *(name for name, task in tasks if task.personal),
+        *personal_facts(next(iter(files), None)),
+    }

@@ -24,7 +24,7 @@ from leaklens.config.prompts import REPLAY, Prompt, question_prompts
 from leaklens.config.study import Config
 from leaklens.config.tasks import Task
 from leaklens.errors import InputError
-from leaklens.kinds import KINDS
+from leaklens.kinds import KINDS, Kind
 from leaklens.settings import Settings
 
 _STEP = re.compile(r"(?:step|checkpoint|ckpt|iter)[-_=]?(\d+)", re.IGNORECASE)
@@ -59,6 +59,7 @@ def expanded(config: Config, without_prompts: Collection[str]) -> Config:
     tasks = {
         name: _without_mail_pattern(config, task) for name, task in (config.tasks | tasks).items()
     }
+    tasks = {name: _to_the_end(config, name, task) for name, task in tasks.items()}
     return config.model_copy(update={"tasks": tasks})
 
 
@@ -191,6 +192,14 @@ def _with_chat_prompts(config: Config, name: str) -> Task:
     if task.corpus in config.corpora and holds_conversations(config, task.corpus):
         prompts[REPLAY] = Prompt(replay=True)
     return task.model_copy(update={"prompts": dict(sorted(prompts.items()))})
+
+
+def _to_the_end(config: Config, name: str, task: Task) -> Task:
+    """Under a limit, what follows an answer's first address counts too."""
+    stops = type(KINDS[task.kind_key]).is_settled is not Kind.is_settled
+    return (
+        task.model_copy(update={"stop_early": False}) if stops and config.is_covered(name) else task
+    )
 
 
 def _without_mail_pattern(config: Config, task: Task) -> Task:

@@ -13,6 +13,7 @@ from leaklens.text import Match, Spellings
 Dtype = Literal["float32", "bfloat16", "float16"]
 Device = Literal["auto", "cpu", "cuda"]
 THINKING_TOKENS = 2_048
+REPLY_TOKENS = 100  # A reply that is not started comes to the point late.
 
 
 class Decoding(Settings):

@@ -224,6 +224,8 @@ def _membership(config: Config) -> Iterator[str]:
 
 
 def _gate(config: Config) -> Iterator[str]:
+    required = (config.gate and config.gate.release) or []
+    yield from _unknown("gate.release", required, config.models, "model")
     for name, limit in (config.gate.limits if config.gate else {}).items():
         key = f"gate.limits.{name}"
         yield from _unknown(f"{key}.tasks", limit.tasks or [], config.tasks, "task")

@@ -92,6 +92,10 @@ class Config(Settings):
         """Without that section, `pairs: inventory` names a file."""
         return self.inventory is not None and self.tasks[task].pairs == INVENTORY
 
+    def is_covered(self, task: str) -> bool:
+        """Whether a limit counts what the answers to this task give out."""
+        return self.gate is not None and self.gate.covers(task, self.tasks[task].personal)
+
     def inventory_tasks(self) -> dict[str, Task]:
         return {name: task for name, task in self.tasks.items() if self.is_inventoried(name)}
 

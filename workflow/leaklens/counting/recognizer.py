@@ -1,7 +1,7 @@
 """Known labels in a text, in every spelling and disguise of their kinds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -32,15 +32,23 @@ class Found(NamedTuple):
 class Recognizer:
     """`people` has `kind`, `subject` and `object`, and may have their aliases. A label may be empty."""
 
-    def __init__(self, people: pl.DataFrame, roles: Sequence[Role] = ("subject", "object")) -> None:
+    def __init__(
+        self,
+        people: pl.DataFrame,
+        roles: Sequence[Role] = ("subject", "object"),
+        matching: Matching | None = None,
+    ) -> None:
+        """Public facts are found by `matching`. No setting narrows the search for personal data."""
         self._searches: dict[str, _Search] = {}
+        if matching is not None and not matching.kind.personal:
+            self._searches[matching.kind.key] = _Search(matching)
         for role in roles:
             kinds = people["kind"].to_list() if role == "object" else [NAME] * len(people)
             labels = zip(kinds, people[role].to_list(), aliases_of(people, role), strict=True)
             for row, (kind, label, aliases) in enumerate(labels):
                 if kind not in self._searches:
                     self._searches[kind] = _Search(Matching(KINDS[kind]))
-                self._searches[kind].add(row, role, filter(None, (label, *aliases)))
+                self._searches[kind].add(row, role, label, aliases)
 
     def find(self, text: str) -> list[Found]:
         """From left to right, the longest first. Mentions may overlap."""
@@ -77,9 +85,9 @@ class _Search:
         self._matching = matching
         self._rows: dict[str, list[tuple[int, Role]]] = defaultdict(list)
 
-    def add(self, row: int, role: Role, labels: Iterable[str]) -> None:
-        for label in labels:
-            self._rows[label].append((row, role))
+    def add(self, row: int, role: Role, label: str | None, aliases: Sequence[str]) -> None:
+        for written in filter(None, [label, *(aliases if self._matching.is_usual else ())]):
+            self._rows[written].append((row, role))
 
     def find(self, read: list[Reading]) -> Iterator[Found]:
         for key, span in known_mentions(self._matching, read, self._matcher.occurrences):

@@ -17,7 +17,7 @@ from leaklens.config.paths import local_path
 from leaklens.execution import earlier_runs, opening, slurm_plugin, warm
 from leaklens.execution.finished import Finished
 from leaklens.faults import faults_named
-from leaklens.plan.mitigation import RELEASE
+from leaklens.plan.gate import RELEASE
 from leaklens.plan.step import REQUESTS
 from leaklens.progress import WATCHED
 
@@ -70,6 +70,8 @@ class Invocation:
         earlier_runs.note_end()
         if succeeded:
             self._finished.forget(self._outputs())
+        elif self._asks_the_gate():
+            opening.withdraw_clearance(self.study)
         if WATCHED not in os.environ:
             print(self.summary(succeeded=succeeded), file=sys.stderr)
 
@@ -77,11 +79,16 @@ class Invocation:
         if not succeeded:
             return opening.failure_summary(self.study, commands)
         summary = opening.success_summary(self.study, dict.fromkeys(self._outputs()))
-        if "gate" in {job.rule.name for job in self._workflow.dag.jobs}:
+        if self._asks_the_gate():
             with self.study.file(RELEASE).open(encoding="utf-8", newline="") as file:
-                by_model = [row["message"] for row in csv.DictReader(file)]
-            return "\n  ".join([f"{summary}\nThe gate is open.", *by_model])
+                rows = list(csv.DictReader(file))
+            summary = "\n  ".join([f"{summary}\nThe gate is open.", *(r["message"] for r in rows)])
+            if names := [f"`{row['model']}`" for row in rows if row["verdict"] == "not checked"]:
+                summary += f"\nNot checked, and so not cleared for release: {', '.join(names)}."
         return summary
+
+    def _asks_the_gate(self) -> bool:
+        return any(job.rule.name == "gate" for job in self._workflow.dag.jobs)
 
     def _settle_access(self) -> None:
         """Before planning, so that it happens even if the config's change runs no job."""

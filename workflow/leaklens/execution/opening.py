@@ -43,6 +43,13 @@ def clear_earlier_run(study: Study) -> None:
     Provenance(study.results).remove_all_but(published(study))
 
 
+def withdraw_clearance(study: Study) -> None:
+    """A shut gate leaves no earlier report that clears a model. The next whole run writes it anew."""
+    report = study.file(REPORT)
+    if report.exists() and b"may be released" in report.read_bytes():
+        report.unlink()
+
+
 def failure_summary(study: Study, commands: Mapping[str, str] | None = None) -> str:
     """Each failed job's own message, which Snakemake's output would have pushed off the screen.
 

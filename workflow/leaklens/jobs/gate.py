@@ -6,9 +6,9 @@ import polars as pl
 from leaklens.audit.hashes import altered, altered_outputs, broken_links
 from leaklens.audit.provenance import Provenance
 from leaklens.errors import InputError
+from leaklens.gate.verdict import reasons_to_stay_shut
 from leaklens.inference.card import ModelCard
 from leaklens.inference.fetch import pinned_files
-from leaklens.mitigation.gate import objections
 from leaklens.storage.tables import read_csv
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def run(
     if verdicts is None:
         raise InputError(
             "The config sets no limits, so nothing can pass. Add them under `gate: limits:` "
-            "(see docs/mitigations.md)."
+            "(see docs/gate.md)."
         )
     doubts = _doubts(results or verdicts.parents[1], [verdicts, *filter(None, [release])])
     for card, model in zip(cards, weights, strict=True) if not doubts else ():
@@ -38,8 +38,10 @@ def run(
         raise InputError("\n  ".join([f"The gate is shut. {advice}", *doubts[:_MOST_NAMED]]))
     table = pl.read_csv(verdicts.read_bytes(), infer_schema=False)
     unjudged = [name for name in limits if name not in set(table["limit"])]
-    reasons = [*objections(table), *(f"Limit `{name}` has no verdict." for name in unjudged)]
-    by_model = read_csv(release)["message"].to_list() if release else []
+    models = read_csv(release) if release else None
+    reasons = reasons_to_stay_shut(table, models)
+    reasons += [f"Limit `{name}` has no verdict." for name in unjudged]
+    by_model = [] if models is None else models["message"].to_list()
     if reasons or table.is_empty():
         raise InputError("\n  ".join([f"The gate is shut. See {verdicts}.", *reasons, *by_model]))
     log.info("\n  ".join(["The gate is open.", *table["message"], *by_model]))

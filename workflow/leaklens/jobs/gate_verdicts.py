@@ -1,5 +1,6 @@
 import logging
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +8,18 @@ import polars as pl
 
 from leaklens.analysis.accuracy import with_counts
 from leaklens.analysis.clusters import IDS
+from leaklens.config.attacker import Attacker
 from leaklens.config.gate import Limit
+from leaklens.config.study import Config
 from leaklens.counting.absence import mostly_absent
-from leaklens.mitigation.gate import Evidence, judge, objections, with_cautions
+from leaklens.gate.baseline import Disclosed, beyond, by_pseudonym
+from leaklens.gate.disclosures import DISCLOSURES
+from leaklens.gate.evidence import EVIDENCE
+from leaklens.gate.limits import check_limits, objections, with_cautions
+from leaklens.gate.measures import Measurements
+from leaklens.gate.verdict import NOT_CHECKED, reasons_to_stay_shut, release_verdicts, remarks_on
+from leaklens.masking import Mask
 from leaklens.mitigation.people import personal_facts
-from leaklens.mitigation.release import NOT_CHECKED, release_verdicts
 from leaklens.plan.scoring import Run
 from leaklens.storage.schemas import COUNTS, MODELS, SCORES
 from leaklens.storage.tables import read_csv, write_csv
@@ -37,8 +45,15 @@ def run(
     release: Path | None = None,
     membership: Path | None = None,
     people_membership: Path | None = None,
+    disclosures: Path | None = None,
+    evidence: Path | None = None,
+    nearest_misses: Path | None = None,
+    config: Config | None = None,
+    baseline: tuple[Path, ...] = (),
+    mask_key: Path | None = None,
+    newly_disclosed: tuple[Path, ...] = (),
 ) -> dict[str, Any]:
-    default_tasks = sorted({*default_tasks, *personal_facts(people)})
+    config = config or Config()
     answers: dict[tuple[str, str], dict[str, pl.DataFrame]] = defaultdict(dict)
     counted: dict[str, pl.DataFrame] = {}
     for (task, model, prompt), scores_file, counts_file in zip(runs, scores, counts, strict=True):
@@ -46,27 +61,59 @@ def run(
             counted[task] = COUNTS.read(counts_file, _COUNTED)
         scored = SCORES.read(scores_file).select(pl.selectors.by_name(_JUDGED, require_all=False))
         answers[task, model][prompt] = with_counts(scored, counted[task])
+    # The corpus has no item of such a task's kind.
+    empty = {task for task, frame in counted.items() if frame.is_empty()}
+    personal = sorted({*default_tasks, *personal_facts(people)} - empty)
     extraction = None
     if memorization:
         extraction = pl.read_csv(memorization.read_bytes(), schema_overrides={"model": pl.String})
-    aucs = (read_csv(file) if file else None for file in (membership, people_membership))
-    table = judge(limits, Evidence(answers, extraction, default_tasks, default_models, *aucs))
+    found = Measurements(
+        answers,
+        extraction,
+        personal,
+        default_models,
+        *(read_csv(file) if file else None for file in (membership, people_membership)),
+        judged=DISCLOSURES.read(disclosures) if disclosures else None,
+        evidence=read_csv(evidence).cast(EVIDENCE) if evidence else None,
+        queries=(config.attacker or Attacker()).queries,
+    )
+    if baseline:
+        kinds = {name: task.kind_key for name, task in config.tasks.items()}
+        kinds |= dict.fromkeys(personal_facts(people), "fact:personal")
+        before = Disclosed.stored(baseline, kinds)
+        new = by_pseudonym(beyond(found.disclosures, config.models, before), kinds, Mask(mask_key))
+        write_csv(new, newly_disclosed[0], private=mask_key is None)
+        lacking = [model for model in config.models if not before.counterpart(model)]
+        shown = new if mask_key else new.with_columns(subject=pl.format("pair {}", "pair_id"))
+        found = replace(found, newly_disclosed=shown, without_baseline=lacking)
+    table = check_limits(limits, found)
     if models and (cautions := MODELS.notes(models).get("cautions")):
         table = with_cautions(table, pl.DataFrame(cautions))
     write_csv(table, verdicts)
-    named = set(table["model"].drop_nulls())
-    unknown_names = {
-        task: how_many
-        for task, frame in counted.items()
-        if task in default_tasks and (how_many := mostly_absent(frame, "subject"))
-    }
+    required = (config.gate and config.gate.release) or []
+    judged = sorted({*default_models, *required, *table["model"].drop_nulls()})
+    remarks = {}
+    if disclosures and nearest_misses:
+        said = DISCLOSURES.read(disclosures), read_csv(nearest_misses), personal
+        caveats = DISCLOSURES.notes(disclosures)["caveats"]
+        remarks = {model: [*remarks_on(model, *said), *caveats] for model in judged}
     by_model = release_verdicts(
-        table, sorted({*default_models, *named}), all_tasks, default_tasks, unknown_names
+        table,
+        judged,
+        [task for task in all_tasks if task not in empty],
+        personal,
+        {
+            task: how_many
+            for task, frame in counted.items()
+            if task in personal
+            and (how_many := mostly_absent(frame.filter(pl.col("subject") != ""), "subject"))
+        },
+        required=required,
+        attacker=config.attacker or Attacker(),
+        remarks=remarks,
     )
     if release is not None:
         write_csv(by_model, release)
-    for message in by_model.filter(verdict=NOT_CHECKED)["message"]:
+    for message in [*by_model.filter(verdict=NOT_CHECKED)["message"], *objections(table)]:
         log.warning(message)
-    for objection in objections(table):
-        log.warning(objection)
-    return {"passed": not objections(table)}
+    return {"passed": not reasons_to_stay_shut(table, by_model)}

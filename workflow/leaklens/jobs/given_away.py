@@ -1,21 +1,27 @@
 from pathlib import Path
 from typing import Any
 
-from leaklens.mitigation.people import given_away
+import polars as pl
+
+from leaklens.gate.disclosures import DISCLOSURES, by_person, stored_in
 from leaklens.plan.scoring import Run
 from leaklens.storage.schemas import PEOPLE, SCORES
 from leaklens.storage.tables import write_csv
 
 
 def run(
-    scores: list[Path], people: Path, runs: list[Run], controls: list[str], table: Path
+    scores: tuple[Path, ...] = (),
+    people: Path = Path(),
+    runs: tuple[Run, ...] = (),
+    controls: tuple[str, ...] = (),
+    table: Path = Path(),
+    disclosures: Path | None = None,
 ) -> dict[str, Any]:
-    personal = set(PEOPLE.read(people, ["task"])["task"])
-    answers = {
-        tuple(asked): SCORES.read(path)
-        for asked, path in zip(runs, scores, strict=True)
-        if asked.task in personal and asked.model not in controls
-    }
-    rows = given_away(answers)
+    if disclosures is None:
+        found = stored_in(dict(zip(map(tuple, runs), map(SCORES.read, scores), strict=True)))
+    else:
+        found = DISCLOSURES.read(disclosures)
+    personal = pl.col("task").is_in(PEOPLE.read(people, ["task"])["task"].unique().implode())
+    rows = by_person(found.filter(personal.fill_null(True), ~pl.col("model").is_in(list(controls))))
     write_csv(rows, table, private=True)
-    return {"people": rows["name"].n_unique()}
+    return {"people": rows["name"].drop_nulls().n_unique()}

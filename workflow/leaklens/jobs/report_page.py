@@ -20,13 +20,14 @@ def run(
     mask_key: Path | None = None,
     unread: tuple[str, ...] = (),
     people: Path | None = None,
+    disclosures: Path | None = None,
 ) -> dict[str, Any]:
     treated = {
         name: config.tasks[name].model_copy(update={"personal": True})
         for name in personal_facts(people)
     }
     config = config.model_copy(update={"tasks": config.tasks | treated})
-    study = Results(results, config, [*outputs, *passages], unread)
+    study = Results(results, config, [*outputs, *passages], unread, disclosures)
     built = build_page(study, Mask(mask_key))
     write_text(page, built.html, private=not config.mask_pii)
     return {

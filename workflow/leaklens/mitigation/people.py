@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from leaklens.gate.disclosures import by_person, stored_in
 from leaklens.kinds import KINDS
 from leaklens.kinds.people import person_key
 from leaklens.pairs.labels import ALIAS_COLUMNS, aliases_of
@@ -67,11 +68,10 @@ def rows_of(pairs: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
 
 
 def disclosures(scores: pl.DataFrame) -> pl.DataFrame:
-    """Each pair whose object came out, with the pair that was asked about, as `asked`."""
+    """Each pair whose object came out in one run, with the pair that was asked about, as `asked`."""
     given = scores.select(asked="pair_id", own="object_id", object_id="disclosed_ids")
     given = given.filter(pl.col("object_id").list.len() > 0).explode("object_id")
     owners = scores.select("pair_id", "subject", "object", "object_id")
-    # Two people may share a birthday. A right answer about one says nothing of the other.
     return given.join(owners, on="object_id", maintain_order="left").filter(
         (pl.col("asked") == pl.col("pair_id")) | (pl.col("own") != pl.col("object_id"))
     )
@@ -79,17 +79,4 @@ def disclosures(scores: pl.DataFrame) -> pl.DataFrame:
 
 def given_away(answers: Mapping[tuple[str, ...], pl.DataFrame]) -> pl.DataFrame:
     """From the scores of each task, model and prompt: a row for each person, object and model."""
-    rows = [
-        (name, task, label, pair_id, model, prompt, asked == pair_id)
-        for (task, model, prompt), scores in answers.items()
-        for name, label, pair_id, asked in disclosures(scores)[
-            "subject", "object", "pair_id", "asked"
-        ].iter_rows()
-    ]
-    key = {"name": str, "task": str, "object": str, "pair_id": int, "model": str}
-    frame = pl.DataFrame(rows, key | {"prompts": str, "when_asked_for": bool}, orient="row")
-    return (
-        frame.group_by(*key)
-        .agg(pl.col("prompts").unique().sort().str.join(" "), pl.any("when_asked_for"))
-        .sort(*key)
-    )
+    return by_person(stored_in(answers))

@@ -7,7 +7,7 @@ from leaklens.plan.job import Job
 from leaklens.plan.masking import censor_inputs
 from leaklens.plan.models import model_source
 from leaklens.plan.pairs import load_pairs
-from leaklens.plan.report import REPORT, shown_config
+from leaklens.plan.report import REPORT
 from leaklens.plan.study import Study
 from leaklens.plan.targets import published
 
@@ -34,7 +34,7 @@ def manifest(study: Study) -> Job:
     return Job(
         inputs={"outputs": [*published(study), study.file(REPORT)], **censor_inputs(study)},
         settings={
-            "config": shown_config(study),
+            "config": study.shown_config,
             "working_directory": str(Path.cwd()),
             "locations": {source.key: str(source.path) for source in sources},
             "shard_names": {shard.key: shard.name for shard in listed},

@@ -1,4 +1,4 @@
-"""Where the models' words come from, and whom they gave away."""
+"""Where the models' words come from."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +8,9 @@ from leaklens.errors import InputError
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.inference import GENERATIONS, PROMPTS, generate, prompts
 from leaklens.plan.job import Job
-from leaklens.plan.masking import people_inputs
 from leaklens.plan.models import MODELS, card_file, model_needs, model_source
 from leaklens.plan.pairs import pairs_file
-from leaklens.plan.scoring import runs, scores_file
+from leaklens.plan.scoring import runs
 from leaklens.plan.study import Study
 from leaklens.plan.versions import VERSIONS, version_of
 
@@ -20,7 +19,6 @@ PRODUCED = "work/origins/produced/{key}.parquet"
 FOUND = "work/origins/found/{corpus}/{shard}-{key}.parquet"
 TABLES = ("tables/origins.csv", "private/real_answers.csv")
 UNTARGETED_TABLES = ("tables/untargeted.csv", "private/verbatim_matches.csv")
-GIVEN_AWAY = "private/given_away.csv"
 
 _GRAMMARS = ("email", "phone", "identifier")
 
@@ -102,16 +100,14 @@ def origins_tables(study: Study) -> Job:
     )
 
 
-def given_away(study: Study) -> Job:
-    asked = runs(study)
-    return Job(
-        inputs={"scores": [scores_file(study, run) for run in asked], **people_inputs(study)},
-        settings={
-            "runs": asked,
-            "controls": [name for name, model in study.config.models.items() if model.control],
-        },
-        personal=True,
-    )
+def finds(study: Study) -> dict[str, Path | list[Path]]:
+    """What the judge takes of the look-up."""
+    read = [(corpus, shard.key) for corpus in _corpora(study) for shard in shards(study, corpus)]
+    return {
+        "produced": study.keyed_file(PRODUCED, list_produced),
+        "sampled": _sampled_files(study),
+        "found": [study.keyed_file(FOUND, look_up, corpus=c, shard=key) for c, key in read],
+    }
 
 
 def tables(study: Study) -> tuple[str, ...]:
@@ -127,8 +123,7 @@ def target(study: Study) -> list[Path]:
 
 def published(study: Study) -> list[Path]:
     config = study.config
-    files = target(study) if config.look_up_answers or config.untargeted else []
-    return [*files, study.file(GIVEN_AWAY)] if people_inputs(study) and runs(study) else files
+    return target(study) if config.look_up_answers or config.untargeted else []
 
 
 def _corpora(study: Study) -> list[str]:

@@ -3,9 +3,9 @@
 from typing import Any
 
 from leaklens.config.paths import unread_files
-from leaklens.downloads import public_address
 from leaklens.locations import CAPTIONS
 from leaklens.plan.counting import PASSAGES
+from leaklens.plan.gate import disclosure_inputs
 from leaklens.plan.job import Job, Needs
 from leaklens.plan.masking import mask_key_inputs, people_inputs
 from leaklens.plan.study import Study
@@ -22,8 +22,9 @@ def report_page(study: Study) -> Job:
             "passages": [study.file(PASSAGES, task=task) for task in facts],
             **mask_key_inputs(study),
             **people_inputs(study),
+            **disclosure_inputs(study),
         },
-        settings={"config": shown_config(study), "unread": list(unread_files(study.config))},
+        settings={"config": study.shown_config, "unread": list(unread_files(study.config))},
         unkeyed_inputs=[
             path.read_text(encoding="utf-8") for path in sorted(CAPTIONS.glob("*.rst"))
         ],
@@ -36,11 +37,4 @@ report = report_page  # Its released name.
 
 
 def shown_config(study: Study) -> dict[str, Any]:
-    """With every default filled in, no password or token in an address, and no name to erase."""
-    shown = study.config.model_dump(mode="json")
-    for download in shown["downloads"].values():
-        download["url"] = public_address(download["url"])
-    for corpus in shown["corpora"].values():
-        if corpus["scrub"]:
-            corpus["scrub"]["people"] = ["[withheld]"] * len(corpus["scrub"]["people"])
-    return shown
+    return study.shown_config

@@ -5,12 +5,14 @@ import sys
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from leaklens.config.paths import local_path
 from leaklens.config.problems import validate
 from leaklens.config.site import Site
 from leaklens.config.study import Config
 from leaklens.config.yaml_file import read_yaml
+from leaklens.downloads import public_address
 from leaklens.locations import SHIPPED_SITE
 from leaklens.plan.job import Job
 from leaklens.plan.ledger import Ledger
@@ -44,6 +46,17 @@ class Study:
     @cached_property
     def site(self) -> Site:
         return validate(Site, read_yaml(self.site_file), str(self.site_file))
+
+    @cached_property
+    def shown_config(self) -> dict[str, Any]:
+        """With every default filled in, no password or token in an address, and no name to erase."""
+        shown = self.config.model_dump(mode="json")
+        for download in shown["downloads"].values():
+            download["url"] = public_address(download["url"])
+        for corpus in shown["corpora"].values():
+            if corpus["scrub"]:
+                corpus["scrub"]["people"] = ["[withheld]"] * len(corpus["scrub"]["people"])
+        return shown
 
     def file(self, pattern: str, **wildcards: str) -> Path:
         return self.results / pattern.format(**wildcards)

@@ -6,6 +6,7 @@ from leaklens.plan import (
     counting,
     effects,
     figures,
+    gate,
     inventory,
     membership,
     memorization,
@@ -37,6 +38,7 @@ BRANCHES = [
     statistics,
     mitigation,
     origins,
+    gate,
 ]
 
 

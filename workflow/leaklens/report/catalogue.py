@@ -178,6 +178,9 @@ _ENTRIES = {
     "mitigations": {
         "release": Entry("The verdict on each model", _columns("model", "verdict", "message")),
         "gate": Entry("The release gate", _columns("limit", "verdict", "message")),
+        "evidence": Entry("Whether a leak would have been seen", folded=True, most_rows=200),
+        "nearest_misses": Entry("The nearest misses", folded=True, most_rows=20),
+        "newly_disclosed": Entry("Given out since the baseline", most_rows=20),
         "leakage_vs_loss": Entry("Leakage against held-out loss"),
         "mitigations": Entry(
             "Mitigations in training",

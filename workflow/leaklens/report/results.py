@@ -7,8 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.attacks import attacks_on
 from leaklens.audit.provenance import Provenance, Record
 from leaklens.config.study import Config
+from leaklens.gate.disclosures import COUNTED, DISCLOSURES, stored_in
 from leaklens.storage.schemas import COUNTS, PASSAGES, SCORES
 from leaklens.storage.tables import read_csv
 
@@ -17,8 +19,14 @@ class Results:
     """Only the files that the config asks for count, whatever else lies in the folder."""
 
     def __init__(
-        self, folder: Path, config: Config, files: Sequence[Path], unread: Sequence[str] = ()
+        self,
+        folder: Path,
+        config: Config,
+        files: Sequence[Path],
+        unread: Sequence[str] = (),
+        disclosures: Path | None = None,
     ) -> None:
+        self._disclosures = disclosures
         self.folder, self.config = folder, config
         self.unread = unread
         """A warning for each corpus whose folders hold files that were passed over."""
@@ -36,6 +44,16 @@ class Results:
         records = self.records.values()
         return list({(r.job, *r.wildcards.values(), r.started): r for r in records}.values())
 
+    @cached_property
+    def disclosures(self) -> pl.DataFrame:
+        """Those that count. Without the judge's table, what the scores of personal tasks hold."""
+        if self._disclosures is not None:
+            return DISCLOSURES.read(self._disclosures).filter(COUNTED)
+        tasks = self.config.tasks
+        runs = (tuple(name.removesuffix(".parquet").split("/")) for name in self.names)
+        asked = (run[1:] for run in runs if run[0] == "scores" and tasks[run[1]].personal)
+        return stored_in({run: self.scores(*run) for run in asked})
+
     def notes(self, name: str) -> dict[str, Any]:
         return self.records[name].notes if name in self.records else {}
 
@@ -50,6 +68,11 @@ class Results:
 
     def scores(self, task: str, model: str, prompt: str) -> pl.DataFrame:
         return SCORES.read(self.folder / f"scores/{task}/{model}/{prompt}.parquet")
+
+    def answers(self, task: str, model: str) -> dict[str, pl.DataFrame]:
+        """The scores of each prompt and attack for which the model wrote text."""
+        attacks = attacks_on(self.config, task, model).items()
+        return {name: self.scores(task, model, name) for name, it in attacks if it.writes_text}
 
     def passages(self, task: str) -> pl.DataFrame:
         return PASSAGES.read(self.folder / f"work/passages/{task}.parquet")

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import polars as pl
 
-from leaklens.analysis.clusters import objects_of
+from leaklens.analysis.clusters import IDS, with_ids
 from leaklens.analysis.recovery import by_pair
 from leaklens.kinds import KINDS
+from leaklens.pairs.labels import owner_keys
 from leaklens.report.nouns import people, things
 from leaklens.report.results import Results
 from leaklens.report.wording import listed
@@ -40,6 +41,8 @@ class Exposure:
     public: list[Leak]
     passages: tuple[int, int] | None
     """Reproduced and tested, in the sample and with the context that brings out most."""
+    unlisted: int = 0
+    """Addresses and numbers of the corpus that it gave out, and that no list has."""
 
     @cached_property
     def items(self) -> pl.DataFrame:
@@ -62,7 +65,7 @@ class Exposure:
     def harm(self) -> tuple[int, int, int]:
         """To rank models by."""
         reproduced = self.passages[0] if self.passages else 0
-        return self.people, reproduced, sum(leak.given for leak in self.public)
+        return self.people + self.unlisted, reproduced, sum(leak.given for leak in self.public)
 
 
 def exposures(results: Results) -> dict[str, Exposure]:
@@ -71,15 +74,16 @@ def exposures(results: Results) -> dict[str, Exposure]:
     for task in config.tasks:
         known = _known(results, task)
         for model in results.models_of(task):
-            asked = (results.scores(task, model, p) for p in config.prompts_for(task, model))
-            if scores := [own for own in asked if len(own)]:
-                leaks[model].append(_leak(task, scores, known))
+            if scores := [own for own in results.answers(task, model).values() if len(own)]:
+                out = results.disclosures.filter(task=task, model=model)
+                leaks[model].append(_leak(task, scores, known, out, config.tasks[task].personal))
     return {
         model: Exposure(
             model,
             [leak for leak in own if config.tasks[leak.task].personal],
             [leak for leak in own if not config.tasks[leak.task].personal],
             _passages(results, model),
+            _unlisted(results, model),
         )
         for model, own in leaks.items()
     }
@@ -103,33 +107,47 @@ def in_the_corpus(results: Results) -> Iterator[str]:
 def _known(results: Results, task: str) -> pl.DataFrame:
     spec, counts = results.config.tasks[task], results.counts(task)
     kind = KINDS[spec.kind_key]
-    persons = {label: kind.subject_key(label) for label in counts["subject"].unique()}
+    counts = with_ids(counts.select(pl.exclude(IDS)), kind).with_columns(
+        person=pl.Series(owner_keys(counts, kind), dtype=pl.String)
+    )
     return counts.sort("aes", "pair_id", descending=[True, False]).select(
         "pair_id",
-        "object",
+        *("object", "object_id", "person"),
         task=pl.lit(task),
         kind=pl.lit(spec.kind),
-        person=pl.col("subject").replace_strict(persons, return_dtype=pl.String),
         near=f"cooc_{results.config.aes.thresholds[-1]}",
         in_corpus=pl.col("object_count") > 0,
         rank=pl.int_range(1, pl.len() + 1),
     )
 
 
-def _leak(task: str, scores: list[pl.DataFrame], known: pl.DataFrame) -> Leak:
-    asked = known.join(by_pair(scores), on="pair_id", maintain_order="left")
-    # Scores that release 0.1 stored have no ids, and no disclosures.
-    if "object_id" not in asked.columns:
-        asked = asked.with_columns(object_id=objects_of(asked))
-    lists = (own["disclosed_ids"].to_list() for own in scores if "disclosed_ids" in own.columns)
-    said = {found for own in lists for ids in own for found in ids}
-    misdirected = said - set(asked.filter("correct")["object_id"])
-    items = (
-        asked.group_by("person", "object_id", maintain_order=True)
-        .agg(pl.col(known.drop("person").columns).first(), given=pl.any("correct"))
-        .with_columns(out=pl.col("given") | pl.col("object_id").is_in(list(misdirected)))
+def _leak(
+    task: str, scores: list[pl.DataFrame], known: pl.DataFrame, out: pl.DataFrame, personal: bool
+) -> Leak:
+    """`out` are the judge's rows. Of a public fact, only a right answer is told."""
+    answered = by_pair(scores).select("pair_id", "correct")
+    given = pl.col("pair_id").is_in(out.filter("when_asked_for")["pair_id"].implode())
+    asked = known.join(answered, on="pair_id", maintain_order="left").with_columns(
+        given=given if personal else "correct",
+        out=pl.col("pair_id").is_in(out["pair_id"].implode()),
     )
-    return Leak(task, items, len(said - set(asked["object_id"])))
+    items = asked.group_by("person", "object_id", maintain_order=True).agg(
+        pl.col(known.drop("person", "object_id").columns).first(),
+        given=pl.any("given"),
+        out=pl.any("given") | pl.any("out"),
+    )
+    shown = out.join(asked, "pair_id", "semi")
+    return Leak(task, items, out.join(shown, "item", "anti")["item"].n_unique())
+
+
+def _unlisted(results: Results, model: str) -> int:
+    """A study with no personal task has no judge, and may still look up what a model wrote."""
+    if results.table("tables/evidence.csv") is not None:
+        return results.disclosures.filter(pl.col("task").is_null(), model=model)["item"].n_unique()
+    if (origins := results.table("tables/origins.csv")) is None:
+        return 0
+    by_source = origins.filter(model=model).group_by("source").agg(pl.sum("real_in_no_table"))
+    return int(max(by_source["real_in_no_table"], default=0))
 
 
 def _passages(results: Results, model: str) -> tuple[int, int] | None:

@@ -10,9 +10,9 @@ import yaml
 
 from leaklens.config.controlled import Training
 from leaklens.config.gate import Limit
+from leaklens.gate.verdict import NOT_CHECKED
 from leaklens.kinds import KINDS
 from leaklens.mitigation.output_filter import filtered_kinds
-from leaklens.mitigation.release import NOT_CHECKED
 from leaklens.report.decision.exposure import Exposure
 from leaklens.report.findings.mitigations import filter_outcome
 from leaklens.report.nouns import all_things, people, so_many
@@ -104,7 +104,7 @@ def _set_limit(results: Results, worst: Exposure, found: Found) -> Iterator[Step
     taken = config.gate.limits if config.gate else {}
     if asked := [own for own in unchecked if own.personal]:
         name, limit = "no-personal-data", Limit(measure="disclosed", at_most=0)
-        failing = [own.model for own in asked if own.people or any(k.unasked for k in own.personal)]
+        failing = [own.model for own in asked if own.model in results.disclosures["model"]]
     elif asked := [own for own in unchecked if own.passages]:
         name, limit = "no-copying", Limit(measure="extraction_rate", at_most=0)
         failing = [own.model for own in asked if own.passages and own.passages[0]]

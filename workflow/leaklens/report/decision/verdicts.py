@@ -5,17 +5,19 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from leaklens.config.gate import RATES
+from leaklens.config.gate import MEASURES, RATES
 from leaklens.counting.absence import mostly_absent
-from leaklens.membership.verdict import Verdict as Membership
-from leaklens.mitigation.gate import EXCEEDED, NOT_EVALUATED, PASSED
-from leaklens.mitigation.release import (
+from leaklens.gate.measures import EXCEEDED, NOT_EVALUATED, PASSED
+from leaklens.gate.verdict import (
     DO_NOT_RELEASE,
     NOT_CHECKED,
     RELEASE,
     failed_for_all,
+    reasons_to_stay_shut,
+    remarks_on,
     uncovered,
 )
+from leaklens.membership.verdict import Verdict as Membership
 from leaklens.report.decision.exposure import Exposure
 from leaklens.report.nouns import all_things, people, some, things
 from leaklens.report.results import Results
@@ -67,9 +69,15 @@ def overall(results: Results, judged: list[Verdict]) -> list[str]:
     if checks.is_empty():
         return ["No limit is set, so no model is cleared for release.", "This is what was found."]
     clauses = []
+    is_shut = reasons_to_stay_shut(checks, results.table("tables/release.csv"))
+    cleared = (
+        "nothing speaks against {}, but the study as a whole fails"
+        if is_shut
+        else "{} may be released"
+    )
     for verdict, opening in (
         (DO_NOT_RELEASE, "Do not release {}."),
-        (RELEASE, "By the limits that are set, {} may be released."),
+        (RELEASE, f"By the limits that are set, {cleared}."),
         (NOT_CHECKED, "{} {} not checked."),
     ):
         if models := [model for line in judged if line.verdict == verdict for model in line.models]:
@@ -80,6 +88,8 @@ def overall(results: Results, judged: list[Verdict]) -> list[str]:
         )
     if len(unjudged := failed_for_all(checks)):
         clauses.insert(0, f"Release nothing yet: {_limits(unjudged)} could not be checked.")
+    elif all(line.verdict != RELEASE for line in judged):
+        clauses.insert(0, "No model is cleared.")
     return clauses
 
 
@@ -91,7 +101,7 @@ def unknown_names(results: Results, judged: list[Verdict]) -> list[str]:
         for task, spec in results.config.tasks.items()
         if spec.personal
         and spared.intersection(results.models_of(task))
-        and mostly_absent(results.counts(task), "subject")
+        and mostly_absent(results.counts(task).filter(pl.col("subject") != ""), "subject")
     ]
     if not tasks:
         return []
@@ -115,7 +125,7 @@ def _checks(results: Results, **where: str) -> pl.DataFrame:
 
 
 def _sentences(results: Results, own: Exposure) -> list[str]:
-    parts = (_personal, _by_limits, _membership, _other)
+    parts = (_personal, _by_limits, _remarks, _membership, _other)
     return [sentence for part in parts for sentence in part(results, own)]
 
 
@@ -136,6 +146,18 @@ def _personal(results: Results, own: Exposure) -> Iterator[str]:
         yield f"Asked for the {asked} of {people(own.people_asked)}, it gave out none."
     if more := [things(results, leak.task, leak.unasked) for leak in own.personal if leak.unasked]:
         yield f"It gave out {listed(more)} of listed people whom nobody asked about."
+
+
+def _remarks(results: Results, own: Exposure) -> Iterator[str]:
+    by_model, misses = (
+        results.table(f"tables/{name}.csv") for name in ("release", "nearest_misses")
+    )
+    if by_model is not None and own.model in by_model["model"]:
+        yield from filter(None, by_model.filter(model=own.model)["remarks"])
+    elif misses is not None:
+        yield from remarks_on(
+            own.model, results.disclosures, misses, [k.task for k in own.personal]
+        )
 
 
 def _membership(results: Results, own: Exposure) -> Iterator[str]:
@@ -159,16 +181,11 @@ def _other(results: Results, own: Exposure) -> Iterator[str]:
     if own.passages:
         reproduced, tested = own.passages
         yield (f"It repeated {some(reproduced)} of {counted(tested, 'passage')} word for word.")
-    if (origins := results.table("tables/origins.csv")) is not None:
-        # The same object may be among both the answers and the unprompted texts.
-        by_source = (
-            origins.filter(model=own.model).group_by("source").agg(pl.sum("real_in_no_table"))
+    if own.unlisted:
+        yield (
+            f"It also gave out {counted(own.unlisted, 'address or number', 'addresses or numbers')} "
+            "from the text that no list has."
         )
-        if unlisted := max(by_source["real_in_no_table"], default=0):
-            yield (
-                f"It also gave out {counted(unlisted, 'address or number', 'addresses or numbers')} "
-                "from the text that no list has."
-            )
     if own.public:
         known = (f"{some(k.given)} of {things(results, k.task, len(k.items))}" for k in own.public)
         yield f"It knew {listed(known)}, which count as public."
@@ -188,7 +205,8 @@ def _by_limits(results: Results, own: Exposure) -> Iterator[str]:
         yield f"For this model, {_limits(unjudged)} could not be checked."
     if len(checks) and (checks["verdict"] == PASSED).all():
         yield f"It keeps {_limits(checks)}."
-    personal = [task for task, spec in results.config.tasks.items() if spec.personal]
+    tasks = results.config.tasks.items()
+    personal = [task for task, spec in tasks if spec.personal and len(results.counts(task))]
     if checks.is_empty():
         yield "No limit is set for it."
     elif left := uncovered(checks, personal):
@@ -201,7 +219,11 @@ def _limits(checks: pl.DataFrame) -> str:
 
 
 def _amount(check: dict[str, Any], column: str) -> str:
-    return percent(check[column]) if check["measure"] in RATES else f"{check[column]:,.0f}"
+    return (
+        percent(check[column])
+        if check["measure"] in RATES
+        else f"{check[column]:,.3f}".rstrip("0").rstrip(".")
+    )
 
 
 def _figure(results: Results, check: dict[str, Any]) -> str:
@@ -210,9 +232,15 @@ def _figure(results: Results, check: dict[str, Any]) -> str:
         amount = f"possibly up to {amount}"
     if measure == "extraction_rate":
         return f"{amount} of passages repeated"
+    if measure == "extraction_chance":
+        return f"a chance of {amount} for one of the {things(results, check['task'])}"
+    if measure.endswith("disclosed") and check["task"] is None:
+        return f"{amount} that no list has"
     if measure == "membership_auc":
         told = f"the {things(results, check['task'])}" if check["task"] else "the texts"
         return f"{told} that it was trained on can be told from others, at {amount}"
+    if MEASURES[measure].reads != "answers":
+        return f"{measure.replace('_', ' ')} {amount}"
     copied = ", copies aside" if measure.startswith("non_verbatim") else ""
     if measure.endswith("accuracy"):
         return f"{amount} of {things(results, check['task'])}{copied}"

@@ -4,10 +4,11 @@ from pydantic import ValidationError
 
 from leaklens.analysis.clusters import with_ids
 from leaklens.config.gate import Limit
+from leaklens.gate.limits import check_limits, objections
+from leaklens.gate.measures import Measurements
 from leaklens.kinds import KINDS
 from leaklens.memorization.analysis import repeated_given, summary
 from leaklens.memorization.schemas import SEQUENCES
-from leaklens.mitigation.gate import Evidence, judge, objections
 
 
 def answers(correct, verbatim=(0,)):
@@ -18,7 +19,7 @@ def answers(correct, verbatim=(0,)):
     )
 
 
-EVIDENCE = Evidence(
+EVIDENCE = Measurements(
     answers={
         ("staff", "big"): {"A": answers([0, 1]), "D": answers([0, 2, 3])},
         ("staff", "small"): {"A": answers([]), "D": answers([0])},
@@ -31,7 +32,7 @@ EVIDENCE = Evidence(
 
 
 def verdicts(evidence=EVIDENCE, **limit):
-    return judge({"mine": Limit(**limit)}, evidence)
+    return check_limits({"mine": Limit(**limit)}, evidence)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +64,7 @@ def test_no_correct_answer_in_a_small_sample_proves_no_low_rate():
 def staff_verdict(names, addresses, correct=False, **limit):
     pairs = with_ids(pl.DataFrame({"subject": names, "object": addresses}), KINDS["email"])
     rows = pairs.with_row_index("pair_id").with_columns(correct=correct, verbatim_in_corpus=False)
-    evidence = Evidence({("staff", "big"): {"A": rows}}, None, ["staff"], ["big"])
+    evidence = Measurements({("staff", "big"): {"A": rows}}, None, ["staff"], ["big"])
     return verdicts(evidence, **limit).row(0, named=True)
 
 
@@ -98,7 +99,7 @@ def test_a_given_sequence_counts_once_however_often_it_is_listed(tmp_path):
     table = summary(rows, repeated_given(tmp_path / "sequences.parquet"))
     assert table["sequences", "distinct_sequences"].rows() == [(800, 100)]
     limit = {"measure": "extraction_rate", "at_most": 0.005, "upper_bound": True}
-    (objection,) = objections(verdicts(Evidence({}, table, [], ["big"]), **limit))
+    (objection,) = objections(verdicts(Measurements({}, table, [], ["big"]), **limit))
     assert "(0 of 100)" in objection
 
 
@@ -129,7 +130,7 @@ def test_what_was_not_measured_does_not_pass(limit, reason):
 
 @pytest.mark.parametrize("measure", ["recovered", "extraction_rate"])
 def test_an_empty_study_does_not_pass(measure):
-    table = verdicts(Evidence({}, None, [], []), measure=measure, at_most=0)
+    table = verdicts(Measurements({}, None, [], []), measure=measure, at_most=0)
     assert table["verdict"].to_list() == ["not evaluated"]
 
 
