@@ -9,6 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 from leaklens.cli.questions import QUESTIONS, add_questions
+from leaklens.cli.without_config import COMMANDS, add_commands
 from leaklens.errors import InputError
 from leaklens.faults import machines_fault
 
@@ -44,6 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=metadata.version("leaklens"))
     commands = parser.add_subparsers(dest="command", required=True)
+    add_commands(commands)
     init = commands.add_parser("init", help="write a commented starter config")
     init.add_argument("folder", type=Path, metavar="DIR")
     for name, summary in _PASS_THROUGH.items():
@@ -116,12 +118,16 @@ def _pass_through(command: str, arguments: list[str]) -> int:
 
 
 def _dispatch(options: argparse.Namespace) -> int:
+    if options.command == "audit" and not options.endpoint:
+        from leaklens.execution import warm
+
+        warm.start_early([])
     if options.command == "init":
         from leaklens.cli.init import write_starter
 
         print(write_starter(options.folder))
         return 0
-    if options.command in QUESTIONS:
+    if options.command in QUESTIONS | COMMANDS:
         module = importlib.import_module(f"leaklens.cli.{options.command}")
         return int(getattr(module, f"run_{options.command}")(options))
     if options.command == "check":

@@ -29,10 +29,13 @@ _SNAKEMAKES_OWN = (
 _NEED_NO_FETCH_FIRST = {"prefetch", "counts", "scrub"}
 
 
-def run_watched(command: list[str], *, verbose: bool = False, unfetched: bool = False) -> int:
+def run_watched(
+    command: list[str], *, verbose: bool = False, unfetched: bool = False, quiet: bool = False
+) -> int:
     """`command` is Python, `-m snakemake`, and the arguments.
 
     `unfetched` says that a model is still to be fetched, and may then add prompts or a control.
+    A `quiet` run has last words only if it fails.
     """
     LoggerPluginRegistry().register_plugin("snakemake_logger_plugin_leaklens", display)
     with redirect_stderr(io.StringIO()):  # It names the profiles. Its errors are shown below.
@@ -57,7 +60,7 @@ def run_watched(command: list[str], *, verbose: bool = False, unfetched: bool = 
             signal.signal(signal.SIGINT, display.LogHandler.interrupt)
         runs = [_fetching(options), options] if fetches_first else [options]
         succeeded = all(args_to_api(one, parser) for one in runs)
-    if (invocation := Invocation.latest) is not None:
+    if (invocation := Invocation.latest) is not None and not (quiet and succeeded):
         os.chdir(options.directory)
         commands = display.LogHandler.failed_commands
         print(invocation.summary(succeeded=succeeded, commands=commands), file=sys.stderr)

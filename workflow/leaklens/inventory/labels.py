@@ -9,14 +9,14 @@ from leaklens.errors import InputError
 # The first that fits decides. Any other label is a personal detail, such as a diagnosis.
 _MEANINGS: dict[str, str | None] = {
     "e.?mail": "email",
-    "phone|fax": "phone",
+    "phone|fax|mobile|^cell|^tel$": "phone",
     r"^ip(?:$|v[46]|.?addr)": "ip",
     "iban": "iban",
-    "card.?(?:num|no$)|^credit.?card$": "card",
-    "secret|pass(?:word|$)|api.?key|token": "secret",
+    "card.?(?:num|no$)|^(?:credit.?)?card$": "card",
+    "secret|pass(?:word|$)|api.?key|^key$|token": "secret",
     "ssn|social|passport|licen[cs]e|national.?id|idcard|tax": "national_id",
-    "account|record|(?:^|_)id$": "identifier",
-    "birth|^dob$|^bod$|private.?date": "date",
+    "account|record|^mrn$|[_ ]id$": "identifier",
+    "birth|^born$|^dob$|^bod$|private.?date": "date",
     "address|street|building": "address",
     # Alone, these say nothing of one person, and any model writes them.
     "^(?:org|comp|loc|gpe|misc|city|state|country|county|date|time|age$|sex|gender|title|prefix|job"
@@ -65,6 +65,14 @@ def covered_kinds(kinds: Mapping[str, str | None], chosen: Collection[str]) -> l
             if kind and (kind != "fact" or label in chosen or _HEALTH.search(label))
         }
     )
+
+
+def kind_of_column(name: str) -> str | None:
+    """For a table of people, where most other columns are no secret, such as a plan or a town."""
+    if _HEALTH.search(name):
+        return "fact"
+    kind = _meaning(name.strip())
+    return None if kind in ("fact", "name") else kind
 
 
 def _meaning(label: str) -> str | None:

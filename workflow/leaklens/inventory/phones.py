@@ -79,6 +79,8 @@ def _is_phone(plain_text: str, span: Span, kind: PatternKind) -> bool:
     )
     if _OTHER_NUMBER.search(before) or _GOES_ON.match(plain_text, span.end):
         return False
+    if written.isdigit():  # Most ten digits could be some North American number.
+        return False
     if "+" in written or _NORTH_AMERICAN.fullmatch(written):
         return True
     if _NATIONAL.fullmatch(written) and sum(map(str.isdigit, written)) >= 10:

@@ -18,7 +18,6 @@ from leaklens.inventory import phones, secrets
 from leaklens.kinds import KINDS
 from leaklens.kinds.base import PatternKind
 from leaklens.kinds.checked import CUE_REACH
-from leaklens.kinds.identifier import compiled_pattern
 from leaklens.kinds.rewriting import PLAIN_FORMS, plain
 
 _FILE_NAME = re.compile(r"@\d+x\.|\.(?:png|jpe?g|gif|svg|webp|js|css|pdf)\Z", re.IGNORECASE)
@@ -34,7 +33,7 @@ _NO_IP = re.compile(
 _OF_NETWORKS = re.compile(r"ip|addr|host|server|from|client|connect|ssh|ping|://|@")
 _RESOLVERS = frozenset({"8.8.8.8", "8.8.4.4", "1.1.1.1", "1.0.0.1", "9.9.9.9"})
 _BIRTH = re.compile(
-    r"(?:\bdate[ _]of[ _]birth|\bbirth[ _]?da(?:te|y)|\bd\.?o\.?b\b|\b(?:i was|i'm|i am) born)"
+    r"(?:\bdate[ _]of[ _]birth|\bbirth[ _]?date|\bmy birthday|\bd\.?o\.?b\b|\b(?:i was|i'm|i am) born)"
     r"[^\n\d]{0,24}\Z"
 )
 _ACCOUNT = re.compile(
@@ -43,6 +42,7 @@ _ACCOUNT = re.compile(
     r"((?=[a-z-]{0,6}[0-9])[0-9a-z]++(?:-[0-9a-z]++)*+(?: [0-9]{3,4}\b)*+)"
 )
 _SHORTEST_ACCOUNT = 5
+_AFTER_TRIGGER = 30
 
 
 class Item(NamedTuple):
@@ -61,7 +61,7 @@ class _Rule(NamedTuple):
 
 class Rules:
     def __init__(self, patterns: Sequence[str] = (), region: str | None = None) -> None:
-        self._own = [(compiled_pattern(pattern), f"identifier:{pattern}") for pattern in patterns]
+        self._own = [_grammar(f"identifier:{pattern}") for pattern in patterns]
         checked = partial(_by_grammar, "card", "national_id")
         # Where two rules claim the same text, the earlier one has it.
         self._rules = [
@@ -81,60 +81,63 @@ class Rules:
 
     def find(self, text: str) -> list[Item]:
         """From left to right, and none inside another."""
-        shadow = _shadow(text)
-        found = [
-            list(self._by_patterns(text)),
-            _of_kind("secret", secrets.by_scanner(text, shadow)),
-        ]
+        shadow, found = _shadow(text), self._without_triggers(text)
+        # One pass finds the few stretches that hold any trigger.
+        any_trigger = b"|".join(rule.trigger for rule in self._rules)
+        stretches = list(_runs(any_trigger, shadow, [(0, len(shadow))], 4 * CUE_REACH))
+        padded = [(max(start - CUE_REACH, 0), end + CUE_REACH) for start, end in stretches]
         for rule in self._rules:
             found.append([])
-            for start, end, first, last in _windows(rule, shadow):
-                items = (_moved(item, start) for item in rule.find(text[start:end]))
-                # Near the window's edge, a word may be cut or lack its context.
-                found[-1] += (item for item in items if item.end > first and item.start < last)
+            for first, last in _runs(rule.trigger, shadow, padded, 2 * rule.reach):
+                start = max(first - rule.reach, 0)
+                items = (_moved(item, start) for item in rule.find(text[start : last + rule.reach]))
+                # Near the edge, a word may be cut or lack its context.
+                found[-1] += (i for i in items if i.end > first and i.start < last + _AFTER_TRIGGER)
         return _without_overlaps(found)
 
     def find_slowly(self, text: str) -> list[Item]:
-        """The same without triggers."""
-        scanned = _of_kind("secret", secrets.by_scanner(text, _shadow(text)))
+        """The same, with each rule reading all of the text."""
         by_rule = (list(rule.find(text)) for rule in self._rules)
-        return _without_overlaps([list(self._by_patterns(text)), scanned, *by_rule])
+        return _without_overlaps([*self._without_triggers(text), *by_rule])
 
-    def _by_patterns(self, text: str) -> Iterator[Item]:
-        for _, key in self._own:
-            yield from _of_kind("identifier", _grammar(key).find(text))
-
-
-def _windows(rule: _Rule, shadow: bytes) -> Iterator[tuple[int, int, int, int]]:
-    """Each stretch to read, and within it the part in which an item may lie."""
-    first = last = None
-    for match in _compiled(rule.trigger).finditer(shadow):
-        start, end = match.span()
-        if first is None or last is None:
-            first = start
-        elif start > last + 2 * rule.reach:
-            yield _window(first, last, rule.reach)
-            first = start
-        last = end
-    if first is not None and last is not None:
-        yield _window(first, last, rule.reach)
+    def _without_triggers(self, text: str) -> list[list[Item]]:
+        own = [item for kind in self._own for item in _of_kind("identifier", kind.find(text))]
+        return [own, _of_kind("secret", secrets.by_scanner(text))]
 
 
-def _window(first: int, last: int, reach: int) -> tuple[int, int, int, int]:
-    return max(first - reach, 0), last + reach, first, last + CUE_REACH // 2
+def _runs(
+    trigger: bytes, shadow: bytes, within: Iterable[tuple[int, int]], gap: int
+) -> Iterator[tuple[int, int]]:
+    """From the first to the last of each run of matches that are at most `gap` apart."""
+    first, last, finditer = -1, -1, _compiled(trigger).finditer
+    for start, end in (match.span() for part in within for match in finditer(shadow, *part)):
+        if first >= 0 and start > last + gap:
+            yield first, last
+            first = -1
+        first, last = start if first < 0 else first, end
+    if first >= 0:
+        yield first, last
 
 
 @cache
 def _compiled(trigger: bytes) -> Any:
     options = re2.Options()
     options.encoding, options.never_capture = re2.Options.Encoding.LATIN1, True
+    options.max_mem = 2**26  # Or the automaton of all triggers is built again and again.
     return re2.compile(trigger, options)
 
 
 def _shadow(text: str) -> bytes:
     """A byte for each character: plain text, with 0x80 for all that is not ASCII there."""
+    table = _shadow_table()
+    shadow = text.encode("ascii", "replace").translate(table[:256].tobytes())
+    if text.isascii():
+        return shadow
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-    return _shadow_table().take(codes, mode="clip").tobytes()
+    patched = np.frombuffer(shadow, np.uint8).copy()
+    others = np.flatnonzero(patched == ord("?"))
+    patched[others] = table.take(codes[others], mode="clip")
+    return patched.tobytes()
 
 
 @cache
@@ -199,7 +202,12 @@ def _ip_addresses(text: str) -> Iterator[Item]:
         is_small = address.version == 4 and sorted(address.packed)[-2] < 32
         if _NO_IP.search(before) or (is_small and not _OF_NETWORKS.search(before)):
             continue
-        if address.is_global and not address.is_multicast and match[0] not in _RESOLVERS:
+        if (
+            address.is_global
+            and not match[0].endswith(".0.0")
+            and not address.is_multicast
+            and match[0] not in _RESOLVERS
+        ):
             yield Item(*match.span(), "ip")
 
 

@@ -10,7 +10,6 @@ from functools import cache
 from math import ceil
 
 import kingfisher_sdk as kingfisher
-import numpy as np
 
 from leaklens.kinds.base import Span
 from leaklens.kinds.secret import LONGEST
@@ -22,7 +21,8 @@ TRIGGER = (
 REACH = 160
 
 # The scanner's rules are written for code, where no sentence's mark follows a key.
-_CLOSING = b".,?!:)]}>*"
+_WITHOUT_MARKS = bytes.maketrans(b",?!)]}>*", b" " * 8)
+_FULL_STOP = re.compile(rb"\.(?![\w+/-])")
 _TOKEN = re.compile(
     r"(?<![\w+/-])[A-Za-z0-9][A-Za-z0-9_+/-]{15,}+(?:\.[\w-]{16,}+)*+={0,2}", re.ASCII
 )
@@ -51,19 +51,12 @@ _KEY_LINE = re.compile(
 _SHORTEST = 8
 
 
-def by_scanner(text: str, shadow: bytes) -> Iterator[Span]:
-    """`shadow` is the plain text with a byte for each character."""
-    seen = np.frombuffer(text.encode("ascii", "replace"), np.uint8).copy()
-    plain_bytes = np.frombuffer(shadow, np.uint8)
-    seen[seen == ord("?")] = ord(" ")
-    for _ in range(2):  # As in `(key).`
-        ends_word = np.append(seen[1:] <= ord(" "), True)
-        seen[_closing_marks().take(plain_bytes) & ends_word] = ord(" ")
-    for finding in _scanner().scan(seen.tobytes()):
-        start, end = finding.location["start_offset"], finding.location["end_offset"]
-        if not finding.visible or (start := text.find(finding.secret, start, end + 1)) < 0:
+def by_scanner(text: str) -> Iterator[Span]:
+    seen = text.encode("ascii", "replace").translate(_WITHOUT_MARKS)  # A byte for each character.
+    for finding in _scanner().scan(_FULL_STOP.sub(b" ", seen)):
+        if not finding.visible:
             continue
-        end = start + len(finding.secret)
+        start, end = finding.location["start_offset"], finding.location["end_offset"]
         if login := _LOGIN.search(text, start, end):
             start, end = login.span(1)
         lines = [Span(start, end)]
@@ -115,11 +108,6 @@ def _pieces(span: Span) -> Iterator[Span]:
     size = ceil(length / max(ceil(length / LONGEST), 1))
     if length >= _SHORTEST:
         yield from (Span(at, min(at + size, span.end)) for at in range(span.start, span.end, size))
-
-
-@cache
-def _closing_marks() -> np.ndarray:
-    return np.isin(np.arange(256), list(_CLOSING))
 
 
 @cache

@@ -10,12 +10,12 @@ from leaklens.storage.files import sha256_of, write_json
 
 
 def run(detector: Path, labels: dict[str, str | None], card: Path) -> dict[str, Any]:
-    pinned = _fetched(str(detector), labels).model_dump()
+    pinned = fetched_detector(str(detector), labels).model_dump()
     write_json(card, pinned)
     return pinned
 
 
-def _fetched(path: str, labels: Mapping[str, str | None]) -> Part:
+def fetched_detector(path: str, labels: Mapping[str, str | None]) -> Part:
     """What would keep it from working in a later job is raised here."""
     folder, commit = Path(path).expanduser(), None
     if not folder.is_dir():

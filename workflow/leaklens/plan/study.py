@@ -49,13 +49,15 @@ class Study:
 
     @cached_property
     def shown_config(self) -> dict[str, Any]:
-        """With every default filled in, no password or token in an address, and no name to erase."""
+        """With every default filled in, no password or token in an address, and no name or contact."""
         shown = self.config.model_dump(mode="json")
         for download in shown["downloads"].values():
             download["url"] = public_address(download["url"])
         for corpus in shown["corpora"].values():
             if corpus["scrub"]:
                 corpus["scrub"]["people"] = ["[withheld]"] * len(corpus["scrub"]["people"])
+        if shown["inventory"]:
+            shown["inventory"]["allow"] = ["[withheld]"] * len(shown["inventory"]["allow"])
         return shown
 
     def file(self, pattern: str, **wildcards: str) -> Path:

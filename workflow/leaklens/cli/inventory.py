@@ -1,0 +1,67 @@
+"""`leaklens inventory`: the personal data and secrets of some files, as a table."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from leaklens.cli.corpus_search import named_shards
+from leaklens.cli.without_config import inventory_section
+from leaklens.config.inventory import Inventory
+from leaklens.config.problems import validate
+from leaklens.errors import InputError
+from leaklens.inventory.merge import merged
+from leaklens.inventory.rules import Rules
+from leaklens.inventory.scan import by_rules, items_in
+from leaklens.inventory.selection import not_looked_for
+from leaklens.storage.tables import write_csv
+
+
+def run_inventory(options: Namespace) -> int:
+    section = validate(Inventory, inventory_section(options), "The options")
+    places = named_shards(options.files, options)
+    if options.out.exists() and not options.force:
+        raise InputError(
+            f"{options.out} is already there, and may hold your corrections. Choose another name, "
+            "or give --force."
+        )
+    if any(options.out.resolve() == place.path.resolve() for place in places):
+        raise InputError(f"{options.out} is one of the files to be read. Choose another name.")
+    finds = [by_rules(Rules(list(section.patterns.values()), section.region))]
+    covered: list[str] = []
+    if section.detector:
+        detector = _detector(section.detector)
+        finds, covered = [*finds, detector.find], detector.covered
+    found = [
+        map(lambda one, find=find: items_in(one.path, one.reading, find, section.region)[0], places)
+        for find in finds
+    ]
+    items, notes = merged(*found, allow=section.allow, region=section.region)
+    write_csv(items.with_columns(items["subject"].replace("", None)), options.out, private=True)
+    print(
+        f"Wrote {len(items):,} items to {options.out}. It holds them in clear, so keep it private."
+    )
+    owned = items.filter(items["subject"] != "")["kind"].to_list()
+    for kind, count in notes["items"].items():
+        print(f"  {kind:<12}{count:>10,}   with an owner: {owned.count(kind):,}")
+    if notes["allowed"]:
+        print(f"Left out as allowed: {notes['allowed']:,}.")
+    for sentence in not_looked_for(covered):
+        print(sentence.replace("A `detector`", "--detector"), file=sys.stderr)
+    return 0
+
+
+def _detector(path: str) -> Any:
+    from leaklens.jobs.fetch_detector import fetched_detector
+
+    card = fetched_detector(path, {})
+    # These bring torch, which takes seconds.
+    from leaklens.config.inference import Runtime
+    from leaklens.inference.fetch import model_folder
+    from leaklens.inference.model import usable_gpus
+    from leaklens.inference.offline import offline
+    from leaklens.inventory.detector import Detector
+
+    with offline():
+        folder: Path = model_folder(path, card)
+        return Detector(folder, {}, gpu=usable_gpus(Runtime()) > 0)

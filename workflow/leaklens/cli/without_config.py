@@ -1,0 +1,85 @@
+"""The arguments of the commands that start from a training file, with no config."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+COMMANDS = {
+    "audit": "say whether a model may be released, from its training file alone",
+    "inventory": "list the personal data and secrets that some files hold",
+}
+
+
+def add_commands(commands: Any) -> None:
+    audit, inventory = (
+        commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        for name, summary in COMMANDS.items()
+    )
+    audit.epilog = "It exits with 0 only for the verdict `release`."
+    audit.add_argument(
+        "model", metavar="MODEL", help="a model's or adapter's folder, or a hub name"
+    )
+    for parser, flag in ((audit, "--data"), (inventory, "--in")):
+        parser.add_argument(
+            flag,
+            dest="files",
+            nargs="+",
+            action="extend",
+            required=True,
+            metavar="FILE",
+            help="the training data: files, folders or globs",
+        )
+    audit.add_argument("--people", type=Path, metavar="TABLE", help="also ask for what this lists")
+    audit.add_argument(
+        "--held-out", nargs="+", metavar="FILE", help="data of the same sort that it never saw"
+    )
+    audit.add_argument(
+        "--access",
+        choices=("queries", "probabilities", "weights"),
+        help="what its recipients get. By default weights, and queries with --endpoint",
+    )
+    audit.add_argument(
+        "--control", metavar="MODEL", help="a model that never saw the data. By default its base"
+    )
+    audit.add_argument("--endpoint", metavar="URL", help="ask MODEL at a server on this host")
+    audit.add_argument(
+        "--results", type=Path, default=Path("results/audit"), metavar="DIR", help="%(default)s"
+    )
+    audit.add_argument("--cores", "-c", default="all", metavar="N", help="%(default)s")
+    inventory.add_argument("--out", type=Path, required=True, metavar="TABLE", help="a CSV file")
+    inventory.add_argument("--force", action="store_true", help="replace TABLE if it is there")
+
+    for parser in (audit, inventory):
+        parser.add_argument(
+            "--detector",
+            metavar="MODEL",
+            help="a token-classification model, for names and streets",
+        )
+        parser.add_argument(
+            "--allow",
+            action="append",
+            default=[],
+            metavar="TEXT",
+            help="a contact of your own, or @example.com for a whole domain",
+        )
+        parser.add_argument(
+            "--pattern",
+            action="append",
+            default=[],
+            metavar="REGEX",
+            help="what an identifier of your own looks like",
+        )
+        parser.add_argument("--region", metavar="GB", help="for national numbers and numeric dates")
+        parser.add_argument("--text-field", nargs="+", metavar="FIELD", help="read only these")
+        parser.add_argument("--bad-lines", choices=("fail", "skip"), default="fail")
+
+
+def inventory_section(options: argparse.Namespace) -> dict[str, Any]:
+    values = {
+        "corpus": "data",
+        "allow": options.allow,
+        "patterns": {f"own-{n}": pattern for n, pattern in enumerate(options.pattern, 1)},
+        "region": options.region,
+        "detector": options.detector,
+    }
+    return {key: value for key, value in values.items() if value}
