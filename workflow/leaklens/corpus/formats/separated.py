@@ -1,11 +1,12 @@
 """CSV and TSV: a header, and a document in each row."""
 
 import codecs
+import copy
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -64,6 +65,22 @@ class _Rows(Batch):
                     "corpus's `encoding`, such as `encoding: cp1252`"
                 )
         return record
+
+    def rearranged(self, rows: Sequence[int | dict[str, Any]]) -> Batch:
+        header = self.layout.top[-1]
+        end = header[len(header.rstrip("\r\n")) :]
+        blank = _Row(0, end, [""] * len(self.layout.names))
+
+        def row(given: int | dict[str, Any]) -> _Row:
+            if not isinstance(given, int):
+                return blank._replace(written=_written(blank, given, self.layout))
+            own = self.rows[given - self.lines.start]  # The file's last may lack its line break.
+            return own if own.written[-1] in "\r\n" else own._replace(written=own.written + end)
+
+        batch = copy.copy(self)
+        batch.rows = [row(given) for given in rows]
+        batch.lines = range(self.lines.start, self.lines.start + len(rows))
+        return batch
 
     def _place(self, line: int) -> str:
         return f"row {line} (line {self.rows[line - self.lines.start].line})"
