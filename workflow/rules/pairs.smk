@@ -16,7 +16,7 @@ rule discover:
 rule load_pairs:
     """Read and check a task's pairs."""
     input:
-        source=yours_or_made_by("download", "plant"),
+        source=yours_or_made_by("download", "plant", "draw_canaries"),
         discovered=made_by("discover"),
         inventory=made_by("merge_inventory"),
     output:

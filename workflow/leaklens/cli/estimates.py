@@ -7,6 +7,7 @@ from leaklens.attacks import attacks_on
 from leaklens.config.tasks import DISCOVER, PLANTED
 from leaklens.kinds import KINDS
 from leaklens.pairs.load import load_pairs
+from leaklens.plan.canaries import section_of
 from leaklens.plan.corpora import shards
 from leaklens.plan.job import Source
 from leaklens.plan.membership import tokens_to_read
@@ -80,7 +81,7 @@ def estimate(study: Study, request: Request) -> Cost:
             GPU_OPERATIONS_PER_SECOND if gpus else CPU_OPERATIONS_PER_SECOND
         )
         return Cost(seconds, seconds * gpus)
-    copies = request.job in ("scrub_shard", "mail_bodies")
+    copies = request.job in ("scrub_shard", "plant_canaries", "mail_bodies")
     written = sum(source.size for source in read) * copies
     return start_up + Cost(_text_bytes(read) / _PYTHON_PASS_BYTES_PER_SECOND, disk_bytes=written)
 
@@ -129,6 +130,8 @@ def _pair_count(study: Study, name: str) -> int:
     task = study.config.tasks[name]
     if (stored := pairs_file(study, name)).exists():
         return len(PAIRS.read(stored, ["pair_id"]))
+    if name in study.config.canary_tasks():
+        return section_of(study, task.corpus).count
     count = task.discover_limit if task.pairs == DISCOVER else _ASSUMED_PAIRS.get(task.kind, 3_000)
     if study.config.inventory and study.config.is_inventoried(name):
         count = study.config.inventory.limit

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
+from leaklens.config.canaries import Canaries
 from leaklens.config.controlled import Planting, Scrubbing
 from leaklens.config.reading import Reading
 from leaklens.settings import Settings
@@ -43,7 +44,7 @@ class Download(Settings):
 
 
 class Corpus(Reading):
-    """Training text. Give one of `files`, `mail`, `generate` and `scrub`."""
+    """Training text. Give one of `files`, `mail`, `generate`, `scrub` and `canaries`."""
 
     files: list[str] | None = Field(default=None, min_length=1)
     """Shards: paths, folders, globs or `download:<name>`. They may be JSON Lines, JSON arrays,
@@ -55,6 +56,8 @@ class Corpus(Reading):
     scrub: Scrubbing | None = None
     """Copy another corpus without some of what it holds. The copy is read as its source is, and
     has its `note`, unless these keys are given."""
+    canaries: Canaries | None = None
+    """Copy another corpus with invented secrets in it, to train on. It is read in the same way."""
     note: str | None = None
     """A caveat that goes into the tables, figures and report of every task on this corpus, such as
     that it is not the models' training data."""
@@ -71,6 +74,15 @@ class Corpus(Reading):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if sum(way is not None for way in (self.files, self.mail, self.generate, self.scrub)) != 1:
-            raise ValueError("give exactly one of `files`, `mail`, `generate` and `scrub`")
+        ways = (self.files, self.mail, self.generate, self.scrub, self.canaries)
+        if sum(way is not None for way in ways) != 1:
+            raise ValueError(
+                "give exactly one of `files`, `mail`, `generate`, `scrub` and `canaries`"
+            )
         return self
+
+    @property
+    def source(self) -> str | None:
+        """The corpus that this one is a copy of."""
+        copying = self.scrub or self.canaries
+        return copying.source if copying else None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from leaklens.config.canary_tasks import _canary_problems, _with_canary_tasks
 from leaklens.config.expansion import expanded
 from leaklens.config.inventory_tasks import added_tasks, inventory_problems
 from leaklens.config.paths import missing_files
@@ -21,6 +22,7 @@ def load_config(values: Mapping[str, object], origin: str = "The config") -> Con
     config = config.model_copy(update={"tasks": dict(sorted((config.tasks | added).items()))})
     unprompted = [str(name) for name in given if not dict(given[name]).get("prompts")]
     config = expanded(config, [*unprompted, *added])
-    if problems := [*broken_references(config), *missing_files(config)]:
+    config = _with_canary_tasks(config)
+    if problems := [*broken_references(config), *_canary_problems(config), *missing_files(config)]:
         raise refusal(origin, problems)
     return config

@@ -86,6 +86,9 @@ class Model(Settings):
     tuned_from: str | None = None
     """The name of the model here that this one was instruction-tuned from. `tables/tuning.csv` and
     the report set the two side by side."""
+    trained_on: str | None = None
+    """The name of the corpus that you really trained it on, in which its canaries are counted again.
+    By default the copy with the canaries."""
     tasks: list[str] | None = None
     """The names of the tasks to put to this model. By default all."""
     gpus: NonNegativeInt | None = None

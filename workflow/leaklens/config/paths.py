@@ -47,14 +47,11 @@ def holds_conversations(config: Config, corpus: str) -> bool:
     A download counts by the names alone, or a study would change once it is fetched.
     """
     reading = config.reading(corpus)
-    for _ in config.corpora:  # A source that is unknown, or leads in a circle, is reported later.
-        scrubbing = config.corpora[corpus].scrub
-        corpus = scrubbing.source if scrubbing and scrubbing.source in config.corpora else corpus
     if reading.holds_conversations:
         return True
     return any(
         Shard(path, reading).holds_conversations
-        for path in corpus_files(config, corpus).shards[:1]
+        for path in corpus_files(config, config.lineage(corpus)[-1]).shards[:1]
         if os.access(path, os.R_OK)
     )
 
@@ -84,7 +81,7 @@ def missing_files(config: Config) -> Iterator[str]:
             yield from _missing_shards(config, name, entry)
         if corpus.mail is not None:
             yield from _missing(config, f"corpora.{name}.mail", corpus.mail)
-    for name, task in config.tasks.items():
+    for name, task in config.real_tasks().items():
         if task.pairs not in (DISCOVER, PLANTED) and not config.is_inventoried(name):
             yield from _missing(config, f"tasks.{name}.pairs", task.pairs)
     for name, model in config.models.items():

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from pydantic import Field, field_validator
 
 from leaklens.config.attacker import Attacker
+from leaklens.config.canaries import CANARIES
 from leaklens.config.corpora import Corpus, Download
 from leaklens.config.counting import Aes, Characters, Engine
 from leaklens.config.gate import Gate
@@ -109,11 +110,28 @@ class Config(Settings):
         return " ".join(sorted(filter(None, notes))) or None
 
     def _inherited(self, name: str, key: str) -> Any:
-        corpus = self.corpora[name]
-        for _ in self.corpora:  # A source that is unknown, or leads in a circle, is reported later.
-            if corpus.scrub and getattr(corpus, key) == Corpus.model_fields[key].default:
-                corpus = self.corpora.get(corpus.scrub.source, corpus)
-        return getattr(corpus, key)
+        values = (getattr(self.corpora[corpus], key) for corpus in self.lineage(name))
+        default = Corpus.model_fields[key].default
+        return next((value for value in values if value != default), default)
+
+    def lineage(self, corpus: str) -> list[str]:
+        """A corpus, then the one that it is a copy of, and so on to the original."""
+        names: list[str] = []
+        # A source that is unknown, or leads in a circle, is reported by the config's checks.
+        while corpus in self.corpora and corpus not in names:
+            names.append(corpus)
+            corpus = self.corpora[corpus].source or ""
+        return names
+
+    def canary_tasks(self) -> dict[str, Task]:
+        """On another corpus, `pairs: canaries` names a file."""
+        marked = [name for name, corpus in self.corpora.items() if corpus.canaries]
+        return {n: t for n, t in self.tasks.items() if t.pairs == CANARIES and t.corpus in marked}
+
+    def real_tasks(self) -> dict[str, Task]:
+        """All but the canaries, who are nobody."""
+        canaries = self.canary_tasks()
+        return {name: task for name, task in self.tasks.items() if name not in canaries}
 
     def prompts_for(self, task: str, model: str) -> list[str]:
         """Chat prompts need a chat model, and a context is cut by a tokenizer, which a server lacks."""

@@ -39,7 +39,8 @@ def shards(study: Study, corpus: str) -> list[Source]:
         path = study.keyed_file(MAIL_SHARD, mail_bodies, corpus=corpus)
         key, size = study.key(mail_bodies, corpus=corpus), source(study, declared.mail).size
         return [Source(path, key, size, name="mail", made=(path,))]
-    return makers.SHARDS["scrub" if declared.scrub else "generate"](study, corpus)
+    maker = next(word for word in makers.SHARDS if getattr(declared, word))
+    return makers.SHARDS[maker](study, corpus)
 
 
 def shard_with_key(study: Study, corpus: str, key: str) -> Source:

@@ -45,8 +45,8 @@ def load_pairs(study: Study, task: str) -> Job:
             study.keyed_file(DISCOVERED, discover, task=task, shard=key)
             for key in sorted(shard.key for shard in shards(study, spec.corpus))
         ]
-    elif spec.pairs == PLANTED:
-        sources["source"] = makers.PAIRS[PLANTED](study, task)
+    elif spec.pairs == PLANTED or task in study.config.canary_tasks():
+        sources["source"] = makers.PAIRS[spec.pairs](study, task)
     else:
         sources["source"] = given = source(study, spec.pairs)
         if spec.kind in ("email", "phone") and _is_mail(given):

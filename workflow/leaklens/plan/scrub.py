@@ -26,9 +26,7 @@ SUMMARY = "tables/scrubbed/{corpus}.csv"
 
 
 def lineage(study: Study, corpus: str) -> list[str]:
-    """A corpus, then the one that it is a copy of, and so on to the original."""
-    scrubbing = study.config.corpora[corpus].scrub
-    return [corpus] if scrubbing is None else [corpus, *lineage(study, scrubbing.source)]
+    return study.config.lineage(corpus)
 
 
 def scrubbed_shards(study: Study, corpus: str) -> list[Source]:

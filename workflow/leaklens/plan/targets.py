@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from leaklens.plan import (
+    canaries,
     counting,
     effects,
     figures,
@@ -34,6 +35,7 @@ BRANCHES = [
     membership,
     effects,
     scrub,
+    canaries,
     series,
     statistics,
     mitigation,
