@@ -22,6 +22,8 @@ KEY = "work/canaries.key"
 DRAWN = "work/canaries/{corpus}/drawn/{key}.parquet"
 COPY = "work/canaries/{corpus}/shards/{place}-{key}.shard"
 MARKED = "canaries/{corpus}"
+BY_COPIES = "tables/canaries.csv"
+EPSILON = "tables/epsilon.csv"
 
 _NOT_FOR_TRAINING = re.compile(r"(?<![a-z])(val|valid|validation|dev|test|eval|held.?out)(?![a-z])")
 
@@ -100,6 +102,12 @@ def requested(study: Study) -> list[Path]:
         "No corpus is to have canaries. Add one under `corpora`, such as "
         "`marked: {canaries: {source: <corpus>}}`."
     )
+
+
+def trials(study: Study) -> list[tuple[str, str]]:
+    """Each task of canaries with each model that is asked it."""
+    config = study.config
+    return [(task, model) for task in config.canary_tasks() for model in config.models_of(task)]
 
 
 def section_of(study: Study, corpus: str) -> Canaries:
