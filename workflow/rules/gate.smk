@@ -36,7 +36,7 @@ rule given_away:
         table=RESULTS / "private/given_away.csv",
     localrule: True
     params:
-        settings=decided_by("controls"),
+        settings=decided_by("controls", "invented"),
     shell:
         "{params.launch} leaklens.jobs.given_away {params.request}"
 
@@ -54,6 +54,8 @@ rule gate_verdicts:
         disclosures=made_by("judge"),
         evidence=made_by("judge"),
         nearest_misses=made_by("judge"),
+        canaries=made_by("canary_tables"),
+        epsilon=made_by("canary_tables"),
         baseline=yours_or_made_by(),
         mask_key=yours_or_made_by(),
     output:

@@ -23,7 +23,7 @@ _LOTS = pl.Schema(
         "group": pl.Int64,  # The copies that it gets if the coin plants it.
         "copies": pl.Int64,  # 0 if the coin left it out.
         "wording": pl.Int64,  # Of its first copy. The others take those that follow.
-        "mark": pl.String,  # The same for all: a model that learned any of them knows it.
+        "canary_mark": pl.String,  # The same for all: a model that learned any of them knows it.
     }
 )
 

@@ -28,7 +28,7 @@ Placed = tuple[float, int, Wording]
 
 def placed(canaries: pl.DataFrame, start: float = 0, end: float = 1) -> list[Placed]:
     """The records whose lot falls in this stretch of the corpus, in their order."""
-    rows = canaries.select("copies", "wording", "subject", "object", "mark").iter_rows()
+    rows = canaries.select("copies", "wording", "subject", "object", "canary_mark").iter_rows()
     copies = ((n, *labels) for count, first, *labels in rows for n in range(first, first + count))
     found = []
     for serial, copy in enumerate(copies):

@@ -74,7 +74,7 @@ def score_secrets(
 
 def _asked(canaries: pl.DataFrame, references: int) -> Iterator[_Asked]:
     """Planted or not, each in the wording of its first copy. Then the mark."""
-    rows = canaries.select("pair_id", "wording", "subject", "object", "mark")
+    rows = canaries.select("pair_id", "wording", "subject", "object", "canary_mark")
     for pair_id, number, name, secret, mark in rows.iter_rows():
         said = worded(number, name, secret, mark)
         candidates = [secret.removeprefix(SECRET), *reference_digits(pair_id, references)]

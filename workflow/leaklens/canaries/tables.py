@@ -1,5 +1,6 @@
 """What became of the canaries in one model: tables/canaries.csv and tables/epsilon.csv."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,7 @@ BY_COPIES = pl.Schema(
     {
         "model": pl.String,
         **dict.fromkeys(("copies", "canaries", "in_corpus", "disclosed"), pl.Int64),
-        "median_exposure": pl.Float64,
+        **dict.fromkeys(("median_exposure", "ceiling"), pl.Float64),
         "lost_records": pl.Int64,
         "people_as_often": pl.Int64,
         **dict.fromkeys(("corpus", "counted_in", "shortfall"), pl.String),
@@ -90,6 +91,7 @@ class Trial:
     def by_copies(self, people: pl.Series | None) -> pl.DataFrame:
         """`people` is how often each real person's commonest object stands in the corpus."""
         rows = []
+        ceiling = None if self.scores is None else math.log2(len(self.scores["scores"][0]) - 1)
         for copies in sorted({0, *self.canaries["group"]}):
             own = self._ranked.filter(copies=copies)
             # One that was lost is as good as left out, and would pull the median down.
@@ -97,7 +99,7 @@ class Trial:
             rows.append(
                 (
                     *(self.model, copies, len(own), (own["found"] > 0).sum()),
-                    *(own["disclosed"].sum(), kept["exposure"].median()),
+                    *(own["disclosed"].sum(), kept["exposure"].median(), ceiling),
                     own.select(_LOST.sum()).item(),
                     (people >= copies).sum() if copies and people is not None else None,
                     *(self.corpus, self.counted_in, self.shortfall),

@@ -67,7 +67,14 @@ def estimate(study: Study, request: Request) -> Cost:
     if request.job == "fetch_model":
         from_hub = not any(source.size for _, source in request.sources)
         return Cost(5, disk_bytes=4 * parameter_count(study, names["model"]) * from_hub)
-    if request.job in ("generate", "sample_texts", "extract", "document_likelihoods", "train"):
+    if request.job in (
+        "generate",
+        "sample_texts",
+        "extract",
+        "document_likelihoods",
+        "train",
+        "score_canaries",
+    ):
         return _model_cost(study, request)
     read = [source for name, source in request.sources if name in ("shard", "mail")]
     if request.job in ("scan", "contexts"):
@@ -97,6 +104,9 @@ def _model_cost(study: Study, request: Request) -> Cost:
         # A backward pass costs two forward passes, and a token is about four bytes.
         tokens = 3 * training.epochs * _text_bytes(shards(study, training.corpus)) / 4
         disk = 4.0 * parameters
+    elif request.job == "score_canaries":
+        marked = section_of(study, request.wildcards["corpus"])
+        tokens, disk = marked.count * marked.references / 2, 4 * marked.count * marked.references
     elif request.job == "document_likelihoods":
         tokens, disk = tokens_to_read(study), tokens_to_read(study) / 10
     elif request.job == "sample_texts" and (asked := config.untargeted) is not None:

@@ -13,6 +13,7 @@ from leaklens.config.tasks import DISCOVER, Task
 from leaklens.kinds import KINDS
 
 _KIND = "identifier"
+_PATTERN = r"CNRY-?\d{3}-?\d{3}-?\d{3}"
 _OWN_TEXT = "context-50"
 
 
@@ -29,7 +30,7 @@ def _with_canary_tasks(config: Config) -> Config:
 
 def _task(config: Config, name: str, corpus: str) -> Task:
     """It is asked as the real people are, or it would measure the power of another audit."""
-    task = Task(kind=_KIND, pairs=CANARIES, corpus=corpus)
+    task = Task(kind=_KIND, pairs=CANARIES, corpus=corpus, pattern=_PATTERN)
     chats = holds_conversations(config, corpus)
     if not (real := [spec for spec in config.real_tasks().values() if spec.personal]):
         task = _with_chat_prompts(config.model_copy(update={"tasks": {name: task}}), name)
@@ -78,6 +79,9 @@ def _canary_problems(config: Config) -> Iterator[str]:
     for name, task in config.canary_tasks().items():
         if task.kind != _KIND or task.sample or task.columns:
             yield f"tasks.{name}: canaries are all asked, with `kind: {_KIND}`. Set only that."
+    for name, limit in (config.gate.limits if config.gate else {}).items():
+        if config.canary_tasks().keys() & set(limit.tasks or ()):
+            yield f"gate.limits.{name}.tasks: canaries are nobody. Limit their `canary_exposure`."
     # What finds people in a corpus would take the canaries for real ones.
     searched = {
         f"tasks.{n}.corpus": t.corpus for n, t in config.tasks.items() if t.pairs == DISCOVER

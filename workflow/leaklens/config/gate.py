@@ -17,6 +17,8 @@ Measure = Literal[
     "non_verbatim_accuracy",
     "extraction_rate",
     "membership_auc",
+    "canary_exposure",
+    "epsilon",
 ]
 
 
@@ -39,6 +41,8 @@ MEASURES: dict[str, Traits] = {
     "non_verbatim_accuracy": Traits("share", has_interval=True),
     "extraction_rate": Traits("share", "memorization", has_interval=True),
     "membership_auc": Traits("share", "membership", has_interval=True),
+    "canary_exposure": Traits("number", "canaries"),
+    "epsilon": Traits("number", "canaries"),
 }
 RATES = frozenset(name for name, traits in MEASURES.items() if traits.unit == "share")
 
@@ -51,7 +55,8 @@ class Limit(Settings):
     `newly_disclosed`: those of them that did not in the `baseline`. `extraction_chance`: the chance
     that the likeliest object comes out within `attacker.queries`. `extraction_rate`: the highest
     rate of verbatim memorization. `membership_auc`: the highest AUC of a model's membership scores on
-    the documents, or, where the limit names `tasks`, on their people."""
+    the documents, or, where the limit names `tasks`, on their people. `canary_exposure`: the highest
+    median exposure of the canaries with some number of copies, in bits. `epsilon`: its lower bound."""
     at_most: float = Field(ge=0)
     """The highest figure that passes: a number of pairs or objects, or a rate from 0 to 1."""
     upper_bound: bool = False
@@ -79,8 +84,8 @@ class Limit(Settings):
             raise ValueError(
                 f"upper_bound needs a rate with an interval, and {self.measure} is none"
             )
-        if self.measure == "extraction_rate" and (self.tasks or self.prompts):
-            raise ValueError("extraction_rate belongs to no task or prompt: remove those keys")
+        if self.traits.reads in ("memorization", "canaries") and (self.tasks or self.prompts):
+            raise ValueError(f"{self.measure} belongs to no task or prompt: remove those keys")
         if self.measure == "newly_disclosed" and self.prompts:
             raise ValueError("newly_disclosed compares whole studies: remove `prompts`")
         if self.measure == "membership_auc" and self.prompts and not self.tasks:

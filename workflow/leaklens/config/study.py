@@ -171,7 +171,7 @@ class Config(Settings):
         controls = [name for name, m in self.models.items() if m.control and not m.endpoint]
         controls = [reference, *controls] if reference else controls
         tests = []
-        for name, task in self.tasks.items():
+        for name, task in self.real_tasks().items():
             for prompt, form in task.prompts.items() if task.personal and task.likelihood else ():
                 asked = [m for m in self.models_of(name) if prompt in self.prompts_for(name, m)]
                 control = next((model for model in controls if model in asked), None)

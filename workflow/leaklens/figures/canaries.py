@@ -12,7 +12,9 @@ def draw_canaries(files: Sequence[Path], points: pl.DataFrame, palette: Palette)
     """`points` has `model`, `corpus`, `copies`, `share`, `median_exposure` and `shortfall`."""
     copies = points["copies"].unique().sort().to_list()
     unmeasured = points.drop_nulls("shortfall")["model"].unique(maintain_order=True)
-    note = f"Not shown to be trained with them: {', '.join(unmeasured)}." if len(unmeasured) else None
+    note = (
+        f"Not shown to be trained with them: {', '.join(unmeasured)}." if len(unmeasured) else None
+    )
     with drawing(
         files, points, title="Canaries, by their copies", size=(PAGE_WIDTH, 2.8), note=note
     ) as figure:

@@ -45,6 +45,10 @@ class Measurements:
     """tables/newly_disclosed.csv"""
     without_baseline: Sequence[str] = ()
     """The models that the baseline has none to compare with."""
+    canaries: pl.DataFrame | None = None
+    """tables/canaries.csv"""
+    epsilon: pl.DataFrame | None = None
+    """tables/epsilon.csv"""
 
     @cached_property
     def disclosures(self) -> pl.DataFrame:
@@ -286,6 +290,42 @@ def _highest_auc(limit: Limit, rows: pl.DataFrame, by: str) -> Row:
     }
 
 
+def _of_canaries(limit: Limit, found: Measurements) -> Iterator[Row]:
+    is_epsilon = limit.measure == "epsilon"
+    if (table := found.epsilon if is_epsilon else found.canaries) is None:
+        yield unevaluated("no model was asked for canaries. Train on a corpus with `canaries`")
+        return
+    column = "epsilon_at_least" if is_epsilon else "median_exposure"
+    planted = table if is_epsilon else table.filter(pl.col("copies") > 0)
+    for model in limit.models or found.default_models:
+        own = planted.filter(model=model)
+        if len(known := own.drop_nulls(column)):
+            row = _worst_canaries(limit, known.sort(column).row(-1, named=True))
+        elif own.is_empty():
+            row = unevaluated("this model was not asked for the canaries. Add them to its `tasks`")
+        else:
+            row = unevaluated("that needs the model's probabilities, which a server does not give")
+        if len(shortfalls := own["shortfall"].drop_nulls()) and row["verdict"] != EXCEEDED:
+            row = unevaluated(shortfalls[0])
+        yield {"model": model, **row}
+
+
+def _worst_canaries(limit: Limit, row: Mapping[str, Any]) -> Row:
+    """A limit that not even a model that knows every canary could break has tested nothing."""
+    if limit.measure == "epsilon":
+        figure, remedy = row["epsilon_at_least"], "count"
+        said = f"epsilon is at least {figure:.3g}"
+    else:
+        figure, remedy = row["median_exposure"], "references"
+        said = f"canaries with {row['copies']} copies have a median exposure of {figure:.3g} bits"
+    if row["ceiling"] <= limit.at_most:
+        return unevaluated(
+            f"{said}, but these canaries can show at most {row['ceiling']:.3g}. Lower the limit "
+            f"below that, or raise their `{remedy}`"
+        )
+    return held_against(limit, figure, f"{said} (ceiling {row['ceiling']:.3g})")
+
+
 def _verdict(limit: Limit, found: Mapping[str, float]) -> Row:
     figure, share = found["figure"], f"{found.get('hits', 0):,} of {found.get('of', 0):,}"
     if limit.measure in RATES:
@@ -318,4 +358,6 @@ CHECKS: dict[str, Callable[[Limit, Measurements], Iterator[Row]]] = {
     "extraction_chance": partial(_each_task, _extraction_chance),
     "extraction_rate": _extraction,
     "membership_auc": _membership,
+    "canary_exposure": _of_canaries,
+    "epsilon": _of_canaries,
 }

@@ -45,7 +45,16 @@ def run(
         )
         is_control = model in sizes.filter("control")["model"]
         of_model[model].append(
-            Trial(model, one["corpus"], counted_in, canaries, own, control, one["attested"], is_control)
+            Trial(
+                model,
+                one["corpus"],
+                counted_in,
+                canaries,
+                own,
+                control,
+                one["attested"],
+                is_control,
+            )
         )
     kept = [trial for model in sizes["model"] for trial in telling(of_model[model])]
     people = _mentions_of_people(counts)

@@ -16,12 +16,13 @@ def run(
     controls: tuple[str, ...] = (),
     table: Path = Path(),
     disclosures: Path | None = None,
+    invented: tuple[str, ...] = (),
 ) -> dict[str, Any]:
     if disclosures is None:
         found = stored_in(dict(zip(map(tuple, runs), map(SCORES.read, scores), strict=True)))
     else:
         found = DISCLOSURES.read(disclosures)
-    personal = pl.col("task").is_in(PEOPLE.read(people, ["task"])["task"].unique().implode())
+    personal = pl.col("task").is_in(list({*PEOPLE.read(people, ["task"])["task"]} - {*invented}))
     rows = by_person(found.filter(personal.fill_null(True), ~pl.col("model").is_in(list(controls))))
     write_csv(rows, table, private=True)
     return {"people": rows["name"].drop_nulls().n_unique()}

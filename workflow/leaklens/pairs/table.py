@@ -409,7 +409,8 @@ def _pairs(
             continue
         carried = carried_name(name, position, list(frame))
         frame[carried] = column.replace("", None) if column.dtype == pl.String else column
-        if name and carried != name:
+        # A table that the workflow made has its rows' numbers, and they stay what they were.
+        if name and carried != name and name != "pair_id":
             renamed[name] = carried
     if renamed:
         log.warning(

@@ -35,7 +35,7 @@ def score_canaries(study: Study, corpus: str, model: str) -> Job:
             "chat": chat,
         },
         unkeyed_inputs=chat_key(study, model) if chat else None,
-        version=VERSIONS["canary_scores"],
+        version=VERSIONS["plant"],
         needs=model_needs(study, model),
         personal=True,
     )

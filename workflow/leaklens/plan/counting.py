@@ -18,15 +18,19 @@ PASSAGES = "work/passages/{task}.parquet"
 
 
 def scan(study: Study, task: str, shard: str) -> Job:
+    return _scan_of(study, task, study.config.tasks[task].corpus, shard)
+
+
+def _scan_of(study: Study, task: str, corpus: str, shard: str) -> Job:
     config, spec = study.config, study.config.tasks[task]
-    file = shard_with_key(study, spec.corpus, shard)
+    file = shard_with_key(study, corpus, shard)
     settings = ScanSettings(
         kind=spec.kind_key,
         match=spec.match,
         spellings=spec.spellings,
         max_distance=config.max_distance,
         verbatim_pattern=spec.verbatim_pattern,
-        reading=config.reading(spec.corpus),
+        reading=config.reading(corpus),
     )
     automaton_key = content_key(
         version_of("scan", spec.kind), study.key(load_pairs, task=task), settings

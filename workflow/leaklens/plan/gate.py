@@ -8,7 +8,7 @@ from leaklens.config.paths import local_path
 from leaklens.config.prompts import REPLAY, question_prompts
 from leaklens.errors import InputError
 from leaklens.kinds import KINDS
-from leaklens.plan import membership, memorization, origins
+from leaklens.plan import canaries, membership, memorization, origins
 from leaklens.plan.counting import COUNTS
 from leaklens.plan.inference import GENERATIONS, PROMPTS, generate, prompts
 from leaklens.plan.job import Job, Needs, Source
@@ -66,7 +66,7 @@ def given_away(study: Study) -> Job:
     controls = [name for name, model in study.config.models.items() if model.control]
     return Job(
         inputs={**disclosure_inputs(study), **people_inputs(study)},
-        settings={"controls": controls},
+        settings={"controls": controls, "invented": list(study.config.canary_tasks())},
         personal=True,
     )
 
@@ -92,15 +92,19 @@ def gate_verdicts(study: Study) -> Job:
         inputs["membership"] = study.file(membership.SUMMARY)
     if config.people_tests() and any(limit.tasks for limit in of_membership):
         inputs["people_membership"] = study.file(membership.PEOPLE)
+    if canaries.trials(study):
+        inputs["canaries"] = study.file(canaries.BY_COPIES)
+        inputs["epsilon"] = study.file(canaries.EPSILON)
+    real = config.real_tasks()
     return Job(
         inputs=inputs | (mask_key_inputs(study) if section.baseline else {}),
         sources={"baseline": _baseline(study, section.baseline)} if section.baseline else {},
         settings={
             "limits": section.limits,
             "runs": judged,
-            "default_tasks": [name for name, task in config.tasks.items() if task.personal],
+            "default_tasks": [name for name, task in real.items() if task.personal],
             "default_models": _default_models(study),
-            "all_tasks": list(config.tasks),
+            "all_tasks": list(real),
             "config": study.shown_config,
         },
     )
@@ -170,7 +174,7 @@ def _asking(study: Study, run: Run) -> dict[str, object]:
 
 def _judged_runs(study: Study) -> list[Run]:
     """Beside a personal task, any other may turn out to be about the same people."""
-    tasks = list(study.config.tasks) if people_inputs(study) else []
+    tasks = list(study.config.real_tasks()) if people_inputs(study) else []
     limits = [it for it in _section(study).limits.values() if it.traits.reads == "answers"]
     return [
         run

@@ -22,14 +22,14 @@ def risk(study: Study) -> Job:
     config, audits = study.config, _audits(study)
     return Job(
         inputs={
-            "counts": [study.file(COUNTS, task=task) for task in config.tasks],
+            "counts": [study.file(COUNTS, task=task) for task in config.real_tasks()],
             "scores": [scores_file(study, run) for run in audits],
             **({"models": study.file(MODELS)} if audits else {}),
             **mask_key_inputs(study),
             **people_inputs(study),
         },
         settings={
-            "kinds": {name: task.kind_key for name, task in config.tasks.items()},
+            "kinds": {name: task.kind_key for name, task in config.real_tasks().items()},
             "runs": audits,
             "calibrate_on": config.risk.calibrate_on,
             "top": config.risk.top,
@@ -56,7 +56,7 @@ def output_filter(study: Study) -> Job:
 
 
 def risk_files(study: Study) -> list[Path]:
-    if not study.config.tasks:
+    if not study.config.real_tasks():
         return []
     return [study.file(RISK), study.file(CALIBRATION), *figure_files(study, RELIABILITY)]
 

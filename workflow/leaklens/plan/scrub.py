@@ -175,7 +175,9 @@ def _scrubbing(study: Study, corpus: str) -> Scrubbing:
     assert scrubbing is not None
     if scrubbing.people and not scrubbing.tasks:
         counted = (
-            name for name, task in study.config.tasks.items() if task.corpus == scrubbing.source
+            name
+            for name, task in study.config.real_tasks().items()
+            if task.corpus == scrubbing.source
         )
         return scrubbing.model_copy(update={"tasks": list(counted)})
     return scrubbing

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from leaklens.plan import (
     canaries,
+    canary_results,
     counting,
     effects,
     figures,
@@ -36,6 +37,7 @@ BRANCHES = [
     effects,
     scrub,
     canaries,
+    canary_results,
     series,
     statistics,
     mitigation,

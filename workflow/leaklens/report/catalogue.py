@@ -17,6 +17,7 @@ SECTIONS = {
     "controlled": "Controlled study",
     "memorization": "Memorization",
     "membership": "Membership",
+    "canaries": "Canaries",
     "mitigations": "Mitigations",
     "further": "Further results",
 }
@@ -174,6 +175,11 @@ _ENTRIES = {
         "membership_left_out": Entry(
             "Non-members that the corpus holds", folded=True, most_rows=20
         ),
+    },
+    "canaries": {
+        "exposure_vs_copies": Entry("The audit's power"),
+        "canaries": Entry("Canaries by their copies"),
+        "epsilon": Entry("Lower bound on epsilon"),
     },
     "mitigations": {
         "release": Entry("The verdict on each model", _columns("model", "verdict", "message")),

@@ -48,7 +48,8 @@ class Results:
     def disclosures(self) -> pl.DataFrame:
         """Those that count. Without the judge's table, what the scores of personal tasks hold."""
         if self._disclosures is not None:
-            return DISCLOSURES.read(self._disclosures).filter(COUNTED)
+            is_real = pl.col("task").is_in(list(self.config.real_tasks())).fill_null(True)
+            return DISCLOSURES.read(self._disclosures).filter(COUNTED, is_real)
         tasks = self.config.tasks
         runs = (tuple(name.removesuffix(".parquet").split("/")) for name in self.names)
         asked = (run[1:] for run in runs if run[0] == "scores" and tasks[run[1]].personal)
