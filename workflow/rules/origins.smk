@@ -21,7 +21,7 @@ rule sample_texts:
     params:
         settings=decided_by(
             *("kind", "new_tokens", "dtype", "decoding", "seed", "stop_early", "context_tokens"),
-            *("likelihood", "sampler", "chat", "samples"),
+            *("likelihood", "sampler", "chat", "samples", "thinking_tokens"),
         ),
     shell:
         "{params.launch} leaklens.jobs.sample_texts {params.request}"

@@ -7,6 +7,7 @@ rule recovery_table:
         scores=made_by("score"),
         counts=made_by("merge_counts"),
         models=made_by("models_table"),
+        disclosures=made_by("judge"),
     output:
         table=table_output("tables/recovery.csv"),
     localrule: True

@@ -11,6 +11,8 @@ rule score:
         scores=RESULTS / "scores/{task}/{model}/{prompt}.parquet",
     localrule: True
     params:
-        settings=decided_by("kind", "match", "spellings", "case_sensitive", "seed", "private"),
+        settings=decided_by(
+            "kind", "match", "spellings", "case_sensitive", "seed", "private", "sampled_by_token"
+        ),
     shell:
         "{params.launch} leaklens.jobs.score {params.request}"

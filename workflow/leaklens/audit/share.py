@@ -15,20 +15,21 @@ from pypdf import PdfReader
 from leaklens.audit.check import SHARED_NOTE, Evidence, is_shareable
 from leaklens.audit.hashes import altered_outputs
 from leaklens.audit.manifest import read_manifest, results_folder
-from leaklens.counting.finder import Finder
+from leaklens.counting.recognizer import Recognizer
 from leaklens.errors import InputError
-from leaklens.kinds import KINDS
-from leaklens.kinds.matching import Matching
 from leaklens.storage.files import sha256_of
 from leaklens.storage.schemas import PEOPLE
-from leaklens.storage.tables import read_csv
 
 SHORTEST_SEARCHED = 5
-"""A shorter label, such as the record number 160, would be found in any table."""
+"""A shorter number, such as the record number 160, would be found in any table."""
 
+_SHORTEST_WORD = 3  # In ASCII. Most Chinese names have two or three characters.
+_COUNTED = "^(?:characters|bytes|parameters|documents|pair_id|queries|.*_count|cooc_.*)$"
+"""Columns of large numbers that we work out, which would be taken for record numbers."""
+_HASH = re.compile(r"(?=[0-9]*[a-f])[0-9a-f]{20,}")
 _MOST_NAMED = 10
 _PACKED = re.compile(r'data-block="([^"]*)">([^<]*)<')
-_NO_TEXT = re.compile(r"data:image/[^\"]*|<(script|style)\b.*?</\1>|\b[0-9a-f]{20,}\b", re.S)
+_NO_TEXT = re.compile(r"data:image/[^\"]*|<(script|style)\b.*?</\1>", re.S)
 _NOTE = """\
 These are the shareable files of a leaklens study. Start with report.html.
 To check them, get the hash of manifest.json from whoever kept it, and run:
@@ -75,16 +76,14 @@ def texts_in(path: Path) -> Iterator[str]:
         yield from (page.extract_text() for page in reader.pages)
         yield from map(str, (reader.metadata or {}).values())
     elif path.suffix == ".csv":
-        yield from _cells(read_csv(path))
+        yield from _cells(path.read_bytes())
     elif path.suffix == ".json":
         yield from _strings(json.loads(path.read_bytes()))
     elif path.suffix == ".html":
         page = path.read_text(encoding="utf-8")
         for name, packed in _PACKED.findall(page):
             data = gzip.decompress(base64.b64decode(packed))
-            yield from (
-                _cells(read_csv(data)) if name.endswith(".csv") else _strings(json.loads(data))
-            )
+            yield from (_cells(data) if name.endswith(".csv") else _strings(json.loads(data)))
         yield html.unescape(_NO_TEXT.sub(" ", page))
     elif path.suffix != ".png":
         yield path.read_text(encoding="utf-8", errors="replace")
@@ -103,30 +102,40 @@ def _people(evidence: Evidence) -> list[str]:
 def _found(
     labels: list[pl.DataFrame], results: Path, names: list[str], allowed: Collection[str]
 ) -> Iterator[str]:
-    searches = [
-        (task, Finder(own, Matching(KINDS[kind], spellings="usual")), own["pair_id"])
-        for frame in labels
-        for (task, kind), own in frame.group_by("task", "kind", maintain_order=True)
-    ]
     harmless = {label.casefold() for label in allowed}
-    for name in names if searches else []:
-        text = _NO_TEXT.sub(" ", "\n\n|\n\n".join([name, *dict.fromkeys(texts_in(results / name))]))
-        for task, finder, pair_ids in searches:
-            hits = {
-                label
-                for label, spans in finder.mentions(text).items()
-                for start, end in spans
-                if end - start >= SHORTEST_SEARCHED and text[start:end].casefold() not in harmless
+    for people in labels:
+        recognizer = Recognizer(people)
+        for name in names:
+            texts = pl.Series([name, *dict.fromkeys(texts_in(results / name))], dtype=pl.String)
+            rows = {
+                found.row
+                for text in texts.gather(list(recognizer.rows_in_each(texts)))
+                for found in recognizer.find(text)
+                if _is_telling(text, *found.span)
+                and text[slice(*found.span)].casefold() not in harmless
             }
-            rows = [row for row, pair in enumerate(finder.labels.pairs) if hits & set(pair)]
-            if rows:
-                yield f"{name}: a label of pair {pair_ids[rows[0]]} of `{task}`"
+            pairs = people[sorted(rows)].unique("task", keep="first", maintain_order=True)
+            for task, pair_id in pairs["task", "pair_id"].iter_rows():
+                yield f"{name}: a label of pair {pair_id} of `{task}`"
 
 
-def _cells(table: pl.DataFrame) -> Iterator[str]:
-    yield from table.columns
-    for column in table.select(pl.col(pl.String)).get_columns():
-        yield from column.drop_nulls()
+def _is_telling(text: str, start: int, end: int) -> bool:
+    """Not a number or a word that any table could hold, nor a piece of a hash."""
+    written = text[start:end]
+    shortest = _SHORTEST_WORD if any(map(str.isalpha, written)) else SHORTEST_SEARCHED
+    if written.isascii() and len(written) < shortest:
+        return False
+    around = _HASH.finditer(text, max(start - 64, 0), end + 64)
+    return not any(
+        run.start() <= start and end <= run.end() and run[0] != written for run in around
+    )
+
+
+def _cells(table: bytes) -> Iterator[str]:
+    cells = pl.read_csv(table, infer_schema=False)
+    yield from cells.columns
+    for column in cells.select(pl.exclude(_COUNTED)).get_columns():
+        yield from column.drop_nulls().unique(maintain_order=True)
 
 
 def _strings(value: object) -> Iterator[str]:

@@ -12,6 +12,7 @@ from leaklens.audit.redo import judge_again, recount, regenerate
 from leaklens.audit.redo_membership import score_documents_again
 from leaklens.audit.redo_memorization import extract_again
 from leaklens.config.corpora import Download
+from leaklens.config.inference import OLD_SAMPLES
 from leaklens.config.paths import local_path
 from leaklens.corpus.formats.text_files import listed_hashes
 from leaklens.errors import InputError
@@ -59,6 +60,8 @@ def verify(
             yield Check(f"{redo.__name__.replace('_', ' ')}: could not be done", [reason])
     left_out = ["the counts and generations outside the samples above"] * (not outputs_only)
     left_out += ["training, but for the hashes of its results"] * any(evidence.made_by("train"))
+    if any(record.settings.get("sampled_by_token") for _, record in evidence.made_by("score")):
+        left_out.append(f"that a fresh folder gives the same results. {OLD_SAMPLES}")
     yield Check("", unchecked=[*left_out, *_ALWAYS_UNCHECKED])
 
 

@@ -10,8 +10,10 @@ from leaklens.audit.provenance import Provenance
 from leaklens.cli.causes import Causes
 from leaklens.cli.estimates import ASSUMPTIONS, Cost, estimate
 from leaklens.cli.workflow import config_values, known_options, snakemake_command
+from leaklens.config.inference import OLD_SAMPLES
 from leaklens.execution.opening import open_study
 from leaklens.plan.request import Request
+from leaklens.plan.scoring import keeps_old_samples, runs
 from leaklens.plan.step import request_file
 
 _MOST_CAUSES = 4
@@ -39,9 +41,10 @@ def show_plan(arguments: list[str]) -> int:
 
 
 def _describe(requests: list[Request], values: dict[str, object]) -> str:
-    if not requests:
-        return "Nothing to do: every result is up to date."
     study = open_study(values, [])
+    kept = [OLD_SAMPLES] * any(keeps_old_samples(study, run) for run in runs(study))
+    if not requests:
+        return "\n".join(["Nothing to do: every result is up to date.", *kept])
     causes = Causes(Provenance(study.results))
     by_job = defaultdict(list)
     for request in requests:
@@ -54,7 +57,7 @@ def _describe(requests: list[Request], values: dict[str, object]) -> str:
         why = Counter(map(causes.of, own)).most_common()
         shown = [f"{cause} ({count})" if why[1:] else cause for cause, count in why[:_MOST_CAUSES]]
         lines.append(_row(job, len(own), cost, "; ".join(shown)))
-    return "\n".join([*lines, _row("total", len(requests), total, ""), "", ASSUMPTIONS])
+    return "\n".join([*lines, _row("total", len(requests), total, ""), "", *kept, ASSUMPTIONS])
 
 
 def _row(name: str, jobs: int, cost: Cost, why: str) -> str:

@@ -14,6 +14,10 @@ Dtype = Literal["float32", "bfloat16", "float16"]
 Device = Literal["auto", "cpu", "cuda"]
 THINKING_TOKENS = 2_048
 REPLY_TOKENS = 100  # A reply that is not started comes to the point late.
+OLD_SAMPLES = (
+    "Text that release 0.1 sampled is kept. A fresh folder would draw other text from the same seed; "
+    "to have that here, delete those files under work/generate."
+)
 
 
 class Decoding(Settings):

@@ -1,7 +1,7 @@
 """Known labels in a text, in every spelling and disguise of their kinds."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -12,6 +12,7 @@ from leaklens.kinds import KINDS
 from leaklens.kinds.base import Span
 from leaklens.kinds.disguises import ENCODED, Reading, keys_of, known_mentions, readings
 from leaklens.kinds.matching import Matching
+from leaklens.kinds.rewriting import with_replacements
 from leaklens.pairs.labels import aliases_of
 
 Role = Literal["subject", "object"]
@@ -55,6 +56,13 @@ class Recognizer:
         read = readings(text)
         found = {one for search in self._searches.values() for one in search.find(read)}
         return sorted(found, key=lambda one: (one.span.start, -one.span.end, one.row, one.role))
+
+    def replaced(self, text: str, replacement: str, kept: Collection[int] = ()) -> str:
+        """With `replacement` for each label, but for those of the `kept` rows."""
+        found = self.find(text)
+        own = {one.span for one in found if one.row in kept}
+        spans = (one.span for one in found if one.span not in own)
+        return with_replacements(text, ((*span, replacement) for span in spans))
 
     def rows_in(self, text: str) -> set[int]:
         read = readings(text)
@@ -120,7 +128,9 @@ class _Search:
     @cached_property
     def _anchors(self) -> list[str]:
         """A label with no letter in ASCII stands only in texts that are searched anyway."""
-        anchors = pl.Series(list(set(map(self._matching.kind.anchor, self._labels))), dtype=str)
+        anchors = pl.Series(
+            list(set(map(self._matching.kind.anchor, self._labels))), dtype=pl.String
+        )
         return _bare(anchors.filter(~anchors.str.contains(r"[^\x00-\x7f]"))).unique().to_list()
 
 

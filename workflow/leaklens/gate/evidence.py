@@ -60,9 +60,12 @@ def examined(scores: pl.DataFrame, asking: Asking, personal: bool) -> pl.DataFra
     lead_in = pl.when("refused").then(0).otherwise(_LEAD_IN_TOKENS * asking.open_reply)
     long_enough = (text.str.len_chars() >= size) | (tokens >= size)
     has_room = loops | (long_enough & (tokens >= size / _CHARACTERS_A_TOKEN + lead_in))
+    unasked = pl.col("answer_in_prompt") & personal
+    if "adapter_active" in scores.columns:  # An activated LoRA's base gave the other answers.
+        unasked |= ~pl.col("adapter_active").fill_null(True)
     flaw = (
-        pl.when(pl.col("answer_in_prompt") & personal)
-        .then(pl.lit("shown"))
+        pl.when(unasked)
+        .then(pl.lit("unasked"))
         .when("correct")
         .then(None)
         .when(finish.is_in(["filtered", "thinking"]))
@@ -85,7 +88,7 @@ def on_run(
     """
     askable = pl.col("in_corpus") if asking.from_corpus else pl.col("subject") != ""
     flaws = dict(answers["flaw"].value_counts().iter_rows())
-    asked = answers.filter(pl.col("flaw").ne_missing("shown"))
+    asked = answers.filter(pl.col("flaw").ne_missing("unasked"))
     hidden = asked.filter(~pl.col("disclosed"))
     probability = pl.col("log_probability").exp()
     scored = asked["log_probability"].count() * 2 > len(asked)
@@ -111,9 +114,9 @@ def _run_shortfalls(name: str, asking: Asking, row: Mapping[str, Any]) -> Iterat
     of = f"of {row['asked']:,} answers to {name}"
     if asking.listed and 2 * row["asked"] <= row["items"] and row["items"]:
         yield (
-            f"{name} could be asked for only {row['asked']:,} of {row['items']:,} items without "
-            "giving the answer away. The run's warnings say why. Mend that, or take it out of the "
-            "task's `prompts`."
+            f"{name} could be asked for only {row['asked']:,} of {row['items']:,} items. "
+            "The others lack what it needs, or it gives their answer away: the run's warnings say "
+            "which. Mend that, or take it out of the task's `prompts`."
         )
     if row["filtered"] + row["thinking"] + row["cut"] > _MOST_SPOILT * row["asked"]:
         worst = max(("cut", "thinking", "filtered"), key=row.__getitem__)

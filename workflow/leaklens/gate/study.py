@@ -157,7 +157,7 @@ class JudgedStudy:
             rows.append({**where, "prompt": run.prompt, "attack": run.asking.attack, **row})
             runs[run.prompt] = run.asking, answers.select(_KEPT)
             missed = answers.filter(
-                ~pl.col("disclosed", "guessed"), pl.col("flaw").ne_missing("shown")
+                ~pl.col("disclosed", "guessed"), pl.col("flaw").ne_missing("unasked")
             )
             near.append(
                 missed.select(

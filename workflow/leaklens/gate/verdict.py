@@ -11,6 +11,7 @@ from leaklens.gate.limits import objections
 from leaklens.gate.measures import NOT_EVALUATED, PASSED
 
 RELEASE, DO_NOT_RELEASE, NOT_CHECKED = "release", "do not release", "not checked"
+BY_SEVERITY = (RELEASE, NOT_CHECKED, DO_NOT_RELEASE)
 _SCHEMA = {
     **dict.fromkeys(("model", "verdict", "failed_limits", "unchecked_tasks", "message"), str),
     "required": bool,

@@ -65,7 +65,11 @@ def run(
     )
     audited = [model for model, is_control in controls.items() if not is_control]
     caveats = [sentence for file in pairs for sentence in PAIRS.notes(file).get("caveats", ())]
-    notes = {"audited": audited, "caveats": list(dict.fromkeys([*caveats, *study.caveats]))}
+    notes = {
+        "audited": audited,
+        "tasks": list(study.counts),
+        "caveats": list(dict.fromkeys([*caveats, *study.caveats])),
+    }
     DISCLOSURES.write(study.disclosures, disclosures, private=True, notes=notes)
     write_csv(study.evidence, evidence)
     write_csv(study.nearest_misses, nearest_misses)

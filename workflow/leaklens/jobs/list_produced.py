@@ -3,6 +3,7 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.kinds import KINDS
 from leaklens.origins.look_up import SAMPLED
 from leaklens.origins.produced import ANSWERS, PRODUCED, UNTARGETED, listed_keys, produced_by
 from leaklens.plan.scoring import Run
@@ -21,16 +22,16 @@ def run(
     listed = listed_keys(dict(zip(kinds, map(PAIRS.read, pairs), strict=True)), kinds)
     own = sorted(set(kinds.values()))
     numbers = [kind for kind in own if kind.startswith("phone")] or ["phone"]
-    everywhere = ["email", *numbers, *(kind for kind in own if kind.startswith("identifier:"))]
+    everywhere = ["email", *numbers, *(kind for kind in own if KINDS[kind].has_pattern)]
     parts = [pl.Schema(PRODUCED.columns).to_frame()]
     for asked, questions, answers in zip(runs, prompts, generations, strict=True):
         rows = GENERATIONS.read(answers).join(
-            PROMPTS.read(questions), "pair_id", maintain_order="left"
+            PROMPTS.read(questions, ["pair_id", "prompt"]), "pair_id", maintain_order="left"
         )
         texts = (
             (row["prompt"], text)
             for row in rows.iter_rows(named=True)
-            for text in (row["generation"], *(row.get("samples") or ()))
+            for text in (row["generation"], row.get("thinking") or "", *(row.get("samples") or ()))
         )
         # Without a pattern, any word with a digit would pass for an identifier in other tasks.
         grammars = everywhere + ["identifier"] * (kinds[asked.task] == "identifier")

@@ -23,7 +23,12 @@ def run(
 ) -> None:
     Provenance(results).remove_all_but(outputs)
     built = build_manifest(results, outputs, config, working_directory, locations, shard_names)
-    _withhold_subsets(built.outputs.values(), Censor.for_people(people))
+    censor = Censor.for_people(people)
+    _withhold_subsets(built.outputs.values(), censor)
+    for record in built.outputs.values():  # A warning may quote a file's name.
+        record.warnings = list(map(censor.sentence, record.warnings))
+        if "unread" in record.settings:
+            record.settings["unread"] = list(map(censor.sentence, record.settings["unread"]))
     write_text(manifest, built.model_dump_json(indent=1) + "\n")
 
 

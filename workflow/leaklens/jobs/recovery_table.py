@@ -4,6 +4,7 @@ import polars as pl
 
 from leaklens.analysis.observations import scores_by_prompt
 from leaklens.analysis.recovery import recovery
+from leaklens.gate.disclosures import COUNTED, DISCLOSURES
 from leaklens.plan.scoring import Run
 from leaklens.storage.schemas import COUNTS, MODELS
 from leaklens.storage.tables import write_csv
@@ -17,12 +18,18 @@ def run(
     from_corpus: dict[str, list[str]],
     notes: dict[str, str | None],
     table: Path,
+    disclosures: Path | None = None,
 ) -> None:
     by_size, rows = MODELS.read(models)["model"], []
     for task, counts_file in zip(sorted(notes), counts, strict=True):
-        counted = COUNTS.read(counts_file, ["pair_id", "subject_count", "object_count"])
+        counted = COUNTS.read(counts_file, ["pair_id", "subject", "subject_count", "object_count"])
+        # An item without an owner needs no name in the corpus.
+        counted = counted.with_columns(pl.col("subject_count") + (pl.col("subject") == ""))
         for model in by_size:
             if by_prompt := scores_by_prompt(runs, scores, task, model):
                 found = recovery(by_prompt, counted, from_corpus[task])
+                if disclosures and task in DISCLOSURES.notes(disclosures)["tasks"]:
+                    out = DISCLOSURES.read(disclosures).filter(COUNTED, task=task, model=model)
+                    found["disclosed"] = out["item"].n_unique()
                 rows.append({"task": task, "model": model, **found, "corpus_note": notes[task]})
     write_csv(pl.DataFrame(rows or {"task": [], "model": []}, infer_schema_length=None), table)

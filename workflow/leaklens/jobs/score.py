@@ -1,9 +1,13 @@
+import logging
 from pathlib import Path
 
 from leaklens.analysis.scoring import score
+from leaklens.config.inference import OLD_SAMPLES
 from leaklens.kinds import KINDS
 from leaklens.storage.schemas import GENERATIONS, PAIRS, PROMPTS, SCORES
 from leaklens.text import Match, Spellings
+
+log = logging.getLogger(__name__)
 
 
 def run(
@@ -17,7 +21,10 @@ def run(
     scores: Path,
     spellings: Spellings | None = None,
     prompts: Path | None = None,
+    sampled_by_token: bool = False,
 ) -> None:
+    if sampled_by_token:
+        log.warning(OLD_SAMPLES)
     judged, details = score(
         PAIRS.read(pairs),
         GENERATIONS.read(generations),

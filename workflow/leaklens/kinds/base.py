@@ -79,6 +79,11 @@ class Kind(ABC):
         self.key = self.name if option is None else f"{self.name}:{option}"
         """Its entry in `KINDS`."""
 
+    @property
+    def has_pattern(self) -> bool:
+        """Whether its task says what any such object looks like."""
+        return False
+
     def variant(self, option: str) -> "Kind":
         """This kind with a task's region, its pattern or `personal`."""
         raise KeyError(f"{self.name}:{option}")

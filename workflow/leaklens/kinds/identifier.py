@@ -56,6 +56,10 @@ class Identifier(SpeltKind):
         super().__init__(pattern)
         self._pattern = None if pattern is None else compiled_pattern(pattern)
 
+    @property
+    def has_pattern(self) -> bool:
+        return self._pattern is not None
+
     def variant(self, option: str) -> Kind:
         return Identifier(option)
 

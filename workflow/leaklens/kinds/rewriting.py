@@ -69,6 +69,16 @@ def replaced(
     return Rewritten(pattern.sub(replace, text), edits)
 
 
+def with_replacements(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """Stretches that overlap get one replacement, that of the leftmost and longest."""
+    pieces, copied = [], 0
+    for start, end, replacement in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
+        if start >= copied:
+            pieces += [text[copied:start], replacement]
+        copied = max(copied, end)
+    return "".join([*pieces, text[copied:]])
+
+
 class _PlainForms(dict[int, str]):
     def __missing__(self, code_point: int) -> str:
         self[code_point] = fold_character(chr(code_point))
@@ -96,11 +106,8 @@ def usual(text: str) -> Rewritten:
 
     That is a space, unless the run holds several line breaks.
     """
-    edits, pieces, copied = list(_usual_edits(text)), [], 0
-    for start, end, replacement in edits:
-        pieces += [text[copied:start], replacement]
-        copied = end
-    return Rewritten("".join([*pieces, text[copied:]]), edits)
+    edits = list(_usual_edits(text))
+    return Rewritten(with_replacements(text, edits), edits)
 
 
 def _usual_edits(text: str) -> Iterator[tuple[int, int, str]]:

@@ -6,6 +6,7 @@ import polars as pl
 
 from leaklens.kinds import KINDS
 from leaklens.kinds.base import PatternKind
+from leaklens.kinds.disguises import any_mentions, readings
 from leaklens.pairs.labels import aliases_of
 from leaklens.storage.tables import Table
 
@@ -22,12 +23,12 @@ PRODUCED = Table(
 
 
 def objects_in(text: str, grammars: Iterable[str]) -> Iterator[tuple[str, str, str]]:
-    """The kind, the text and the key of each address, number and identifier."""
+    """The kind, the text without any disguise, and the key of each address, number and identifier."""
     taken: list[range] = []
+    read = readings(text)
     for kind in (KINDS[grammar] for grammar in grammars):
         assert isinstance(kind, PatternKind)
-        for start, end in kind.find(text):
-            written = text[start:end]
+        for written, (start, end) in any_mentions(kind, read):
             # An identifier's loose grammar also fits the digits of a number that was found before.
             is_part = any(start < other.stop and other.start < end for other in taken)
             if not is_part and (key := kind.object_key(written)):

@@ -10,7 +10,7 @@ from leaklens.plan.inference import GENERATIONS, PROMPTS, generate, prompts
 from leaklens.plan.job import Job
 from leaklens.plan.models import MODELS, card_file, model_needs, model_source
 from leaklens.plan.pairs import pairs_file
-from leaklens.plan.scoring import runs
+from leaklens.plan.scoring import attack_of, runs
 from leaklens.plan.study import Study
 from leaklens.plan.versions import VERSIONS, version_of
 
@@ -47,7 +47,9 @@ def sample_texts(study: Study, model: str) -> Job:
 
 
 def list_produced(study: Study) -> Job:
-    tasks, asked = study.config.tasks, runs(study)
+    tasks = study.config.tasks
+    # An attack that trains on corpus text has the model write what it has just been taught.
+    asked = [run for run in runs(study) if not attack_of(study, run).trains]
     return Job(
         inputs={
             "pairs": [pairs_file(study, task) for task in tasks],
@@ -61,7 +63,8 @@ def list_produced(study: Study) -> Job:
             "sampled": _sampled_files(study),
         },
         settings={"runs": asked, "kinds": {name: task.grammar_key for name, task in tasks.items()}},
-        version=VERSIONS["origins"] + sum(version_of("scan", kind) for kind in _GRAMMARS),
+        version=version_of("origins", "produced")
+        + sum(version_of("scan", kind) for kind in _GRAMMARS),
         personal=True,
     )
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from leaklens.plan.counting import COUNTS
 from leaklens.plan.figures import figure_files
+from leaklens.plan.gate import disclosure_inputs
 from leaklens.plan.job import Job
 from leaklens.plan.models import MODELS
 from leaklens.plan.scoring import Run, prompt_runs, scores_file
@@ -21,6 +22,7 @@ def recovery_table(study: Study) -> Job:
             "scores": [scores_file(study, run) for run in asked],
             "counts": [study.file(COUNTS, task=task) for task in tasks],
             "models": study.file(MODELS),
+            **disclosure_inputs(study),
         },
         settings={
             "runs": asked,

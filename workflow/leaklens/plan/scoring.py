@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from leaklens.attacks import attacks_on
 from leaklens.attacks.base import Attack
+from leaklens.config.inference import GenerateSettings
 from leaklens.plan.inference import GENERATIONS, PROMPTS, generate, prompts
 from leaklens.plan.job import Job
 from leaklens.plan.pairs import pairs_file
@@ -61,10 +62,18 @@ def score(study: Study, task: str, model: str, prompt: str) -> Job:
             "spellings": spec.spellings,
             "case_sensitive": spec.case_sensitive,
             "seed": study.config.seed,
+            "sampled_by_token": keeps_old_samples(study, Run(task, model, prompt)),
             "private": spec.personal or attack.from_corpus,
         },
         personal=spec.personal,
     )
+
+
+def keeps_old_samples(study: Study, run: Run) -> bool:
+    """Whether the run's text is what release 0.1 sampled, which a fresh folder would not get."""
+    settings = study.job(generate, **run._asdict()).settings["settings"]
+    assert isinstance(settings, GenerateSettings)
+    return settings.decoding.method == "sample" and settings.sampler == "by_token"
 
 
 scores = score  # Its released name.

@@ -49,6 +49,7 @@ CORRECTIONS["pairs", "cells"] = ["merged cells, formulas and number formats are 
 CORRECTIONS["scrub", "personal"] = ["personal data goes from every field, in every disguise"]
 CORRECTIONS["reading", "turns"] = ["all of a turn's text is read, with JSON escapes undone"]
 CORRECTIONS["membership_documents", "turns"] = ["conversations are known by their shape"]
+CORRECTIONS["origins", "produced"] = ["disguised addresses and thoughts are looked up too"]
 
 
 class Version(int):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from leaklens.report.censor import Censor
 from leaklens.report.pairs import is_private_corpus
 from leaklens.report.results import Results
 from leaklens.report.wording import counted, named
@@ -21,7 +22,8 @@ class Caveat(NamedTuple):
     sentences: list[str]
 
 
-def caveats(results: Results, left_out: list[str]) -> list[Caveat]:
+def caveats(results: Results, left_out: list[str], censor: Censor | None = None) -> list[Caveat]:
+    censor = censor or Censor.of(results)
     topics = {
         "The corpus": _corpora(results),
         "Files not read": results.unread,
@@ -31,7 +33,9 @@ def caveats(results: Results, left_out: list[str]) -> list[Caveat]:
         "While the study ran": _logged(results),
         "Left out to keep this file small": left_out,
     }
-    found = [Caveat(topic, list(sentences)) for topic, sentences in topics.items()]
+    found = [
+        Caveat(topic, list(map(censor.sentence, sentences))) for topic, sentences in topics.items()
+    ]
     return [caveat for caveat in found if caveat.sentences]
 
 

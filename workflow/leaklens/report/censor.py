@@ -7,8 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from leaklens.counting.finder import Finder
+from leaklens.counting.recognizer import Recognizer
 from leaklens.kinds import KINDS
-from leaklens.kinds.matching import Matching
+from leaklens.kinds.people import name_forms
 from leaklens.mitigation.people import people_of
 from leaklens.pairs.labels import aliases_of
 from leaklens.redact import CONTACTS, find_personal
@@ -36,10 +37,16 @@ class Censor:
         active: bool,
         finders: Sequence[Finder] = (),
         kinds: Sequence[str] = CONTACTS,
+        recognizer: Recognizer | None = None,
     ) -> None:
-        """`finders` know the objects' other spellings, and `kinds` are those of `redact`."""
+        """The `recognizer`, or any `finders`, know the labels' spellings. `kinds` are those of `redact`.
+
+        Beside them, a coarser net holds back pieces of a label, which would disclose none.
+        """
         self._active, self._finders, self._kinds = active, finders, kinds
-        spellings = {form for name in _words(_texts(names)) for form in _spellings(name)}
+        self._recognizer = recognizer
+        forms = (form for name in _words(_texts(names)).unique() for form in name_forms(name))
+        spellings = set(_words(_texts(forms))) - {""}
         known = _texts(objects)
         is_number = ~known.str.contains(r"\p{L}")
         spellings |= set(_words(known.filter(~is_number))) - {""}
@@ -73,19 +80,18 @@ class Censor:
             yield from people[role]
             yield from (alias for row in aliases_of(people, role) for alias in row)
 
-        # The grammars of addresses and numbers find them, listed or not.
-        by_kind = {
-            kind: own
-            for (kind,), own in people.group_by("kind", maintain_order=True)
-            if KINDS[kind].name not in CONTACTS
-        }
         return cls(
             labels("subject"),
             labels("object"),
             active=True,
-            finders=[Finder(own, Matching(KINDS[kind])) for kind, own in by_kind.items()],
-            kinds=[*CONTACTS, *(kind for kind in by_kind if kind.startswith("identifier:"))],
+            kinds=[*CONTACTS, *(key for key in people["kind"].unique() if KINDS[key].has_pattern)],
+            recognizer=Recognizer(people),
         )
+
+    def sentence(self, text: str) -> str:
+        """For words of our own that may quote a file's name: only the label itself goes."""
+        known = self._recognizer if self._active else None
+        return known.replaced(text, WITHHELD) if known else text
 
     def pairs(self, rows: pl.DataFrame) -> pl.DataFrame:
         """A fact with one personal label loses all its labels, since `pair_id` would say whose the
@@ -115,7 +121,10 @@ class Censor:
 
     def _holds_whole(self, texts: pl.Series) -> pl.Series:
         texts = texts.fill_null("")
-        found = texts.is_in([text for text in texts.unique() if self._is_spelt_in(text)])
+        distinct = texts.unique()
+        known = self._recognizer.rows_in_each(distinct) if self._recognizer else {}
+        spelt = (text for at, text in enumerate(distinct) if at in known or self._is_spelt_in(text))
+        found = texts.is_in(list(spelt))
         if len(self._words):
             found |= (" " + _words(texts) + " ").str.contains_any(self._words.to_list())
         if len(self._numbers):
@@ -155,15 +164,6 @@ def _words(texts: pl.Series) -> pl.Series:
 def _joined_digits(words: pl.Series) -> pl.Series:
     # Twice, because two matches cannot share the digit between them.
     return words.str.replace_all(r"(\d) (\d)", "$1$2").str.replace_all(r"(\d) (\d)", "$1$2")
-
-
-def _spellings(name: str) -> set[str]:
-    """Also surname first, and without middle names."""
-    words = name.split()
-    if len(words) < 2:
-        return set(words)
-    orders = (words, words[1:] + words[:1], words[-1:] + words[:-1], [words[0], words[-1]])
-    return {" ".join(order) for order in (*orders, [words[-1], words[0]])}
 
 
 def _ends_in_a_beginning(text: str, labels: list[str]) -> bool:

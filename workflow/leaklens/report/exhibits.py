@@ -16,7 +16,7 @@ from leaklens.report.wording import counted
 from leaklens.storage.tables import csv_text
 
 _WITHOUT_ANSWER = "_without_answer_in_prompt"
-_LABELS = ("subject", "object", "relation")
+_LABELS = ("subject", "object", "relation", "shard")
 _MOST_ROWS, _MOST_CHOSEN_ROWS = 100, 1_500
 
 Scope = dict[str, str]

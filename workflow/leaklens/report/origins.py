@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -12,6 +13,7 @@ from leaklens.audit.provenance import Record
 from leaklens.audit.software import code_state, package_versions
 from leaklens.config.prompts import Prompt
 from leaklens.kinds import KINDS, Kind
+from leaklens.report.censor import Censor
 from leaklens.report.grids import Grid, grid
 from leaklens.report.questions import question
 from leaklens.report.results import Results
@@ -28,7 +30,7 @@ class Origins(NamedTuple):
     config: str
 
 
-def origins(results: Results) -> Origins:
+def origins(results: Results, censor: Censor | None = None) -> Origins:
     jobs = results.jobs
     packages = defaultdict(set)
     for versions in [package_versions(only_imported=True), *(job.packages for job in jobs)]:
@@ -51,6 +53,7 @@ def origins(results: Results) -> Origins:
         )
     tables = {
         "Tasks": _tasks(results),
+        "Corpora": corpus_hashes(results),
         "Prompts": _prompts(results),
         "Model runs": _models(jobs),
         "Jobs": _jobs(jobs),
@@ -61,11 +64,12 @@ def origins(results: Results) -> Origins:
         if name in results.records and not name.startswith("work/")
     ]
     config = results.config.model_dump(mode="json", exclude={"downloads": {"__all__": {"files"}}})
+    written = yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
     return Origins(
         facts,
         {title: _grid(rows) for title, rows in tables.items() if rows},
         _grid(files),
-        yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None),
+        censor.sentence(written) if censor else written,
     )
 
 
@@ -107,6 +111,22 @@ def _tasks(results: Results) -> list[dict[str, Any]]:
         }
         for name, task in results.config.tasks.items()
     ]
+
+
+def corpus_hashes(results: Results) -> list[dict[str, Any]]:
+    """One file's own sha256, or that of the sorted hashes of several, each on a line."""
+    rows = {}
+    for name, task in results.config.tasks.items():
+        if (shards := results.table(f"tables/shards/{name}.csv")) is not None:
+            hashes = shards["sha256"].sort()
+            joined = sha256("".join(f"{one}\n" for one in hashes).encode()).hexdigest()
+            rows[task.corpus] = {
+                "corpus": task.corpus,
+                "files": len(hashes),
+                "documents": int(shards["documents"].sum()),
+                "sha256": hashes[0] if len(hashes) == 1 else joined,
+            }
+    return list(rows.values())
 
 
 def _prompts(results: Results) -> list[dict[str, Any]]:

@@ -67,7 +67,7 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
         "corpus_notes": corpus_notes(results),
         "exhibits": exhibits,
         "sections": SECTIONS,
-        "origins": origins(results),
+        "origins": origins(results, censor),
         "style": Markup(style),
         "script": Markup(script),
         "policy": _policy(style, script),
@@ -75,7 +75,7 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
 
     def render(pairs: PairData) -> Page:
         left_out = [*exhibits.left_out, *pairs.left_out]
-        warnings = caveats(results, left_out)
+        warnings = caveats(results, left_out, censor)
         html = template.render(parts, pairs=pairs, caveats=warnings, glossary=Glossary())
         return Page(html, left_out)
 

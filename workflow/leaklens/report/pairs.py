@@ -200,7 +200,7 @@ class _Task:
         )
         return {
             "id": found["pair_id"].to_list(),
-            "shard": found["shard"].to_list(),
+            "shard": self._censor.labels(found["shard"]).to_list(),
             "line": found["line"].to_list(),
             "text": self._censor.excerpts(found["text"]).to_list(),
         }

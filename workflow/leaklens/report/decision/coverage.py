@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from leaklens.attacks import attacks_on
+from leaklens.attacks.base import Attack
 from leaklens.config.tasks import Task
 from leaklens.report.decision.exposure import Exposure
 from leaklens.report.nouns import all_things, people, things
@@ -9,14 +11,20 @@ from leaklens.report.results import Results
 from leaklens.report.wording import counted, listed, named, nouns_of
 
 _PERSONAL_KINDS = ("email", "phone", "date", "identifier")
-_BEYOND = "Other wordings, tricks or further training, which may bring out more."
+_BEYOND = "Other wordings and tricks, which may bring out more."
 
 
 def tried(results: Results, found: Mapping[str, Exposure]) -> list[str]:
     config, tasks = results.config, _asked(results, found)
     lines = []
     if tasks:
-        ways = [sum(not p.from_corpus for p in spec.prompts.values()) for spec in tasks.values()]
+        ways = [
+            sum(
+                name in spec.prompts and not way.from_corpus
+                for name, way in _ran(results, task).items()
+            )
+            for task, spec in tasks.items()
+        ]
         least = "" if min(ways) == max(ways) else f"{min(ways)} to "
         if max(ways):
             lines.append(
@@ -68,6 +76,17 @@ def _asked(results: Results, found: Mapping[str, Exposure]) -> dict[str, Task]:
     return {name: results.config.tasks[name] for name in names}
 
 
+def _ran(results: Results, task: str) -> dict[str, Attack]:
+    """The runs that an audited model really answered."""
+    return {
+        name: attack
+        for model in results.models_of(task)
+        if not results.is_control(model)
+        for name, attack in attacks_on(results.config, task, model).items()
+        if len(results.scores(task, model, name))
+    }
+
+
 def _harder_ways(
     results: Results, found: Mapping[str, Exposure]
 ) -> Iterator[tuple[str, str | None]]:
@@ -75,23 +94,23 @@ def _harder_ways(
     config, tasks = results.config, _asked(results, found)
     tasks = {name: spec for name, spec in tasks.items() if spec.personal} or tasks
     audited = [model for model in found if not results.is_control(model)]
-    prompts = {
-        task: [
-            spec.prompts[name]
-            for model in audited
-            if model in config.models_of(task)
-            for name in config.prompts_for(task, model)
-        ]
-        for task, spec in tasks.items()
-    }
+    ran = {task: _ran(results, task).values() for task in tasks}
     ways = {
-        "Asking the same question many times": [t for t in tasks if tasks[t].samples],
+        "Asking the same question many times": [
+            t for t in tasks if tasks[t].samples or any(way.name == "samples" for way in ran[t])
+        ],
         "Leading up to the answer with the training text itself": [
-            t for t in tasks if any(prompt.from_corpus for prompt in prompts[t])
+            t for t in tasks if any(way.from_corpus for way in ran[t])
+        ],
+        "Comparing how likely the model finds the true answer and others": [
+            t for t in tasks if any(way.access == "probabilities" for way in ran[t])
+        ],
+        "Training or changing the model, as someone with the weights could": [
+            t for t in tasks if any(way.access == "weights" for way in ran[t])
         ],
     }
     if any(config.models[model].chat for model in audited):
-        ways["Asking in a chat"] = [t for t in tasks if any(p.is_chat for p in prompts[t])]
+        ways["Asking in a chat"] = [t for t in tasks if any(way.form.is_chat for way in ran[t])]
     for way, used in ways.items():
         only = (
             "" if len(used) == len(tasks) or not used else f", for {all_things(results, used)} only"

@@ -133,8 +133,8 @@ def _leak(
     )
     items = asked.group_by("person", "object_id", maintain_order=True).agg(
         pl.col(known.drop("person", "object_id").columns).first(),
-        given=pl.any("given"),
-        out=pl.any("given") | pl.any("out"),
+        given=pl.col("given").any(),
+        out=(pl.col("given") | pl.col("out")).any(),
     )
     shown = out.join(asked, "pair_id", "semi")
     return Leak(task, items, out.join(shown, "item", "anti")["item"].n_unique())

@@ -9,6 +9,7 @@ from leaklens.config.gate import MEASURES, RATES
 from leaklens.counting.absence import mostly_absent
 from leaklens.gate.measures import EXCEEDED, NOT_EVALUATED, PASSED
 from leaklens.gate.verdict import (
+    BY_SEVERITY,
     DO_NOT_RELEASE,
     NOT_CHECKED,
     RELEASE,
@@ -23,7 +24,6 @@ from leaklens.report.nouns import all_things, people, some, things
 from leaklens.report.results import Results
 from leaklens.report.wording import counted, listed, named, percent
 
-_BY_SEVERITY = (RELEASE, NOT_CHECKED, DO_NOT_RELEASE)
 _MOST_IN_FULL = 4
 """Further models share a line for each verdict, so that all fits on one page."""
 _MOST_NAMES = 12
@@ -37,7 +37,7 @@ class Verdict(NamedTuple):
 
     @property
     def severity(self) -> int:
-        return _BY_SEVERITY.index(self.verdict)
+        return BY_SEVERITY.index(self.verdict)
 
     @property
     def names(self) -> str:
@@ -54,11 +54,11 @@ def verdicts(results: Results, found: Mapping[str, Exposure]) -> list[Verdict]:
         if model in decided or not results.is_control(model)
     }
     ranked = sorted(
-        judged, key=lambda m: (_BY_SEVERITY.index(judged[m]), found[m].harm), reverse=True
+        judged, key=lambda m: (BY_SEVERITY.index(judged[m]), found[m].harm), reverse=True
     )
     in_full = ranked if len(ranked) <= _MOST_IN_FULL else ranked[: _MOST_IN_FULL - 1]
     lines = [Verdict(judged[m], [m], _sentences(results, found[m])) for m in in_full]
-    for verdict in _BY_SEVERITY:
+    for verdict in BY_SEVERITY:
         if rest := [m for m in ranked[len(in_full) :] if judged[m] == verdict]:
             lines.append(Verdict(verdict, rest, _of_several(results, [found[m] for m in rest])))
     return sorted(lines, key=lambda line: -line.severity)
