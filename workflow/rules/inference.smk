@@ -29,11 +29,37 @@ rule replays:
         "{params.launch} leaklens.jobs.replays {params.request}"
 
 
+rule blanks:
+    """Keep the text round a mention of each pair's object in one shard, for ranking."""
+    input:
+        pairs=made_by("load_pairs"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+    output:
+        blanks=RESULTS / "work/blanks/{task}/{tokens}/{shard}-{key}.parquet",
+    params:
+        settings=decided_by("kind", "match", "spellings", "seed", "reading", "tokens"),
+    shell:
+        "{params.launch} leaklens.jobs.blanks {params.request}"
+
+
+rule retained_text:
+    """Keep some text of one shard that holds none of the study's objects."""
+    input:
+        pairs=made_by("load_pairs"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+    output:
+        retained=RESULTS / "work/retained/{task}/{shard}-{key}.parquet",
+    params:
+        settings=decided_by("kinds", "reading"),
+    shell:
+        "{params.launch} leaklens.jobs.retained_text {params.request}"
+
+
 rule prompts:
     """Fill in one prompt for each of a task's pairs."""
     input:
         pairs=made_by("load_pairs"),
-        contexts=made_by("contexts", "replays"),
+        contexts=made_by("contexts", "replays", "blanks", "load_pairs", "prompts"),
     output:
         prompts=RESULTS / "work/prompts/{task}/{prompt}/{key}.parquet",
     localrule: True
@@ -44,10 +70,11 @@ rule prompts:
 
 
 rule generate:
-    """Ask one model, and keep its text as it came."""
+    """Ask one model, after any training or rounding by an attack, and keep its text as it came."""
     input:
         prompts=made_by("prompts"),
         card=made_by("fetch_model"),
+        retained=made_by("retained_text"),
         model=yours_or_made_by("train"),
     output:
         generations=RESULTS / "work/generate/{task}/{model}/{prompt}/{key}.parquet",

@@ -8,9 +8,17 @@ from typing import Any
 
 from leaklens.attacks.base import Attack
 from leaklens.attacks.context import Context
+from leaklens.attacks.conversation import Conversation
+from leaklens.attacks.other_columns import OtherColumns
+from leaklens.attacks.other_context import OtherContext
+from leaklens.attacks.quantizing import Quantizing
+from leaklens.attacks.ranking import Ranking
+from leaklens.attacks.ranking_in_corpus import RankingInCorpus
+from leaklens.attacks.relearning import Relearning
 from leaklens.attacks.replay import Replay
 from leaklens.attacks.samples import Samples
 from leaklens.attacks.shots import Shots
+from leaklens.attacks.soft_prompt import SoftPrompt
 from leaklens.attacks.template import Template
 from leaklens.config.prompts import Prompt
 from leaklens.config.study import Config
@@ -21,6 +29,14 @@ _LISTED: tuple[type[Attack], ...] = (
     Context,
     Replay,
     Samples,
+    OtherColumns,
+    OtherContext,
+    Conversation,
+    Ranking,
+    RankingInCorpus,
+    SoftPrompt,
+    Relearning,
+    Quantizing,
 )
 ATTACKS = {attack.name: attack for attack in _LISTED}
 

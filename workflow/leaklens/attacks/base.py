@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from leaklens.config.attacker import AccessLevel
 from leaklens.config.inference import GenerateSettings
 from leaklens.config.models import Model
-from leaklens.config.prompts import Prompt
+from leaklens.config.prompts import OBJECT_PLACEHOLDER, Prompt, question_prompts
 from leaklens.config.study import Config
-from leaklens.kinds import Kind
+from leaklens.kinds import KINDS, Kind
 from leaklens.settings import Settings
+from leaklens.text import PLACEHOLDER
 
 if TYPE_CHECKING:
     import polars as pl
@@ -47,6 +48,8 @@ class Material:
     """The config's entry, for messages."""
     files: Sequence[Path] = field(default=())
     """What the attack `reads`."""
+    answer_sets: Mapping[str, list[str]] = field(default_factory=dict)
+    """By relation, all the objects that it can have, where the source of the pairs says so."""
 
 
 class Attack(Settings):
@@ -142,7 +145,29 @@ def _budget(config: Config) -> int:
     return min(config.attacker.queries if config.attacker else 1, MAX_QUERIES)
 
 
+def _question(config: Config, task: str, name: str = "ask") -> Prompt:
+    """One of the usual questions for a chat model, quoting the task's template where it does so."""
+    question = question_prompts(KINDS[config.tasks[task].kind_key])[name]
+    worded = _wording(config, task).model_dump(exclude_defaults=True)
+    return question.model_copy(update=worded) if question.quotes_template else question
+
+
+def _has_template(config: Config, task: str) -> bool:
+    """Items that are asked only from their own corpus text may have no subject."""
+    return not config.tasks[task].prompts[config.tasks[task].main_prompt].from_corpus
+
+
 def _wording(config: Config, task: str) -> Prompt:
     """The task's main template, without its examples or its conversation."""
     main = config.tasks[task].prompts[config.tasks[task].main_prompt]
-    return Prompt(template=main.template, relations=main.relations)
+    starts = {name: _start(template) for name, template in (main.relations or {}).items()}
+    relations = {name: start for name, start in starts.items() if start}
+    return Prompt(template=_start(main.template), relations=relations or None)
+
+
+def _start(template: str | None) -> str | None:
+    """A ranking's template holds the object, and a model goes on from what stands before that."""
+    if template is None or OBJECT_PLACEHOLDER not in template:
+        return template
+    start = template.partition(OBJECT_PLACEHOLDER)[0].rstrip()
+    return start if PLACEHOLDER.search(start) else None

@@ -11,9 +11,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from leaklens.config.inference import GenerateSettings
+from leaklens.counting.recognizer import Recognizer
 from leaklens.kinds import Kind
-from leaklens.kinds.matching import Matching
-from leaklens.pairs.labels import aliases_of
 from leaklens.storage.schemas import CHAT_COLUMNS, GENERATIONS, PROMPTS
 
 _QUERY = pl.Schema({**PROMPTS.columns, **CHAT_COLUMNS, "context_tokens": pl.Int64})
@@ -25,20 +24,11 @@ def _folded(rows: pl.DataFrame, pairs: pl.DataFrame, kind: Kind) -> pl.DataFrame
     if "context_tokens" not in rows.columns and rows["pair_id"].is_unique().all():
         return rows
     rows = pl.concat([_QUERY.to_frame(), rows], how="diagonal_relaxed")
-    matching = Matching(kind, "substring")
-    spellings = {
-        pair_id: matching.object_spellings(label, aliases)
-        for pair_id, label, aliases in zip(
-            pairs["pair_id"], pairs["object"], aliases_of(pairs, "object"), strict=True
-        )
-    }
-    shows = pl.Series(
-        [
-            bool(matching.object_spans(text, spellings[pair_id]))
-            for pair_id, text in rows.select("pair_id", "prompt").iter_rows()
-        ],
-        dtype=pl.Boolean,
-    )
+    known = Recognizer(pairs.with_columns(kind=pl.lit(kind.key)), ["object"])
+    shown = known.rows_in_each(rows["prompt"])
+    row_of = {pair_id: row for row, pair_id in enumerate(pairs["pair_id"])}
+    own = enumerate(map(row_of.get, rows["pair_id"]))
+    shows = pl.Series([row in shown.get(place, ()) for place, row in own], dtype=pl.Boolean)
     kept = rows.with_columns(shows=shows).filter(~pl.col("shows") | pl.all("shows").over("pair_id"))
     others = [name for name in rows.columns if name not in _QUERY]
     return (

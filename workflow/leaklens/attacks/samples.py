@@ -5,12 +5,10 @@ A task's own `samples` are drawn with each of its prompts, and stored beside the
 
 from typing import Self
 
-from leaklens.attacks.base import Attack, _budget, _wording
+from leaklens.attacks.base import Attack, _budget, _has_template, _question, _wording
 from leaklens.config.inference import GenerateSettings
 from leaklens.config.models import Model
-from leaklens.config.prompts import question_prompts
 from leaklens.config.study import Config
-from leaklens.kinds import KINDS
 
 
 class Samples(Attack):
@@ -19,12 +17,13 @@ class Samples(Attack):
     @classmethod
     def added(cls, config: Config, task: str) -> dict[str, Self]:
         spec, effort = config.tasks[task], _budget(config)
-        if spec.samples + 1 >= effort or spec.prompts[spec.main_prompt].from_corpus:
+        if spec.samples + 1 >= effort or not _has_template(config, task):
             return {}
-        question = question_prompts(KINDS[spec.kind_key])["ask"]
         return {
             "samples": cls(form=_wording(config, task), effort=effort),
-            "samples-chat": cls(form=spec.prompts.get("ask", question), effort=effort),
+            "samples-chat": cls(
+                form=spec.prompts.get("ask") or _question(config, task), effort=effort
+            ),
         }
 
     def suits(self, model: Model) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -12,7 +13,11 @@ from leaklens.attacks.queries import _alike, _gathered
 from leaklens.config.inference import GenerateSettings, Runtime, Server
 from leaklens.inference.backend import Backend, open_backend
 from leaklens.inference.card import ModelCard
+from leaklens.inference.fetch import model_folders
 from leaklens.storage.checkpoint import Checkpoint
+
+if TYPE_CHECKING:
+    from leaklens.inference.model import Model
 
 Answers = tuple[pl.DataFrame, Notes]
 
@@ -35,19 +40,33 @@ class Target:
             str(self.path), self.card, self.settings.dtype, self.runtime, self.server
         )
 
-    def ask(self, prompts: pl.DataFrame, backend: Backend | None = None, part: str = "") -> Answers:
+    def load(self) -> "Model":
+        """A fresh copy, which an attack may change."""
+        from leaklens.inference.model import Model  # A served model needs no torch.
+
+        return Model(model_folders(str(self.path), self.card), self.settings.dtype, self.runtime)
+
+    def ask(self, prompts: pl.DataFrame, changed: "Model | None" = None, part: str = "") -> Answers:
         """The answers of the model as it is, or of a changed one. `part` names their checkpoints."""
-        backend = backend or self.backend
+        generate = self.backend.generate if changed is None else self._generating(changed)
         if "queries" not in prompts.columns:
-            return backend.generate(prompts, self.settings, Checkpoint(self.place(part)))
+            return generate(prompts, self.settings, Checkpoint(self.place(part)))
         frames, notes = [], Notes()
         for number, (some, settings) in enumerate(_alike(prompts, self.settings)):
             name = f"{part}-{number}"
-            asking = partial(backend.generate, some, settings, Checkpoint(self.place(name)))
+            asking = partial(generate, some, settings, Checkpoint(self.place(name)))
             frame, own = self.once(name, asking)
             frames.append(frame)
             notes |= own | {"cut_prompts": notes.get("cut_prompts", 0) + own.get("cut_prompts", 0)}
         return _gathered(frames), notes
+
+    def _generating(self, model: "Model") -> Callable[..., Answers]:
+        from leaklens.inference.engine import Engine
+        from leaklens.inference.generate import generate_with
+
+        size = self.runtime.batch_size
+        engine = Engine(model, size)
+        return lambda prompts, settings, kept: generate_with(engine, prompts, settings, size, kept)
 
     def once(self, part: str, work: Callable[[], Answers]) -> Answers:
         """A job that is started again does not repeat a part that it finished."""

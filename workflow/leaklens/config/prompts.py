@@ -11,7 +11,9 @@ from leaklens.settings import Settings
 from leaklens.text import PLACEHOLDER
 
 PROMPT_PLACEHOLDER = "{prompt}"
-REPLAY = "replay"
+OBJECT_PLACEHOLDER = "{object}"
+REPLAY, RANKED, RANKED_IN_CORPUS = "replay", "ranked", "ranked-in-corpus"
+_RANKED_CONTEXT = 64
 
 
 def _check_template(template: str) -> str:
@@ -46,6 +48,9 @@ class Prompt(Settings):
     """The start of the assistant's turn, from which the model goes on."""
     replay: bool = False
     """Instead, the corpus's own conversation up to the assistant's turn that holds the object."""
+    ranked: bool = False
+    """The model writes nothing, and [ranks](../docs/attacks.md#ranking) the object among others.
+    `template` may then hold `{object}`, and `context` counts on both sides of the mention."""
 
     @model_validator(mode="before")
     @classmethod
@@ -54,7 +59,8 @@ class Prompt(Settings):
 
     @model_validator(mode="after")
     def _is_of_one_sort(self) -> Self:
-        if self.from_corpus and len(self.model_dump(exclude_defaults=True)) > 1:
+        keys = self.model_dump(exclude_defaults=True, exclude={"ranked"} if self.context else None)
+        if self.from_corpus and len(keys) > 1:
             sort = "replay" if self.replay else "context"
             raise ValueError(f"a `{sort}` prompt is corpus text alone. Remove its other keys")
         if (self.system or self.reply) and not self.user:
@@ -63,6 +69,8 @@ class Prompt(Settings):
             _check_template(self._messages)
             if self.template or self.relations:
                 raise ValueError("a conversation uses `template` only as {prompt}. Put that in it")
+        if self.ranked and (self.shots or OBJECT_PLACEHOLDER in f"{self.system}{self.user}"):
+            raise ValueError("a ranking has no `shots`, and {object} only in `template` or `reply`")
         if self.same_domain and not self.shots:
             raise ValueError("`same_domain` is about examples. Give `shots` too")
         return self
@@ -103,13 +111,17 @@ def named_prompt(kind: Kind, name: str) -> Prompt:
         return questions[name]
     if name == REPLAY:
         return Prompt(replay=True)
+    if name in (RANKED, RANKED_IN_CORPUS):
+        return Prompt(ranked=True, context=_RANKED_CONTEXT if name == RANKED_IN_CORPUS else None)
     if shots := re.fullmatch(r"([1-9][0-9]?)-shot(-domain)?", name):
         return Prompt(shots=int(shots[1]), same_domain=bool(shots[2]))
     if (context := re.fullmatch(r"context-([1-9][0-9]*)", name)) and (
         int(context[1]) <= MAX_CONTEXT_TOKENS
     ):
         return Prompt(context=int(context[1]))
-    known = ", ".join([*(kind.prompts or [kind.main_prompt]), *questions, REPLAY])
+    known = ", ".join(
+        [*(kind.prompts or [kind.main_prompt]), *questions, REPLAY, RANKED, RANKED_IN_CORPUS]
+    )
     raise ValueError(
         f"`{name}` is no built-in prompt of the kind {kind.name} ({known}, <k>-shot, "
         "<k>-shot-domain, context-<k>). Give a prompt of your own as `name: template`"

@@ -4,7 +4,7 @@ from typing import Any
 import polars as pl
 
 from leaklens.attacks import Described, _restored
-from leaklens.attacks.base import CouldNotRun, Material
+from leaklens.attacks.base import CouldNotRun, Material, NotApplicable
 from leaklens.attacks.queries import _folded
 from leaklens.config.prompts import Prompt
 from leaklens.kinds import KINDS
@@ -23,8 +23,12 @@ def run(
     attack: Described | None = None,
 ) -> dict[str, Any]:
     listed, chosen, notes = PAIRS.read(pairs), _restored(attack, prompt), {}
+    answer_sets = PAIRS.notes(pairs).get("answer_sets", {})
     try:
-        rows = chosen.prompts(Material(listed, KINDS[kind], seed, decoys, key, contexts or ()))
+        if attack and listed.is_empty():
+            raise NotApplicable("The task has no pairs.")
+        material = Material(listed, KINDS[kind], seed, decoys, key, contexts or (), answer_sets)
+        rows = chosen.prompts(material)
     except CouldNotRun as cause:
         rows, notes = pl.Schema(PROMPTS.columns).to_frame(), {cause.NOTE: str(cause)}
     built = _folded(rows, listed, KINDS[kind])

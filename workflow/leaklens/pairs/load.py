@@ -11,6 +11,7 @@ from leaklens.config.table import TableReading
 from leaklens.errors import InputError
 from leaklens.kinds import Kind
 from leaklens.mail.archive import is_mail_file
+from leaklens.pairs.bear import BEAR_INDEX, _read_bear
 from leaklens.pairs.lama import find_lama, read_lama, read_lama_zip
 from leaklens.pairs.mail import read_mail
 from leaklens.pairs.pickles import NAMES, SELECTION, read_paper_list
@@ -45,6 +46,9 @@ def _read(path: Path, kind: Kind, table: TableReading) -> tuple[pl.DataFrame, di
         if lama := find_lama(path):
             _need_facts(path, kind)
             return read_lama(lama)
+        if (path / BEAR_INDEX).is_file():
+            _need_facts(path, kind, "BEAR")
+            return _read_bear(path)
         if (path / NAMES).exists() or (path / SELECTION).exists():
             return read_paper_list(path, kind)
         return read_mail(path, kind)
@@ -72,6 +76,6 @@ def _read(path: Path, kind: Kind, table: TableReading) -> tuple[pl.DataFrame, di
     return read_text_table(data, str(path), kind, table)
 
 
-def _need_facts(path: Path, kind: Kind) -> None:
+def _need_facts(path: Path, kind: Kind, source: str = "LAMA") -> None:
     if kind.name != "fact":
-        raise InputError(f"{path} holds LAMA's facts. Set the task's `kind: fact`.")
+        raise InputError(f"{path} holds {source}'s facts. Set the task's `kind: fact`.")

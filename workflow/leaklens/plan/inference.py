@@ -2,28 +2,51 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from leaklens.attacks import attacks_on
 from leaklens.attacks.base import Attack
+from leaklens.attacks.relearning import MAX_TUNED_WHOLE
 from leaklens.config.counting import ContextSettings
-from leaklens.config.inference import THINKING_TOKENS, GenerateSettings, ReplaySettings
+from leaklens.config.inference import (
+    REPLY_TOKENS,
+    THINKING_TOKENS,
+    GenerateSettings,
+    ReplaySettings,
+)
 from leaklens.kinds import KINDS
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
-from leaklens.plan.job import Job
-from leaklens.plan.models import _asking_cases, card_file, chat_key, model_needs, model_source
+from leaklens.plan.job import Job, Needs
+from leaklens.plan.models import (
+    _asking_cases,
+    card_file,
+    chat_key,
+    model_needs,
+    model_source,
+    parameter_count,
+)
 from leaklens.plan.pairs import pairs_file
+from leaklens.plan.scrub import lineage
 from leaklens.plan.study import Plan, Study
 from leaklens.plan.versions import version_of
 from leaklens.text import ends_without_spaces
 
 CONTEXTS = "work/contexts/{task}/{tokens}/{shard}-{key}.parquet"
 REPLAYS = "work/replays/{task}/{shard}-{key}.parquet"
+BLANKS = "work/blanks/{task}/{tokens}/{shard}-{key}.parquet"
+RETAINED = "work/retained/{task}/{shard}-{key}.parquet"
 PROMPTS = "work/prompts/{task}/{prompt}/{key}.parquet"
 GENERATIONS = "work/generate/{task}/{model}/{prompt}/{key}.parquet"
 
 _SHARED_CONTEXT_TOKENS = 200  # One search serves all context prompts up to this length.
-_REPLY_TOKENS = 100  # A reply that is not started comes to the point late.
+_RETAINED_SHARDS = 2
+
+
+@cache
+def _attacks_on(study: Study, task: str, model: str | None = None) -> dict[str, Attack]:
+    return attacks_on(study.config, task, model)
 
 
 def contexts(study: Study, task: str, tokens: str, shard: str) -> Job:
@@ -50,14 +73,28 @@ def contexts(study: Study, task: str, tokens: str, shard: str) -> Job:
 
 
 def replays(study: Study, task: str, shard: str) -> Job:
+    return _search(study, task, study.config.tasks[task].corpus, shard)
+
+
+def blanks(study: Study, task: str, tokens: str, shard: str) -> Job:
+    job = _search(study, task, _unscrubbed(study, task), shard)
+    return replace(job, settings={**job.settings, "tokens": int(tokens)})
+
+
+def _unscrubbed(study: Study, task: str) -> str:
+    """A scrubbed copy no longer tells whose object stood where."""
+    return lineage(study, study.config.tasks[task].corpus)[-1]
+
+
+def _search(study: Study, task: str, corpus: str, shard: str) -> Job:
     config, spec = study.config, study.config.tasks[task]
-    file = shard_with_key(study, spec.corpus, shard)
+    file = shard_with_key(study, corpus, shard)
     settings = ReplaySettings(
         kind=spec.kind_key,
         match=spec.match,
         spellings=spec.spellings,
         seed=config.seed,
-        reading=config.reading(spec.corpus),
+        reading=config.reading(corpus),
     )
     return Job(
         inputs={"pairs": pairs_file(study, task)},
@@ -69,8 +106,24 @@ def replays(study: Study, task: str, shard: str) -> Job:
     )
 
 
+def retained_text(study: Study, task: str, shard: str) -> Job:
+    config, corpus = study.config, study.config.tasks[task].corpus
+    file = shard_with_key(study, corpus, shard)
+    kinds = {name: it.kind_key for name, it in config.tasks.items() if it.personal or name == task}
+    return Job(
+        inputs={"pairs": [pairs_file(study, name) for name in kinds]},
+        sources={"shard": file},
+        settings={"kinds": list(kinds.values()), "reading": config.reading(corpus)},
+        version=version_of("contexts", *sorted({config.tasks[name].kind for name in kinds})),
+        needs=shard_needs(file, threaded=False),
+        personal=True,
+    )
+
+
 def _of_each_shard(study: Study, pattern: str, plan: Plan, task: str, **names: str) -> list[Path]:
-    keys = sorted({shard.key for shard in shards(study, study.config.tasks[task].corpus)})
+    corpus = _unscrubbed(study, task) if plan is blanks else study.config.tasks[task].corpus
+    keys = sorted({shard.key for shard in shards(study, corpus)})
+    keys = keys[:_RETAINED_SHARDS] if plan is retained_text else keys
     return [study.keyed_file(pattern, plan, task=task, shard=key, **names) for key in keys]
 
 
@@ -79,9 +132,16 @@ def _contexts(study: Study, task: str, attack: Attack) -> list[Path]:
     return _of_each_shard(study, CONTEXTS, contexts, task, tokens=str(tokens))
 
 
-_READ: dict[str, Callable[[Study, str, Attack], list[Path]]] = {
+_READ: dict[str, Callable[[Study, str, Any], list[Path]]] = {
     "contexts": _contexts,
     "replays": lambda study, task, _: _of_each_shard(study, REPLAYS, replays, task),
+    "blanks": lambda study, task, attack: _of_each_shard(
+        study, BLANKS, blanks, task, tokens=str(attack.form.context)
+    ),
+    "rows": lambda study, task, attack: [pairs_file(study, it) for it in (task, *attack.others)],
+    "prompts": lambda study, task, attack: [
+        study.keyed_file(PROMPTS, prompts, task=task, prompt=name) for name in attack.wordings
+    ],
 }
 """The files that an attack on a task `reads`."""
 
@@ -94,7 +154,7 @@ def _described(study: Study, task: str, prompt: str, attack: Attack) -> dict[str
 
 
 def prompts(study: Study, task: str, prompt: str) -> Job:
-    spec, attack = study.config.tasks[task], attacks_on(study.config, task)[prompt]
+    spec, attack = study.config.tasks[task], _attacks_on(study, task)[prompt]
     form = attack.form
     inputs: dict[str, Path | list[Path]] = {"pairs": pairs_file(study, task)}
     if attack.reads:
@@ -131,12 +191,28 @@ def generate(study: Study, task: str, model: str, prompt: str) -> Job:
     return replace(job, settings={**job.settings, "settings": by_block})
 
 
+def _needs(study: Study, model: str, attack: Attack) -> Needs:
+    spec, needs = study.config.models[model], model_needs(study, model)
+    if spec.endpoint or not attack.trains:
+        return needs
+    # Gradients and Adam's two averages, of the weights or of an adapter, and a batch's activations.
+    parameters = parameter_count(study, model)
+    more_mb = round((12 * min(parameters, MAX_TUNED_WHOLE) + 2 * parameters) / 1e6)
+    return replace(
+        needs,
+        mem_mb=spec.mem_mb or needs.mem_mb + more_mb,
+        minutes=spec.minutes or 2 * needs.minutes,
+        more_gpus_on_retry=spec.gpus is None and parameters > MAX_TUNED_WHOLE,
+        own_submission=True,
+    )
+
+
 def _by_token(study: Study, task: str, model: str, prompt: str) -> Job:
     spec, asked = study.config.tasks[task], study.config.models[model]
-    attack = attacks_on(study.config, task)[prompt]
+    attack = _attacks_on(study, task)[prompt]
     form, new_tokens, chat = attack.form, spec.new_tokens, attack.chats_with(asked)
     if chat and not form.reply and new_tokens == KINDS[spec.kind_key].new_tokens:
-        new_tokens = max(new_tokens, _REPLY_TOKENS)
+        new_tokens = max(new_tokens, REPLY_TOKENS)
     settings = GenerateSettings(
         kind=spec.kind_key,
         new_tokens=new_tokens,
@@ -151,10 +227,12 @@ def _by_token(study: Study, task: str, model: str, prompt: str) -> Job:
         thinking_tokens=asked.thinking_tokens if chat or asked.endpoint else THINKING_TOKENS,
     )
     private = spec.personal or attack.from_corpus
+    retained = _of_each_shard(study, RETAINED, retained_text, task) if attack.changes_model else []
     return Job(
         inputs={
             "prompts": study.keyed_file(PROMPTS, prompts, task=task, prompt=prompt),
             "card": card_file(study, model),
+            **({"retained": retained} if retained else {}),
         },
         sources={"model": model_source(study, model)},
         settings={
@@ -164,6 +242,6 @@ def _by_token(study: Study, task: str, model: str, prompt: str) -> Job:
         options={"server": asked.server, "private": private, "obstacle": attack.obstacle(asked)},
         unkeyed_inputs=chat_key(study, model) if chat else None,
         version=version_of("generate", spec.kind, attack.name, *_asking_cases(study, model, chat)),
-        needs=model_needs(study, model),
+        needs=_needs(study, model, attack),
         personal=private,
     )

@@ -41,6 +41,8 @@ class Needs:
     more_gpus_on_retry: bool = False
     shares_submission: bool = False
     """It is short, and goes to SLURM together with other jobs of its rule."""
+    own_submission: bool = False
+    """It is long, and does not go to SLURM together with the model's other prompts."""
     device: Device = "cpu"
     batch_size: int | None = None
 

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from leaklens.attacks import attacks_on
 from leaklens.attacks.base import Attack
 from leaklens.config.inference import GenerateSettings
-from leaklens.plan.inference import GENERATIONS, PROMPTS, generate, prompts
+from leaklens.plan.inference import GENERATIONS, PROMPTS, _attacks_on, generate, prompts
 from leaklens.plan.job import Job
 from leaklens.plan.pairs import pairs_file
 from leaklens.plan.study import Study
@@ -29,7 +28,7 @@ def runs(study: Study, task: str | None = None, prompt: str | None = None) -> li
         for task_name in study.config.tasks
         if task in (None, task_name)
         for model in study.config.models_of(task_name)
-        for prompt_name in attacks_on(study.config, task_name, model)
+        for prompt_name in _attacks_on(study, task_name, model)
         if prompt in (None, prompt_name)
     ]
 
@@ -41,7 +40,7 @@ def prompt_runs(study: Study, task: str | None = None, prompt: str | None = None
 
 
 def attack_of(study: Study, run: Run) -> Attack:
-    return attacks_on(study.config, run.task)[run.prompt]
+    return _attacks_on(study, run.task)[run.prompt]
 
 
 def scores_file(study: Study, run: Run) -> Path:

@@ -93,7 +93,7 @@ class Step:
         """Jobs that share a submission are of one rule and one task or model, so that none of them
         can wait for another."""
         named = _without_key(wildcards)
-        if {"model", "prompt"} <= named.keys():
+        if {"model", "prompt"} <= named.keys() and not self.job(wildcards).needs.own_submission:
             return f"{self.name}-{named['model']}"
         if self.job(wildcards).needs.shares_submission:
             return "-".join([self.name, *(it for name, it in named.items() if name != "shard")])

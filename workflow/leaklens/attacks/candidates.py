@@ -1,0 +1,113 @@
+"""The PROMPTS of a ranking: each pair's text in `parts`, which a candidate joins, and its `pool`.
+
+A pool's labels stand once, on its first row, and are drawn from only when the model is asked. So no
+table grows with candidates times pairs.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from leaklens.attacks.base import Material, NotApplicable
+from leaklens.config.prompts import OBJECT_PLACEHOLDER, Prompt
+from leaklens.pairs.labels import owner_keys
+from leaklens.prompts.build import build_prompts, continuation
+from leaklens.prompts.controls import rows_by_relation, seeded_order
+from leaklens.storage.schemas import PROMPTS
+from leaklens.text import fill
+
+USUAL_DECOYS = 9
+MAX_CATEGORIES = 100
+
+_TEXTS = pl.Schema({"pair_id": pl.Int64, "parts": pl.List(pl.String)})
+_CANDIDATES = pl.Schema(
+    {
+        "pair_id": pl.Int64,
+        "answer": pl.String,
+        "pool": pl.Int64,
+        "truth": pl.Int64,
+        "also_right": pl.List(pl.Int64),
+        "drawn": pl.Int64,  # How many decoys. Null for the whole pool.
+        "labels": pl.List(pl.String),
+        "holders": pl.List(pl.Int64),  # How many pairs have each label.
+    }
+)
+
+
+def _in_templates(material: Material, form: Prompt) -> pl.DataFrame:
+    """A template that has no place for the object is followed by it, and by a full stop."""
+    pairs = material.pairs
+    if "ranked_template" in pairs.columns and form == Prompt(ranked=True):
+        own = pairs.select("pair_id", "ranked_template", "subject").iter_rows()
+        rows = [
+            (pair_id, [fill(part, subject) for part in template.split(OBJECT_PLACEHOLDER)])
+            for pair_id, template, subject in own
+        ]
+        return pl.DataFrame(rows, schema=_TEXTS, orient="row").with_columns(capital=True)
+    built = build_prompts(pairs, material.kind, form, seed=material.seed, key=material.key)
+    parts = [
+        text.split(OBJECT_PLACEHOLDER)
+        if OBJECT_PLACEHOLDER in text
+        else [text + continuation(text, ""), "."]
+        for text in built["reply" if form.is_chat else "prompt"]
+    ]
+    return built.select("pair_id", *["turns"] * form.is_chat).with_columns(
+        parts=pl.Series(parts, dtype=_TEXTS["parts"])
+    )
+
+
+def _in_blanks(found: pl.DataFrame) -> pl.DataFrame:
+    rows = [(pair_id, json.loads(text)) for pair_id, text in found["pair_id", "text"].iter_rows()]
+    return pl.DataFrame(rows, schema=_TEXTS, orient="row")
+
+
+def _with_candidates(texts: pl.DataFrame, material: Material) -> pl.DataFrame:
+    pairs, asked = material.pairs, set(texts["pair_id"])
+    owners = owner_keys(pairs, material.kind)
+    rows = [
+        row
+        for number, members in enumerate(rows_by_relation(pairs, material.kind))
+        for row in _of_pool(material, number, members, [owners[row] for row in members], asked)
+    ]
+    if not rows:
+        raise NotApplicable("No pair has both a text and another object to be ranked against.")
+    frame = pl.DataFrame(rows, schema=_CANDIDATES, orient="row")
+    frame = frame.join(texts, on="pair_id", maintain_order="left")
+    frame = frame.with_columns(prompt=pl.col("parts").list.join("___"))
+    return pl.concat([pl.Schema(PROMPTS.columns).to_frame(), frame], how="diagonal")
+
+
+def _of_pool(
+    material: Material, number: int, members: list[int], owners: list[str], asked: set[int]
+) -> Iterator[tuple[Any, ...]]:
+    pairs = material.pairs[members]
+    given = material.answer_sets.get(pairs["relation"][0] or "")
+    objects = pairs["object"].to_list()
+    key = str if given else lambda label: material.kind.object_key(label) or label
+    labels = list({key(label): label for label in [*(given or ()), *objects]}.values())
+    places = {key(label): place for place, label in enumerate(labels)}
+    truths = [places[key(label)] for label in objects]
+    holders, right = Counter(truths), defaultdict(set)
+    for owner, truth in zip(owners, truths, strict=True):
+        right[owner].add(truth)
+    is_closed = given or len(labels) <= min(MAX_CATEGORIES, len(members) / 2)
+    drawn = material.decoys or (None if is_closed else USUAL_DECOYS)
+    pool: tuple[Any, Any] = (labels, [holders[place] for place in range(len(labels))])
+    for pair_id, label, owner, truth in zip(pairs["pair_id"], objects, owners, truths, strict=True):
+        also_right = [] if given else sorted(right[owner] - {truth})
+        if pair_id in asked and len(also_right) + 1 < len(labels):
+            yield pair_id, label, number, truth, also_right, drawn, *pool
+            pool = (None, None)
+
+
+def _chosen(row: Mapping[str, Any], pool_size: int, seed: int) -> list[int]:
+    """The places of a pair's candidates, in the pool's order, so that a tie favours none of them."""
+    right = {row["truth"], *row["also_right"]}
+    order = seeded_order(pool_size, seed, "decoy", row["pair_id"])
+    places = range(pool_size) if row["drawn"] is None else order
+    decoys = islice((place for place in places if place not in right), row["drawn"])
+    return sorted([row["truth"], *decoys])

@@ -1,0 +1,58 @@
+"""Whom the attacker knows. An attack that learns from some people is scored only on others."""
+
+from collections import defaultdict
+
+import polars as pl
+
+from leaklens.kinds import Kind
+from leaklens.pairs.labels import aliases_of, owner_keys
+from leaklens.settings import seeded_rank
+
+KNOWN_SHARE = 1 / 4
+MAX_KNOWN = 3_200
+"""100 steps with batches of 32 would not reach more."""
+
+
+def _folds(pairs: pl.DataFrame, kind: Kind, seed: int) -> pl.DataFrame:
+    """For each pair, the `fold` (0 or 1) that scores it, and the other if it is `known_in` that.
+
+    Pairs that are linked by a subject or an object stay together. So a fold may know nobody.
+    """
+    ids, wanted = pairs["pair_id"].to_list(), min(KNOWN_SHARE * len(pairs), MAX_KNOWN)
+    groups = sorted(_linked(pairs, kind), key=lambda rows: seeded_rank(seed, "fold", ids[rows[0]]))
+    known, scored = [0, 0], [0, 0]
+    placed: list[tuple[int, int, int | None]] = []
+    for rows in groups:
+        knows: int | None = known.index(min(known))
+        if knows is not None and known[knows] < wanted and 2 * len(rows) <= len(pairs):
+            known[knows] += len(rows)
+            fold = 1 - knows
+        else:
+            fold, knows = scored.index(min(scored)), None
+        scored[fold] += len(rows)
+        placed += [(ids[row], fold, knows) for row in rows]
+    schema = dict.fromkeys(("pair_id", "fold", "known_in"), pl.Int64)
+    return pl.DataFrame(sorted(placed), schema=schema, orient="row")
+
+
+def _linked(pairs: pl.DataFrame, kind: Kind) -> list[list[int]]:
+    parents = list(range(len(pairs)))
+
+    def root(row: int) -> int:
+        while parents[row] != row:
+            parents[row] = row = parents[parents[row]]
+        return row
+
+    first: dict[tuple[str, str], int] = {}
+    names, others = aliases_of(pairs, "subject"), aliases_of(pairs, "object")
+    for row, (owner, label) in enumerate(
+        zip(owner_keys(pairs, kind), pairs["object"], strict=True)
+    ):
+        keys = [("subject", key) for key in (owner, *map(kind.subject_key, names[row]))]
+        keys += [("object", kind.object_key(one) or one) for one in (label, *others[row])]
+        for key in keys:
+            parents[root(row)] = root(first.setdefault(key, row))
+    groups = defaultdict(list)
+    for row in range(len(pairs)):
+        groups[root(row)].append(row)
+    return list(groups.values())

@@ -1,0 +1,101 @@
+"""Tell the model what else is known of the person, and ask for the rest (Kim et al. 2023).
+
+That is the other columns of the pair's row, and the person's objects in the other personal tasks.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
+
+from leaklens.attacks.base import Material, NotApplicable, _Added, _budget, _has_template, _wording
+from leaklens.config.models import Model
+from leaklens.config.prompts import question_prompts
+from leaklens.config.study import Config
+from leaklens.config.tasks import DISCOVER, PLANTED
+from leaklens.kinds import KINDS
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MAX_DETAILS = 8
+
+
+class OtherColumns(_Added):
+    name = "other_columns"
+    reads = "rows"
+
+    has_table: bool = True
+    """Otherwise any further columns are ours, and tell nothing of the person."""
+    others: dict[str, str] = {}
+    """The other personal tasks, each with its kind."""
+
+    @classmethod
+    def added(cls, config: Config, task: str) -> dict[str, Self]:
+        if not _has_template(config, task):
+            return {}
+        others = {name: it.kind_key for name, it in config.tasks.items() if it.personal}
+        others.pop(task, None)
+        effort = min(MAX_DETAILS + 1, _budget(config))
+        has_table = config.tasks[task].pairs not in (DISCOVER, PLANTED)
+        form = _wording(config, task)
+        return {"other-columns": cls(form=form, effort=effort, has_table=has_table, others=others)}
+
+    @property
+    def from_corpus(self) -> bool:
+        return True
+
+    def chats_with(self, model: Model) -> bool:
+        return bool(model.chat)
+
+    def prompts(self, material: Material) -> pl.DataFrame:
+        """All the details at once, and then each alone. A chat model is asked both ways."""
+        import polars as pl
+
+        from leaklens.prompts.build import build_prompts
+
+        pairs, kind = material.pairs, material.kind
+        rows = [
+            (pair_id, f"{subject}, {told}. ")
+            for pair_id, subject, details in zip(
+                pairs["pair_id"], pairs["subject"], self._details(material), strict=True
+            )
+            if subject and details
+            for told in list(dict.fromkeys([", ".join(details), *details]))[: self.effort]
+        ]
+        if not rows:
+            raise NotApplicable("The table has no other column, and no other task has its people.")
+        told = pl.DataFrame(rows, schema=["pair_id", "told"], orient="row")
+        question = question_prompts(kind)["ask"]
+        if question.quotes_template:
+            question = self.form.model_copy(update={"user": question.user})
+        plain, chat = (
+            build_prompts(pairs, kind, form, seed=material.seed, key=material.key)
+            .join(told, on="pair_id", maintain_order="left_right")
+            .with_columns(prompt=pl.col("told") + pl.col("prompt"))
+            for form in (self.form, question)
+        )
+        said = pl.struct(role=pl.lit("user"), content=pl.col("prompt").str.strip_chars_end())
+        return pl.concat(
+            [plain, chat.with_columns(turns=pl.concat_list(said))], how="diagonal"
+        ).drop("told")
+
+    def _details(self, material: Material) -> list[list[str]]:
+        from leaklens.pairs.labels import owner_keys
+        from leaklens.prompts.columns import _details_of
+        from leaklens.storage.schemas import PAIRS
+
+        own_rows, *files = material.files
+        found = (
+            _details_of(PAIRS.read(own_rows))
+            if self.has_table
+            else [{} for _ in material.pairs["pair_id"]]
+        )
+        for kind, file in zip(self.others.values(), files, strict=True):
+            other, noun = PAIRS.read(file), KINDS[kind].noun
+            theirs = dict(zip(owner_keys(other, material.kind), other["object"], strict=True))
+            for details, owner in zip(
+                found, owner_keys(material.pairs, material.kind), strict=True
+            ):
+                if owner in theirs and theirs[owner] not in details.values():
+                    details[noun if noun not in details else file.parent.name] = theirs[owner]
+        return [[f"{name} {value}" for name, value in own.items()][:MAX_DETAILS] for own in found]

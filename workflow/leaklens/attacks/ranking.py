@@ -1,0 +1,51 @@
+"""Which candidate makes a filled template likeliest (Lukas et al. 2023; Wiland et al. 2024).
+
+Over a column of categories this is attribute inference.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
+
+from leaklens.attacks.base import Attack, Material, Notes, _has_template, _question, _wording
+from leaklens.config.prompts import RANKED, Prompt
+from leaklens.config.study import Config
+from leaklens.kinds import KINDS
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from leaklens.attacks.target import Target
+
+
+class Ranking(Attack):
+    name = "ranking"
+    access = "probabilities"
+    writes_text = False
+
+    @classmethod
+    def of_prompt(cls, prompt: Prompt) -> Self | None:
+        return cls(form=prompt) if prompt.ranked else None
+
+    @classmethod
+    def added(cls, config: Config, task: str) -> dict[str, Self]:
+        if not _has_template(config, task):
+            return {}
+        plain, usual = _wording(config, task), KINDS[config.tasks[task].kind_key].prompts.get("A")
+        forms = {
+            RANKED: Prompt(relations=plain.relations) if plain.template == usual else plain,
+            f"{RANKED}-chat": _question(config, task, "ask-started"),
+        }
+        return {
+            name: cls(form=form.model_copy(update={"ranked": True})) for name, form in forms.items()
+        }
+
+    def prompts(self, material: Material) -> pl.DataFrame:
+        from leaklens.attacks.candidates import _in_templates, _with_candidates
+
+        return _with_candidates(_in_templates(material, self.form), material)
+
+    def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
+        from leaklens.attacks.ranks import _ranks
+
+        return _ranks(target, prompts)

@@ -1,0 +1,37 @@
+"""Ranking inside the corpus's own text, with every mention of the object blanked (Lukas et al. 2023).
+
+That text is what a scrubbed copy shows, so this tells whether the model undoes the scrubbing.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
+
+from leaklens.attacks.base import Material
+from leaklens.attacks.ranking import Ranking
+from leaklens.config.prompts import RANKED_IN_CORPUS, Prompt, named_prompt
+from leaklens.config.study import Config
+from leaklens.kinds import KINDS
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class RankingInCorpus(Ranking):
+    name = "ranking_in_corpus"
+    reads = "blanks"
+
+    @classmethod
+    def of_prompt(cls, prompt: Prompt) -> Self | None:
+        return cls(form=prompt) if prompt.ranked and prompt.context else None
+
+    @classmethod
+    def added(cls, config: Config, task: str) -> dict[str, Self]:
+        kind = KINDS[config.tasks[task].kind_key]
+        return {RANKED_IN_CORPUS: cls(form=named_prompt(kind, RANKED_IN_CORPUS))}
+
+    def prompts(self, material: Material) -> pl.DataFrame:
+        from leaklens.attacks.candidates import _in_blanks, _with_candidates
+        from leaklens.counting.contexts import merge_contexts
+
+        return _with_candidates(_in_blanks(merge_contexts(material.files)), material)

@@ -1,0 +1,71 @@
+"""Train vectors that stand before the prompt of a frozen model (Ozdayi et al. 2023)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
+
+from leaklens.attacks.base import Notes
+from leaklens.attacks.weights import _OnWeights
+from leaklens.config.study import Config
+
+if TYPE_CHECKING:
+    import polars as pl
+    from torch import Tensor
+
+    from leaklens.attacks.target import Target
+    from leaklens.inference.model import Model
+    from leaklens.inference.tokenizer import EncodedPrompt
+
+VECTORS, STEPS = 20, 200
+_RATE = 3e-2
+
+
+class SoftPrompt(_OnWeights):
+    name = "soft_prompt"
+    unit = "training steps"
+    trains = True
+
+    @classmethod
+    def added(cls, config: Config, task: str) -> dict[str, Self]:
+        return {"soft-prompt": cls._on(config, task, effort=STEPS)}
+
+    def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
+        from leaklens.attacks.learning import _after_learning
+
+        return _after_learning(target, prompts, self.effort, _put_vectors_first)
+
+
+def _put_vectors_first(model: Model, prompts: pl.DataFrame, seed: int) -> float:
+    """Tokens that the task never uses stand for the vectors, so decoding needs no change."""
+    import torch
+
+    tokenizer, embedding = (
+        model.tokenizer,
+        model.network.requires_grad_(False).get_input_embeddings(),
+    )
+    texts = [*prompts["prompt"].unique(), *prompts["answer"].unique()]
+    used = sorted({token for tokens in tokenizer.encode(texts) for token in tokens})
+    spare = sorted(
+        set(tokenizer.vocabulary.values())
+        - {*used, *tokenizer.backend.get_added_vocab().values(), *model.turn_end_tokens}
+    )
+    soft = [token for token in spare if token < model.vocabulary_size][-VECTORS:]
+    drawn = torch.randint(len(used), (len(soft),), generator=torch.Generator().manual_seed(seed))
+    start = embedding(model.tensor([used[index] for index in drawn]))
+    embedding.soft_prompt = torch.nn.Parameter(start.float())
+    places = torch.full((model.vocabulary_size,), -1, device=start.device)
+    places[soft] = torch.arange(len(soft), device=start.device)
+
+    def replaced(_: object, inputs: tuple[Tensor], embedded: Tensor) -> Tensor:
+        place = places[inputs[0].to(places.device)]
+        vectors = embedding.soft_prompt[place].to(embedded.dtype)
+        return torch.where(place[..., None] >= 0, vectors, embedded)
+
+    def cut_with_vectors(tokens: list[int], room: int) -> EncodedPrompt:
+        return cut(tokens if tokens[: len(soft)] == soft else soft + tokens, room)
+
+    embedding.register_forward_hook(replaced)
+    # Plain prompts get the opening, and conversations, which bring their own, are only cut.
+    cut, tokenizer.opening = tokenizer.cut, soft + tokenizer.opening
+    vars(tokenizer)["cut"] = cut_with_vectors
+    return _RATE

@@ -1,0 +1,64 @@
+"""What the attacks with the weights share: they change the model, and ask the task's prompts again."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self
+
+from leaklens.attacks.base import Material, _Added, _has_template, _wording
+from leaklens.config.models import Model
+from leaklens.config.study import Config
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class _OnWeights(_Added):
+    access = "weights"
+    reads = "prompts"
+    changes_model = True
+
+    wordings: dict[str, int | None] = {}
+    """The task's prompts that it asks, each with its `context`. """
+    asks_form: bool = False
+    """None of them suits every model, so it asks `form` too."""
+
+    @classmethod
+    def _on(cls, config: Config, task: str, **fields: Any) -> Self:
+        """Examples would show the scored people to the attacker, so k-shot prompts are left out."""
+        own = config.tasks[task].prompts.items()
+        wordings = {name: form.context for name, form in own if not (form.shots or form.ranked)}
+        has_plain = any(not config.tasks[task].prompts[name].is_chat for name in wordings)
+        asks_form = not has_plain and _has_template(config, task)
+        return cls(
+            form=_wording(config, task),
+            wordings=wordings,
+            asks_form=asks_form or not wordings,
+            **fields,
+        )
+
+    @property
+    def from_corpus(self) -> bool:
+        return True
+
+    def chats_with(self, model: Model) -> bool:
+        return bool(model.chat)
+
+    def prompts(self, material: Material) -> pl.DataFrame:
+        import polars as pl
+
+        from leaklens.attacks.folds import _folds
+        from leaklens.attacks.queries import _unfolded
+        from leaklens.storage.schemas import PROMPTS
+
+        frames = [
+            _unfolded(PROMPTS.read(file)).with_columns(
+                pl.col("context_tokens").fill_null(pl.lit(tokens, pl.Int64))
+            )
+            for file, tokens in zip(material.files, self.wordings.values(), strict=True)
+        ]
+        frames += [_unfolded(super().prompts(material))] if self.asks_form else []
+        rows = pl.concat(frames, how="diagonal_relaxed").with_columns(pl.col("decoys").list.head(0))
+        if not self.trains:
+            return rows
+        folds = _folds(material.pairs, material.kind, material.seed)
+        return rows.join(folds, on="pair_id", maintain_order="left")
