@@ -87,7 +87,7 @@ def score(
     shuffled = dict(zip(pairs["pair_id"], shuffled_objects(pairs, kind, seed), strict=True))
     is_sampled = "samples" in generations.columns
     # A table's own columns are carried along, and may have these names.
-    ours = {*_OUTCOMES, *_SAMPLED, *REPLY_COLUMNS, "fold"}
+    ours = {*_OUTCOMES, *_SAMPLED, *REPLY_COLUMNS, "fold", "ranked_first", "chance_first"}
     pairs = with_ids(pairs.rename(lambda name: f"source_{name}" if name in ours else name), kind)
     asked = pairs.join(generations, on="pair_id", validate="1:1", maintain_order="left")
     answers = asked.select("pair_id", "generation").rows()
@@ -117,7 +117,15 @@ def score(
             shuffled_correct_samples=_right_samples(judge, scores, others),
         )
     items = Items(pairs, Matching(kind, match, spellings))
-    return scores.hstack(_outcomes(scores, kind, items, prompts)), names
+    scores = scores.hstack(_outcomes(scores, kind, items, prompts))
+    if "ranked_first" in scores.columns:  # After the outcomes: to choose is not to disclose.
+        theirs = pl.Series([shuffled[pair_id] for pair_id in scores["pair_id"]], dtype=pl.String)
+        scores = scores.with_columns(
+            prediction="ranked_first",
+            correct=pl.col("decoy_rank") == 1,
+            shuffled_correct=pl.col("ranked_first") == theirs,
+        )
+    return scores, names
 
 
 def _right_samples(judge: Judge, scores: pl.DataFrame, objects: Mapping[int, Names]) -> pl.Series:

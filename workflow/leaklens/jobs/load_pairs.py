@@ -36,5 +36,6 @@ def run(
     else:
         frame, notes = load_pairs(source, KINDS[kind], table=table, **choice)
         notes |= check_aliases(frame, KINDS[kind], str(source))
-    PAIRS.write(frame, pairs, private=KINDS[kind].personal)
+    kept = {"answer_sets": notes.pop("answer_sets")} if "answer_sets" in notes else None
+    PAIRS.write(frame, pairs, private=KINDS[kind].personal, notes=kept)
     return notes
