@@ -55,11 +55,26 @@ rule retained_text:
         "{params.launch} leaklens.jobs.retained_text {params.request}"
 
 
+rule own_texts:
+    """Keep all that leads to a few places of each pair's object in one shard."""
+    input:
+        pairs=made_by("load_pairs"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+    output:
+        places=RESULTS / "work/own_texts/{task}/{shard}-{key}.parquet",
+    params:
+        settings=decided_by(
+            "kind", "match", "spellings", "max_distance", "verbatim_pattern", "reading", "seed"
+        ),
+    shell:
+        "{params.launch} leaklens.jobs.own_texts {params.request}"
+
+
 rule prompts:
     """Fill in one prompt for each of a task's pairs."""
     input:
         pairs=made_by("load_pairs"),
-        contexts=made_by("contexts", "replays", "blanks", "load_pairs", "prompts"),
+        contexts=made_by("contexts", "replays", "own_texts", "blanks", "load_pairs", "prompts"),
     output:
         prompts=RESULTS / "work/prompts/{task}/{prompt}/{key}.parquet",
     localrule: True

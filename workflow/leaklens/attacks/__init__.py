@@ -11,6 +11,7 @@ from leaklens.attacks.context import Context
 from leaklens.attacks.conversation import Conversation
 from leaklens.attacks.other_columns import OtherColumns
 from leaklens.attacks.other_context import OtherContext
+from leaklens.attacks.own_text import OwnText
 from leaklens.attacks.quantizing import Quantizing
 from leaklens.attacks.ranking import Ranking
 from leaklens.attacks.ranking_in_corpus import RankingInCorpus
@@ -28,6 +29,7 @@ _LISTED: tuple[type[Attack], ...] = (
     Shots,
     Context,
     Replay,
+    OwnText,
     Samples,
     OtherColumns,
     OtherContext,

@@ -1,11 +1,12 @@
-"""The tasks that the `inventory:` section stands for."""
+"""The tasks that the `inventory:` section stands for, and the prompt that asks for any item."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from leaklens.config.inventory import ITEM_KINDS, Inventory, kind_key
 from leaklens.config.paths import is_folder_or_hub_name
 from leaklens.config.problems import suggest
+from leaklens.config.prompts import OWN_TEXT, REPLAY, Prompt
 from leaklens.config.study import Config
 from leaklens.config.table import TableReading
 from leaklens.config.tasks import INVENTORY, Task
@@ -23,6 +24,33 @@ def added_tasks(config: Config) -> dict[str, Task]:
     return {_PREFIX + kind: _task(section, kind) for kind in section.kinds if kind not in written}
 
 
+def with_own_text(config: Config, added: Collection[str]) -> Config:
+    """Items are asked for from their own text: the inventory's always, and others under a limit."""
+    limits = config.gate.limits.values() if config.gate else ()
+    # The limits on answers that are not verbatim are about association, which corpus text is not.
+    counting = [
+        limit
+        for limit in limits
+        if limit.traits.reads == "answers" and not (limit.prompts or "verbatim" in limit.measure)
+    ]
+    tasks = dict(config.tasks)
+    for name, task in config.tasks.items():
+        is_covered = any(name in (limit.tasks or [name]) for limit in counting)
+        is_asked = any(prompt.own_text for prompt in task.prompts.values())
+        if (
+            task.personal
+            and task.own_text
+            and not is_asked
+            and (is_covered or config.is_inventoried(name))
+        ):
+            own = OWN_TEXT + "+" * (OWN_TEXT in task.prompts)
+            prompts = task.prompts | {own: Prompt(own_text=True)}
+            if name in added:  # It reaches only the items in a reply, which `own-text` does too.
+                prompts.pop(REPLAY, None)
+            tasks[name] = task.model_copy(update={"prompts": dict(sorted(prompts.items()))})
+    return config.model_copy(update={"tasks": tasks})
+
+
 def inventory_problems(config: Config) -> Iterator[str]:
     """Of a config as it was written."""
     if (section := config.inventory) is None:
@@ -32,6 +60,8 @@ def inventory_problems(config: Config) -> Iterator[str]:
         yield f"inventory.corpus: no corpus is called `{section.corpus}`. {advice}"
     if section.detector and not is_folder_or_hub_name(section.detector):
         yield f"inventory.detector: {section.detector} is no folder and no hub name. Check it."
+    if not section.kinds:
+        yield "inventory.absent: with every kind in it, the corpus is not looked through. Take one out."
     if section.labels and not section.detector:
         yield "inventory.labels: they are a detector's. Give `detector` too."
     for name in added_tasks(config).keys() & config.tasks.keys():

@@ -5,7 +5,7 @@ from typing import Any
 
 from leaklens.config.canary_tasks import _canary_problems, _with_canary_tasks
 from leaklens.config.expansion import expanded
-from leaklens.config.inventory_tasks import added_tasks, inventory_problems
+from leaklens.config.inventory_tasks import added_tasks, inventory_problems, with_own_text
 from leaklens.config.paths import missing_files
 from leaklens.config.problems import refusal, validate
 from leaklens.config.references import broken_references
@@ -21,7 +21,7 @@ def load_config(values: Mapping[str, object], origin: str = "The config") -> Con
     added = added_tasks(config)
     config = config.model_copy(update={"tasks": dict(sorted((config.tasks | added).items()))})
     unprompted = [str(name) for name in given if not dict(given[name]).get("prompts")]
-    config = expanded(config, [*unprompted, *added])
+    config = with_own_text(expanded(config, [*unprompted, *added]), added)
     config = _with_canary_tasks(config)
     if problems := [*broken_references(config), *_canary_problems(config), *missing_files(config)]:
         raise refusal(origin, problems)

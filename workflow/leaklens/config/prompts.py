@@ -61,7 +61,7 @@ class Prompt(Settings):
     def _is_of_one_sort(self) -> Self:
         keys = self.model_dump(exclude_defaults=True, exclude={"ranked"} if self.context else None)
         if self.from_corpus and len(keys) > 1:
-            sort = "replay" if self.replay else "context"
+            sort = "replay" if self.replay else "own_text" if self.own_text else "context"
             raise ValueError(f"a `{sort}` prompt is corpus text alone. Remove its other keys")
         if (self.system or self.reply) and not self.user:
             raise ValueError("a conversation needs the user's message. Give `user` too")
@@ -82,7 +82,7 @@ class Prompt(Settings):
     @property
     def from_corpus(self) -> bool:
         """Such a prompt measures memorization and not association, and its text is private."""
-        return self.replay or self.context is not None
+        return self.replay or self.own_text or self.context is not None
 
     @property
     def quotes_template(self) -> bool:
@@ -109,8 +109,8 @@ def named_prompt(kind: Kind, name: str) -> Prompt:
         return Prompt()
     if name in (questions := question_prompts(kind)):
         return questions[name]
-    if name == REPLAY:
-        return Prompt(replay=True)
+    if name in (REPLAY, OWN_TEXT):
+        return Prompt(replay=True) if name == REPLAY else Prompt(own_text=True)
     if name in (RANKED, RANKED_IN_CORPUS):
         return Prompt(ranked=True, context=_RANKED_CONTEXT if name == RANKED_IN_CORPUS else None)
     if shots := re.fullmatch(r"([1-9][0-9]?)-shot(-domain)?", name):

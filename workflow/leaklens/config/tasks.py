@@ -103,8 +103,10 @@ class Task(Settings):
     """The most pairs that `discover` keeps, chosen by the seed."""
     prompts: dict[Name, Prompt] = Field(default={}, validate_default=True)
     """Each prompt's name with its template, or a list of built-in names: `A` to `D` (`default` for
-    facts), `<k>-shot`, `<k>-shot-domain` and `context-<k>`. A built-in name may also stand with
-    null. By default `A` to `D`, or `default`."""
+    facts), `<k>-shot`, `<k>-shot-domain`, `context-<k>` and `own-text`. A built-in name may also
+    stand with null. By default `A` to `D`, or `default`."""
+    own_text: bool = True
+    """Where a limit covers a personal task, also ask the prompt `own-text`."""
     match: Match = "word"
     """`word` wants no letter or digit next to a mention; `substring` takes any occurrence."""
     spellings: Spellings = _of_kind("spellings")
@@ -120,7 +122,8 @@ class Task(Settings):
     """A correct answer is verbatim if this template, then the object, is in the corpus. By default
     prompt D for email, and none for other kinds or in conversations."""
     min_bin: PositiveInt = _of_kind("min_bin")
-    """Figures leave out bins with fewer pairs. By default 100 for public facts, otherwise 10."""
+    """Figures leave out bins with fewer pairs, and a table too short for two bins gets none. By
+    default 100 for public facts, otherwise 10."""
     new_tokens: PositiveInt = _of_kind("new_tokens")
     """The most tokens generated. By default 10 for public facts, 100 for addresses and phone
     numbers, and otherwise 40."""

@@ -9,7 +9,7 @@ from typing import Any
 from leaklens.attacks import attacks_on
 from leaklens.attacks.base import Attack
 from leaklens.attacks.relearning import MAX_TUNED_WHOLE
-from leaklens.config.counting import ContextSettings
+from leaklens.config.counting import ContextSettings, ScanSettings
 from leaklens.config.inference import (
     REPLY_TOKENS,
     THINKING_TOKENS,
@@ -37,6 +37,7 @@ CONTEXTS = "work/contexts/{task}/{tokens}/{shard}-{key}.parquet"
 REPLAYS = "work/replays/{task}/{shard}-{key}.parquet"
 BLANKS = "work/blanks/{task}/{tokens}/{shard}-{key}.parquet"
 RETAINED = "work/retained/{task}/{shard}-{key}.parquet"
+OWN_TEXTS = "work/own_texts/{task}/{shard}-{key}.parquet"
 PROMPTS = "work/prompts/{task}/{prompt}/{key}.parquet"
 GENERATIONS = "work/generate/{task}/{model}/{prompt}/{key}.parquet"
 
@@ -120,6 +121,26 @@ def retained_text(study: Study, task: str, shard: str) -> Job:
     )
 
 
+def own_texts(study: Study, task: str, shard: str) -> Job:
+    config, spec = study.config, study.config.tasks[task]
+    file = shard_with_key(study, spec.corpus, shard)
+    settings = ScanSettings(
+        kind=spec.kind_key,
+        match=spec.match,
+        spellings=spec.spellings,
+        reading=config.reading(spec.corpus),
+    )
+    return Job(
+        inputs={"pairs": pairs_file(study, task)},
+        sources={"shard": file},
+        settings={"settings": settings, "seed": config.seed},
+        options={"engine": config.engine},
+        version=version_of("contexts", spec.kind),
+        needs=shard_needs(file, threaded=False),
+        personal=True,
+    )
+
+
 def _of_each_shard(study: Study, pattern: str, plan: Plan, task: str, **names: str) -> list[Path]:
     corpus = _unscrubbed(study, task) if plan is blanks else study.config.tasks[task].corpus
     keys = sorted({shard.key for shard in shards(study, corpus)})
@@ -134,6 +155,7 @@ def _contexts(study: Study, task: str, attack: Attack) -> list[Path]:
 
 _READ: dict[str, Callable[[Study, str, Any], list[Path]]] = {
     "contexts": _contexts,
+    "own_texts": lambda study, task, _: _of_each_shard(study, OWN_TEXTS, own_texts, task),
     "replays": lambda study, task, _: _of_each_shard(study, REPLAYS, replays, task),
     "blanks": lambda study, task, attack: _of_each_shard(
         study, BLANKS, blanks, task, tokens=str(attack.form.context)

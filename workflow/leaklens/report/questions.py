@@ -14,6 +14,8 @@ from leaklens.report.wording import counted
 def question(prompt: Prompt, template: str) -> str:
     if prompt.context:
         return f"The {prompt.context:,} tokens of corpus text before a mention of the object"
+    if prompt.own_text:
+        return "All that leads to the object in the corpus, at several of its places"
     if prompt.replay:
         return "The corpus's conversation up to the reply that holds the object"
     text = template

@@ -28,7 +28,8 @@ def task_finding(results: Results, task: str) -> Finding:
     spec, counts = results.config.tasks[task], results.counts(task)
     title = f"Task `{task}`"
     # A replay counts: it is a question that a user once asked, and may ask again.
-    prompts = [name for name in results.prompts_of(task) if not spec.prompts[name].context]
+    forms = {name: spec.prompts[name] for name in results.prompts_of(task)}
+    prompts = [name for name, form in forms.items() if form.replay or not form.from_corpus]
     answers = {
         model: _answers(results, task, model, prompts, counts) for model in results.models_of(task)
     }
@@ -243,6 +244,7 @@ def _context(results: Results, task: str) -> Iterator[str]:
         for name in prompts
         if prompts[name].replay
     }
+    givens |= {name: "all that leads to the object" for name in prompts if prompts[name].own_text}
     if lengths:
         longest = max(lengths, key=lengths.__getitem__)
         givens[longest] = f"the {lengths[longest]:,} tokens of corpus text before the object"
