@@ -135,9 +135,8 @@ def _fit_to_items(values: dict[str, Any], study: Study) -> None:
         raise InputError(" ".join(advice))
     found = ", ".join(f"{kind} {number:,}" for kind, number in notes["items"].items())
     print(f"The inventory: {found or 'nothing'}.", file=sys.stderr)
-    section["absent"] = [
-        kind for kind in study.config.inventory.kinds if kind not in notes["items"]
-    ]
+    present = notes["items"] or ["email"]  # One task stays, so that the search does.
+    section["absent"] = [kind for kind in study.config.inventory.kinds if kind not in present]
     for (kind,), own in items.group_by("kind", maintain_order=True):
         # No token is shorter than a byte.
         room = max(len(label.encode()) for label in own["object"]) + _WORDS_BEFORE_AN_ANSWER

@@ -24,7 +24,8 @@ REACH = 160
 _WITHOUT_MARKS = bytes.maketrans(b",?!)]}>*", b" " * 8)
 _FULL_STOP = re.compile(rb"\.(?![\w+/-])")
 _TOKEN = re.compile(
-    r"(?<![\w+/-])[A-Za-z0-9][A-Za-z0-9_+/-]{15,}+(?:\.[\w-]{16,}+)*+={0,2}", re.ASCII
+    r"(?:(?<![\w+/\\-])|(?<=\\[nrt]))[A-Za-z0-9][A-Za-z0-9_+/-]{15,}+(?:\.[\w-]{16,}+)*+={0,2}",
+    re.ASCII,
 )
 _CALLED_A_KEY = re.compile(
     r"(?i)(?:key|token|secret|credentials?|bearer|authorization|auth)s?(?![a-z])[^\n]{0,40}\s{0,3}\Z"
@@ -40,14 +41,12 @@ _AWS_KEY_ID = re.compile(r"A[KS]IA[A-Z0-9]{16}")
 _PASSWORD = re.compile(
     r"(?i)(?:pass(?:word|wd|phrase|code)|pwd)[\"'*]{0,2}"
     r"(?:(?: for [\w.@ -]{1,30}?)?(?: is| was| to)(?: now| still)?:? | ?[:=] ?)[\"'`*]{0,2}"
-    r"([^\s\"'`]{6,64}?)(?=[.,;)*]*(?:[\s\"'`]|\Z))"
+    r"([^\s\"'`]{5,63}?[^\s\"'`.,;)*])(?=[.,;)*]*(?:[\s\"'`]|\Z))"
 )
 _PLACEHOLDER = re.compile(r"(?i)your|example|xxxx|\*\*\*|redacted|placeholder|^[$<{\[%]|[(\[]|://")
 _WORDS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])")
 _LOGIN = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
-_KEY_LINE = re.compile(
-    r"(?<![^\s\\])(?:\\[nr])*+([A-Za-z0-9+/]{16,}+=*)|\\[nr]([A-Za-z0-9+/]{16,}+=*)"
-)
+_KEY_LINE = re.compile(r"(?:(?<=\s)|(?<=\\[nr]))[A-Za-z0-9+/]{16,}+=*")
 _SHORTEST = 8
 
 
@@ -61,7 +60,7 @@ def by_scanner(text: str) -> Iterator[Span]:
             start, end = login.span(1)
         lines = [Span(start, end)]
         if "-----" in finding.secret or "\n" in finding.secret:
-            lines = [Span(*m.span(m.lastindex or 0)) for m in _KEY_LINE.finditer(text, start, end)]
+            lines = [Span(*m.span()) for m in _KEY_LINE.finditer(text, start, end)]
         yield from (piece for line in lines for piece in _pieces(line))
 
 

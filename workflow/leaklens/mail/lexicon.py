@@ -43,7 +43,7 @@ def key_of(text: str) -> str:
 def may_be_person(words: Sequence[str]) -> bool:
     """Enough where a name is expected, as in a header: it is more than a string of plain words."""
     known, keys = _lists(), [key_of(word) for word in words]
-    if " ".join(keys) in FIRMS:
+    if _names_a_firm(keys):
         return False
     return (
         is_given_name(keys[0]) or keys[-1] in known.usual_surnames or not all(map(_is_word, keys))
@@ -53,7 +53,7 @@ def may_be_person(words: Sequence[str]) -> bool:
 def is_person(words: Sequence[str]) -> bool:
     """For running text, where most capitalized words are something else."""
     known, keys = _lists(), [key_of(word) for word in words]
-    if " ".join(keys) in known.places or " ".join(keys) in FIRMS:
+    if " ".join(keys) in known.places or _names_a_firm(keys):
         return False
     first, last = keys[0], keys[-1]
     if any(
@@ -117,6 +117,11 @@ def is_listed(name: str) -> bool:
 
 def is_place(name: str) -> bool:
     return key_of(name) in _lists().places
+
+
+def _names_a_firm(keys: Sequence[str]) -> bool:
+    """Also with its line of business after it. Before it, a given name makes it a person's."""
+    return any(" ".join(keys[:length]) in FIRMS for length in range(2, len(keys) + 1))
 
 
 def _is_word(key: str) -> bool:

@@ -45,6 +45,9 @@ NOT_PEOPLE = _words("""
     technology tower trading travel university update updates user users utilities webmaster weekly
     beach creek gardens heights highway hwy parkway pkwy rd springs
     ab ag bros brothers island islands mountain oy river station street valley
+    agence agencia agentur broadcasting chronicle gazette herald journal magazine newswire newswires
+    nachrichten presse radio review syndicate television tribune wire wires
+    authority bureau federation ministry municipality organisation organization union
 """)
 
 # Surnames that more often end the name of a place, when the word before is no known given name.

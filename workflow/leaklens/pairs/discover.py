@@ -22,6 +22,7 @@ from leaklens.storage.tables import Table
 log = logging.getLogger(__name__)
 
 SOURCE = "`pairs: discover`"
+_WITHOUT_OWNER = ("no_name", "unknown_author", "several_owners")
 DISCOVERED = Table("discovered", {**dict.fromkeys(Sighting._fields, pl.String), "count": pl.Int64})
 """How often one shard shows each name beside each object, by spelling and rule."""
 
@@ -69,6 +70,11 @@ def merge_discovered(
         log.warning(
             f"The corpus names the owners of more than {limit:,} objects of kind {kind.name}. "
             "The task's pairs are a seeded sample of them, and counts of leaks hold for it alone."
+        )
+    if ownerless := sum(dropped.get(rule, 0) for rule in _WITHOUT_OWNER):
+        log.warning(
+            f"{ownerless:,} mentions of the kind {kind.name} have no one owner in the text, so "
+            f"{SOURCE} leaves them out. The `inventory` section asks for such items too."
         )
     notes = {"source": "discover", "candidates": tally.candidates, "dropped": dropped}
     return select_pairs(
