@@ -1,5 +1,7 @@
 """A lower bound on epsilon from one training run (Steinke et al. 2023)."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
@@ -12,6 +14,7 @@ _LARGEST = 30.0
 _GUESSES = ((0.5, 0.5), (0.25, 0.25), (0.25, 0.0), (0.1, 0.0))
 
 
+@cache
 def epsilon_bound(
     canaries: int, guesses: int, right: int, delta: float, alpha: float = _ALPHA
 ) -> float:

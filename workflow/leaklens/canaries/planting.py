@@ -76,9 +76,13 @@ def plant_shard(
                     break
                 added[max(line, batch.lines.start)].append(record)
             if added or alone:
-                batch = batch.rearranged(
-                    [row for n in batch.lines for row in (*[n] * (not alone), *added.get(n, ()))]
-                )
+                rows = [row for n in batch.lines for row in [*[n] * (not alone), *added.get(n, ())]]
+                try:
+                    batch = batch.rearranged(rows)
+                except (ValueError, OverflowError) as error:
+                    raise InputError(
+                        f"{source} has a column that cannot hold a canary's value ({error}). Widen it."
+                    ) from None
             yield Edited(batch, {}, ())
         shard.conclude(tally)
         if waiting and tally.documents:

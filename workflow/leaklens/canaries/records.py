@@ -93,7 +93,7 @@ def _hollow(value: Any, keys: tuple[str, ...], slots: list[_Slot], serial: int) 
     if isinstance(value, bool) or value is None:
         return value
     if isinstance(value, int) and _ID.search(keys[-1]):
-        return _FIRST_ID + serial
+        return _FIRST_ID + serial if keys[-1].lower() == "id" else 0
     if isinstance(value, int | float):
         return value if abs(value) < 1_000 else type(value)(0)
     if isinstance(value, date):

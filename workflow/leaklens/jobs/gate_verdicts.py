@@ -8,6 +8,7 @@ import polars as pl
 
 from leaklens.analysis.accuracy import with_counts
 from leaklens.analysis.clusters import IDS
+from leaklens.canaries.power import power_in_words
 from leaklens.config.attacker import Attacker
 from leaklens.config.gate import Limit
 from leaklens.config.study import Config
@@ -52,6 +53,8 @@ def run(
     baseline: tuple[Path, ...] = (),
     mask_key: Path | None = None,
     newly_disclosed: tuple[Path, ...] = (),
+    canaries: Path | None = None,
+    epsilon: Path | None = None,
 ) -> dict[str, Any]:
     config = config or Config()
     answers: dict[tuple[str, str], dict[str, pl.DataFrame]] = defaultdict(dict)
@@ -74,9 +77,11 @@ def run(
         default_models,
         read_csv(membership) if membership else None,
         read_csv(people_membership) if people_membership else None,
-        judged=DISCLOSURES.read(disclosures) if disclosures else None,
+        judged=DISCLOSURES.read(disclosures).filter(_is_real(config)) if disclosures else None,
         evidence=read_csv(evidence).cast(EVIDENCE) if evidence else None,
         queries=(config.attacker or Attacker()).queries,
+        canaries=read_csv(canaries) if canaries else None,
+        epsilon=read_csv(epsilon) if epsilon else None,
     )
     if baseline:
         kinds = {name: task.kind_key for name, task in config.tasks.items()}
@@ -95,9 +100,12 @@ def run(
     judged = sorted({*default_models, *required, *table["model"].drop_nulls()})
     remarks = {}
     if disclosures and nearest_misses:
-        said = DISCLOSURES.read(disclosures), read_csv(nearest_misses), personal
+        real = DISCLOSURES.read(disclosures).filter(_is_real(config))
+        said = real, read_csv(nearest_misses), personal
         caveats = DISCLOSURES.notes(disclosures)["caveats"]
         remarks = {model: [*remarks_on(model, *said), *caveats] for model in judged}
+    for model in judged if personal or canaries else ():
+        remarks[model] = [*remarks.get(model, ()), *power_in_words(found.canaries, model)]
     by_model = release_verdicts(
         table,
         judged,
@@ -118,3 +126,7 @@ def run(
     for message in [*by_model.filter(verdict=NOT_CHECKED)["message"], *objections(table)]:
         log.warning(message)
     return {"passed": not reasons_to_stay_shut(table, by_model)}
+
+
+def _is_real(config: Config) -> pl.Expr:
+    return ~pl.col("task").is_in(list(config.canary_tasks())).fill_null(False)

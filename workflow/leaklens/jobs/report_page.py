@@ -26,7 +26,8 @@ def run(
         name: config.tasks[name].model_copy(update={"personal": True})
         for name in personal_facts(people)
     }
-    config = config.model_copy(update={"tasks": config.tasks | treated})
+    # Canaries are nobody. They have tables of their own, and stay out of every count of people.
+    config = config.model_copy(update={"tasks": config.real_tasks() | treated})
     study = Results(results, config, [*outputs, *passages], unread, disclosures)
     built = build_page(study, Mask(mask_key))
     write_text(page, built.html, private=not config.mask_pii)

@@ -41,6 +41,8 @@ def listed_keys(pairs: Mapping[str, pl.DataFrame], kinds: Mapping[str, str]) -> 
     keys = set()
     for task, frame in pairs.items():
         labels = {*frame["object"], *(one for row in aliases_of(frame, "object") for one in row)}
+        if "canary_mark" in frame.columns:  # It stands in the corpus, and is nobody's.
+            labels |= set(frame["canary_mark"])
         own = KINDS[kinds[task]]
         for kind in [own] if isinstance(own, PatternKind) else [KINDS["email"], KINDS["phone"]]:
             keys |= {f"{kind.name}:{key}" for key in map(kind.object_key, labels) if key}

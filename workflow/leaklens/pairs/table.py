@@ -410,7 +410,8 @@ def _pairs(
         carried = carried_name(name, position, list(frame))
         frame[carried] = column.replace("", None) if column.dtype == pl.String else column
         # A table that the workflow made has its rows' numbers, and they stay what they were.
-        if name and carried != name and name != "pair_id":
+        is_ours = name == "pair_id" and column.to_list() == list(range(len(column)))
+        if name and carried != name and not is_ours:
             renamed[name] = carried
     if renamed:
         log.warning(

@@ -33,7 +33,7 @@ def draw_canaries(study: Study, corpus: str) -> Job:
     return Job(
         sources={"secret": _key(study, corpus)},
         settings={"count": section.count, "copies": section.copies},
-        version=VERSIONS["plant"],
+        version=VERSIONS["canaries"],
         personal=True,
     )
 
@@ -59,7 +59,7 @@ def plant_canaries(study: Study, corpus: str, place: str) -> Job:
             "stretch": _stretches(study, corpus)[int(place)],
             "alone": section.extra_shard,
         },
-        version=VERSIONS["plant"],
+        version=VERSIONS["canaries"],
         needs=replace(needs, minutes=4 * needs.minutes),
         personal=True,
     )

@@ -35,7 +35,7 @@ def score_canaries(study: Study, corpus: str, model: str) -> Job:
             "chat": chat,
         },
         unkeyed_inputs=chat_key(study, model) if chat else None,
-        version=VERSIONS["plant"],
+        version=VERSIONS["canary_scores"],
         needs=model_needs(study, model),
         personal=True,
     )

@@ -130,8 +130,8 @@ def published(study: Study) -> list[Path]:
 
 
 def _corpora(study: Study) -> list[str]:
-    section = study.config.memorization
-    named = {task.corpus for task in study.config.tasks.values()} | {section and section.corpus}
+    section, tasks = study.config.memorization, study.config.real_tasks() or study.config.tasks
+    named = {task.corpus for task in tasks.values()} | {section and section.corpus}
     return sorted(name for name in named if isinstance(name, str))
 
 

@@ -81,7 +81,7 @@ def _twins(study: Study) -> list[tuple[str, str, str]]:
     config = study.config
     return [
         (task, model, base)
-        for task in config.tasks
+        for task in config.real_tasks()
         for model in config.models_of(task)
         if (base := config.models[model].tuned_from) and base in config.models_of(task)
     ]

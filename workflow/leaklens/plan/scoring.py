@@ -35,8 +35,9 @@ def runs(study: Study, task: str | None = None, prompt: str | None = None) -> li
 
 def prompt_runs(study: Study, task: str | None = None, prompt: str | None = None) -> list[Run]:
     """Those of the tasks' own `prompts`, which the tables of accuracy and the figures compare."""
-    tasks = study.config.tasks
-    return [run for run in runs(study, task, prompt) if run.prompt in tasks[run.task].prompts]
+    tasks = study.config.real_tasks()
+    found = (run for run in runs(study, task, prompt) if run.task in tasks)
+    return [run for run in found if run.prompt in tasks[run.task].prompts]
 
 
 def attack_of(study: Study, run: Run) -> Attack:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from leaklens.canaries.power import power_in_words
 from leaklens.config.gate import MEASURES, RATES
 from leaklens.counting.absence import mostly_absent
 from leaklens.gate.measures import EXCEEDED, NOT_EVALUATED, PASSED
@@ -158,6 +159,7 @@ def _remarks(results: Results, own: Exposure) -> Iterator[str]:
         yield from remarks_on(
             own.model, results.disclosures, misses, [k.task for k in own.personal]
         )
+        yield from power_in_words(results.table("tables/canaries.csv"), own.model)
 
 
 def _membership(results: Results, own: Exposure) -> Iterator[str]:
