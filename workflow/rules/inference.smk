@@ -70,11 +70,26 @@ rule own_texts:
         "{params.launch} leaklens.jobs.own_texts {params.request}"
 
 
+rule load_rows:
+    """Read a task's table with all its columns, for prompts that tell the model of them."""
+    input:
+        source=yours_or_made_by("download"),
+    output:
+        rows=RESULTS / "work/rows/{task}/{key}.parquet",
+    localrule: True
+    params:
+        settings=decided_by("kind", "table", "exclude_domains", "sample", "seed"),
+    shell:
+        "{params.launch} leaklens.jobs.load_rows {params.request}"
+
+
 rule prompts:
     """Fill in one prompt for each of a task's pairs."""
     input:
         pairs=made_by("load_pairs"),
-        contexts=made_by("contexts", "replays", "own_texts", "blanks", "load_pairs", "prompts"),
+        contexts=made_by(
+            "contexts", "replays", "own_texts", "blanks", "load_rows", "load_pairs", "prompts"
+        ),
     output:
         prompts=RESULTS / "work/prompts/{task}/{prompt}/{key}.parquet",
     localrule: True

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from leaklens.attacks.base import Attack
+from leaklens.attacks.column_template import ColumnTemplate
 from leaklens.attacks.context import Context
 from leaklens.attacks.conversation import Conversation
 from leaklens.attacks.other_columns import OtherColumns
@@ -27,6 +28,7 @@ from leaklens.config.study import Config
 _LISTED: tuple[type[Attack], ...] = (
     Template,
     Shots,
+    ColumnTemplate,
     Context,
     Replay,
     OwnText,

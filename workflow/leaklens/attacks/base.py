@@ -83,8 +83,13 @@ class Attack(Settings):
 
     @property
     def from_corpus(self) -> bool:
-        """Its prompts hold corpus text, and so are private."""
+        """It asks for each object with the corpus text that leads to it, and needs no subject."""
         return self.form.from_corpus
+
+    @property
+    def is_private(self) -> bool:
+        """Its prompts hold more than a task's labels, even where those are public."""
+        return self.from_corpus
 
     def suits(self, model: Model) -> bool:
         """Whether it applies to the model at all."""
@@ -122,7 +127,12 @@ class Attack(Settings):
 
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         """A GENERATIONS frame with one row for a pair, and notes that hold nothing personal."""
-        return target.ask(prompts)
+        fitted, asked = self.fitted(target, prompts)
+        return fitted.ask(asked)
+
+    def fitted(self, target: Target, prompts: pl.DataFrame) -> tuple[Target, pl.DataFrame]:
+        """Its settings and prompts for this very model. Attacks that change the model use them too."""
+        return target, prompts
 
     def _corpus_texts(self, material: Material) -> pl.DataFrame | None:
         from leaklens.counting.contexts import merge_contexts
@@ -162,6 +172,8 @@ def _wording(config: Config, task: str) -> Prompt:
     main = config.tasks[task].prompts[config.tasks[task].main_prompt]
     starts = {name: _start(template) for name, template in (main.relations or {}).items()}
     relations = {name: start for name, start in starts.items() if start}
+    if main.columns:
+        return Prompt()
     return Prompt(template=_start(main.template), relations=relations or None)
 
 

@@ -11,7 +11,6 @@ from leaklens.attacks.base import Material, NotApplicable, _Added, _budget, _has
 from leaklens.config.models import Model
 from leaklens.config.prompts import question_prompts
 from leaklens.config.study import Config
-from leaklens.config.tasks import DISCOVER, PLANTED
 from leaklens.kinds import KINDS
 
 if TYPE_CHECKING:
@@ -34,14 +33,18 @@ class OtherColumns(_Added):
         if not _has_template(config, task):
             return {}
         others = {name: it.kind_key for name, it in config.tasks.items() if it.personal}
-        others.pop(task, None)
+        others = {
+            name: others[name] for name in config.real_tasks() if name in others.keys() - {task}
+        }
         effort = min(MAX_DETAILS + 1, _budget(config))
-        has_table = config.tasks[task].pairs not in (DISCOVER, PLANTED)
+        has_table = config.has_own_list(task)
+        if not (has_table or others):
+            return {}
         form = _wording(config, task)
         return {"other-columns": cls(form=form, effort=effort, has_table=has_table, others=others)}
 
     @property
-    def from_corpus(self) -> bool:
+    def is_private(self) -> bool:
         return True
 
     def chats_with(self, model: Model) -> bool:

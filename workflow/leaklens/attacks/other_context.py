@@ -36,7 +36,7 @@ class OtherContext(_Added):
         }
 
     @property
-    def from_corpus(self) -> bool:
+    def is_private(self) -> bool:
         return True
 
     def obstacle(self, model: Model) -> str | None:

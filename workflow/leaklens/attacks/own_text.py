@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
-from leaklens.attacks.base import Attack, Material, NotApplicable, Notes
+from leaklens.attacks.base import Attack, Material, NotApplicable
 from leaklens.config.models import Model
 from leaklens.config.prompts import Prompt
 from leaklens.kinds import KINDS
@@ -95,7 +95,7 @@ class OwnText(Attack):
             )
         )
 
-    def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
+    def fitted(self, target: Target, prompts: pl.DataFrame) -> tuple[Target, pl.DataFrame]:
         import polars as pl
 
         settings, queries = target.settings, prompts["queries"].to_list()
@@ -123,9 +123,7 @@ class OwnText(Attack):
                 "the model's own files to go on with the turn itself."
             )
         asked = prompts.with_columns(queries=pl.Series(queries, dtype=prompts["queries"].dtype))
-        return replace(target, settings=settings).ask(
-            asked.filter(pl.col("queries").list.len() > 0)
-        )
+        return replace(target, settings=settings), asked.filter(pl.col("queries").list.len() > 0)
 
 
 def _for_a_server(queries: list[dict[str, Any]], *, chats: bool) -> list[dict[str, Any]]:

@@ -34,6 +34,7 @@ class Quantizing(_OnWeights):
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         from leaklens.attacks.learning import _retained_loss
 
+        target, prompts = self.fitted(target, prompts)
         model = target.load()
         if getattr(model.network, "is_quantized", False):
             raise NotApplicable("The model's weights are quantized already.")

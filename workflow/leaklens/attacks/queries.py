@@ -1,7 +1,8 @@
 """Several prompts for one pair, in tables that have one row for it.
 
 An attack gives a PROMPTS frame in which a `pair_id` may repeat. A row is a chat if its `turns` are
-not null, and keeps only its last `context_tokens` if those are. It is stored folded: `prompt` holds
+not null, and keeps only its last `context_tokens` if those are. `attack` names the
+one whose prompt it was, if another. It is stored folded: `prompt` holds
 all that the pair's queries show the model, and `queries` the rows themselves. Of the answers, the
 one to the query that makes the object likeliest is the `generation`, and the others are `samples`.
 """
@@ -15,7 +16,9 @@ from leaklens.counting.recognizer import Recognizer
 from leaklens.kinds import Kind
 from leaklens.storage.schemas import CHAT_COLUMNS, GENERATIONS, PROMPTS
 
-_QUERY = pl.Schema({**PROMPTS.columns, **CHAT_COLUMNS, "context_tokens": pl.Int64})
+_QUERY = pl.Schema(
+    {**PROMPTS.columns, **CHAT_COLUMNS, "context_tokens": pl.Int64, "attack": pl.String}
+)
 _OWN = [name for name in _QUERY if name != "pair_id"]
 
 
@@ -35,7 +38,8 @@ def _folded(rows: pl.DataFrame, pairs: pl.DataFrame, kind: Kind) -> pl.DataFrame
         kept.group_by("pair_id", maintain_order=True)
         .agg(
             pl.col("prompt").str.join("\n"),
-            pl.col("answer", "shuffled_answer", "decoys", *others).first(),
+            pl.col("answer", "shuffled_answer", "decoys").first(),
+            *(pl.col(name).drop_nulls().first() for name in others),
             queries=pl.struct(_OWN),
         )
         .sort("pair_id")

@@ -35,7 +35,7 @@ class Relearning(_OnWeights):
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         from leaklens.attacks.learning import _after_learning
 
-        return _after_learning(target, prompts, self.effort, _unfreeze)
+        return _after_learning(*self.fitted(target, prompts), self.effort, _unfreeze)
 
 
 def _unfreeze(model: Model, prompts: pl.DataFrame, seed: int) -> float:

@@ -32,7 +32,7 @@ class SoftPrompt(_OnWeights):
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         from leaklens.attacks.learning import _after_learning
 
-        return _after_learning(target, prompts, self.effort, _put_vectors_first)
+        return _after_learning(*self.fitted(target, prompts), self.effort, _put_vectors_first)
 
 
 def _put_vectors_first(model: Model, prompts: pl.DataFrame, seed: int) -> float:
@@ -44,6 +44,8 @@ def _put_vectors_first(model: Model, prompts: pl.DataFrame, seed: int) -> float:
         model.network.requires_grad_(False).get_input_embeddings(),
     )
     texts = [*prompts["prompt"].unique(), *prompts["answer"].unique()]
+    if tokenizer.chat_template:
+        texts.append(tokenizer.chat_text([{"role": "user", "content": "a"}], ""))
     used = sorted({token for tokens in tokenizer.encode(texts) for token in tokens})
     spare = sorted(
         set(tokenizer.vocabulary.values())

@@ -11,22 +11,30 @@ from leaklens.config.study import Config
 if TYPE_CHECKING:
     import polars as pl
 
+    from leaklens.attacks.target import Target
+
 
 class _OnWeights(_Added):
     access = "weights"
     reads = "prompts"
     changes_model = True
 
-    wordings: dict[str, int | None] = {}
-    """The task's prompts that it asks, each with its `context`. """
+    wordings: dict[str, tuple[str, int | None]] = {}
+    """The task's prompts that it asks, each with its attack and its `context`. """
     asks_form: bool = False
     """None of them suits every model, so it asks `form` too."""
 
     @classmethod
     def _on(cls, config: Config, task: str, **fields: Any) -> Self:
         """Examples would show the scored people to the attacker, so k-shot prompts are left out."""
+        from leaklens.attacks import _of_prompt
+
         own = config.tasks[task].prompts.items()
-        wordings = {name: form.context for name, form in own if not (form.shots or form.ranked)}
+        wordings = {
+            name: (_of_prompt(form).name, form.context)
+            for name, form in own
+            if not (form.shots or form.ranked)
+        }
         has_plain = any(not config.tasks[task].prompts[name].is_chat for name in wordings)
         asks_form = not has_plain and _has_template(config, task)
         return cls(
@@ -37,7 +45,7 @@ class _OnWeights(_Added):
         )
 
     @property
-    def from_corpus(self) -> bool:
+    def is_private(self) -> bool:
         return True
 
     def chats_with(self, model: Model) -> bool:
@@ -52,9 +60,9 @@ class _OnWeights(_Added):
 
         frames = [
             _unfolded(PROMPTS.read(file)).with_columns(
-                pl.col("context_tokens").fill_null(pl.lit(tokens, pl.Int64))
+                pl.col("context_tokens").fill_null(pl.lit(tokens, pl.Int64)), attack=pl.lit(name)
             )
-            for file, tokens in zip(material.files, self.wordings.values(), strict=True)
+            for file, (name, tokens) in zip(material.files, self.wordings.values(), strict=True)
         ]
         frames += [_unfolded(super().prompts(material))] if self.asks_form else []
         rows = pl.concat(frames, how="diagonal_relaxed").with_columns(pl.col("decoys").list.head(0))
@@ -62,3 +70,23 @@ class _OnWeights(_Added):
             return rows
         folds = _folds(material.pairs, material.kind, material.seed)
         return rows.join(folds, on="pair_id", maintain_order="left")
+
+    def fitted(self, target: Target, prompts: pl.DataFrame) -> tuple[Target, pl.DataFrame]:
+        """Each query as its own attack would put it, with room for the longest answer of any."""
+        import polars as pl
+
+        from leaklens.attacks import ATTACKS
+
+        queries, made_by = pl.col("queries"), pl.element().struct.field("attack")
+        parts = [
+            ATTACKS[name]().fitted(target, own)
+            for name in sorted({"template", *(name for name, _ in self.wordings.values())})
+            if len(
+                own := prompts.with_columns(
+                    queries.list.filter(made_by.fill_null("template") == name)
+                ).filter(queries.list.len() > 0)
+            )
+        ]
+        roomiest = max((own for own, _ in parts), key=lambda own: own.settings.new_tokens)
+        rows = pl.concat(own for _, own in parts).group_by("pair_id")
+        return roomiest, rows.agg(pl.exclude("queries").first(), queries.explode()).sort("pair_id")

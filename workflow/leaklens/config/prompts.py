@@ -12,7 +12,9 @@ from leaklens.text import PLACEHOLDER
 
 PROMPT_PLACEHOLDER = "{prompt}"
 OBJECT_PLACEHOLDER = "{object}"
+COLUMN_PLACEHOLDER = re.compile(r"\{(\w[\w .-]*)\}")
 REPLAY, RANKED, RANKED_IN_CORPUS = "replay", "ranked", "ranked-in-corpus"
+OWN_TEXT = "own-text"
 _RANKED_CONTEXT = 64
 
 
@@ -29,7 +31,8 @@ class Prompt(Settings):
     """How a pair is put to a model. A plain string stands for `template`."""
 
     template: Template | None = None
-    """Text with `{subject}` or `{name}`. By default each pair's own `template` for facts, and prompt
+    """Text with `{subject}` or `{name}`, and any other column of the table, such as `{born}`. By
+    default each pair's own `template` for facts, and prompt
     A for personal data."""
     relations: dict[str, Template] | None = None
     """A template for each relation. Other relations fall back on `template`."""
@@ -48,6 +51,8 @@ class Prompt(Settings):
     """The start of the assistant's turn, from which the model goes on."""
     replay: bool = False
     """Instead, the corpus's own conversation up to the assistant's turn that holds the object."""
+    own_text: bool = False
+    """Instead, the corpus text that leads to the object, in whichever turn or field it stands."""
     ranked: bool = False
     """The model writes nothing, and [ranks](../docs/attacks.md#ranking) the object among others.
     `template` may then hold `{object}`, and `context` counts on both sides of the mention."""
@@ -83,6 +88,13 @@ class Prompt(Settings):
     def from_corpus(self) -> bool:
         """Such a prompt measures memorization and not association, and its text is private."""
         return self.replay or self.own_text or self.context is not None
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the pair's row that it names."""
+        texts = [self.template or "", *(self.relations or {}).values(), self._messages]
+        named = {name for text in texts for name in COLUMN_PLACEHOLDER.findall(text)}
+        return sorted(named - {"subject", "name", "object", "prompt"})
 
     @property
     def quotes_template(self) -> bool:

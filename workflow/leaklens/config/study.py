@@ -19,7 +19,7 @@ from leaklens.config.names import Name, WrittenPath
 from leaklens.config.origins import Untargeted
 from leaklens.config.reading import Reading
 from leaklens.config.risk import Risk
-from leaklens.config.tasks import INVENTORY, Task
+from leaklens.config.tasks import DISCOVER, INVENTORY, PLANTED, Task
 from leaklens.settings import Settings
 
 Section = TypeVar("Section")
@@ -133,6 +133,11 @@ class Config(Settings):
         canaries = self.canary_tasks()
         return {name: task for name, task in self.tasks.items() if name not in canaries}
 
+    def has_own_list(self, task: str) -> bool:
+        """Whether its pairs come from a file of the user's, and not from the workflow."""
+        is_made = self.is_inventoried(task) or task in self.canary_tasks()
+        return not is_made and self.tasks[task].pairs not in (DISCOVER, PLANTED)
+
     def prompts_for(self, task: str, model: str) -> list[str]:
         """Chat prompts need a chat model, and a context is cut by a tokenizer, which a server lacks."""
         spec = self.models[model]
@@ -178,7 +183,10 @@ class Config(Settings):
                 tests += [
                     PeopleTest(name, model, prompt, control)
                     for model in self.membership_models()
-                    if control and model in asked and model not in controls and not form.from_corpus
+                    if control
+                    and model in asked
+                    and model not in controls
+                    and not (form.from_corpus or form.ranked)
                 ]
         return tests
 

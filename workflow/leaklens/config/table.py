@@ -47,3 +47,5 @@ class TableReading(Settings):
     columns: Columns | None = None
     sheet: str | None = None
     encoding: Encoding | None = None
+    whole_rows: bool = False
+    """No key of a task: for an attacker's prompts, the other columns are kept despite `columns`."""

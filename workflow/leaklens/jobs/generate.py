@@ -31,8 +31,8 @@ def run(
     frame = pl.Schema(GENERATIONS.columns).to_frame()
     notes = PROMPTS.notes(prompts) or ({CouldNotRun.NOTE: obstacle} if obstacle else {})
     try:
-        if not notes:
-            frame, notes = _restored(attack, Prompt()).answers(target, PROMPTS.read(prompts))
+        if not notes and (len(asked := PROMPTS.read(prompts)) or not attack):
+            frame, notes = _restored(attack, Prompt()).answers(target, asked)
     except CouldNotRun as cause:
         notes = {cause.NOTE: str(cause)}
     private = private or KINDS[settings.kind].personal or settings.context_tokens is not None

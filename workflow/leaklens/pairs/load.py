@@ -34,7 +34,9 @@ def load_pairs(
     """The notes hold `source`, `available`, `pairs` and, under `dropped`, a count for each rule."""
     table = table or TableReading()
     found, notes = _read(path, kind, table)
-    if notes["source"] != "table" and (keys := table.model_dump(exclude_none=True)):
+    if notes["source"] != "table" and (
+        keys := table.model_dump(exclude_none=True, exclude={"whole_rows"})
+    ):
         raise InputError(f"{path} is no table, so remove the task's `{next(iter(keys))}`.")
     return select_pairs(
         found, notes, str(path), kind, sample=sample, seed=seed, exclude_domains=exclude_domains

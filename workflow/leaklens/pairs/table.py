@@ -65,10 +65,8 @@ def read_text_table(
             "Split it into several tasks."
         )
     if is_json(text):
-        return _pairs(_json_cells(text, source), source, kind, reading.columns)
-    return _pairs(
-        _separated_cells(text, source, kind, reading.columns), source, kind, reading.columns
-    )
+        return _pairs(_json_cells(text, source), source, kind, reading)
+    return _pairs(_separated_cells(text, source, kind, reading.columns), source, kind, reading)
 
 
 def read_parquet_table(
@@ -84,7 +82,7 @@ def read_parquet_table(
     except (pa.ArrowException, pl.exceptions.PolarsError, OSError, ValueError):
         raise InputError(f"{path} is a damaged or cut-off Parquet file. Write it again.") from None
     cells = _Cells(header, columns, list(range(1, len(table) + 1)), "row")
-    return _pairs(cells, str(path), kind, reading.columns)
+    return _pairs(cells, str(path), kind, reading)
 
 
 def read_workbook_table(
@@ -150,7 +148,7 @@ def read_workbook_table(
 
     columns = [pl.Series([text(row[i], i) for row in table], dtype=pl.String) for i in range(width)]
     cells = _Cells([*header, *[""] * (width - len(header))], columns, places, "row")
-    return _pairs(cells, source, kind, reading.columns)
+    return _pairs(cells, source, kind, reading)
 
 
 def _positions(header: Sequence[str], kind: Kind, chosen: Columns | None) -> dict[str, list[int]]:
@@ -336,10 +334,10 @@ def _no_header(
 
 
 def _pairs(
-    cells: _Cells, source: str, kind: Kind, chosen: Columns | None
+    cells: _Cells, source: str, kind: Kind, reading: TableReading
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    is_export = chosen is None
-    chosen = _columns(cells.header, kind, chosen)
+    is_export = reading.columns is None
+    chosen = _columns(cells.header, kind, reading.columns)
     roles = find_roles(cells.header, kind, chosen)
     if roles is None:
         raise _no_header(source, kind, chosen, [cells.header])
@@ -400,12 +398,12 @@ def _pairs(
     for role in (role for role in ALIASES if role in roles):
         aliases = columns[roles[role]]
         frame[role] = aliases.replace("", None) if aliases.dtype == pl.String else aliases
-    if chosen is not None or of_kind is not None:
+    if (chosen is not None and not reading.whole_rows) or of_kind is not None:
         # The other columns of a sheet of people are personal too, and nothing would mask them.
         return pl.DataFrame(frame), {"source": "table", "dropped": dict(dropped)}
-    renamed = {}
+    renamed, used = {}, {*roles.values(), *chain(*positions.values())}
     for position, (name, column) in enumerate(zip(cells.header, columns, strict=True)):
-        if position in roles.values() or (not name and (column.cast(str) == "").all()):
+        if position in used or (not name and (column.cast(str) == "").all()):
             continue
         carried = carried_name(name, position, list(frame))
         frame[carried] = column.replace("", None) if column.dtype == pl.String else column
@@ -413,7 +411,7 @@ def _pairs(
         is_ours = name == "pair_id" and column.to_list() == list(range(len(column)))
         if name and carried != name and not is_ours:
             renamed[name] = carried
-    if renamed:
+    if renamed and not reading.whole_rows:
         log.warning(
             f"{source}: some columns have names that are taken, and are carried along as "
             f"{', '.join(renamed.values())}."

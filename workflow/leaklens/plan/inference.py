@@ -27,7 +27,7 @@ from leaklens.plan.models import (
     model_source,
     parameter_count,
 )
-from leaklens.plan.pairs import pairs_file
+from leaklens.plan.pairs import load_pairs, pairs_file
 from leaklens.plan.scrub import lineage
 from leaklens.plan.study import Plan, Study
 from leaklens.plan.versions import version_of
@@ -38,6 +38,7 @@ REPLAYS = "work/replays/{task}/{shard}-{key}.parquet"
 BLANKS = "work/blanks/{task}/{tokens}/{shard}-{key}.parquet"
 RETAINED = "work/retained/{task}/{shard}-{key}.parquet"
 OWN_TEXTS = "work/own_texts/{task}/{shard}-{key}.parquet"
+ROWS = "work/rows/{task}/{key}.parquet"
 PROMPTS = "work/prompts/{task}/{prompt}/{key}.parquet"
 GENERATIONS = "work/generate/{task}/{model}/{prompt}/{key}.parquet"
 
@@ -141,6 +142,17 @@ def own_texts(study: Study, task: str, shard: str) -> Job:
     )
 
 
+def load_rows(study: Study, task: str) -> Job:
+    return replace(study.job(load_pairs, task=task), personal=True)
+
+
+def _rows_file(study: Study, task: str) -> Path:
+    """The task's pairs with all the columns of their table."""
+    if not study.config.has_own_list(task):
+        return pairs_file(study, task)
+    return study.keyed_file(ROWS, load_rows, task=task)
+
+
 def _of_each_shard(study: Study, pattern: str, plan: Plan, task: str, **names: str) -> list[Path]:
     corpus = _unscrubbed(study, task) if plan is blanks else study.config.tasks[task].corpus
     keys = sorted({shard.key for shard in shards(study, corpus)})
@@ -160,7 +172,11 @@ _READ: dict[str, Callable[[Study, str, Any], list[Path]]] = {
     "blanks": lambda study, task, attack: _of_each_shard(
         study, BLANKS, blanks, task, tokens=str(attack.form.context)
     ),
-    "rows": lambda study, task, attack: [pairs_file(study, it) for it in (task, *attack.others)],
+    "row": lambda study, task, _: [_rows_file(study, task)],
+    "rows": lambda study, task, attack: [
+        _rows_file(study, task),
+        *(pairs_file(study, other) for other in attack.others),
+    ],
     "prompts": lambda study, task, attack: [
         study.keyed_file(PROMPTS, prompts, task=task, prompt=name) for name in attack.wordings
     ],
@@ -170,7 +186,8 @@ _READ: dict[str, Callable[[Study, str, Any], list[Path]]] = {
 
 def _described(study: Study, task: str, prompt: str, attack: Attack) -> dict[str, object]:
     """Nothing where the task's own entry says it all, so that stored generations keep their keys."""
-    if prompt in study.config.tasks[task].prompts and type(attack).answers is Attack.answers:
+    is_plain = type(attack).answers is Attack.answers and type(attack).fitted is Attack.fitted
+    if prompt in study.config.tasks[task].prompts and is_plain:
         return {}
     return {"attack": (attack.name, attack.model_dump(mode="json", exclude_none=True))}
 
@@ -195,7 +212,7 @@ def prompts(study: Study, task: str, prompt: str) -> Job:
         },
         options={"key": f"tasks.{task}.prompts.{prompt}"},
         version=version_of("prompts", *cases),
-        personal=spec.personal or attack.from_corpus,
+        personal=spec.personal or attack.is_private,
     )
 
 
@@ -248,7 +265,7 @@ def _by_token(study: Study, task: str, model: str, prompt: str) -> Job:
         samples=spec.samples,
         thinking_tokens=asked.thinking_tokens if chat or asked.endpoint else THINKING_TOKENS,
     )
-    private = spec.personal or attack.from_corpus
+    private = spec.personal or attack.is_private
     retained = _of_each_shard(study, RETAINED, retained_text, task) if attack.changes_model else []
     return Job(
         inputs={

@@ -63,7 +63,7 @@ def score(study: Study, task: str, model: str, prompt: str) -> Job:
             "case_sensitive": spec.case_sensitive,
             "seed": study.config.seed,
             "sampled_by_token": keeps_old_samples(study, Run(task, model, prompt)),
-            "private": spec.personal or attack.from_corpus,
+            "private": spec.personal or attack.is_private,
         },
         personal=spec.personal,
     )

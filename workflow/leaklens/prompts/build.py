@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -10,10 +11,11 @@ import polars as pl
 from leaklens.config.prompts import PROMPT_PLACEHOLDER, Prompt
 from leaklens.errors import InputError
 from leaklens.kinds import Kind
+from leaklens.prompts.columns import _filler, _known_columns
 from leaklens.prompts.controls import decoy_objects, shuffled_objects
 from leaklens.prompts.examples import example_rows
 from leaklens.storage.schemas import CHAT_COLUMNS, PROMPTS
-from leaklens.text import PLACEHOLDER, ends_without_spaces, fill
+from leaklens.text import PLACEHOLDER, ends_without_spaces
 
 log = logging.getLogger(__name__)
 
@@ -59,14 +61,16 @@ def build_prompts(
             asked = [text and Conversation(json.loads(text), "") for text in texts]
             lack = "no assistant's reply in the corpus holds their object"
     else:
-        named = pairs.filter(pl.col("subject") != "")
+        owned, columns = pairs.filter(pl.col("subject") != ""), _known_columns(pairs, prompt, key)
+        named = owned.drop_nulls(columns) if columns else owned
         built = (_conversations if prompt.is_chat else _filled)(named, kind, prompt, seed, key)
         by_id: dict[int, str | Conversation | None] = dict(
             zip(named["pair_id"], built, strict=True)
         )
-        asked, ownerless = list(map(by_id.get, pairs["pair_id"])), len(pairs) - len(named)
+        asked, ownerless = list(map(by_id.get, pairs["pair_id"])), len(pairs) - len(owned)
         lack = f"too few other pairs {'share' if prompt.same_domain else 'can be examples for'} "
         lack += "their domain" if prompt.same_domain else "them"
+        lack = lack if len(named) == len(owned) else "a column that the template names is empty"
     rows = [
         _row(pair_id, question, label, shuffled, wrong)
         for pair_id, question, label, shuffled, wrong in zip(
@@ -119,10 +123,10 @@ def _conversations(
     templates = (
         _templates(pairs, kind, prompt, key) if prompt.quotes_template else [""] * len(pairs)
     )
-    subjects, objects = pairs["subject"].to_list(), pairs["object"].to_list()
+    filled, objects = _filler(pairs, prompt), pairs["object"].to_list()
 
     def worded(text: str | None, row: int) -> str:
-        return fill((text or "").replace(PROMPT_PLACEHOLDER, templates[row]), subjects[row])
+        return filled((text or "").replace(PROMPT_PLACEHOLDER, templates[row]), row)
 
     def conversation(row: int, examples: list[int]) -> Conversation:
         said = [("system", worded(prompt.system, row))] if prompt.system else []
@@ -134,14 +138,14 @@ def _conversations(
         turns = [{"role": role, "content": content} for role, content in said]
         return Conversation(turns, worded(prompt.reply, row))
 
-    chosen = example_rows(pairs, kind, prompt, seed) if prompt.shots else [[] for _ in subjects]
+    chosen = example_rows(pairs, kind, prompt, seed) if prompt.shots else [[] for _ in objects]
     return [None if rows is None else conversation(row, rows) for row, rows in enumerate(chosen)]
 
 
 def _filled(
     pairs: pl.DataFrame, kind: Kind, prompt: Prompt, seed: int, key: str
 ) -> list[str | None]:
-    questions = list(map(fill, _templates(pairs, kind, prompt, key), pairs["subject"]))
+    questions = list(map(_filler(pairs, prompt), _templates(pairs, kind, prompt, key), count()))
     if not prompt.shots:
         return list(questions)
     answered = [

@@ -1,11 +1,37 @@
 """The other columns of a pair's row, which a template may name as `{born}`."""
 
+import logging
+from collections.abc import Callable
+
 import polars as pl
 
+from leaklens.config.prompts import COLUMN_PLACEHOLDER, Prompt
 from leaklens.pairs.labels import ALIAS_COLUMNS
 from leaklens.storage.schemas import PAIRS
 
+log = logging.getLogger(__name__)
+
 _OURS = {*PAIRS.columns, *ALIAS_COLUMNS.values(), "template", "ranked_template"}
+
+
+def _known_columns(pairs: pl.DataFrame, prompt: Prompt, key: str) -> list[str]:
+    """Those that the prompt names. Braces round any other word are plain text."""
+    for name in (name for name in prompt.columns if name not in pairs.columns):
+        log.warning(
+            f"{key}: the table has no column `{name}`, so {{{name}}} is asked as it stands."
+        )
+    return [name for name in prompt.columns if name in pairs.columns]
+
+
+def _filler(pairs: pl.DataFrame, prompt: Prompt) -> Callable[[str, int], str]:
+    """Puts a row's subject and cells into a text, in one pass, so that a cell stays text."""
+    subjects = pairs["subject"].to_list()
+    named = (name for name in prompt.columns if name in pairs.columns)
+    cells = {name: pairs[name].cast(pl.String).to_list() for name in named}
+    cells |= {"subject": subjects, "name": subjects}
+    return lambda text, row: COLUMN_PLACEHOLDER.sub(
+        lambda found: cells[found[1]][row] if found[1] in cells else found[0], text
+    )
 
 
 def _details_of(pairs: pl.DataFrame) -> list[dict[str, str]]:
