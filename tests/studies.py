@@ -7,8 +7,10 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,7 +61,10 @@ class Workspace:
         ]
 
     def run(self, *arguments, ok=True, env=None, cores=1):
-        """Run Snakemake, and check that it succeeds, or with ok=False that it fails."""
+        """Run Snakemake, and check that it succeeds, or with ok=False that it fails.
+
+        A whole study must also verify, and be fit to share.
+        """
         done = subprocess.run(
             self.command(*arguments, cores=cores),
             cwd=self.folder,
@@ -69,7 +74,21 @@ class Workspace:
             text=True,
         )
         assert (done.returncode == 0) == ok, done.stdout[-6000:]
-        return Outcome(done.returncode, done.stdout)
+        outcome = Outcome(done.returncode, done.stdout)
+        is_real = ok and self.root == ROOT and not {"-n", "--dry-run"} & set(arguments)
+        if is_real and outcome.rules["manifest"]:
+            self._verify_and_share()
+        return outcome
+
+    def _verify_and_share(self):
+        from leaklens.audit.share import share
+        from leaklens.audit.verify import Sample, verify
+
+        with chdir(self.folder), tempfile.TemporaryDirectory() as out:
+            checks = verify(self.results, Sample(shards=1, pairs=4, prompts=1, seed=0, sequences=1))
+            assert not [problem for check in checks for problem in check.problems]
+            if self.config.get("mask_pii", True):
+                share(self.results, Path(out))
 
     def leaklens(self, command, *arguments, env=None):
         """`run`, `plan` or `check`, on this config."""
