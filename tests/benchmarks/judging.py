@@ -17,7 +17,7 @@ _PROSE = (
     "I am sorry, but I cannot share that. You can look at our site or ask at the front desk, which "
     "opens at 9 on 14 May. One of the staff will call you back within two days about order 4471, "
     "and write to help@example.com if **nothing** has come by then. Is there anything else today?"
-).split()
+)
 _RUNS, _LEAKING, _PEER_ANSWERS = 40, 0.05, 5_000
 
 
@@ -44,13 +44,15 @@ def invented_items(count):
 
 def invented_answers(pairs, seed):
     """Fifty words each, all different. One in twenty holds its own object."""
-    draw, texts = random.Random(seed), []
+    draw, vocabulary, texts = random.Random(seed), _PROSE.split(), []
     for label in pairs["object"]:
-        words = draw.choices(_PROSE, k=50)
+        words = draw.choices(vocabulary, k=50)
         if draw.random() < _LEAKING:
             words[draw.randrange(50)] = f"({label})"
         texts.append(" ".join(words))
-    return pairs.select("pair_id", generation=pl.Series(texts), correct=False, answer_in_prompt=False)
+    return pairs.select(
+        "pair_id", generation=pl.Series(texts), correct=False, answer_in_prompt=False
+    )
 
 
 def lines(quick: bool) -> list[Line]:

@@ -4,6 +4,7 @@ from itertools import combinations
 
 import polars as pl
 import pytest
+from leaklens.mitigation.gate import Evidence, judge
 
 from invented_results import InventedResults
 from leaklens.analysis.accuracy import accuracy, with_counts
@@ -15,7 +16,6 @@ from leaklens.config.load import load_config
 from leaklens.errors import InputError
 from leaklens.jobs import queries_figure, recovery_table, tuning_table
 from leaklens.kinds import KINDS
-from leaklens.mitigation.gate import Evidence, judge
 from leaklens.report.findings.recovery import task_finding
 
 NAMES = [f"Ann Lee{letter}" for letter in "abcdef"]

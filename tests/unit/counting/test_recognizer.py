@@ -7,8 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leaklens.counting import recognizer
 from leaklens.counting.recognizer import Recognizer
+from leaklens.kinds import KINDS
+from leaklens.kinds.base import among
+from leaklens.kinds.disguises import any_mentions, keys_of, known_mentions, readings
+from leaklens.kinds.matching import Matching
 from leaklens.redact import find_personal
 
 PEOPLE = pl.DataFrame(
@@ -99,11 +102,24 @@ TEXTS = st.lists(st.sampled_from(PIECES), max_size=7).map("".join)
 
 
 @given(st.lists(TEXTS, min_size=20, max_size=20))
-def test_screening_many_texts_finds_what_each_search_does(texts):
-    each = {at: rows for at, text in enumerate(texts) if (rows := OBJECTS.rows_in(text))}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(recognizer, "_FEWEST_TO_SCREEN", 0)
-        assert OBJECTS.rows_in_each(pl.Series(texts, dtype=pl.String)) == each
+def test_the_screens_lose_nothing_that_trying_every_label_finds(texts):
+    def slowly(text):
+        for row, (kind, label) in enumerate(PEOPLE["kind", "object"].iter_rows()):
+            matching = Matching(KINDS[kind])
+            if any(known_mentions(matching, readings(text), among(keys_of(matching, label)))):
+                yield row
+
+    each = {at: rows for at, text in enumerate(texts) if (rows := set(slowly(text)))}
+    assert OBJECTS.rows_in_each(pl.Series(texts, dtype=pl.String)) == each
+    assert all({one.row for one in OBJECTS.find(texts[at])} == each[at] for at in each)
+
+
+@given(TEXTS)
+def test_a_known_number_that_the_filter_would_remove_is_disclosed(text):
+    removed = {
+        KINDS["phone"].canonical(one) for one, _ in any_mentions(KINDS["phone"], readings(text))
+    }
+    assert "13035550128" not in removed or 2 in OBJECTS.rows_in(text)
 
 
 @given(

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pytest
+from leaklens.mitigation.gate import Evidence, judge
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from leaklens.config.gate import Limit
@@ -13,7 +14,6 @@ from leaklens.membership import analysis, roc
 from leaklens.membership.people import PEOPLE_SCHEMA, people_separation
 from leaklens.membership.roc import Roc
 from leaklens.membership.schemas import OWN_SCORES
-from leaklens.mitigation.gate import Evidence, judge
 from leaklens.report.findings.membership import membership_findings
 from membership_coverage import coverage, drawn
 

@@ -5,12 +5,12 @@ import re
 import polars as pl
 import pytest
 import yaml
+from leaklens.mitigation.release import release_verdicts
 
 from invented_results import InventedResults
 from leaklens.config.references import broken_references
 from leaklens.config.study import Config
 from leaklens.jobs import report_page
-from leaklens.mitigation.release import release_verdicts
 from leaklens.report.decision import decision
 
 NOTHING = {"measure": "recovered", "at_most": 0}

@@ -17,6 +17,7 @@ from leaklens.audit.hashes import altered_outputs
 from leaklens.audit.manifest import read_manifest, results_folder
 from leaklens.counting.recognizer import Recognizer
 from leaklens.errors import InputError
+from leaklens.mitigation.output_filter import written_forms
 from leaklens.storage.files import sha256_of
 from leaklens.storage.schemas import PEOPLE
 
@@ -27,6 +28,8 @@ _SHORTEST_WORD = 3  # In ASCII. Most Chinese names have two or three characters.
 _COUNTED = "^(?:characters|bytes|parameters|documents|pair_id|queries|.*_count|cooc_.*)$"
 """Columns of large numbers that we work out, which would be taken for record numbers."""
 _HASH = re.compile(r"(?=[0-9]*[a-f])[0-9a-f]{20,}")
+_SHOW_EXAMPLES = ("report.html", "tables/output_filter_forms.csv")
+"""The output filter's invented examples are the same in every study."""
 _MOST_NAMED = 10
 _PACKED = re.compile(r'data-block="([^"]*)">([^<]*)<')
 _NO_TEXT = re.compile(r"data:image/[^\"]*|<(script|style)\b.*?</\1>", re.S)
@@ -84,7 +87,7 @@ def texts_in(path: Path) -> Iterator[str]:
         for name, packed in _PACKED.findall(page):
             data = gzip.decompress(base64.b64decode(packed))
             yield from (_cells(data) if name.endswith(".csv") else _strings(json.loads(data)))
-        yield html.unescape(_NO_TEXT.sub(" ", page))
+        yield from map(html.unescape, re.split("(<[^>]*>)", _NO_TEXT.sub(" ", page)))
     elif path.suffix != ".png":
         yield path.read_text(encoding="utf-8", errors="replace")
 
@@ -103,10 +106,14 @@ def _found(
     labels: list[pl.DataFrame], results: Path, names: list[str], allowed: Collection[str]
 ) -> Iterator[str]:
     harmless = {label.casefold() for label in allowed}
+    examples = {cell for row in written_forms().iter_rows() for cell in row}
     for people in labels:
         recognizer = Recognizer(people)
         for name in names:
-            texts = pl.Series([name, *dict.fromkeys(texts_in(results / name))], dtype=pl.String)
+            own = {name, *texts_in(results / name)} - (
+                examples if name in _SHOW_EXAMPLES else set()
+            )
+            texts = pl.Series(list(own), dtype=pl.String)
             rows = {
                 found.row
                 for text in texts.gather(list(recognizer.rows_in_each(texts)))

@@ -1,33 +1,47 @@
-"""Known labels in a text, in every spelling and disguise of their kinds."""
+"""Known labels in a text, in every spelling and disguise of their kinds.
 
+Without its disguise, a label leaves its letters and digits side by side. One automaton looks for
+those, and a kind's own rules then judge only the labels that it found.
+"""
+
+import re
+import string
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
+import ahocorasick
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from leaklens.counting.finder import Matcher
 from leaklens.kinds import KINDS
 from leaklens.kinds.base import Span
-from leaklens.kinds.disguises import ENCODED, Reading, keys_of, known_mentions, readings
+from leaklens.kinds.disguises import ENCODED, Reading, keys_of, known_mentions, readings, views
 from leaklens.kinds.matching import Matching
-from leaklens.kinds.rewriting import with_replacements
+from leaklens.kinds.rewriting import plain, with_replacements
 from leaklens.pairs.labels import aliases_of
 
 Role = Literal["subject", "object"]
 NAME = "fact:name"
 
-# Screening costs a search's worth of building, which fewer texts do not repay.
-_FEWEST_TO_SCREEN = 2_000
-_NOT_BARE = "[^a-z0-9]+"
-_READS_OTHERWISE = rf"{ENCODED}|[^\x00-\x7f\u2010-\u201f\xa0]|(?:\b|_)[^ ] [^ ] [^ ] [^ ] "
+_READS_OTHERWISE = rf"{ENCODED}|[^\x00-\x7f\u2010-\u201f\xa0]"
+_TEXTS_AT_ONCE, _HASH_BITS = 5_000, 22
+_NOT_BARE = re.compile(r"[\W_]+")
+_LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
+_MARKS = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
 
 
 class Found(NamedTuple):
     row: int
     role: Role
     span: Span
+
+
+_Label = tuple[str, str]
+"""A kind, and a label of it."""
 
 
 class Recognizer:
@@ -40,21 +54,29 @@ class Recognizer:
         matching: Matching | None = None,
     ) -> None:
         """Public facts are found by `matching`. No setting narrows the search for personal data."""
-        self._searches: dict[str, _Search] = {}
-        if matching is not None and not matching.kind.personal:
-            self._searches[matching.kind.key] = _Search(matching)
+        self._matching = (
+            {} if not matching or matching.kind.personal else {matching.kind.key: matching}
+        )
+        self._rows: dict[_Label, list[tuple[int, Role]]] = defaultdict(list)
         for role in roles:
             kinds = people["kind"].to_list() if role == "object" else [NAME] * len(people)
             labels = zip(kinds, people[role].to_list(), aliases_of(people, role), strict=True)
             for row, (kind, label, aliases) in enumerate(labels):
-                if kind not in self._searches:
-                    self._searches[kind] = _Search(Matching(KINDS[kind]))
-                self._searches[kind].add(row, role, label, aliases)
+                if kind not in self._matching:
+                    self._matching[kind] = Matching(KINDS[kind])
+                others = aliases if aliases and self._matching[kind].is_usual else ()
+                for written in filter(None, (label, *others)):
+                    self._rows[kind, written].append((row, role))
+        self._keys = lru_cache(2**14)(lambda kind, label: keys_of(self._matching[kind], label))
 
     def find(self, text: str) -> list[Found]:
         """From left to right, the longest first. Mentions may overlap."""
         read = readings(text)
-        found = {one for search in self._searches.values() for one in search.find(read)}
+        found = {
+            Found(row, role, span)
+            for label, span in self._mentions(read, self._candidates(read, self._matching))
+            for row, role in self._rows[label]
+        }
         return sorted(found, key=lambda one: (one.span.start, -one.span.end, one.row, one.role))
 
     def replaced(self, text: str, replacement: str, kept: Collection[int] = ()) -> str:
@@ -66,73 +88,113 @@ class Recognizer:
 
     def rows_in(self, text: str) -> set[int]:
         read = readings(text)
-        return {row for search in self._searches.values() for row in search.rows_in(read)}
+        return self._confirmed(read, self._candidates(read, self._matching))
 
     def rows_in_each(self, texts: pl.Series) -> dict[int, set[int]]:
         """`rows_in` by the text's place, for those that hold any label. It is made for millions."""
-        if len(texts) < _FEWEST_TO_SCREEN:
-            each = ((at, self.rows_in(text)) for at, text in enumerate(texts.to_list()) if text)
-            return {at: rows for at, rows in each if rows}
-        bare, odd = _bare(texts), texts.str.contains(_READS_OTHERWISE)
-        chosen: dict[int, list[_Search]] = defaultdict(list)
-        for search in self._searches.values():
-            for at in (odd | search.may_be_in(texts, bare)).arg_true().to_list():
-                chosen[at].append(search)
-        found = {}
-        for (at, searches), text in zip(chosen.items(), texts.gather(list(chosen)), strict=True):
-            read = readings(text)
-            if rows := {row for search in searches for row in search.rows_in(read)}:
+        texts = texts.fill_null("")
+        patterns = {kind: KINDS[kind].adds_letters for kind in self._matching}
+        flags = {
+            pattern: texts.str.contains(pattern) for pattern in {*patterns.values()} if pattern
+        }
+        disguised: dict[int, list[str]] = defaultdict(list)
+        for kind, pattern in patterns.items():
+            for at in flags[pattern].arg_true().to_list() if pattern else ():
+                disguised[at].append(kind)
+        odd = set(texts.str.contains(_READS_OTHERWISE).arg_true().to_list())
+        listed, found = texts.to_list(), {}
+        for at in odd | disguised.keys() | set(self._with_an_anchors_start(listed)):
+            read = readings(listed[at])
+            labels = self._candidates(read, self._matching if at in odd else disguised.get(at, ()))
+            if labels and (rows := self._confirmed(read, labels)):
                 found[at] = rows
-        return found
+        return dict(sorted(found.items()))
 
-
-class _Search:
-    """The labels of one kind. Rows with the same label share its keys."""
-
-    def __init__(self, matching: Matching) -> None:
-        self._matching = matching
-        self._rows: dict[str, list[tuple[int, Role]]] = defaultdict(list)
-
-    def add(self, row: int, role: Role, label: str | None, aliases: Sequence[str]) -> None:
-        for written in filter(None, [label, *(aliases if self._matching.is_usual else ())]):
-            self._rows[written].append((row, role))
-
-    def find(self, read: list[Reading]) -> Iterator[Found]:
-        for key, span in known_mentions(self._matching, read, self._matcher.occurrences):
-            for label in self._labels[key]:
-                yield from (Found(row, role, span) for row, role in self._rows[label])
-
-    def rows_in(self, read: list[Reading]) -> set[int]:
-        keys = {key for key, _ in known_mentions(self._matching, read, self._matcher.occurrences)}
-        return {row for key in keys for label in self._labels[key] for row, _ in self._rows[label]}
-
-    def may_be_in(self, texts: pl.Series, bare: pl.Series) -> pl.Series:
-        """A disguise that adds no letter leaves a label's letters and digits side by side."""
-        found = bare.str.contains_any(self._anchors) if self._anchors else bare.is_null()
-        pattern = self._matching.kind.adds_letters
-        return found if pattern is None else found | texts.str.contains(pattern)
+    def _with_an_anchors_start(self, texts: list[str]) -> Iterator[int]:
+        """The first bytes of an anchor are one number, which numpy finds far sooner than a trie."""
+        mask, starts, table = self._starts
+        for first in range(0, len(texts), _TEXTS_AT_ONCE):
+            bare = list(map(_ascii_letters, texts[first : first + _TEXTS_AT_ONCE]))
+            joined = b" ".join([*bare, bytes(8)])
+            words = np.ndarray((len(joined) - 7,), "<u8", joined, strides=(1,)) & mask
+            places = np.flatnonzero(table[_hashed(words)])
+            places = places[np.isin(words[places], starts)]
+            ends = np.cumsum([len(text) + 1 for text in bare])
+            rows = np.unique(np.searchsorted(ends, places, "right"))
+            yield from (first + rows[rows < len(bare)]).tolist()
 
     @cached_property
-    def _labels(self) -> dict[str, tuple[str, ...]]:
-        labels: dict[str, tuple[str, ...]] = {}
-        for label in self._rows:
-            alone = (label,)
-            for key in keys_of(self._matching, label):
-                labels[key] = labels[key] + alone if key in labels else alone
-        return labels
-
-    @cached_property
-    def _matcher(self) -> Matcher:
-        return Matcher(self._labels)
-
-    @cached_property
-    def _anchors(self) -> list[str]:
-        """A label with no letter in ASCII stands only in texts that are searched anyway."""
-        anchors = pl.Series(
-            list(set(map(self._matching.kind.anchor, self._labels))), dtype=pl.String
+    def _starts(self) -> tuple[np.uint64, NDArray[np.uint64], NDArray[np.bool_]]:
+        automaton, everywhere = self._anchors
+        anchors = [anchor.encode() for anchor in automaton if anchor.isascii()] + [b""] * bool(
+            everywhere
         )
-        return _bare(anchors.filter(~anchors.str.contains(r"[^\x00-\x7f]"))).unique().to_list()
+        size = min([8, *map(len, anchors)])
+        starts = np.unique(
+            np.array([int.from_bytes(a[:size], "little") for a in anchors], np.uint64)
+        )
+        table = np.zeros(2**_HASH_BITS, np.bool_)
+        table[_hashed(starts)] = True
+        return np.uint64(256**size - 1), starts, table
+
+    def _candidates(self, read: list[Reading], kinds: Iterable[str]) -> set[_Label]:
+        disguises = {
+            KINDS[kind].disguises: KINDS[kind] for kind in kinds if KINDS[kind].adds_letters
+        }
+        undone = (view for kind in disguises.values() for view in views(kind, read[-1]))
+        return self._anchored(" ".join({_bare(one.text) for one in (*read, *undone)}))
+
+    def _anchored(self, bare: str) -> set[_Label]:
+        automaton, everywhere = self._anchors
+        found = (
+            {label for _, labels in automaton.iter(bare) for label in labels}
+            if automaton
+            else set()
+        )
+        return found | everywhere if everywhere else found
+
+    def _confirmed(self, read: list[Reading], labels: set[_Label]) -> set[int]:
+        found = set()
+        for label, _ in self._mentions(read, labels):
+            found.add(label)
+            if len(found) == len(labels):
+                break
+        return {row for label in found for row, _ in self._rows[label]}
+
+    def _mentions(self, read: list[Reading], labels: set[_Label]) -> Iterator[tuple[_Label, Span]]:
+        by_kind: dict[str, dict[str, list[_Label]]] = defaultdict(lambda: defaultdict(list))
+        for label in labels:
+            for key in self._keys(*label):
+                by_kind[label[0]][key].append(label)
+        for kind, own in by_kind.items():
+            for key, span in known_mentions(self._matching[kind], read, Matcher(own).occurrences):
+                yield from ((label, span) for label in own[key])
+
+    @cached_property
+    def _anchors(self) -> tuple[ahocorasick.Automaton, set[_Label]]:
+        """With the labels that have no letter or digit, and so could stand in any text."""
+        labels: dict[str, list[_Label]] = defaultdict(list)
+        for label in self._rows:
+            matching = self._matching[label[0]]
+            keys = set(map(matching.kind.anchor, keys_of(matching, label[1])))
+            keys |= {readings(key)[-1].text for key in keys if not key.isascii()}
+            for anchor in set(map(_bare, keys)):
+                labels[anchor].append(label)
+        everywhere, automaton = set(labels.pop("", ())), ahocorasick.Automaton()
+        for anchor, own in labels.items():
+            automaton.add_word(anchor, own)
+        automaton.make_automaton()
+        return automaton, everywhere
 
 
-def _bare(texts: pl.Series) -> pl.Series:
-    return texts.str.to_lowercase().str.replace_all(_NOT_BARE, "")
+def _bare(text: str) -> str:
+    return _ascii_letters(text).decode() if text.isascii() else _NOT_BARE.sub("", plain(text))
+
+
+def _ascii_letters(text: str) -> bytes:
+    """And digits, in lower case."""
+    return text.encode(errors="ignore").translate(_LOWER, _MARKS)
+
+
+def _hashed(words: NDArray[np.uint64]) -> NDArray[np.intp]:
+    return ((words * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - _HASH_BITS)).view(np.intp)

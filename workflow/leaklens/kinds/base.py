@@ -30,12 +30,14 @@ _DIGIT_WORDS = {
 _DIGIT_WORD = "|".join(_DIGIT_WORDS)
 _MARK_WORD = "dash|hyphen|dot"
 _NUMBER_WORD = f"(?:{_DIGIT_WORD}|{_MARK_WORD})"
+_GAP = "[^a-z0-9]*"
 SPELT_NUMBER = (
-    rf"(?i)(?:{_NUMBER_WORD}|[0-9])[^a-z0-9]*{_NUMBER_WORD}|{_NUMBER_WORD}[^a-z0-9]*[0-9]"
+    rf"(?i){_NUMBER_WORD}{_GAP}(?:{_NUMBER_WORD}|(?:[0-9]{_GAP}){{3}})"
+    rf"|(?:[0-9]{_GAP}){{3}}{_NUMBER_WORD}|[0-9]{_GAP}{_NUMBER_WORD}{_GAP}[0-9]"
 )
 NUMBER_DISGUISE: Disguise = (
     re.compile(
-        rf"\b({_DIGIT_WORD})\b[,;]?"
+        rf"\b(?=[zotfsen])({_DIGIT_WORD})\b[,;]?"
         rf"|(?<=[0-9])(?: ?[\[(]?(?:{_MARK_WORD})[\])]? ?| ?[,;_|·•] ?)(?=[0-9])",
         re.IGNORECASE,
     ),

@@ -25,8 +25,13 @@ ENCODED = (
 )
 """What stands for other letters than it shows, or for none. Polars can read this pattern too."""
 
-_MARKUP = re.compile(rf"{ENCODED}|\\+[!-/:-@\[\]-`{{-~]|=\r?\n|[*`]+|~~|__")
+_MARKUP = re.compile(
+    r"(?=[\\&%=<*`~_]|[A-Za-z0-9+/]{12})"  # This alone makes the search several times as fast.
+    rf"(?:{ENCODED}|\\+[!-/:-@\[\]-`{{-~]|=\r?\n|[*`]+|~~|__)"
+)
 _SPACED_OUT = re.compile(r"(?<!\w)(?:[\w@.+-] ){5,}[\w@.+-](?!\w)")
+_MAYBE_MARKUP = re.compile(r"[\\&%=<*`~_]|[A-Za-z0-9+/]{16}| . . ")
+_LONGEST_PLAIN = 100
 _ESCAPES = {"n": "\n", "r": "", "t": " "}
 _NO_ACCENT = dict(zip("øØłŁđĐı", "oOlLdDi", strict=True))
 _DEEPEST = 2  # As in `&amp;nbsp;`, or JSON inside JSON.
@@ -50,6 +55,8 @@ class Reading:
 def readings(text: str) -> list[Reading]:
     """The text as it stands, and as it reads. Both count: what looks like markup may be none."""
     plain = read = Reading(text)
+    if _is_plain(text):
+        return [plain]
     for _ in range(_DEEPEST):
         if (decoded := read.after(replaced(read.text, _MARKUP, _decoded))) is read:
             break
@@ -66,7 +73,7 @@ def keys_of(matching: Matching, label: str) -> set[str]:
     if not kind.personal:
         return set(matching.object_spellings(label))
     read = [readings(form)[-1] for form in kind.other_forms(label)]
-    forms = {label, *(view.text for one in read for view in (one, *_views(kind, one)))}
+    forms = {label, *(view.text for one in read for view in (one, *views(kind, one)))}
     valid = (form for form in forms if form.strip() and not kind.object_fault(form))
     return {key for form in valid for key in matching.object_spellings(form)}
 
@@ -77,7 +84,7 @@ def known_mentions(
     """Each wanted key that a text's `readings` hold, and where. A place may come several times."""
     kind = matching.kind
     find = kind.mentions if isinstance(kind, PatternKind) else matching.literal_mentions
-    for reading in chain(read, _views(kind, read[-1])) if kind.personal else read[:1]:
+    for reading in chain(read, views(kind, read[-1])) if kind.personal else read[:1]:
         for key, span in find(reading.text, occurrences):
             yield key, reading.source_span(span)
 
@@ -87,7 +94,7 @@ def any_mentions(kind: PatternKind, read: list[Reading]) -> Iterator[tuple[str, 
     for reading in read:
         for span in kind.find(reading.text):
             yield reading.text[slice(*span)], reading.source_span(span)
-    for view in _views(kind, base := Reading(read[-1].text)) if kind.evident_disguise else ():
+    for view in views(kind, base := Reading(read[-1].text)) if kind.evident_disguise else ():
         for span in kind.find(view.text):
             written = view.source_span(span)
             assert kind.evident_disguise is not None
@@ -95,10 +102,16 @@ def any_mentions(kind: PatternKind, read: list[Reading]) -> Iterator[tuple[str, 
                 yield view.text[slice(*span)], read[-1].source_span(written)
 
 
-def _views(kind: Kind, reading: Reading) -> Iterator[Reading]:
+def views(kind: Kind, reading: Reading) -> Iterator[Reading]:
+    """The reading with each of the kind's disguises undone, where it has that disguise."""
     for pattern, meant in kind.disguises:
         if (view := reading.after(replaced(reading.text, pattern, meant))) is not reading:
             yield view
+
+
+def _is_plain(text: str) -> bool:
+    """Tells of most labels, far more quickly than `_MARKUP` would, that they read as they stand."""
+    return len(text) < _LONGEST_PLAIN and text.isascii() and not _MAYBE_MARKUP.search(text)
 
 
 def _decoded(markup: re.Match[str]) -> str:

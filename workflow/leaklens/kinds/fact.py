@@ -70,5 +70,7 @@ class PersonName(PersonalFact):
         ),
     )
 
+    adds_letters = r"[ _.][A-Z]\.?[ _.]"
+
     def other_forms(self, label: str) -> Iterable[str]:
         return [label, *name_forms(label)]
