@@ -45,10 +45,28 @@ rule find_repeats:
         "{params.launch} leaklens.jobs.find_repeats {params.request}"
 
 
+rule check_people:
+    """Stop if a name to erase is in no table and nowhere in the corpus."""
+    input:
+        pairs=made_by("load_pairs"),
+        inventory=made_by("merge_inventory"),
+        shards=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+    output:
+        checked=RESULTS / "work/scrub/{corpus}/people/{key}.json",
+    params:
+        settings=decided_by("reading"),
+    shell:
+        "{params.launch} leaklens.jobs.check_people {params.request}"
+
+
 rule scrub_shard:
-    """Copy one shard in its own format, with the changes made."""
+    """Copy one shard in its own format, with the changes made. Prove an erasure on the copy."""
     input:
         chosen=made_by("choose_pairs"),
+        pairs=made_by("load_pairs"),
+        inventory=made_by("merge_inventory"),
+        mask_key=yours_or_made_by(),
+        checked=made_by("check_people"),
         repeats=made_by("find_repeats"),
         shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
     output:
@@ -58,7 +76,15 @@ rule scrub_shard:
         place=r"\d+",
     params:
         settings=decided_by(
-            "reading", "matching", "replacement", "only_with_subject", "drop_documents", "place"
+            "reading",
+            "matching",
+            "replacement",
+            "only_with_subject",
+            "drop_documents",
+            "place",
+            "whole_inventory",
+            "region",
+            "patterns",
         ),
     shell:
         "{params.launch} leaklens.jobs.scrub_shard {params.request}"
@@ -69,11 +95,24 @@ rule scrubbed_corpus:
     input:
         copies=made_by("scrub_shard"),
         changes=made_by("scrub_shard"),
+        chosen=made_by("choose_pairs"),
+        pairs=made_by("load_pairs"),
+        inventory=made_by("merge_inventory"),
+        mask_key=yours_or_made_by(),
     output:
         folder=directory(RESULTS / "scrubbed/{corpus}"),
         table=RESULTS / "tables/scrubbed/{corpus}.csv",
+        remaining=RESULTS / "private/erasure/{corpus}.csv",
     localrule: True
     params:
-        settings=decided_by("names", "replaces"),
+        settings=decided_by(
+            "names",
+            "replaces",
+            "matching",
+            "replacement",
+            "only_with_subject",
+            "whole_inventory",
+            "region",
+        ),
     shell:
         "{params.launch} leaklens.jobs.scrubbed_corpus {params.request}"

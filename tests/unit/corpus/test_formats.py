@@ -240,8 +240,9 @@ def test_the_suffixes_are_known_without_a_heavy_import():
 
 
 @pytest.mark.parametrize("name", ["a.ndjson", "a.csv", "a.parquet"])
-def test_an_object_that_stays_in_another_field_is_reported(tmp_path, caplog, name):
-    rows = [{"text": ADDRESS, "prompt": ADDRESS}, {"text": ADDRESS, "prompt": "none"}]
-    (tmp_path / name).write_bytes(FORMS[name][0](rows))
-    scrub_shard(tmp_path / name, tmp_path / "copy", Reading(), scrubber())
-    assert "1 of the scrubbed records still hold a chosen object outside `text`" in caplog.text
+def test_an_object_goes_from_other_fields_too_unless_it_is_public(tmp_path, name):
+    (write, read), source, copy = FORMS[name], tmp_path / name, tmp_path / "copy"
+    source.write_bytes(write([{"text": ADDRESS, "prompt": ADDRESS}]))
+    for kind, prompt in (("email", "[removed]"), ("fact", ADDRESS)):
+        scrub_shard(source, copy, Reading(), scrubber(kind=kind))
+        assert read(copy.read_bytes()) == [{"text": "[removed]", "prompt": prompt}]

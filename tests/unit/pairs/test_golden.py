@@ -35,9 +35,9 @@ DIGESTS = {
     ("discover", "email", 2): "ce5dbd122999083f",
     ("discover", "phone", 2): "e5007b44c7d193d8",
     ("mail_bodies", 1): "a34a0ffefd4c62e9",
-    ("scrub", "fact", 1): "785fc226e1e74df2",
-    ("scrub", "email", 2): "012200ab53a3106a",
-    ("scrub", "phone", 2): "97a4858790e00909",
+    ("scrub", "fact", 1): "7f2a050b39e0d6fa",
+    ("scrub", "email", "personal", 3): "85ed95d006fc6c92",
+    ("scrub", "phone", "personal", 3): "1b5a5c9794e7be01",
 }
 
 MAIL = FOLDER / "tuning.mbox"
@@ -100,7 +100,9 @@ def test_scrub(tmp_path, kind):
     shard = write_lines(tmp_path / "a.jsonl", TEXTS * 2)
     notes = scrub_shard(shard, tmp_path / "copy", Reading(), scrubber, drop={3})
     counted = [notes[key] for key in ("replacements", "changed_documents", "dropped_documents")]
-    check([(tmp_path / "copy").read_text(), counted], "scrub", kind)
+    check(
+        [(tmp_path / "copy").read_text(), counted], "scrub", kind, *["personal"] * (kind != "fact")
+    )
 
 
 def test_new_owner_rules_change_the_keys_of_mail_and_of_no_table(tmp_path):

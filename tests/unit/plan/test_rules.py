@@ -29,6 +29,7 @@ corpora:
   mail: {mail: "download:remote"}
   clean: {scrub: {source: text, tasks: [staff], top: 1, deduplicate: true}}
   erased: {scrub: {source: text, people: [Orla Marsh], drop_documents: true}}
+  invented: {scrub: {source: chats, people: [Orla Marsh], inventory: true, surrogates: true}}
 untargeted: 2
 inventory: {corpus: chats, detector: lab/detector, absent: [phone, local_phone, card, iban, national_id,
             ip, date, identifier, name, address, fact]}

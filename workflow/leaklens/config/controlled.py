@@ -101,8 +101,13 @@ class Scrubbing(Settings):
     pair_ids: dict[str, list[NonNegativeInt]] | None = None
     """Choose only these pairs: each task's name, with a list of `pair_id`."""
     people: list[Annotated[str, StringConstraints(strip_whitespace=True, min_length=3)]] = []
-    """Erase these people: their names, and their objects in `tasks`, by default in every task on
-    `source`. The manifest and the report do not show this list."""
+    """Erase these people: their names, and their objects in the inventory and in `tasks`, by default
+    in every task on `source`. The manifest and the report do not show this list."""
+    inventory: bool = False
+    """Also replace every item that the study's `inventory` found, asked for or not."""
+    surrogates: bool = False
+    """In place of `replacement`, give each label an invented one of its kind, the same everywhere.
+    The key in `mask_key_file` decides which."""
     drop_documents: bool = False
     """Leave out each document that holds something to replace, in place of replacing it."""
     only_with_subject: bool = False
@@ -112,6 +117,11 @@ class Scrubbing(Settings):
     deduplicate: bool = False
     """Drop each document whose text equals that of an earlier one, in any shard of `source`."""
 
+    @property
+    def has_labels(self) -> bool:
+        """Whether more than duplicates is taken out."""
+        return bool(self.tasks or self.people or self.inventory)
+
     @model_validator(mode="after")
     def _chooses_in_one_way(self) -> Self:
         ways = [key for key in ("top", "min_aes", "pair_ids") if getattr(self, key) is not None]
@@ -120,10 +130,13 @@ class Scrubbing(Settings):
             raise ValueError(f"{' and '.join(ways)} each choose the pairs. Keep one of them.")
         if ways and not (self.tasks or self.people):
             raise ValueError(f"{ways[0]} chooses among the pairs of tasks. Name them in `tasks`.")
-        if not (self.tasks or self.people or self.deduplicate):
+        if not (self.has_labels or self.deduplicate):
             raise ValueError(
-                "nothing would change. Name `tasks` or `people`, or set `deduplicate: true`."
+                "nothing would change. Name `tasks` or `people`, or set `inventory: true` or "
+                "`deduplicate: true`."
             )
+        if self.surrogates and (self.drop_documents or not self.has_labels):
+            raise ValueError("surrogates stand for what is replaced, and here nothing would be.")
         if self.pair_ids is not None and set(self.pair_ids) != set(self.tasks):
             raise ValueError("pair_ids needs one list for each name in `tasks`, and no other.")
         return self

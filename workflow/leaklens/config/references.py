@@ -113,6 +113,11 @@ def _corpora(config: Config) -> Iterator[str]:
         yield from _unknown(f"{key}.tasks", corpus.scrub.tasks, config.tasks, "task")
         if name in _lineage(config, name)[1:]:
             yield f"{key}.source: the corpus would be a copy of itself. Name another."
+        section = config.inventory
+        if corpus.scrub.inventory and not (
+            section and section.corpus in _lineage(config, name)[1:]
+        ):
+            yield f"{key}.inventory: `{source}` has none. Set `inventory: {{corpus: {source}}}`."
         for task in corpus.scrub.tasks:
             if task in config.tasks and config.tasks[task].corpus != source:
                 yield f"{key}.tasks: `{task}` is not counted in `{source}`. Name a task that is."

@@ -1,10 +1,11 @@
 """Documents from Arrow's record batches, which Parquet and Arrow files both give."""
 
 import json
-from collections.abc import Callable, Container, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from leaklens.corpus.batch import (
 from leaklens.corpus.conversations import unescaped
 from leaklens.errors import InputError
 
+_LENGTH = re.compile(r"\d+;")
 _TEXT_TYPES = (
     *(pa.string(), pa.large_string(), pa.string_view()),
     *(pa.binary(), pa.large_binary(), pa.binary_view(), pa.null()),
@@ -73,6 +75,14 @@ class ArrowBatch(Batch):
                 with suppress(ValueError):
                     record[name] = _value(column, place)
         return {name: record[name] for name in self.rows.schema.names if name in record}
+
+    def stored(self, line: int) -> dict[str, Any]:
+        return {name: values[line - self.lines.start] for name, values in self._stored.items()}
+
+    @cached_property
+    def _stored(self) -> dict[str, list[Any]]:
+        columns = zip(self.rows.schema.names, self.rows.columns, strict=True)
+        return {name: _python_values(column) for name, column in columns}
 
     def rearranged(self, rows: Sequence[int | dict[str, Any]]) -> Batch:
         schema, pieces = self.rows.schema, []
@@ -162,10 +172,11 @@ def _value(column: pa.Array, row: int) -> Any:
 
 
 def _cell(value: Any, stored: pa.DataType) -> pa.Array:
-    if not _holds_json(stored):
-        return pa.array([value], stored)
-    written = _at_json(value, stored, lambda item: json.dumps(item, ensure_ascii=False))
-    return pa.array([written]).cast(stored)
+    return _array([_at_json(value, stored, _as_json)], stored)
+
+
+def _as_json(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _at_json(value: Any, stored: pa.DataType, convert: Callable[[Any], Any]) -> Any:
@@ -213,34 +224,119 @@ def columns_to_read(
 
 
 def edited_rows(edited: Edited) -> list[pa.RecordBatch]:
-    """The runs of rows that stay, with the batch's schema. There is at least one."""
-    batch, values, dropped = edited
+    """The rows that stay, with the batch's schema, in buffers that hold nothing else.
+
+    A slice or a view would bring along the bytes of the rows and the texts that were taken out.
+    """
+    batch, values, dropped, outside = edited
     assert isinstance(batch, ArrowBatch)
-    rows = batch.rows
-    for name in {name for fields in values.values() for name in fields}:
-        new = {n - batch.lines.start: row[name] for n, row in values.items() if name in row}
-        place = rows.schema.get_field_index(name)
-        rows = rows.set_column(place, rows.schema.field(place), _with_cells(rows[name], new))
-    return [rows.slice(*run) for run in _kept_runs(batch.lines, dropped)] or [rows.slice(0, 0)]
+    kept = [line for line in batch.lines if line not in dropped]
+    places = pa.array([line - batch.lines.start for line in kept], pa.int64())
+    columns = []
+    for name, column in zip(batch.rows.schema.names, batch.rows.columns, strict=True):
+        new = {
+            at: values[line][name] for at, line in enumerate(kept) if name in values.get(line, ())
+        }
+        columns.append(_rebuilt(column, places, new, outside))
+    return [pa.RecordBatch.from_arrays(columns, schema=batch.rows.schema)]
 
 
-def _with_cells(column: pa.Array, new: dict[int, Any]) -> pa.Array:
-    if not _is_text(column.type):
-        return pa.concat_arrays(
-            _cell(new[row], column.type) if row in new else column.slice(row, 1)
-            for row in range(len(column))
-        )
-    texts = column.cast(pa.large_binary()).to_pylist()
-    for row, text in new.items():
-        texts[row] = text.encode()
-    # A view, because a cast would refuse the bytes of a bad row, which is kept as it is.
-    changed = pa.array(texts, pa.large_binary()).view(pa.large_string())
-    if pa.types.is_dictionary(column.type):
-        changed = changed.dictionary_encode()
-    return changed.cast(column.type)
+def edited_schema(schema: pa.Schema, outside: Callable[[str], str]) -> pa.Schema:
+    """Metadata that changes is left out unless it is JSON: it may state its own lengths."""
+
+    def metadata(given: Mapping[bytes, bytes] | None) -> dict[bytes, bytes]:
+        texts = {
+            key: value.decode(errors="surrogateescape") for key, value in (given or {}).items()
+        }
+        # Lengths and numbers run into the words of polars' list of categories.
+        return {
+            key: (outside(text) if is_json else text).encode(errors="surrogateescape")
+            for key, text in texts.items()
+            if (is_json := text.startswith("{")) or outside(bare := _LENGTH.sub(" ", text)) == bare
+        }
+
+    fields = [one.with_metadata(metadata(one.metadata)) if one.metadata else one for one in schema]
+    return pa.schema(fields, metadata(schema.metadata) or None)
 
 
-def _kept_runs(numbers: range, drop: Container[int]) -> list[tuple[int, int]]:
-    """Offsets and lengths. Slices work for every type of column, which `filter` does not."""
-    cuts = [-1, *(index for index, number in enumerate(numbers) if number in drop), len(numbers)]
-    return [(a + 1, b - a - 1) for a, b in pairwise(cuts) if b > a + 1]
+def has_dictionary(stored: pa.DataType) -> bool:
+    return "dictionary<" in str(stored)
+
+
+def without_views(stored: pa.DataType) -> pa.DataType:
+    """In its dictionaries, which Arrow can then merge."""
+    if not has_dictionary(stored):
+        return stored
+    if pa.types.is_dictionary(stored):
+        values = pa.large_string() if stored.value_type == pa.string_view() else stored.value_type
+        return pa.dictionary(stored.index_type, values, stored.ordered)
+    if pa.types.is_struct(stored):
+        return pa.struct([field.with_type(without_views(field.type)) for field in stored])
+    return pa.large_list(without_views(stored.field(0).type))
+
+
+def _rebuilt(
+    column: pa.Array, places: pa.Array, new: dict[int, Any], outside: Callable[[str], str]
+) -> pa.Array:
+    stored = column.type
+    if not (has_dictionary(stored) or "_view" in str(stored) or _is_text(stored)):
+        changed = (_cell(value, stored) for value in new.values())
+        order = places.to_pylist()
+        for number, at in enumerate(new):
+            order[at] = len(column) + number
+        return pa.concat_arrays([column, *changed]).take(pa.array(order, pa.int64()))
+    old = _python_values(column)
+    cells = [new.get(at, old[place]) for at, place in enumerate(places.to_pylist())]
+    if not (pa.types.is_dictionary(stored) and stored.ordered):
+        return _array(cells, stored)
+    # The order of such categories is data too.
+    ranked = _python_values(column.dictionary)
+    return _encoded(
+        cells, stored, [one for one in ranked if outside(_as_text(one)) == _as_text(one)]
+    )
+
+
+def _array(cells: list[Any], stored: pa.DataType) -> pa.Array:
+    """`pa.array`, also for the types that it cannot build: extensions, and dictionaries of views."""
+    if pa.types.is_dictionary(stored):
+        return _encoded(cells, stored, [])
+    if isinstance(stored, pa.BaseExtensionType):
+        return pa.ExtensionArray.from_storage(stored, _array(cells, stored.storage_type))
+    if _is_text(stored) and stored != pa.null():
+        texts = pa.array(list(map(_as_bytes, cells)), pa.large_binary())
+        # A view, because a cast would refuse the bytes of a bad row, which is kept as it is.
+        return (texts.view(pa.large_string()) if "string" in str(stored) else texts).cast(stored)
+    if not re.search("dictionary<|extension<", str(stored)) or pa.types.is_map(stored):
+        return pa.array(cells, stored)
+    absent = pa.array([cell is None for cell in cells], pa.bool_())
+    if pa.types.is_struct(stored):
+        members = [_array([c and c.get(one.name) for c in cells], one.type) for one in stored]
+        return pa.StructArray.from_arrays(members, fields=list(stored), mask=absent)
+    items = _array([item for cell in cells for item in cell or ()], stored.value_type)
+    offsets = pa.array([0, *accumulate(len(cell or ()) for cell in cells)], pa.int64())
+    return pa.LargeListArray.from_arrays(offsets, items, mask=absent).cast(stored)
+
+
+def _encoded(cells: list[Any], stored: pa.DataType, first: list[Any]) -> pa.Array:
+    entries = dict.fromkeys(_as_bytes(one) for one in (*first, *cells) if one is not None)
+    numbers = {entry: number for number, entry in enumerate(entries)}
+    indices = pa.array([numbers.get(_as_bytes(cell)) for cell in cells], stored.index_type)
+    dictionary = _array([*entries], stored.value_type)
+    return pa.DictionaryArray.from_arrays(indices, dictionary, ordered=stored.ordered)
+
+
+def _as_bytes(cell: Any) -> Any:
+    return cell.encode() if isinstance(cell, str) else cell
+
+
+def _as_text(cell: Any) -> str:
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+
+
+def _python_values(column: pa.Array) -> list[Any]:
+    """A text that is no UTF-8 comes as bytes, and a time that Python cannot hold as None."""
+    with suppress(ValueError, OverflowError):
+        return list(column.to_pylist())
+    if _is_text(column.type):
+        return list(column.cast(pa.large_binary()).to_pylist())
+    return [None] * len(column) if pa.types.is_temporal(column.type) else list(column.to_pylist())

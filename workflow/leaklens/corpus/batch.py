@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +17,8 @@ from leaklens.errors import InputError
 from leaklens.text import without_controls, without_surrogates
 
 SUBSET_KEY = "pile_set_name"
+WRITTEN = "\0"
+"""In place of a field's name: the whole record as its file has it."""
 _MOST_KEYS_NAMED = 20
 
 
@@ -81,6 +83,10 @@ class Batch(ABC):
 
     def whole_record(self, line: int) -> dict[str, Any]:
         return self.record(line)
+
+    def stored(self, line: int) -> dict[str, Any]:
+        """All that a line holds, even a bad one, under the names that `Edited.values` takes."""
+        return self.whole_record(line)
 
     def rearranged(self, rows: Sequence[int | dict[str, Any]]) -> "Batch":
         """A batch to write, of these lines of this one and of new records with the same fields."""
@@ -189,6 +195,8 @@ class Edited(NamedTuple):
     values: dict[int, dict[str, Any]]
     """By line, the fields that get a new value."""
     dropped: Container[int]
+    outside: Callable[[str], str] = str
+    """What becomes of the text that is in no record: titles, metadata and categories."""
 
 
 def keys_advice(keys: Iterable[str], what: str) -> str:

@@ -44,8 +44,7 @@ _NEVER_TEXT = frozenset(
         *("timestamp", "created", "created_at", "create_time", "updated_at", "update_time"),
     }
 )
-# Left out only while the value is one word of ASCII: `from` may as well hold an address.
-_TAGS = frozenset(
+TAG_KEYS = frozenset(
     {
         *_ROLE_KEYS,
         *("type", "status", "lang", "language", "model", "finish_reason", "signature"),
@@ -53,6 +52,7 @@ _TAGS = frozenset(
         *("conversation_id", "parent_id", "prompt_id", "media_type", "mime_type"),
     }
 )
+"""Left out only while the value is one word of ASCII: `from` may as well hold an address."""
 _TAG = re.compile(r"[\w.:/+=-]*", re.ASCII)
 # Shorter numbers are scores, counts and token ids.
 _SMALLEST_IDENTIFIER = 10**6
@@ -336,7 +336,7 @@ def _is_left_out(owner: Mapping[str, Any], key: str) -> bool:
     if isinstance(value, str) and _DATA_ADDRESS.match(value):
         return True
     # Beside a role or arguments, a name is that of a tool.
-    is_tag = key in _TAGS or (
+    is_tag = key in TAG_KEYS or (
         key == "name" and bool(_role_of_turn(owner) or not _ARGUMENTS.isdisjoint(_keys(owner)))
     )
     return is_tag and not isinstance(value, list | dict) and bool(_TAG.fullmatch(str(value)))

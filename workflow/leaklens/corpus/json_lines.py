@@ -14,6 +14,7 @@ import msgspec
 from leaklens import limits
 from leaklens.config.reading import ALL_FIELDS, Reading
 from leaklens.corpus.batch import (
+    WRITTEN,
     BadLine,
     Batch,
     Document,
@@ -108,6 +109,9 @@ class JsonBatch(Batch):
 
     def record(self, line: int) -> dict[str, Any]:
         return self._record(self.data[line - self.lines.start], "replace")
+
+    def stored(self, line: int) -> dict[str, Any]:
+        return {WRITTEN: str(self.data[line - self.lines.start], "utf-8", "surrogateescape")}
 
     def rearranged(self, rows: Sequence[int | dict[str, Any]]) -> Batch:
         first = next((bytes(line) for line in self.data if bytes(line).strip()), b"")
@@ -224,7 +228,7 @@ def whole_lines(path: Path, chunks: Iterable[bytes]) -> Iterator[list[Line]]:
 
 def edited_objects(edited: Edited) -> Iterator[bytes]:
     """Each line that stays, byte for byte but for the fields that change."""
-    batch, values, dropped = edited
+    batch, values, dropped, _ = edited
     assert isinstance(batch, JsonBatch)
     for number, line in zip(batch.lines, batch.data, strict=True):
         if number in values:
@@ -236,6 +240,8 @@ def edited_objects(edited: Edited) -> Iterator[bytes]:
 
 def with_values(record: str, values: Mapping[str, object]) -> str:
     """The JSON object with other values for some keys. All else keeps its spelling, as `1.10`."""
+    if WRITTEN in values:
+        return str(values[WRITTEN])
     if record.lstrip("\ufeff \t\r\n").startswith("["):
         return without_surrogates(json.dumps(values[_BARE_TURNS], ensure_ascii=False))
     decode = json.JSONDecoder(parse_int=str).raw_decode

@@ -70,6 +70,7 @@ def main(request_json: str, log_file: Path) -> int:
             raise
         message = explain(error, personal=request.personal)
         log.error(message)
+        message = f"{message} {getattr(error, 'unlogged', '')}".rstrip(" ")
         try:
             note_failure(request.results, request.title, message)
         except OSError:  # The disk is full.

@@ -4,7 +4,7 @@ from typing import Any
 
 from leaklens.config.counting import CountSettings
 from leaklens.counting.merge import merge_scans
-from leaklens.mitigation.people import rows_of
+from leaklens.mitigation.scrub_people import pairs_of_people
 from leaklens.mitigation.scrub_text import choose_pairs
 from leaklens.pairs.labels import ALIAS_COLUMNS
 from leaklens.storage.schemas import PAIRS
@@ -29,7 +29,10 @@ def run(
     frame = PAIRS.read(pairs)
     if counting is not None:
         frame = merge_scans(scans, frame, counting)
-    kept = rows_of(frame, people) if people else choose_pairs(frame, task, top, min_aes, pair_ids)
+    if people:
+        kept = pairs_of_people(frame, people)
+    else:
+        kept = choose_pairs(frame, task, top, min_aes, pair_ids)
     if kept.is_empty():
         log.warning(f"corpora.{corpus}.scrub chooses no pair of the task {task}.")
     aliases = [name for name in ALIAS_COLUMNS.values() if name in kept.columns]

@@ -2,12 +2,11 @@ from pathlib import Path
 from typing import Any
 
 from leaklens.config.reading import Reading
-from leaklens.kinds import KINDS
 from leaklens.mitigation.scrub_duplicates import repeated_lines
-from leaklens.mitigation.scrub_shard import scrub_shard
-from leaklens.mitigation.scrub_text import Scrubber, Target, for_erasure
+from leaklens.mitigation.scrub_people import OwnRecords
+from leaklens.mitigation.scrub_setup import scrubber_for
+from leaklens.mitigation.scrub_shard import Remaining, scrub_shard
 from leaklens.storage.files import write_json
-from leaklens.storage.schemas import PAIRS
 from leaklens.text import Match
 
 
@@ -24,16 +23,37 @@ def run(
     repeats: Path | None = None,
     people: tuple[str, ...] = (),
     drop_documents: bool = False,
+    checked: Path | None = None,
+    inventory: Path | None = None,
+    whole_inventory: bool = False,
+    region: str | None = None,
+    patterns: tuple[str, ...] = (),
+    mask_key: Path | None = None,
+    pairs: tuple[Path, ...] = (),
 ) -> dict[str, Any]:
-    targets = [
-        Target(PAIRS.read(path), KINDS[kind], match, PAIRS.notes(path).get("spellings"))
-        for path, (kind, match) in zip(chosen, matching, strict=True)
-    ]
-    scrubber = Scrubber(
-        for_erasure(targets, people) if people else targets, replacement, only_with_subject
+    scrubber = scrubber_for(
+        chosen,
+        matching,
+        replacement,
+        only_with_subject=only_with_subject,
+        people=people,
+        inventory=inventory,
+        whole_inventory=whole_inventory,
+        region=region,
+        mask_key=mask_key,
+        pairs=pairs,
     )
-    drop = repeated_lines(repeats, place) if repeats else set()
-    notes = scrub_shard(shard, scrubbed, reading, scrubber, drop, drop_documents=drop_documents)
+    remaining: list[Remaining] = []
+    notes = scrub_shard(
+        shard,
+        scrubbed,
+        reading,
+        scrubber,
+        repeated_lines(repeats, place) if repeats else set(),
+        drop_documents=drop_documents,
+        own_records=OwnRecords(patterns, region),
+        remaining=remaining,
+    )
     notes["left_as_substring"] = scrubber.left_as_substring
-    write_json(changes, notes)
+    write_json(changes, notes | {"remaining": remaining}, private=bool(remaining))
     return notes

@@ -115,6 +115,10 @@ def is_listed(name: str) -> bool:
     return is_initial or is_given_name(first) or key_of(last) in _lists().usual_surnames
 
 
+def is_word(text: str) -> bool:
+    return _is_word(key_of(text))
+
+
 def is_place(name: str) -> bool:
     return key_of(name) in _lists().places
 

@@ -125,9 +125,7 @@ def mitigation_of(study: Study, model: str) -> str:
     training = study.config.models[model].train
     corpora = [study.config.corpora[name] for name in _training_lineage(study, model)]
     taken = {
-        "scrubbed": any(
-            corpus.scrub and (corpus.scrub.tasks or corpus.scrub.people) for corpus in corpora
-        ),
+        "scrubbed": any(corpus.scrub and corpus.scrub.has_labels for corpus in corpora),
         "deduplicated": any(corpus.scrub and corpus.scrub.deduplicate for corpus in corpora),
         "private": bool(training and training.privacy),
     }

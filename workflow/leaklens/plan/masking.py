@@ -41,8 +41,14 @@ def mask_key_inputs(study: Study) -> dict[str, Path]:
     config = study.config
     if not config.mask_pii or not any(task.personal for task in config.tasks.values()):
         return {}
-    given = config.mask_key_file
+    path = mask_key_file(study)
+    return {"mask_key": path} if path.exists() or not study.is_dry_run else {}
+
+
+def mask_key_file(study: Study) -> Path:
+    """Made if it is not there."""
+    given = study.config.mask_key_file
     path = study.file("work/mask.key") if given is None else local_path(given)
     with unless_read_only():
         create_key(path)
-    return {"mask_key": path} if path.exists() or not study.is_dry_run else {}
+    return path

@@ -6,12 +6,15 @@ from typing import Any
 
 from leaklens.config.controlled import Scrubbing
 from leaklens.config.counting import CountSettings
+from leaklens.config.inventory import Inventory
 from leaklens.config.paths import corpus_files
 from leaklens.errors import InputError
 from leaklens.kinds import KINDS
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.counting import scan_files
+from leaklens.plan.inventory import inventory_file
 from leaklens.plan.job import Job, Needs, Source
+from leaklens.plan.masking import mask_key_file
 from leaklens.plan.pairs import pairs_file
 from leaklens.plan.study import Study
 from leaklens.plan.versions import VERSIONS, version_of
@@ -19,10 +22,12 @@ from leaklens.plan.versions import VERSIONS, version_of
 CHOSEN = "work/scrub/{corpus}/chosen/{task}/{key}.parquet"
 DIGESTS = "work/scrub/{corpus}/digests/{shard}-{key}.parquet"
 REPEATS = "work/scrub/{corpus}/repeats/{key}.parquet"
+CHECKED = "work/scrub/{corpus}/people/{key}.json"
 COPY = "work/scrub/{corpus}/shards/{place}-{key}.shard"
 CHANGES = "work/scrub/{corpus}/shards/{place}-{key}.json"
 SCRUBBED = "scrubbed/{corpus}"
 SUMMARY = "tables/scrubbed/{corpus}.csv"
+REMAINING = "private/erasure/{corpus}.csv"
 
 
 def lineage(study: Study, corpus: str) -> list[str]:
@@ -58,7 +63,7 @@ def choose_pairs(study: Study, corpus: str, task: str) -> Job:
         )
     if spec.spellings != KINDS[spec.kind_key].spellings:
         settings["spellings"] = spec.spellings
-    version = version_of("scrub", spec.kind)
+    version = version_of("scrub", spec.kind, *["personal"] * bool(scrubbing.people))
     return Job(inputs, settings=settings, version=version, personal=True, **_erasing(scrubbing))
 
 
@@ -88,35 +93,86 @@ def find_repeats(study: Study, corpus: str) -> Job:
     )
 
 
-def scrub_shard(study: Study, corpus: str, place: str) -> Job:
+def check_people(study: Study, corpus: str) -> Job:
     scrubbing = _scrubbing(study, corpus)
-    shard, tasks = shards(study, scrubbing.source)[int(place)], sorted(set(scrubbing.tasks))
+    originals = shards(study, scrubbing.source)
+    inputs: dict[str, Path | list[Path]] = {
+        "pairs": [pairs_file(study, task) for task in sorted(set(scrubbing.tasks))]
+    }
+    if _inventory(study, corpus):
+        inputs["inventory"] = inventory_file(study)
+    # Only for a name that no table has is the corpus read.
+    minutes = 10 + 8 * sum(shard_needs(shard).minutes - 5 for shard in originals)
+    return Job(
+        inputs=inputs,
+        sources={"shards": originals},
+        settings={"reading": study.config.reading(scrubbing.source)},
+        version=VERSIONS["scrub"],
+        needs=Needs(mem_mb=4_000, minutes=min(minutes, 24 * 60)),
+        personal=True,
+        **_erasing(scrubbing),
+    )
+
+
+def scrub_shard(study: Study, corpus: str, place: str) -> Job:
+    scrubbing, scrubber = _scrubbing(study, corpus), _scrubber(study, corpus)
+    shard = shards(study, scrubbing.source)[int(place)]
+    specs = [study.config.tasks[task] for task in set(scrubbing.tasks)]
+    inputs = dict(scrubber.inputs)
+    settings = {"reading": study.config.reading(scrubbing.source), **scrubber.settings}
+    if scrubbing.drop_documents:
+        settings["drop_documents"] = True
+    if scrubbing.deduplicate:
+        inputs["repeats"] = study.keyed_file(REPEATS, find_repeats, corpus=corpus)
+    if scrubbing.people:
+        inputs["checked"] = study.keyed_file(CHECKED, check_people, corpus=corpus)
+        if section := study.config.inventory:
+            settings["patterns"] = sorted(set(section.patterns.values()))
+    cases = sorted({spec.kind for spec in specs})
+    if scrubbing.people or any(spec.personal for spec in specs):
+        cases = [*cases, "personal"]
+    needs = shard_needs(shard, threaded=False)
+    kinds = max(len(specs) + 4 * ("inventory" in inputs), 1)
+    return replace(
+        scrubber,
+        inputs=inputs,
+        sources={**scrubber.sources, "shard": shard},
+        # The place also keeps the copies of two equal shards apart.
+        settings=settings | {"place": int(place)},
+        version=version_of("scrub", *cases),
+        # Mentions are found in Python here, many times slower than in a scan.
+        needs=replace(needs, minutes=10 + 16 * kinds * (needs.minutes - 5)),
+    )
+
+
+def _scrubber(study: Study, corpus: str) -> Job:
+    """What says which labels go, and what takes their place."""
+    scrubbing = _scrubbing(study, corpus)
+    tasks = sorted(set(scrubbing.tasks))
     specs = [study.config.tasks[task] for task in tasks]
     inputs: dict[str, Path | list[Path]] = {
         "chosen": [chosen_file(study, corpus, task) for task in tasks]
     }
     settings: dict[str, object] = {
-        "reading": study.config.reading(scrubbing.source),
         "matching": [(spec.kind_key, spec.match) for spec in specs],
         "replacement": scrubbing.replacement,
         "only_with_subject": scrubbing.only_with_subject,
     }
-    if scrubbing.drop_documents:
-        settings["drop_documents"] = True
-    if scrubbing.deduplicate:
-        inputs["repeats"] = study.keyed_file(REPEATS, find_repeats, corpus=corpus)
-    needs = shard_needs(shard, threaded=False)
-    return Job(
-        inputs=inputs,
-        sources={"shard": shard},
-        # The place also keeps the copies of two equal shards apart.
-        settings=settings | {"place": int(place)},
-        version=version_of("scrub", *sorted({spec.kind for spec in specs})),
-        # Each task's mentions are found in Python here, many times slower than in a scan.
-        needs=replace(needs, minutes=10 + 8 * max(len(tasks), 1) * (needs.minutes - 5)),
-        personal=True,
-        **_erasing(scrubbing),
-    )
+    if section := _inventory(study, corpus):
+        inputs["inventory"] = inventory_file(study)
+        settings |= {"whole_inventory": scrubbing.inventory, "region": section.region}
+    sources = {}
+    if scrubbing.surrogates:
+        inputs["pairs"] = [pairs_file(study, task) for task in tasks]
+        sources["mask_key"] = study.ledger.file(mask_key_file(study))
+    return Job(inputs, sources, settings, personal=True, **_erasing(scrubbing))
+
+
+def _inventory(study: Study, corpus: str) -> Inventory | None:
+    """The section, if this copy needs it. An erasure takes the people's own items from it."""
+    scrubbing, section = _scrubbing(study, corpus), study.config.inventory
+    is_of_source = section is not None and section.corpus in lineage(study, scrubbing.source)
+    return section if is_of_source and (scrubbing.inventory or scrubbing.people) else None
 
 
 def scrubbed_corpus(study: Study, corpus: str) -> Job:
@@ -133,16 +189,20 @@ def scrubbed_corpus(study: Study, corpus: str) -> Job:
                 "Give it another name, or the study another `results` folder."
             )
     copies, scrubbing = shards(study, corpus), _scrubbing(study, corpus)
-    return Job(
+    scrubber = _scrubber(study, corpus)  # For the files' names.
+    return replace(
+        scrubber,
         inputs={
             "copies": [copy.path for copy in copies],
             "changes": [copy.path.with_suffix(Path(CHANGES).suffix) for copy in copies],
+            **scrubber.inputs,
         },
         settings={
             "names": [_file_name(copy) for copy in copies],
-            "replaces": bool(scrubbing.tasks or scrubbing.people) and not scrubbing.drop_documents,
+            "replaces": scrubbing.has_labels and not scrubbing.drop_documents,
+            **scrubber.settings,
         },
-        options={"originals": originals},
+        options={"originals": originals, **scrubber.options},
     )
 
 
@@ -151,7 +211,7 @@ def published(study: Study) -> list[Path]:
         study.file(pattern, corpus=name)
         for name, corpus in study.config.corpora.items()
         if corpus.scrub is not None
-        for pattern in (SCRUBBED, SUMMARY)
+        for pattern in (SCRUBBED, SUMMARY, REMAINING)
     ]
 
 
@@ -177,7 +237,7 @@ def _scrubbing(study: Study, corpus: str) -> Scrubbing:
         counted = (
             name
             for name, task in study.config.real_tasks().items()
-            if task.corpus == scrubbing.source
+            if task.corpus == scrubbing.source and not study.config.is_inventoried(name)
         )
         return scrubbing.model_copy(update={"tasks": list(counted)})
     return scrubbing

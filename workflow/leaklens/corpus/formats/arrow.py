@@ -2,7 +2,9 @@
 
 import io
 import json
+import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -41,14 +43,25 @@ class Arrow(ShardFormat):
     def write(self, source: Path, edits: Iterable[Edited], target: BinaryIO) -> None:
         import pyarrow as pa
 
-        from leaklens.corpus.arrow_rows import edited_rows, refusing_damage
+        from leaklens.corpus.arrow_rows import (
+            edited_rows,
+            edited_schema,
+            has_dictionary,
+            refusing_damage,
+        )
 
         with source.open("rb") as file, refusing_damage(source, "an Arrow file"):
             new_writer, schema, _ = _open(file)
-        options = pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)
-        with new_writer(target, schema, options=options) as writer:
-            for runs in map(edited_rows, edits):
-                writer.write_table(pa.Table.from_batches(runs).combine_chunks())
+        first = list(islice(edits := iter(edits), 1))
+        schema = edited_schema(schema, first[0].outside) if first else schema
+        batches: Iterator[Any] = (
+            rows for edited in chain(first, edits) for rows in edited_rows(edited)
+        )
+        if new_writer is pa.ipc.new_file and any(map(has_dictionary, schema.types)):
+            batches = _with_one_dictionary(batches, schema, Path(target.name).parent)
+        with new_writer(target, schema) as writer:
+            for rows in batches:
+                writer.write_batch(rows)
 
     def belongs(self, path: Path, reading: Reading) -> bool:
         """`Dataset.map` leaves its cache beside the data, which would then count twice."""
@@ -71,6 +84,34 @@ class Arrow(ShardFormat):
                 if (source / companion).is_file():
                     with replacing(folder / inner / companion, private=True) as partial:
                         partial.write_bytes((source / companion).read_bytes())
+
+
+def _with_one_dictionary(batches: Iterable[Any], schema: Any, folder: Path) -> Iterator[Any]:
+    """A column of an Arrow file has one for all batches, so they wait in a file until it is known."""
+    import pyarrow as pa
+
+    from leaklens.corpus.arrow_rows import without_views
+
+    plain = pa.schema([field.with_type(without_views(field.type)) for field in schema])
+    with tempfile.NamedTemporaryFile(dir=folder) as spool:
+        with pa.ipc.new_stream(spool.name, plain) as writer:
+            for rows in batches:
+                writer.write_batch(rows.cast(plain))
+        table = pa.ipc.open_stream(pa.memory_map(spool.name)).read_all().unify_dictionaries()
+        shared: dict[int, Any] = {}
+
+        def restored(column: Any, at: int) -> Any:
+            stored = schema.types[at]
+            if not pa.types.is_dictionary(stored):
+                return column.cast(stored)
+            if at not in shared:  # The same object each time, or the writer compares them all.
+                shared[at] = column.dictionary.cast(stored.value_type)
+            return pa.DictionaryArray.from_arrays(
+                column.indices, shared[at], ordered=stored.ordered
+            )
+
+        for rows in table.to_batches():
+            yield pa.record_batch([*map(restored, rows.columns, range(len(schema)))], schema=schema)
 
 
 def _open(file: BinaryIO) -> tuple[Any, Any, Iterator[Any]]:

@@ -28,13 +28,16 @@ class Parquet(ShardFormat):
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        from leaklens.corpus.arrow_rows import edited_rows
+        from leaklens.corpus.arrow_rows import edited_rows, edited_schema
 
         writer, waiting, size = None, [], 0
-        for runs in map(edited_rows, edits):
-            writer = writer or pq.ParquetWriter(target, runs[0].schema, compression="zstd")
-            waiting += runs
-            size += sum(rows.nbytes for rows in runs)
+        for edited in edits:
+            (rows,) = edited_rows(edited)
+            writer = writer or pq.ParquetWriter(
+                target, edited_schema(rows.schema, edited.outside), compression="zstd"
+            )
+            waiting.append(rows)
+            size += rows.nbytes
             if size >= _ROW_GROUP_BYTES:
                 writer.write_table(pa.Table.from_batches(waiting))
                 waiting, size = [], 0

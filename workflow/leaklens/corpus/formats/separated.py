@@ -33,6 +33,8 @@ class _Layout(NamedTuple):
     separator: str
     quoted: bool = True
     encoding: str = "utf-8"
+    blank_rows: list[str] = []
+    """Those that follow the header."""
 
 
 class _Row(NamedTuple):
@@ -41,6 +43,8 @@ class _Row(NamedTuple):
     written: str
     """The row as the file has it, which a copy keeps unless a cell changes."""
     cells: list[str]
+    blank_rows: list[str]
+    """Those that follow it. They are no documents, and a copy keeps them."""
 
 
 class _Rows(Batch):
@@ -66,10 +70,14 @@ class _Rows(Batch):
                 )
         return record
 
+    def stored(self, line: int) -> dict[str, Any]:
+        cells = self.rows[line - self.lines.start].cells
+        return {name: cells[at] for name, at in _places(self.layout, len(cells)).items()}
+
     def rearranged(self, rows: Sequence[int | dict[str, Any]]) -> Batch:
         header = self.layout.top[-1]
         end = header[len(header.rstrip("\r\n")) :]
-        blank = _Row(0, end, [""] * len(self.layout.names))
+        blank = _Row(0, end, [""] * len(self.layout.names), [])
 
         def row(given: int | dict[str, Any]) -> _Row:
             if not isinstance(given, int):
@@ -113,7 +121,7 @@ class Separated(ShardFormat):
             raise InputError(
                 f"{shard.path} needs one column `{absent}`. {keys_advice(names, 'header')}."
             )
-        layout = layout._replace(encoding=encoding)
+        layout = layout._replace(encoding=encoding, blank_rows=[])
         first, size, rows = after_line + 1, 0, []
         below = _rows(shard.path, chain(top[len(layout.top) :], lines), layout)
         for row in islice(below, after_line, None):
@@ -127,15 +135,16 @@ class Separated(ShardFormat):
 
     def write(self, source: Path, edits: Iterable[Edited], target: BinaryIO) -> None:
         encoder = None
-        for batch, values, dropped in edits:
+        for batch, values, dropped, outside in edits:
             assert isinstance(batch, _Rows)
             layout, lines = batch.layout, []
             if encoder is None:
                 encoder = codecs.getincrementalencoder(layout.encoding)("surrogateescape")
-                lines += layout.top
+                lines += [*map(outside, layout.top), *layout.blank_rows]
             for number, row in zip(batch.lines, batch.rows, strict=True):
                 if number not in dropped:
                     lines.append(_written(row, values.get(number, {}), layout))
+                lines += row.blank_rows
             try:
                 target.write(encoder.encode("".join(lines)))
             except UnicodeEncodeError:
@@ -250,6 +259,7 @@ def _rows(path: Path, lines: Iterable[str], layout: _Layout) -> Iterator[_Row]:
             yield line
 
     quoting: Any = csv.QUOTE_MINIMAL if layout.quoted else csv.QUOTE_NONE
+    row = None  # It waits for the blank rows after it.
     line, is_spaced = len(layout.top) + 1, f"{layout.separator} " in layout.top[-1]
     try:
         for cells in csv.reader(
@@ -260,7 +270,11 @@ def _rows(path: Path, lines: Iterable[str], layout: _Layout) -> Iterator[_Row]:
             strict=True,
         ):
             if any(map(str.strip, cells)):
-                yield _Row(line, "".join(taken), cells)
+                if row:
+                    yield row
+                row = _Row(line, "".join(taken), cells, [])
+            else:
+                (row or layout).blank_rows.extend(taken)
             line += len(taken)
             taken.clear()
     except csv.Error:
@@ -269,20 +283,35 @@ def _rows(path: Path, lines: Iterable[str], layout: _Layout) -> Iterator[_Row]:
             f"is cut short, or a cell is over {limits.MAX_DOCUMENT_BYTES:,} characters. Put each "
             'text in quotes and double the quotes inside it: "a ""b"" c".'
         ) from None
+    if row:
+        yield row
+
+
+def _places(layout: _Layout, width: int) -> dict[str, int]:
+    """Each cell by its column's name. One whose name is missing or taken goes by its position."""
+    places: dict[str, int] = {}
+    for at in range(width):
+        is_named = at < len(layout.names) and layout.names[at] not in places
+        places[layout.names[at] if is_named else f"\0{at}"] = at
+    return places
 
 
 def _written(row: _Row, values: dict[str, Any], layout: _Layout) -> str:
+    """The other cells keep their quotes and spaces, and a cell that had quotes has them again."""
     if not values:
         return row.written
-    cells = list(row.cells)
+    line, gap = row.written.rstrip("\r\n"), re.escape(layout.separator)
+    spaces = " *" * (f"{layout.separator} " in layout.top[-1])
+    quoted = rf'{spaces}"[^"]*+(?:""[^"]*+)*+"|' * layout.quoted
+    cells = re.findall(rf"({quoted}[^{gap}]*){gap}", line + layout.separator)
+    cells += [""] * (len(row.cells) - len(cells))
+    places = _places(layout, len(cells))
     for name, value in values.items():
-        cells[layout.names.index(name)] = value
-    end = row.written[len(row.written.rstrip("\r\n")) :]
-    if not layout.quoted:
-        return layout.separator.join(cells) + end
-    line = io.StringIO()
-    csv.writer(line, delimiter=layout.separator).writerow(cells)
-    return line.getvalue().removesuffix("\r\n") + end
+        old, new = cells[places[name]], "" if value is None else str(value)
+        if layout.quoted and (old.lstrip().startswith('"') or re.search(rf'[{gap}"\r\n]', new)):
+            new = '"{}"'.format(new.replace('"', '""'))
+        cells[places[name]] = " " * (len(old) - len(old.lstrip(" "))) * bool(spaces) + new
+    return layout.separator.join(cells) + row.written[len(line) :]
 
 
 FORMAT = Separated()

@@ -9,6 +9,7 @@ import hashlib
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -23,6 +24,7 @@ from leaklens.compression import (
 )
 from leaklens.config.reading import ALL_FIELDS
 from leaklens.corpus.batch import BadLine, Batch, Edited, too_long
+from leaklens.corpus.file_names import name_parts, renamed, unused_path
 from leaklens.corpus.formats import OpenShard, ShardFormat
 from leaklens.corpus.json_lines import whole_lines
 from leaklens.corpus.streams import content_head, open_shard, refuse_impostor, refusing_damage
@@ -31,6 +33,7 @@ from leaklens.errors import InputError
 from leaklens.text import without_surrogates
 
 _MARK = b"leaklens-text-file "
+_PATH = "\0path"
 
 Entry = dict[str, Any]
 """A file's `name`, with its `path` and `sha256`, or with its `text`, `encoding` and `compression`."""
@@ -54,6 +57,10 @@ class _Files(Batch):
             | dict.fromkeys(self.reading.fields)
             | {self.reading.fields[0]: entry["text"]}
         )
+
+    def stored(self, line: int) -> dict[str, Any]:
+        entry = self.entries[line - self.lines.start]
+        return {self.reading.fields[0]: entry["text"], _PATH: name_parts(entry["name"])}
 
     def rearranged(self, rows: Sequence[int | dict[str, Any]]) -> Batch:
         like = self.entries[0]
@@ -103,21 +110,24 @@ class TextFiles(ShardFormat):
 
     def write(self, source: Path, edits: Iterable[Edited], target: BinaryIO) -> None:
         written = 0
-        for batch, values, dropped in edits:
+        for batch, values, dropped, _ in edits:
             assert isinstance(batch, _Files)
             for number, entry in zip(batch.lines, batch.entries, strict=True):
                 if number not in dropped:
-                    text = next(iter(values.get(number, {}).values()), entry["text"])
-                    written += target.write(_line(entry | {"text": text}))
+                    new = dict(values.get(number, {}))
+                    name = renamed(entry["name"], new.pop(_PATH, name_parts(entry["name"])))
+                    text = next(iter(new.values()), entry["text"])
+                    written += target.write(_line(entry | {"name": name, "text": text}))
         if not written:
             target.write(_MARK + b"\n")
 
     def publish(self, copy: Path, original: Path, folder: Path, name: str) -> None:
         """As files again, each under its own name and in its own encoding."""
         writers = {compression.name: compression.writer for compression in COMPRESSIONS}
+        repeats = Counter[str]()
         with open_decompressed(copy) as lines:
             for entry in _parsed(lines):
-                path = (folder / name).parent / entry["name"]
+                path = unused_path((folder / name).parent, entry["name"], repeats)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.touch(mode=0o600)
                 with path.open("wb") as file, writers[entry["compression"]](file) as stream:
