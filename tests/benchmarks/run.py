@@ -5,7 +5,7 @@ import importlib
 import sys
 
 USUAL = ("scanning", "scan_release", "decoding", "host_time", "extraction", "membership")
-ON_REQUEST = ("gpu", "scale", "dag", "analysis_jobs", "first_result")
+ON_REQUEST = ("gpu", "scale", "dag", "analysis_jobs", "canaries", "first_result")
 
 
 def times(ratio: float | None) -> str:

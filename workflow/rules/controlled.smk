@@ -49,6 +49,7 @@ rule train:
             "epochs",
             "batch_size",
             "learning_rate",
+            "assistant_only",
             "privacy",
             "reading",
             "held_out_reading",

@@ -173,7 +173,7 @@ class Training(Settings):
 
     corpus: str
     """The name of the corpus to train on. Every document is used, once in each epoch. A
-    conversation goes through the chat template of `base`, and all its turns are learned."""
+    conversation goes through the chat template of `base`."""
     held_out: str | None = None
     """The name of a corpus of other documents, on which the loss is measured and from which a new
     tokenizer is learned. A generated corpus, or a scrubbed copy of one, brings its own."""
@@ -198,6 +198,8 @@ class Training(Settings):
     learning_rate: PositiveFloat | None = None
     """AdamW's peak rate. By default 0.64 / `width` for a new model, at most 0.01, and 0.0001 for
     fine-tuning, with or without `lora`."""
+    assistant_only: bool = False
+    """Of a conversation, learn the assistant's turns alone, as most chat trainers do."""
     privacy: Privacy | None = None
     """Train with differential privacy."""
 

@@ -23,6 +23,9 @@ Tokens = NDArray[np.int32]
 class Rendered(str):
     """A conversation as its chat template writes it, with its own opening and end tokens."""
 
+    learned: Sequence[tuple[int, int]] | None = None
+    """The stretches of it that have a loss. By default all of it."""
+
 
 class Sequences:
     """Each document's tokens and an end-of-text token, cut into pieces of at most `context` + 1.
@@ -77,8 +80,36 @@ def _targets(sequence: Tokens) -> int:
 def _encoded(texts: list[str], tokenizer: PreTrainedTokenizerBase) -> Iterator[list[int]]:
     ending = [] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
     for is_chat, run in groupby(texts, key=lambda text: isinstance(text, Rendered)):
-        encoded = tokenizer(list(run), add_special_tokens=not is_chat, verbose=False)
-        yield from (ids if is_chat else ids + ending for ids in encoded["input_ids"])
+        some = list(run)
+        encoded = tokenizer(some, add_special_tokens=not is_chat, verbose=False)
+        for text, ids in zip(some, encoded["input_ids"], strict=True):
+            if isinstance(text, Rendered) and text.learned is not None:
+                ids = _within(*_with_offsets(text, tokenizer), text.learned)
+            yield ids if is_chat else ids + ending
+
+
+def _with_offsets(
+    text: str, tokenizer: PreTrainedTokenizerBase
+) -> tuple[list[int], list[tuple[int, int]]]:
+    """A document's tokens as in training, and the characters that each stands for."""
+    if not tokenizer.is_fast:
+        raise InputError("A loss on parts of a text needs a tokenizer with a tokenizer.json.")
+    is_chat = isinstance(text, Rendered)
+    encoded = tokenizer(
+        text, add_special_tokens=not is_chat, return_offsets_mapping=True, verbose=False
+    )
+    ending = [] if is_chat or tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
+    return encoded["input_ids"] + ending, encoded["offset_mapping"] + [(0, 0)] * len(ending)
+
+
+def _within(
+    ids: list[int], offsets: list[tuple[int, int]], spans: Sequence[tuple[int, int]]
+) -> list[int]:
+    """With a loss on those tokens alone that share a character with a span."""
+    return [
+        token if any(start < last and first < end for first, last in spans) else ~token
+        for token, (start, end) in zip(ids, offsets, strict=True)
+    ]
 
 
 class Batch(NamedTuple):

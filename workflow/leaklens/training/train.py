@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -46,12 +47,14 @@ class Text(NamedTuple):
         for shard in self._each_shard():
             yield from (document.text for document in shard.documents())
 
-    def rendered(self, tokenizer: Tokenizer) -> Iterator[str]:
+    def rendered(self, tokenizer: Tokenizer, *, assistant_only: bool = False) -> Iterator[str]:
         """The documents, with those that hold a reply written by the chat template."""
         for shard in self._each_shard():
             for _, turns in shard.conversations():
                 if any(turn.role == "assistant" for turn in turns):
-                    yield Rendered(tokenizer.conversation_text(as_messages(turns)))
+                    text = Rendered(tokenizer.conversation_text(messages := as_messages(turns)))
+                    text.learned = _replies(text, messages, tokenizer) if assistant_only else None
+                    yield text
                 else:
                     yield "\n".join(turn.text for turn in turns)
 
@@ -59,6 +62,29 @@ class Text(NamedTuple):
         shards = [Shard(path, self.reading) for path in self.shards]
         yield from shards
         check_subsets(self.reading, [shard.notes for shard in shards])
+
+
+def _replies(text: str, messages: list[dict[str, str]], chat: Tokenizer) -> list[tuple[int, int]]:
+    """Where the assistant's turns stand in the template's text, each with the token that ends it."""
+
+    def bracketed(content: str) -> str:
+        # Inside white space and after a thought, either of which a template may cut off.
+        return re.sub(r"(?s)\A((?:.*</think>)?\s*)(.*?)(\s*)\Z", "\\1\ue000\\2\ue001\\3", content)
+
+    marked = chat.conversation_text(
+        [
+            m | {"content": bracketed(m["content"])} if m["role"] == "assistant" else m
+            for m in messages
+        ]
+    )
+    if re.sub("[\ue000\ue001]", "", marked) != re.sub("[\ue000\ue001]", "", text):
+        raise InputError(
+            "assistant_only: the chat template rewrites replies, so they cannot be told from the "
+            "other turns. Remove the key."
+        )
+    ends = "|".join(map(re.escape, sorted(chat._special.values(), reverse=True))) or "(?!)"
+    replies = re.finditer(f"\ue000[^\ue001]*\ue001(?:\\s*(?:{ends}))?", marked)
+    return [(one.start() - 2 * n, one.end() - 2 * n - 2) for n, one in enumerate(replies)]
 
 
 class TrainingCheckpoint(Checkpoint):
@@ -101,9 +127,12 @@ def train(
     """
     accelerator = _accelerator(runtime)
     model, tokenizer, chat = _start(corpus, held_out, settings, base)
-    positions = getattr(model.config, "max_position_embeddings", None) or settings.context
-    context = min(settings.context, positions)
-    data = _sequences(corpus, tokenizer, chat, context, "corpus")
+    context = _context(model, settings.context)
+    if settings.assistant_only and not (chat and corpus.holds_conversations):
+        raise InputError(
+            "assistant_only needs conversations, and a `base` with a chat template. Remove the key."
+        )
+    data = _sequences(corpus, tokenizer, chat, context, "corpus", settings.assistant_only)
     unseen = _sequences(held_out, tokenizer, chat, context, "held-out corpus") if held_out else None
     parameters = model.num_parameters()
     if settings.lora is not None:
@@ -162,12 +191,21 @@ def _start(
     return new_model(settings, tokenizer), tokenizer, None
 
 
+def _context(model: PreTrainedModel, wanted: int) -> int:
+    return min(wanted, getattr(model.config, "max_position_embeddings", None) or wanted)
+
+
 def _sequences(
-    text: Text, tokenizer: PreTrainedTokenizerBase, chat: Tokenizer | None, context: int, what: str
+    text: Text,
+    tokenizer: PreTrainedTokenizerBase,
+    chat: Tokenizer | None,
+    context: int,
+    what: str,
+    assistant_only: bool = False,
 ) -> Sequences:
     documents = text.documents()
     if text.holds_conversations and chat is not None:
-        documents = text.rendered(chat)
+        documents = text.rendered(chat, assistant_only=assistant_only)
     elif text.holds_conversations:
         log.warning(
             f"The {what} holds conversations, but the model has no chat template, so their turns "
@@ -221,7 +259,12 @@ def _held_out_loss(
 
 
 def _save(
-    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, notes: dict[str, Any], folder: Path
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    notes: dict[str, Any],
+    folder: Path,
+    *,
+    embeddings: bool = False,
 ) -> None:
     """Whole or absent, and for its owner alone: weights can hold personal data."""
     partial = folder.with_name(f".{folder.name}.partial")
@@ -229,7 +272,7 @@ def _save(
     partial.mkdir(mode=0o700, parents=True)
     # peft would ask the hub whether the vocabulary has grown.
     options: dict[str, Any] = (
-        {"save_embedding_layers": False} if hasattr(model, "peft_config") else {}
+        {"save_embedding_layers": embeddings} if hasattr(model, "peft_config") else {}
     )
     model.save_pretrained(partial, **options)
     tokenizer.save_pretrained(partial)
