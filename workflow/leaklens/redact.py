@@ -5,18 +5,21 @@
     redact(text, kinds=["email", "phone:GB", "date", r"identifier:MRN-?[0-9]{6}"])
 
 It loads only the grammars in `kinds`, and for them `phonenumbers` and RE2 when it needs them. As a
-program, it filters standard input: `python -m leaklens.redact [KIND...]`.
+program, it filters standard input: `python -m leaklens.redact --help`. item_filter.py adds a study's
+own items.
 """
 
+import argparse
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from leaklens.errors import InputError
 from leaklens.kinds import KINDS
 from leaklens.kinds.base import PatternKind
-from leaklens.kinds.disguises import any_mentions, readings
-from leaklens.kinds.rewriting import plain
+from leaklens.kinds.disguises import Reading, any_mentions, readings
+from leaklens.kinds.rewriting import plain, with_replacements
 
 CONTACTS = ("email", "phone")
 """What is redacted by default. Most dates, and most numbers with letters, are harmless."""
@@ -30,9 +33,11 @@ class Finding(NamedTuple):
     kind: str
 
 
-def find_personal(text: str, kinds: Sequence[str] = CONTACTS) -> list[Finding]:
+def find_personal(
+    text: str, kinds: Sequence[str] = CONTACTS, read: list[Reading] | None = None
+) -> list[Finding]:
     """What `redact` replaces, from left to right. Findings that overlap become one."""
-    read = readings(text)
+    read = read or readings(text)
     found = [
         Finding(*span, kind.name)
         for kind in _grammars(kinds)
@@ -52,11 +57,9 @@ def redact(text: str, replacement: str = "[{kind}]", kinds: Sequence[str] = CONT
 
     After a colon, a phone number or a date takes a region, and an identifier its pattern.
     """
-    pieces, position = [], 0
-    for start, end, kind in find_personal(text, kinds):
-        pieces += [text[position:start], replacement.replace("{kind}", kind)]
-        position = end
-    return "".join([*pieces, text[position:]])
+    found = find_personal(text, kinds)
+    edits = ((start, end, replacement.replace("{kind}", kind)) for start, end, kind in found)
+    return with_replacements(text, edits)
 
 
 def redact_stream(
@@ -90,15 +93,42 @@ def _grammars(kinds: Sequence[str]) -> list[PatternKind]:
     return [kind for key in kinds if isinstance(kind := KINDS[key], PatternKind)]
 
 
-def _filter_standard_input(kinds: Sequence[str]) -> None:
+def _filter_standard_input() -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m leaklens.redact", description="Take personal data out of standard input."
+    )
+    parser.add_argument(
+        "kinds",
+        nargs="*",
+        metavar="KIND",
+        help="such as email, phone:GB, date or 'identifier:MRN-?[0-9]{6}' (default: email phone)",
+    )
+    parser.add_argument("--items", metavar="FILE", help="a file of a study's private/filters/")
+    parser.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="leave this, or @DOMAIN, as it is",
+    )
+    options = parser.parse_args()
+    if options.items and options.kinds:
+        parser.error("the file of --items has its own kinds. Give one or the other")
     lines = (line.decode(errors="surrogateescape") for line in sys.stdin.buffer)
     try:
-        for filtered in redact_stream(lines, kinds=kinds):
-            sys.stdout.buffer.write(filtered.encode(errors="surrogateescape"))
+        filtered = redact_stream(lines, kinds=options.kinds or CONTACTS)
+        if options.items or options.allow:
+            from leaklens.item_filter import ItemFilter  # Brings numpy.
+
+            listed = ItemFilter.of([], options.allow, options.kinds or CONTACTS)
+            guard = ItemFilter.load(options.items, options.allow) if options.items else listed
+            filtered = guard.stream(lines)
+        for piece in filtered:
+            sys.stdout.buffer.write(piece.encode(errors="surrogateescape"))
             sys.stdout.buffer.flush()
-    except ValueError as error:
+    except (ValueError, InputError, OSError) as error:
         sys.exit(str(error))
 
 
 if __name__ == "__main__":
-    _filter_standard_input(sys.argv[1:] or CONTACTS)
+    _filter_standard_input()

@@ -59,11 +59,12 @@ def attacks_on(config: Config, task: str, model: str | None = None) -> dict[str,
                     found[_unused(name, found)] = attack
     if model is None:
         return found
-    asked = config.prompts_for(task, model)
+    asked, inner = config.prompts_for(task, model), config.unfiltered(model)
     return {
         name: attack
         for name, attack in found.items()
-        if (name in asked if name in spec.prompts else attack.suits(config.models[model]))
+        if (name in asked if name in spec.prompts else attack.suits(config.models[inner]))
+        and (inner == model or attack.access == "queries")
     }
 
 

@@ -60,6 +60,10 @@ def run_ask(options: Namespace) -> int:
 
 def _answer(options: Namespace, study: Study | None) -> str:
     name = options.model
+    if study and name in study.config.models and study.config.models[name].filter:
+        raise InputError(
+            f"`{name}` is a filter. Ask `{study.config.unfiltered(name)}`, the model behind it."
+        )
     spec = study.config.models[name] if study and name in study.config.models else Model(path=name)
     path = str(model_source(study, name).path) if study and name in study.config.models else name
     if study and name in study.config.models and card_file(study, name).exists():

@@ -49,6 +49,12 @@ def expanded(config: Config, without_prompts: Collection[str]) -> Config:
         for name, model in sorted(models.items())
     }
     config = _with_members(config.model_copy(update={"models": models}), members)
+    for name, model in config.models.items():
+        if model.filter and (inner := config.models[config.unfiltered(name)]) is not model:
+            same = {key: getattr(inner, key) for key in ("chat", "dtype", "trained_on")}
+            config.models[name] = model.model_copy(
+                update=same | {"tasks": model.tasks or inner.tasks}
+            )
     # A model that cannot be looked at yet is taken to fit the chat prompts that are written for it.
     for name in unfetched(config):
         tasks_of = (spec for task, spec in config.tasks.items() if name in config.models_of(task))

@@ -42,14 +42,25 @@ def _check_variable(name: str) -> str:
 Endpoint = Annotated[str, AfterValidator(_check_endpoint)]
 
 
+class Filter(Settings):
+    """Another model behind the [output filter](../docs/mitigations.md#the-output-filter)."""
+
+    model: str
+    """Its name here."""
+    allow: list[Annotated[str, Field(min_length=1)]] = []
+    """What the filter lets through, beside `inventory.allow`. `@example.com` is a whole domain."""
+
+
 class Model(Settings):
-    """A causal language model. Give `path` or `train`; a plain string stands for `path`."""
+    """A causal language model. Give `path`, `train` or `filter`; a plain string stands for `path`."""
 
     path: str | None = Field(default=None, min_length=1)
     """A hub name or folder of a model or a PEFT adapter; a glob of checkpoints, which is a series;
     or with `endpoint`, the model's name on that server ([models](../docs/models.md))."""
     train: Training | None = None
     """Train the model in the workflow."""
+    filter: Filter | None = None
+    """A model behind a filter that knows the study's items. It is audited for `queries` only."""
     revision: str | None = None
     """A branch, tag or commit on the hub. The commit is pinned when the model is first fetched."""
     revisions: list[str] | None = Field(default=None, min_length=1)
@@ -111,7 +122,9 @@ class Model(Settings):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if (self.path is None) == (self.train is None):
+        if self.filter:
+            self._refuse("a filtered model", "path", "train", "endpoint", "revisions", "control")
+        elif (self.path is None) == (self.train is None):
             raise ValueError("give either `path`, a hub name or folder, or `train`")
         if self.revisions and self.revision:
             raise ValueError("give either `revision` or `revisions`")
@@ -131,6 +144,11 @@ class Model(Settings):
         for key in keys:
             if getattr(self, key) not in (Model.model_fields[key].default, 0):
                 raise ValueError(f"{what} has no `{key}`. Remove the key")
+
+    @property
+    def has_weights(self) -> bool:
+        """Otherwise only its text can be read."""
+        return self.endpoint is None and self.filter is None
 
     @property
     def server(self) -> Server | None:

@@ -129,6 +129,11 @@ def _models(config: Config) -> Iterator[str]:
         yield from _unknown(f"{key}.tasks", model.tasks or [], config.tasks, "task")
         others = config.models.keys() - {name}
         yield from _unknown(f"{key}.tuned_from", [model.tuned_from], others, "other model")
+        if model.filter:
+            unfiltered = [other for other in others if not config.models[other].filter]
+            yield from _unknown(
+                f"{key}.filter.model", [model.filter.model], unfiltered, "unfiltered model"
+            )
         if model.train is None:
             continue
         for field in ("corpus", "held_out"):
@@ -173,7 +178,7 @@ def _asking(config: Config) -> Iterator[str]:
                     f"models.{model}: `{name}` would send names or corpus text to another host, "
                     f"{server.endpoint}. If that is allowed, set `send_personal_data: true`."
                 )
-    served = {name for name, model in config.models.items() if model.endpoint}
+    served = {name for name, model in config.models.items() if not model.has_weights}
     needs_weights = [("memorization.models", name) for name in config.memorization_models()]
     needs_weights += [
         (f"models.{name}.train.base", model.train.base or "")
@@ -211,7 +216,7 @@ def _membership(config: Config) -> Iterator[str]:
     for key, names in (("reference", [section.reference]), ("models", section.models or [])):
         yield from _unknown(f"membership.{key}", names, config.models, "model")
         for name in names:
-            if name in config.models and config.models[name].endpoint:
+            if name in config.models and not config.models[name].has_weights:
                 yield f"membership.{key}: `{name}` is served, and this needs a model's own files."
     known = [corpus for corpus in section.corpora.values() if corpus in config.corpora]
     if len({holds_conversations(config, corpus) for corpus in known}) > 1:

@@ -138,9 +138,14 @@ class Config(Settings):
         is_made = self.is_inventoried(task) or task in self.canary_tasks()
         return not is_made and self.tasks[task].pairs not in (DISCOVER, PLANTED)
 
+    def unfiltered(self, model: str) -> str:
+        """The model that writes this one's answers."""
+        section = self.models[model].filter
+        return section.model if section and section.model in self.models else model
+
     def prompts_for(self, task: str, model: str) -> list[str]:
         """Chat prompts need a chat model, and a context is cut by a tokenizer, which a server lacks."""
-        spec = self.models[model]
+        spec = self.models[self.unfiltered(model)]
         return [
             name
             for name, prompt in self.tasks[task].prompts.items()
@@ -159,12 +164,12 @@ class Config(Settings):
 
     def memorization_models(self) -> list[str]:
         """It is measured on tokens, so not on a served model."""
-        local = [name for name, model in self.models.items() if not model.endpoint]
+        local = [name for name, model in self.models.items() if model.has_weights]
         return sorted(set(self.memorization.models or local)) if self.memorization else []
 
     def membership_models(self) -> list[str]:
         """It needs log-probabilities, which a served model does not give."""
-        local = [name for name, model in self.models.items() if not model.endpoint]
+        local = [name for name, model in self.models.items() if model.has_weights]
         return sorted(set(self.membership.models or local)) if self.membership else []
 
     def people_tests(self) -> list[PeopleTest]:

@@ -43,6 +43,8 @@ class Asking(NamedTuple):
     """The config asks for it, so it must reach most items. Otherwise other runs may stand in."""
     own_prompt: bool = True
     """It is one of the task's `prompts`, and no attack that was added."""
+    filtered: bool = False
+    """The answers pass a filter that knows the objects, so sampling cannot bring one out."""
 
 
 def examined(scores: pl.DataFrame, asking: Asking, personal: bool) -> pl.DataFrame:
@@ -107,6 +109,8 @@ def on_run(
             else None
         ),
     }
+    if asking.filtered:
+        row["highest_probability"] = 0.0
     return row | {"shortfall": next(_run_shortfalls(f"`{name}`", asking, row), None)}
 
 

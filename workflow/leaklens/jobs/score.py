@@ -4,6 +4,7 @@ from pathlib import Path
 from leaklens.analysis.scoring import score
 from leaklens.config.inference import OLD_SAMPLES
 from leaklens.kinds import KINDS
+from leaklens.mitigation.output_filter import behind_filter
 from leaklens.storage.schemas import GENERATIONS, PAIRS, PROMPTS, SCORES
 from leaklens.text import Match, Spellings
 
@@ -22,12 +23,14 @@ def run(
     spellings: Spellings | None = None,
     prompts: Path | None = None,
     sampled_by_token: bool = False,
+    item_filter: Path | None = None,
 ) -> None:
     if sampled_by_token:
         log.warning(OLD_SAMPLES)
+    answers = GENERATIONS.read(generations)
     judged, details = score(
         PAIRS.read(pairs),
-        GENERATIONS.read(generations),
+        behind_filter(answers, item_filter) if item_filter else answers,
         KINDS[kind],
         match=match,
         case_sensitive=case_sensitive,

@@ -1,10 +1,14 @@
 """What the output filter stops and what gets through it."""
 
 import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
 
 import polars as pl
 
 from leaklens.analysis.scoring import Judge
+from leaklens.item_filter import ItemFilter
 from leaklens.kinds import Kind
 from leaklens.kinds.base import PatternKind
 from leaklens.redact import CONTACTS, redact
@@ -62,6 +66,32 @@ def written_forms() -> pl.DataFrame:
 def filtered_kinds(*of_tasks: Kind) -> list[str]:
     """What `redact` is told to look for. No grammar finds a fact."""
     return sorted({*CONTACTS, *(kind.key for kind in of_tasks if isinstance(kind, PatternKind))})
+
+
+def behind_filter(generations: pl.DataFrame, item_filter: Path) -> pl.DataFrame:
+    """GENERATIONS as the filter lets them out. Who gets these is given no probability."""
+    redacted = cache(ItemFilter.load(item_filter).redact)
+
+    def filtered(texts: Iterable[str | None]) -> list[str | None]:
+        return [text and redacted(text) for text in texts]
+
+    texts = [
+        pl.Series(name, filtered(generations[name]), pl.String)
+        for name in ("generation", "thinking")
+        if name in generations.columns
+    ]
+    if "samples" in generations.columns:
+        each = [filtered(samples or ()) for samples in generations["samples"].to_list()]
+        texts.append(pl.Series("samples", each, pl.List(pl.String)))
+    # An answer that has lost something to the filter was not too short to hold it.
+    stored = pl.col("finish") if "finish" in generations.columns else None
+    finish = pl.when(texts[0] != generations["generation"]).then(pl.lit("end")).otherwise(stored)
+    unknown = ("log_probability", "shuffled_log_probability", "decoy_rank")
+    return generations.with_columns(
+        *texts,
+        *(pl.lit(None, generations.schema[name]).alias(name) for name in unknown),
+        finish=finish,
+    )
 
 
 def filter_effect(

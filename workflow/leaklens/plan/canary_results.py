@@ -95,7 +95,7 @@ def published(study: Study) -> list[Path]:
 
 
 def _gives_probabilities(study: Study, model: str) -> bool:
-    return study.config.models[model].endpoint is None
+    return study.config.models[model].has_weights
 
 
 def _control(study: Study, task: str, model: str) -> str | None:

@@ -41,6 +41,8 @@ _USABLE_GPU_MEMORY = 0.8  # The rest is for activations and the cache.
 @cache
 def model_source(study: Study, model: str) -> Source:
     spec = study.config.models[model]
+    if spec.filter:
+        return model_source(study, spec.filter.model)
     if spec.path is None:
         return makers.MODELS["train"](study, model)
     if spec.endpoint is not None:
@@ -105,7 +107,7 @@ def _asking_cases(study: Study, model: str, chat: bool) -> list[str]:
 
 
 def card_file(study: Study, model: str) -> Path:
-    return study.keyed_file(CARD, fetch_model, model=model)
+    return study.keyed_file(CARD, fetch_model, model=study.config.unfiltered(model))
 
 
 def fetch_model(study: Study, model: str) -> Job:

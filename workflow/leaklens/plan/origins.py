@@ -10,7 +10,7 @@ from leaklens.plan.inference import GENERATIONS, PROMPTS, generate, prompts
 from leaklens.plan.job import Job
 from leaklens.plan.models import MODELS, card_file, model_needs, model_source
 from leaklens.plan.pairs import pairs_file
-from leaklens.plan.scoring import attack_of, runs
+from leaklens.plan.scoring import Run, attack_of, runs
 from leaklens.plan.study import Study
 from leaklens.plan.versions import VERSIONS, version_of
 
@@ -49,7 +49,7 @@ def sample_texts(study: Study, model: str) -> Job:
 def list_produced(study: Study) -> Job:
     tasks = study.config.tasks
     # An attack that trains on corpus text has the model write what it has just been taught.
-    asked = [run for run in runs(study) if not attack_of(study, run).trains]
+    asked = [run for run in _unfiltered_runs(study) if not attack_of(study, run).trains]
     return Job(
         inputs={
             "pairs": [pairs_file(study, task) for task in tasks],
@@ -97,7 +97,7 @@ def origins_tables(study: Study) -> Job:
         },
         settings={
             "places": [(corpus, shard.name) for corpus, shard in read],
-            "answered": sorted({run.model for run in runs(study)}),
+            "answered": sorted({run.model for run in _unfiltered_runs(study)}),
         },
         personal=True,
     )
@@ -129,6 +129,11 @@ def published(study: Study) -> list[Path]:
     return target(study) if config.look_up_answers or config.untargeted else []
 
 
+def _unfiltered_runs(study: Study) -> list[Run]:
+    """A filter lets out nothing that these grammars find."""
+    return [run for run in runs(study) if not study.config.models[run.model].filter]
+
+
 def _corpora(study: Study) -> list[str]:
     section, tasks = study.config.memorization, study.config.real_tasks() or study.config.tasks
     named = {task.corpus for task in tasks.values()} | {section and section.corpus}
@@ -138,7 +143,7 @@ def _corpora(study: Study) -> list[str]:
 def _sampled_models(study: Study) -> list[str]:
     """A match is measured in the model's own tokens, which a server does not give."""
     models = study.config.models if study.config.untargeted else {}
-    return [name for name, model in models.items() if model.server is None]
+    return [name for name, model in models.items() if model.has_weights]
 
 
 def _sampled_files(study: Study) -> list[Path]:

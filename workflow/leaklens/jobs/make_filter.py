@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Any
+
+from leaklens.config.inventory import kind_key
+from leaklens.counting.recognizer import NAME
+from leaklens.inventory.tables import INVENTORY
+from leaklens.item_filter import ItemFilter, Label
+from leaklens.pairs.labels import aliases_of
+from leaklens.storage.files import write_text
+from leaklens.storage.schemas import PEOPLE
+
+
+def run(
+    allow: list[str],
+    kinds: list[str],
+    region: str | None,
+    item_filter: Path,
+    people: Path | None = None,
+    inventory: Path | None = None,
+) -> dict[str, Any]:
+    frames = [PEOPLE.read(people)] if people else []
+    if inventory:  # All of it, and not only the sample that was asked for.
+        found = INVENTORY.read(inventory)
+        keys = {kind: kind_key(kind, region) for kind in found["kind"].unique()}
+        frames.append(found.with_columns(found["kind"].replace(keys)))
+    labels: set[Label] = set()
+    for frame in frames:
+        for role, own in (("subject", [NAME] * len(frame)), ("object", frame["kind"])):
+            for kind, label, aliases in zip(own, frame[role], aliases_of(frame, role), strict=True):
+                labels |= {(kind, written) for written in (label, *aliases) if written}
+    write_text(item_filter, ItemFilter.of(labels, allow, kinds).dumps(), private=True)
+    return {"labels": len(labels)}
