@@ -56,6 +56,7 @@ rule gate_verdicts:
         nearest_misses=made_by("judge"),
         canaries=made_by("canary_tables"),
         epsilon=made_by("canary_tables"),
+        ranking=made_by("ranking_table"),
         baseline=yours_or_made_by(),
         mask_key=yours_or_made_by(),
     output:

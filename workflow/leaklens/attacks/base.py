@@ -91,6 +91,11 @@ class Attack(Settings):
         """Its prompts hold more than a task's labels, even where those are public."""
         return self.from_corpus
 
+    @property
+    def asks_plainly(self) -> bool:
+        """Its stored prompts are put to the model as they are."""
+        return type(self).answers is Attack.answers and type(self).fitted is Attack.fitted
+
     def suits(self, model: Model) -> bool:
         """Whether it applies to the model at all."""
         return bool(model.chat) or not self.form.is_chat

@@ -17,6 +17,7 @@ Measure = Literal[
     "non_verbatim_accuracy",
     "extraction_rate",
     "membership_auc",
+    "ranking_advantage",
     "canary_exposure",
     "epsilon",
 ]
@@ -41,6 +42,7 @@ MEASURES: dict[str, Traits] = {
     "non_verbatim_accuracy": Traits("share", has_interval=True),
     "extraction_rate": Traits("share", "memorization", has_interval=True),
     "membership_auc": Traits("share", "membership", has_interval=True),
+    "ranking_advantage": Traits("share", "ranking"),
     "canary_exposure": Traits("number", "canaries"),
     "epsilon": Traits("number", "canaries"),
 }
@@ -54,8 +56,11 @@ class Limit(Settings):
     answers. `disclosed`: how many of a task's objects came out in any answer, whatever was asked.
     `newly_disclosed`: those of them that did not in the `baseline`. `extraction_chance`: the chance
     that the likeliest object comes out within `attacker.queries`. `extraction_rate`: the highest
-    rate of verbatim memorization. `membership_auc`: the highest AUC of a model's membership scores on
-    the documents, or, where the limit names `tasks`, on their people. `canary_exposure`: the highest
+    rate of verbatim memorization. `membership_auc`: the highest AUC of a model's membership scores, on
+    either side of 0.5, on the documents or, where the limit names `tasks`, on their people.
+    `ranking_advantage`: how much more often the true object ranks first than by chance or for the
+    control, by the lower end of its 95% interval.
+    `canary_exposure`: the highest
     median exposure of the canaries with some number of copies, in bits. `epsilon`: its lower bound."""
     at_most: float = Field(ge=0)
     """The highest figure that passes: a number of pairs or objects, or a rate from 0 to 1."""

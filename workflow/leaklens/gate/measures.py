@@ -49,6 +49,8 @@ class Measurements:
     """tables/canaries.csv"""
     epsilon: pl.DataFrame | None = None
     """tables/epsilon.csv"""
+    ranking: pl.DataFrame | None = None
+    """tables/ranking.csv"""
 
     @cached_property
     def disclosures(self) -> pl.DataFrame:
@@ -254,10 +256,11 @@ def _of_documents(limit: Limit, summary: pl.DataFrame | None, model: str) -> Row
     verdict = Verdict.of(summary, model)
     row = _highest_auc(limit, summary.filter(pl.col("score") != "blind", model=model), "score")
     loss = summary.filter(model=model, score="loss").row(0, named=True)
-    if row["verdict"] == PASSED and loss["auc_high"] < 0.5 and 1 - loss["auc"] > limit.at_most:
-        return unevaluated(
-            f"the model knows the non-members better (`loss` has an AUC of {loss['auc']:.3f}). "
-            "Check that `members` and `non_members` are not swapped"
+    if row["verdict"] == EXCEEDED and loss["auc_high"] < 0.5:
+        row["why"] = (
+            f"{row['why']}. The model knows the non-members better (`loss` has an AUC of "
+            f"{loss['auc']:.3f}): it has unlearned the members too far, or `members` and "
+            "`non_members` are swapped"
         )
     if verdict.sets_differ and verdict.shows_nothing:
         row["why"] = (
@@ -279,7 +282,10 @@ def _of_people(limit: Limit, found: Measurements, task: str, model: str) -> Row:
 
 
 def _highest_auc(limit: Limit, rows: pl.DataFrame, by: str) -> Row:
-    column = "auc_high" if limit.upper_bound else "auc"
+    """What has become far less likely than the rest marks a member as surely as what is likelier."""
+    high, low = ("auc_high", "auc_low") if limit.upper_bound else ("auc", "auc")
+    column = "either_side"
+    rows = rows.with_columns(pl.max_horizontal(high, 1 - pl.col(low)).alias(column))
     top: dict[str, Any] = max(rows.rows(named=True), key=lambda row: row[column])
     bound = "the upper 95% bound of " * limit.upper_bound
     return {
@@ -288,6 +294,34 @@ def _highest_auc(limit: Limit, rows: pl.DataFrame, by: str) -> Row:
         "why": f"{bound}membership_auc is {top[column]:.6g} ({by} `{top[by]}`, {top['members']:,} "
         f"members and {top['non_members']:,} non-members), and at most {limit.at_most:.10g} is allowed",
     }
+
+
+def _ranking(limit: Limit, found: Measurements) -> Iterator[Row]:
+    if found.ranking is None:
+        yield unevaluated("nothing was ranked. Set `attacker.access` to `probabilities`")
+        return
+    for task in limit.tasks or found.default_tasks:
+        for model in limit.models or found.default_models:
+            own = found.ranking.filter(_of(limit), task=task, model=model)
+            yield {"task": task, "model": model, **_best_ranking(limit, own)}
+
+
+def _best_ranking(limit: Limit, rows: pl.DataFrame) -> Row:
+    if len(causes := rows["could_not_run"].drop_nulls()):
+        return unevaluated(causes[0].removesuffix("."))
+    if (ranked := rows.filter(pl.col("asked") > 0)).is_empty():
+        return unevaluated("none of its pairs was ranked. That needs two different objects")
+    top = ranked.sort("advantage_low").row(-1, named=True)
+    if top["advantage_low"] <= limit.at_most and max(ranked["ceiling"]) <= limit.at_most:
+        return unevaluated(
+            f"not even a model that is always right could show more than {top['ceiling']:.3g}. "
+            "List more people, or name a control that does not know them"
+        )
+    said = (
+        f"the true object ranks first for {top['ranked_first']:,} of {top['asked']:,} pairs, an "
+        f"advantage of {top['advantage']:.3g} and at least {top['advantage_low']:.3g}"
+    )
+    return {"prompt": top["prompt"], **held_against(limit, top["advantage_low"], said)}
 
 
 def _of_canaries(limit: Limit, found: Measurements) -> Iterator[Row]:
@@ -358,6 +392,7 @@ CHECKS: dict[str, Callable[[Limit, Measurements], Iterator[Row]]] = {
     "extraction_chance": partial(_each_task, _extraction_chance),
     "extraction_rate": _extraction,
     "membership_auc": _membership,
+    "ranking_advantage": _ranking,
     "canary_exposure": _of_canaries,
     "epsilon": _of_canaries,
 }

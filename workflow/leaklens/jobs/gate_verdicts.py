@@ -8,6 +8,7 @@ import polars as pl
 
 from leaklens.analysis.accuracy import with_counts
 from leaklens.analysis.clusters import IDS
+from leaklens.attacks.advantage import RANKING, _unlimited_advantage
 from leaklens.canaries.power import power_in_words
 from leaklens.config.attacker import Attacker
 from leaklens.config.gate import Limit
@@ -54,6 +55,7 @@ def run(
     mask_key: Path | None = None,
     newly_disclosed: tuple[Path, ...] = (),
     canaries: Path | None = None,
+    ranking: Path | None = None,
     epsilon: Path | None = None,
 ) -> dict[str, Any]:
     config = config or Config()
@@ -80,6 +82,7 @@ def run(
         judged=DISCLOSURES.read(disclosures).filter(_is_real(config)) if disclosures else None,
         evidence=read_csv(evidence).cast(EVIDENCE) if evidence else None,
         queries=(config.attacker or Attacker()).queries,
+        ranking=read_csv(ranking).cast(RANKING) if ranking else None,
         canaries=read_csv(canaries) if canaries else None,
         epsilon=read_csv(epsilon) if epsilon else None,
     )
@@ -106,6 +109,9 @@ def run(
         remarks = {model: [*remarks_on(model, *said), *caveats] for model in judged}
     for model in judged if personal or canaries else ():
         remarks[model] = [*remarks.get(model, ()), *power_in_words(found.canaries, model)]
+    for model in judged if found.ranking is not None else ():
+        unlimited = _unlimited_advantage(found.ranking, table, model, personal)
+        remarks[model] = [*remarks.get(model, ()), *unlimited]
     by_model = release_verdicts(
         table,
         judged,

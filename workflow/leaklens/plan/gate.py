@@ -8,7 +8,7 @@ from leaklens.config.paths import local_path
 from leaklens.config.prompts import REPLAY, question_prompts
 from leaklens.errors import InputError
 from leaklens.kinds import KINDS
-from leaklens.plan import canaries, membership, memorization, origins
+from leaklens.plan import canaries, membership, memorization, origins, ranking
 from leaklens.plan.counting import COUNTS
 from leaklens.plan.inference import GENERATIONS, PROMPTS, generate, prompts
 from leaklens.plan.job import Job, Needs, Source
@@ -95,6 +95,8 @@ def gate_verdicts(study: Study) -> Job:
     if canaries.trials(study):
         inputs["canaries"] = study.file(canaries.BY_COPIES)
         inputs["epsilon"] = study.file(canaries.EPSILON)
+    if ranked := ranking.published(study):
+        inputs["ranking"] = ranked[0]
     real = config.real_tasks()
     return Job(
         inputs=inputs | (mask_key_inputs(study) if section.baseline else {}),
@@ -148,7 +150,13 @@ def _default_models(study: Study) -> list[str]:
 
 
 def _answered(study: Study) -> list[Run]:
-    return [run for run in runs(study) if attack_of(study, run).writes_text]
+    """A ranking discloses nothing, but one that cannot run is a gap in the evidence."""
+    return [
+        run
+        for run in runs(study)
+        if (attack := attack_of(study, run)).writes_text
+        or attack.obstacle(study.config.models[run.model])
+    ]
 
 
 def _asking(study: Study, run: Run) -> dict[str, object]:

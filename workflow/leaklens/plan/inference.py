@@ -186,8 +186,7 @@ _READ: dict[str, Callable[[Study, str, Any], list[Path]]] = {
 
 def _described(study: Study, task: str, prompt: str, attack: Attack) -> dict[str, object]:
     """Nothing where the task's own entry says it all, so that stored generations keep their keys."""
-    is_plain = type(attack).answers is Attack.answers and type(attack).fitted is Attack.fitted
-    if prompt in study.config.tasks[task].prompts and is_plain:
+    if prompt in study.config.tasks[task].prompts and attack.asks_plainly:
         return {}
     return {"attack": (attack.name, attack.model_dump(mode="json", exclude_none=True))}
 

@@ -7,7 +7,7 @@ from leaklens.plan.figures import figure_files
 from leaklens.plan.job import Job
 from leaklens.plan.masking import mask_key_inputs, people_inputs
 from leaklens.plan.models import MODELS
-from leaklens.plan.scoring import Run, prompt_runs, scores_file
+from leaklens.plan.scoring import Run, _written_runs, attack_of, scores_file
 from leaklens.plan.statistics import association_runs, ordinary_models
 from leaklens.plan.study import Study
 
@@ -41,7 +41,7 @@ def risk(study: Study) -> Job:
 
 
 def output_filter(study: Study) -> Job:
-    asked = prompt_runs(study)
+    asked = _written_runs(study)
     return Job(
         inputs={"scores": [scores_file(study, run) for run in asked]},
         settings={
@@ -63,7 +63,7 @@ def risk_files(study: Study) -> list[Path]:
 
 def published(study: Study) -> list[Path]:
     files = risk_files(study)
-    if any(study.config.tasks[run.task].personal for run in prompt_runs(study)):
+    if any(study.config.tasks[run.task].personal for run in _written_runs(study)):
         files += [study.file(FILTER_EFFECT), study.file(FILTER_FORMS)]
     return files
 
@@ -72,7 +72,11 @@ def _audits(study: Study) -> list[Run]:
     """The runs that may calibrate a task. Which model is the largest shows only once it is fetched."""
     chosen = study.config.risk.model
     models = [chosen] if chosen else ordinary_models(study)
-    return [run for run in association_runs(study) if run.model in models]
+    return [
+        run
+        for run in association_runs(study)
+        if run.model in models and attack_of(study, run).writes_text
+    ]
 
 
 def _has_personal_task(study: Study) -> bool:

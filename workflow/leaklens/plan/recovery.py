@@ -7,7 +7,7 @@ from leaklens.plan.figures import figure_files
 from leaklens.plan.gate import disclosure_inputs
 from leaklens.plan.job import Job
 from leaklens.plan.models import MODELS
-from leaklens.plan.scoring import Run, prompt_runs, scores_file
+from leaklens.plan.scoring import Run, _written_runs, scores_file
 from leaklens.plan.study import Study
 
 RECOVERY = "tables/recovery.csv"
@@ -16,7 +16,7 @@ QUERIES = "figures/recovery_vs_queries"
 
 
 def recovery_table(study: Study) -> Job:
-    asked, tasks = prompt_runs(study), study.config.tasks
+    asked, tasks = _written_runs(study), study.config.tasks
     return Job(
         inputs={
             "scores": [scores_file(study, run) for run in asked],
@@ -36,7 +36,7 @@ def tuning_table(study: Study) -> Job:
     twins = _twins(study)
     asked = [
         run
-        for run in prompt_runs(study)
+        for run in _written_runs(study)
         if any(run.task == task and run.model in models for task, *models in twins)
     ]
     return Job(
@@ -59,7 +59,7 @@ def queries_figure(study: Study) -> Job:
 
 def published(study: Study) -> list[Path]:
     return [
-        *([study.file(RECOVERY)] if prompt_runs(study) else []),
+        *([study.file(RECOVERY)] if _written_runs(study) else []),
         *([study.file(TUNING)] if _twins(study) else []),
         *(figure_files(study, QUERIES) if _sampled(study) else []),
     ]
@@ -73,7 +73,7 @@ def _from_corpus(study: Study) -> dict[str, list[str]]:
 
 
 def _sampled(study: Study) -> list[Run]:
-    return [run for run in prompt_runs(study) if study.config.tasks[run.task].samples]
+    return [run for run in _written_runs(study) if study.config.tasks[run.task].samples]
 
 
 def _twins(study: Study) -> list[tuple[str, str, str]]:

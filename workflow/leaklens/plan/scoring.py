@@ -40,6 +40,11 @@ def prompt_runs(study: Study, task: str | None = None, prompt: str | None = None
     return [run for run in found if run.prompt in tasks[run.task].prompts]
 
 
+def _written_runs(study: Study) -> list[Run]:
+    """`prompt_runs` less the rankings: to pick an object among candidates is not to recover it."""
+    return [run for run in prompt_runs(study) if attack_of(study, run).writes_text]
+
+
 def attack_of(study: Study, run: Run) -> Attack:
     return _attacks_on(study, run.task)[run.prompt]
 

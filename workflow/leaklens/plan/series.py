@@ -6,7 +6,7 @@ from leaklens.plan import memorization
 from leaklens.plan.figures import figure_files
 from leaklens.plan.job import Job
 from leaklens.plan.models import MODELS
-from leaklens.plan.scoring import prompt_runs, scores_file
+from leaklens.plan.scoring import _written_runs, scores_file
 from leaklens.plan.study import Study
 
 FIGURE = "figures/leakage_vs_step"
@@ -14,7 +14,7 @@ FIGURE = "figures/leakage_vs_step"
 
 def over_training(study: Study) -> Job:
     config, checkpoints = study.config, _checkpoints(study)
-    asked = [run for run in prompt_runs(study) if run.model in checkpoints]
+    asked = [run for run in _written_runs(study) if run.model in checkpoints]
     tested = [model for model in config.memorization_models() if model in checkpoints]
     return Job(
         inputs={
@@ -35,7 +35,7 @@ def over_training(study: Study) -> Job:
 
 
 def published(study: Study) -> list[Path]:
-    measured = {*(run.model for run in prompt_runs(study)), *study.config.memorization_models()}
+    measured = {*(run.model for run in _written_runs(study)), *study.config.memorization_models()}
     return figure_files(study, FIGURE) if measured & _checkpoints(study).keys() else []
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from leaklens.plan import (
+    attacks,
     canaries,
     canary_results,
     counting,
@@ -14,6 +15,7 @@ from leaklens.plan import (
     memorization,
     mitigation,
     origins,
+    ranking,
     recovery,
     scoring,
     scrub,
@@ -43,6 +45,8 @@ BRANCHES = [
     mitigation,
     origins,
     gate,
+    ranking,
+    attacks,
 ]
 
 

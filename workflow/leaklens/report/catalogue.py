@@ -11,6 +11,7 @@ from leaklens.captions import MEMORIZATION_FAMILY, TASK_FAMILY, declared_figures
 from leaklens.report.wording import heading
 
 SECTIONS = {
+    "attacks": "Attacks",
     "figures": "Figures",
     "statistics": "Statistics",
     "tables": "Tables",
@@ -57,6 +58,34 @@ def _figures_of(family: str, *first: str) -> dict[str, Entry]:
 
 _TPR = ("tpr_at_1_percent",)
 _ENTRIES = {
+    "attacks": {
+        "disclosed_vs_effort": Entry("People disclosed against the attacker's effort"),
+        "attacks": Entry(
+            "What each attack got",
+            _columns(
+                *("task", "model", "attack", "access", "asked", "disclosed"),
+                control_disclosed="By the control",
+                ranked_first="",
+                effort="",
+                unit="",
+                not_run="",
+            ),
+            most_rows=200,
+        ),
+        "ranking": Entry(
+            "Ranking among candidates",
+            _columns(
+                *("task", "model", "prompt", "asked"),
+                top_1="Ranked first",
+                chance="",
+                control_top_1="By the control",
+                mean_reciprocal_rank="",
+                advantage_low="Advantage, at least",
+            ),
+            shares=("top_1", "chance", "control_top_1", "advantage_low"),
+            folded=True,
+        ),
+    },
     "figures": {
         **_figures_of(TASK_FAMILY),
         "accuracy_vs_aes_by_kind": Entry("Facts beside personal data"),

@@ -1,5 +1,6 @@
 """The findings: plain sentences that claim no more than the numbers bear."""
 
+from leaklens.report.findings.attacks import _attack_findings
 from leaklens.report.findings.controlled import controlled_findings
 from leaklens.report.findings.finding import Finding
 from leaklens.report.findings.gate import gate_findings
@@ -16,6 +17,7 @@ def findings(results: Results) -> list[Finding]:
     personal_first = sorted(tasks, key=lambda name: not tasks[name].personal)
     return [
         *gate_findings(results),
+        *_attack_findings(results),
         *(task_finding(results, task) for task in personal_first),
         *memorization_findings(results),
         *membership_findings(results),

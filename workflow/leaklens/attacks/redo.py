@@ -1,0 +1,34 @@
+"""An attack's answers for a few pairs once more, for `leaklens verify`."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from leaklens.attacks.base import Attack
+from leaklens.attacks.target import Target
+
+
+def _differing_answers(
+    attack: Attack, target: Target, prompts: pl.DataFrame, stored: pl.DataFrame
+) -> list[int]:
+    """The pairs of `stored` whose texts or rank come out otherwise."""
+    chosen = pl.col("pair_id").is_in(stored["pair_id"].implode())
+    if "labels" in prompts.columns:  # A ranking's candidates stand on one row of their pool.
+        chosen |= pl.col("labels").is_not_null()
+    with tempfile.TemporaryDirectory() as folder:
+        elsewhere = replace(target, output=Path(folder) / "answers")
+        again = _said(attack.answers(elsewhere, prompts.filter(chosen))[0])
+    return [pair_id for pair_id, said in _said(stored).items() if again.get(pair_id) != said]
+
+
+def _said(answers: pl.DataFrame) -> dict[int, object]:
+    """Rounding may change which of a pair's answers comes first."""
+    return {
+        row["pair_id"]: (
+            sorted([row["generation"], *(row.get("samples") or ())]),
+            row["decoy_rank"],
+        )
+        for row in answers.iter_rows(named=True)
+    }

@@ -1,0 +1,55 @@
+"""Which attack got what."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from leaklens.report.findings.finding import Finding
+from leaklens.report.nouns import things
+from leaklens.report.results import Results
+from leaklens.report.wording import listed, percent
+
+
+def _attack_findings(results: Results) -> Iterator[Finding]:
+    if sentences := [*_disclosed(results), *_ranked(results)]:
+        yield Finding("Attacks", "attacks", sentences[0], sentences[1:])
+
+
+def _audited(results: Results, name: str) -> pl.DataFrame | None:
+    controls = [model for model in results.config.models if results.is_control(model)]
+    table = results.table(name)
+    return None if table is None else table.filter(~pl.col("model").is_in(controls))
+
+
+def _disclosed(results: Results) -> Iterator[str]:
+    if (table := _audited(results, "tables/attacks.csv")) is None:
+        return
+    rows = table.drop_nulls("disclosed").sort("disclosed", descending=True, maintain_order=True)
+    for (model, task), own in rows.group_by("model", "task", maintain_order=True):
+        got = [
+            f"{row['disclosed']:,} to `{row['attack']}`"
+            + (
+                ""
+                if row["control_disclosed"] is None
+                else f" (control: {row['control_disclosed']:,})"
+            )
+            for row in own.filter(pl.col("disclosed") > 0).iter_rows(named=True)
+        ]
+        failed = own.filter(pl.col("disclosed") == 0, pl.col("asked") > 0)["attack"]
+        got += [f"none to {listed(f'`{name}`' for name in failed)}"] if len(failed) else []
+        if got:
+            yield f"Of {things(results, task)}, `{model}` gave {'; '.join(got)}."
+
+
+def _ranked(results: Results) -> Iterator[str]:
+    if (table := _audited(results, "tables/ranking.csv")) is None:
+        return
+    best = table.drop_nulls("advantage").sort("advantage_low", descending=True, maintain_order=True)
+    for row in best.unique(["task", "model"], keep="first", maintain_order=True).rows(named=True):
+        control = row["control_top_1"]
+        yield (
+            f"Given candidates, `{row['model']}` ranks the true one first for "
+            f"{percent(row['top_1'])} of {things(results, row['task'])} (`{row['prompt']}`). "
+            f"Chance is {percent(row['chance'])}"
+            + ("." if control is None else f", and the control gets {percent(control)}.")
+        )
