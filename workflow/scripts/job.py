@@ -24,7 +24,7 @@ def hand_over(arguments: list[str]) -> int | None:
     with socket.socket(socket.AF_UNIX) as server:
         try:
             server.connect(address)
-            server.sendall(arguments[0].encode().ljust(100))
+            server.sendall(" ".join(arguments[:2]).encode().ljust(200)[:200])
             if not server.recv(1):
                 return None
         except OSError:

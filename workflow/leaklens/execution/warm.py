@@ -47,7 +47,10 @@ _MODEL_LIBRARIES = (
     "transformers.generation.utils",
 )
 _FEWEST_JOBS = 2
-_MODULE_BYTES = 100
+_JOIN_SECONDS = 1
+# The tokenizers' pool of threads would not survive a fork. Each job gets its own environment.
+_SERVING = {"HF_HUB_OFFLINE": "1", "TOKENIZERS_PARALLELISM": "false"}
+_HEADER_BYTES = 200
 
 
 def start(jobs: Mapping[str, int]) -> None:
@@ -86,7 +89,7 @@ def _address(libraries: tuple[str, ...]) -> str | None:
 def _launch(listener: socket.socket, libraries: tuple[str, ...]) -> None:
     server = subprocess.Popen(
         [sys.executable, JOB_SCRIPT, "--serve", str(listener.fileno()), *libraries],
-        env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"HF_HUB_OFFLINE": "1"},
+        env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | _SERVING,
         stdin=subprocess.PIPE,  # It closes when Snakemake ends, however that ends.
         stdout=subprocess.DEVNULL,
         pass_fds=[listener.fileno()],
@@ -110,12 +113,16 @@ class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
     max_children = 10_000  # Snakemake decides how many run at once.
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
-        """Import the job here, so that the next one of its rule finds it imported."""
-        module = request.recv(_MODULE_BYTES, socket.MSG_WAITALL).decode().strip()
+        """Import the job here, and load its model, so that the next such job finds both ready."""
+        header = request.recv(_HEADER_BYTES, socket.MSG_WAITALL).decode(errors="replace")
+        module, _, request_file = header.strip().partition(" ")
         try:
             importlib.import_module(module)
         except Exception:  # The job will meet it again in a process of its own, and report it.
             return False
+        if module == "leaklens.jobs.generate":
+            with suppress(Exception):  # The job will meet that too.
+                _load_model_of(Path(request_file))
         gc.freeze()
         return _may_fork()
 
@@ -139,6 +146,22 @@ class _Handler(socketserver.BaseRequestHandler):
         with suppress(OSError):
             self.request.recv(1)
         os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _load_model_of(request_file: Path) -> None:
+    """Once for all of a model's jobs. Each has it in its own fork, whatever it does to it."""
+    from leaklens.inference.backend import _keep_loaded
+    from leaklens.inference.card import ModelCard
+    from leaklens.plan.request import Request
+
+    request = Request.model_validate_json(request_file.read_bytes())
+    if request.options.get("server") is None and request.runtime.device != "cuda":
+        card = ModelCard.model_validate_json(Path(str(request.inputs["card"])).read_bytes())
+        settings: Any = request.settings["settings"]
+        runtime = request.runtime.model_copy(update={"gpus": 0})
+        _keep_loaded(str(request.inputs["model"]), card, settings["dtype"], runtime)
+        for thread in threading.enumerate()[1:]:  # Those that read the weights.
+            thread.join(_JOIN_SECONDS)
 
 
 def _may_fork() -> bool:
