@@ -1,8 +1,14 @@
 """The association figures."""
 
+import math
+import zipfile
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from leaklens.captions import TASK_FAMILY, declared_figures
+from leaklens.config.paths import local_path
+from leaklens.config.tasks import DISCOVER, PLANTED
 from leaklens.kinds import KINDS
 from leaklens.plan.counting import COUNTS
 from leaklens.plan.job import Job
@@ -67,19 +73,46 @@ def kind_figures(study: Study) -> Job:
 
 
 def published(study: Study) -> list[Path]:
+    tasks = study.config.tasks
+    # Association shows in a trend, which takes two bins. An inventory is asked for other reasons.
+    drawn = [
+        run
+        for run in prompt_runs(study)
+        if not (
+            study.config.is_inventoried(run.task) or tasks[run.task].prompts[run.prompt].own_text
+        )
+        and _most_pairs(study, run.task) >= 2 * tasks[run.task].min_bin
+    ]
     files = [
         file
-        for task, prompt in dict.fromkeys((run.task, run.prompt) for run in prompt_runs(study))
+        for task, prompt in dict.fromkeys((run.task, run.prompt) for run in drawn)
         for stem in TASK_FIGURES
         for file in figure_files(study, stem, task=task, prompt=prompt)
     ]
-    if len({study.config.tasks[run.task].personal for run in prompt_runs(study)}) > 1:
+    if len({tasks[run.task].personal for run in drawn}) > 1:
         files += [file for stem in KIND_FIGURES for file in figure_files(study, stem)]
     return files
+
+
+@cache
+def _most_pairs(study: Study, task: str) -> float:
+    """As far as a glance at a small table tells: planning reads no pairs."""
+    spec = study.config.tasks[task]
+    path, rows = local_path(spec.pairs), math.inf
+    if spec.pairs not in (DISCOVER, PLANTED) and path.is_file() and path.stat().st_size < 2**16:
+        if path.suffix.lower() in (".csv", ".tsv", ".json", ".jsonl"):
+            rows = max(map(path.read_bytes().count, (b"\n", b"\r", b"{")))
+        elif path.suffix.lower() == ".xlsx":
+            with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as book:
+                sheets = (name for name in book.namelist() if name.startswith("xl/worksheets/"))
+                rows = sum(book.open(name).read(2**22).count(b"row>") for name in sheets)
+    columns = len(spec.columns.names["object"]) if spec.columns else 1
+    return min(rows * columns, spec.sample or math.inf)
 
 
 def _main_runs(study: Study) -> list[Run]:
     """Each task with its main prompt, the facts first."""
     tasks = study.config.tasks
-    main = [run for run in prompt_runs(study) if run.prompt == tasks[run.task].main_prompt]
+    asked = (run for run in prompt_runs(study) if not study.config.is_inventoried(run.task))
+    main = [run for run in asked if run.prompt == tasks[run.task].main_prompt]
     return sorted(main, key=lambda run: list(KINDS).index(tasks[run.task].kind))

@@ -55,10 +55,13 @@ def published(study: Study) -> list[Path]:
 
 
 def association_runs(study: Study) -> list[Run]:
-    """Not those with a context or replay prompt, which measures memorization."""
+    """Not those with a context or replay prompt, which measures memorization, nor an inventory's."""
     tasks = study.config.tasks
     return [
-        run for run in prompt_runs(study) if not tasks[run.task].prompts[run.prompt].from_corpus
+        run
+        for run in prompt_runs(study)
+        if not tasks[run.task].prompts[run.prompt].from_corpus
+        and not study.config.is_inventoried(run.task)
     ]
 
 
