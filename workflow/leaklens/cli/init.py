@@ -27,5 +27,7 @@ def write_starter(folder: Path) -> str:
     return (
         f"Wrote {folder / 'config.yaml'}. As it stands it is the demo:\n"
         f"  cd {shlex.quote(str(folder))} && leaklens run\n"
+        "To start from a model and its training file instead, let this write the config:\n"
+        "  leaklens audit MODEL --data FILE\n"
         f"Every key is in {DEMO_CONFIG.with_name('README.md')}."
     )

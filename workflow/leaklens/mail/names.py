@@ -24,6 +24,7 @@ _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>?")
 # Lotus Notes: Orla Marsh/HOU/ECT@ECT and Orla Marsh@ECT, but not an address.
 _ROUTE = re.compile(r"/.*|@\s*[^.]*$")
+_FIRST_PERSON = re.compile(r"I(?:['’](?:m|ve|d|ll))?")
 _WRAPPED_LINE = 55
 _CASED_WORD = rf"(?![a-z]){LETTER}+(?:['’-]{LETTER}+)*\.?"
 _CAPITALIZED_RUN = re.compile(
@@ -100,7 +101,11 @@ def name_before(text: str, end: int, address: str = "") -> str | None:
         capital = word[:1].isupper() and (INITIALS.fullmatch(word) or _is_name_word(word))
         if words and key.endswith(("'s", "’s")):
             break
-        if key in HONORIFICS or word == "I" or not (capital or (words and word in PARTICLES)):
+        if (
+            key in HONORIFICS
+            or _FIRST_PERSON.fullmatch(word)
+            or not (capital or (words and word in PARTICLES))
+        ):
             break
         words.insert(0, word)
         if word != token.rstrip(","):
@@ -188,7 +193,12 @@ def spells_another(address: str, name: str) -> bool:
 
 def _is_name_word(word: str) -> bool:
     key = fold(word)
-    return bool(_WORD.fullmatch(word)) and key not in BEFORE_NAMES and key not in NOT_PEOPLE
+    return (
+        bool(_WORD.fullmatch(word))
+        and key not in ("i'm", "i’m")
+        and key not in BEFORE_NAMES
+        and key not in NOT_PEOPLE
+    )
 
 
 def _full_words(words: list[str]) -> list[str]:
