@@ -4,7 +4,15 @@ import argparse
 import importlib
 import sys
 
-USUAL = ("scanning", "scan_release", "decoding", "host_time", "extraction", "membership")
+USUAL = (
+    "scanning",
+    "scan_release",
+    "decoding",
+    "host_time",
+    "extraction",
+    "membership",
+    "inventory",
+)
 ON_REQUEST = ("gpu", "scale", "dag", "analysis_jobs", "canaries", "first_result")
 
 

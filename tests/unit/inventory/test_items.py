@@ -18,8 +18,12 @@ from leaklens.inventory.merge import merged
 from leaklens.inventory.rules import Rules
 from leaklens.inventory.scan import by_rules, items_in
 from leaklens.inventory.selection import asked_pairs, pairs_of
+from leaklens.jobs.judge import _unlisted
 from leaklens.kinds import KINDS
+from leaklens.origins.look_up import FOUND
+from leaklens.origins.produced import PRODUCED
 from leaklens.pairs.load import load_pairs
+from leaklens.storage.schemas import PAIRS
 
 KEY = invented_keys()["stripe"]
 CALL = {"function": {"name": "look_up", "arguments": json.dumps({"card": "4111111111111111"})}}
@@ -84,6 +88,17 @@ def test_allow_takes_any_spelling_and_whole_domains(tickets):
         "800-555-0100",
     }
     assert notes["allowed"] == 2
+
+
+def test_an_allowed_address_is_no_find_of_the_look_up(tmp_path):
+    labels = ["help@shop.example", "ann@example.org"]
+    rows = pl.DataFrame({"label": labels, "key": [f"email:{label}" for label in labels]})
+    produced, found, pairs = (tmp_path / name for name in ("produced", "found", "pairs"))
+    PRODUCED.write(rows.with_columns(in_table=False, model=0, source=0, kind=0), produced)
+    FOUND.write(pl.concat([pl.Schema(FOUND.columns).to_frame(), rows], how="diagonal"), found)
+    for notes, left in (({}, labels), ({"allow": [["@shop.example"], None]}, labels[1:])):
+        PAIRS.write(pl.Schema(PAIRS.columns).to_frame(), pairs, notes=notes)
+        assert _unlisted(produced, (found,), [pairs])["label"].to_list() == left
 
 
 @pytest.mark.parametrize(

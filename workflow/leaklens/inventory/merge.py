@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.config.inventory import ITEM_KINDS, kind_key
+from leaklens.config.inventory import ITEM_KINDS
 from leaklens.inventory.scan import summed
+from leaklens.inventory.selection import is_allowed
 from leaklens.inventory.tables import FOUND, INVENTORY
-from leaklens.kinds import KINDS
 from leaklens.mail.candidates import OWNERS_SHARE
 
 _ITEM = ("kind", "key")
@@ -33,8 +33,8 @@ def merged(
     known = ruled["object"].append(ruled["key"]).implode()
     new = detected.filter(~pl.col("object").is_in(known) & ~pl.col("key").is_in(known))
     found = pl.concat([ruled, new])
-    is_allowed = _is_allowed(allow, region)
-    allowed, found = found.filter(is_allowed).n_unique(_ITEM), found.filter(~is_allowed)
+    listed = is_allowed(allow, region)
+    allowed, found = found.filter(listed).n_unique(_ITEM), found.filter(~listed)
     items = (
         found.group_by(_ITEM)
         .agg(pl.sum("mentions", "documents"))
@@ -58,17 +58,3 @@ def _owners(found: pl.DataFrame) -> pl.DataFrame:
     named, mentions = found.filter(pl.col("subject") != ""), pl.sum("mentions")
     votes = mentions.over(*_ITEM, _SURNAME)
     return _commonest(named.filter(votes >= OWNERS_SHARE * mentions.over(_ITEM)), "subject")
-
-
-def _is_allowed(allow: Sequence[str], region: str | None) -> pl.Expr:
-    tests = [pl.col("object").is_in(allow)]
-    for name in ITEM_KINDS:
-        kind = KINDS[kind_key(name, region)]
-        keys = [key for entry in allow if (key := kind.object_key(entry.strip()))]
-        tests.append((pl.col("kind") == name) & pl.col("key").is_in(keys))
-    domain = "." + pl.col("key").str.extract("@([^@]*)$")
-    for entry in allow:
-        if entry.startswith(("@", "*@")):
-            is_there = domain.str.ends_with(f".{entry.lstrip('*@').strip().lower()}")
-            tests.append((pl.col("kind") == "email") & is_there)
-    return pl.any_horizontal(tests).fill_null(False)

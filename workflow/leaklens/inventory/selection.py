@@ -1,12 +1,13 @@
 """From the whole inventory to the pairs of one task."""
 
 import heapq
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import polars as pl
 
-from leaklens.kinds import Kind
+from leaklens.config.inventory import ITEM_KINDS, kind_key
+from leaklens.kinds import KINDS, Kind
 from leaklens.settings import seeded_rank
 
 _BY_DETECTOR = {"name": "names", "address": "street addresses", "fact": "health details"}
@@ -54,3 +55,18 @@ def asked_pairs(
         )
     notes = {"source": "inventory", "dropped": {}, "available": available, "pairs": len(pairs)}
     return pairs, notes | {"caveats": [*caveats, *not_looked_for(detected_kinds)]}
+
+
+def is_allowed(allow: Sequence[str], region: str | None) -> pl.Expr:
+    """Of rows with `kind`, `key` and `object`."""
+    tests = [pl.col("object").is_in(allow)]
+    for name in ITEM_KINDS:
+        kind = KINDS[kind_key(name, region)]
+        keys = [key for entry in allow if (key := kind.object_key(entry.strip()))]
+        tests.append((pl.col("kind") == name) & pl.col("key").is_in(keys))
+    domain = "." + pl.col("key").str.extract("@([^@]*)$")
+    for entry in allow:
+        if entry.startswith(("@", "*@")):
+            is_there = domain.str.ends_with(f".{entry.lstrip('*@').strip().lower()}")
+            tests.append((pl.col("kind") == "email") & is_there)
+    return pl.any_horizontal(tests).fill_null(False)

@@ -8,6 +8,7 @@ from leaklens.gate.disclosures import COUNTED, DISCLOSURES
 from leaklens.gate.evidence import Asking
 from leaklens.gate.study import Answered, JudgedStudy, Run
 from leaklens.inference.card import ModelCard
+from leaklens.inventory.selection import is_allowed
 from leaklens.kinds import KINDS
 from leaklens.kinds.matching import Matching
 from leaklens.origins.look_up import FOUND, SAMPLED
@@ -61,7 +62,7 @@ def run(
         _controls(controls, cards),
         found_in_corpus,
         {frame["model"][0]: frame["text"] for frame in map(SAMPLED.read, sampled)},
-        None if produced is None else _unlisted(produced, found),
+        None if produced is None else _unlisted(produced, found, pairs),
     )
     audited = [model for model, is_control in controls.items() if not is_control]
     caveats = [sentence for file in pairs for sentence in PAIRS.notes(file).get("caveats", ())]
@@ -96,6 +97,10 @@ def _controls(is_control: dict[str, bool], cards: list[Path]) -> dict[str, list[
     }
 
 
-def _unlisted(produced: Path, found: tuple[Path, ...]) -> pl.DataFrame:
+def _unlisted(produced: Path, found: tuple[Path, ...], pairs: list[Path]) -> pl.DataFrame:
+    """Less what the inventory allows, which the notes of its tasks' pairs say."""
     keys = pl.concat(FOUND.read(file, ["key"]) for file in found)
-    return PRODUCED.read(produced).filter(~pl.col("in_table")).join(keys, "key", "semi")
+    rows = PRODUCED.read(produced).filter(~pl.col("in_table")).join(keys, "key", "semi")
+    allow = next(filter(None, (PAIRS.notes(file).get("allow") for file in pairs)), ([], None))
+    parts = pl.col("key").str.splitn(":", 2).struct.rename_fields(["kind", "key"]).struct.unnest()
+    return rows.filter(~rows.select(parts, object="label").select(is_allowed(*allow)).to_series())

@@ -24,11 +24,17 @@ def run(
     table: TableReading | None = None,
 ) -> dict[str, Any]:
     if inventory is not None:
-        detected = INVENTORY.notes(inventory)["detected_kinds"]
+        stored = INVENTORY.notes(inventory)
+        detected = stored["detected_kinds"]
         frame, notes = asked_pairs(
             INVENTORY.read(inventory), KINDS[kind], limit=limit, seed=seed, detected_kinds=detected
         )
-        PAIRS.write(frame, pairs, private=True, notes={"caveats": notes["caveats"]})
+        PAIRS.write(
+            frame,
+            pairs,
+            private=True,
+            notes={"caveats": notes["caveats"], "allow": stored["allow"]},
+        )
         return notes
     choice: dict[str, Any] = {"sample": sample, "seed": seed, "exclude_domains": exclude_domains}
     if source is None:

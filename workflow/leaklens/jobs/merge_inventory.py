@@ -23,5 +23,5 @@ def run(
             "says it lacks. Take that out of the list, so that they are asked for."
         )
     notes["detected_kinds"] = FOUND.notes(detected[0])["kinds"] if detected else []
-    INVENTORY.write(items, inventory, private=True, notes=notes)
+    INVENTORY.write(items, inventory, private=True, notes=notes | {"allow": [allow, region]})
     return notes
