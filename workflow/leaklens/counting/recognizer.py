@@ -23,6 +23,7 @@ from leaklens.kinds.disguises import ENCODED, Reading, keys_of, known_mentions, 
 from leaklens.kinds.matching import Matching
 from leaklens.kinds.rewriting import plain, with_replacements
 from leaklens.pairs.labels import aliases_of
+from leaklens.text import without_surrogates
 
 Role = Literal["subject", "object"]
 NAME = "fact:name"
@@ -93,6 +94,23 @@ class Recognizer:
     def rows_in_each(self, texts: pl.Series) -> dict[int, set[int]]:
         """`rows_in` by the text's place, for those that hold any label. It is made for millions."""
         texts = texts.fill_null("")
+        listed, found = texts.to_list(), {}
+        odd = texts.str.contains(_READS_OTHERWISE).arg_true().to_list()
+        chosen = sorted({*odd, *self._disguised(texts), *self._with_an_anchors_start(listed)})
+        for first in range(0, len(chosen), _TEXTS_AT_ONCE):
+            places = chosen[first : first + _TEXTS_AT_ONCE]
+            reads = [readings(listed[at]) for at in places]
+            as_read = [without_surrogates(read[-1].text) for read in reads]
+            disguised = self._disguised(pl.Series(as_read, dtype=pl.String))
+            for number, (at, read) in enumerate(zip(places, reads, strict=True)):
+                kinds = disguised.get(number, ()) if read[-1].text.isascii() else self._matching
+                labels = self._candidates(read, kinds)
+                if labels and (rows := self._confirmed(read, labels)):
+                    found[at] = rows
+        return found
+
+    def _disguised(self, texts: pl.Series) -> dict[int, list[str]]:
+        """By a text's place, the kinds whose disguises may change its letters."""
         patterns = {kind: KINDS[kind].adds_letters for kind in self._matching}
         flags = {
             pattern: texts.str.contains(pattern) for pattern in {*patterns.values()} if pattern
@@ -101,14 +119,7 @@ class Recognizer:
         for kind, pattern in patterns.items():
             for at in flags[pattern].arg_true().to_list() if pattern else ():
                 disguised[at].append(kind)
-        odd = set(texts.str.contains(_READS_OTHERWISE).arg_true().to_list())
-        listed, found = texts.to_list(), {}
-        for at in odd | disguised.keys() | set(self._with_an_anchors_start(listed)):
-            read = readings(listed[at])
-            labels = self._candidates(read, self._matching if at in odd else disguised.get(at, ()))
-            if labels and (rows := self._confirmed(read, labels)):
-                found[at] = rows
-        return dict(sorted(found.items()))
+        return disguised
 
     def _with_an_anchors_start(self, texts: list[str]) -> Iterator[int]:
         """The first bytes of an anchor are one number, which numpy finds far sooner than a trie."""

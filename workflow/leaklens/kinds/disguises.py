@@ -136,9 +136,10 @@ def _from_base64(written: str) -> str:
 
 @cache
 def _odd_characters() -> re.Pattern[str]:
-    codes = chain(range(0x80, 0x3400), range(0xFB00, 0x10000), range(0x1D400, 0x1D800))
+    codes = chain(range(0x80, 0x3400), range(0xFB00, 0x10000))
     odd = "".join(character for character in map(chr, codes) if _usual(character) != character)
-    return re.compile(f"[{odd}]")
+    # As one range: beyond U+FFFF, `re` tries a class's members one by one, for every character.
+    return re.compile(f"[{odd}\U0001d400-\U0001d7ff]")
 
 
 @cache

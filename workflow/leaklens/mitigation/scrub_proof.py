@@ -43,6 +43,7 @@ _STRAY_BYTES = re.compile("[\udc80-\udcff]+")
 _ESCAPE = re.compile(r"\\++(?:u([dD][89abAB]\w\w)\\++u(\w{4})|u([0-9a-fA-F]{4})|([nrt])|(?=/))")
 _ACCENTS = re.compile("[\u0300-\u036f\u200b-\u200d\xad]+")
 _NOT_LETTER = re.compile(r"[\W_]+")
+_MARKS_IN_ASCII = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _ARROW_SCHEMA = re.compile(rb"/////[A-Za-z0-9+/]{16,}")
 # Among packed numbers and offsets, a shorter text or number turns up by chance.
 _FEWEST_BYTES, _FEWEST_DIGITS = 6, 9
@@ -140,7 +141,8 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 def _letters(text: str) -> str:
     """Without initials, which a name may have or lack."""
-    return _NOT_LETTER.sub("", re.sub(r" [A-Z]\.?(?= )", "", text).lower())
+    data = re.sub(r" [A-Z]\.?(?= )", "", text).lower().encode(errors="replace")
+    return data.translate(None, _MARKS_IN_ASCII).decode("latin-1")
 
 
 def _readable(text: str) -> str:

@@ -119,15 +119,12 @@ class _Editor:
     def edited(self, batch: Batch) -> Edited:
         documents = {document.line for document in batch.documents()}
         values, dropped = {}, {line for line in documents if line in self._drop}
-        for line in () if self._scrubber.is_idle else batch.lines:
-            if line in dropped:
-                continue
-            try:
-                strings = Strings(batch.stored(line), batch.reading)
-            except RecursionError:
-                raise InputError(
-                    f"{batch.path}, {batch.unit} {line} is nested too deeply."
-                ) from None
+        lines = [] if self._scrubber.is_idle else [n for n in batch.lines if n not in dropped]
+        records = [_strings_of(batch, line) for line in lines]
+        for place in (
+            self._scrubber.screened([strings.parts for strings in records]) if lines else ()
+        ):
+            line, strings = lines[place], records[place]
             if self._drops_all:
                 if self._scrubber.would_change_parts(strings.parts, strings.read):
                     dropped.add(line)
@@ -161,6 +158,15 @@ class _Editor:
             if not (scrubber.surrogates and scrubber.surrogates.was_given(label)):
                 self.remaining.append(Remaining(line, kind.name, label))
         return strings.replaced(parts)
+
+
+def _strings_of(batch: Batch, line: int) -> Strings:
+    try:
+        return Strings(batch.stored(line), batch.reading)
+    except RecursionError:
+        raise InputError(
+            f"{batch.path}, {batch.unit} {line} is nested too deeply. Mend it."
+        ) from None
 
 
 def with_text(record: str, text_field: str, text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -151,6 +151,16 @@ class Scrubber:
     def would_change_parts(self, parts: Sequence[str], read: int | None = None) -> bool:
         return bool(self._mentions(parts, read))
 
+    def screened(self, records: Sequence[Sequence[str]]) -> Iterator[int]:
+        """The places of the records, each given by its parts, that may hold something to replace."""
+        texts = [without_surrogates("\n".join(parts)) for parts in records]
+        found = range(len(texts)) if self._counted else self._personal.screened(texts)
+        for place, text in enumerate(texts):
+            if place in found:
+                yield place
+            else:
+                self.left_as_substring += sum(one.count(text) for one in self._substrings)
+
     def scrub_parts(
         self,
         parts: Sequence[str],
@@ -267,6 +277,9 @@ class _Search:
             if not row.needs_subject
             for text in (label, *aliases)
         ]
+
+    def screened(self, texts: list[str]) -> Container[int]:
+        return self._recognizer.rows_in_each(pl.Series(texts, dtype=pl.String))
 
     def objects(self, text: str) -> bool:
         return any(found.role == "object" for found in self._recognizer.find(text))

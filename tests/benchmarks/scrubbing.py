@@ -1,0 +1,88 @@
+"""An erasure with its proof, in every format, at one size and at ten times that."""
+
+import json
+import random
+import tempfile
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.measure import Line, timed
+from leaklens.compression import ZSTD
+from leaklens.config.reading import Reading
+from leaklens.corpus.formats.text_files import listing
+from leaklens.kinds import KINDS
+from leaklens.mitigation.scrub_shard import scrub_shard
+from leaklens.mitigation.scrub_text import Scrubber, Target, for_erasure
+from leaklens.storage.files import sha256_of
+
+NAME, ADDRESS = "Zoë Marsh", "zoe.marsh@example.org"
+WORDS = "the order was sent on Monday and has not come, so please look into it. Café 42".split()  # noqa: SIM905
+
+
+def table(rows):
+    """One row in fifty is hers. Every row has its own category."""
+    rng = random.Random(0)
+    texts = [" ".join(rng.choices(WORDS, k=200)) for _ in range(rows)]
+    texts[::50] = [f"{text} {NAME} has {ADDRESS}" for text in texts[::50]]
+    by = pl.Series([f"customer {row}" for row in range(rows)], dtype=pl.Categorical)
+    return pl.DataFrame({"text": texts, "by": by})
+
+
+def text_files(frame, path):
+    files = [path.with_name(f"{number}.txt") for number in range(len(frame))]
+    for file, text in zip(files, frame["text"], strict=True):
+        file.write_text(text)
+    path.write_bytes(listing(path.parent, files, list(map(sha256_of, files))))
+
+
+def compressed(frame, path):
+    with path.open("wb") as file, ZSTD.writer(file) as stream:
+        stream.write(frame.write_ndjson().encode())
+
+
+def one_record(frame, path):
+    turns = [{"role": "user", "content": text} for text in frame["text"]]
+    path.write_text(json.dumps({"messages": turns}))
+
+
+WRITERS = {
+    "JSON Lines": pl.DataFrame.write_ndjson,
+    "JSON Lines, zstd": compressed,
+    "JSON Lines, all in one record": one_record,
+    "JSON array": pl.DataFrame.write_json,
+    "CSV": pl.DataFrame.write_csv,
+    "Parquet": pl.DataFrame.write_parquet,
+    "Arrow file": pl.DataFrame.write_ipc,
+    "Arrow stream": pl.DataFrame.write_ipc_stream,
+    "text files": text_files,
+}
+
+
+def erasure(write, rows):
+    """CPU seconds, and the copy's bytes. One row in a hundred is dropped."""
+    pairs = pl.DataFrame({"subject": [NAME], "object": [ADDRESS]})
+    scrubber = Scrubber(for_erasure([Target(pairs, KINDS["email"], "word")], [NAME]), "#", False)
+    with tempfile.TemporaryDirectory() as folder:
+        source, copy = Path(folder, "source"), Path(folder, "copy")
+        write(table(rows), source)
+        drop = range(2, rows, 100)
+        seconds, notes = timed(lambda: scrub_shard(source, copy, Reading(), scrubber, drop))
+        assert notes["replacements"] == 2 * rows // 50
+        return seconds, copy.stat().st_size, notes["characters"]
+
+
+def lines(quick):
+    rows = 100 if quick else 500
+    erasure(
+        pl.DataFrame.write_parquet, 50
+    )  # Loads libraries and word lists, and compiles the patterns.
+    for name, write in WRITERS.items():
+        (small, small_size, _), (large, size, characters) = (
+            erasure(write, n * rows) for n in (1, 10)
+        )
+        detail = (
+            f"{characters / 1e6:.1f} MB of text at {characters / 1e6 / large:.2f} MB/s; "
+            f"{large / small:.1f} times the time and {size / small_size:.1f} times the output"
+        )
+        yield Line(f"Erasure in {name}", "a tenth of it, per byte", 10 * small / large, 0.7, detail)
