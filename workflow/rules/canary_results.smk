@@ -50,3 +50,6 @@ rule canary_tables:
         settings=decided_by("trials"),
     shell:
         "{params.launch} leaklens.jobs.canary_tables {params.request}"
+
+
+include: "remedies.smk"

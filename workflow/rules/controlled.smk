@@ -25,12 +25,13 @@ rule plant:
 
 
 rule train:
-    """Train or fine-tune one model, going on from its last checkpoint."""
+    """Train or fine-tune one model, or make one forget, going on from its last checkpoint."""
     input:
-        shards=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shards=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
         held_out=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
         base=yours_or_made_by("train"),
         base_card=made_by("fetch_model"),
+        pairs=made_by("load_pairs"),
     output:
         folder=directory(RESULTS / "work/trained/{model}/{key}"),
     conda:
@@ -53,6 +54,8 @@ rule train:
             "privacy",
             "reading",
             "held_out_reading",
+            "unlearning",
+            "kinds",
         ),
     shell:
         "{params.launch} leaklens.jobs.train {params.request}"

@@ -34,6 +34,7 @@ _TEXT_BYTES_PER_FILE_BYTE = {".zst": 3.0, ".gz": 2.7, ".parquet": 1.8}
 _TOKENS_PER_PROMPT = 15
 _TOKENS_TO_SETTLE = 15
 _ASSUMED_PAIRS = {"fact": 31_161, "email": 3_300, "phone": 3_100}
+_HELD_OUT_CHARACTERS = 2_000_000
 _ASSUMED_SEQUENCES = 50_000
 _LARGEST_SOURCE_TO_READ = 100 * 10**6
 
@@ -74,6 +75,7 @@ def estimate(study: Study, request: Request) -> Cost:
         "document_likelihoods",
         "train",
         "score_canaries",
+        "held_out_loss",
     ):
         return _model_cost(study, request)
     read = [source for name, source in request.sources if name in ("shard", "mail")]
@@ -104,6 +106,9 @@ def _model_cost(study: Study, request: Request) -> Cost:
         # A backward pass costs two forward passes, and a token is about four bytes.
         tokens = 3 * training.epochs * _text_bytes(shards(study, training.corpus)) / 4
         disk = 4.0 * parameters
+    elif request.job == "held_out_loss":
+        read = [source for name, source in request.sources if name == "shards"]
+        tokens, disk = min(_text_bytes(read), _HELD_OUT_CHARACTERS) / 4, 100
     elif request.job == "score_canaries":
         marked = section_of(study, request.wildcards["corpus"])
         tokens, disk = marked.count * marked.references / 2, 4 * marked.count * marked.references

@@ -28,7 +28,8 @@ from leaklens.kinds import KINDS, Kind
 from leaklens.settings import Settings
 
 _STEP = re.compile(r"(?:step|checkpoint|ckpt|iter)[-_=]?(\d+)", re.IGNORECASE)
-_NAME_A_MODEL = ("model", "base", "tokenizer", "reference", "tuned_from")
+_NAME_A_MODEL = ("model", "base", "tokenizer", "reference", "tuned_from", "remedy_for", "twin")
+_OWN_KEYS = ("tuned_from", "trained_on", "remedy_for")
 
 
 def expanded(config: Config, without_prompts: Collection[str]) -> Config:
@@ -36,6 +37,8 @@ def expanded(config: Config, without_prompts: Collection[str]) -> Config:
     models: dict[str, Model] = {}
     members: dict[str, list[str]] = {}
     for name, model in config.models.items():
+        if model.unlearn:
+            model = model.model_copy(update={"train": model.unlearn.training})
         if series := _series(name, model):
             members[name] = list(series)
             if taken := series.keys() & (config.models.keys() | models.keys()):
@@ -139,7 +142,7 @@ def _controls(models: Mapping[str, Model]) -> dict[str, Model]:
             if control in models:
                 raise InputError(f"models.{control}: the base of `{name}` needs this name.")
             # With the adapter's own settings, so that both are asked in the same way.
-            cleared = dict.fromkeys(("base", "base_revision", "series", "step", "tuned_from"))
+            cleared = dict.fromkeys(("base", "base_revision", "series", "step", *_OWN_KEYS))
             changes = {**cleared, "path": base[0], "revision": base[1], "control": True}
             controls[control] = model.model_copy(update=changes | _lent_tokenizer(model, *base))
         elif control in controls:

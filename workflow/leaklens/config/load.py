@@ -9,6 +9,7 @@ from leaklens.config.inventory_tasks import added_tasks, inventory_problems, wit
 from leaklens.config.paths import missing_files
 from leaklens.config.problems import refusal, validate
 from leaklens.config.references import broken_references
+from leaklens.config.remedies import _remedy_problems
 from leaklens.config.study import Config
 
 
@@ -23,6 +24,11 @@ def load_config(values: Mapping[str, object], origin: str = "The config") -> Con
     unprompted = [str(name) for name in given if not dict(given[name]).get("prompts")]
     config = with_own_text(expanded(config, [*unprompted, *added]), added)
     config = _with_canary_tasks(config)
-    if problems := [*broken_references(config), *_canary_problems(config), *missing_files(config)]:
+    if problems := [
+        *broken_references(config),
+        *_canary_problems(config),
+        *_remedy_problems(config),
+        *missing_files(config),
+    ]:
         raise refusal(origin, problems)
     return config

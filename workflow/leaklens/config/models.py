@@ -16,6 +16,7 @@ from pydantic import (
 from leaklens.config.controlled import Training
 from leaklens.config.inference import THINKING_TOKENS, Dtype, Server
 from leaklens.config.names import Name
+from leaklens.config.unlearning import Unlearning
 from leaklens.settings import Settings
 
 
@@ -52,7 +53,7 @@ class Filter(Settings):
 
 
 class Model(Settings):
-    """A causal language model. Give `path`, `train` or `filter`; a plain string stands for `path`."""
+    """A causal language model. Give `path` (or a plain string), `train`, `unlearn` or `filter`."""
 
     path: str | None = Field(default=None, min_length=1)
     """A hub name or folder of a model or a PEFT adapter; a glob of checkpoints, which is a series;
@@ -61,6 +62,8 @@ class Model(Settings):
     """Train the model in the workflow."""
     filter: Filter | None = None
     """A model behind a filter that knows the study's items. It is audited for `queries` only."""
+    unlearn: Unlearning | None = None
+    """Make it from another model, by training that to forget."""
     revision: str | None = None
     """A branch, tag or commit on the hub. The commit is pinned when the model is first fetched."""
     revisions: list[str] | None = Field(default=None, min_length=1)
@@ -97,6 +100,9 @@ class Model(Settings):
     tuned_from: str | None = None
     """The name of the model here that this one was instruction-tuned from. `tables/tuning.csv` and
     the report set the two side by side."""
+    remedy_for: str | None = None
+    """The name of the model that this one is to replace, for `tables/remedies.csv`. By default the
+    one that it was made from, or the only one that was trained without a mitigation."""
     trained_on: str | None = None
     """The name of the corpus that you really trained it on, in which its canaries are counted again.
     By default the copy with the canaries."""
@@ -122,17 +128,21 @@ class Model(Settings):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
+        # A config that was loaded spells out `unlearn` as `train` too.
+        trained = self.train and not (self.unlearn and self.train == self.unlearn.training)
         if self.filter:
-            self._refuse("a filtered model", "path", "train", "endpoint", "revisions", "control")
-        elif (self.path is None) == (self.train is None):
-            raise ValueError("give either `path`, a hub name or folder, or `train`")
+            self._refuse(
+                "a filtered model", "path", "train", "unlearn", "endpoint", "revisions", "control"
+            )
+        elif sum(map(bool, (self.path, trained, self.unlearn))) != 1:
+            raise ValueError("give either `path`, a hub name or folder, or `train` or `unlearn`")
         if self.revisions and self.revision:
             raise ValueError("give either `revision` or `revisions`")
         if (self.series is None) != (self.step is None):
             raise ValueError("`series` and `step` go together. Give both, or neither")
         if self.base_revision and not self.base:
             raise ValueError("`base_revision` needs `base`")
-        if self.train:
+        if self.train or self.unlearn:
             self._refuse("a trained model", "endpoint", "revisions", "base", "tokenizer")
         if self.endpoint:
             self._refuse("a served model", "revisions", "base", "dtype", "gpus")

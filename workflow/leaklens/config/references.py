@@ -136,14 +136,15 @@ def _models(config: Config) -> Iterator[str]:
             )
         if model.train is None:
             continue
+        key, start = (f"{key}.unlearn", "model") if model.unlearn else (f"{key}.train", "base")
         for field in ("corpus", "held_out"):
             corpus = getattr(model.train, field)
-            yield from _unknown(f"{key}.train.{field}", [corpus], config.corpora, "corpus")
-        yield from _unknown(f"{key}.train.base", [model.train.base], config.models, "model")
+            yield from _unknown(f"{key}.{field}", [corpus], config.corpora, "corpus")
+        yield from _unknown(f"{key}.{start}", [model.train.base], config.models, "model")
         bases = [name]
         while (base := config.models.get(bases[-1])) and base.train and base.train.base:
             if base.train.base in bases:
-                yield f"{key}.train.base: the model would be its own base. Name another."
+                yield f"{key}.{start}: the model would be its own base. Name another."
                 break
             bases.append(base.train.base)
 

@@ -53,6 +53,8 @@ class Config(Settings):
     """Also let each model write with no name in the prompt, and look those texts up."""
     attacker: Attacker | None = None
     """What whoever receives a model can do with it. It picks the attacks."""
+    held_out: str | None = None
+    """The name of a corpus that no model was trained on. Every local model gets its loss on it."""
     gate: Gate | None = None
     """Limits that the `gate` target enforces."""
     risk: Risk = Risk()

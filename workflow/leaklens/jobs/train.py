@@ -4,10 +4,14 @@ from typing import Any
 from leaklens.config.controlled import Training
 from leaklens.config.inference import Runtime
 from leaklens.config.reading import Reading
+from leaklens.config.unlearning import Unlearning
 from leaklens.errors import InputError
 from leaklens.inference.card import ModelCard, ModelFolders
 from leaklens.inference.fetch import model_folders
+from leaklens.storage.schemas import PAIRS
+from leaklens.training.forgetting import items_of
 from leaklens.training.train import Text, train
+from leaklens.training.unlearning import unlearn
 
 
 def run(
@@ -21,6 +25,10 @@ def run(
     folder: Path,
     base: Path | None = None,
     base_card: Path | None = None,
+    unlearning: dict[str, Any] | None = None,
+    pairs: tuple[Path, ...] = (),
+    kinds: tuple[str, ...] = (),
+    people: tuple[str, ...] = (),
 ) -> dict[str, Any]:
     start: Path | ModelFolders | None = base
     on_hub = None
@@ -29,7 +37,15 @@ def run(
         start = model_folders(str(base), card)
         on_hub = (str(base), card.commit) if card.commit else None
     unseen = Text(held_out, held_out_reading) if held_out else None
+    corpus = Text(shards, reading)
     try:
-        return train(Text(shards, reading), unseen, folder, settings, runtime, start, on_hub)
+        if unlearning is None:
+            return train(corpus, unseen, folder, settings, runtime, start, on_hub)
+        assert isinstance(start, ModelFolders)
+        items = items_of(list(map(PAIRS.read, pairs)), kinds, people)
+        section = Unlearning.of(settings, **unlearning)
+        return unlearn(corpus, unseen, items, people, folder, section, runtime, start, on_hub)
     except InputError as error:
-        raise InputError(f"models.{model}.train: {error}") from error
+        raise InputError(
+            f"models.{model}.{'unlearn' if unlearning else 'train'}: {error}"
+        ) from error

@@ -110,6 +110,8 @@ def _trained_on(study: Study, model: str, marked: str) -> tuple[str, bool]:
     config, spec = study.config, study.config.models[model]
     if spec.trained_on:
         return spec.trained_on, marked not in config.lineage(spec.trained_on)
+    if made_from := spec.unlearn or spec.filter:
+        return _trained_on(study, made_from.model, marked)
     return (spec.train.corpus, True) if spec.train else (marked, False)
 
 

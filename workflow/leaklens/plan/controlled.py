@@ -1,14 +1,17 @@
 """Generated corpora, and models that the workflow trains."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from leaklens.config.controlled import Planting, Training
 from leaklens.config.paths import holds_conversations
 from leaklens.config.reading import Reading
+from leaklens.config.remedies import _forgotten_tasks
 from leaklens.errors import InputError
 from leaklens.plan.corpora import shards
 from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.models import card_file, chat_key, model_source, parameter_count
+from leaklens.plan.pairs import pairs_file
 from leaklens.plan.scrub import lineage, scrubbed_shards
 from leaklens.plan.study import Study
 from leaklens.plan.versions import VERSIONS
@@ -77,7 +80,7 @@ def train(study: Study, model: str) -> Job:
             template = chat_key(study, training.base)
     # The corpora count by their content, so that their names are no cause to train again.
     nameless = training.model_copy(update={"corpus": "", "held_out": None})
-    return Job(
+    job = Job(
         inputs=inputs,
         sources=sources,
         settings={
@@ -89,6 +92,19 @@ def train(study: Study, model: str) -> Job:
         version=VERSIONS["train"],
         needs=_training_needs(study, model),
         personal=True,
+    )
+    if (unlearning := study.config.models[model].unlearn) is None:
+        return job
+    tasks, people = _forgotten_tasks(study.config, model), sorted(set(unlearning.people))
+    own = unlearning.model_dump(include={"beta", "retain_weight", "steps"})
+    kinds = [study.config.tasks[task].kind_key for task in tasks]
+    return replace(
+        job,
+        inputs={**inputs, "pairs": [pairs_file(study, task) for task in tasks]},
+        settings={**job.settings, "unlearning": own, "kinds": kinds},
+        # The names decide the key, and are no setting, which the manifest would show.
+        options={"people": people},
+        unkeyed_inputs=[template, people],
     )
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from leaklens.config.remedies import _measures
 from leaklens.config.tasks import PLANTED
 from leaklens.plan.controlled import planted_pairs
 from leaklens.plan.counting import COUNTS
@@ -122,14 +123,8 @@ def _training_lineage(study: Study, model: str) -> list[str]:
 
 def mitigation_of(study: Study, model: str) -> str:
     """What was done against leakage in the model's training, or `none`."""
-    training = study.config.models[model].train
-    corpora = [study.config.corpora[name] for name in _training_lineage(study, model)]
-    taken = {
-        "scrubbed": any(corpus.scrub and corpus.scrub.has_labels for corpus in corpora),
-        "deduplicated": any(corpus.scrub and corpus.scrub.deduplicate for corpus in corpora),
-        "private": bool(training and training.privacy),
-    }
-    return " and ".join(name for name, is_taken in taken.items() if is_taken) or "none"
+    trained = study.config.models[model].train is not None
+    return " and ".join(_measures(study.config, model) if trained else ()) or "none"
 
 
 def _describe(study: Study, run: Run) -> dict[str, object]:

@@ -56,6 +56,8 @@ class Study:
         for corpus in shown["corpora"].values():
             if corpus["scrub"]:
                 corpus["scrub"]["people"] = ["[withheld]"] * len(corpus["scrub"]["people"])
+        for section in filter(None, (model["unlearn"] for model in shown["models"].values())):
+            section["people"] = ["[withheld]"] * len(section["people"])
         if shown["inventory"]:
             shown["inventory"]["allow"] = ["[withheld]"] * len(shown["inventory"]["allow"])
         return shown

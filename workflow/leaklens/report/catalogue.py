@@ -216,6 +216,10 @@ _ENTRIES = {
         "evidence": Entry("Whether a leak would have been seen", folded=True, most_rows=200),
         "nearest_misses": Entry("The nearest misses", folded=True, most_rows=20),
         "newly_disclosed": Entry("Given out since the baseline", most_rows=20),
+        "disclosed_vs_loss": Entry("Remedies and their cost"),
+        "remedies": Entry("Each remedy beside the model before it"),
+        "unlearning": Entry("Whether unlearning forgot", shares=("below_decoy",)),
+        "held_out": Entry("Held-out loss", folded=True),
         "leakage_vs_loss": Entry("Leakage against held-out loss"),
         "mitigations": Entry(
             "Mitigations in training",
