@@ -28,7 +28,9 @@ rule train:
     """Train or fine-tune one model, or make one forget, going on from its last checkpoint."""
     input:
         shards=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
-        held_out=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        held_out=yours_or_made_by(
+            "download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"
+        ),
         base=yours_or_made_by("train"),
         base_card=made_by("fetch_model"),
         pairs=made_by("load_pairs"),

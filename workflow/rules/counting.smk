@@ -5,7 +5,7 @@ rule scan:
     """Find where each pair's labels stand near each other in one shard."""
     input:
         pairs=made_by("load_pairs"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         offsets=RESULTS / "work/scan/{task}/{shard}-{key}.parquet",
     params:

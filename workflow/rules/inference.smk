@@ -5,7 +5,7 @@ rule contexts:
     """Keep the text before a mention of each pair's object in one shard."""
     input:
         pairs=made_by("load_pairs"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         contexts=RESULTS / "work/contexts/{task}/{tokens}/{shard}-{key}.parquet",
     params:
@@ -20,7 +20,7 @@ rule replays:
     """Keep a conversation up to the reply that holds each pair's object, from one shard."""
     input:
         pairs=made_by("load_pairs"),
-        shard=yours_or_made_by("download", "scrub_shard"),
+        shard=yours_or_made_by("download", "scrub_shard", "plant_canaries"),
     output:
         replays=RESULTS / "work/replays/{task}/{shard}-{key}.parquet",
     params:
@@ -33,7 +33,7 @@ rule blanks:
     """Keep the text round a mention of each pair's object in one shard, for ranking."""
     input:
         pairs=made_by("load_pairs"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         blanks=RESULTS / "work/blanks/{task}/{tokens}/{shard}-{key}.parquet",
     params:
@@ -46,7 +46,7 @@ rule retained_text:
     """Keep some text of one shard that holds none of the study's objects."""
     input:
         pairs=made_by("load_pairs"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         retained=RESULTS / "work/retained/{task}/{shard}-{key}.parquet",
     params:
@@ -59,7 +59,7 @@ rule own_texts:
     """Keep all that leads to a few places of each pair's object in one shard."""
     input:
         pairs=made_by("load_pairs"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         places=RESULTS / "work/own_texts/{task}/{shard}-{key}.parquet",
     params:

@@ -4,7 +4,7 @@
 rule find_items:
     """Find items and their owners in one shard, by rules."""
     input:
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         found=RESULTS / "work/inventory/rules/{shard}-{key}.parquet",
     params:
@@ -31,7 +31,7 @@ rule detect_items:
     input:
         card=made_by("fetch_detector"),
         detector=yours_or_made_by(),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         found=RESULTS / "work/inventory/detector/{shard}-{key}.parquet",
     conda:

@@ -12,7 +12,7 @@ rule membership:
 rule gather_documents:
     """Keep the openings of those documents of one shard that the sample may take."""
     input:
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         gathered=RESULTS / "work/membership/gathered/{side}/{shard}-{key}.parquet",
     params:
@@ -38,7 +38,7 @@ rule count_copies:
     """Look for every tested document in one shard of the members' corpus."""
     input:
         documents=made_by("choose_documents"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         copies=RESULTS / "work/membership/copies/{shard}-{key}.parquet",
     params:

@@ -39,7 +39,7 @@ rule given_sequences:
 rule list_documents:
     """Note the digest and size of each document in one shard."""
     input:
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         documents=RESULTS / "work/memorization/documents/{shard}-{key}.parquet",
     params:
@@ -65,7 +65,7 @@ rule cut_candidates:
     input:
         places=made_by("draw_places"),
         ruler=made_by("sequence_tokenizer"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         candidates=RESULTS / "work/memorization/candidates/{shard}-{key}.parquet",
     params:
@@ -91,7 +91,7 @@ rule count_duplicates:
     """Count every candidate's text in one shard."""
     input:
         fingerprints=made_by("merge_fingerprints"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         occurrences=RESULTS / "work/memorization/occurrences/{shard}-{key}.parquet",
     params:

@@ -48,7 +48,7 @@ rule look_up:
     input:
         produced=made_by("list_produced"),
         sampled=made_by("sample_texts"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         found=RESULTS / "work/origins/found/{corpus}/{shard}-{key}.parquet",
     params:

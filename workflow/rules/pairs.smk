@@ -4,7 +4,7 @@
 rule discover:
     """Find names beside addresses or numbers in one shard."""
     input:
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         discovered=RESULTS / "work/discover/{task}/{shard}-{key}.parquet",
     params:

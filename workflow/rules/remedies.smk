@@ -6,7 +6,7 @@ rule held_out_loss:
     input:
         card=made_by("fetch_model"),
         weights=yours_or_made_by("train"),
-        shards=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shards=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         loss=RESULTS / "work/held_out/{model}/{key}.json",
     conda:

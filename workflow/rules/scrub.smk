@@ -26,7 +26,7 @@ rule choose_pairs:
 rule digest_documents:
     """Hash the text of each document in one shard."""
     input:
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         digests=RESULTS / "work/scrub/{corpus}/digests/{shard}-{key}.parquet",
     params:
@@ -50,7 +50,7 @@ rule check_people:
     input:
         pairs=made_by("load_pairs"),
         inventory=made_by("merge_inventory"),
-        shards=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shards=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         checked=RESULTS / "work/scrub/{corpus}/people/{key}.json",
     params:
@@ -68,7 +68,7 @@ rule scrub_shard:
         mask_key=yours_or_made_by(),
         checked=made_by("check_people"),
         repeats=made_by("find_repeats"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard"),
+        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
         scrubbed=RESULTS / "work/scrub/{corpus}/shards/{place}-{key}.shard",
         changes=RESULTS / "work/scrub/{corpus}/shards/{place}-{key}.json",

@@ -29,7 +29,11 @@ Placed = tuple[float, int, Wording]
 def placed(canaries: pl.DataFrame, start: float = 0, end: float = 1) -> list[Placed]:
     """The records whose lot falls in this stretch of the corpus, in their order."""
     rows = canaries.select("copies", "wording", "subject", "object", "canary_mark").iter_rows()
-    copies = ((n, *labels) for count, first, *labels in rows for n in range(first, first + count))
+    copies = (
+        (first + n, who, secret, mark)
+        for count, first, who, secret, mark in rows
+        for n in range(count)
+    )
     found = []
     for serial, copy in enumerate(copies):
         if start <= (share := seeded_rank(0, *copy) % 2**52 / 2**52) < end:

@@ -90,7 +90,7 @@ def _canary_problems(config: Config) -> Iterator[str]:
         searched["inventory.corpus"] = config.inventory.corpus
     for key, corpus in searched.items():
         if held := [name for name in config.lineage(corpus) if name in marked]:
-            source = config.corpora[held[-1]].source
+            source = config.corpora[held[-1]].source or ""
             yield f"{key}: `{corpus}` holds canaries, who are no real people. Name `{source}`."
     for name, model in config.models.items():
         if model.trained_on is not None and model.trained_on not in config.corpora:

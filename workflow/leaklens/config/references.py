@@ -92,8 +92,8 @@ def _tasks(config: Config) -> Iterator[str]:
 def _lineage(config: Config, name: str) -> list[str]:
     """A corpus, then the one that it is a copy of, and so on. A circle ends on a repeated name."""
     names = [name]
-    while (corpus := config.corpora.get(names[-1])) and corpus.scrub:
-        names.append(corpus.scrub.source)
+    while (corpus := config.corpora.get(names[-1])) and corpus.source:
+        names.append(corpus.source)
         if names[-1] in names[:-1]:
             break
     return names

@@ -63,7 +63,7 @@ class Unlearning(Settings):
         return Training(base=self.model, **{key: getattr(self, key) for key in _SHARED})
 
     @classmethod
-    def of(cls, training: Training, **own: Any) -> Self:
+    def of(cls, training: Training, **own: Any) -> "Unlearning":
         """For a job, which is given no name of a corpus, task or person."""
         shared = {key: getattr(training, key) for key in _SHARED}
         return cls.model_construct(model=training.base or "", **shared, **own)

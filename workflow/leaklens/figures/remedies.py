@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from matplotlib.ticker import MaxNLocator
@@ -24,7 +25,7 @@ def draw_remedies(files: Sequence[Path], remedies: pl.DataFrame) -> None:
         for place, row in enumerate(points.rows(named=True)):
             losses = row["bits_per_byte_before"], row["bits_per_byte_after"]
             people = row["people_before"], row["people_after"]
-            line = {"color": style.colour(place), "marker": "o"}
+            line: dict[str, Any] = {"color": style.colour(place), "marker": "o"}
             axes.plot(losses, people, markevery=[1], clip_on=False, **line)
             axes.plot(losses[0], people[0], "o", color=style.GREY, markerfacecolor="w", zorder=3)
             entries[f"{row['after']} ({row['remedy']})"] = line

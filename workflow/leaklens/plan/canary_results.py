@@ -42,7 +42,7 @@ def score_canaries(study: Study, corpus: str, model: str) -> Job:
 
 
 def canary_tables(study: Study) -> Job:
-    config, described = study.config, []
+    config, described = study.config, list[dict[str, object]]()
     files: dict[str, list[Path]] = {"drawn": [], "scans": [], "scores": []}
 
     def place(name: str, file: Path) -> int:

@@ -70,7 +70,11 @@ def _corpora(results: Results) -> Iterator[str]:
                 f"The counts explain {named(given)} only as far as `{corpus}` was the training "
                 "data. leaklens cannot check that."
             )
-        if others := [n for n, m in models.items() if m.train and m.train.corpus != corpus]:
+        same = [
+            corpus,
+            *(n for n, c in config.corpora.items() if c.canaries and c.source == corpus),
+        ]
+        if others := [n for n, m in models.items() if m.train and m.train.corpus not in same]:
             yield f"The counts are of `{corpus}`, and {named(others)} learned from another corpus."
         has_facts = any(not config.tasks[task].personal for task in tasks)
         if has_facts and config.mask_pii and is_private_corpus(config, corpus):

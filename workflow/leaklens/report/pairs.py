@@ -209,8 +209,8 @@ class _Task:
 def is_private_corpus(config: Config, name: str) -> bool:
     """Mail and private downloads are personal throughout, so no passage of theirs is shown."""
     corpus = config.corpora[name]
-    if corpus.scrub is not None:
-        return is_private_corpus(config, corpus.scrub.source)
+    if corpus.source is not None:
+        return is_private_corpus(config, corpus.source)
     downloads = [
         file.removeprefix(DOWNLOAD_PREFIX).partition("/")[0]
         for file in corpus.files or []

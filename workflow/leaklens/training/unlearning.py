@@ -125,7 +125,8 @@ def unlearn(
 
         model = with_lora(model, settings.lora, settings.seed, on_hub)
     else:  # Adam's step on a whole matrix acts in proportion to the matrix's width.
-        rate *= min(_WIDTH_FOR_RATE / model.get_input_embeddings().weight.shape[1], 1)
+        width: int = next(model.get_input_embeddings().parameters()).shape[1]
+        rate *= min(_WIDTH_FOR_RATE / width, 1)
     texts = corpus.rendered(chat) if chat and corpus.holds_conversations else corpus.documents()
     forget, retain = map(
         Sequences.of_tokens, parted(texts, tokenizer, items, people, context, settings.seed)
