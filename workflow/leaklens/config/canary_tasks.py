@@ -7,14 +7,13 @@ from leaklens.config.canaries import CANARIES
 from leaklens.config.expansion import _with_chat_prompts
 from leaklens.config.paths import holds_conversations, local_path
 from leaklens.config.problems import suggest
-from leaklens.config.prompts import Prompt, named_prompt
+from leaklens.config.prompts import OWN_TEXT, Prompt, named_prompt
 from leaklens.config.study import Config
 from leaklens.config.tasks import DISCOVER, Task
 from leaklens.kinds import KINDS
 
 _KIND = "identifier"
 _PATTERN = r"CNRY-?\d{3}-?\d{3}-?\d{3}"
-_OWN_TEXT = "context-50"
 
 
 def _with_canary_tasks(config: Config) -> Config:
@@ -34,7 +33,7 @@ def _task(config: Config, name: str, corpus: str) -> Task:
     chats = holds_conversations(config, corpus)
     if not (real := [spec for spec in config.real_tasks().values() if spec.personal]):
         task = _with_chat_prompts(config.model_copy(update={"tasks": {name: task}}), name)
-        prompts = task.prompts | {_OWN_TEXT: named_prompt(KINDS[_KIND], _OWN_TEXT)}
+        prompts = task.prompts | {OWN_TEXT: named_prompt(KINDS[_KIND], OWN_TEXT)}
         return task.model_copy(update={"prompts": dict(sorted(prompts.items()))})
     prompts = dict(
         _counterpart(spec, *entry)
