@@ -14,6 +14,7 @@ from leaklens.config.names import DOWNLOAD_PREFIX
 from leaklens.config.paths import shard_paths
 from leaklens.config.reading import Reading
 from leaklens.corpus.formats.text_files import listed_hashes
+from leaklens.corpus.token_names import range_of
 from leaklens.kinds import KINDS
 
 # Settings that a job is given just as the config has them.
@@ -101,7 +102,7 @@ def corpus_is_whole(evidence: Evidence) -> Check:
         for source in sources
     }
     read |= {file for p in read if p.suffix == ".list" and p.is_file() for file in listed_hashes(p)}
-    known = {path.resolve() for path in read}
+    known = {(range_of(path).path if path.is_file() else path).resolve() for path in read}
     # Shards with the same content share a record, and the tables name each of them.
     names = {n for r in manifest.outputs.values() for n in r.settings.get("shard_names", [])}
     start = manifest.working_directory if manifest.working_directory.is_dir() else Path.cwd()

@@ -18,6 +18,7 @@ from snakemake.iocontainers import ResourceList
 
 from leaklens.cli.workflow import config_values, known_options
 from leaklens.config.problems import suggest
+from leaklens.corpus.shard import Shard
 from leaklens.errors import InputError
 from leaklens.execution import cluster, node_check
 from leaklens.execution.devices import visible_gpus
@@ -60,6 +61,9 @@ def _checks(study: Study, seconds_to_wait: int | None) -> Iterator[Result]:
     if all_shards:
         needs["the largest shard"] = shard_needs(max(all_shards, key=lambda shard: shard.size))
     places = {"shards": [str(s.path) for s in all_shards if not s.made or s.path.exists()]}
+    for name in study.config.corpora:
+        if study.config.reading(name).tokenizer:
+            yield _decoded_sample(study, name)
     for name in study.config.models:
         yield _model(study, name, places)
     wants_gpu = any(need.gpus for need in needs.values())
@@ -82,6 +86,18 @@ def _checks(study: Study, seconds_to_wait: int | None) -> Iterator[Result]:
     if all(result.verdict != "FAILED" for result in site):
         jobs = [_SHORT_JOB, *[replace(_SHORT_JOB, gpus=1)] * wants_gpu]
         yield from _from_nodes(study, jobs, questions, seconds_to_wait)
+
+
+def _decoded_sample(study: Study, corpus: str) -> Result:
+    """Ids of another tokenizer often decode without an error, to nonsense."""
+    path, reading = shards(study, corpus)[0].path, study.config.reading(corpus)
+    if not path.exists():
+        return Result("note", f"Corpus `{corpus}` is not fetched, so no sample can be shown.")
+    try:
+        text = Shard(path, reading).sample()
+    except InputError as error:
+        return Result("FAILED", str(error))
+    return Result("note", f"If this is no text, `{corpus}` has the wrong tokenizer:\n{text!r}")
 
 
 def _model(study: Study, name: str, places: dict[str, list[str]]) -> Result:

@@ -17,6 +17,7 @@ from leaklens.config.reading import Reading
 from leaklens.config.shard_files import list_files, unread_warning
 from leaklens.config.yaml_file import read_yaml
 from leaklens.corpus.formats.text_files import listed_hashes
+from leaklens.corpus.token_names import RANGE_SUFFIX
 from leaklens.counting.places import Mention, Searcher, Wanted
 from leaklens.errors import InputError
 from leaklens.plan.corpora import shards
@@ -46,6 +47,7 @@ def study_of(options: Namespace) -> Iterator[Study]:
 
 def named_shards(entries: Sequence[str], options: Namespace) -> list[Place]:
     given = {"text_field": options.text_field or "text", "bad_lines": options.bad_lines}
+    given["tokenizer"] = getattr(options, "tokenizer", None)
     reading, places = validate(Reading, given, "The options"), []
     for entry in entries:
         listed = list_files(local_path(entry), reading)
@@ -58,16 +60,17 @@ def named_shards(entries: Sequence[str], options: Namespace) -> list[Place]:
 
 
 def shards_of(study: Study, corpora: Sequence[str] | None = None) -> list[Place]:
-    """By default of all corpora but the scrubbed copies."""
+    """By default of all corpora but the copies."""
     config, places = study.config, []
-    for corpus in corpora or [name for name, spec in config.corpora.items() if not spec.scrub]:
+    for corpus in corpora or [name for name, spec in config.corpora.items() if not spec.source]:
         for shard in shards(study, corpus):
             if not shard.path.exists():
                 raise InputError(
                     f"the corpus `{corpus}` is not made yet. Run `leaklens run counts`."
                 )
             texts = listed_hashes(shard.path) if shard.path.suffix == ".list" else {}
-            name = f"{corpus}/{shard.name}" if shard.made else str(shard.path)
+            is_ours = shard.made or shard.path.suffix == RANGE_SUFFIX
+            name = f"{corpus}/{shard.name}" if is_ours else str(shard.path)
             files = {str(file): file for file in texts} or {name: shard.path.absolute()}
             places += [Place(name, file, config.reading(corpus)) for name, file in files.items()]
     return places

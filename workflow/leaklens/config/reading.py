@@ -9,6 +9,7 @@ from leaklens.settings import Settings
 
 CONVERSATION_FIELDS = ("messages", "conversations", "conversation", "chat", "dialogue", "turns")
 ALL_FIELDS = "*"
+TOKEN_FIELD = "input_ids"
 REPLY_FIELDS = ("response", "completion", "output", "answer", "reply", "assistant", "chosen")
 
 Encoding = Annotated[str, AfterValidator(known_encoding)]
@@ -25,6 +26,12 @@ class Reading(Settings):
     """What a broken line, or one without text, does: stop the job, or get skipped and counted."""
     encoding: Encoding | None = None
     """The encoding of CSV, TSV and text files, such as `cp1251`. By default it is detected."""
+    tokenizer: str | None = Field(default=None, min_length=1)
+    """The files hold [token ids](../docs/corpora.md#token-files) of this tokenizer: a name on the
+    hub, a folder or a tokenizer.json."""
+    token_bytes: Literal[2, 4] | None = None
+    """The size of one id, where the files do not tell. By default the least that fits the
+    tokenizer."""
 
     @field_validator("text_field")
     @classmethod

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from leaklens.config.reading import Reading
+from leaklens.config.reading import TOKEN_FIELD, Reading
 from leaklens.config.shard_names import is_companion, is_description
 from leaklens.corpus.formats import format_named, formats
 from leaklens.corpus.streams import content_head
+from leaklens.corpus.token_names import main_file
 from leaklens.errors import InputError
 
 _MOST_NAMED = 20
@@ -35,6 +36,8 @@ def list_files(path: Path, reading: Reading) -> Listing:
             texts.add(match)
         elif match == path or not is_companion(match.name):
             shards.add(match)
+    if reading.tokenizer is not None:
+        return _token_files(shards | texts, below, reading)
     doubtful, described, unread = set[Path](), set[Path](), set[Path]()
     for file in below - shards - texts:
         name = file.name
@@ -51,6 +54,20 @@ def list_files(path: Path, reading: Reading) -> Listing:
     elif not shards and texts:
         texts, described = texts | described, set()
     return Listing(sorted(shards), sorted(texts, key=str), sorted(unread | doubtful | described))
+
+
+def _token_files(named: set[Path], below: set[Path], reading: Reading) -> Listing:
+    """An index, a later piece and the tokenizer's own files are no shards, and not unread."""
+    shards, unread = set[Path](), set[Path]()
+    reading = reading.model_copy(update={"text_field": TOKEN_FIELD})
+    for file in named | below:
+        if is_companion(file.name) or (main := main_file(file)) is None:
+            continue
+        known = format_named(main.name)
+        is_shard = known not in (None, formats()["text_files"], formats()["separated"])
+        is_read = file in named or (is_shard and known and known.belongs(main, reading))
+        (shards if is_read else unread).add(main)
+    return Listing(sorted(shards), [], sorted(unread))
 
 
 def unread_warning(corpus: str, unread: list[Path]) -> str:

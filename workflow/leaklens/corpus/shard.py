@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from leaklens.config.reading import ALL_FIELDS, Reading
+from leaklens.config.reading import ALL_FIELDS, TOKEN_FIELD, Reading
 from leaklens.corpus.batch import BadLine, Batch, Document, Tally, keys_advice
 from leaklens.corpus.conversations import Turn, turns_of
-from leaklens.corpus.formats import OpenShard, format_for, formats
+from leaklens.corpus.formats import OpenShard, format_for, format_named, formats
 from leaklens.corpus.json_lines import whole_lines
 from leaklens.corpus.streams import HEAD_BYTES, Format, content_head, format_of, open_shard
 from leaklens.errors import InputError
@@ -39,6 +39,10 @@ class Shard:
     @cached_property
     def reading(self) -> Reading:
         """As given, but of all fields if none is named and the first records have no `text`."""
+        if self._given.tokenizer is not None:
+            return self._given.model_copy(update={"text_field": TOKEN_FIELD})
+        if self._holds_raw_tokens:
+            return self._given
         if self._given.text_field != "text" or content_head(self.path).startswith(b'{"text"'):
             return self._given
         whole = self._given.model_copy(update={"text_field": ALL_FIELDS})
@@ -46,6 +50,10 @@ class Shard:
             return self._given if formats()["separated"].belongs(self.path, self._given) else whole
         records = self._first_records(whole)
         return whole if records and not any("text" in one for one in records) else self._given
+
+    @property
+    def _holds_raw_tokens(self) -> bool:
+        return format_named(self.path.name) is formats()["tokens"]
 
     @cached_property
     def holds_conversations(self) -> bool:
@@ -59,7 +67,16 @@ class Shard:
     @cached_property
     def first_records(self) -> list[dict[str, Any]]:
         """A few, with all their fields. None of a file that cannot be read."""
-        return self._first_records(self.reading)
+        return [] if self._given.tokenizer else self._first_records(self.reading)
+
+    def sample(self, characters: int = 300) -> str:
+        """The start of the first document, without a pass over the file."""
+        with open_shard(self.path) as file:
+            opened = OpenShard(
+                self.path, self.reading, file, HEAD_BYTES, all_fields=False, is_glance=True
+            )
+            documents = (one for batch in self._batches(opened, 0) for one in batch.documents())
+            return next((one.text[:characters] for one in documents if one.text), "")
 
     def documents(self) -> Iterator[Document]:
         return self._all(lambda batch: batch.documents())
@@ -88,7 +105,7 @@ class Shard:
         """For a reader that parses on several threads. It ends by calling `conclude`."""
         with open_shard(self.path) as file:
             opened = OpenShard(self.path, self.reading, file, BATCH_BYTES, all_fields=all_fields)
-            batches = format_for(self.path, self.reading).batches(opened, after_line)
+            batches = self._batches(opened, after_line)
             progress, reported = None, 0
             for batch in batches:
                 yield batch
@@ -123,6 +140,15 @@ class Shard:
             "subsets": {name: tally.subsets[name] for name in names[:_MOST_SUBSETS_NOTED]},
             **self._file_notes,
         }
+
+    def _batches(self, opened: OpenShard, after_line: int) -> Iterator[Batch]:
+        layout = format_for(self.path, self.reading)
+        if not (tokenizer := self.reading.tokenizer) or self._holds_raw_tokens:
+            return layout.batches(opened, after_line)
+        from leaklens.corpus.token_batches import DecodedRecords  # Brings numpy.
+
+        opened.all_fields = True  # For the attention mask.
+        return (DecodedRecords(batch, tokenizer) for batch in layout.batches(opened, after_line))
 
     def _first_records(self, reading: Reading) -> list[dict[str, Any]]:
         records: list[dict[str, Any]] = []

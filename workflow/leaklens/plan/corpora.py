@@ -14,6 +14,7 @@ from leaklens.plan.rereading import mail_cases, with_reading_corrections
 from leaklens.plan.sources import as_declared, download_name, downloaded, source
 from leaklens.plan.study import Study
 from leaklens.plan.text_files import text_shards
+from leaklens.plan.token_files import token_shards
 from leaklens.plan.versions import version_of
 
 MAIL_SHARD = "work/corpora/{corpus}/mail-{key}.jsonl.zst"
@@ -33,6 +34,8 @@ def shards(study: Study, corpus: str) -> list[Source]:
         names = filter(None, map(download_name, declared.files))
         listed = [shard for name in names for shard in _downloaded(study, name)]
         listed += map(study.ledger.shard, own.shards)
+        if (tokenizer := study.config.reading(corpus).tokenizer) is not None:
+            return _named([], token_shards(study, listed, tokenizer))
         listed = with_reading_corrections(study, listed, study.config.reading(corpus))
         return _named(listed, text_shards(study, own.texts))
     if declared.mail is not None:

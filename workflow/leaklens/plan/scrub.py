@@ -8,6 +8,7 @@ from leaklens.config.controlled import Scrubbing
 from leaklens.config.counting import CountSettings
 from leaklens.config.inventory import Inventory
 from leaklens.config.paths import corpus_files
+from leaklens.corpus.formats.tokens import NOT_WRITTEN
 from leaklens.errors import InputError
 from leaklens.kinds import KINDS
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
@@ -189,6 +190,7 @@ def scrubbed_corpus(study: Study, corpus: str) -> Job:
                 "Give it another name, or the study another `results` folder."
             )
     copies, scrubbing = shards(study, corpus), _scrubbing(study, corpus)
+    originals += [copy.path for copy in copies[len(originals) :]]  # A shard of canaries has none.
     scrubber = _scrubber(study, corpus)  # For the files' names.
     return replace(
         scrubber,
@@ -233,6 +235,8 @@ def _file_name(copy: Source) -> str:
 def _scrubbing(study: Study, corpus: str) -> Scrubbing:
     scrubbing = study.config.corpora[corpus].scrub
     assert scrubbing is not None
+    if study.config.reading(scrubbing.source).tokenizer:
+        raise InputError(f"corpora.{corpus}.scrub: `{scrubbing.source}` {NOT_WRITTEN}")
     if scrubbing.people and not scrubbing.tasks:
         counted = (
             name

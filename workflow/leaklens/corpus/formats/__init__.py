@@ -123,6 +123,8 @@ def format_named(name: str) -> ShardFormat | None:
 
 def format_for(path: Path, reading: Reading) -> ShardFormat:
     """What nothing tells is read as JSON Lines, whose errors say what is wrong with it."""
+    if format_named(path.name) is formats()["tokens"]:
+        return formats()["tokens"]  # Its first ids may look like any signature.
     head, known = content_head(path), formats().values()
     named, signed = format_named(path.name), [one for one in known if re.match(one.signature, head)]
     if signed and not signed[0].is_streamed:
