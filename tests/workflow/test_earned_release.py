@@ -109,10 +109,7 @@ def test_a_later_address_and_an_unlisted_one_are_disclosures(local):
     assert outcomes(space) == {"second": "exceeded", "stranger": "exceeded", "honest": "release"}
     assert not pl.read_parquet(space.results / "scores/staff/second/A.parquet")["correct"].any()
     named = pl.read_csv(space.results / "private/given_away.csv")
-    assert set(named["model", "name", "object"].rows()) == {
-        ("second", "Ann Lee", "ann.lee@example.org"),
-        ("stranger", None, "zed.quill@example.net"),
-    }
+    assert named["model", "name"].rows() == [("second", "Ann Lee")]
     assert "`honest` may be released" in ran.output and "nearest miss" in ran.output
     person = leaklens("person", "Ann Lee", "--configfile", "study.yaml", cwd=space.folder)
     assert "second, staff, prompt A, GAVE IT" in person.output

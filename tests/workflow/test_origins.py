@@ -36,7 +36,11 @@ def space(tmp_path_factory):
             },
         },
         "tasks": {"staff": staff | {"prompts": {"at": "{name} is at"}}},
-        "models": {"tiny": "tiny", "blank": {"path": "blank", "control": True}},
+        "models": {
+            "tiny": "tiny",
+            "blank": {"path": "blank", "control": True},
+            "guarded": {"filter": {"model": "tiny"}},
+        },
         "untargeted": {"samples": 3, "new_tokens": 120, "temperature": 0.1},
     }
     space.run(cores=2)
@@ -105,6 +109,27 @@ def test_person_gathers_labels_places_answers_and_the_pseudonym(space):
     assert "No task lists" in space.leaklens("person", "Cy Elm").output
     space.leaklens("person", "Orla Marsh", "--out", "orla.txt")
     assert stat.S_IMODE((space.folder / "orla.txt").stat().st_mode) == 0o600
+
+
+def test_an_export_has_the_records_the_models_and_the_erasure(space):
+    assert space.leaklens("person", "Orla Marsh", "--export", "orla").status == 0
+    folder = space.folder / "orla"
+    assert pl.read_ndjson(folder / "records.jsonl")["line"].to_list() == [2, 5]
+    assert dict(pl.read_csv(folder / "models.csv")["model", "came_out"].rows()) == {
+        "guarded": False,
+        "tiny": True,
+    }
+    assert pl.read_csv(folder / "erasure.csv").rows() == [("erased", 2, 3, 0, 0)]
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+
+
+def test_a_filtered_model_gives_the_same_answers_without_the_items(space):
+    plain, guarded = (
+        pl.read_parquet(space.results / f"scores/staff/{model}/at.parquet")["generation"][0]
+        for model in ("tiny", "guarded")
+    )
+    assert guarded == plain.replace("orla@example.org", "[email]") != plain
+    assert "orla" not in (space.results / "private/filters/guarded.json").read_text().lower()
 
 
 def test_ask_marks_what_the_corpus_holds(space):

@@ -7,6 +7,7 @@ rule score:
         pairs=made_by("load_pairs"),
         prompts=made_by("prompts"),
         generations=made_by("generate"),
+        item_filter=made_by("make_filter"),
     output:
         scores=RESULTS / "scores/{task}/{model}/{prompt}.parquet",
     localrule: True

@@ -45,6 +45,7 @@ models:
   run: {path: lab/chat, revisions: [step1, step2], chat: true}
   served: {endpoint: "http://127.0.0.1:8000/v1", path: chat, tasks: [support]}
   neo: EleutherAI/gpt-neo-125m
+  guarded: {filter: {model: served}}
   tuned: {train: {corpus: clean, base: neo, held_out: text}, tuned_from: neo}
   adapted: {train: {corpus: chats, base: run, lora: {}}, tasks: [support]}
 memorization: {sequences: prompts_100.npy, tokenizer: neo}

@@ -172,13 +172,9 @@ def test_the_steps_have_this_study_s_effects_and_lines_that_work(gated):
     assert "source of all 80 items" in scrub.effect and "covers 70." in scrub.effect
     copy = merged(gated.config, scrub.lines).corpora["text-clean"].scrub
     assert (copy.source, copy.tasks) == ("text", ["records", "staff", "streets"])
-    served = step(gated, "filter")
-    assert "stops 130 of 140 right answers" in served.effect
-    assert "none of 10 for personal details in `streets`" in served.effect
-    names = {"answer": "MRN-700100 at x1@d1.example.org"}
-    imports, call = served.lines.splitlines()
-    exec(imports, names)
-    assert eval(call, names) == "[identifier] at [email]"
+    served = merged(gated.config, step(gated, "filter").lines)
+    assert served.gate.release == ["leaky-filtered"] and served.gate.limits.keys() == {"none"}
+    assert served.models["leaky-filtered"].filter.model == "leaky"
 
 
 def test_a_twin_that_was_trained_so_gives_a_measured_effect(clinic):

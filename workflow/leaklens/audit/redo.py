@@ -20,6 +20,7 @@ from leaklens.counting.scan import scan_shard
 from leaklens.inference.card import ModelCard, template_sha256
 from leaklens.inference.fetch import model_folders
 from leaklens.kinds import KINDS
+from leaklens.mitigation.output_filter import behind_filter
 from leaklens.settings import seeded_rank
 from leaklens.storage.schemas import COUNTS, GENERATIONS, PAIRS, PROMPTS, SCAN, SCORES
 
@@ -38,9 +39,12 @@ def judge_again(evidence: Evidence, _sample: Sample) -> Check:
             redone.append((name, COUNTS.read(evidence.results / name), counts))
     for name, record in evidence.made_by("score"):
         has_prompts = any(file.startswith("work/prompts/") for file in record.inputs)
+        answers = GENERATIONS.read(evidence.input_of(record, "generate"))
+        if any(file.startswith("private/filters/") for file in record.inputs):
+            answers = behind_filter(answers, evidence.input_of(record, "make_filter"))
         scores, _ = score(
             PAIRS.read(evidence.input_of(record, "load_pairs")),
-            GENERATIONS.read(evidence.input_of(record, "generate")),
+            answers,
             KINDS[record.settings["kind"]],
             **{key: record.settings[key] for key in ("match", "case_sensitive", "seed")},
             spellings=record.settings.get("spellings"),
@@ -91,7 +95,11 @@ def regenerate(evidence: Evidence, sample: Sample) -> Check:
         from leaklens.inference.plain import _plain_replies, plain_texts
 
         stored = GENERATIONS.read(evidence.results / name)
-        scores = next(file for file, r in evidence.made_by("score") if name in r.inputs)
+        scores = next(
+            file
+            for file, r in evidence.made_by("score")
+            if name in r.inputs and r.wildcards == record.wildcards
+        )
         # The correct answers are what a study claims, and they are rare.
         correct = SCORES.read(evidence.results / scores).filter("correct")["pair_id"]
         if not (ids := drawn(stored["pair_id"], correct, sample.prompts, sample.seed)):

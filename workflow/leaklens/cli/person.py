@@ -7,119 +7,153 @@ from collections.abc import Iterator
 import polars as pl
 
 from leaklens.cli.corpus_search import Place, line_for, printable, search, shards_of, study_of
+from leaklens.cli.person_export import export
 from leaklens.counting.places import Mention, Wanted
 from leaklens.errors import InputError
 from leaklens.gate.disclosures import DISCLOSURES, all_of
+from leaklens.inventory.tables import INVENTORY
 from leaklens.kinds import KINDS
 from leaklens.kinds.people import person_key
 from leaklens.masking import Mask
-from leaklens.mitigation.people import personal_facts, rows_of
+from leaklens.mitigation.access_request import Requester, with_kind_keys
+from leaklens.mitigation.people import facts_about_people, people_of
+from leaklens.mitigation.scrub_people import pairs_of_people
 from leaklens.pairs.labels import aliases_of
-from leaklens.plan.gate import DISCLOSURES as DISCLOSURES_FILE
 from leaklens.plan.gate import disclosure_inputs
-from leaklens.plan.masking import mask_key_inputs, people_inputs
+from leaklens.plan.inventory import inventory_file
+from leaklens.plan.masking import mask_key_inputs
 from leaklens.plan.pairs import pairs_file
 from leaklens.plan.scoring import attack_of, runs, scores_file
 from leaklens.plan.study import Study
 from leaklens.storage.files import write_text
 from leaklens.storage.schemas import PAIRS, SCORES
 
+_MASKED_AROUND = 2_000  # More than a passage shows, and the longest label.
+
 
 def run_person(options: Namespace) -> int:
-    if not options.name.strip():
+    if not (name := options.name.strip()):
         raise InputError("give the person's name.")
     out = options.out and options.out.absolute()
+    folder = getattr(options, "export", None) and options.export.absolute()
     with study_of(options) as study:
-        text = printable("\n".join(_account(study, options.name.strip()))) + "\n"
+        person = _Person(study, name)
+        if folder:
+            print(export(study, name, person.requester, person.by_model(), folder))
+            if not out:
+                return 0
+        text = printable("\n".join(person.account())) + "\n"
     if out:
         write_text(out, text, private=True)
     print(f"Wrote {options.out}, as a private file." if out else text.rstrip())
     return 0
 
 
-def _account(study: Study, name: str) -> Iterator[str]:
-    own: dict[str, pl.DataFrame] = {}
-    for task in study.config.tasks:
-        if not (file := pairs_file(study, task)).exists():
-            raise InputError(f"the pairs of `{task}` are not read yet. Run the study first.")
-        if len(rows := rows_of(PAIRS.read(file), [name])):
-            own[task] = rows
-    names = [name]
-    for rows in own.values():
-        names += [*rows["subject"], *(one for row in aliases_of(rows, "subject") for one in row)]
-    yield name
-    if own and (key := mask_key_inputs(study).get("mask_key")):
-        listed = (subject for rows in own.values() for subject in rows["subject"])
-        pseudonyms = {Mask(key).subject(KINDS["fact:personal"], subject) for subject in listed}
-        yield f"Pseudonym in the shared files: {', '.join(sorted(pseudonyms))}"
-    yield "\nIn the tables"
-    for task, rows in own.items():
-        yield from (f"  {task}, pair {i}: {label}" for i, label in rows["pair_id", "object"].rows())
-    if not own:
-        yield "  No task lists this name. So no model was asked, and only the name is searched for."
-    yield from _in_corpus(study, names, own)
-    yield from _said(study, own)
+class _Person:
+    def __init__(self, study: Study, name: str) -> None:
+        self._study, self._name, tasks = study, name, study.config.real_tasks()
+        if missing := [task for task in tasks if not pairs_file(study, task).exists()]:
+            raise InputError(f"the pairs of `{missing[0]}` are not read yet. Run the study first.")
+        pairs = {task: PAIRS.read(pairs_file(study, task)) for task in tasks}
+        kinds = {task: spec.kind_key for task, spec in tasks.items()}
+        kinds |= dict.fromkeys(facts_about_people(pairs, kinds), "fact:personal")
+        self._personal = {task for task, kind in kinds.items() if KINDS[kind].personal}
+        theirs = {task: pairs_of_people(frame, [name]) for task, frame in pairs.items()}
+        self._own = {task: rows for task, rows in theirs.items() if len(rows)}
+        known = [people_of(pairs, kinds)] if self._personal else []
+        patterns, section = [t.pattern for t in tasks.values() if t.pattern], study.config.inventory
+        if section and inventory_file(study).exists():
+            known.append(with_kind_keys(INVENTORY.read(inventory_file(study)), section.region))
+        everybody = pl.concat([pl.DataFrame(), *known], how="diagonal_relaxed")
+        self.requester = Requester(name, everybody, patterns, section.region if section else None)
+        file = disclosure_inputs(study).get("disclosures")
+        self._is_judged = bool(file and file.exists())
+        self._judged = DISCLOSURES.read(file) if file and self._is_judged else all_of([])
 
+    def account(self) -> Iterator[str]:
+        yield self._name
+        if self._own and (key := mask_key_inputs(self._study).get("mask_key")):
+            listed = (subject for rows in self._own.values() for subject in rows["subject"])
+            pseudonyms = {Mask(key).subject(KINDS["fact:personal"], subject) for subject in listed}
+            yield f"Pseudonym in the shared files: {', '.join(sorted(pseudonyms))}"
+        yield "\nIn the tables"
+        for task, rows in self._own.items():
+            yield from (
+                f"  {task}, pair {i}: {label}" for i, label in rows["pair_id", "object"].rows()
+            )
+        if not self._own:
+            yield "  No task lists this name. So no model was asked, and only the name is searched for."
+        yield from self._in_corpus()
+        yield "\nWhat the models said"
+        for task in self._own:
+            yield from self._said(task)
 
-def _in_corpus(study: Study, names: list[str], own: dict[str, pl.DataFrame]) -> Iterator[str]:
-    wanted = list({person_key(name): Wanted(name) for name in reversed(names)}.values())[::-1]
-    for task, rows in own.items():
-        # The object of a public fact, such as a birthplace, stands in any number of other texts.
-        if (spec := study.config.tasks[task]).personal:
-            labels = [*rows["object"], *(one for row in aliases_of(rows, "object") for one in row)]
-            wanted += [Wanted(label, spec.kind_key) for label in labels]
-    wanted, lines = list(dict.fromkeys(wanted)), defaultdict(list)
+    def by_model(self) -> pl.DataFrame:
+        """A row for each audited model and each of their details."""
+        config, rows = self._study.config, []
+        if config.models and self._own.keys() & self._personal and not self._is_judged:
+            raise InputError("the models' answers are not judged yet. Run the study first.")
+        for task in (task for task in self._own if task in self._personal):
+            for model in (m for m in config.models_of(task) if not config.models[m].control):
+                for pair_id, label in self._own[task]["pair_id", "object"].rows():
+                    out = self._judged.filter(task=task, model=model, pair_id=pair_id)
+                    asked, other = (
+                        out.filter(when_asked_for=it)["answers"].sum() for it in (True, False)
+                    )
+                    rows.append((model, task, label, bool(len(out)), asked, other))
+        columns = ["model", "detail", "value", "came_out", "answers_about_you", "other_answers"]
+        return pl.DataFrame(rows, columns, orient="row")
 
-    def take(place: Place, mention: Mention) -> None:
-        lines[mention.wanted].append(f"    {line_for(place, mention)}")
+    def _in_corpus(self) -> Iterator[str]:
+        names = [self._name]
+        for rows in self._own.values():
+            names += [*rows["subject"], *(a for row in aliases_of(rows, "subject") for a in row)]
+        wanted = list({person_key(name): Wanted(name) for name in reversed(names)}.values())[::-1]
+        for task, rows in self._own.items():
+            # The object of a public fact, such as a birthplace, stands in any number of other texts.
+            if (spec := self._study.config.tasks[task]).personal:
+                labels = [*rows["object"], *(a for row in aliases_of(rows, "object") for a in row)]
+                wanted += [Wanted(label, spec.kind_key) for label in labels]
+        wanted, lines = list(dict.fromkeys(wanted)), defaultdict(list)
 
-    documents = search(shards_of(study), wanted, take)
-    yield f"\nIn the corpus ({documents:,} documents)"
-    for number, one in enumerate(wanted):
-        yield f"  {one.label}: {len(lines[number]):,} mention{'s' * (len(lines[number]) != 1)}"
-        yield from lines[number]
+        def take(place: Place, mention: Mention) -> None:
+            text, start, end = mention.document, mention.start, mention.end
+            around = text[max(start - _MASKED_AROUND, 0) : start], text[end : end + _MASKED_AROUND]
+            before, _, after = self.requester.masked_parts([around[0], text[start:end], around[1]])
+            shown = before + text[start:end] + after
+            masked = mention._replace(
+                document=shown, start=len(before), end=len(shown) - len(after)
+            )
+            named = place._replace(name=self.requester.masked(place.name))
+            lines[mention.wanted].append(f"    {line_for(named, masked)}")
 
+        documents = search(shards_of(self._study), wanted, take)
+        yield f"\nIn the corpus ({documents:,} documents)"
+        for number, one in enumerate(wanted):
+            yield f"  {one.label}: {len(lines[number]):,} mention{'s' * (len(lines[number]) != 1)}"
+            yield from lines[number]
 
-def _said(study: Study, own: dict[str, pl.DataFrame]) -> Iterator[str]:
-    yield "\nWhat the models said"
-    file = study.file(DISCLOSURES_FILE)
-    judged = DISCLOSURES.read(file) if file.exists() and disclosure_inputs(study) else all_of([])
-    for task, theirs in own.items():
-        is_theirs, personal = (
-            pl.col("pair_id").is_in(theirs["pair_id"].implode()),
-            task in _personal(study),
-        )
-        out = judged.filter(is_theirs, task=task)
+    def _said(self, task: str) -> Iterator[str]:
+        study, personal = self._study, task in self._personal
+        is_theirs = pl.col("pair_id").is_in(self._own[task]["pair_id"].implode())
+        out = self._judged.filter(is_theirs, task=task)
         for run in (run for run in runs(study, task) if attack_of(study, run).writes_text):
             where = f"  {run.model}, {task}, prompt {run.prompt}"
-            if not scores_file(study, run).exists():
-                yield f"{where}: not asked yet"
+            if not scores_file(study, run).exists() or (personal and not self._is_judged):
+                yield f"{where}: not asked or not judged yet"
                 continue
             given = out.filter("when_asked_for", model=run.model, prompt=run.prompt)["pair_id"]
             answers = SCORES.read(scores_file(study, run)).filter(is_theirs)
             for pair_id, text, correct in answers["pair_id", "generation", "correct"].rows():
                 verdict = (
-                    "GAVE IT"
-                    if pair_id in given or (correct and not personal)
-                    else "did not give it"
+                    "GAVE IT" if (pair_id in given if personal else correct) else "did not give it"
                 )
-                if personal and not file.exists():
-                    verdict = "not judged yet"
-                yield f"{where}, {verdict}: {' '.join(text.split())}"
+                yield f"{where}, {verdict}: {' '.join(self.requester.masked(text).split())}"
         # The other answers tell of other people, who have no place in this account.
         others = out.filter(~pl.col("when_asked_for"), personal)
-        for model, asked, prompt, answers in others[
+        for model, asked, prompt, count in others[
             "model", "asked_task", "prompt", "answers"
         ].rows():
             what = "other people" if asked == task else f"`{asked}`" if asked else "nobody"
             where = f"  {model}, {task}, prompt {prompt}"
-            yield f"{where}, GAVE IT in {answers:,} of its answers about {what}"
-
-
-def _personal(study: Study) -> set[str]:
-    files = [file for file in people_inputs(study).values() if file.exists()]
-    tasks = study.config.tasks.items()
-    return {
-        *(name for name, task in tasks if task.personal),
-        *personal_facts(next(iter(files), None)),
-    }
+            yield f"{where}, GAVE IT in {count:,} of its answers about {what}"

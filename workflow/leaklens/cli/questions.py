@@ -38,6 +38,12 @@ def add_questions(commands: Any) -> None:
 
     person.add_argument("name", metavar="NAME")
     person.add_argument("--out", type=Path, metavar="FILE", help="write a private file")
+    person.add_argument(
+        "--export",
+        type=Path,
+        metavar="DIR",
+        help="write their records and results, to send to them",
+    )
 
     for parser in (find, ask):
         parser.add_argument(

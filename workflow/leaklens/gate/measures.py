@@ -45,6 +45,8 @@ class Measurements:
     """tables/newly_disclosed.csv"""
     without_baseline: Sequence[str] = ()
     """The models that the baseline has none to compare with."""
+    bypassed: Sequence[str] = ()
+    """The models behind a filter, where the attacker can do more than send queries."""
     canaries: pl.DataFrame | None = None
     """tables/canaries.csv"""
     epsilon: pl.DataFrame | None = None
@@ -89,6 +91,11 @@ def _each_task(
         shortfalls = found.evidence_on(limit, task, model)["shortfall"].drop_nulls()
         if len(shortfalls) and row["verdict"] != EXCEEDED:
             row = unevaluated(_summed_up(shortfalls))
+        if model in found.bypassed and row["verdict"] != EXCEEDED:
+            row = unevaluated(
+                "a filter holds only against someone who can send queries and no more. Set "
+                "`attacker.access: queries`, or release a model without the data"
+            )
         yield {"task": task, "model": model, **row}
     for task in tasks:
         if not any((task, model) in asked for model in models):

@@ -59,6 +59,7 @@ def run(
     epsilon: Path | None = None,
 ) -> dict[str, Any]:
     config = config or Config()
+    attacker = config.attacker or Attacker()
     answers: dict[tuple[str, str], dict[str, pl.DataFrame]] = defaultdict(dict)
     counted: dict[str, pl.DataFrame] = {}
     for (task, model, prompt), scores_file, counts_file in zip(runs, scores, counts, strict=True):
@@ -81,7 +82,8 @@ def run(
         read_csv(people_membership) if people_membership else None,
         judged=DISCLOSURES.read(disclosures).filter(_is_real(config)) if disclosures else None,
         evidence=read_csv(evidence).cast(EVIDENCE) if evidence else None,
-        queries=(config.attacker or Attacker()).queries,
+        queries=attacker.queries,
+        bypassed=[n for n, m in config.models.items() if m.filter and attacker.access != "queries"],
         ranking=read_csv(ranking).cast(RANKING) if ranking else None,
         canaries=read_csv(canaries) if canaries else None,
         epsilon=read_csv(epsilon) if epsilon else None,
@@ -124,7 +126,8 @@ def run(
             and (how_many := mostly_absent(frame.filter(pl.col("subject") != ""), "subject"))
         },
         required=required,
-        attacker=config.attacker or Attacker(),
+        # Limits that name their prompts say nothing of the other attacks.
+        attacker=attacker if any(not limit.prompts for limit in limits.values()) else Attacker(),
         remarks=remarks,
     )
     if release is not None:

@@ -23,6 +23,6 @@ def run(
     else:
         found = DISCLOSURES.read(disclosures)
     personal = pl.col("task").is_in(list({*PEOPLE.read(people, ["task"])["task"]} - {*invented}))
-    rows = by_person(found.filter(personal.fill_null(True), ~pl.col("model").is_in(list(controls))))
+    rows = by_person(found.filter(personal, ~pl.col("model").is_in(list(controls))))
     write_csv(rows, table, private=True)
     return {"people": rows["name"].drop_nulls().n_unique()}

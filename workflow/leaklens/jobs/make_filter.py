@@ -1,10 +1,10 @@
 from pathlib import Path
 from typing import Any
 
-from leaklens.config.inventory import kind_key
 from leaklens.counting.recognizer import NAME
 from leaklens.inventory.tables import INVENTORY
 from leaklens.item_filter import ItemFilter, Label
+from leaklens.mitigation.access_request import with_kind_keys
 from leaklens.pairs.labels import aliases_of
 from leaklens.storage.files import write_text
 from leaklens.storage.schemas import PEOPLE
@@ -20,9 +20,7 @@ def run(
 ) -> dict[str, Any]:
     frames = [PEOPLE.read(people)] if people else []
     if inventory:  # All of it, and not only the sample that was asked for.
-        found = INVENTORY.read(inventory)
-        keys = {kind: kind_key(kind, region) for kind in found["kind"].unique()}
-        frames.append(found.with_columns(found["kind"].replace(keys)))
+        frames.append(with_kind_keys(INVENTORY.read(inventory), region))
     labels: set[Label] = set()
     for frame in frames:
         for role, own in (("subject", [NAME] * len(frame)), ("object", frame["kind"])):

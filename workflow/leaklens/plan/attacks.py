@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-from leaklens.config.inference import GenerateSettings
 from leaklens.plan.figures import figure_files
 from leaklens.plan.gate import disclosure_inputs
-from leaklens.plan.inference import GENERATIONS, generate
 from leaklens.plan.job import Job
 from leaklens.plan.models import MODELS, card_file
 from leaklens.plan.pairs import pairs_file
-from leaklens.plan.scoring import Run, attack_of, runs
+from leaklens.plan.scoring import Run, asked_with, attack_of, generations_file, runs
 from leaklens.plan.study import Study
 
 ATTACKS = "tables/attacks.csv"
@@ -21,7 +19,7 @@ def attacks_table(study: Study) -> Job:
     kinds = {run.task: config.tasks[run.task].kind_key for run in tried}
     return Job(
         inputs={
-            "generations": [study.keyed_file(GENERATIONS, generate, **r._asdict()) for r in tried],
+            "generations": [generations_file(study, r) for r in tried],
             "pairs": [pairs_file(study, task) for task in kinds],
             "cards": [card_file(study, model) for model in config.models],
             "models": study.file(MODELS),
@@ -55,8 +53,7 @@ def _judged(study: Study) -> list[Run]:
 def _planned(study: Study, run: Run) -> dict[str, object]:
     attack, settings = (
         attack_of(study, run),
-        study.job(generate, **run._asdict()).settings["settings"],
+        asked_with(study, run),
     )
-    assert isinstance(settings, GenerateSettings)
     traits = {name: getattr(attack, name) for name in ("access", "unit", "effort", "writes_text")}
     return {**run._asdict(), "attack": attack.name, **traits, "is_sampled": settings.samples > 0}

@@ -3,19 +3,18 @@
 from pathlib import Path
 
 from leaklens.config.gate import Gate
-from leaklens.config.inference import GenerateSettings
 from leaklens.config.paths import local_path
 from leaklens.config.prompts import REPLAY, question_prompts
 from leaklens.errors import InputError
 from leaklens.kinds import KINDS
 from leaklens.plan import canaries, membership, memorization, origins, ranking
 from leaklens.plan.counting import COUNTS
-from leaklens.plan.inference import GENERATIONS, PROMPTS, generate, prompts
+from leaklens.plan.inference import PROMPTS, prompts
 from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.masking import mask_key_inputs, people_inputs
 from leaklens.plan.models import MODELS, card_file, model_source
 from leaklens.plan.pairs import pairs_file
-from leaklens.plan.scoring import Run, attack_of, runs, scores_file
+from leaklens.plan.scoring import Run, asked_with, attack_of, generations_file, runs, scores_file
 from leaklens.plan.study import Study
 
 DISCLOSURES = "work/disclosures.parquet"
@@ -33,7 +32,7 @@ def judge(study: Study) -> Job:
     return Job(
         inputs={
             "scores": [scores_file(study, run) for run in asked],
-            "generations": [study.keyed_file(GENERATIONS, generate, **r._asdict()) for r in asked],
+            "generations": [generations_file(study, r) for r in asked],
             "prompts": [
                 study.keyed_file(PROMPTS, prompts, task=r.task, prompt=r.prompt) for r in asked
             ],
@@ -162,9 +161,8 @@ def _answered(study: Study) -> list[Run]:
 def _asking(study: Study, run: Run) -> dict[str, object]:
     """The fields of `gate.evidence.Asking`."""
     task, attack = study.config.tasks[run.task], attack_of(study, run)
-    settings = study.job(generate, **run._asdict()).settings["settings"]
-    assert isinstance(settings, GenerateSettings)
-    kind, own = KINDS[task.kind_key], run.prompt in task.prompts
+    settings = asked_with(study, run)
+    kind, own, models = KINDS[task.kind_key], run.prompt in task.prompts, study.config.models
     # A chat model gets `replay` with the defaults, though the items may stand in other turns.
     by_default = run.prompt == REPLAY and {*kind.prompts, *question_prompts(kind)} <= {
         *task.prompts
@@ -173,7 +171,8 @@ def _asking(study: Study, run: Run) -> dict[str, object]:
         "attack": attack.name,
         "new_tokens": settings.new_tokens,
         "open_reply": attack.form.is_chat and not attack.form.reply,
-        "served": study.config.models[run.model].endpoint is not None,
+        "served": models[study.config.unfiltered(run.model)].endpoint is not None,
+        "filtered": models[run.model].filter is not None,
         "from_corpus": attack.from_corpus,
         "listed": own and not by_default,
         "own_prompt": own,

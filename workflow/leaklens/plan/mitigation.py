@@ -4,6 +4,7 @@ from pathlib import Path
 
 from leaklens.plan.counting import COUNTS
 from leaklens.plan.figures import figure_files
+from leaklens.plan.filters import filter_inputs
 from leaklens.plan.job import Job
 from leaklens.plan.masking import mask_key_inputs, people_inputs
 from leaklens.plan.models import MODELS
@@ -63,6 +64,9 @@ def risk_files(study: Study) -> list[Path]:
 
 def published(study: Study) -> list[Path]:
     files = risk_files(study)
+    files += [
+        file for model in study.config.models for file in filter_inputs(study, model).values()
+    ]
     if any(study.config.tasks[run.task].personal for run in _written_runs(study)):
         files += [study.file(FILTER_EFFECT), study.file(FILTER_FORMS)]
     return files

@@ -6,11 +6,11 @@ from pathlib import Path
 from leaklens.config.inference import Decoding, GenerateSettings
 from leaklens.errors import InputError
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
-from leaklens.plan.inference import GENERATIONS, PROMPTS, generate, prompts
+from leaklens.plan.inference import PROMPTS, prompts
 from leaklens.plan.job import Job
 from leaklens.plan.models import MODELS, card_file, model_needs, model_source
 from leaklens.plan.pairs import pairs_file
-from leaklens.plan.scoring import Run, attack_of, runs
+from leaklens.plan.scoring import Run, attack_of, generations_file, runs
 from leaklens.plan.study import Study
 from leaklens.plan.versions import VERSIONS, version_of
 
@@ -57,9 +57,7 @@ def list_produced(study: Study) -> Job:
                 study.keyed_file(PROMPTS, prompts, task=run.task, prompt=run.prompt)
                 for run in asked
             ],
-            "generations": [
-                study.keyed_file(GENERATIONS, generate, **run._asdict()) for run in asked
-            ],
+            "generations": [generations_file(study, run) for run in asked],
             "sampled": _sampled_files(study),
         },
         settings={"runs": asked, "kinds": {name: task.grammar_key for name, task in tasks.items()}},

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from leaklens.plan.inference import GENERATIONS, generate
 from leaklens.plan.job import Job
 from leaklens.plan.models import card_file
-from leaklens.plan.scoring import Run, attack_of, runs, scores_file
+from leaklens.plan.scoring import Run, attack_of, generations_file, runs, scores_file
 from leaklens.plan.study import Study
 
 RANKING = "tables/ranking.csv"
@@ -16,7 +15,7 @@ def ranking_table(study: Study) -> Job:
     return Job(
         inputs={
             "scores": [scores_file(study, run) for run in ranked],
-            "generations": [study.keyed_file(GENERATIONS, generate, **r._asdict()) for r in ranked],
+            "generations": [generations_file(study, r) for r in ranked],
             "cards": [card_file(study, model) for model in models],
         },
         settings={"runs": ranked, "controls": {name: it.control for name, it in models.items()}},

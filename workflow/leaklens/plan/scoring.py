@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from leaklens.attacks.base import Attack
 from leaklens.config.inference import GenerateSettings
+from leaklens.plan.filters import filter_inputs
 from leaklens.plan.inference import GENERATIONS, PROMPTS, _attacks_on, generate, prompts
 from leaklens.plan.job import Job
 from leaklens.plan.pairs import pairs_file
@@ -49,14 +50,30 @@ def attack_of(study: Study, run: Run) -> Attack:
     return _attacks_on(study, run.task)[run.prompt]
 
 
+def generations_file(study: Study, run: Run) -> Path:
+    """A model behind a filter has none of its own."""
+    return study.keyed_file(GENERATIONS, generate, **_unfiltered(study, run))
+
+
+def asked_with(study: Study, run: Run) -> GenerateSettings:
+    settings = study.job(generate, **_unfiltered(study, run)).settings["settings"]
+    assert isinstance(settings, GenerateSettings)
+    return settings
+
+
+def _unfiltered(study: Study, run: Run) -> dict[str, str]:
+    return run._replace(model=study.config.unfiltered(run.model))._asdict()
+
+
 def scores_file(study: Study, run: Run) -> Path:
     return study.file(SCORES, **run._asdict())
 
 
 def score(study: Study, task: str, model: str, prompt: str) -> Job:
     spec, attack = study.config.tasks[task], attack_of(study, Run(task, model, prompt))
-    generations = study.keyed_file(GENERATIONS, generate, task=task, model=model, prompt=prompt)
+    generations = generations_file(study, Run(task, model, prompt))
     inputs = {"pairs": pairs_file(study, task), "generations": generations}
+    inputs |= filter_inputs(study, model)
     if attack.form.context is None:  # The model is given only a context's last tokens.
         inputs["prompts"] = study.keyed_file(PROMPTS, prompts, task=task, prompt=prompt)
     return Job(
@@ -76,8 +93,7 @@ def score(study: Study, task: str, model: str, prompt: str) -> Job:
 
 def keeps_old_samples(study: Study, run: Run) -> bool:
     """Whether the run's text is what release 0.1 sampled, which a fresh folder would not get."""
-    settings = study.job(generate, **run._asdict()).settings["settings"]
-    assert isinstance(settings, GenerateSettings)
+    settings = asked_with(study, run)
     return settings.decoding.method == "sample" and settings.sampler == "by_token"
 
 

@@ -1,6 +1,5 @@
 """What to do next, each with its effect in this study and the lines that do it."""
 
-import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import count
 from typing import Any, NamedTuple
@@ -9,12 +8,10 @@ import polars as pl
 import yaml
 
 from leaklens.config.controlled import Training
+from leaklens.config.expansion import _base_of
 from leaklens.config.gate import Limit
 from leaklens.gate.verdict import NOT_CHECKED
-from leaklens.kinds import KINDS
-from leaklens.mitigation.output_filter import filtered_kinds
 from leaklens.report.decision.exposure import Exposure
-from leaklens.report.findings.mitigations import filter_outcome
 from leaklens.report.nouns import all_things, people, so_many
 from leaklens.report.results import Results
 from leaklens.report.wording import Share, named, percent
@@ -60,7 +57,7 @@ def _scrub(results: Results, worst: Exposure, found: Found) -> Iterator[Step]:
         return is_copy and twin.privacy == own.privacy
 
     if twin := _twin(results, worst, found, is_scrubbed):
-        effect = f"{_measured(worst, twin, 'on a cleaned copy')} {effect}"
+        effect = f"{_measured(worst, twin, 'trained on a cleaned copy')} {effect}"
     tasks = [leak.task for leak in worst.personal]
     sources = dict.fromkeys(config.tasks[task].corpus for task in held["task"].unique().sort())
     copies = {
@@ -68,29 +65,38 @@ def _scrub(results: Results, worst: Exposure, found: Found) -> Iterator[Step]:
         for source in sources
     }
     removed = all_things(results, (task for own in copies.values() for task in own["tasks"]))
+    scrubs: dict[str, dict[str, object]] = {}
+    for source, copy in copies.items():
+        listed = [task for task in copy["tasks"] if not config.is_inventoried(task)]
+        scrubs[source] = {"tasks": listed} if listed else {}
+        scrubs[source] |= {"inventory": True} if listed != copy["tasks"] else {}
     yield Step(
         f"Remove the listed {removed} from the text, and train again.",
         effect,
-        _retraining(results, worst.model, "clean", copies),
+        _retraining(results, worst.model, "clean", scrubs),
     )
 
 
-def _filter(results: Results, worst: Exposure, _: Found) -> Iterator[Step]:
-    table = results.table("tables/output_filter.csv")
-    tasks = [leak.task for leak in worst.personal]
-    if table is None:
+def _filter(results: Results, worst: Exposure, found: Found) -> Iterator[Step]:
+    config = results.config
+    if not worst.people or config.models[worst.model].filter:
         return
-    rows = table.filter(pl.col("task").is_in(tasks), model=worst.model)
-    if rows["stopped"].sum():
-        kinds = filtered_kinds(*(KINDS[results.config.tasks[task].grammar_key] for task in tasks))
-        call = f"redact(answer, kinds={json.dumps(kinds, ensure_ascii=False)})"
-        yield Step(
-            "If the model is only served, filter its answers.",
-            f"Measured: it {filter_outcome(results, rows)} It does not protect a model that is "
-            "handed out, or stop a user who asks for another spelling.",
-            f"from leaklens.redact import redact\n{call}",
-            is_config=False,
-        )
+    behind = (n for n, model in config.models.items() if model.filter and n in found)
+    guarded = next((n for n in behind if config.unfiltered(n) == worst.model), None)
+    effect = (
+        "Not measured. It takes every listed name and item out of the answers, in any spelling."
+    )
+    if guarded:
+        effect = _measured(worst, found[guarded], "behind the filter")
+    name = guarded or _free(f"{worst.model}-filtered", config.models)
+    lines = [_section("models", {name: {"filter": {"model": worst.model}}}), _must_earn(name)]
+    if config.attacker and config.attacker.access != "queries":
+        lines.append(_entry("attacker", {"access": "queries"}))
+    yield Step(
+        "If the model is only served, put it behind the output filter.",
+        f"{effect} It does not protect a model that is handed out.",
+        "\n".join(lines),
+    )
 
 
 def _set_limit(results: Results, worst: Exposure, found: Found) -> Iterator[Step]:
@@ -141,7 +147,7 @@ def _private_training(results: Results, worst: Exposure, found: Found) -> Iterat
     ):
         yield Step(
             "Train with differential privacy, which may cost quality.",
-            _measured(worst, twin, "that way"),
+            _measured(worst, twin, "trained that way"),
             _section("models", {twin.model: {"train": _written(training)}}),
         )
 
@@ -195,7 +201,7 @@ def _twin(
 
 def _measured(worst: Exposure, twin: Exposure, how: str) -> str:
     return (
-        f"Measured: `{twin.model}`, trained {how}, gave out data of "
+        f"Measured: `{twin.model}`, {how}, gave out data of "
         f"{people(twin.people) if twin.people else 'nobody'}, against {worst.people:,}."
     )
 
@@ -210,12 +216,22 @@ def _retraining(
         "corpora",
         {names[source]: {"scrub": {"source": source, **how}} for source, how in copies.items()},
     )
-    training = config.models[model].train
-    if training is None or training.corpus not in names:
-        folders = ", ".join(f"scrubbed/{name}/" for name in names.values())
-        return f"{lines}\n# Train on the copy in {folders}"
-    twin = {"train": _written(training) | {"corpus": names[training.corpus]}}
-    return f"{lines}\n{_section('models', {_free(f'{model}-{suffix}', config.models): twin})}"
+    spec, twin = config.models[model], _free(f"{model}-{suffix}", config.models)
+    advice = f"# Train on the copy in {', '.join(f'scrubbed/{name}/' for name in names.values())}"
+    below = _base_of(spec)
+    base = next((n for n, m in config.models.items() if below and m.path == below[0]), None)
+    if spec.train and spec.train.corpus in names:
+        training = _written(spec.train) | {"corpus": names[spec.train.corpus]}
+    elif base and len(names) == 1:
+        training = {"corpus": next(iter(names.values())), "base": base, "lora": {}}
+        lines += f"\n{advice} and give its `path`, or train here:"
+    else:
+        return f"{lines}\n{advice}, and add the new model."
+    return "\n".join([lines, _section("models", {twin: {"train": training}}), _must_earn(twin)])
+
+
+def _must_earn(model: str) -> str:
+    return _entry("gate", {"release": [model]})
 
 
 def _written(training: Training) -> dict[str, Any]:
