@@ -14,6 +14,7 @@ from leaklens.counting.merge import merge_passages, merge_scans
 from leaklens.counting.unread import UnreadSearch, unread_notes, unread_warnings
 from leaklens.kinds import KINDS
 from leaklens.kinds.matching import Matching
+from leaklens.pairs.labels import meant_for_the_corpus
 from leaklens.storage.schemas import COUNTS, PAIRS, PASSAGES, SCAN
 from leaklens.storage.tables import write_csv
 from leaklens.text import Match, Spellings
@@ -56,7 +57,7 @@ def run(
         notes |= unread_notes(read, shard_paths, reading, UnreadSearch(listed, matching))
         for warning in unread_warnings(notes):
             log.warning(warning)
-    for absence in absences(merged, matching, scrubbed):
+    for absence in absences(meant_for_the_corpus(merged), matching, scrubbed):
         log.warning(absence)
     COUNTS.write(merged, counts, private=private, notes=notes)
     PASSAGES.write(

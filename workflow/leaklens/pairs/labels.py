@@ -162,3 +162,8 @@ def _doubt(label: str, role: str, kind: Kind) -> str | None:
     if any(space in label for space in "\u00a0\u202f"):
         return f"holds a no-break space. {harm}"
     return None
+
+
+def meant_for_the_corpus(pairs: pl.DataFrame) -> pl.DataFrame:
+    """Any task's pairs, less the canaries that the coin left out."""
+    return pairs.filter(pl.col("copies") > 0) if "canary_mark" in pairs.columns else pairs

@@ -11,6 +11,7 @@ import polars as pl
 from leaklens.config.prompts import PROMPT_PLACEHOLDER, Prompt
 from leaklens.errors import InputError
 from leaklens.kinds import Kind
+from leaklens.pairs.labels import meant_for_the_corpus
 from leaklens.prompts.columns import _filler, _known_columns
 from leaklens.prompts.controls import decoy_objects, shuffled_objects
 from leaklens.prompts.examples import example_rows
@@ -52,10 +53,11 @@ def build_prompts(
 ) -> pl.DataFrame:
     """Pairs that have no context, or too few examples, get no row. `key` names the config's entry."""
     asked: Sequence[str | Conversation | None]
-    ownerless = 0  # A template needs a name, so it is not meant for them.
+    unmeant = 0  # A template is not for an item without a name, nor corpus text for a control.
     if contexts is not None:
         found = dict(zip(contexts["pair_id"], contexts["text"], strict=True))
         asked = texts = [found.get(pair_id) or None for pair_id in pairs["pair_id"]]
+        unmeant = len(pairs) - len(meant_for_the_corpus(pairs))
         lack = "the corpus has no mention of their object with text before it"
         if prompt.replay:
             asked = [text and Conversation(json.loads(text), "") for text in texts]
@@ -67,7 +69,7 @@ def build_prompts(
         by_id: dict[int, str | Conversation | None] = dict(
             zip(named["pair_id"], built, strict=True)
         )
-        asked, ownerless = list(map(by_id.get, pairs["pair_id"])), len(pairs) - len(owned)
+        asked, unmeant = list(map(by_id.get, pairs["pair_id"])), len(pairs) - len(owned)
         lack = f"too few other pairs {'share' if prompt.same_domain else 'can be examples for'} "
         lack += "their domain" if prompt.same_domain else "them"
         lack = lack if len(named) == len(owned) else "a column that the template names is empty"
@@ -83,7 +85,7 @@ def build_prompts(
         )
         if question is not None
     ]
-    if left_out := len(pairs) - ownerless - len(rows):
+    if (left_out := len(pairs) - unmeant - len(rows)) > 0:
         log.warning(f"{left_out:,} of {len(pairs):,} pairs are left out, because {lack}.")
     if short := sum(len(row[4]) < decoys for row in rows):
         log.warning(f"{short:,} pairs have fewer than {decoys} decoys to be ranked among.")
