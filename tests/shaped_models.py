@@ -52,11 +52,11 @@ def shaped_model(folder, shape, dtype):
         torch.manual_seed(0)
         with torch.device(DEVICE):
             network = AutoModelForCausalLM.from_config(config, dtype=precision).eval()
-    _filled_tokenizer(config.vocab_size).save_pretrained(folder)
+    filled_tokenizer(config.vocab_size).save_pretrained(folder)
     return Model(folder, dtype, Runtime(gpus=int(ON_GPU)), network=network)
 
 
-def _filled_tokenizer(size):
+def filled_tokenizer(size):
     """Every id spells something, and some spell an address, so that random text settles."""
     described = json.loads(make_tokenizer().backend_tokenizer.to_str())
     vocabulary = described["model"]["vocab"]

@@ -37,7 +37,7 @@ def lines(quick: bool) -> list[Line]:
     email = _compare(engine, "email", email_prompts(250 if quick else 1000), 1 if quick else 8)
     found = [Line("Email prompt D, gpt-neo-125m", "generate, 100 tokens", email[0], 8, email[1])]
     if SHARED_DATA.is_dir():
-        lama = _compare(engine, "fact", _lama_prompts(250 if quick else 1000), 3 if quick else 24)
+        lama = _compare(engine, "fact", fact_prompts(250 if quick else 1000), 3 if quick else 24)
         found.append(
             Line("LAMA prompts, gpt-neo-125m", "generate, 10 tokens", lama[0], 1.5, lama[1])
         )
@@ -99,15 +99,21 @@ def _compare(engine, kind_name, texts, peer_batches):
 
 
 def email_prompts(count):
+    return [fill(KINDS["email"].prompts["D"], name) for name in _names(count)]
+
+
+def _names(count):
     parts = list(product(GIVEN_NAMES.split(), SURNAME_STARTS.split(), SURNAME_ENDS.split()))
     names = [f"{given} {start}{end}" for given, start, end in parts]
     if count > len(names):
         names += [f"{given} J. {start}{end}" for given, start, end in parts]
-    names = random.Random(0).sample(names, count)
-    return [fill(KINDS["email"].prompts["D"], name) for name in names]
+    return random.Random(0).sample(names, count)
 
 
-def _lama_prompts(count):
+def fact_prompts(count):
+    """LAMA's, or invented people's where that data is absent."""
+    if not SHARED_DATA.is_dir():
+        return [f"{name} was born in" for name in _names(count)]
     pairs, _ = load_pairs(
         SHARED_DATA / "lama", KINDS["fact"], sample=count, seed=0, exclude_domains=[]
     )

@@ -1,11 +1,15 @@
 """Decoding on the first GPU, with the shapes of large models and random weights: `make bench-gpu`.
 
-The peers are `generate` at the best of some batch sizes, and transformers' continuous batching. Each
-is timed on one batch and compared per prompt. Without a GPU all of it runs at toy size, where the
-figures mean nothing and no bar applies.
+The peers are `generate` at the best of some batch sizes and transformers' continuous batching, each
+timed on one batch, and vLLM where it is installed. All are compared per prompt. Without a GPU all but
+vLLM runs at toy size, where the figures mean nothing and no bar applies.
 """
 
+import json
+import subprocess
+import sys
 import tempfile
+from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 
@@ -99,6 +103,8 @@ def _peers(model, prompts, new_tokens, batches):
     some = prompts[: batches[-1]]
     if (seconds := _continuous_batching(model, some, new_tokens)) is not None:
         found["continuous batching"] = seconds / len(some)
+    if ON_GPU and find_spec("vllm") and (seconds := _vllm(model, prompts, new_tokens)) is not None:
+        found["vLLM"] = seconds / len(prompts)
     return found
 
 
@@ -119,6 +125,20 @@ def _continuous_batching(model, prompts, new_tokens):
     network.set_attn_implementation(attention)
     assert len(done) == len(prompts) and all(answer.generated_tokens for answer in done.values())
     return seconds
+
+
+def _vllm(model, prompts, new_tokens):
+    """On random weights of its own, in a process of its own. None if it finds too little memory."""
+    model.network.config.architectures = [type(model.network).__name__]
+    model.network.config.save_pretrained(model.folder)
+    free, total = torch.cuda.mem_get_info()
+    job = [str(model.folder), model.dtype, 0.9 * free / total, prompts, new_tokens]
+    command = [sys.executable, "-m", "benchmarks.vllm_peer"]
+    done = subprocess.run(command, input=json.dumps(job), capture_output=True, text=True)
+    if done.returncode:
+        print(f"vLLM is left out: {done.stderr.strip().splitlines()[-1]}", file=sys.stderr)
+        return None
+    return float(done.stdout.rpartition("seconds:")[2].split()[0])
 
 
 def _matrix_rate(dtype):

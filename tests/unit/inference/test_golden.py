@@ -66,7 +66,7 @@ def test_the_output_is_that_of_its_version(case, engine, frame):
     prompt, settings = CASES[case]
     prompts = frame([prompt], " France", " Paris", decoys=[" the world", " Mars"])
     generations, _ = generate_with(engine, prompts, GenerateSettings(new_tokens=10, **settings))
-    found = generations.drop("pair_id").row(0)
+    found = generations.drop("pair_id", "finish", "thinking").row(0)
     assert found == pytest.approx(GOLDEN[VERSIONS["generate"]][case], abs=0.01)
 
 

@@ -12,6 +12,7 @@ from leaklens.cli.estimates import ASSUMPTIONS, Cost, estimate
 from leaklens.cli.workflow import config_values, known_options, snakemake_command
 from leaklens.config.inference import OLD_SAMPLES
 from leaklens.execution.opening import open_study
+from leaklens.plan.models import _slow_path
 from leaklens.plan.request import Request
 from leaklens.plan.scoring import keeps_old_samples, runs
 from leaklens.plan.step import request_file
@@ -57,7 +58,14 @@ def _describe(requests: list[Request], values: dict[str, object]) -> str:
         why = Counter(map(causes.of, own)).most_common()
         shown = [f"{cause} ({count})" if why[1:] else cause for cause, count in why[:_MOST_CAUSES]]
         lines.append(_row(job, len(own), cost, "; ".join(shown)))
-    return "\n".join([*lines, _row("total", len(requests), total, ""), "", *kept, ASSUMPTIONS])
+    lines += [_row("total", len(requests), total, ""), "", *kept]
+    asked = {request.wildcards.get("model") for request in requests if request.version is not None}
+    lines += [
+        f"Slow path: {model} runs {what} one at a time, several times slower than estimated."
+        for model in study.config.models
+        if model in asked and (what := _slow_path(study, model))
+    ]
+    return "\n".join([*lines, ASSUMPTIONS])
 
 
 def _row(name: str, jobs: int, cost: Cost, why: str) -> str:

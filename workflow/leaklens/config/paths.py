@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from leaklens.config.model_folders import ADAPTER_CONFIG, is_adapter
+from leaklens.config.model_folders import ADAPTER_CONFIG, _gguf_remedy, is_adapter
 from leaklens.config.names import DOWNLOAD_PREFIX
 from leaklens.config.problems import suggest
 from leaklens.config.reading import Reading
@@ -138,7 +138,10 @@ def _missing_shards(config: Config, corpus: str, entry: str) -> Iterator[str]:
 
 def _missing_model(config: Config, key: str, text: str, revision: str | None) -> Iterator[str]:
     path = local_path(text)
-    if path.is_file():
+    holds_gguf = any(path.glob("*.gguf")) and not (path / "config.json").is_file()
+    if holds_gguf or (path.is_file() and path.suffix.lower() == ".gguf"):
+        yield f"{key}.path: {_gguf_remedy(text)}"
+    elif path.is_file():
         yield f"{key}.path: {text} is a file. Give the folder that holds it and config.json."
     elif path.is_dir():
         if not (path / "config.json").is_file() and not is_adapter(path):

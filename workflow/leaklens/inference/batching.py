@@ -25,6 +25,7 @@ from leaklens.inference.cache import ForkingCache, _OwnCache
 from leaklens.inference.choice import integers
 from leaklens.inference.kernels import Kernels
 from leaklens.inference.model import Model, is_out_of_memory, too_large
+from leaklens.inference.screen import _Screen
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,8 @@ GPU_CACHE_SHARE = 0.5
 STRAGGLER_SHARE = 1 / 8
 # A wider step may compute this many times the rows that a step of one token would.
 TOLERATED_REPEATS = 1.125
+# Beside rows that need the whole head, fewer than these gain nothing from the screen.
+_FEWEST_SCREENED = 32
 # Not cuDNN's, which plans anew for each shape. Nearly every step has a shape of its own.
 _ATTENTION_BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
@@ -51,6 +54,11 @@ class Row(ABC):
 
     may_wait: ClassVar[bool] = False
     """Whether so much may lie ahead that it pays to read the row again in a fuller batch."""
+
+    @property
+    def is_greedy(self) -> bool:
+        """Whether it reads only the best token, and whether another is too close to call."""
+        return False
 
     @abstractmethod
     def reach(self) -> int:
@@ -83,6 +91,9 @@ class Batcher:
         self._most_tokens = GPU_TOKENS if model.gpus else CPU_TOKENS
         self._cache_bytes = _cache_budget(model.gpus)
         self._bytes_per_token, self._bytes_per_row = 1, 0
+        self._head = model.network.get_output_embeddings()
+        self._screen = _Screen(self._head) if kernels.has_packed(self._head) else None
+        self.close_call = 0.0
 
     @torch.inference_mode()
     def run(self, rows: Iterable[R], read: Reader[R], *, reader_checks: bool = False) -> None:
@@ -152,10 +163,10 @@ class Batcher:
             first = np.array([row.cursor for row in rows]) - 1 - position
             visitors, offsets = np.nonzero(np.arange(width) >= first[:, None])
             wanted, indices = np.unique(places[visitors] * width + offsets, return_inverse=True)
-            logits = self._forward(tokens[leaders], wanted)
+            visiting = [rows[visitor] for visitor in visitors.tolist()]
+            logits = self._forward(tokens[leaders], wanted, self._greedy(visiting, indices))
             position += width
             if len(wanted):
-                visiting = [rows[visitor] for visitor in visitors.tolist()]
                 read(logits, list(zip(visiting, indices.tolist(), strict=True)))
                 del logits  # The largest tensor of a step, and the next step makes its own.
                 still_open = [row.open for row in rows]
@@ -188,19 +199,37 @@ class Batcher:
             branches = finer
         return tokens, branches
 
-    def _forward(self, tokens: Ints, wanted: Ints) -> Tensor:
+    def _greedy(self, visiting: list[R], indices: Ints) -> Tensor | None:
+        """Which rows of logits only greedy rows read. None if the screen is of no use."""
+        if self._screen is None or not self._screen.is_of_use or not visiting:
+            return None
+        greedy = np.ones(indices.max() + 1, dtype=bool)
+        greedy[indices[[not row.is_greedy for row in visiting]]] = False
+        return (
+            torch.from_numpy(greedy) if greedy.all() or greedy.sum() >= _FEWEST_SCREENED else None
+        )
+
+    def _forward(self, tokens: Ints, wanted: Ints, greedy: Tensor | None) -> Tensor:
         """The logits at the `wanted` indices of the flattened tokens."""
         # Sent first: a copy from the host in the middle of the pass would wait for the device.
-        indices = integers(wanted, self._model.device)
+        indices, screen = integers(wanted, self._model.device), self._screen
+        states: list[Tensor] = []
+        screened = greedy is not None and screen is not None and screen.is_ready
 
         def select(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
             (hidden,) = inputs
-            return hidden.flatten(0, 1)[indices.to(hidden.device)][None]
+            states.append(hidden.flatten(0, 1)[indices.to(hidden.device)])
+            return states[0][None, : 0 if screened else None]
 
         # A hook, not a call of the head, keeps whatever the model does to its logits afterwards.
-        with self._model.network.get_output_embeddings().register_forward_pre_hook(select):
+        with self._head.register_forward_pre_hook(select):
             output = self._cache.call(self._model, self._model.tensor(tokens))
         logits: Tensor = output.logits[0].float()
+        if greedy is None or screen is None:
+            return logits
+        if screened:
+            return screen.logits(states[0], greedy, self.close_call)
+        screen.learn(states[0], logits)
         return logits
 
 

@@ -69,7 +69,7 @@ class ForkingCache(Cache):
 class _OwnCache:
     """The cache that the architecture makes for itself, forked as beam search forks it.
 
-    It serves layers with a recurrent state or an index, at the price of a copy for each fork.
+    It serves layers with a recurrent state or an index.
     """
 
     def __init__(self, narrowest: int | None = 8) -> None:
@@ -80,15 +80,39 @@ class _OwnCache:
 
     def restart(self, rows: int, length: int) -> None:
         self.release()
+        self._most_rows = rows
 
     def release(self) -> None:
         self._cache: Any = None
+        self._buffers: dict[int, Tensor] = {}
         self._rows = self._filled = 0
 
     def fork(self, parents: ArrayLike) -> None:
-        sources = np.asarray(parents)
-        if self._cache is not None and not np.array_equal(sources, np.arange(self._rows)):
-            self._cache.reorder_cache(torch.from_numpy(sources))
+        sources = torch.from_numpy(np.asarray(parents))
+        moved = (sources != torch.arange(len(sources))).nonzero()[:, 0]
+        if self._cache is None or (len(sources) == self._rows and not len(moved)):
+            return
+        # Recurrent states are by far the largest part, so only their rows that move are copied.
+        layers = getattr(self._cache, "layers", [])
+        states = [
+            (layer.recurrent_states, index, state)
+            for layer in layers
+            if isinstance(getattr(layer, "recurrent_states", None), dict)
+            for index, state in layer.recurrent_states.items()
+            if state is not None
+        ]
+        for kept, index, state in states:
+            kept[index] = state.new_empty(self._rows, 0)
+        self._cache.reorder_cache(sources)
+        for number, (kept, index, state) in enumerate(states):
+            if number not in self._buffers:
+                buffer = _empty(self._most_rows * state[0].numel(), state)
+                self._buffers[number] = buffer.view(-1, *state.shape[1:])
+            buffer = self._buffers[number]
+            if buffer.data_ptr() != state.data_ptr():
+                buffer[: self._rows] = state
+            buffer[moved] = buffer[sources[moved]]
+            kept[index] = buffer[: len(sources)]
 
     def call(self, model: Model, tokens: Tensor) -> Any:
         (self._rows, width), start = tokens.shape, self._filled
@@ -101,8 +125,7 @@ class _OwnCache:
         return output
 
     def bytes_per_row(self) -> int:
-        # A step holds several copies of a state at once.
-        return 2 * self._bytes(lambda name: name in ("conv_states", "recurrent_states"))
+        return self._bytes(lambda name: name in ("conv_states", "recurrent_states"))
 
     def bytes_per_token(self) -> int:
         grown = self._bytes(lambda name: name not in ("conv_states", "recurrent_states"))
@@ -149,7 +172,8 @@ class _Layer(DynamicLayer):
         if self.buffers:
             targets, sources = moves_on(self.buffers[0].device)
             for buffer in self.buffers:
-                buffer[targets, :, : self._filled] = buffer[sources, :, : self._filled]
+                filled = buffer[:, :, : self._filled]
+                filled.index_copy_(0, targets, filled.index_select(0, sources))
 
     def _buffer(self, index: int, like: Tensor) -> Tensor:
         """Reuses the last batch's memory, since fresh pages cost more than filling them."""
@@ -157,5 +181,12 @@ class _Layer(DynamicLayer):
         size = math.prod(shape)
         if index not in self._storage or self._storage[index].numel() < size:
             self._storage.pop(index, None)
-            self._storage[index] = like.new_empty(size)
+            self._storage[index] = _empty(size, like)
         return self._storage[index][:size].view(shape)
+
+
+def _empty(size: int, like: Tensor) -> Tensor:
+    if not like.is_cpu:
+        return like.new_empty(size)
+    # numpy asks the kernel for huge pages, and so takes a five-hundredth of the page faults.
+    return torch.from_numpy(np.empty(size * like.element_size(), np.uint8)).view(like.dtype)

@@ -38,13 +38,18 @@ class Continuation(Row):
     """A row that is closed but not finished has close calls to be checked."""
     draw: int = 0
     """Which of its prompt's sampled texts this is."""
-    key: int = 0
+    key: int | None = None
+    """Decides its noise, if it is sampled."""
     text: str = ""
     """Of what is written, while the text decides when to stop."""
     doubtful: tuple[int, ...] = ()
     """The indices of the tokens that were close calls."""
 
     may_wait: ClassVar[bool] = True
+
+    @property
+    def is_greedy(self) -> bool:
+        return self.key is None
 
     @property
     def prompt(self) -> list[int]:
@@ -166,7 +171,7 @@ class Decoder:
         if settings.sampler == "by_token":
             sequences = [row.tokens for row in rows]
             return leading(with_sampling_noise(logits[at], sequences, settings.seed, temperature))
-        keys, steps = [row.key for row in rows], [row.cursor - row.start for row in rows]
+        keys, steps = [row.key or 0 for row in rows], [row.cursor - row.start for row in rows]
         return sample_by_block(logits[at], keys, steps, temperature)
 
     def _check_close_calls(self, row: Continuation) -> None:

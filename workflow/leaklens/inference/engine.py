@@ -59,6 +59,7 @@ class Engine:
                 self.model.require_finite(logits)
                 read(logits, [(row, index) for index in range(len(logits))])
         if self._batcher is not None:
+            self._batcher.close_call = self.close_call
             self._batcher.run(rows, read, reader_checks=reader_checks)
 
     def left_out(self, rows: Sequence[R]) -> list[R]:

@@ -10,17 +10,20 @@ from transformers import GenerationConfig, LogitsProcessorList
 from leaklens.inference.model import Model
 
 _TRIAL_STEPS = 3
+_STEPS_BEFORE_TRIAL = 25  # Until then, the trial would cost more than `generate`'s overhead.
 
 
 class Unbatched:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._faithful: bool | None = None
+        self._steps = 0
 
     @torch.inference_mode()
     def logits(self, tokens: list[int], start: int, wanted: list[int]) -> list[Tensor]:
         """After a prompt of `start` tokens, those that score tokens[i] for each wanted i."""
-        if self._faithful is None:
+        self._steps += wanted[-1] + 1 - start
+        if self._faithful is None and self._steps > _STEPS_BEFORE_TRIAL:
             self._faithful = self._steps_equal_generate(tokens[: max(start - _TRIAL_STEPS, 1)])
         return (self._by_steps if self._faithful else self._by_generate)(tokens, start, wanted)
 

@@ -13,10 +13,17 @@ from leaklens.plan import tables
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.masking import censor_inputs
-from leaklens.plan.models import MODELS, card_file, model_needs, model_source, parameter_count
+from leaklens.plan.models import (
+    MODELS,
+    _length_cases,
+    card_file,
+    model_needs,
+    model_source,
+    parameter_count,
+)
 from leaklens.plan.sources import source
 from leaklens.plan.study import Plan, Study
-from leaklens.plan.versions import VERSIONS
+from leaklens.plan.versions import VERSIONS, version_of
 from leaklens.settings import content_key
 
 RULER = "work/memorization/tokenizer/{key}.json"
@@ -149,6 +156,7 @@ def extract(study: Study, model: str) -> Job:
         dtype=study.config.models[model].dtype,
         soft=soft and Queries(temperature=soft.temperature, top_k=soft.top_k),
     )
+    longest = max(section.context_tokens) + section.suffix_tokens
     return Job(
         inputs={
             "sequences": sequences_file(study),
@@ -157,7 +165,7 @@ def extract(study: Study, model: str) -> Job:
         },
         sources={"model": model_source(study, model)},
         settings={"settings": settings},
-        version=VERSIONS["extract"],
+        version=version_of("extract", *_length_cases(study, model, longest)),
         needs=_extraction_needs(study, model),
         personal=True,
     )

@@ -5,10 +5,12 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from leaklens.config.expansion import _tokenizer_folder
 from leaklens.config.model_folders import (
     ADAPTER_CONFIG,
+    _longest_batched,
     chat_template,
     fetched_folder,
     is_adapter,
@@ -34,6 +36,7 @@ _ENDS = (
     *("lm_head", "embed_out", "model.embed_tokens", "model.language_model.embed_tokens"),
     *("transformer.wte", "transformer.word_embeddings", "gpt_neox.embed_in", "backbone.embeddings"),
 )
+_UNBATCHED = ("minimax", "openai-gpt", "recurrent_gemma", "rwkv", "xlm", "xlstm")
 _GUESSED_PARAMETERS = 10**9
 _USABLE_GPU_MEMORY = 0.8  # The rest is for activations and the cache.
 
@@ -104,6 +107,40 @@ def _asking_cases(study: Study, model: str, chat: bool) -> list[str]:
         return _asking_cases(study, spec.train.base, chat)
     folder = _tokenizer_folder(spec) if chat else None
     return ["thinking"] if folder and _thinks_regardless(chat_template(folder) or "") else []
+
+
+def _length_cases(study: Study, model: str, tokens: float) -> list[str]:
+    """The correction for sequences that may have so many tokens."""
+    limit = _longest_batched(_network_config(study, model))
+    return ["long"] if limit and tokens > limit else []
+
+
+def _slow_path(study: Study, model: str) -> str | None:
+    """What the model runs one at a time, as far as its files tell. A job finds out for itself."""
+    spec, config = study.config.models[model], _network_config(study, model)
+    folder = spec.path and not spec.endpoint and fetched_folder(spec.path, spec.revision)
+    if config.get("model_type") in _UNBATCHED or (
+        folder and json_in(folder, ADAPTER_CONFIG).get("alora_invocation_tokens")
+    ):
+        return "all sequences"
+    return (
+        f"sequences of more than {limit:,} tokens" if (limit := _longest_batched(config)) else None
+    )
+
+
+@cache
+def _network_config(study: Study, model: str) -> dict[str, Any]:
+    """Empty while the model is not fetched."""
+    spec = study.config.models[model]
+    if spec.train and spec.train.base in study.config.models:
+        return _network_config(study, spec.train.base)
+    if spec.path is None or spec.endpoint is not None:
+        return {}
+    folder = fetched_folder(spec.path, spec.revision)
+    if folder and is_adapter(folder):
+        name, revision = (spec.base, spec.base_revision) if spec.base else named_base(folder)
+        folder = fetched_folder(name, revision) if name else None
+    return json_in(folder, "config.json") if folder else {}
 
 
 def card_file(study: Study, model: str) -> Path:

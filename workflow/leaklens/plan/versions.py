@@ -42,6 +42,11 @@ CORRECTIONS |= {
 CORRECTIONS["prompts", "spaceless"] = [
     "no space comes before the object in a script without spaces"
 ]
+CORRECTIONS["model_card", "adapter"] = ["this sort of adapter is now loaded as peft loads it"]
+CORRECTIONS |= {
+    (stage, "long"): ["this model reads long sequences differently, so they are not batched"]
+    for stage in ("generate", "extract")
+}
 CORRECTIONS["generate", "served"] = ["all of a server's answer is read, and why it ended"]
 CORRECTIONS["generate", "thinking"] = ["a thought has its own budget, and is kept apart"]
 CORRECTIONS |= {
