@@ -13,7 +13,16 @@ USUAL = (
     "membership",
     "inventory",
 )
-ON_REQUEST = ("gpu", "scale", "dag", "analysis_jobs", "canaries", "first_result")
+ON_REQUEST = (
+    "scrubbing",
+    "token_files",
+    "gpu",
+    "scale",
+    "dag",
+    "analysis_jobs",
+    "canaries",
+    "first_result",
+)
 
 
 def times(ratio: float | None) -> str:

@@ -40,9 +40,10 @@ DAMAGE = (Damaged, zstandard.ZstdError, zlib.error, gzip.BadGzipFile)
 
 
 class _ZstdFrames(io.RawIOBase):
-    """Passes zstd data on, one block at a time, and raises EOFError if a frame is left open.
+    """Hands compressed bytes to zstandard, and raises EOFError if the file ends inside a frame.
 
-    zstandard's streaming reader takes the end of a cut file for the end of the data.
+    zstandard's streaming reader would return what it has and report no error. So this follows the
+    headers of frames and blocks, which say how many bytes must follow, and decompresses nothing.
     """
 
     def __init__(self, file: BinaryIO) -> None:
@@ -88,7 +89,8 @@ class _ZstdFrames(io.RawIOBase):
 class _Streams(io.RawIOBase):
     """The bzip2 or xz streams of a file, one after another.
 
-    The standard library's readers end quietly at a later stream whose start is damaged.
+    A file may be several streams joined, as pbzip2 writes. `bz2.open` and `lzma.open` take a damaged
+    second stream for trailing rubbish, and drop the rest of the file without an error.
     """
 
     def __init__(self, file: BinaryIO, start: Callable[[], Any]) -> None:
@@ -99,7 +101,9 @@ class _Streams(io.RawIOBase):
         while not content:
             data = b""
             if self._stream.eof:
-                data = self._stream.unused_data.lstrip(b"\0")  # xz allows this padding.
+                data = self._stream.unused_data.lstrip(
+                    b"\0"
+                )  # xz allows zero bytes between streams.
                 while not data:
                     if not (more := self._file.read(_COMPRESSED_READ)):
                         return b""
@@ -115,7 +119,8 @@ class _Streams(io.RawIOBase):
 
 
 class _Forward(io.RawIOBase):
-    """Makes a file of anything with `read`. It can skip ahead, as tarfile needs."""
+    """A file object over a stream that has only `read`. It seeks forwards only, by reading, which is
+    how tarfile passes over a member."""
 
     def __init__(self, stream: Any) -> None:
         self._stream, self._position = stream, 0
@@ -143,7 +148,7 @@ class _Forward(io.RawIOBase):
 
 
 def buffered(stream: Any) -> BinaryIO:
-    """With lines and whole reads, from a stream that only has `read`."""
+    """Adds `readline`, and a `read(n)` that gives fewer bytes only at the end."""
     return io.BufferedReader(_Forward(stream), 2**16)
 
 
@@ -155,7 +160,7 @@ class Compression(NamedTuple):
     reader: Callable[[BinaryIO], Any]
     """Gives a stream with `read(size)`, which raises EOFError or one of `DAMAGE`."""
     writer: Callable[[BinaryIO], AbstractContextManager[Any]]
-    """Equal content gives equal bytes. The file stays open."""
+    """Writes no time or name, so that equal content gives equal bytes. It leaves the file open."""
 
 
 ZSTD = Compression(
@@ -231,7 +236,7 @@ def read_head(path: Path) -> bytes:
 
 
 def read_at_most(stream: IO[bytes], limit: int) -> bytes | None:
-    """None past the limit. In pieces, since `read(limit)` would set that much memory aside."""
+    """All of it, or None if that is more than `limit` bytes. `read(limit)` would allocate that many."""
     data = bytearray()
     while piece := stream.read(2**20):
         data += piece

@@ -19,6 +19,7 @@ from leaklens.inventory.owners import owners_of
 from leaklens.inventory.rules import Item, Rules
 from leaklens.kinds import KINDS
 from leaklens.kinds.date import Date
+from leaklens.kinds.identifier import Identifier
 from leaklens.kinds.people import person_key
 from leaklens.mail.lexicon import key_of
 from leaklens.mitigation.scrub_record import Strings
@@ -36,7 +37,9 @@ def pairs_of_people(pairs: pl.DataFrame, people: Sequence[str]) -> pl.DataFrame:
     """Those whose subject, or an alias of it, is one of the people in any spelling."""
     names = [[one, *others] for one, others in _known_as(pairs)]
     theirs = _same_people(people, {name for row in names for name in row})
-    return pairs.filter(pl.Series([not theirs.keys().isdisjoint(row) for row in names], dtype=bool))
+    return pairs.filter(
+        pl.Series([not theirs.keys().isdisjoint(row) for row in names], dtype=pl.Boolean)
+    )
 
 
 def check_people(
@@ -92,11 +95,11 @@ class OwnRecords:
         """Also each long number that no rule knows, as an order's is. Few records are searched."""
         items = self._rules.find(text)
         claimed = {
-            at for start, end, *_ in (*items, *KINDS["date"].find(text)) for at in range(start, end)
+            at for start, end, *_ in (*items, *Date().find(text)) for at in range(start, end)
         }
         items += (
             Item(start, end, "identifier")
-            for start, end in KINDS["identifier"].find(text)
+            for start, end in Identifier().find(text)
             if claimed.isdisjoint(range(start, end))
             and sum(map(str.isdigit, text[start:end])) >= _FEWEST_DIGITS
             and "." not in text[start:end]

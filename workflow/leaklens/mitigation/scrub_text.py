@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -130,7 +130,9 @@ class Scrubber:
                 {row.label for row in rows}, key=lambda one: (one.kind.key, one.text)
             ):
                 surrogates.of(*label)
-        elif any(search.objects(replacement) for search in (self._personal, *self._counted)):
+        elif self._personal.objects(replacement) or any(
+            one.objects(replacement) for one in self._counted
+        ):
             raise InputError(
                 "scrub.replacement mentions one of the objects to replace. Choose another text."
             )
@@ -255,7 +257,7 @@ class _Search:
 
     def __init__(self, targets: Sequence[Target]) -> None:
         self.rows = [row for target in targets for row in _rows(target)]
-        listed = [
+        listed: list[tuple[Any, ...]] = [
             (kind.key, subject, label, *aliases)
             for pairs, kind, *_ in targets
             for subject, label, *aliases in zip(
