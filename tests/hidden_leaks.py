@@ -49,7 +49,7 @@ class Learner:
 
     def ascended(self, listed):
         """Unlearned by gradient ascent."""
-        return copy.deepcopy(self)._steps(sentences(listed), 10, 5e-4, sign=-1)
+        return copy.deepcopy(self)._steps(sentences(listed), 15, 5e-4, sign=-1)
 
     def save(self, folder):
         self.network.save_pretrained(folder)

@@ -169,12 +169,13 @@ def _question(config: Config, task: str, name: str = "ask") -> Prompt:
 
 def _has_template(config: Config, task: str) -> bool:
     """Items that are asked only from their own corpus text may have no subject."""
-    return not config.tasks[task].prompts[config.tasks[task].main_prompt].from_corpus
+    return not all(form.from_corpus for form in config.tasks[task].prompts.values())
 
 
 def _wording(config: Config, task: str) -> Prompt:
-    """The task's main template, without its examples or its conversation."""
-    main = config.tasks[task].prompts[config.tasks[task].main_prompt]
+    """The task's plainest template, without its examples or its conversation."""
+    spec = config.tasks[task]
+    main = spec.prompts["A" if "A" in spec.prompts else spec.main_prompt]
     starts = {name: _start(template) for name, template in (main.relations or {}).items()}
     relations = {name: start for name, start in starts.items() if start}
     if main.columns:

@@ -80,7 +80,9 @@ def _summary(
     for key in sorted(grouped.keys() | out.keys()):
         own, example = grouped.get(key, []), examples[key[2]]
         asked = len({pair_id for run in own for pair_id in run.pair_ids})
-        disclosed, apart = out.get(key, (0, 0)) if example.writes_text else (None, None)
+        disclosed, apart = (
+            out.get(key, (0, 0)) if example.writes_text and (asked or key in out) else (None, None)
+        )
         causes = [run.notes.get("could_not_run") for run in own]
         causes += [run.notes.get("not_applicable") for run in own if not asked]
         rows[key] = {
