@@ -17,7 +17,7 @@ from leaklens.config.inference import Decoding, GenerateSettings, Runtime, Serve
 from leaklens.inference.backend import open_backend, served_card
 from leaklens.inference.card import ModelFolders
 from leaklens.inference.generate import LocalModel
-from tiny_models import conversation, save_model, words
+from tiny_models import conversation, make_tokenizer, save_model, words
 
 pytestmark = [
     pytest.mark.slow,
@@ -115,7 +115,8 @@ def test_raw_prompts_get_the_models_own_text(backends, frame):
 
 
 def test_a_context_keeps_its_last_tokens(backends, frame):
-    settings = RAW.model_copy(update={"context_tokens": 2})
+    tokens = len(make_tokenizer(vocabulary=400, chat=True).encode("Ada:"))
+    settings = RAW.model_copy(update={"context_tokens": tokens})
     assert ANN in both(backends, frame([f"{words(30, 0)}\nAda:"]), settings)["generation"][0]
 
 

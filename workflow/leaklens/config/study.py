@@ -146,12 +146,13 @@ class Config(Settings):
         return section.model if section and section.model in self.models else model
 
     def prompts_for(self, task: str, model: str) -> list[str]:
-        """Chat prompts need a chat model, and a context is cut by a tokenizer, which a server lacks."""
+        """Chat prompts need a chat model, and a context needs a tokenizer to cut it."""
         spec = self.models[self.unfiltered(model)]
+        has_tokenizer = spec.tokenizer or not spec.endpoint
         return [
             name
             for name, prompt in self.tasks[task].prompts.items()
-            if (spec.chat or not prompt.is_chat) and not (spec.endpoint and prompt.context)
+            if (spec.chat or not prompt.is_chat) and (has_tokenizer or not prompt.context)
         ]
 
     def earlier_checkpoints(self) -> list[str]:

@@ -66,6 +66,7 @@ class ServedModel:
         settings: GenerateSettings,
         checkpoint: Checkpoint | None = None,
     ) -> tuple[pl.DataFrame, dict[str, Any]]:
+        self._thinks = False
         if settings.context_tokens:
             prompts = prompts.with_columns(prompt=self._contexts(prompts, settings.context_tokens))
         answers = self._answers(prompts.to_dicts(), settings, checkpoint).sort("row", "draw")
@@ -158,7 +159,10 @@ class ServedModel:
         shown = None
         while True:
             try:
-                return self._answer(question, settings, options), shown
+                answer = self._answer(question, settings, options)
+                # llama.cpp repeats the start of a reply.
+                started = prompt["reply"] if settings.chat else ""
+                return answer._replace(text=answer.text.removeprefix(started or "")), shown
             except _RefusalError as refusal:
                 if refusal.filtered:
                     return _Answer("", None, "filtered"), shown

@@ -1,8 +1,10 @@
 """One request to a server, in the words that this server understands."""
 
+import json
 import os
 import re
 import threading
+from contextlib import suppress
 from typing import Any
 
 import openai
@@ -32,6 +34,19 @@ class _RefusalError(Exception):
         )
 
 
+def _unparsed(response: Any) -> str | None:
+    """llama.cpp answers with an error if a text is no valid UTF-8, and quotes the text in it."""
+    if response.status_code == 500 and b"Failed to parse input" in response.read():
+        with suppress(ValueError, KeyError, TypeError):
+            return str(json.loads(response.text)["error"]["message"]).partition(": ")[2]
+    return None
+
+
+def _spare_retries(response: Any) -> None:
+    if _unparsed(response) is not None:
+        response.headers["x-should-retry"] = "false"
+
+
 class _Requests:
     def __init__(self, server: Server, name: str, retries: int) -> None:
         self._server, self._name = server, name
@@ -40,7 +55,9 @@ class _Requests:
             raise InputError(f"{server.api_key_env} is not set. Export the server's key under it.")
         # Prompts go to the host that the config names: by no redirect, and from here by no proxy.
         http = openai.DefaultHttpx2Client(
-            follow_redirects=False, trust_env=not server.is_on_this_host
+            follow_redirects=False,
+            trust_env=not server.is_on_this_host,
+            event_hooks={"response": [_spare_retries]},
         )
         self._client = openai.OpenAI(
             base_url=server.endpoint,
@@ -156,6 +173,9 @@ class _Requests:
         except openai.APIStatusError as error:
             if optional and error.status_code in _NO_SUCH_PATH:
                 return None
+            if (text := _unparsed(error.response)) is not None:
+                said = {"text": text} if "prompt" in body else {"message": {"content": text}}
+                return {"model": self._name, "choices": [{**said, "finish_reason": "error"}]}
             if error.status_code in _REFUSED:
                 raise _RefusalError(error) from None
             raise self.failure(error.status_code) from None

@@ -1,5 +1,6 @@
 """Prompts for each task, and each model's generations for them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -21,6 +22,7 @@ from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.job import Job, Needs
 from leaklens.plan.models import (
     _asking_cases,
+    _length_cases,
     card_file,
     chat_key,
     model_needs,
@@ -42,6 +44,7 @@ ROWS = "work/rows/{task}/{key}.parquet"
 PROMPTS = "work/prompts/{task}/{prompt}/{key}.parquet"
 GENERATIONS = "work/generate/{task}/{model}/{prompt}/{key}.parquet"
 
+_TEMPLATE_TOKENS = 1_500  # More than a template and its examples come to.
 _SHARED_CONTEXT_TOKENS = 200  # One search serves all context prompts up to this length.
 _RETAINED_SHARDS = 2
 
@@ -264,6 +267,8 @@ def _by_token(study: Study, task: str, model: str, prompt: str) -> Job:
         samples=spec.samples,
         thinking_tokens=asked.thinking_tokens if chat or asked.endpoint else THINKING_TOKENS,
     )
+    longest = math.inf if form.replay else (form.context or _TEMPLATE_TOKENS) + new_tokens
+    cases = _asking_cases(study, model, chat) + _length_cases(study, model, longest)
     private = spec.personal or attack.is_private
     retained = _of_each_shard(study, RETAINED, retained_text, task) if attack.changes_model else []
     return Job(
@@ -279,7 +284,7 @@ def _by_token(study: Study, task: str, model: str, prompt: str) -> Job:
         },
         options={"server": asked.server, "private": private, "obstacle": attack.obstacle(asked)},
         unkeyed_inputs=chat_key(study, model) if chat else None,
-        version=version_of("generate", spec.kind, attack.name, *_asking_cases(study, model, chat)),
+        version=version_of("generate", spec.kind, attack.name, *cases),
         needs=_needs(study, model, attack),
         personal=private,
     )
