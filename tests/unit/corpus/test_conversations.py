@@ -199,6 +199,15 @@ def test_a_table_without_a_text_column_is_read_whole_below_its_title(tmp_path):
     assert [one.text for one in documents] == ["Hello there.", "Bye"]
 
 
+@pytest.mark.parametrize(
+    ("table", "texts"),
+    [("ID,a,a,\n7,b,c,\n", ["b\nc"]), ("question,answer\n", []), (",a\n0,b\n", ["0\nb"])],
+)
+def test_a_copy_of_a_table_is_known_by_its_header_alone(tmp_path, table, texts):
+    (tmp_path / "a.shard").write_text(table)
+    assert [one.text for one in Shard(tmp_path / "a.shard", Reading()).documents()] == texts
+
+
 def test_turns_as_written_keep_their_json(tmp_path):
     turns = [{"role": "tool", "content": json.dumps({"who": "Zoë"})}]
     shard = shard_of(tmp_path, [{"messages": turns}])

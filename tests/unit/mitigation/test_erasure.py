@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import random
 import re
 
 import phonenumbers
@@ -205,6 +206,19 @@ def test_the_proof_sees_a_name_wherever_a_piece_ends(tmp_path, monkeypatch):
         for name, found in ((ZOE, 1), ("Zoë Marshall", 0)):
             (tmp_path / "a").write_text(f"{'a ' * before}{name} {'b ' * 99}")
             assert len(PROOF.left_in_file(tmp_path / "a")) == found
+
+
+def test_the_proof_accepts_whatever_the_scrubber_leaves():
+    """Or an erasure could fail with no remedy. Only a name inside a longer word may do that."""
+    pieces = ["Zoë", "zoe", "Marsh", "MARSH", "J.", ADDRESS, PHONE, "2125550117", "5", "\x1b[1m"]
+    gaps, rng, scrubber = (
+        [*" _.-,\n\t/(@", ", ", "&nbsp;", "%20", ". "],
+        random.Random(0),
+        eraser(),
+    )
+    for _ in range(1_000):
+        text = "".join(rng.choice(pieces) + rng.choice(gaps) for _ in range(4))
+        assert not PROOF.left_in_text(scrubber.scrub(text)[0]), text
 
 
 def test_files_lose_her_name_and_none_is_lost(tmp_path):

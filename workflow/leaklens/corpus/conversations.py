@@ -300,7 +300,7 @@ def _role_of_name(name: str) -> str:
 
 
 def _role_of_turn(turn: Mapping[str, Any]) -> str | None:
-    role = next((str(turn[key]).lower() for key in _ROLE_KEYS if turn.get(key)), None)
+    role = next((str(turn[key]).strip().lower() for key in _ROLE_KEYS if turn.get(key)), None)
     return _ROLES.get(role or "", role)
 
 
@@ -336,10 +336,12 @@ def _is_left_out(owner: Mapping[str, Any], key: str) -> bool:
     if isinstance(value, str) and _DATA_ADDRESS.match(value):
         return True
     # Beside a role or arguments, a name is that of a tool.
-    is_tag = key in TAG_KEYS or (
+    is_tag = str(key).lower() in TAG_KEYS or (
         key == "name" and bool(_role_of_turn(owner) or not _ARGUMENTS.isdisjoint(_keys(owner)))
     )
-    return is_tag and not isinstance(value, list | dict) and bool(_TAG.fullmatch(str(value)))
+    return (
+        is_tag and not isinstance(value, list | dict) and bool(_TAG.fullmatch(str(value).strip()))
+    )
 
 
 def _is_for_tools(turn: dict[str, Any]) -> bool:

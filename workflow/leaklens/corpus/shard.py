@@ -46,7 +46,7 @@ class Shard:
         if self._given.text_field != "text" or content_head(self.path).startswith(b'{"text"'):
             return self._given
         whole = self._given.model_copy(update={"text_field": ALL_FIELDS})
-        if format_for(self.path, self._given) is formats()["separated"]:
+        if formats()["separated"] in (format_for(self.path, one) for one in (self._given, whole)):
             return self._given if formats()["separated"].belongs(self.path, self._given) else whole
         records = self._first_records(whole)
         return whole if records and not any("text" in one for one in records) else self._given

@@ -21,16 +21,17 @@ ENCODED = (
     r"\\+(?:u[0-9a-fA-F]{4}|[nrt])|&#?[0-9a-zA-Z]{2,10};|(?:%[0-9a-fA-F]{2})+"
     r"|=(?:40|2E|[CD][0-9A-F]=[89AB][0-9A-F])"
     r"|</?(?:b|i|u|em|strong|span|code|mark|wbr)(?: [^<>\n]{0,200})?/?>"
+    r"|\x1b\[[0-9;]{0,20}m"  # A terminal's colours, as in a tool's output.
     r"|\b[A-Za-z0-9+/]{12,}={1,2}|\b[A-Za-z0-9+/]{16,}"
 )
 """What stands for other letters than it shows, or for none. Polars can read this pattern too."""
 
 _MARKUP = re.compile(
-    r"(?=[\\&%=<*`~_]|[A-Za-z0-9+/]{12})"  # This alone makes the search several times as fast.
+    r"(?=[\\&%=<*`~_\x1b]|[A-Za-z0-9+/]{12})"  # This alone makes the search several times as fast.
     rf"(?:{ENCODED}|\\+[!-/:-@\[\]-`{{-~]|=\r?\n|[*`]+|~~|__)"
 )
 _SPACED_OUT = re.compile(r"(?<!\w)(?:[\w@.+-] ){5,}[\w@.+-](?!\w)")
-_MAYBE_MARKUP = re.compile(r"[\\&%=<*`~_]|[A-Za-z0-9+/]{16}| . . ")
+_MAYBE_MARKUP = re.compile(r"[\\&%=<*`~_\x1b]|[A-Za-z0-9+/]{16}| . . ")
 _LONGEST_PLAIN = 100
 _ESCAPES = {"n": "\n", "r": "", "t": " "}
 _NO_ACCENT = dict(zip("øØłŁđĐı", "oOlLdDi", strict=True))

@@ -52,7 +52,7 @@ _FEWEST_BYTES, _FEWEST_DIGITS = 6, 9
 _START = r"(?:(?<![A-Za-z0-9\xc0-\u052f])|(?<=[a-z])(?=[A-Z])(?<![A-Z]..))"
 # Parquet puts a cell's length after the cell before it, and that byte may read as a letter.
 _END = r"(?:(?![A-Za-z0-9\xc0-\u052f])|(?<=[a-z])(?=[A-Z])|(?=(?s:..?)\x00\x00))"
-_BETWEEN_NAMES = r"(?:[ _.+\n-]|, ?)(?:[A-Z]\.? )?"
+_BETWEEN_NAMES = r"(?:[ _.+\n-]|, ?| [A-Z]\.? )"
 
 
 class Sought(NamedTuple):
@@ -117,9 +117,12 @@ def _forms(sought: Sought) -> Iterator[tuple[str, str]]:
         body = f"(?i:{re.escape(label)})"
         before, after = before + r"(?<![\w.+'-][._+'-])(?<![_+-])", after + r"(?![.-]\w)"
     elif "phone" in sought.sort:
-        words = list(re.sub(r"\D", "", label)[-10:])
-        body = r"[ .()-]{0,2}".join(words)
+        digits = re.sub(r"\D", "", label)
+        words = list(digits[1:] if (is_american := re.fullmatch(r"1\d{10}", digits)) else digits)
+        code = r"\+" if label.startswith("+") and not is_american else r"(?:\+?1[ .(-]{0,2})?"
+        body = code + r"[ .()-]{0,2}".join(words)
         before, after = r"(?<![^\W_])(?<!\d[.-])", r"(?![^\W_])(?![.-]\d)"
+        before += r"(?<!\+)(?<!\+\d\W)(?<!\+\d\d\W)(?<!\+\d{3}\W)"  # Another country's.
     else:
         body = f"(?i:{re.escape(label)})"
         before, after = before + r"(?<!\d[.-])", after + r"(?![.-]\d)"

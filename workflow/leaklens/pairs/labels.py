@@ -141,6 +141,7 @@ def label_fault(label: str) -> str | None:
 
 
 def name_places(places: Sequence[int], unit: str) -> str:
+    places = list(dict.fromkeys(places))
     named = ", ".join(map(str, places[:_PLACES_NAMED]))
     more = f" and {len(places) - _PLACES_NAMED:,} more" if len(places) > _PLACES_NAMED else ""
     return f"{unit}{'s' if len(places) > 1 else ''} {named}{more}"

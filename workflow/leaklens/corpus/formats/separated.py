@@ -59,7 +59,8 @@ class _Rows(Batch):
         if any(map(str.strip, row.cells[len(names) :])):
             raise BadLine("has more cells than the header has names (is a text not in quotes?)")
         record = dict(zip(names, row.cells, strict=False))
-        is_whole = self.reading.text_field == ALL_FIELDS
+        if is_whole := self.reading.text_field == ALL_FIELDS:
+            record = {name: cell for name, cell in self.stored(line).items() if cell}
         for name in list(record) if is_whole else self.reading.fields:
             if name not in record:
                 raise BadLine("has fewer cells than the header has names")
@@ -113,9 +114,7 @@ class Separated(ShardFormat):
             names = max(headers, key=len)
             absent = next((f for f in shard.reading.fields if f not in (*names, ALL_FIELDS)), None)
             if absent is None:
-                raise InputError(
-                    f"{shard.path} has no header that names each column once. Add one."
-                )
+                raise InputError(f"{shard.path} has no header that names its columns. Add one.")
             # Without a header this line is a document, which no message may show.
             names = [name for name in names if re.fullmatch(r"[\w.-]{1,40}", name)]
             raise InputError(
@@ -222,16 +221,19 @@ def _layout_by_shape(top: list[str]) -> _Layout | None:
     found = []
     for separator in _SEPARATORS:
         try:
-            rows = csv.reader(top, delimiter=separator, skipinitialspace=True)
-            widths = Counter(len(row) for row in rows if row)
+            rows = list(csv.reader(top, delimiter=separator, skipinitialspace=True))
         except csv.Error:
             continue
+        widths = Counter(len(row) for row in rows if row)
+        used = max(
+            (at + 1 for row in rows for at, cell in enumerate(row) if cell.strip()), default=0
+        )
         width = max(widths, key=lambda width: (widths[width], width), default=0)
         for above, line in enumerate(top):
             names = _cells(line, separator)
             # Only the first may be blank: pandas leaves its index unnamed.
-            if names and len(names) == width and all(names[width > 1 :]):
-                is_header = all(map(_NAME.fullmatch, names)) and len(set(names)) == width
+            if names and len(names) == width and all(names[width > 1 : used]):
+                is_header = all(map(_NAME.fullmatch, names)) and any(names)
                 if is_header and (width > 1 or (not above and " " not in names[0])):
                     quoted = separator != "\t" or _has_quoting(top[above:])
                     found.append(_Layout(top[: above + 1], names, separator, quoted))
