@@ -50,6 +50,3 @@ rule canary_tables:
         settings=decided_by("trials"),
     shell:
         "{params.launch} leaklens.jobs.canary_tables {params.request}"
-
-
-include: "remedies.smk"
