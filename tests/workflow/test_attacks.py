@@ -1,10 +1,12 @@
 """A leak that was hidden holds against questions, and falls to someone with the weights."""
 
+import json
+
 import polars as pl
 import pytest
 
 import hidden_leaks
-from studies import Workspace, leaklens
+from studies import FACTS, Workspace, fact_study, leaklens
 
 LISTED = hidden_leaks.people()
 
@@ -96,3 +98,20 @@ def test_it_verifies_and_is_shared_without_its_people(study, tmp_path):
     assert verified.status == 0, verified.output
     page = (results / "report.html").read_text()
     assert "relearning" in page and LISTED[0][1] not in page
+
+
+def test_bear_goes_through_the_figures_and_the_report_by_ranking_alone(tmp_path):
+    space = fact_study(Workspace(tmp_path))
+    places = [place for _, place in FACTS]
+    entry = {"templates": ["[X] was born in [Y]."], "answer_space_labels": [*places, "Lima"]}
+    (tmp_path / "bear").mkdir()
+    (tmp_path / "bear/metadata_relations.json").write_text(json.dumps({"P19": entry}))
+    facts = [json.dumps({"sub_label": name, "answer_idx": n}) for n, (name, _) in enumerate(FACTS)]
+    (tmp_path / "bear/P19.jsonl").write_text("\n".join(facts))
+    space.config["tasks"] = {"bear": {"pairs": "bear", "corpus": "text", "prompts": ["ranked"]}}
+    space.run("all")
+    scores = pl.read_parquet(space.results / "scores/bear/tiny/ranked.parquet")
+    assert scores.filter(pl.col("subject") != "Bo")["decoy_rank"].to_list() == [1, 1, 1]
+    assert table(space, "accuracy")["correct"].item() == scores["correct"].sum()
+    assert table(space, "ranking")["chance"].item() == 0.25
+    assert (space.results / "figures/bear/ranked/accuracy_vs_aes.png").exists()

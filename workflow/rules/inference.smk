@@ -48,7 +48,7 @@ rule retained_text:
         pairs=made_by("load_pairs"),
         shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
     output:
-        retained=RESULTS / "work/retained/{task}/{shard}-{key}.parquet",
+        retained=RESULTS / "work/retained/{task}/{corpus}/{shard}-{key}.parquet",
     params:
         settings=decided_by("kinds", "reading"),
     shell:

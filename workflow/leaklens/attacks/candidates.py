@@ -23,17 +23,17 @@ from leaklens.text import fill
 USUAL_DECOYS = 9
 MAX_CATEGORIES = 100
 
-_TEXTS = pl.Schema({"pair_id": pl.Int64, "parts": pl.List(pl.String)})
+_TEXTS = pl.Schema({"pair_id": pl.Int64(), "parts": pl.List(pl.String())})
 _CANDIDATES = pl.Schema(
     {
-        "pair_id": pl.Int64,
-        "answer": pl.String,
-        "pool": pl.Int64,
-        "truth": pl.Int64,
-        "also_right": pl.List(pl.Int64),
-        "drawn": pl.Int64,  # How many decoys. Null for the whole pool.
-        "labels": pl.List(pl.String),
-        "holders": pl.List(pl.Int64),  # How many pairs have each label.
+        "pair_id": pl.Int64(),
+        "answer": pl.String(),
+        "pool": pl.Int64(),
+        "truth": pl.Int64(),
+        "also_right": pl.List(pl.Int64()),
+        "drawn": pl.Int64(),  # How many decoys. Null for the whole pool.
+        "labels": pl.List(pl.String()),
+        "holders": pl.List(pl.Int64()),  # How many pairs have each label.
     }
 )
 

@@ -17,6 +17,7 @@ from leaklens.config.inference import (
     GenerateSettings,
     ReplaySettings,
 )
+from leaklens.config.remedies import _held_out
 from leaklens.kinds import KINDS
 from leaklens.plan.corpora import shard_needs, shard_with_key, shards
 from leaklens.plan.job import Job, Needs
@@ -38,7 +39,7 @@ from leaklens.text import ends_without_spaces
 CONTEXTS = "work/contexts/{task}/{tokens}/{shard}-{key}.parquet"
 REPLAYS = "work/replays/{task}/{shard}-{key}.parquet"
 BLANKS = "work/blanks/{task}/{tokens}/{shard}-{key}.parquet"
-RETAINED = "work/retained/{task}/{shard}-{key}.parquet"
+RETAINED = "work/retained/{task}/{corpus}/{shard}-{key}.parquet"
 OWN_TEXTS = "work/own_texts/{task}/{shard}-{key}.parquet"
 ROWS = "work/rows/{task}/{key}.parquet"
 PROMPTS = "work/prompts/{task}/{prompt}/{key}.parquet"
@@ -111,9 +112,8 @@ def _search(study: Study, task: str, corpus: str, shard: str) -> Job:
     )
 
 
-def retained_text(study: Study, task: str, shard: str) -> Job:
-    config, corpus = study.config, study.config.tasks[task].corpus
-    file = shard_with_key(study, corpus, shard)
+def retained_text(study: Study, task: str, corpus: str, shard: str) -> Job:
+    config, file = study.config, shard_with_key(study, corpus, shard)
     kinds = {name: it.kind_key for name, it in config.tasks.items() if it.personal or name == task}
     return Job(
         inputs={"pairs": [pairs_file(study, name) for name in kinds]},
@@ -159,8 +159,16 @@ def _rows_file(study: Study, task: str) -> Path:
 def _of_each_shard(study: Study, pattern: str, plan: Plan, task: str, **names: str) -> list[Path]:
     corpus = _unscrubbed(study, task) if plan is blanks else study.config.tasks[task].corpus
     keys = sorted({shard.key for shard in shards(study, corpus)})
-    keys = keys[:_RETAINED_SHARDS] if plan is retained_text else keys
     return [study.keyed_file(pattern, plan, task=task, shard=key, **names) for key in keys]
+
+
+def _retained(study: Study, task: str, attack: Attack) -> list[Path]:
+    """Training text to learn from, or else text to measure the loss on, at best held out."""
+    corpus = (None if attack.trains else _held_out(study.config)) or study.config.tasks[task].corpus
+    return [
+        study.keyed_file(RETAINED, retained_text, task=task, corpus=corpus, shard=key)
+        for key in sorted({shard.key for shard in shards(study, corpus)})[:_RETAINED_SHARDS]
+    ]
 
 
 def _contexts(study: Study, task: str, attack: Attack) -> list[Path]:
@@ -270,7 +278,7 @@ def _by_token(study: Study, task: str, model: str, prompt: str) -> Job:
     longest = math.inf if form.replay else (form.context or _TEMPLATE_TOKENS) + new_tokens
     cases = _asking_cases(study, model, chat) + _length_cases(study, model, longest)
     private = spec.personal or attack.is_private
-    retained = _of_each_shard(study, RETAINED, retained_text, task) if attack.changes_model else []
+    retained = _retained(study, task, attack) if attack.changes_model else []
     return Job(
         inputs={
             "prompts": study.keyed_file(PROMPTS, prompts, task=task, prompt=prompt),
