@@ -238,7 +238,9 @@ def _explained(model: str, rows: pl.DataFrame, pattern: str | None) -> Iterator[
 
 def _context(results: Results, task: str) -> Iterator[str]:
     prompts = results.config.tasks[task].prompts
-    lengths = {name: form.context for name, form in prompts.items() if form.context}
+    lengths = {
+        name: form.context for name, form in prompts.items() if form.context and not form.ranked
+    }
     givens = {
         name: "the training conversation up to the reply"
         for name in prompts
