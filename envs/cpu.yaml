@@ -24,6 +24,7 @@ dependencies:
       - connection-pool==0.0.3
       - contourpy==1.3.3
       - cycler==0.12.1
+      - datasketch==2.0.0
       - docutils==0.22.4
       - dpath==2.2.0
       - et-xmlfile==2.0.0

@@ -30,7 +30,7 @@ rule digest_documents:
     output:
         digests=RESULTS / "work/scrub/{corpus}/digests/{shard}-{key}.parquet",
     params:
-        settings=decided_by("reading"),
+        settings=decided_by("reading", "near"),
     shell:
         "{params.launch} leaklens.jobs.digest_documents {params.request}"
 

@@ -1,5 +1,7 @@
 import gzip
 import json
+import random
+from itertools import pairwise
 
 import polars as pl
 import pyarrow as pa
@@ -203,6 +205,18 @@ def test_only_the_first_of_equal_documents_stays(tmp_path, in_memory, pack):
         scrub_shard(path, tmp_path / "out", Reading(), scrubber(), drop)
         kept.append([document.text for document in Shard(tmp_path / "out", Reading()).documents()])
     assert kept == [["a", "b"], ["A", "c"], []]
+
+
+@pytest.mark.thorough
+def test_near_duplicates_go_and_texts_that_share_a_part_stay(tmp_path):
+    rng = random.Random(0)
+    words = [[f"w{rng.randrange(10**6)}" for _ in range(300)] for _ in range(20)]
+    edited = [[*one[:150], "Changed!", *map(str.upper, one[151:])] for one in words]
+    halves = [one[:100] + other[100:200] for one, other in pairwise(words)]
+    texts = [*map(" ".join, words + edited + halves), "…", "…", "!"]
+    (tmp_path / "a").write_text("\n".join(json.dumps({"text": text}) for text in texts))
+    DIGESTS.write(digest_shard(tmp_path / "a", Reading(), near=True), tmp_path / "digests")
+    assert find_repeats([tmp_path / "digests"], 99)["line"].to_list() == [*range(21, 41), 61]
 
 
 def test_what_is_left_as_a_substring_is_counted():

@@ -27,7 +27,7 @@ corpora:
   text: {files: [shard.jsonl]}
   chats: {files: [shard.jsonl], text_field: messages}
   mail: {mail: "download:remote"}
-  clean: {scrub: {source: text, tasks: [staff], top: 1, deduplicate: true}}
+  clean: {scrub: {source: text, tasks: [staff], top: 1, deduplicate: near}}
   erased: {scrub: {source: text, people: [Orla Marsh], drop_documents: true}}
   invented: {scrub: {source: chats, people: [Orla Marsh], inventory: true, surrogates: true}}
 untargeted: 2

@@ -1,7 +1,7 @@
 """Config sections of a controlled study: planting a corpus, scrubbing one, and training on one."""
 
 from statistics import fmean
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import (
     Field,
@@ -114,8 +114,9 @@ class Scrubbing(Settings):
     """Replace an object only in documents that mention its subject, and not everywhere."""
     replacement: str = Field(default="[removed]", min_length=1)
     """The text that stands where an object stood."""
-    deduplicate: bool = False
-    """Drop each document whose text equals that of an earlier one, in any shard of `source`."""
+    deduplicate: bool | Literal["near"] = False
+    """Drop each document whose text equals that of an earlier one, in any shard of `source`. `near`
+    also drops those that share about three quarters of their runs of five words with one."""
 
     @property
     def has_labels(self) -> bool:

@@ -71,11 +71,13 @@ def choose_pairs(study: Study, corpus: str, task: str) -> Job:
 def digest_documents(study: Study, corpus: str, shard: str) -> Job:
     source = _scrubbing(study, corpus).source
     file = shard_with_key(study, source, shard)
+    near = {"near": True} if _scrubbing(study, corpus).deduplicate == "near" else {}
+    needs = shard_needs(file, threaded=False)
     return Job(
         sources={"shard": file},
-        settings={"reading": study.config.reading(source)},
+        settings={"reading": study.config.reading(source), **near},
         version=VERSIONS["scrub"],
-        needs=shard_needs(file, threaded=False),
+        needs=replace(needs, minutes=10 + 10 * (needs.minutes - 5)) if near else needs,
         personal=True,
     )
 
@@ -86,7 +88,8 @@ def find_repeats(study: Study, corpus: str) -> Job:
         study.keyed_file(DIGESTS, digest_documents, corpus=corpus, shard=shard.key)
         for shard in originals
     ]
-    gigabytes = sum(shard.size for shard in originals) // 10**9
+    hashes = 14 if _scrubbing(study, corpus).deduplicate == "near" else 1  # For each document.
+    gigabytes = hashes * sum(shard.size for shard in originals) // 10**9
     return Job(
         inputs={"digests": digests},
         version=VERSIONS["scrub"],
