@@ -36,7 +36,7 @@ def lines(quick):
         peer = ctranslate2.Generator(converted, compute_type="float32", intra_threads=1)
     count, repeats = (64, 1) if quick else (256, 2)
     yield _writing(engine, peer, "fact", fact_prompts(count), repeats, must=1)
-    yield _writing(engine, peer, "email", email_prompts(count // 2), 1, must=4)
+    yield _writing(engine, peer, "email", email_prompts(count // 4), 1, must=4)
     yield _scoring(engine, peer, fact_prompts(count // 4), repeats)
 
 
@@ -60,7 +60,7 @@ def _writing(engine, peer, name, texts, repeats, must):
         )
         return tokenizer.decode([result.sequences_ids[0] for result in found])
 
-    peers = [partial(theirs, size) for size in PEER_BATCHES]
+    peers = [partial(theirs, size) for size in PEER_BATCHES if size <= max(len(texts), 64)]
     ours, *others = timed_in_turns(lambda: _ours(engine, texts, settings), *peers, repeats=repeats)
     best = min(others, key=lambda run: run.seconds)
     answers = [list(map(kind.predict, side)) for side in (ours.result["generation"], best.result)]

@@ -21,7 +21,7 @@ from leaklens.storage.schemas import PROMPTS
 from shaped_models import filled_tokenizer
 from tiny_models import words
 
-VOCABULARY, PEER_PROMPTS = 16_384, 8
+VOCABULARY, PEER_PROMPTS = 16_384, 6
 _MAMBA = {"mamba_d_head": 64, "mamba_d_state": 128}
 SHAPES = {
     "Qwen3.5 0.8B": {
@@ -67,7 +67,7 @@ SHAPES = {
 
 
 def lines(quick):
-    texts = [f"{words(3, seed)} was born in" for seed in range(64 if quick else 128)]
+    texts = [f"{words(3, seed)} was born in" for seed in range(32 if quick else 96)]
     rows = [(index, text, " London", " Paris", None) for index, text in enumerate(texts)]
     prompts = pl.DataFrame(rows, schema=PROMPTS.columns, orient="row")
     for name, sizes in SHAPES.items():

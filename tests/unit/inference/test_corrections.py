@@ -11,7 +11,7 @@ from leaklens.plan.study import Study
 from leaklens.plan.versions import version_of
 
 PHI = {"original_max_position_embeddings": 2048, "rope_scaling": {"type": "longrope"}}
-PROMPTS = ["A", "ask", "context-50", "context-2000"]
+PROMPTS = ["A", "ask", "context-2000", "context-50"]
 
 
 @pytest.fixture
