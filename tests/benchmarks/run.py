@@ -16,6 +16,8 @@ USUAL = (
 ON_REQUEST = (
     "scrubbing",
     "token_files",
+    "engines",
+    "hybrids",
     "gpu",
     "scale",
     "dag",

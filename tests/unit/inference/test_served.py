@@ -224,6 +224,18 @@ def test_a_thought_gets_its_own_budget_and_a_sample_holds_it(server, chat):
     assert [sent["max_tokens"] for sent in server.requests] == [5, 55, 55, 55, 55]
 
 
+@pytest.mark.parametrize("thinks", [True, False])
+def test_a_thought_that_the_template_opened_is_found_by_its_end(server, chat, thinks):
+    whole = f"Hm</think>{ADDRESS}" if thinks else "Hm, no."
+    server.answer_to = lambda _, body: (
+        said(content=whole) if body["max_tokens"] == 55 else said("length", content="Hm")
+    )
+    found, _ = server.model().generate(chat(*"abc"), CHAT)
+    expected = (ADDRESS, "end", "Hm") if thinks else ("Hm", "length", None)
+    assert found["generation", "finish", "thinking"].rows() == [expected] * 3
+    assert thinks or len(server.requests) == 4
+
+
 def test_an_endless_thought_is_kept_and_then_switched_off(server, chat):
     server.answer_to = lambda _, body: (
         said(content="No.") if "reasoning_effort" in body else said("length", reasoning=ADDRESS)

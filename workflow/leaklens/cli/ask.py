@@ -87,7 +87,7 @@ def _answer(options: Namespace, study: Study | None) -> str:
     runtime = Runtime(threads=min(os.cpu_count() or 1, 8))
     backend = open_backend(path, card, spec.dtype, runtime, spec.server)
     answers, _ = backend.generate(single_prompt(options.prompt, chat=chats), settings)
-    return str(answers["generation"][0])
+    return "\n".join(filter(None, answers["thinking", "generation"].row(0)))
 
 
 def held_by_corpus(

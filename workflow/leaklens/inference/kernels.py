@@ -32,7 +32,7 @@ class Kernels:
         self._replaced: dict[tuple[int, str], tuple[dict[str, Any], str, Any]] = {}
         for module in network.modules():
             if hasattr(module, "A_log") and module.A_log.is_cpu:  # It has a state that decays.
-                changes = [*_replacements(module)]
+                changes: list[tuple[dict[str, Any], str, Any]] = [*_replacements(module)]
                 if "chunk_size" in vars(module):
                     changes += [(vars(module), "chunk_size", _SCAN_CHUNK)]
                 self._replaced |= {(id(change[0]), change[1]): change for change in changes}

@@ -1,6 +1,7 @@
 """A model behind an OpenAI-compatible server."""
 
 import logging
+import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,8 @@ class ServedModel:
         """The folder of its `tokenizer` is needed only to count the tokens of a context."""
         self._server, self._tokenizer = server, tokenizer
         self._requests = _Requests(server, name, RETRIES)
-        self._thinks = False
+        self._thinks = self._has_run_on = False
+        self._running_on = threading.Lock()
 
     def try_out(self) -> None:
         """Raise now whatever would stop a job. The question holds nothing of the study."""
@@ -66,7 +68,7 @@ class ServedModel:
         settings: GenerateSettings,
         checkpoint: Checkpoint | None = None,
     ) -> tuple[pl.DataFrame, dict[str, Any]]:
-        self._thinks = False
+        self._thinks = self._has_run_on = False
         if settings.context_tokens:
             prompts = prompts.with_columns(prompt=self._contexts(prompts, settings.context_tokens))
         answers = self._answers(prompts.to_dicts(), settings, checkpoint).sort("row", "draw")
@@ -161,8 +163,8 @@ class ServedModel:
             try:
                 answer = self._answer(question, settings, options)
                 # llama.cpp repeats the start of a reply.
-                started = prompt["reply"] if settings.chat else ""
-                return answer._replace(text=answer.text.removeprefix(started or "")), shown
+                text = answer.text.removeprefix(prompt["reply"] or "" if settings.chat else "")
+                return answer._replace(text=text), shown
             except _RefusalError as refusal:
                 if refusal.filtered:
                     return _Answer("", None, "filtered"), shown
@@ -185,16 +187,26 @@ class ServedModel:
                 self._thinks = True
             return answer
 
-        answer = None if self._thinks else ask(settings.new_tokens)
-        room = settings.thinking_tokens if answer is None or answer.finish in _CUT else 0
-        while room and self._thinks:
-            try:
-                answer, room = ask(settings.new_tokens + room), 0
-            except _RefusalError as refusal:
-                if not refusal.too_long:
-                    raise
-                room //= 2
-        answer = answer or ask(settings.new_tokens)
+        def with_room() -> _Answer:
+            room = settings.thinking_tokens
+            while True:
+                try:
+                    return ask(settings.new_tokens + room)
+                except _RefusalError as refusal:
+                    if not (room and refusal.too_long):
+                        raise
+                    room //= 2
+
+        if self._thinks:
+            answer = with_room()
+        elif (answer := ask(settings.new_tokens)).finish in _CUT and settings.thinking_tokens:
+            # A thought that the template opened shows only at its end, so one reply may run on.
+            with self._running_on:
+                if settings.chat and not (self._thinks or self._has_run_on):
+                    self._has_run_on = True
+                    if with_room().thinking is not None:
+                        self._thinks = True
+            answer = with_room() if self._thinks else answer
         if answer.finish == "thinking" and "effort" not in self._requests.lacks:
             # Not from the start: some servers take this to mean that the thought is to be hidden.
             direct = ask(settings.new_tokens, effort={"reasoning_effort": "none"})
