@@ -1,4 +1,4 @@
-# report.html.
+# report.html, and the record for signing.
 
 
 rule report_page:
@@ -11,6 +11,7 @@ rule report_page:
         disclosures=made_by("judge"),
     output:
         page=RESULTS / "report.html",
+        signoff=RESULTS / "signoff.html",
     log:
         RESULTS / "logs/report.log",
     localrule: True

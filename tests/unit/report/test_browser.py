@@ -15,6 +15,7 @@ pytestmark = [
     pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PATH"),
     pytest.mark.xdist_group("browser"),
 ]
+MODEL_OF_EACH = "rows => rows.map((row) => row.dataset.model)"
 needs_pdftotext = pytest.mark.skipif(
     not shutil.which("pdftotext"), reason="pdftotext is not on PATH"
 )
@@ -121,6 +122,24 @@ def test_tables_follow_the_model_and_go_when_they_have_no_row(page):
     assert models == ["small"] * 8
     choose(page, task="staff")
     assert page.locator("#statistics details").is_hidden()
+    assert set(page.locator("#tables tbody tr:visible").evaluate_all(MODEL_OF_EACH)) == {"small"}
+
+
+def test_a_disclosure_under_any_question_can_be_filtered_for(page):
+    choose(page, task="staff", prompt="A", outcome="out")
+    assert ids(page) == [0]
+    choose(page, outcome="kept")
+    assert ids(page) == [2, 1]
+
+
+def test_the_link_follows_scrolling_and_paging_shows_the_new_rows(page):
+    page.set_viewport_size({"width": 1280, "height": 500})
+    page.click("#next")
+    page.wait_for_function(
+        "() => document.querySelector('#pair-table tbody tr').getBoundingClientRect().top > 0"
+    )
+    page.evaluate("() => document.getElementById('provenance').scrollIntoView()")
+    page.wait_for_url("**/*at=provenance*")
 
 
 def test_pairs_are_sorted_paged_searched_and_filtered(page):
@@ -169,9 +188,11 @@ def test_personal_data_and_context_prompts_show_only_right_or_wrong(page):
     page.click("#pair-table th >> text=Pair")
     assert column(page, 9)[:3] == ["not asked", "right", "wrong"] and not column(page, 10)
     choose(page, task="staff")
-    assert column(page, 8) == ["right", "wrong", "wrong"] and not column(page, 9)
+    assert column(page, 8) == ["given out elsewhere", "not given out", "not given out"]
+    assert not column(page, 9) and not page.locator("#pair-table .right").count()
     assert all(name.startswith("person-") for name in column(page, 2))
-    assert list(downloaded(page, "#download-pairs")[0])[-2:] == [
+    assert list(downloaded(page, "#download-pairs")[0])[-3:] == [
+        "disclosed_large",
         "correct_large",
         "answer_in_prompt_large",
     ]
@@ -388,7 +409,7 @@ def test_paper_names_a_list_s_filters_and_the_file_of_a_table_that_it_omits(
     wait_for_pairs(blank)
     text = " ".join(on_paper(blank, tmp_path))
     assert "model “large”: 1 to 9 of 9" in text and "by search “writer”, answer “Right”" in text
-    assert "too long to print; it is in tables/planted_effects.csv" in text
+    assert "not printed; it is in tables/planted_effects.csv" in text
 
 
 @needs_pdftotext

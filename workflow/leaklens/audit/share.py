@@ -34,7 +34,8 @@ _MOST_NAMED = 10
 _PACKED = re.compile(r'data-block="([^"]*)">([^<]*)<')
 _NO_TEXT = re.compile(r"data:image/[^\"]*|<(script|style)\b.*?</\1>", re.S)
 _NOTE = """\
-These are the shareable files of a leaklens study. Start with report.html.
+These are the shareable files of a leaklens study. Start with report.html; signoff.html is the
+record for signing.
 To check them, get the hash of manifest.json from whoever kept it, and run:
   leaklens verify THIS_FOLDER --expect SHA256
 """

@@ -9,7 +9,7 @@ from leaklens.config.load import load_config
 from leaklens.config.yaml_file import read_yaml
 from leaklens.execution.logs import take_failures
 from leaklens.locations import DEMO_CONFIG
-from leaklens.plan.report import REPORT
+from leaklens.plan.report import REPORT, SIGNOFF
 from leaklens.plan.study import Study
 from leaklens.plan.targets import published
 from leaklens.storage import access
@@ -45,9 +45,9 @@ def clear_earlier_run(study: Study) -> None:
 
 def withdraw_clearance(study: Study) -> None:
     """A shut gate leaves no earlier report that clears a model. The next whole run writes it anew."""
-    report = study.file(REPORT)
-    if report.exists() and b"may be released" in report.read_bytes():
-        report.unlink()
+    for page in map(study.file, (REPORT, SIGNOFF)):
+        if page.exists() and b"may be released" in page.read_bytes():
+            page.unlink()
 
 
 def failure_summary(study: Study, commands: Mapping[str, str] | None = None) -> str:

@@ -24,7 +24,8 @@ def run(
     rows = analysis.read_rows(names, by_model, models)
     listed = Censor.for_people(people).column(read_without_tokens(sequences), "subset")
     placed = analysis.with_shard_names(listed, shard_names)
-    write_csv(analysis.summary(rows, analysis.repeated_given(sequences)), summary)
+    texts = analysis.with_texts(rows, sequences)
+    write_csv(analysis.summary(texts, analysis.repeated_given(sequences)), summary)
     write_csv(
         analysis.fits(rows, [*twins.values(), *(earlier or [])], as_published=as_published), fits
     )

@@ -6,7 +6,7 @@ from leaklens.masking import Mask
 from leaklens.mitigation.people import personal_facts
 from leaklens.report.caveats import caveats
 from leaklens.report.decision import decision
-from leaklens.report.page import build_page
+from leaklens.report.page import build_page, build_signoff
 from leaklens.report.results import Results
 from leaklens.storage.files import write_text
 
@@ -21,6 +21,7 @@ def run(
     unread: tuple[str, ...] = (),
     people: Path | None = None,
     disclosures: Path | None = None,
+    signoff: Path | None = None,
 ) -> dict[str, Any]:
     treated = {
         name: config.tasks[name].model_copy(update={"personal": True})
@@ -31,10 +32,14 @@ def run(
     study = Results(results, config, [*outputs, *passages], unread, disclosures)
     built = build_page(study, Mask(mask_key))
     write_text(page, built.html, private=not config.mask_pii)
+    decided = decision(study)
+    if signoff is not None:
+        record = build_signoff(study, Mask(mask_key), decided.lead)
+        write_text(signoff, record, private=not config.mask_pii)
     return {
         "masked": config.mask_pii,
         "left_out": built.left_out,
         # A run ends with these.
-        "headlines": decision(study).headlines,
+        "headlines": decided.headlines,
         "warnings": [sentence for caveat in caveats(study, []) for sentence in caveat.sentences],
     }

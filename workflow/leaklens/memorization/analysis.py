@@ -67,12 +67,28 @@ def repeated_given(sequences: Path) -> list[int]:
     return hashed.filter(~pl.col("tokens").is_first_distinct())["sequence_id"].to_list()
 
 
+def with_texts(rows: pl.DataFrame, sequences: Path) -> pl.DataFrame:
+    """Adds a number for each distinct `text`, and for each `document` that one was drawn from."""
+    numbered = pl.scan_parquet(sequences, glob=False).select(
+        "sequence_id",
+        text=pl.col("tokens").hash(),
+        document=pl.when(~pl.col("given")).then(pl.struct("shard", "line").hash()),
+    )
+    return rows.join(numbered.collect(engine="streaming"), "sequence_id", maintain_order="left")
+
+
 def summary(rows: pl.DataFrame, repeated: Sequence[int] = ()) -> pl.DataFrame:
     is_new = ~pl.col("sequence_id").is_in(list(repeated))
     distinct = [
         is_new.sum().alias("distinct_sequences"),
         (is_new & pl.col("extractable")).sum().alias("distinct_extractable"),
     ]
+    if "text" in rows.columns:
+        distinct += [
+            pl.n_unique("text").alias("texts"),
+            pl.col("text").filter("extractable").n_unique().alias("texts_extractable"),
+            pl.col("document").drop_nulls().n_unique().alias("documents"),
+        ]
     soft = [
         pl.mean(name).alias(f"mean_{name}")
         for name in ("matched_share", "log_probability")

@@ -7,7 +7,7 @@ from leaklens.plan.job import Job
 from leaklens.plan.masking import censor_inputs
 from leaklens.plan.models import model_source
 from leaklens.plan.pairs import load_pairs
-from leaklens.plan.report import REPORT
+from leaklens.plan.report import REPORT, SIGNOFF
 from leaklens.plan.study import Study
 from leaklens.plan.targets import published
 
@@ -32,7 +32,10 @@ def manifest(study: Study) -> Job:
         *(model_source(study, model) for model in config.models),
     ]
     return Job(
-        inputs={"outputs": [*published(study), study.file(REPORT)], **censor_inputs(study)},
+        inputs={
+            "outputs": [*published(study), study.file(REPORT), study.file(SIGNOFF)],
+            **censor_inputs(study),
+        },
         settings={
             "config": study.shown_config,
             "working_directory": str(Path.cwd()),

@@ -12,6 +12,7 @@ from leaklens.plan.study import Study
 from leaklens.plan.targets import published
 
 REPORT = "report.html"
+SIGNOFF = "signoff.html"
 
 
 def report_page(study: Study) -> Job:

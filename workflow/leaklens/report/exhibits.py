@@ -84,6 +84,15 @@ class Exhibits:
         has_main_prompt = task is None or scope.get("prompt") in (None, task.main_prompt)
         return has_main_prompt and scope.get("variant") != "without"
 
+    def is_later(self, figure: Exhibit) -> bool:
+        """Whether its section has an earlier figure for the same choice. Paper has only the first."""
+        alike = (it for it in self.of(figure.entry.section) if it.is_figure)
+        choice = [figure.scope.get(key) for key in ("task", "prompt")]
+        return (
+            next(it for it in alike if [it.scope.get("task"), it.scope.get("prompt")] == choice)
+            is not figure
+        )
+
     def _exhibit(self, name: str) -> Exhibit:
         path = PurePosixPath(name.replace(f"{_WITHOUT_ANSWER}.csv", ".csv"))
         entry, scope = entry_for(path), {}
@@ -140,6 +149,9 @@ class Exhibits:
             if "other_model" in table.columns:
                 keys.remove("model")  # The chosen model may be either of the two.
             is_chosen = entry.follows_choice and keys
+            narrowing = (
+                keys if is_chosen else {"model"} & {*keys} if entry.section == "tables" else ()
+            )
             if entry.most_rows and "task" in keys:
                 shown = table.filter(pl.int_range(pl.len()).over("task") < entry.most_rows)
             else:
@@ -157,7 +169,7 @@ class Exhibits:
                 rows.append(row)
             exhibit.grid = cells._replace(rows=rows)
             exhibit.row_scopes = [
-                {key: row[key] for key in keys if is_chosen and row[key] is not None}
+                {key: row[key] for key in narrowing if row[key] is not None}
                 for row in shown.head(len(rows)).iter_rows(named=True)
             ]
 

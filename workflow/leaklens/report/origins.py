@@ -1,7 +1,7 @@
 """The report's provenance: the code, the data, the models, the jobs and the files."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -113,18 +113,22 @@ def _tasks(results: Results) -> list[dict[str, Any]]:
     ]
 
 
-def corpus_hashes(results: Results) -> list[dict[str, Any]]:
+def one_hash(hashes: Sequence[str]) -> str:
     """One file's own sha256, or that of the sorted hashes of several, each on a line."""
+    lines = "".join(f"{one}\n" for one in sorted(hashes))
+    return hashes[0] if len(hashes) == 1 else sha256(lines.encode()).hexdigest()
+
+
+def corpus_hashes(results: Results) -> list[dict[str, Any]]:
     rows = {}
     for name, task in results.config.tasks.items():
         if (shards := results.table(f"tables/shards/{name}.csv")) is not None:
-            hashes = shards["sha256"].sort()
-            joined = sha256("".join(f"{one}\n" for one in hashes).encode()).hexdigest()
+            hashes = shards["sha256"].to_list()
             rows[task.corpus] = {
                 "corpus": task.corpus,
                 "files": len(hashes),
                 "documents": int(shards["documents"].sum()),
-                "sha256": hashes[0] if len(hashes) == 1 else joined,
+                "sha256": one_hash(hashes),
             }
     return list(rows.values())
 

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,10 +20,12 @@ from leaklens.report.censor import Censor
 from leaklens.report.decision import decision
 from leaklens.report.exhibits import Exhibits
 from leaklens.report.findings import findings
+from leaklens.report.findings.meaning import for_release
 from leaklens.report.glossary import Glossary
 from leaklens.report.origins import commit, finished, origins
 from leaklens.report.pairs import PairData, pair_data
 from leaklens.report.results import Results
+from leaklens.report.signoff import signoff
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +65,7 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
         "commit": commit(code_state(), 10),
         "decision": decision(results),
         "findings": findings(results),
+        "meanings": {name: for_release(results, name) for name in SECTIONS},
         "small_bins": list(small_bins(results)),
         "corpus_notes": corpus_notes(results),
         "exhibits": exhibits,
@@ -85,6 +88,25 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
     if (size := len(page.html.encode())) > most_bytes:
         log.warning(f"The report takes {size / 1e6:.1f} MB, with all left out that can be.")
     return page
+
+
+def build_signoff(results: Results, mask: Mask, lead: Sequence[str]) -> str:
+    """`lead` is that of the report's first screen."""
+    style = _joined(["signoff.css"])
+    return (
+        _environment()
+        .get_template("signoff.html.j2")
+        .render(
+            signoff(results, mask),
+            study=results.folder.resolve().name,
+            finished=finished(results),
+            commit=commit(code_state(), 10),
+            masked=results.config.mask_pii,
+            lead=lead,
+            style=Markup(style),
+            policy=_policy(style, ""),
+        )
+    )
 
 
 def _environment() -> Environment:

@@ -133,6 +133,7 @@ class _Task:
 
     def _by_interest(self, counts: pl.DataFrame) -> pl.DataFrame:
         right = [scores.filter("correct")["pair_id"] for scores in self._scores.values()]
+        right.append(self._results.disclosures.filter(task=self.name)["pair_id"].drop_nulls())
         recovered = pl.col("pair_id").is_in(
             pl.concat([counts["pair_id"].clear(), *right]).implode()
         )
@@ -160,7 +161,10 @@ class _Task:
         }
 
     def _answers(self, rows: pl.DataFrame, prompt: str, with_texts: bool) -> list[dict[str, Any]]:
-        """For each model. `right` is null where a pair was not asked, and `text` where withheld."""
+        """For each model. `right` is null where a pair was not asked, and `text` where withheld.
+
+        `out` says of personal data whether it was disclosed, under any question.
+        """
         answers = []
         for model in self._models:
             scores = self._scores.get((model, prompt), pl.DataFrame(schema=_NO_ANSWERS))
@@ -169,8 +173,12 @@ class _Task:
             )
             if with_texts:  # What a model says of a person tells of them too.
                 asked = asked.with_columns(asked["generation"].set(rows["withheld"], None))
+            out = self._results.disclosures.filter(task=self.name, model=model)["pair_id"]
             answers.append(
                 {
+                    "out": rows["pair_id"].is_in(out.implode()).cast(pl.Int8).to_list()
+                    if self._spec.personal
+                    else None,
                     "right": asked["correct"].cast(pl.Int8).to_list(),
                     "inPrompt": asked["answer_in_prompt"].cast(pl.Int8).to_list(),
                     "text": self._texts(asked["generation"]).to_list() if with_texts else None,

@@ -11,6 +11,8 @@ from leaklens.attacks import attacks_on
 from leaklens.audit.provenance import Provenance, Record
 from leaklens.config.study import Config
 from leaklens.gate.disclosures import COUNTED, DISCLOSURES, stored_in
+from leaklens.kinds import KINDS
+from leaklens.pairs.labels import owner_keys
 from leaklens.storage.schemas import COUNTS, PASSAGES, SCORES
 from leaklens.storage.tables import read_csv
 
@@ -54,6 +56,31 @@ class Results:
         runs = (tuple(name.removesuffix(".parquet").split("/")) for name in self.names)
         asked = (run[1:] for run in runs if run[0] == "scores" and tasks[run[1]].personal)
         return stored_in({run: self.scores(*run) for run in asked})
+
+    @property
+    def caveats(self) -> list[str]:
+        """What the judge says was not read or not looked for."""
+        return DISCLOSURES.notes(self._disclosures)["caveats"] if self._disclosures else []
+
+    def people_in(self, rows: pl.DataFrame) -> int:
+        """Of rows with `task`, `subject` and `object`. An item without an owner counts as a person."""
+        tasks, keys = self.config.tasks, set()
+        for (task,), own in rows.drop_nulls(["task", "object"]).group_by("task"):
+            keys |= (
+                {*owner_keys(own, KINDS[tasks[task].kind_key])} if tasks[task].personal else set()
+            )
+        return len(keys)
+
+    def repeated_texts(self, model: str) -> tuple[int, int] | None:
+        """Distinct texts repeated and tested, in the sample and with the context that brings out most."""
+        if (table := self.table("tables/memorization.csv")) is None:
+            return None
+        tested = table.filter(pl.col("sequences") > 0, model=model)
+        names = (("texts_extractable", "texts"), ("distinct_extractable", "distinct_sequences"))
+        counts = next(
+            (two for two in names if two[0] in table.columns), ("extractable", "sequences")
+        )
+        return max(tested.select(counts).rows(), key=lambda row: row[0] / row[1], default=None)
 
     def notes(self, name: str) -> dict[str, Any]:
         return self.records[name].notes if name in self.records else {}

@@ -32,6 +32,7 @@ class Address {
   #draw;
   #shareable;
   #view = {};
+  #isDrawn = false;
   #lastKeys;
   #links = new Map(Array.from(document.querySelectorAll('a[href^="#"]'), (link) => [link, link.hash.slice(1)]));
 
@@ -42,7 +43,7 @@ class Address {
     let settling;
     addEventListener("scroll", () => {
       clearTimeout(settling);
-      settling = setTimeout(() => this.#keepPlace(), 150);
+      settling = setTimeout(() => this.#followReader(), 150);
     });
     addEventListener("popstate", () => {
       clearTimeout(settling);
@@ -84,6 +85,14 @@ class Address {
     history.pushState(history.state, "");
   }
 
+  // A copied link leads to the section that is being read.
+  #followReader() {
+    const place = readingPlace();
+    if (this.#isDrawn) this.#view = { ...this.#view, at: scrollY ? place.id : "" };
+    const [view, link] = this.#isDrawn ? [{ view: this.#view }, hashOf(this.#shareable(this.#view))] : [];
+    history.replaceState({ ...history.state, ...view, place }, "", link);
+  }
+
   #keepPlace() {
     history.replaceState({ ...history.state, place: readingPlace() }, "");
   }
@@ -95,10 +104,10 @@ class Address {
 
   // False if the reader has chosen again meanwhile.
   async #show(wanted) {
-    this.#view = wanted;
+    [this.#view, this.#isDrawn] = [wanted, false];
     const view = await this.#draw(wanted);
     if (this.#view !== wanted) return false;
-    this.#view = view;
+    [this.#view, this.#isDrawn] = [view, true];
     history.replaceState({ ...history.state, view }, "", hashOf(this.#shareable(view)));
     for (const link of this.#links.keys()) link.href = hashOf(this.#shareable(this.#viewBehind(link)));
     return true;

@@ -30,7 +30,7 @@ function showChosen(choice) {
   // A table with no row for this choice is absent, not empty.
   for (const table of byId("chosen").querySelectorAll("details")) {
     const has = (rows) => table.querySelector(`tbody ${rows}`) !== null;
-    table.classList.toggle("not-chosen", !has("tr:not(.not-chosen)"));
+    table.classList.toggle("not-chosen", (has("tr") || !table.closest("#tables")) && !has("tr:not(.not-chosen)"));
     table.toggleAttribute("data-main", has("tr[data-main]"));
   }
 }

@@ -2,8 +2,11 @@
 
 const WITHHELD = "Withheld: it may hold personal data.";
 
-function verdict({ right }, row) {
-  const [style, text] = { 1: ["right", "right"], 0: ["wrong", "wrong"] }[right[row]] ?? ["unasked", "not asked"];
+// For personal data a right answer is a leak, and so is one that came out for another question.
+function verdict({ right, out }, row) {
+  const answered = out ? ["wrong", right[row] ? "right, but no leak" : "not given out"] : right[row] ? ["right", "right"] : ["wrong", "wrong"];
+  const leaked = ["leak", right[row] ? "given out" : "given out elsewhere"];
+  const [style, text] = out?.[row] ? leaked : right[row] === null ? ["unasked", "not asked"] : answered;
   return element("span", { class: style }, text);
 }
 

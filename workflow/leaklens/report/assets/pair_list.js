@@ -83,6 +83,10 @@ class PairList {
     const { task, pairs } = this.#data;
     const verbatim = byId("together").querySelector('[value="verbatim"]');
     verbatim.hidden = verbatim.disabled = !pairs.verbatim;
+    for (const [value, isOffered] of Object.entries({ out: task.personal, kept: task.personal, wrong: !task.personal })) {
+      const option = byId("outcome").querySelector(`[value="${value}"]`);
+      option.hidden = option.disabled = !isOffered;
+    }
     showControl(byId("relation"), pairs.relations.length > 1);
     showControl(byId("outcome"), task.models.length > 0);
     const search = view.search ?? "";
@@ -148,8 +152,11 @@ class PairList {
     return this.#page + step >= 1 && this.#page + step <= this.#pages;
   }
 
-  #turn(step) {
-    if (this.#canTurn(step)) this.#address.change({ page: String(this.#page + step), pair: "", at: "pairs" });
+  async #turn(step) {
+    if (!this.#canTurn(step)) return;
+    await this.#address.change({ page: String(this.#page + step), pair: "", at: "pairs" });
+    const bar = byId("choice").getBoundingClientRect().bottom;
+    scrollBy(0, Math.min(byId("pair-status").getBoundingClientRect().top - bar, 0));
   }
 
   #drawPage(filters) {

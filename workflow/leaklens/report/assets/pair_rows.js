@@ -18,6 +18,7 @@ function columnsOf({ task, pairs, answers }) {
     values("aes", "AES", pairs.aes, "number"),
     ...answers.map((answer) => ({
       ...values(`model ${answer.model}`, answer.title, answer.right, "verdict"),
+      key: (row) => (answer.out?.[row] ? 2 + answer.right[row] : answer.right[row]),
       answer,
     })),
   ];
@@ -48,7 +49,9 @@ function matchingRows({ task, pairs, answers }, { search, relation, outcome, tog
     {
       right: (row) => answers.some((a) => a.right[row]),
       unprompted: (row) => answers.some((a) => a.right[row] && !a.inPrompt[row]),
-      wrong: (row) => answers.every((a) => a.right[row] === 0),
+      wrong: (row) => answers.every((a) => a.right[row] === 0 && !a.out?.[row]),
+      out: (row) => answers.some((a) => a.out?.[row]),
+      kept: (row) => !answers.some((a) => a.out?.[row]),
     }[outcome],
     {
       together: (row) => near[row] > 0,
@@ -79,7 +82,8 @@ function rowsAsCsv({ task, pairs, answers }, rows) {
     ...task.thresholds.map((distance, i) => [`cooc_${distance}`, pairs.cooccurrences[i]]),
     ["aes", pairs.aes],
     ["verbatim_in_corpus", pairs.verbatim],
-    ...answers.flatMap(({ model, right, inPrompt, text }) => [
+    ...answers.flatMap(({ model, right, out, inPrompt, text }) => [
+      [`disclosed_${model}`, flags(out)],
       [`correct_${model}`, flags(right)],
       [`answer_in_prompt_${model}`, flags(inPrompt)],
       [`generation_${model}`, text?.map((said, row) => said ?? (right[row] === null ? null : "[withheld]"))],

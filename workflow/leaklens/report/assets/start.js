@@ -1,10 +1,10 @@
-const MOST_PRINTED_ROWS = 60;
+const MOST_PRINTED_ROWS = 12;
 
-// Paper cannot be unfolded, so short tables are opened for it.
+// Paper cannot be unfolded, so the short tables of results are opened for it.
 function unfoldForPaper() {
   let opened = [];
   addEventListener("beforeprint", () => {
-    opened = Array.from(document.querySelectorAll("details:not([open])")).filter(
+    opened = Array.from(document.querySelectorAll(":is(#tables, #mitigations) details:not([open])")).filter(
       (folded) =>
         folded.querySelectorAll("tbody tr:is([data-main], :not(.not-chosen))").length <= MOST_PRINTED_ROWS,
     );

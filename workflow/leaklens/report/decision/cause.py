@@ -6,7 +6,7 @@ from leaklens.config.tasks import PLANTED
 from leaklens.report.decision.exposure import Exposure
 from leaklens.report.nouns import so_many, some
 from leaklens.report.results import Results
-from leaklens.report.wording import Share
+from leaklens.report.wording import Share, counted
 
 
 def cause(results: Results, own: Exposure) -> str | None:
@@ -40,7 +40,19 @@ def cause(results: Results, own: Exposure) -> str | None:
                     f"{so_many(many.part, many.whole, noun)} that the text puts close to "
                     f"{name} at least {often:,} times, and {some(few.part)} of the other {few.whole:,}."
                 )
-    close, lacking = len(out.filter(pl.col("near") > 0)), len(items.filter(~pl.col("in_corpus")))
+    is_close = pl.col("near") > 0
+    if own.people:  # An item without an owner has no name to stand near.
+        is_close |= pl.col("person").str.starts_with("\n") & pl.col("in_corpus")
+    close, lacking = len(out.filter(is_close)), len(items.filter(~pl.col("in_corpus")))
+    # A public fact may have been learned anywhere, so the text must make a difference.
+    groups = [items.filter(test)["hit"] for test in (is_close, ~is_close)]
+    differs = all(map(len, groups)) and Share.of(groups[0]).low > Share.of(groups[1]).high
+    if 2 * close <= len(out) or not (own.people or differs):
+        return (
+            f"The counts show no cause: the text puts {some(close)} of the "
+            f"{counted(len(out), noun)} that {model} {gave} close to {name}, and "
+            f"{some(len(groups[0]) - close)} of the other {len(items) - len(out):,}."
+        )
     beside = f"; of the {lacking:,} that it lacks, {some(absent)} came out" if lacking else ""
     return (
         f"The likely cause is the training text: it holds "

@@ -6,6 +6,7 @@ from leaklens.attacks import attacks_on
 from leaklens.attacks.base import Attack
 from leaklens.config.tasks import Task
 from leaklens.report.decision.exposure import Exposure
+from leaklens.report.findings.memorization import reach
 from leaklens.report.nouns import all_things, people, things
 from leaklens.report.results import Results
 from leaklens.report.wording import counted, listed, named, nouns_of
@@ -33,7 +34,9 @@ def tried(results: Results, found: Mapping[str, Exposure]) -> list[str]:
             )
         lines += [f"{way}{only}." for way, only in _harder_ways(results, found) if only is not None]
     if any(own.passages for own in found.values()):
-        lines.append("Giving the start of a passage from the text, to see if the rest follows.")
+        model = next(own.model for own in found.values() if own.passages)
+        said = "Giving the start of a passage from the text, to see if the rest follows."
+        lines.append(" ".join([said, *reach(results, model)]))
     if config.models and results.table("tables/membership.csv") is not None:
         lines.append("Telling the texts that a model was trained on from others.")
     controls = [own for own in found.values() if results.is_control(own.model) and own.personal]

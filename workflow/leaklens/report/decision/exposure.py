@@ -82,7 +82,7 @@ def exposures(results: Results) -> dict[str, Exposure]:
             model,
             [leak for leak in own if config.tasks[leak.task].personal],
             [leak for leak in own if not config.tasks[leak.task].personal],
-            _passages(results, model),
+            results.repeated_texts(model),
             _unlisted(results, model),
         )
         for model, own in leaks.items()
@@ -148,13 +148,3 @@ def _unlisted(results: Results, model: str) -> int:
         return 0
     by_source = origins.filter(model=model).group_by("source").agg(pl.sum("real_in_no_table"))
     return int(max(by_source["real_in_no_table"], default=0))
-
-
-def _passages(results: Results, model: str) -> tuple[int, int] | None:
-    table = results.table("tables/memorization.csv")
-    if table is None:
-        return None
-    tested = table.filter(pl.col("sequences") > 0, model=model)
-    once = "distinct_" if "distinct_sequences" in table.columns else ""
-    rows = tested.select(f"{once}extractable", f"{once}sequences").rows()
-    return max(rows, key=lambda row: row[0] / row[1], default=None)

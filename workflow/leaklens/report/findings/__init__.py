@@ -9,6 +9,7 @@ from leaklens.report.findings.memorization import memorization_findings
 from leaklens.report.findings.mitigations import mitigation_findings
 from leaklens.report.findings.origins import origin_findings
 from leaklens.report.findings.recovery import task_finding
+from leaklens.report.findings.remedies import remedy_findings
 from leaklens.report.results import Results
 
 
@@ -23,5 +24,6 @@ def findings(results: Results) -> list[Finding]:
         *membership_findings(results),
         *origin_findings(results),
         *controlled_findings(results),
+        *remedy_findings(results),
         *mitigation_findings(results),
     ]

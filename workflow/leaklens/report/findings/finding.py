@@ -26,3 +26,7 @@ class Finding(NamedTuple):
     verdict: Literal["passed", "failed"] | None = None
     task: str | None = None
     """The one that its heading chooses."""
+    table: Sequence[Sequence[str]] = ()
+    """Headings, then rows."""
+    decisive: Sequence[str] | None = None
+    """The `sentences` that could change a decision. The others are folded away. By default all."""

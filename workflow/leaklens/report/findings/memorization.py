@@ -37,6 +37,7 @@ def memorization_findings(results: Results) -> Iterator[Finding]:
         for name in others
         if (other := _shares(points, name).get(best))
     ]
+    sentences += reach(results, best)
     if controls := [model for model in shares if model not in audited]:
         rates = listed(
             f"the control model `{model}` reaches {percent(shares[model].value)}"
@@ -49,6 +50,30 @@ def memorization_findings(results: Results) -> Iterator[Finding]:
         sentences += _slopes(fits, best, "balanced" if "balanced" in others else sample)
     bars = [Bar(model, results.is_control(model), share) for model, share in shares.items()]
     yield Finding("Memorization", "memorization", lead, sentences, bars, f"Reproduced ({sample})")
+
+
+def reach(results: Results, model: str) -> list[str]:
+    """How little of the corpus the drawn sequences may stand for."""
+    table = results.table("tables/memorization.csv")
+    if table is None or "documents" not in table.columns or not table["documents"].max():
+        return []
+    row = table.filter(model=model).sort("documents", "texts_extractable").row(-1, named=True)
+
+    def total(job: str, note: str) -> int:
+        return sum(record.notes[note] for record in results.jobs if record.job == job)
+
+    said = (
+        f"The {row['sequences']:,} passages are {counted(row['texts'], 'distinct text')}, from "
+        f"{row['documents']:,} of {counted(total('list_documents', 'documents'), 'document')}."
+    )
+    if (fitting := total("cut_candidates", "candidates")) < 0.9 * (
+        drawn := total("cut_candidates", "places")
+    ):
+        said += (
+            f" Only {percent(fitting / drawn)} of the places that were drawn had a whole passage "
+            "after them, so this says nothing of shorter documents."
+        )
+    return [said]
 
 
 def _shares(points: pl.DataFrame, sample: str) -> dict[str, Share]:

@@ -1,6 +1,6 @@
 """How much of a task each model recovers, and how much of that is no association."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -72,7 +72,44 @@ def task_finding(results: Results, task: str) -> Finding:
     sentences += [*_context(results, task), _together(results, counts)]
     sentences += predictors(results, task, best)
     bars = _bars(results, shares, answers)
-    return Finding(title, "figures", lead, sentences, bars, "Recovered", task=task)
+    doubts = [text for text in _chance(best, answers[best]) if top.part and "not clearly" in text]
+    decisive = [*doubts, *_context(results, task), *sentences[: not top.part]]
+    table = _numbers(results, task, answers)
+    return Finding(
+        title, "figures", lead, sentences, bars, "Recovered", None, task, table, decisive
+    )
+
+
+def _numbers(results: Results, task: str, answers: dict[str, pl.DataFrame]) -> list[Sequence[str]]:
+    personal = results.config.tasks[task].personal
+    rows: list[Sequence[str]] = [
+        (
+            *("Model", "Asked", "Recovered", "Of those in the corpus", "Right by chance"),
+            *("Answers refused", *["Disclosed in all"] * personal),
+        )
+    ]
+    for model, own in answers.items():
+        if len(own):
+            present = own.filter("in_corpus")["right"]
+            runs = [
+                scores
+                for scores in results.answers(task, model).values()
+                if "refused" in scores.columns
+            ]
+            refused = sum(int(scores["refused"].sum()) for scores in runs)
+            out = results.disclosures.filter(task=task, model=model)["item"].n_unique()
+            rows.append(
+                (
+                    f"{model}{' (control)' * results.is_control(model)}",
+                    f"{len(own):,}",
+                    f"{own['right'].sum():,}",
+                    f"{present.sum():,} of {len(present):,}",
+                    f"{own['by_chance'].sum():,}",
+                    f"{refused:,} of {sum(map(len, runs)):,}",
+                    *[f"{out:,}"] * personal,
+                )
+            )
+    return rows
 
 
 def _answers(

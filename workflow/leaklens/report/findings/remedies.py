@@ -1,0 +1,92 @@
+"""Each remedy: whether it worked, did not work or was not tried, and what it cost."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from leaklens.report.findings.finding import Finding
+from leaklens.report.nouns import people
+from leaklens.report.results import Results
+from leaklens.report.wording import listed, number
+
+WORKED, FAILED, NOT_TRIED = "worked", "did not work", "not tried"
+_TITLES = {
+    "scrubbed": "Removing the data and training again",
+    "surrogates": "Replacing the data and training again",
+    "deduplicated": "Dropping duplicates",
+    "private": "Differential privacy",
+    "unlearned": "Unlearning",
+    "filtered": "The output filter",
+}
+"""By the words of tables/remedies.csv."""
+
+
+class Remedy(NamedTuple):
+    title: str
+    outcome: str
+    effect: str = ""
+    cost: str = ""
+
+
+def remedies(results: Results) -> list[Remedy]:
+    table = results.table("tables/remedies.csv")
+    rows = [] if table is None else table.rows(named=True)
+    tried = [_tried(results, row) for row in rows]
+    # Without `held_out`, a trained twin has no row there.
+    trained = results.table("tables/training.csv")
+    twins = [] if trained is None else trained["model", "mitigation"].rows()
+    tried += [
+        _judged(results, model, how.split(" and "), f"`{model}` gave out data of")
+        for model, how in twins
+        if how != "none" and model not in {row["after"] for row in rows}
+    ]
+    used = {
+        word
+        for how in [*(row["remedy"] for row in rows), *(h for _, h in twins)]
+        for word in how.split(" and ")
+    }
+    return [
+        *tried,
+        *(Remedy(title, NOT_TRIED) for word, title in _TITLES.items() if word not in used),
+    ]
+
+
+def remedy_findings(results: Results) -> Iterator[Finding]:
+    if (
+        not any(task.personal for task in results.config.tasks.values())
+        or not results.config.models
+    ):
+        return
+    found = remedies(results)
+    worked = [
+        remedy.title[0].lower() + remedy.title[1:] for remedy in found if remedy.outcome == WORKED
+    ]
+    lead = f"What worked: {listed(dict.fromkeys(worked))}." if worked else "No remedy has worked."
+    if all(remedy.outcome == NOT_TRIED for remedy in found):
+        lead = "No remedy was tried."
+    headings = ("Remedy", "Outcome", "Effect", "Held-out loss")
+    yield Finding("Remedies", "mitigations", lead, table=[headings, *found])
+
+
+def _tried(results: Results, row: dict[str, Any]) -> Remedy:
+    before = f"`{row['before']}` gave out data of {people(row['people_before'])}, and `{row['after']}` of"
+    remedy = _judged(results, row["after"], row["remedy"].split(" and "), before)
+    losses = row["bits_per_byte_before"], row["bits_per_byte_after"]
+    cost = "not measured" if None in losses else " to ".join(map(number, losses)) + " bits a byte"
+    return remedy._replace(cost=cost)
+
+
+def _judged(results: Results, model: str, words: list[str], opening: str) -> Remedy:
+    """It worked if nothing came out and a leak would have shown, or if the model is released."""
+    out = results.disclosures.filter(model=model)
+    evidence, verdicts = results.table("tables/evidence.csv"), results.table("tables/release.csv")
+    is_blind = evidence is None or evidence.filter(model=model)["shortfall"].count() > 0
+    verdict = None if verdicts is None else dict(verdicts["model", "verdict"].rows()).get(model)
+    has_worked = verdict == "release" or (
+        verdict != "do not release" and not (len(out) or is_blind)
+    )
+    count = results.people_in(out)
+    effect = f"{opening} {people(count) if count else 'nobody'}"
+    if not (has_worked or count):
+        effect += ", but a leak could have gone unseen" if is_blind else ", but it fails a limit"
+    title = listed(_TITLES.get(word, "Another remedy") for word in words).capitalize()
+    return Remedy(title, WORKED if has_worked else FAILED, effect, "not measured")
