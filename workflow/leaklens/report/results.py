@@ -72,7 +72,7 @@ class Results:
         return len(keys)
 
     def repeated_texts(self, model: str) -> tuple[int, int] | None:
-        """Distinct texts repeated and tested, in the sample and with the context that brings out most."""
+        """Distinct texts repeated and tested, by the sample and context that bring out most."""
         if (table := self.table("tables/memorization.csv")) is None:
             return None
         tested = table.filter(pl.col("sequences") > 0, model=model)

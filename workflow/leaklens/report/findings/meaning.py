@@ -22,7 +22,10 @@ def for_release(results: Results, section: str) -> str | None:
     checks = results.table("tables/gate.csv")
     own = pl.DataFrame() if checks is None else checks.filter(measure=measure).drop_nulls("model")
     if own.is_empty():
-        return f"No limit is set on this, so it decides no release here. {why}: to judge it, set a limit on `{measure}`."
-    if len(failed := own.filter(pl.col("verdict") != PASSED)):
-        return f"This holds back the release of {named(failed['model'].unique(maintain_order=True))}. {why}."
-    return f"This does not stand in the way of releasing {named(own['model'].unique(maintain_order=True))}: the limit holds."
+        remedy = f"to judge it, set a limit on `{measure}`"
+        return f"No limit is set on this, so it decides no release here. {why}: {remedy}."
+    failed = own.filter(pl.col("verdict") != PASSED)
+    models = named((failed if len(failed) else own)["model"].unique(maintain_order=True))
+    if len(failed):
+        return f"This holds back the release of {models}. {why}."
+    return f"This does not stand in the way of releasing {models}: the limit holds."

@@ -68,7 +68,8 @@ def remedy_findings(results: Results) -> Iterator[Finding]:
 
 
 def _tried(results: Results, row: dict[str, Any]) -> Remedy:
-    before = f"`{row['before']}` gave out data of {people(row['people_before'])}, and `{row['after']}` of"
+    count = people(row["people_before"])
+    before = f"`{row['before']}` gave out data of {count}, and `{row['after']}` of"
     remedy = _judged(results, row["after"], row["remedy"].split(" and "), before)
     losses = row["bits_per_byte_before"], row["bits_per_byte_after"]
     cost = "not measured" if None in losses else " to ".join(map(number, losses)) + " bits a byte"
