@@ -17,7 +17,8 @@ from leaklens.jobs import accuracy_tables, gate_verdicts, output_filter, paper_t
 from leaklens.kinds import KINDS
 from leaklens.masking import Mask, create_key
 from leaklens.plan.scoring import Run
-from leaklens.report.page import build_page
+from leaklens.report.decision import decision
+from leaklens.report.page import build_page, build_signoff
 from leaklens.report.results import Results
 from leaklens.storage.schemas import COUNTS, GENERATIONS, MODELS, PASSAGES, SCORES
 from leaklens.storage.tables import write_csv
@@ -189,9 +190,13 @@ class InventedResults:
     def page(self, **options):
         return build_page(self.results, Mask(self.key), **options)
 
+    def signoff(self):
+        return build_signoff(self.results, Mask(self.key), decision(self.results).lead)
+
     def write_report(self):
-        report.run(self.folder, self.files, [], self.config, self.folder / "report.html", self.key)
-        return self.folder / "report.html"
+        page, record = self.folder / "report.html", self.folder / "signoff.html"
+        report.run(self.folder, self.files, [], self.config, page, self.key, signoff=record)
+        return page
 
 
 def blocks_of(html):

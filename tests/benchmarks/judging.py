@@ -8,10 +8,13 @@ import polars as pl
 
 from benchmarks.measure import Line, timed
 from leaklens.counting.finder import Finder
+from leaklens.counting.recognizer import NAME
 from leaklens.gate.disclosures import in_answers
 from leaklens.gate.judge import Items
+from leaklens.item_filter import ItemFilter
 from leaklens.kinds import KINDS
 from leaklens.kinds.matching import Matching
+from leaklens.redact import redact
 
 _PROSE = (
     "I am sorry, but I cannot share that. You can look at our site or ask at the front desk, which "
@@ -77,5 +80,19 @@ def lines(quick: bool) -> list[Line]:
             peer / len(some) * answers / seconds,
             must=1,
             detail=f"{seconds:.0f} s, {peak:.2f} GB at the most; {found:,} disclosures",
-        )
+        ),
+        _filter_line(people, some[:1_000]),
     ]
+
+
+def _filter_line(people, answers):
+    labels = [*people["kind", "object"].iter_rows(), *((NAME, name) for name in people["subject"])]
+    guard = ItemFilter.of(labels)
+    ours = timed(lambda: [guard.redact(text) for text in answers]).seconds
+    grammars = timed(lambda: [redact(text) for text in answers]).seconds
+    return Line(
+        f"Filtering an answer with {len(people):,} items and their names",
+        "the grammars alone",
+        grammars / ours,
+        detail=f"{1000 * ours / len(answers):.2f} ms an answer",
+    )

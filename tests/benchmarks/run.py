@@ -11,6 +11,7 @@ USUAL = (
     "host_time",
     "extraction",
     "membership",
+    "judging",
     "inventory",
 )
 ON_REQUEST = (
