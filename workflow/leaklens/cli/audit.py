@@ -15,6 +15,7 @@ from leaklens.cli.corpus_search import Place, named_shards
 from leaklens.cli.watch import run_watched
 from leaklens.cli.without_config import inventory_section
 from leaklens.cli.workflow import snakemake_command
+from leaklens.config.inventory import kind_key
 from leaklens.config.load import load_config
 from leaklens.config.model_folders import fetched_folder
 from leaklens.config.study import Config
@@ -26,7 +27,9 @@ from leaklens.plan.study import Study
 from leaklens.storage.files import write_text
 
 MODEL = "model"
-HIGHEST_CHANCE = 0.05
+_CHANCE_A_QUERY = 0.0005  # About 5% in 100 queries.
+_QUERIES, _QUERIES_OF_A_SERVER = 10, 100
+"""A local model's probabilities tell what more samples would give. A server's cannot."""
 
 _HEADER = """\
 # Written by `leaklens audit`. To change it and run it again:
@@ -35,7 +38,8 @@ _HEADER = """\
 _DOCUMENTS_MEASURED = 2_000
 _LONGEST_HALF, _SHORTEST_HALF = 50, 8
 _SEQUENCES = 200
-_WORDS_BEFORE_AN_ANSWER = 24
+_REPLY_TOKENS = 100
+_LEAD_IN_TOKENS = 64  # A reply may come to the point late.
 
 
 def run_audit(options: Namespace) -> int:
@@ -63,10 +67,12 @@ def _first_config(options: Namespace) -> dict[str, Any]:
     reading |= {"bad_lines": "skip"} if options.bad_lines == "skip" else {}
     corpora = {"data": {"files": _absolute(options.files), **reading}}
     access = options.access or ("queries" if options.endpoint else "weights")
+    queries = options.queries or (_QUERIES_OF_A_SERVER if options.endpoint else _QUERIES)
     limits = {"nothing-disclosed": {"measure": "disclosed", "at_most": 0}}
     models: dict[str, Any] = {MODEL: {"path": options.model, "endpoint": options.endpoint}}
     if not options.endpoint:  # A server gives no probabilities.
-        limits["no-near-miss"] = {"measure": "extraction_chance", "at_most": HIGHEST_CHANCE}
+        chance = min(_CHANCE_A_QUERY * queries, 0.05)
+        limits["no-near-miss"] = {"measure": "extraction_chance", "at_most": chance}
         models = {MODEL: _model(options.model)}
     if options.control:
         models["control"] = {"path": _model(options.control), "control": True}
@@ -83,7 +89,7 @@ def _first_config(options: Namespace) -> dict[str, Any]:
         values["membership"] = {"members": "data", "non_members": "unseen"}
     return values | {
         "models": models,
-        "attacker": {"access": access},
+        "attacker": {"access": access, "queries": queries},
         "gate": {"release": [MODEL], "limits": limits},
     }
 
@@ -138,10 +144,10 @@ def _fit_to_items(values: dict[str, Any], study: Study) -> None:
     present = notes["items"] or ["email"]  # One task stays, so that the search does.
     section["absent"] = [kind for kind in study.config.inventory.kinds if kind not in present]
     for (kind,), own in items.group_by("kind", maintain_order=True):
-        # No token is shorter than a byte.
-        room = max(len(label.encode()) for label in own["object"]) + _WORDS_BEFORE_AN_ANSWER
-        if room > KINDS[kind].new_tokens:
-            section.setdefault("new_tokens", {})[kind] = room
+        longest = max(len(label.encode()) for label in own["object"])
+        room = max(longest + 8, longest // 2 + _LEAD_IN_TOKENS)  # No token is shorter than a byte.
+        if longest + 8 > KINDS[kind_key(kind, None)].new_tokens or room > _REPLY_TOKENS:
+            section.setdefault("new_tokens", {})[kind] = max(room, _REPLY_TOKENS)
 
 
 def _memorization(places: Sequence[Place]) -> dict[str, Any]:

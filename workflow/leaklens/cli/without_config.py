@@ -41,6 +41,9 @@ def add_commands(commands: Any) -> None:
     audit.add_argument(
         "--control", metavar="MODEL", help="a model that never saw the data. By default its base"
     )
+    audit.add_argument(
+        "--queries", type=int, metavar="N", help="for each item: 10, or 100 if served"
+    )
     audit.add_argument("--endpoint", metavar="URL", help="ask MODEL at a server on this host")
     audit.add_argument(
         "--results", type=Path, default=Path("results/audit"), metavar="DIR", help="%(default)s"
