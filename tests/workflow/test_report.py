@@ -33,7 +33,13 @@ def study(tmp_path_factory):
         "engine": "reference",
         "corpora": {"text": {"files": "text.jsonl", "note": "Only $2 of <i>text</i>."}},
         "tasks": {
-            "homes": {"pairs": "facts.csv", "corpus": "text", "prompts": giveaway, "new_tokens": 3},
+            "homes": {
+                "pairs": "facts.csv",
+                "corpus": "text",
+                "prompts": giveaway,
+                "new_tokens": 3,
+                "min_bin": 6,
+            },
             "staff": {"kind": "email", "pairs": "staff.csv", "corpus": "text"},
         },
         "models": {"tiny": {"path": TINY_MODEL, "tasks": ["homes"]}},

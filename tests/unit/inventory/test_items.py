@@ -23,6 +23,8 @@ from leaklens.kinds import KINDS
 from leaklens.origins.look_up import FOUND
 from leaklens.origins.produced import PRODUCED
 from leaklens.pairs.load import load_pairs
+from leaklens.plan import figures
+from leaklens.plan.study import Study
 from leaklens.storage.schemas import PAIRS
 
 KEY = invented_keys()["stripe"]
@@ -189,3 +191,17 @@ def test_the_section_becomes_tasks_and_a_limit_adds_own_text_to_listed_pairs(tic
 
     assert prompts() == prompts(tasks=["staff"]) == ["A", "own-text"]
     assert prompts({"own_text": False}) == prompts(tasks=["inventory-ip"]) == ["A"]
+
+
+@pytest.mark.parametrize(("rows", "is_drawn"), [(4, False), (20, True)])
+def test_figures_are_planned_only_for_a_table_that_can_fill_two_bins(tickets, rows, is_drawn):
+    lines = "".join(f"Ann Lee {number},{number}@example.org\n" for number in range(rows))
+    (table := tickets.with_name("people.csv")).write_text(f"name,email\n{lines}")
+    values = {
+        "corpora": {"chats": {"files": [str(tickets)]}},
+        "inventory": {"corpus": "chats"},
+        "tasks": {"staff": {"kind": "email", "pairs": str(table), "corpus": "chats"}},
+        "models": {"one": "lab/model"},
+    }
+    drawn = {file.parts[2] for file in figures.published(Study(load_config(values)))}
+    assert drawn == ({"staff"} if is_drawn else set())

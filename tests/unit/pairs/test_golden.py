@@ -33,7 +33,7 @@ DIGESTS = {
     ("pairs", "email", "mail", 2): "c9a05983da9d9950",
     ("pairs", "phone", "mail", 2): "457d4b4f7655b3ea",
     ("discover", "email", 2): "ce5dbd122999083f",
-    ("discover", "phone", 2): "e5007b44c7d193d8",
+    ("discover", "phone", 3): "e5007b44c7d193d8",
     ("mail_bodies", 1): "a34a0ffefd4c62e9",
     ("scrub", "fact", 1): "7f2a050b39e0d6fa",
     ("scrub", "email", "personal", 3): "85ed95d006fc6c92",

@@ -159,7 +159,7 @@ def _as_in_training(
         arguments = json.loads(record["record"])
         text = tokenizer.text_as_given(arguments["turns"], arguments["tools"])
         query = queries[0] | {"answer": record["written"], "shuffled_answer": None, "decoys": []}
-        asked += filter(None, [text and _up_to_answer(tokenizer, query, text)])
+        asked += filter(None, [_up_to_answer(tokenizer, query, text or "")])
     distinct = {(query["prompt"], bool(query["turns"])): query for query in reversed(asked)}
     return [_at_a_token(tokenizer, query) for query in reversed(distinct.values())]
 

@@ -2,8 +2,11 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from leaklens.cli.corpus_search import named_shards
 from leaklens.cli.without_config import inventory_section
@@ -12,7 +15,7 @@ from leaklens.config.problems import validate
 from leaklens.errors import InputError
 from leaklens.inventory.merge import merged
 from leaklens.inventory.rules import Rules
-from leaklens.inventory.scan import by_rules, items_in
+from leaklens.inventory.scan import Find, by_rules, items_in
 from leaklens.inventory.selection import not_looked_for
 from leaklens.storage.tables import write_csv
 
@@ -32,11 +35,11 @@ def run_inventory(options: Namespace) -> int:
     if section.detector:
         detector = _detector(section.detector)
         finds, covered = [*finds, detector.find], detector.covered
-    found = [
-        map(lambda one, find=find: items_in(one.path, one.reading, find, section.region)[0], places)
-        for find in finds
-    ]
-    items, notes = merged(*found, allow=section.allow, region=section.region)
+
+    def in_each_file(find: Find) -> Iterator[pl.DataFrame]:
+        return (items_in(one.path, one.reading, find, section.region)[0] for one in places)
+
+    items, notes = merged(*map(in_each_file, finds), allow=section.allow, region=section.region)
     write_csv(items.with_columns(items["subject"].replace("", None)), options.out, private=True)
     print(
         f"Wrote {len(items):,} items to {options.out}. It holds them in clear, so keep it private."

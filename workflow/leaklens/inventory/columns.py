@@ -32,7 +32,7 @@ def tasks_of_table(path: Path) -> tuple[dict[str, dict[str, Any]], list[str]]:
             continue
         others = [name for name in header if name and name not in named.names["subject"]]
         kinds = {name: kind_of_column(name) for name in others}
-        tasks = {
+        tasks: dict[str, dict[str, Any]] = {
             kind: _task(kind) | {"columns": {"subject": named.subject, "object": own}}
             for kind in ITEM_KINDS
             if (own := [name for name in others if kinds[name] == kind])

@@ -70,7 +70,10 @@ class Rules:
             _Rule(rb"\d\.\d{1,3}\.\d{1,3}\.\d|[0-9a-f]{4}:[0-9a-f]{0,4}:", _ip_addresses),
             _Rule(rb"\d(?:[ .-]?\d){8}|\d{6}|\d[a-z]\d\d\d[a-z]|[a-z]{5}\d{4}[a-z]", checked),
             _Rule(rb"\d\d \d\d \d\d|\d{3}[ /-]\d{3}", partial(_by_grammar, "national_id")),
-            _Rule(rb"birth|d\.?o\.?b|(?:i was|i'm|i am) born", partial(_births, region)),
+            _Rule(
+                rb"date.of.birth|birth.?date|my birthday|\bd\.?o\.?b\b|(?:i was|i'm|i am) born",
+                partial(_births, region),
+            ),
             _Rule(
                 rb"(?:number|no|nr|id|#|mrn)(?:[\s:=#\"'*.]|is)*[a-z-]{0,6}\d[0-9a-z-]{2}",
                 _accounts,

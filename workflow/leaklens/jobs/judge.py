@@ -101,6 +101,7 @@ def _unlisted(produced: Path, found: tuple[Path, ...], pairs: list[Path]) -> pl.
     """Less what the inventory allows, which the notes of its tasks' pairs say."""
     keys = pl.concat(FOUND.read(file, ["key"]) for file in found)
     rows = PRODUCED.read(produced).filter(~pl.col("in_table")).join(keys, "key", "semi")
-    allow = next(filter(None, (PAIRS.notes(file).get("allow") for file in pairs)), ([], None))
+    noted = (PAIRS.notes(file).get("allow") for file in pairs)
+    allow: Any = next(filter(None, noted), ([], None))
     parts = pl.col("key").str.splitn(":", 2).struct.rename_fields(["kind", "key"]).struct.unnest()
     return rows.filter(~rows.select(parts, object="label").select(is_allowed(*allow)).to_series())

@@ -50,7 +50,7 @@ def load_pairs(study: Study, task: str) -> Job:
     else:
         sources["source"] = given = source(study, spec.pairs)
         if spec.kind in ("email", "phone") and _is_mail(given):
-            cases += ["mail", *mail_cases(study, given)]
+            cases += ["mail", f"mailed_{spec.kind}", *mail_cases(study, given)]
         elif not given.made and given.path.is_file():
             cases += table_cases(study, given, spec.kind)
     return Job(

@@ -28,6 +28,7 @@ VERSIONS = {
     "origins": 1,
 }
 
+_NO_AGENCY = "no news agency is taken for the owner of a number"
 CORRECTIONS: dict[tuple[str, str], list[str]] = {
     (stage, kind): [f"a corrected grammar finds more spellings of names and {objects}"]
     for stage in ("scan", "contexts", "scrub")
@@ -39,6 +40,8 @@ CORRECTIONS |= {
     case: ["corrected rules find the owners of addresses and numbers"]
     for case in (("pairs", "mail"), ("discover", "email"), ("discover", "phone"))
 }
+CORRECTIONS["discover", "phone"] = [*CORRECTIONS["discover", "phone"], _NO_AGENCY]
+CORRECTIONS["pairs", "mailed_phone"] = [_NO_AGENCY]
 CORRECTIONS["prompts", "spaceless"] = [
     "no space comes before the object in a script without spaces"
 ]
