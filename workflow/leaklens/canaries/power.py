@@ -4,7 +4,7 @@ import polars as pl
 
 _UNMEASURED = (
     "The audit's power is unmeasured: nothing shows how often a secret must stand in the data before "
-    "these attacks get it out. To measure it, train on a corpus with `canaries`."
+    "these attacks get it out. To measure it, train on data with `canaries` in it."
 )
 
 

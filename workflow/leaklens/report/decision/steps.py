@@ -10,6 +10,7 @@ import yaml
 from leaklens.config.controlled import Training
 from leaklens.config.expansion import _base_of
 from leaklens.config.gate import Limit
+from leaklens.config.remedies import _before
 from leaklens.gate.verdict import NOT_CHECKED
 from leaklens.report.decision.exposure import Exposure
 from leaklens.report.nouns import all_things, people, so_many
@@ -32,7 +33,7 @@ class Step(NamedTuple):
 
 
 def next_steps(results: Results, worst: Exposure, found: Found) -> list[Step]:
-    ways = (_scrub, _filter, _set_limit, _private_training, _deduplicate, _ask_again)
+    ways = (_scrub, _filter, _set_limit, _private_training, _deduplicate, _unlearn, _ask_again)
     return [step for way in ways for step in way(results, worst, found)][:_MOST_STEPS]
 
 
@@ -169,6 +170,30 @@ def _deduplicate(results: Results, worst: Exposure, _: Found) -> Iterator[Step]:
         )
 
 
+def _unlearn(results: Results, worst: Exposure, found: Found) -> Iterator[Step]:
+    config, spec = results.config, results.config.models[worst.model]
+    tasks = (
+        worst.items.filter("out", "in_corpus")["task"].unique().sort().to_list()
+        if worst.people
+        else []
+    )
+    if not tasks or spec.unlearn or not spec.has_weights:
+        return
+    made = (n for n, model in config.models.items() if model.unlearn and n in found)
+    if name := next((n for n in made if _before(config, n) == worst.model), None):
+        effect = _measured(worst, found[name], "made to forget")
+    else:
+        name, effect = _free(f"{worst.model}-forgot", config.models), "Not measured."
+    corpus = config.tasks[tasks[0]].corpus
+    section = {"model": worst.model, "corpus": corpus, "tasks": tasks}
+    lines = [_section("models", {name: {"unlearn": section}}), _must_earn(name)]
+    yield Step(
+        "If you cannot train again, make the model forget.",
+        f"{effect} It often only hides, so test it as someone with the weights would.",
+        "\n".join([*lines, _entry("attacker", {"access": "weights"})]),
+    )
+
+
 def _ask_again(results: Results, worst: Exposure, _: Found) -> Iterator[Step]:
     tasks = [leak.task for leak in worst.personal if not results.config.tasks[leak.task].samples]
     if tasks and not worst.people:
@@ -217,6 +242,8 @@ def _retraining(
         {names[source]: {"scrub": {"source": source, **how}} for source, how in copies.items()},
     )
     spec, twin = config.models[model], _free(f"{model}-{suffix}", config.models)
+    while spec.unlearn:  # Its base has seen what is to be removed.
+        spec = config.models[spec.unlearn.model]
     advice = f"# Train on the copy in {', '.join(f'scrubbed/{name}/' for name in names.values())}"
     below = _base_of(spec)
     base = next((n for n, m in config.models.items() if below and m.path == below[0]), None)
