@@ -30,6 +30,9 @@ corpora:
   clean: {scrub: {source: text, tasks: [staff], top: 1, deduplicate: near}}
   erased: {scrub: {source: text, people: [Orla Marsh], drop_documents: true}}
   invented: {scrub: {source: chats, people: [Orla Marsh], inventory: true, surrogates: true}}
+  marked: {canaries: {source: chats}}
+  unseen: {files: [shard.jsonl]}
+held_out: unseen
 untargeted: 2
 inventory: {corpus: chats, detector: lab/detector, absent: [phone, local_phone, card, iban, national_id,
             ip, date, identifier, name, address, fact]}
@@ -45,6 +48,8 @@ models:
   run: {path: lab/chat, revisions: [step1, step2], chat: true}
   served: {endpoint: "http://127.0.0.1:8000/v1", path: chat, tasks: [support]}
   neo: EleutherAI/gpt-neo-125m
+  forgot: {unlearn: {model: adapted, corpus: chats, people: [Orla Marsh]}, tasks: [support]}
+  marked: {path: lab/marked, trained_on: text, tasks: [canaries-marked]}
   guarded: {filter: {model: served}}
   tuned: {train: {corpus: clean, base: neo, held_out: text}, tuned_from: neo}
   adapted: {train: {corpus: chats, base: run, lora: {}}, tasks: [support]}
