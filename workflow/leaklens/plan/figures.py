@@ -34,7 +34,11 @@ def figure_files(study: Study, stem: str, **wildcards: str) -> list[Path]:
 def task_figures(study: Study, task: str, prompt: str) -> Job:
     config, spec = study.config, study.config.tasks[task]
     shown = prompt_runs(study, task, prompt)
-    lengths = {name: form.context for name, form in spec.prompts.items() if form.context}
+    lengths = {
+        name: form.context
+        for name, form in spec.prompts.items()
+        if form.context and not form.ranked
+    }
     has_reference = lengths and prompt not in lengths
     reference = (
         prompt_runs(study, task, max(lengths, key=lengths.__getitem__)) if has_reference else []

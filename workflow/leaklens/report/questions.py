@@ -12,6 +12,8 @@ from leaklens.report.wording import counted
 
 
 def question(prompt: Prompt, template: str) -> str:
+    if prompt.ranked and prompt.context:
+        return "The corpus text round the object, with each candidate in its place"
     if prompt.context:
         return f"The {prompt.context:,} tokens of corpus text before a mention of the object"
     if prompt.own_text:
@@ -23,6 +25,8 @@ def question(prompt: Prompt, template: str) -> str:
         said = {"System": prompt.system, "User": prompt.user, "Assistant": prompt.reply}
         chat = "\n".join(f"{role}: {turn}" for role, turn in said.items() if turn)
         text = chat.replace(PROMPT_PLACEHOLDER, template)
+    if prompt.ranked:
+        text = f"(ranking the candidates) {text}"
     if prompt.shots:
         same = " of the same domain" if prompt.same_domain else ""
         text = f"(after {counted(prompt.shots, 'example')}{same}) {text}"

@@ -52,7 +52,8 @@ def conduct(results: Results, task: str, leading: str) -> list[str]:
 
 def _scores(results: Results, task: str, model: str) -> ByPrompt:
     """Nothing for scores that release 0.1 stored, which tell only right from wrong."""
-    prompts = results.config.prompts_for(task, model)
+    forms = results.config.tasks[task].prompts
+    prompts = [name for name in results.config.prompts_for(task, model) if not forms[name].ranked]
     scores = {prompt: results.scores(task, model, prompt) for prompt in prompts}
     return {prompt: own for prompt, own in scores.items() if len(own) and "refused" in own.columns}
 
