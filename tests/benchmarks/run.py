@@ -19,6 +19,7 @@ ON_REQUEST = (
     "token_files",
     "engines",
     "hybrids",
+    "ranking",
     "gpu",
     "scale",
     "dag",

@@ -95,7 +95,10 @@ def test_the_gate_judges_the_best_score_but_not_the_blind_one():
     assert gate(summary_of(0, 0))["verdict"] == "passed"
     assert gate(summary_of(0, 0), at_most=0.53, upper_bound=True)["verdict"] == "exceeded"
     assert "so this shows nothing" in gate(summary_of(0, 3))["message"]
-    assert "swapped" in gate(summary_of(-3, 0))["message"]
+    below = gate(summary_of(-3, 0))
+    assert (
+        below["verdict"] == "exceeded" and below["figure"] > 0.9 and "swapped" in below["message"]
+    )
     for unjudged in (gate(None), gate(summary_of(0, 0), models=["other"]), gate(None, tasks=["t"])):
         assert unjudged["verdict"] == "not evaluated"
 

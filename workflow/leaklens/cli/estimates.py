@@ -132,6 +132,10 @@ def _model_cost(study: Study, request: Request) -> Cost:
         judged = (2 + task.decoys) * (8 if task.personal else 2) * task.likelihood
         prompt = form.context or _TOKENS_PER_PROMPT * (1 + 2 * form.shots)
         tokens, disk = count * (prompt + answer + judged), 100 * count
+        if attack.changes_model:
+            tokens *= len(task.prompts)
+        if attack.trains:  # Two folds, batches of 32, and a backward pass for each forward one.
+            tokens += 2 * 32 * 3 * attack.effort * (prompt + _TOKENS_TO_SETTLE)
     operations, loading = 2 * parameters * tokens, 5 + parameters / 1e8
     if not (gpus := request.runtime.gpus):
         return Cost(loading + operations / CPU_OPERATIONS_PER_SECOND, disk_bytes=disk)

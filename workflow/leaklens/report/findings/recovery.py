@@ -30,6 +30,8 @@ def task_finding(results: Results, task: str) -> Finding:
     # A replay counts: it is a question that a user once asked, and may ask again.
     forms = {name: spec.prompts[name] for name in results.prompts_of(task)}
     prompts = [name for name, form in forms.items() if form.replay or not form.from_corpus]
+    # A ranking stands in only where the model wrote nothing.
+    prompts = [name for name in prompts if not forms[name].ranked] or prompts
     answers = {
         model: _answers(results, task, model, prompts, counts) for model in results.models_of(task)
     }
@@ -47,7 +49,9 @@ def task_finding(results: Results, task: str) -> Finding:
     how = f"with prompt `{prompts[0]}`"
     if len(prompts) > 1:
         how = f"with at least one of the prompts {named(sorted(prompts), most=7)}"
-    if spec.samples:
+    if forms[prompts[0]].ranked:
+        how = f"by ranking them first among candidates, {how}"
+    elif spec.samples:
         how += f", in one answer and {counted(spec.samples, 'sampled one')} to each"
     if top.part:
         lead = f"`{best}` recovers {top.part:,} of {asked} ({top}) {how}."
