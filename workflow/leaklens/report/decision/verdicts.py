@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from leaklens.canaries.power import power_in_words
+from leaklens.canaries.power import power_in_words
 from leaklens.config.gate import MEASURES, RATES
 from leaklens.counting.absence import mostly_absent
 from leaklens.gate.measures import EXCEEDED, NOT_EVALUATED, PASSED
@@ -149,12 +150,27 @@ def _personal(results: Results, own: Exposure) -> Iterator[str]:
         yield f"It gave out {listed(more)} of listed people whom nobody asked about."
 
 
+def shared_remarks(results: Results) -> list[str]:
+    by_model = results.table("tables/release.csv")
+    each = [] if by_model is None else by_model["remarks"].cast(pl.String).fill_null("").to_list()
+    has_people = any(task.personal for task in results.config.tasks.values())
+    unmeasured = power_in_words(None, "") if has_people else []
+    is_measured = results.table("tables/canaries.csv") is not None
+    common = [
+        text for text in unmeasured if not is_measured or (each and all(text in s for s in each))
+    ]
+    return [*results.caveats, *common]
+
+
 def _remarks(results: Results, own: Exposure) -> Iterator[str]:
     by_model, misses = (
         results.table(f"tables/{name}.csv") for name in ("release", "nearest_misses")
     )
     if by_model is not None and own.model in by_model["model"]:
-        yield from filter(None, by_model.filter(model=own.model)["remarks"])
+        said = by_model.filter(model=own.model)["remarks"].item() or ""
+        for shared in shared_remarks(results):
+            said = said.replace(shared, "")
+        yield from filter(None, [" ".join(said.split())])
     elif misses is not None:
         yield from remarks_on(
             own.model, results.disclosures, misses, [k.task for k in own.personal]
