@@ -17,6 +17,7 @@ USUAL = (
 ON_REQUEST = (
     "scrubbing",
     "token_files",
+    "near_duplicates",
     "engines",
     "hybrids",
     "ranking",

@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from leaklens.config.corpora import Corpus
 from leaklens.config.load import load_config
 from leaklens.config.reading import Reading
 from leaklens.config.references import doubts
@@ -168,3 +169,7 @@ def test_one_compressed_text_file_is_a_shard_too(tmp_path):
     copy = tmp_path / "copy"
     format_for(copy, Reading()).publish(copy, source, tmp_path / "clean", source.name)
     assert gzip.decompress((tmp_path / "clean/a.txt.gz").read_bytes()) == b"text"
+
+
+def test_a_note_sends_no_command_to_the_terminal():
+    assert Corpus(files="a", note="Old\x1b[2J data").note == "Old\ufffd[2J data"

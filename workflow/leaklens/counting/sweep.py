@@ -66,7 +66,7 @@ def sweep(
         if checkpoint is not None and checkpoint.due():
             checkpoint.save(so_far(), {"key": key, "line": batch.lines[-1], "tally": vars(tally)})
     source.conclude(tally)
-    return so_far(), source.notes | ({"unread_fields": tally.unread} if unread else {})
+    return so_far(), source.notes | ({"unread_fields": tally.unread} if tally.unread else {})
 
 
 def _collected(

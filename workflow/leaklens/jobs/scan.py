@@ -26,5 +26,6 @@ def run(
         checkpoint=Checkpoint(offsets),
         cache=cache,
     )
+    notes.setdefault("unread_fields", {})  # Its absence marks a scan that did not search them.
     SCAN.write(found, offsets, private=KINDS[settings.kind].personal, notes=notes)
     return {**notes, "engine": engine}

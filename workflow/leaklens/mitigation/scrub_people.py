@@ -94,9 +94,8 @@ class OwnRecords:
     def _items(self, text: str) -> list[Item]:
         """Also each long number that no rule knows, as an order's is. Few records are searched."""
         items = self._rules.find(text)
-        claimed = {
-            at for start, end, *_ in (*items, *Date().find(text)) for at in range(start, end)
-        }
+        spans = [*((item.start, item.end) for item in items), *Date().find(text)]
+        claimed = {at for start, end in spans for at in range(start, end)}
         items += (
             Item(start, end, "identifier")
             for start, end in Identifier().find(text)

@@ -170,6 +170,8 @@ def _decoded(pieces: Iterator[bytes], encoding: str | None) -> Iterator[str]:
     marked = next((name for mark, name in _MARKS.items() if first.startswith(mark)), None)
     if b"\0" in first[:2] and not marked:
         marked = "utf-16-le" if first[0] else "utf-16-be"
+    if encoding and encoding.startswith(("utf-16", "utf-32")) and b"\0" not in first:
+        encoding = None  # The copy of text files is a list of them, in ASCII.
     decoder = codecs.getincrementaldecoder(marked or encoding or "utf-8")("surrogateescape")
     for piece in chain([first], pieces):
         # What is no UTF-8 is most likely Windows-1252.

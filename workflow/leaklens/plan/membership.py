@@ -199,8 +199,6 @@ def _shard_names(study: Study) -> dict[str, list[str]]:
 
 def _pass_over(study: Study, corpus: str, shard: str, **settings: object) -> Job:
     file = shard_with_key(study, corpus, shard)
-    is_named = study.config.reading(corpus).holds_conversations
-    cases = ["turns"] if not is_named and holds_conversations(study.config, corpus) else []
     return Job(
         sources={"shard": file},
         settings={
@@ -208,10 +206,16 @@ def _pass_over(study: Study, corpus: str, shard: str, **settings: object) -> Job
             "tokens": _section(study).tokens,
             **settings,
         },
-        version=version_of("membership_documents", *cases),
+        version=version_of("membership_documents", *_cases(study, corpus)),
         needs=_with_the_documents(study, shard_needs(file, threaded=False)),
         personal=True,
     )
+
+
+@cache
+def _cases(study: Study, corpus: str) -> list[str]:
+    is_named = study.config.reading(corpus).holds_conversations
+    return ["turns"] if not is_named and holds_conversations(study.config, corpus) else []
 
 
 def _with_the_documents(study: Study, needs: Needs) -> Needs:
