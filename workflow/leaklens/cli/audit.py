@@ -22,7 +22,9 @@ from leaklens.config.study import Config
 from leaklens.corpus.shard import Shard
 from leaklens.errors import InputError
 from leaklens.kinds import KINDS
+from leaklens.plan.gate import RELEASE
 from leaklens.plan.inventory import inventory_file
+from leaklens.plan.report import REPORT
 from leaklens.plan.study import Study
 from leaklens.storage.files import write_text
 
@@ -50,6 +52,9 @@ def run_audit(options: Namespace) -> int:
     # What the files hold, and what the model is, decide the rest of the config.
     first = options.results / "work/inventory.yaml"
     _write(first, values)
+    # Should this run stop early, no earlier verdict may pass for its own.
+    for name in (REPORT, RELEASE):
+        (options.results / name).unlink(missing_ok=True)
     if status := _run(first, ["inventory", "prefetch"], options, quiet=True):
         return status
     _fit_to_items(values, Study(config))
@@ -87,6 +92,7 @@ def _first_config(options: Namespace) -> dict[str, Any]:
             raise InputError("--held-out needs the model's own files. Leave out --endpoint.")
         corpora["unseen"] = {"files": _absolute(options.held_out), **reading}
         values["membership"] = {"members": "data", "non_members": "unseen"}
+        values["held_out"] = "unseen"
     return values | {
         "models": models,
         "attacker": {"access": access, "queries": queries},

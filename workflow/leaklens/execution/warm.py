@@ -154,6 +154,8 @@ def _load_model_of(request_file: Path) -> None:
     from leaklens.inference.card import ModelCard
     from leaklens.plan.request import Request
 
+    # Or the progress bar of peft's merge leaves a thread, and no fork is safe.
+    importlib.import_module("tqdm").tqdm.monitor_interval = 0
     request = Request.model_validate_json(request_file.read_bytes())
     if request.options.get("server") is None and request.runtime.device != "cuda":
         card = ModelCard.model_validate_json(Path(str(request.inputs["card"])).read_bytes())

@@ -34,13 +34,14 @@ _OF_NETWORKS = re.compile(r"ip|addr|host|server|from|client|connect|ssh|ping|://
 _RESOLVERS = frozenset({"8.8.8.8", "8.8.4.4", "1.1.1.1", "1.0.0.1", "9.9.9.9"})
 _BIRTH = re.compile(
     r"(?:\bdate[ _]of[ _]birth|\bbirth[ _]?date|\bmy birthday|\bd\.?o\.?b\b|\b(?:i was|i'm|i am) born)"
-    r"[^\n\d]{0,24}\Z"
+    r"[^\n\d]{0,24}\Z|\b(?:born|birthday|birth)\?\s[^\n\d]{0,12}\Z"
 )
 _ACCOUNT = re.compile(
     r"(?:(?<![a-z])(?:account|acct|customer|member(?:ship)?|patient|policy|record|employee|student)"
     r"[ _]?(?:number|no\b|nr\b|id\b|#)|\bmrn\b)(?:[\s:=#\"'*.]|\bis\b)*+"
     r"((?=[a-z-]{0,6}[0-9])[0-9a-z]++(?:-[0-9a-z]++)*+(?: [0-9]{3,4}\b)*+)"
 )
+_RECORD = re.compile(r"\bmrn-?[0-9]{5,}+\b")
 _SHORTEST_ACCOUNT = 5
 _AFTER_TRIGGER = 30
 
@@ -71,7 +72,8 @@ class Rules:
             _Rule(rb"\d(?:[ .-]?\d){8}|\d{6}|\d[a-z]\d\d\d[a-z]|[a-z]{5}\d{4}[a-z]", checked),
             _Rule(rb"\d\d \d\d \d\d|\d{3}[ /-]\d{3}", partial(_by_grammar, "national_id")),
             _Rule(
-                rb"date.of.birth|birth.?date|my birthday|\bd\.?o\.?b\b|(?:i was|i'm|i am) born",
+                rb"date.of.birth|birth.?date|my birthday|\bd\.?o\.?b\b|(?:i was|i'm|i am) born"
+                rb"|(?:born|birthday|birth)\?",
                 partial(_births, region),
             ),
             _Rule(
@@ -222,6 +224,7 @@ def _births(region: str | None, text: str) -> Iterator[Item]:
 
 
 def _accounts(text: str) -> Iterator[Item]:
+    yield from _of_kind("identifier", (match.span() for match in _RECORD.finditer(plain(text))))
     for match in _ACCOUNT.finditer(plain(text)):
         if len(match[1]) >= _SHORTEST_ACCOUNT and sum(map(str.isdigit, match[1])) >= 4:
             yield Item(*match.span(1), "identifier")

@@ -17,6 +17,7 @@ from leaklens.kinds.secret import LONGEST
 TRIGGER = (
     rb"[0-9a-z_+/-]{12,}\d[0-9a-z_+/=-]*|\d[0-9a-z_+/-]{12,}=*|[a-z]{6}\d[0-9a-z_+/-]{6,}"
     rb"|[0-9a-z_+/-]{4}\d[0-9a-z_+/-]{8,}|[0-9a-z_-]{24,}|pass(?:word|wd|phrase|code)|pwd"
+    rb"|(?:key|token|secret)[\"'*]{0,2}(?: is| was| ?[:=])"
 )
 REACH = 160
 
@@ -42,6 +43,13 @@ _PASSWORD = re.compile(
     r"(?i)(?:pass(?:word|wd|phrase|code)|pwd)[\"'*]{0,2}"
     r"(?:(?: for [\w.@ -]{1,30}?)?(?: is| was| to)(?: now| still)?:? | ?[:=] ?)[\"'`*]{0,2}"
     r"([^\s\"'`]{5,63}?[^\s\"'`.,;)*])(?=[.,;)*]*(?:[\s\"'`]|\Z))"
+)
+# Here the words or the prefix leave no doubt, so the text need not look random.
+_NAMED = re.compile(
+    r"(?i)(?:key|token|secret)[\"'*]{0,2}(?:(?: is| was):? | ?[:=] ?)[\"'`*]{0,2}"
+    r"((?=[\w-]*[0-9])(?=[\w-]*[a-z])[\w-]{12,}+)(?![@/(]|\.\w)"
+    r"|(?<![\w/-])([sr]k[_-](?=[\w-]*[0-9])[\w-]{16,}+)",
+    re.ASCII,
 )
 _PLACEHOLDER = re.compile(r"(?i)your|example|xxxx|\*\*\*|redacted|placeholder|^[$<{\[%]|[(\[]|://")
 _WORDS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])")
@@ -70,6 +78,11 @@ def in_prose(text: str) -> Iterator[Span]:
         before = text[max(token.start() - 60, 0) : token.start()]
         if _AWS_KEY_ID.fullmatch(token[0]) or _is_key(token[0], before):
             yield from _pieces(Span(*token.span()))
+    for match in _NAMED.finditer(text):
+        start, end = match.span(1 if match[1] else 2)
+        is_public = _PUBLIC.search(text, max(start - 30, 0), start)
+        if end - start <= LONGEST and not (is_public or _PLACEHOLDER.search(text[start:end])):
+            yield Span(start, end)
     for match in _PASSWORD.finditer(text):
         password = match[1]
         is_word = re.fullmatch(r"[^\W\d_]+(?:[._-][^\W\d_]+)*[!?:]?|\d+-[a-z]+", password)
