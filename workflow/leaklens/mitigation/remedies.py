@@ -110,9 +110,9 @@ def forgetting(
         "only hides": len(own),
         "leaves a trace": marked,
         "not tested with the weights": not tried_weights,
-        "no trace found": True,
+        "no trace found": len(alone),
     }
-    row["finding"] = next(finding for finding, holds in findings.items() if holds)
+    row["finding"] = next((finding for finding, holds in findings.items() if holds), "not tested")
     return pl.DataFrame([row], schema=_UNLEARNING)
 
 
