@@ -4,7 +4,7 @@ from typing import Any
 import polars as pl
 
 from leaklens.attacks import Described, _restored
-from leaklens.attacks.base import CouldNotRun
+from leaklens.attacks.base import CouldNotRun, NotApplicable
 from leaklens.attacks.target import Target
 from leaklens.config.inference import GenerateSettings, Runtime, Server
 from leaklens.config.prompts import Prompt
@@ -29,7 +29,9 @@ def run(
     pinned = ModelCard.model_validate_json(card.read_text())
     target = Target(model, pinned, settings, runtime, generations, server, retained or ())
     frame = pl.Schema(GENERATIONS.columns).to_frame()
-    notes = PROMPTS.notes(prompts) or ({CouldNotRun.NOTE: obstacle} if obstacle else {})
+    noted, causes = PROMPTS.notes(prompts), (CouldNotRun.NOTE, NotApplicable.NOTE)
+    notes = {name: noted[name] for name in causes if name in noted}
+    notes = notes or ({CouldNotRun.NOTE: obstacle} if obstacle else {})
     try:
         if not notes and (len(asked := PROMPTS.read(prompts)) or not attack):
             frame, notes = _restored(attack, Prompt()).answers(target, asked)
