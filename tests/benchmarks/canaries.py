@@ -1,6 +1,7 @@
 """Planting against scrubbing, and shared prefixes against one whole text for each reference."""
 
 import tempfile
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +14,8 @@ from leaklens.canaries.scoring import reference_digits, score_secrets
 from leaklens.canaries.wording import worded
 from leaklens.config.inference import Runtime
 from leaklens.config.reading import Reading
+from leaklens.corpus.shard import Shard
+from leaklens.corpus.write import write_shard
 from leaklens.inference.engine import Engine
 from leaklens.inference.fetch import fetch_model, model_folders
 from leaklens.inference.model import Model
@@ -26,18 +29,19 @@ REFERENCES = 1_000
 
 
 def lines(quick: bool) -> list[Line]:
-    return [*([_planting()] if SHARED_DATA.is_dir() else []), _scoring(10 if quick else 50)]
+    return [*([_planting()] if SHARED_DATA.is_dir() else []), _scoring(10 if quick else 20)]
 
 
 def _planting() -> Line:
-    shard = SHARED_DATA / "wikipedia/00.jsonl.zst"
+    articles = Shard(SHARED_DATA / "wikipedia/00.jsonl.zst", Reading()).records()
     pairs = pl.DataFrame({"subject": ["Orla Marsh"], "object": ["orla@example.org"]})
     scrubber = Scrubber([Target(pairs, KINDS["email"], "word")], "[removed]", False)
     with tempfile.TemporaryDirectory() as folder:
+        write_shard(shard := Path(folder, "source"), islice(articles, 300), private=False)
         ours = timed(lambda: plant_shard(shard, Path(folder, "a"), Reading(), placed(DRAWN)))
         peer = timed(lambda: scrub_shard(shard, Path(folder, "b"), Reading(), scrubber))
     detail = f"{ours.result['characters'] / ours.seconds / 1e6:.0f} million characters a second"
-    work = "Planting 1,000 canaries in a Wikipedia shard"
+    work = "Planting 1,000 canaries among 300 Wikipedia articles"
     return Line(work, "Scrubbing one address", peer.seconds / ours.seconds, 1, detail)
 
 
