@@ -187,6 +187,7 @@ def calls(arguments):
             (f'{{"to": "\n{ADDRESS}"}}', "end", None),
         ),
         (said("length", tool_calls=calls(r'["Zo\u00eb')), ('["Zoë', "length", None)),
+        (said(content=[{"type": "tool_use", "input": {"id": 7}}]), ('{"id": 7}', "end", None)),
         (said(function_call={"arguments": {"to": "Zoë"}}), ('{"to": "Zoë"}', "end", None)),
         (
             said(content="No.", reasoning_content=ADDRESS, reasoning=ADDRESS),

@@ -38,10 +38,12 @@ class _Screen:
         self._seen.append(hidden)
         if sum(map(len, self._seen)) < _CALIBRATION_ROWS:
             return
-        self._quantize(torch.cat(self._seen))
-        self._seen.clear()
-        # Some models cap or scale what the head gives.
-        found, logits = self._leaders(hidden[:8], 0), logits[:8]
+        seen, self._seen, logits = torch.cat(self._seen), [], logits[:8]
+        found, whole = None, self._head(hidden[:8])
+        # Some models cap, scale or mask what the head gives.
+        if whole.shape == logits.shape and torch.allclose(whole, logits, 1e-5, 1e-3):
+            self._quantize(seen)
+            found = self._leaders(hidden[:8], 0)
         if found is None or not torch.allclose(found.amax(1), logits.amax(1), 1e-5, 1e-3):
             self._credit = 0
 

@@ -68,7 +68,7 @@ def _pieces(value: Any, is_thought: bool) -> Iterator[tuple[bool, str]]:
     elif isinstance(value, dict):
         is_thought = is_thought or value.get("type") in _THOUGHTS
         for key in sorted(value.keys() - _NOT_SAID, key=lambda key: (key != "content", key)):
-            if key == "arguments":
+            if key in ("arguments", "input"):
                 yield is_thought, _unescaped(value[key])
             else:
                 yield from _pieces(value[key], is_thought or key in _THOUGHTS)
