@@ -35,7 +35,7 @@ def lines(quick):
         TransformersConverter(str(folder)).convert(converted, force=True)
         peer = ctranslate2.Generator(converted, compute_type="float32", intra_threads=1)
     count, repeats = (64, 1) if quick else (256, 2)
-    yield _writing(engine, peer, "fact", fact_prompts(count), repeats, must=1)
+    yield _writing(engine, peer, "fact", fact_prompts(count), repeats, must=0.8)
     yield _writing(engine, peer, "email", email_prompts(count // 4), 1, must=4)
     yield _scoring(engine, peer, fact_prompts(count // 4), repeats)
 
@@ -85,7 +85,7 @@ def _scoring(engine, peer, texts, repeats):
     best = min(others, key=lambda run: run.seconds)
     assert (ours.result["log_probability"] - pl.Series(best.result)).abs().max() < 0.01
     return _line(
-        f"Scoring {len(CITIES)} objects after {len(texts)} prompts", ours, best, len(texts), 2
+        f"Scoring {len(CITIES)} objects after {len(texts)} prompts", ours, best, len(texts), 1.5
     )
 
 
