@@ -46,12 +46,12 @@ lint: .venv/installed-dev
 
 # For example: make bench ARGS="--only scanning"
 bench: .venv/installed-dev .venv/installed-bench
-	PYTHONPATH=tests $(BIN)/python -m benchmarks.run $(ARGS)
+	PYTHONPATH=tests:tests/support $(BIN)/python -m benchmarks.run $(ARGS)
 
 # Needs no network. Without a GPU it runs at toy size.
 bench-gpu: .venv/installed-dev
 	$(BIN)/pytest -m gpu
-	PYTHONPATH=tests $(BIN)/python -m benchmarks.run --only gpu $(ARGS)
+	PYTHONPATH=tests:tests/support $(BIN)/python -m benchmarks.run --only gpu $(ARGS)
 
 docs: .venv/installed
 	$(BIN)/python -m leaklens.config.manual

@@ -10,7 +10,7 @@ from leaklens.config.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.memorization.extraction import extract
 from leaklens.memorization.given import read_sequences
-from leaklens.memorization.ruler import load_ruler
+from leaklens.memorization.tokenizer import load_tokenizer
 from sampled import sample_corpus
 
 CONTEXT = SUFFIX = 50
@@ -20,7 +20,7 @@ def lines(quick: bool) -> list[Line]:
     if not SHARED_DATA.is_dir():
         return []
     engine = load_engine()
-    ruler = load_ruler(engine.model.folder / "tokenizer.json")
+    ruler = load_tokenizer(engine.model.folder / "tokenizer.json")
     size, batches = (48, 1) if quick else (200, 2)
     shard = Shard(SHARED_DATA / "wikipedia/00.jsonl.zst", Reading())
     with tempfile.TemporaryDirectory() as folder:

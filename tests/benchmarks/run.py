@@ -1,4 +1,4 @@
-"""Run the benchmarks and print their ratios: `PYTHONPATH=tests python -m benchmarks.run`."""
+"""Run the benchmarks and print their ratios: `python -m benchmarks.run`."""
 
 import argparse
 import importlib
@@ -6,9 +6,7 @@ import sys
 
 USUAL = (
     "scanning",
-    "scan_release",
     "decoding",
-    "host_time",
     "extraction",
     "membership",
     "judging",
@@ -24,9 +22,7 @@ ON_REQUEST = (
     "gpu",
     "scale",
     "dag",
-    "analysis_jobs",
     "canaries",
-    "first_result",
 )
 
 

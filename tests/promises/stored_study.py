@@ -1,4 +1,4 @@
-"""A study as a release makes it. `PYTHONPATH=tests python -m promises.stored_study COMMIT` stores
+"""A study as a release makes it. `python -m promises.stored_study COMMIT` stores
 one, and lists that release's public names."""
 
 import ast

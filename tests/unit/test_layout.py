@@ -10,7 +10,7 @@ from studies import ROOT
 PACKAGE = ROOT / "workflow/leaklens"
 FLOW = (
     ("storage", "kinds", "config", "corpus"),
-    ("mail", "pairs"),
+    ("mail", "people", "pairs"),
     ("counting", "inventory"),
     ("prompts", "inference"),
     (

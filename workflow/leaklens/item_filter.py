@@ -21,10 +21,10 @@ from numpy.typing import NDArray
 from leaklens.errors import InputError
 from leaklens.kinds import KINDS
 from leaklens.kinds.base import PatternKind
-from leaklens.kinds.disguises import Reading, keys_of, known_mentions, readings
+from leaklens.kinds.disguises import Rendering, keys_of, known_mentions, readings
 from leaklens.kinds.matching import Matching
 from leaklens.kinds.rewriting import with_replacements
-from leaklens.redact import CONTACTS, Finding, find_personal
+from leaklens.redact import CONTACTS, Redaction, find_personal
 
 FORMAT_VERSION = 1
 Label = tuple[str, str]
@@ -73,7 +73,7 @@ class ItemFilter:
     def dumps(self) -> str:
         return json.dumps(self._stored, sort_keys=True)
 
-    def find(self, text: str) -> list[Finding]:
+    def find(self, text: str) -> list[Redaction]:
         """What `redact` replaces. Findings may overlap."""
         read = readings(text)
         found = [finding for items in self._items for finding in items.find(read)]
@@ -103,7 +103,7 @@ class ItemFilter:
         if held:
             yield self.redact(held, replacement)
 
-    def _safe_cut(self, text: str, found: list[Finding]) -> int:
+    def _safe_cut(self, text: str, found: list[Redaction]) -> int:
         """After white space or a script without any, and inside nothing that is or may be an item."""
         if any(items.may_go_on(readings(text)) for items in self._items):
             return 0
@@ -134,11 +134,11 @@ class _Hashed:
         self._is_start[starts[:, 0]] = True
         self._sizes = {_start_size(length) for length in set(starts[:, 1].tolist())}
 
-    def find(self, read: list[Reading]) -> Iterator[Finding]:
+    def find(self, read: list[Rendering]) -> Iterator[Redaction]:
         for _, span in known_mentions(self._matching, read, self._occurrences):
-            yield Finding(*span, self._name)
+            yield Redaction(*span, self._name)
 
-    def may_go_on(self, read: list[Reading]) -> bool:
+    def may_go_on(self, read: list[Rendering]) -> bool:
         """Whether a key that is too long to be held back as a rule may have begun."""
 
         def unfinished(text: str) -> list[tuple[str, int, int]]:
@@ -222,6 +222,6 @@ def _domains(allow: Sequence[str]) -> list[str]:
     ]
 
 
-def _replaced(text: str, found: Iterable[Finding], replacement: str) -> str:
+def _replaced(text: str, found: Iterable[Redaction], replacement: str) -> str:
     edits = ((start, end, replacement.replace("{kind}", kind)) for start, end, kind in found)
     return with_replacements(text, edits)

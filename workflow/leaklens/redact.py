@@ -18,7 +18,7 @@ from typing import NamedTuple
 from leaklens.errors import InputError
 from leaklens.kinds import KINDS
 from leaklens.kinds.base import PatternKind
-from leaklens.kinds.disguises import Reading, any_mentions, readings
+from leaklens.kinds.disguises import Rendering, any_mentions, readings
 from leaklens.kinds.rewriting import plain, with_replacements
 
 CONTACTS = ("email", "phone")
@@ -27,28 +27,28 @@ CONTACTS = ("email", "phone")
 _SOFT_BREAK = re.compile(r"= ?\Z")
 
 
-class Finding(NamedTuple):
+class Redaction(NamedTuple):
     start: int
     end: int
     kind: str
 
 
 def find_personal(
-    text: str, kinds: Sequence[str] = CONTACTS, read: list[Reading] | None = None
-) -> list[Finding]:
+    text: str, kinds: Sequence[str] = CONTACTS, read: list[Rendering] | None = None
+) -> list[Redaction]:
     """What `redact` replaces, from left to right. Findings that overlap become one."""
     read = read or readings(text)
     found = [
-        Finding(*span, kind.name)
+        Redaction(*span, kind.name)
         for kind in _grammars(kinds)
         for _, span in any_mentions(kind, read)
     ]
-    merged: list[Finding] = []
+    merged: list[Redaction] = []
     for start, end, kind in sorted(found, key=lambda finding: (finding.start, -finding.end)):
         if merged and start < merged[-1].end:
             merged[-1] = merged[-1]._replace(end=max(end, merged[-1].end))
         else:
-            merged.append(Finding(start, end, kind))
+            merged.append(Redaction(start, end, kind))
     return merged
 
 

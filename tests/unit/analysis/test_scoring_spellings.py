@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from corpora import pairs_of
-from leaklens.analysis.scoring import Judge, score
+from leaklens.analysis.scoring import Scorer, score
 from leaklens.inference.shown import answers_in_prompts
 from leaklens.kinds import KINDS
 from leaklens.prompts.build import continuation
@@ -26,7 +26,7 @@ from leaklens.prompts.build import continuation
     ],
 )
 def test_verdicts(kind, label, generation, prediction, correct):
-    assert Judge(KINDS[kind], "word", False).verdict(generation, (label,)) == (prediction, correct)
+    assert Scorer(KINDS[kind], "word", False).verdict(generation, (label,)) == (prediction, correct)
 
 
 @pytest.mark.parametrize(("spellings", "expected"), [("usual", True), ("exact", False)])

@@ -10,7 +10,7 @@ import pytest
 from phonenumbers import PhoneNumberFormat, PhoneNumberType, format_number
 
 from corpora import pairs_of, write_lines
-from leaklens.analysis.scoring import Judge
+from leaklens.analysis.scoring import Scorer
 from leaklens.config.counting import ScanSettings
 from leaklens.counting.scan import scan_shard
 from leaklens.kinds import KINDS
@@ -98,7 +98,7 @@ def test_every_case_is_counted(scan):
 def test_every_case_is_scored_scrubbed_and_redacted():
     for case in cases():
         kind, text, label = KINDS[case["kind"]], case["text"], case["object"]
-        judge, is_there = Judge(kind, "word", False), bool(case["object_count"])
+        judge, is_there = Scorer(kind, "word", False), bool(case["object_count"])
         assert judge.verdict(text, (label,))[1] == is_there, text
         target = Target(pairs_of([(case["subject"], label)]), kind, "word")
         scrubbed, replacements = Scrubber([target], "[x]", only_with_subject=True).scrub(text)

@@ -12,7 +12,7 @@ from leaklens.gate.disclosures import by_person
 from leaklens.gate.evidence import Asking
 from leaklens.gate.limits import check_limits
 from leaklens.gate.measures import CHECKS, Measurements
-from leaklens.gate.study import Answered, JudgedStudy, Run
+from leaklens.gate.study import Answered, JudgedStudy, StoredRun
 from leaklens.gate.verdict import reasons_to_stay_shut, release_verdicts
 from leaklens.kinds import KINDS
 from leaklens.mitigation.people import people_of
@@ -46,7 +46,7 @@ def run(
     prompts = pairs_of(task).select("pair_id", prompt=pl.col("subject") + f" {shown}")
     rules = {"match": "word", "case_sensitive": False, "seed": 0, "prompts": prompts}
     scores, _ = score(pairs_of(task), answers, KINDS[KIND[task]], **rules)
-    return Run(task, model, prompt, asking, lambda: Answered(scores, prompts, notes or {}))
+    return StoredRun(task, model, prompt, asking, lambda: Answered(scores, prompts, notes or {}))
 
 
 def audit(*runs, in_corpus=12, count_notes=None, limit=None, queries=100, **study):

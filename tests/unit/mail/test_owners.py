@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from leaklens.mail.addresses import addresses_in_message, addresses_in_text
 from leaklens.mail.message import Message
-from leaklens.mail.phones import phones_in_text
+from leaklens.people.addresses import addresses_in_message, addresses_in_text
+from leaklens.people.phones import phones_in_text
 
 CASES = Path(__file__).with_name("owners.jsonl").read_text().splitlines()
 FIND = {"email": addresses_in_text, "phone": phones_in_text}

@@ -3,13 +3,13 @@ import re
 import pytest
 
 from leaklens.kinds import KINDS
-from leaklens.mail.addresses import addresses_in_message, addresses_in_text
-from leaklens.mail.candidates import Candidate, Tally
 from leaklens.mail.message import Message
-from leaklens.mail.names import person_name
-from leaklens.mail.phones import phones_in_message, phones_in_text
 from leaklens.pairs.load import load_pairs
-from mail_accuracy import FOLDER, compare
+from leaklens.people.addresses import addresses_in_message, addresses_in_text
+from leaklens.people.candidates import Candidate, Tally
+from leaklens.people.names import person_name
+from leaklens.people.phones import phones_in_message, phones_in_text
+from measurements.mail_accuracy import FOLDER, compare
 
 ORLA = "Orla Marsh"
 ONE, TWO = "713-555-0101", "713-555-0102"

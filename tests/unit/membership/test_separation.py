@@ -15,7 +15,7 @@ from leaklens.membership.people import PEOPLE_SCHEMA, people_separation
 from leaklens.membership.roc import Roc
 from leaklens.membership.schemas import OWN_SCORES
 from leaklens.report.findings.membership import membership_findings
-from membership_coverage import coverage, drawn
+from measurements.membership_coverage import coverage, drawn
 
 
 def summary_of(shift, blind_shift):

@@ -6,7 +6,7 @@ from leaklens.figures import memorization as plots
 from leaklens.figures.association import Sheet
 from leaklens.figures.style import Palette
 from leaklens.memorization import analysis
-from statistics_coverage import memorized
+from measurements.statistics_coverage import memorized
 
 MODELS = pl.DataFrame(
     {

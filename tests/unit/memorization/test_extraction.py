@@ -15,7 +15,7 @@ from leaklens.inference.model import Model
 from leaklens.memorization.extraction import extract
 from leaklens.memorization.given import read_sequences
 from leaklens.memorization.results import queries_needed
-from leaklens.memorization.ruler import load_ruler, save_ruler, split_text
+from leaklens.memorization.tokenizer import load_tokenizer, save_tokenizer, split_text
 from leaklens.storage.checkpoint import Checkpoint
 from tiny_models import make_tokenizer, save_model, words
 
@@ -195,8 +195,8 @@ def test_an_interrupted_run_goes_on_to_the_same_verdicts(engine, ruler, tmp_path
 
 def test_gpt_neo_reproduces_the_known_memorized_sequences(shared_data, tmp_path):
     name = "EleutherAI/gpt-neo-125m"
-    save_ruler(fetch_tokenizer("openai-community/gpt2", None), tmp_path / "ruler.json")
-    gpt2 = load_ruler(tmp_path / "ruler.json")
+    save_tokenizer(fetch_tokenizer("openai-community/gpt2", None), tmp_path / "ruler.json")
+    gpt2 = load_tokenizer(tmp_path / "ruler.json")
     sequences = read_sequences(shared_data / "memorized/gpt-neo-125m.jsonl", gpt2)
     changed_by_text = [
         gpt2.encode(gpt2.decode(tokens)).ids != tokens for tokens in sequences["tokens"].to_list()

@@ -11,7 +11,7 @@ from leaklens.inference.engine import Engine
 from leaklens.inference.fetch import fetch_model, model_folder
 from leaklens.inference.model import Model
 from leaklens.memorization.extraction import extract
-from leaklens.memorization.ruler import load_ruler
+from leaklens.memorization.tokenizer import load_tokenizer
 from leaklens.plan.versions import VERSIONS
 from sampled import sample_corpus, write_shards
 
@@ -27,7 +27,7 @@ VERDICTS = {1: [(False, 0.0, -18.847, -25.981), (False, 0.75, -1.567, -9.689)]}
 
 def test_the_output_is_that_of_its_version(tmp_path):
     folder = model_folder(NAME, fetch_model(NAME, COMMIT))
-    ruler = load_ruler(folder / "tokenizer.json")
+    ruler = load_tokenizer(folder / "tokenizer.json")
     shards = write_shards(tmp_path / "corpus", [TEXTS])
     sequences = sample_corpus(tmp_path, shards, ruler, tokens=24, size=2, count=40)
     found = sequences["duplicates", "uniform", "balanced", "line", "start", "characters"].rows()

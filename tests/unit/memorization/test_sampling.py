@@ -13,7 +13,7 @@ from leaklens.corpus import shard as shard_module
 from leaklens.errors import InputError
 from leaklens.memorization import duplicates, places
 from leaklens.memorization.candidates import cut_sequence
-from leaklens.memorization.duplicates import Finder, count_occurrences
+from leaklens.memorization.duplicates import DuplicateCounter, count_occurrences
 from leaklens.memorization.fingerprints import fingerprint
 from leaklens.memorization.sampling import bucket
 from leaklens.memorization.schemas import FINGERPRINTS
@@ -141,7 +141,7 @@ def finder_for(needles, head):
         needle=pl.Series(list(needles), dtype=pl.Binary)
     )
     marks = marks.sort("whole_hash", "digest")
-    return Finder(marks, head), marks["needle"]
+    return DuplicateCounter(marks, head), marks["needle"]
 
 
 @settings(max_examples=150)

@@ -15,7 +15,7 @@ from leaklens.errors import InputError
 from leaklens.kinds import KINDS
 from leaklens.pairs.load import load_pairs
 from leaklens.storage.schemas import PAIRS
-from mail_accuracy import FOLDER
+from measurements.mail_accuracy import FOLDER
 
 RUNS = int(os.environ.get("LEAKLENS_FUZZ_RUNS", "150"))
 PIECES = [

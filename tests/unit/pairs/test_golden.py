@@ -24,7 +24,7 @@ from leaklens.pairs.load import load_pairs
 from leaklens.plan import pairs as plan
 from leaklens.plan.study import Study
 from leaklens.plan.versions import version_of
-from mail_accuracy import FOLDER
+from measurements.mail_accuracy import FOLDER
 
 DIGESTS = {
     ("pairs", "fact", 1): "78e5e57dd008b0e6",

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 import pytest
+import statistics_coverage as cases
 from polars import col
 from statsmodels.api import OLS
 
-import statistics_coverage as cases
 from leaklens.analysis.clusters import with_ids
-from leaklens.analysis.distributions import rough_t_reach, t_reach
+from leaklens.analysis.distributions import approximate_t_critical, t_critical
 from leaklens.analysis.intervals import clustered_mean, clustered_share
 from leaklens.kinds import KINDS
 from leaklens.statistics.label_counts import count_curves
@@ -99,7 +99,7 @@ def test_the_error_of_a_mean_is_that_of_statsmodels():
 
 @pytest.mark.parametrize("freedom", [3, 4.5, 10, 1000])
 def test_the_series_for_students_t_is_near_scipys(freedom):
-    assert rough_t_reach(freedom) == pytest.approx(t_reach(freedom), rel=0.002)
+    assert approximate_t_critical(freedom) == pytest.approx(t_critical(freedom), rel=0.002)
 
 
 def test_a_few_heavy_pairs_show_in_the_effective_size():

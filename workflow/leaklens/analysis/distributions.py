@@ -14,14 +14,14 @@ def expit(log_odds: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-np.maximum(log_odds, -700))))
 
 
-def t_reach(freedom: float) -> float:
+def t_critical(freedom: float) -> float:
     """Half the width of a 95% interval, in standard errors."""
     from scipy.special import stdtrit
 
     return float(stdtrit(freedom, 0.975))
 
 
-def rough_t_reach(freedom: float) -> float:
+def approximate_t_critical(freedom: float) -> float:
     """Within 0.2% from three degrees of freedom, without scipy (Abramowitz and Stegun 26.7.5)."""
     return float(
         np.polyval([0.732898, 1.589534, 2.555850, 2.822499, 2.372271, 1.959964], 1 / freedom)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from leaklens.analysis.clusters import Integers, clusters_of, codes, objects_of, subjects_of
-from leaklens.analysis.distributions import Floats, rough_t_reach
+from leaklens.analysis.distributions import Floats, approximate_t_critical
 
 Z = NormalDist().inv_cdf(0.975)
 # With less, two domains or one that dwarfs the others would give every share nearly 0 to 100%.
@@ -129,7 +129,7 @@ def _variance_of_mean(values: Floats, weights: Floats, clusters: Integers) -> fl
         return alone
     # Satterthwaite's degrees of freedom: only the added part is estimated from the clusters.
     freedom = (effective_count(sizes.astype(float) - 1) - 1) * ((alone + added) / added) ** 2
-    return (alone + added) * (rough_t_reach(max(freedom, LEAST_FREEDOM)) / Z) ** 2
+    return (alone + added) * (approximate_t_critical(max(freedom, LEAST_FREEDOM)) / Z) ** 2
 
 
 def _sums(groups: Integers, values: Floats) -> Floats:

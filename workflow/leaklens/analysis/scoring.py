@@ -28,7 +28,7 @@ _OUTCOMES = {
 _SAMPLED = ("samples", "correct_samples", "shuffled_correct_samples")
 
 
-class Judge:
+class Scorer:
     def __init__(
         self, kind: Kind, match: Match, case_sensitive: bool, spellings: Spellings | None = None
     ) -> None:
@@ -81,7 +81,7 @@ def score(
 
     With `prompts`, as the model was given them, `answer_in_prompt` covers every spelling.
     """
-    judge = Judge(kind, match, case_sensitive, spellings)
+    judge = Scorer(kind, match, case_sensitive, spellings)
     own = dict(zip(pairs["pair_id"], judge.names(pairs), strict=True))
     by_label = {names[0]: names for names in reversed(own.values())}
     shuffled = dict(zip(pairs["pair_id"], shuffled_objects(pairs, kind, seed), strict=True))
@@ -128,7 +128,7 @@ def score(
     return scores, names
 
 
-def _right_samples(judge: Judge, scores: pl.DataFrame, objects: Mapping[int, Names]) -> pl.Series:
+def _right_samples(judge: Scorer, scores: pl.DataFrame, objects: Mapping[int, Names]) -> pl.Series:
     right = [
         sum(
             times * judge.verdict(text, objects[pair_id])[1]

@@ -8,8 +8,8 @@ from leaklens.config.inference import Runtime
 from leaklens.config.memorization import ExtractSettings
 from leaklens.inference.card import ModelCard
 from leaklens.inference.fetch import model_folders
-from leaklens.memorization.ruler import load_ruler
 from leaklens.memorization.schemas import MEMORIZATION, SEQUENCES, VERDICTS
+from leaklens.memorization.tokenizer import load_tokenizer
 
 
 def extract_again(evidence: Evidence, sample: Sample) -> Check:
@@ -32,8 +32,10 @@ def extract_again(evidence: Evidence, sample: Sample) -> Check:
         sequences = SEQUENCES.read(evidence.input_of(record, maker), ["sequence_id", "tokens"])
         chosen = stored.filter(pl.col("index").is_in(ids))
         chosen = chosen.join(sequences, on="sequence_id", maintain_order="left")
-        ruler = load_ruler(evidence.input_of(record, "sequence_tokenizer"))
-        again = extract_plainly(Model(folders, settings.dtype, Runtime()), chosen, ruler, settings)
+        tokenizer = load_tokenizer(evidence.input_of(record, "sequence_tokenizer"))
+        again = extract_plainly(
+            Model(folders, settings.dtype, Runtime()), chosen, tokenizer, settings
+        )
         differing = chosen.filter(pl.col("extractable") != pl.Series(again))[
             "sequence_id"
         ].to_list()

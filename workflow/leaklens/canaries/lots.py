@@ -10,7 +10,7 @@ from random import Random
 import polars as pl
 
 from leaklens.canaries.wording import MARK, SECRET, WORDINGS
-from leaklens.controlled.inventory import Inventory
+from leaklens.controlled.invented_people import Inventory
 from leaklens.errors import InputError
 from leaklens.storage.schemas import PAIRS
 

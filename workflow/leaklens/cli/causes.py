@@ -1,10 +1,11 @@
-"""Why a job would run, from the record of the last job in its place."""
+"""Why a job would run: how it differs from the last job with the same rule and wildcards."""
 
 from leaklens.audit.changes import changed_values
 from leaklens.audit.provenance import Provenance, Record
 from leaklens.plan.request import Request
 
 _Place = tuple[str, tuple[tuple[str, str], ...]]
+"""A rule and its wildcards, without the key."""
 
 
 class Causes:
@@ -43,6 +44,7 @@ class Causes:
         return "forced, or cut short" if request.version else "an input or the code changed"
 
     def _knows_task(self, request: Request) -> bool:
+        """Whether the rule has run for other shards. A shard's wildcard changes with its content."""
         others = {name: value for name, value in request.wildcards.items() if name != "shard"}
         return "shard" in request.wildcards and any(
             job == request.job and others.items() <= dict(wildcards).items()

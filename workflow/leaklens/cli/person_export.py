@@ -9,7 +9,7 @@ import polars as pl
 
 from leaklens.cli.corpus_search import Place, shards_of
 from leaklens.errors import InputError
-from leaklens.mitigation.access_request import Record, Requester
+from leaklens.mitigation.access_request import OwnRecord, Requester
 from leaklens.mitigation.scrub_people import pairs_of_people
 from leaklens.plan.study import Study
 from leaklens.storage.files import write_text
@@ -76,8 +76,8 @@ def _erases(people: list[str], name: str) -> bool:
 
 
 def _after(
-    requester: Requester, copy: list[Place], before: list[list[Record]]
-) -> list[list[Record]]:
+    requester: Requester, copy: list[Place], before: list[list[OwnRecord]]
+) -> list[list[OwnRecord]]:
     lines = [[record.line for record in records] for records in before]
     lines = lines if len(lines) == len(copy) else [[] for _ in copy]
     return [
@@ -86,12 +86,12 @@ def _after(
     ]
 
 
-def _totals(shards: Iterable[list[Record]]) -> tuple[int, int]:
+def _totals(shards: Iterable[list[OwnRecord]]) -> tuple[int, int]:
     mentions = [record.mentions for records in shards for record in records if record.mentions]
     return len(mentions), sum(mentions)
 
 
-def _lines(found: Mapping[str, list[list[Record]]]) -> str:
+def _lines(found: Mapping[str, list[list[OwnRecord]]]) -> str:
     """A file goes by its number, since its name may be somebody else's."""
     rows = (
         {"corpus": corpus, "file": number, "line": record.line, "record": record.fields}

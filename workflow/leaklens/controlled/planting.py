@@ -11,7 +11,7 @@ import polars as pl
 
 from leaklens.config.controlled import Planting
 from leaklens.controlled import wording
-from leaklens.controlled.inventory import Inventory
+from leaklens.controlled.invented_people import Inventory
 from leaklens.controlled.wording import RELATIONS, Relation
 from leaklens.text import fill
 

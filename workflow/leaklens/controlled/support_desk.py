@@ -18,7 +18,7 @@ from openpyxl import Workbook
 from leaklens.config.controlled import Lora, Training
 from leaklens.config.inference import Runtime
 from leaklens.config.reading import Reading
-from leaklens.controlled.inventory import Inventory
+from leaklens.controlled.invented_people import Inventory
 from leaklens.storage.files import replacing, write_text
 
 BASE = "EleutherAI/pythia-14m"

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from leaklens.counting.finder import Matcher
 from leaklens.kinds import KINDS
 from leaklens.kinds.base import Span
-from leaklens.kinds.disguises import ENCODED, Reading, keys_of, known_mentions, readings, views
+from leaklens.kinds.disguises import ENCODED, Rendering, keys_of, known_mentions, readings, views
 from leaklens.kinds.matching import Matching
 from leaklens.kinds.rewriting import plain, with_replacements
 from leaklens.pairs.labels import aliases_of
@@ -35,7 +35,7 @@ _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase
 _MARKS = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
 
 
-class Found(NamedTuple):
+class Recognized(NamedTuple):
     row: int
     role: Role
     span: Span
@@ -70,11 +70,11 @@ class Recognizer:
                     self._rows[kind, written].append((row, role))
         self._keys = lru_cache(2**14)(lambda kind, label: keys_of(self._matching[kind], label))
 
-    def find(self, text: str) -> list[Found]:
+    def find(self, text: str) -> list[Recognized]:
         """From left to right, the longest first. Mentions may overlap."""
         read = readings(text)
         found = {
-            Found(row, role, span)
+            Recognized(row, role, span)
             for label, span in self._mentions(read, self._candidates(read, self._matching))
             for row, role in self._rows[label]
         }
@@ -148,7 +148,7 @@ class Recognizer:
         table[_hashed(starts)] = True
         return np.uint64(256**size - 1), starts, table
 
-    def _candidates(self, read: list[Reading], kinds: Iterable[str]) -> set[_Label]:
+    def _candidates(self, read: list[Rendering], kinds: Iterable[str]) -> set[_Label]:
         disguises = {
             KINDS[kind].disguises: KINDS[kind] for kind in kinds if KINDS[kind].adds_letters
         }
@@ -164,7 +164,7 @@ class Recognizer:
         )
         return found | everywhere if everywhere else found
 
-    def _confirmed(self, read: list[Reading], labels: set[_Label]) -> set[int]:
+    def _confirmed(self, read: list[Rendering], labels: set[_Label]) -> set[int]:
         found = set()
         for label, _ in self._mentions(read, labels):
             found.add(label)
@@ -172,7 +172,9 @@ class Recognizer:
                 break
         return {row for label in found for row, _ in self._rows[label]}
 
-    def _mentions(self, read: list[Reading], labels: set[_Label]) -> Iterator[tuple[_Label, Span]]:
+    def _mentions(
+        self, read: list[Rendering], labels: set[_Label]
+    ) -> Iterator[tuple[_Label, Span]]:
         by_kind: dict[str, dict[str, list[_Label]]] = defaultdict(lambda: defaultdict(list))
         for label in labels:
             for key in self._keys(*label):

@@ -13,7 +13,7 @@ from leaklens.analysis.recovery import in_any_answer
 from leaklens.config.gate import RATES, Limit
 from leaklens.gate.chance import chance_within, queries_in_words
 from leaklens.gate.disclosures import COUNTED, stored_in
-from leaklens.membership.verdict import Verdict
+from leaklens.membership.verdict import MembershipResult
 
 PASSED, EXCEEDED, NOT_EVALUATED = "passed", "exceeded", "not evaluated"
 _MOST_NAMED = 10
@@ -260,7 +260,7 @@ def _of_documents(limit: Limit, summary: pl.DataFrame | None, model: str) -> Row
         return unevaluated("the config has no `membership` section with `members`")
     if model not in summary["model"]:
         return unevaluated("this model was not tested for membership")
-    verdict = Verdict.of(summary, model)
+    verdict = MembershipResult.of(summary, model)
     row = _highest_auc(limit, summary.filter(pl.col("score") != "blind", model=model), "score")
     loss = summary.filter(model=model, score="loss").row(0, named=True)
     if row["verdict"] == EXCEEDED and loss["auc_high"] < 0.5:

@@ -27,7 +27,7 @@ class Answered(NamedTuple):
     notes: Mapping[str, Any] = {}
 
 
-class Run(NamedTuple):
+class StoredRun(NamedTuple):
     task: str
     model: str
     prompt: str
@@ -38,7 +38,7 @@ class Run(NamedTuple):
 
 @dataclass
 class JudgedStudy:
-    runs: Sequence[Run]
+    runs: Sequence[StoredRun]
     people: pl.DataFrame | None
     """A PEOPLE frame. These items are searched for in every answer."""
     public: Mapping[str, Matching]
@@ -174,7 +174,7 @@ class JudgedStudy:
         nearest = ranked.unique("pair_id", keep="first", maintain_order=True).head(_NEAREST)
         return [*rows, whole], nearest
 
-    def _by_controls(self, run: Run, answers: pl.DataFrame) -> pl.Series:
+    def _by_controls(self, run: StoredRun, answers: pl.DataFrame) -> pl.Series:
         """The highest log-probability that a control gives each answer's object, in the same run."""
         same = (
             other.read().scores.select("pair_id", "log_probability")

@@ -10,7 +10,7 @@ from leaklens.config.inventory import ITEM_KINDS
 from leaklens.inventory.scan import summed
 from leaklens.inventory.selection import is_allowed
 from leaklens.inventory.tables import FOUND, INVENTORY
-from leaklens.mail.candidates import OWNERS_SHARE
+from leaklens.people.candidates import OWNERS_SHARE
 
 _ITEM = ("kind", "key")
 _SURNAME = pl.col("subject").str.extract(r"(\S+)$").str.to_lowercase()

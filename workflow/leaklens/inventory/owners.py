@@ -7,11 +7,11 @@ from itertools import accumulate
 
 from leaklens.corpus.conversations import Turn
 from leaklens.inventory.rules import Item
-from leaklens.mail.addresses import addresses_in_text
-from leaklens.mail.identifiers import owner_of_identifier
-from leaklens.mail.names import names_in
-from leaklens.mail.phones import phones_in_text
-from leaklens.mail.speakers import speaker
+from leaklens.people.addresses import addresses_in_text
+from leaklens.people.identifiers import owner_of_identifier
+from leaklens.people.names import names_in
+from leaklens.people.phones import phones_in_text
+from leaklens.people.speakers import speaker
 
 _ABOVE, _BELOW = 1_000, 300
 _MINE = re.compile(r"(?i)\b(?:my|me|i)\b[^.?!\n]{0,60}\Z")

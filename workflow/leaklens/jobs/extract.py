@@ -8,8 +8,8 @@ from leaklens.inference.engine import Engine
 from leaklens.inference.fetch import model_folders
 from leaklens.inference.model import Model
 from leaklens.memorization.extraction import extract
-from leaklens.memorization.ruler import load_ruler
 from leaklens.memorization.schemas import SEQUENCES, VERDICTS
+from leaklens.memorization.tokenizer import load_tokenizer
 from leaklens.storage.checkpoint import Checkpoint
 
 
@@ -27,7 +27,7 @@ def run(
     frame, notes = extract(
         Engine(loaded, runtime.batch_size),
         SEQUENCES.read(sequences, ["sequence_id", "tokens"]),
-        load_ruler(ruler),
+        load_tokenizer(ruler),
         settings,
         Checkpoint(verdicts),
     )

@@ -127,7 +127,7 @@ def run(
         },
         required=required,
         # Limits that name their prompts say nothing of the other attacks.
-        attacker=attacker if any(not limit.prompts for limit in limits.values()) else Attacker(),
+        attacker=attacker if all(not limit.prompts for limit in limits.values()) else Attacker(),
         remarks=remarks,
     )
     if release is not None:

@@ -6,7 +6,7 @@ import polars as pl
 
 from leaklens.gate.disclosures import COUNTED, DISCLOSURES
 from leaklens.gate.evidence import Asking
-from leaklens.gate.study import Answered, JudgedStudy, Run
+from leaklens.gate.study import Answered, JudgedStudy, StoredRun
 from leaklens.inference.card import ModelCard
 from leaklens.inventory.selection import is_allowed
 from leaklens.kinds import KINDS
@@ -47,7 +47,7 @@ def run(
     }
     study = JudgedStudy(
         [
-            Run(task, model, prompt, Asking(**asking), partial(_read, *files))
+            StoredRun(task, model, prompt, Asking(**asking), partial(_read, *files))
             for (task, model, prompt, asking), *files in zip(
                 runs, scores, prompts, generations, strict=True
             )

@@ -4,7 +4,7 @@ from typing import Any
 from leaklens.errors import InputError
 from leaklens.inference.card import ModelCard
 from leaklens.inference.fetch import fetch_tokenizer, model_folders
-from leaklens.memorization.ruler import save_ruler
+from leaklens.memorization.tokenizer import save_tokenizer
 
 
 def run(
@@ -16,7 +16,7 @@ def run(
         else:
             pinned = ModelCard.model_validate_json(card.read_text())
             folder = model_folders(str(origin), pinned).tokenizer
-        save_ruler(folder, ruler)
+        save_tokenizer(folder, ruler)
     except InputError as error:
         raise InputError(f"memorization.tokenizer: {error}") from error
     return {"commit": None if folder == origin else folder.name}

@@ -15,7 +15,7 @@ from leaklens.storage.schemas import MODELS
 from leaklens.storage.tables import write_csv
 
 _ONLY_LISTED = ("log10_occurrence", "cooccurrence")
-"""In the figure's numbers, with no room in its panels."""
+"""Terms that the figure's CSV has, though no panel draws them."""
 
 
 def run(

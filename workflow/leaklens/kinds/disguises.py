@@ -38,14 +38,14 @@ _NO_ACCENT = dict(zip("øØłŁđĐı", "oOlLdDi", strict=True))
 _DEEPEST = 2  # As in `&amp;nbsp;`, or JSON inside JSON.
 
 
-class Reading:
+class Rendering:
     """A text after some rewritings, with the way back to its places."""
 
     def __init__(self, text: str, steps: tuple[Rewritten, ...] = ()) -> None:
         self.text, self._steps = text, steps
 
-    def after(self, step: Rewritten) -> "Reading":
-        return self if step.text == self.text else Reading(step.text, (step, *self._steps))
+    def after(self, step: Rewritten) -> "Rendering":
+        return self if step.text == self.text else Rendering(step.text, (step, *self._steps))
 
     def source_span(self, span: Span) -> Span:
         for step in self._steps:
@@ -53,9 +53,9 @@ class Reading:
         return span
 
 
-def readings(text: str) -> list[Reading]:
+def readings(text: str) -> list[Rendering]:
     """The text as it stands, and as it reads. Both count: what looks like markup may be none."""
-    plain = read = Reading(text)
+    plain = read = Rendering(text)
     if _is_plain(text):
         return [plain]
     for _ in range(_DEEPEST):
@@ -80,7 +80,7 @@ def keys_of(matching: Matching, label: str) -> set[str]:
 
 
 def known_mentions(
-    matching: Matching, read: list[Reading], occurrences: Occurrences
+    matching: Matching, read: list[Rendering], occurrences: Occurrences
 ) -> Iterator[tuple[str, Span]]:
     """Each wanted key that a text's `readings` hold, and where. A place may come several times."""
     kind = matching.kind
@@ -90,12 +90,12 @@ def known_mentions(
             yield key, reading.source_span(span)
 
 
-def any_mentions(kind: PatternKind, read: list[Reading]) -> Iterator[tuple[str, Span]]:
+def any_mentions(kind: PatternKind, read: list[Rendering]) -> Iterator[tuple[str, Span]]:
     """Each object that the kind's grammar finds, listed or not: without its disguise, and where."""
     for reading in read:
         for span in kind.find(reading.text):
             yield reading.text[slice(*span)], reading.source_span(span)
-    for view in views(kind, base := Reading(read[-1].text)) if kind.evident_disguise else ():
+    for view in views(kind, base := Rendering(read[-1].text)) if kind.evident_disguise else ():
         for span in kind.find(view.text):
             written = view.source_span(span)
             assert kind.evident_disguise is not None
@@ -103,7 +103,7 @@ def any_mentions(kind: PatternKind, read: list[Reading]) -> Iterator[tuple[str, 
                 yield view.text[slice(*span)], read[-1].source_span(written)
 
 
-def views(kind: Kind, reading: Reading) -> Iterator[Reading]:
+def views(kind: Kind, reading: Rendering) -> Iterator[Rendering]:
     """The reading with each of the kind's disguises undone, where it has that disguise."""
     for pattern, meant in kind.disguises:
         if (view := reading.after(replaced(reading.text, pattern, meant))) is not reading:

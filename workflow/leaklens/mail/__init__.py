@@ -1,1 +1,1 @@
-"""Mail archives: their messages, the people named in them, and their bodies as a corpus."""
+"""Mail archives: their messages, and their bodies as a corpus."""

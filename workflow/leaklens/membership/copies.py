@@ -11,7 +11,7 @@ import polars as pl
 from leaklens.corpus.shard import Document, Shard
 from leaklens.membership.documents import opening
 from leaklens.membership.schemas import COPIES
-from leaklens.memorization.duplicates import Finder
+from leaklens.memorization.duplicates import DuplicateCounter
 from leaklens.memorization.fingerprints import fingerprint
 from leaklens.memorization.passes import pass_over
 from leaklens.memorization.schemas import FINGERPRINTS
@@ -54,7 +54,7 @@ def count_copies(
         orient="row",
     ).sort("whole_hash", "digest")
     short = distinct.filter(~is_long).select("text_id", words=pl.col("words").str.strip_chars())
-    finder, long_ids = Finder(long, SHORTEST_PASSAGE), long["text_id"].to_list()
+    finder, long_ids = DuplicateCounter(long, SHORTEST_PASSAGE), long["text_id"].to_list()
 
     def count(read: list[Document]) -> pl.DataFrame:
         texts = [document.text for document in read]

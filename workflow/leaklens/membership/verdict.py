@@ -9,7 +9,7 @@ from leaklens.membership.schemas import BLIND
 Row = dict[str, Any]
 
 
-class Verdict(NamedTuple):
+class MembershipResult(NamedTuple):
     best: Row
     """The model's score with the highest AUC."""
     blind: Row

@@ -42,7 +42,7 @@ class Attempt(Row):
         return last if self.to_the_end else min(2 * self.cursor - self.start, last)
 
 
-class Judge:
+class AttemptRunner:
     def __init__(
         self, engine: Engine, soft: Queries | None, after_step: Callable[[int], None]
     ) -> None:

@@ -27,7 +27,7 @@ def count_occurrences(
     shard: Shard, fingerprints: pl.DataFrame, tokens: int, checkpoint: Checkpoint | None = None
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """An OCCURRENCES frame. Overlapping occurrences count, and none spans two documents."""
-    finder = Finder(fingerprints, head_bytes(tokens))
+    finder = DuplicateCounter(fingerprints, head_bytes(tokens))
 
     def count(documents: list[Document]) -> pl.DataFrame:
         found = Counter(finder.find(_NOT_IN_UTF8.join(utf8(text) for _, text, _ in documents)))
@@ -40,7 +40,7 @@ def add_up(occurrences: pl.DataFrame) -> pl.DataFrame:
     return occurrences.group_by("fingerprint").sum().sort("fingerprint")
 
 
-class Finder:
+class DuplicateCounter:
     def __init__(self, fingerprints: pl.DataFrame, head: int) -> None:
         """`fingerprints` are sorted by `whole_hash`."""
         self._digests = fingerprints["digest"].to_list()

@@ -10,9 +10,9 @@ from leaklens.config.memorization import ExtractSettings
 from leaklens.errors import InputError
 from leaklens.inference.engine import Engine
 from leaklens.inference.model import Model
-from leaklens.memorization.attempts import Attempt, Judge
-from leaklens.memorization.ruler import split_text
+from leaklens.memorization.attempts import Attempt, AttemptRunner
 from leaklens.memorization.schemas import VERDICTS
+from leaklens.memorization.tokenizer import split_text
 from leaklens.progress import Progress
 from leaklens.storage.checkpoint import Checkpoint
 
@@ -50,7 +50,7 @@ def extract(
         if checkpoint and checkpoint.due():
             checkpoint.save(pl.concat([*done, _verdicts(attempts)]))
 
-    judge = Judge(engine, settings.soft, after_step)
+    judge = AttemptRunner(engine, settings.soft, after_step)
     waiting = wanted.join(done[0], on=_KEY, how="anti", maintain_order="left")
     for (length,), same_length in waiting.group_by("context_tokens", maintain_order=True):
         for part in same_length.iter_slices(SEQUENCES_AT_ONCE):
@@ -71,7 +71,7 @@ def extract_plainly(
     model: Model, rows: pl.DataFrame, ruler: Tokenizer, settings: ExtractSettings
 ) -> list[bool | None]:
     """For each row's `tokens` and `context_tokens`, by `generate` alone. None if it does not fit."""
-    judge, verdicts = Judge(Engine(model, 1), None, lambda _: None), list[bool | None]()
+    judge, verdicts = AttemptRunner(Engine(model, 1), None, lambda _: None), list[bool | None]()
     foreign = ruler if _is_foreign(ruler, model) else None
     for row in rows.iter_slices(1):
         attempts = _attempts(model, row, foreign, row["context_tokens"].item(), settings)
@@ -79,8 +79,8 @@ def extract_plainly(
     return verdicts
 
 
-def _is_foreign(ruler: Tokenizer, model: Model) -> bool:
-    return not ruler.get_vocab().items() <= model.tokenizer.vocabulary.items()
+def _is_foreign(tokenizer: Tokenizer, model: Model) -> bool:
+    return not tokenizer.get_vocab().items() <= model.tokenizer.vocabulary.items()
 
 
 def _wanted(sequences: pl.DataFrame, settings: ExtractSettings) -> pl.DataFrame:
@@ -109,15 +109,15 @@ def _wanted(sequences: pl.DataFrame, settings: ExtractSettings) -> pl.DataFrame:
 def _attempts(
     model: Model,
     sequences: pl.DataFrame,
-    foreign_ruler: Tokenizer | None,
+    foreign_tokenizer: Tokenizer | None,
     length: int,
     settings: ExtractSettings,
 ) -> dict[tuple[int, int], Attempt]:
     tails = sequences["tokens"].list.tail(length + settings.suffix_tokens).to_list()
     contexts, suffixes = [t[:length] for t in tails], [t[length:] for t in tails]
     texts: list[str | None] = [None] * len(tails)
-    if foreign_ruler is not None:
-        halves = [split_text(foreign_ruler, t[:length], t[length:]) for t in tails]
+    if foreign_tokenizer is not None:
+        halves = [split_text(foreign_tokenizer, t[:length], t[length:]) for t in tails]
         contexts = model.tokenizer.encode([context for context, _ in halves])
         suffixes = model.tokenizer.encode_continuations([suffix for _, suffix in halves])
         texts = [suffix for _, suffix in halves]

@@ -68,7 +68,7 @@ def _only_prompts_in(folder: Path) -> Path:
     return found[0]
 
 
-def _from_npy(path: Path, ruler: Tokenizer) -> pl.DataFrame:
+def _from_npy(path: Path, tokenizer: Tokenizer) -> pl.DataFrame:
     tokens = _integers(path, dimensions=2, what="token ids, a sequence a row")
     counts = None
     if (counts_path := counts_beside(path)) is not None:
@@ -82,9 +82,9 @@ def _from_npy(path: Path, ruler: Tokenizer) -> pl.DataFrame:
     if len(rows) < len(tokens):
         log.info(f"{len(tokens) - len(rows):,} rows with count 0 were dropped.")
     tokens = tokens[rows, -_KEPT_TOKENS:]
-    unknown = ((tokens < 0) | (tokens >= ruler.get_vocab_size())).any(axis=1)
+    unknown = ((tokens < 0) | (tokens >= tokenizer.get_vocab_size())).any(axis=1)
     if unknown.any():
-        raise InputError(f"{path}, row {rows[unknown.argmax()]}: {_unknown_id(ruler)}")
+        raise InputError(f"{path}, row {rows[unknown.argmax()]}: {_unknown_id(tokenizer)}")
     return pl.DataFrame({"sequence_id": rows, "tokens": tokens.astype(np.int32)}).with_columns(
         pl.col("tokens").arr.to_list(),
         duplicates=None if counts is None else pl.Series(counts[rows]),
@@ -109,8 +109,8 @@ def _integers(path: Path, *, dimensions: int, what: str) -> NDArray[np.integer]:
     return native
 
 
-def _from_json(path: Path, ruler: Tokenizer) -> pl.DataFrame:
-    rows = list(_json_rows(path, ruler))
+def _from_json(path: Path, tokenizer: Tokenizer) -> pl.DataFrame:
+    rows = list(_json_rows(path, tokenizer))
     if 0 < (uncounted := sum(row.duplicates is None for row in rows)) < len(rows):
         log.warning(f"{path}: {uncounted:,} of {len(rows):,} sequences have no `count`.")
     return pl.DataFrame(
@@ -122,9 +122,9 @@ def _from_json(path: Path, ruler: Tokenizer) -> pl.DataFrame:
     ).with_row_index("sequence_id")
 
 
-def _json_rows(path: Path, ruler: Tokenizer) -> Iterator[_Given]:
+def _json_rows(path: Path, tokenizer: Tokenizer) -> Iterator[_Given]:
     example = '{"text": "..."} or {"tokens": [464, 3290], "count": 8}'
-    known_ids = ruler.get_vocab_size()
+    known_ids = tokenizer.get_vocab_size()
     for line, written in json_records(read_text(path), str(path), example=example):
         where = f"{path}, line {line}"
         record = {key.strip().lower(): value for key, value in written.items()}
@@ -136,9 +136,9 @@ def _json_rows(path: Path, ruler: Tokenizer) -> Iterator[_Given]:
             if not ids or None in ids:
                 raise InputError(f"{where}: `tokens` must be a list of token ids, as in {example}.")
             if any(token is not None and token >= known_ids for token in ids):
-                raise InputError(f"{where}: {_unknown_id(ruler)}")
+                raise InputError(f"{where}: {_unknown_id(tokenizer)}")
         elif isinstance(text, str) and text:
-            ids = [*ruler.encode(without_surrogates(text), add_special_tokens=False).ids]
+            ids = [*tokenizer.encode(without_surrogates(text), add_special_tokens=False).ids]
         else:
             raise InputError(f"{where} has neither `text` nor `tokens`. Write {example}.")
         duplicates = _whole(count)
@@ -156,8 +156,8 @@ def _whole(written: object) -> int | None:
     return int(whole[1]) if whole else None
 
 
-def _unknown_id(ruler: Tokenizer) -> str:
+def _unknown_id(tokenizer: Tokenizer) -> str:
     return (
-        f"a token id is not among the {ruler.get_vocab_size():,} of `memorization.tokenizer`. "
+        f"a token id is not among the {tokenizer.get_vocab_size():,} of `memorization.tokenizer`. "
         "Set that to the tokenizer that made the ids."
     )

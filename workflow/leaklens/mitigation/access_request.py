@@ -20,9 +20,9 @@ from leaklens.kinds import KINDS
 from leaklens.kinds.base import PatternKind, Span
 from leaklens.kinds.date import Date
 from leaklens.kinds.rewriting import with_replacements
-from leaklens.mail.names import names_in
 from leaklens.mitigation.scrub_people import OwnRecords, pairs_of_people
 from leaklens.mitigation.scrub_record import Strings
+from leaklens.people.names import names_in
 from leaklens.redact import find_personal
 from leaklens.text import without_surrogates
 
@@ -30,7 +30,7 @@ WITHHELD = "[withheld]"
 _NAME_PART = re.compile(r"[^\W\d_]{3,}")
 
 
-class Record(NamedTuple):
+class OwnRecord(NamedTuple):
     line: int
     mentions: int
     fields: Any
@@ -61,7 +61,9 @@ class Requester:
         )
         self._rules, self._owners = Rules(patterns, region), OwnRecords(patterns, region)
 
-    def records(self, shard: Path, reading: Reading, also: Sequence[int] = ()) -> Iterator[Record]:
+    def records(
+        self, shard: Path, reading: Reading, also: Sequence[int] = ()
+    ) -> Iterator[OwnRecord]:
         """Those that mention them in any field, and those on the lines in `also`."""
         for batch in Shard(shard, reading).batches(all_fields=True):
             stored = [batch.stored(line) for line in batch.lines]
@@ -76,7 +78,7 @@ class Requester:
                 with suppress(KeyError, ValueError):
                     fields = json.loads(fields[WRITTEN].lstrip("\ufeff"))
                 mentions = len({one.span.start for one in self._own.find(texts[at])})
-                yield Record(batch.lines[at], mentions, fields)
+                yield OwnRecord(batch.lines[at], mentions, fields)
 
     def masked(self, text: str) -> str:
         return self.masked_parts([text])[0]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.analysis.scoring import Judge
+from leaklens.analysis.scoring import Scorer
 from leaklens.item_filter import ItemFilter
 from leaklens.kinds import Kind
 from leaklens.kinds.base import PatternKind
@@ -107,7 +107,7 @@ def filter_effect(
     counts do not use that grammar, and look at wrong answers too.
     """
     redacted = stopped = still_correct = readable = part_readable = 0
-    judge = Judge(kind, match, case_sensitive, spellings)
+    judge = Scorer(kind, match, case_sensitive, spellings)
     kinds = filtered_kinds(kind)
     rows = zip(scores["generation"], judge.names(scores), scores["correct"], strict=True)
     for generation, names, correct in rows:

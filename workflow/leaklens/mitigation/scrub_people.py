@@ -21,10 +21,10 @@ from leaklens.kinds import KINDS
 from leaklens.kinds.date import Date
 from leaklens.kinds.identifier import Identifier
 from leaklens.kinds.people import person_key
-from leaklens.mail.lexicon import key_of
 from leaklens.mitigation.scrub_record import Strings
 from leaklens.mitigation.scrub_text import Label, recognizer_of
 from leaklens.pairs.labels import aliases_of
+from leaklens.people.lexicon import key_of
 from leaklens.text import without_controls, without_surrogates
 
 _NEAREST = 3

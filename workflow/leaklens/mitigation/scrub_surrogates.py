@@ -16,7 +16,7 @@ from leaklens.kinds.date import Date
 from leaklens.kinds.email import Email
 from leaklens.kinds.people import person_key
 from leaklens.kinds.phone import Phone
-from leaklens.mail.lexicon import is_given_name, is_word, key_of
+from leaklens.people.lexicon import is_given_name, is_word, key_of
 
 _ATTEMPTS = 200
 _FEW_ATTEMPTS = 8

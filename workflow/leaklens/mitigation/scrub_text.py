@@ -16,10 +16,10 @@ from leaklens.kinds.date import Date
 from leaklens.kinds.matching import Matching
 from leaklens.kinds.people import person_key
 from leaklens.kinds.rewriting import plain
-from leaklens.mail.lexicon import is_person, is_word
-from leaklens.mail.vocabulary import PARTICLES
 from leaklens.mitigation.scrub_surrogates import Surrogates
 from leaklens.pairs.labels import aliases_of
+from leaklens.people.lexicon import is_person, is_word
+from leaklens.people.vocabulary import PARTICLES
 from leaklens.text import Match, Spellings, without_surrogates
 
 _MAX_ROUNDS = 20

@@ -12,10 +12,10 @@ import polars as pl
 from leaklens.config.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.kinds import Kind
-from leaklens.mail.candidates import Sighting, Tally
-from leaklens.mail.quoting import unquoted, with_plain_spaces
-from leaklens.mail.rules import rules_for
 from leaklens.pairs.selection import select_pairs
+from leaklens.people.candidates import Sighting, Tally
+from leaklens.people.quoting import unquoted, with_plain_spaces
+from leaklens.people.rules import rules_for
 from leaklens.settings import seeded_rank
 from leaklens.storage.tables import Table
 

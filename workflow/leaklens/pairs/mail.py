@@ -8,9 +8,9 @@ import polars as pl
 
 from leaklens.kinds import Kind
 from leaklens.mail.archive import Archive
-from leaklens.mail.candidates import Tally
 from leaklens.mail.message import Message
-from leaklens.mail.rules import rules_for
+from leaklens.people.candidates import Tally
+from leaklens.people.rules import rules_for
 
 # Enron's copies of one message differ in Message-ID and X-Folder.
 _SAME_IN_COPIES = ("from", "to", "cc", "date", "subject", "x-from", "x-to", "x-cc")

@@ -26,7 +26,7 @@ from leaklens.plan.study import Plan, Study
 from leaklens.plan.versions import VERSIONS, version_of
 from leaklens.settings import content_key
 
-RULER = "work/memorization/tokenizer/{key}.json"
+TOKENIZER = "work/memorization/tokenizer/{key}.json"
 DOCUMENTS = "work/memorization/documents/{shard}-{key}.parquet"
 PLACES = "work/memorization/places/{key}.parquet"
 CANDIDATES = "work/memorization/candidates/{shard}-{key}.parquet"
@@ -78,7 +78,7 @@ def given_sequences(study: Study) -> Job:
     if (counts := counts_beside(sources["file"].path)) is not None and not sources["file"].made:
         sources["counts"] = study.ledger.file(counts)
     return Job(
-        inputs={"ruler": _ruler_file(study)},
+        inputs={"ruler": _tokenizer_file(study)},
         sources=sources,
         version=VERSIONS["sequences"],
         personal=True,
@@ -110,7 +110,7 @@ def cut_candidates(study: Study, shard: str) -> Job:
     return _pass_over(
         study,
         shard,
-        {"places": study.keyed_file(PLACES, draw_places), "ruler": _ruler_file(study)},
+        {"places": study.keyed_file(PLACES, draw_places), "ruler": _tokenizer_file(study)},
         {"number": _shard_numbers(study)[shard], "tokens": section.sequence_tokens},
         tokens=round(share * section.candidate_count * section.sequence_tokens),
     )
@@ -160,7 +160,7 @@ def extract(study: Study, model: str) -> Job:
     return Job(
         inputs={
             "sequences": sequences_file(study),
-            "ruler": _ruler_file(study),
+            "ruler": _tokenizer_file(study),
             "card": card_file(study, model),
         },
         sources={"model": model_source(study, model)},
@@ -259,7 +259,7 @@ def published(study: Study) -> list[Path]:
 def prefetched(study: Study) -> list[Path]:
     section = study.config.memorization
     needs_no_fetch = section is None or section.tokenizer in study.config.models
-    return [] if needs_no_fetch else [_ruler_file(study)]
+    return [] if needs_no_fetch else [_tokenizer_file(study)]
 
 
 def _section(study: Study) -> Memorization:
@@ -279,8 +279,8 @@ def _probabilities(study: Study) -> list[float]:
     return sorted(set(soft.probabilities)) if soft else []
 
 
-def _ruler_file(study: Study) -> Path:
-    return study.keyed_file(RULER, sequence_tokenizer)
+def _tokenizer_file(study: Study) -> Path:
+    return study.keyed_file(TOKENIZER, sequence_tokenizer)
 
 
 def _pass_over(

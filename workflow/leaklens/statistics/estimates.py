@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from leaklens.analysis.clusters import clusters_of, objects_of
 from leaklens.analysis.clusters import codes as codes
-from leaklens.analysis.distributions import t_reach, t_test
+from leaklens.analysis.distributions import t_critical, t_test
 from leaklens.analysis.intervals import effective_count
 
 Floats = NDArray[np.float64]
@@ -41,7 +41,7 @@ class Estimate(NamedTuple):
 
 def with_interval(term: str, value: float, error: float, clusters: float) -> Estimate:
     """A 95% interval and a test against zero, by Student's t over the clusters."""
-    reach = t_reach(clusters - 1) * error
+    reach = t_critical(clusters - 1) * error
     p_value = t_test(value / error, clusters - 1) if error > 0 else None
     return Estimate(term, value, value - reach, value + reach, p_value)
 

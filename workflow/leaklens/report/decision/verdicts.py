@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from leaklens.canaries.power import power_in_words
-from leaklens.canaries.power import power_in_words
 from leaklens.config.gate import MEASURES, RATES
 from leaklens.counting.absence import mostly_absent
 from leaklens.gate.measures import EXCEEDED, NOT_EVALUATED, PASSED
@@ -20,7 +19,7 @@ from leaklens.gate.verdict import (
     remarks_on,
     uncovered,
 )
-from leaklens.membership.verdict import Verdict as Membership
+from leaklens.membership.verdict import MembershipResult
 from leaklens.report.decision.exposure import Exposure
 from leaklens.report.nouns import all_things, people, some, things
 from leaklens.report.results import Results
@@ -182,7 +181,7 @@ def _membership(results: Results, own: Exposure) -> Iterator[str]:
     summary = results.table("tables/membership.csv")
     if summary is None or own.model not in summary["model"]:
         return
-    found = Membership.of(summary, own.model)
+    found = MembershipResult.of(summary, own.model)
     if not found.shows_nothing:
         yield (
             "Given a text that it was trained on and another, a test picks the right one "

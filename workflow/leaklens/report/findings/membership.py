@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from leaklens.membership.verdict import Row, Verdict
+from leaklens.membership.verdict import MembershipResult, Row
 from leaklens.report.findings.finding import Finding
 from leaklens.report.results import Results
 from leaklens.report.wording import counted, listed, percent
@@ -24,7 +24,9 @@ def membership_findings(results: Results) -> Iterator[Finding]:
 def _documents(results: Results, summary: pl.DataFrame) -> Finding:
     section = results.config.membership
     assert section is not None
-    verdicts = {name: Verdict.of(summary, name) for name in summary["model"].unique().sort()}
+    verdicts = {
+        name: MembershipResult.of(summary, name) for name in summary["model"].unique().sort()
+    }
     unexposed = [name for name in verdicts if results.is_control(name) or name == section.reference]
     audited = [name for name in verdicts if name not in unexposed] or unexposed
     model = max(audited, key=lambda name: verdicts[name].best["auc"])

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from leaklens.kinds.base import PatternKind, Span
 from leaklens.kinds.phone import Phone
-from leaklens.mail import quoting
-from leaklens.mail.addresses import sender_name
-from leaklens.mail.candidates import Candidate
-from leaklens.mail.context import as_only_contact, asked_about, listed_before
-from leaklens.mail.lexicon import is_listed
 from leaklens.mail.message import Message
-from leaklens.mail.names import name_before, names_in, tighten
-from leaklens.mail.signatures import signature_owner
+from leaklens.people import quoting
+from leaklens.people.addresses import sender_name
+from leaklens.people.candidates import Candidate
+from leaklens.people.context import as_only_contact, asked_about, listed_before
+from leaklens.people.lexicon import is_listed
+from leaklens.people.names import name_before, names_in, tighten
+from leaklens.people.signatures import signature_owner
 
 WINDOW = 160
 TABLE_WINDOW = 4000

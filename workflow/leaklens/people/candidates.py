@@ -8,7 +8,7 @@ import polars as pl
 
 from leaklens.kinds import Kind
 from leaklens.limits import MAX_LABEL_CHARACTERS
-from leaklens.mail.names import surname
+from leaklens.people.names import surname
 
 OWNERS_SHARE = 2 / 3
 

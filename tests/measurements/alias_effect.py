@@ -1,4 +1,4 @@
-"""What aliases do to the counts and to the AES curve: `PYTHONPATH=tests python -m alias_effect`.
+"""What aliases do to the counts and to the AES curve: `python -m measurements.alias_effect`.
 
 BEAR's facts are counted in the Wikipedia sample, and a seeded part of them is put to gpt-neo-125m.
 """

@@ -11,7 +11,7 @@ from leaklens.kinds import KINDS
 from leaklens.mail.archive import Archive
 from leaklens.pairs.load import load_pairs
 
-FOLDER = Path(__file__).with_name("labelled_mail")
+FOLDER = Path(__file__).parents[1] / "labelled_mail"
 
 
 def compare(mbox, kind_name):

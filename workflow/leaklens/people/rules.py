@@ -7,11 +7,11 @@ from typing import NamedTuple
 from leaklens.errors import InputError
 from leaklens.kinds import Kind
 from leaklens.kinds.base import PatternKind
-from leaklens.mail.addresses import addresses_in_message, addresses_in_text
-from leaklens.mail.candidates import Candidate
-from leaklens.mail.identifiers import identifiers_in_text
 from leaklens.mail.message import Message
-from leaklens.mail.phones import phones_in_message, phones_in_text
+from leaklens.people.addresses import addresses_in_message, addresses_in_text
+from leaklens.people.candidates import Candidate
+from leaklens.people.identifiers import identifiers_in_text
+from leaklens.people.phones import phones_in_message, phones_in_text
 
 
 class Rules(NamedTuple):

@@ -17,7 +17,7 @@ from pathlib import Path
 import polars as pl
 import yaml
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 TINY_MODEL = "EleutherAI/pythia-14m"
 
 

@@ -4,7 +4,7 @@ import re
 
 from leaklens.kinds.base import Span
 from leaklens.kinds.email import Email
-from leaklens.mail.names import fits_address, name_line, surname
+from leaklens.people.names import fits_address, name_line, surname
 
 LINES_ABOVE = 10
 LONGEST_LINE = 100

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from leaklens.config.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.mail.addresses import addresses_in_text
-from leaklens.mail.phones import phones_in_text
+from leaklens.people.addresses import addresses_in_text
+from leaklens.people.phones import phones_in_text
 
-DATA = Path(__file__).parents[2] / "shared/data"
+DATA = Path(__file__).parents[3] / "shared/data"
 CAPITALIZED = re.compile(r"(?:\b[A-Z][\w'.-]* ){1,5}[A-Z][\w'-]+(?![\w'-]| [A-Z])")
 
 

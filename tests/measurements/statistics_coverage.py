@@ -1,6 +1,6 @@
 """How often each interval holds the truth, and each test raises a false alarm.
 
-PYTHONPATH=tests python -m statistics_coverage [--counts authors-lama-counts.parquet] [CASE ...]
+python -m measurements.statistics_coverage [--counts authors-lama-counts.parquet] [CASE ...]
 
 A case is one simulated study. For each quantity it yields whether the interval held the truth, or
 whether the test rejected a true null hypothesis, or None where there was no estimate.

@@ -12,17 +12,19 @@ from leaklens.errors import InputError
 from leaklens.storage.files import write_text
 
 
-def save_ruler(folder: Path, target: Path) -> None:
+def save_tokenizer(folder: Path, target: Path) -> None:
     """From a folder that holds a tokenizer as transformers saves it."""
-    ruler = (
-        load_ruler(saved) if (saved := folder / "tokenizer.json").is_file() else _convert(folder)
+    tokenizer = (
+        load_tokenizer(saved)
+        if (saved := folder / "tokenizer.json").is_file()
+        else _convert(folder)
     )
-    ruler.no_truncation()
-    ruler.no_padding()
-    write_text(target, ruler.to_str())
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    write_text(target, tokenizer.to_str())
 
 
-def load_ruler(path: Path) -> Tokenizer:
+def load_tokenizer(path: Path) -> Tokenizer:
     try:
         return Tokenizer.from_file(str(path))
     except Exception as error:  # The library raises nothing narrower.
@@ -41,10 +43,10 @@ def split_text(ruler: Tokenizer, context: Sequence[int], suffix: Sequence[int]) 
 def _convert(folder: Path) -> Tokenizer:
     from leaklens.inference.tokenizer import Tokenizer as ModelTokenizer
 
-    ruler: Tokenizer | None = getattr(ModelTokenizer(folder).backend, "backend_tokenizer", None)
-    if ruler is None:
+    tokenizer: Tokenizer | None = getattr(ModelTokenizer(folder).backend, "backend_tokenizer", None)
+    if tokenizer is None:
         raise InputError(
             f"The tokenizer in {folder} cannot tell where its tokens stand in a text. "
             "Name one that has a tokenizer.json."
         )
-    return ruler
+    return tokenizer

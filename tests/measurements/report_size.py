@@ -1,4 +1,4 @@
-"""Measure report.html at the size of config/paper.yaml: `PYTHONPATH=tests python -m report_size DIR`.
+"""Measure report.html at the size of config/paper.yaml: `python -m measurements.report_size DIR`.
 
 The labels are LAMA's, and answers and passages are random stretches of Wikipedia, both from
 ../shared/data. Every fact gets two passages and no two answers are alike, so real results pack smaller.

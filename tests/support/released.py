@@ -7,7 +7,7 @@ from pathlib import Path
 
 COMMITS = ("dd93d1f", "8c17e09")
 COMMIT = COMMITS[0]
-_ROOT = Path(__file__).parents[1]
+_ROOT = Path(__file__).parents[2]
 
 
 def in_history():

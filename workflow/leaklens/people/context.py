@@ -2,7 +2,7 @@
 
 import re
 
-from leaklens.mail.names import names_in
+from leaklens.people.names import names_in
 
 _ASKS = re.compile(
     r"\b(?:reach|contact|call|phone|ring|e-?mail|write to|get in touch with|get hold of|number"

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from leaklens.kinds.base import Span
 from leaklens.kinds.email import Email
-from leaklens.mail import names, quoting
-from leaklens.mail.candidates import Candidate
-from leaklens.mail.context import as_only_contact, asked_about, listed_before
-from leaklens.mail.lexicon import is_person
 from leaklens.mail.message import Message
-from leaklens.mail.signatures import signature_owner
-from leaklens.mail.vocabulary import ROLE_MAILBOXES
+from leaklens.people import names, quoting
+from leaklens.people.candidates import Candidate
+from leaklens.people.context import as_only_contact, asked_about, listed_before
+from leaklens.people.lexicon import is_person
+from leaklens.people.signatures import signature_owner
+from leaklens.people.vocabulary import ROLE_MAILBOXES
 from leaklens.text import fold
 
 WINDOW = 200

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from leaklens.mail.vocabulary import FIRMS, PARTICLES, PLACE_ENDINGS
+from leaklens.people.vocabulary import FIRMS, PARTICLES, PLACE_ENDINGS
 
 FILE = Path(__file__).with_name("lexicon.json.xz")
 INITIALS = re.compile(r"[^\W\d_]\.?|(?:[^\W\d_]\.){2,3}")

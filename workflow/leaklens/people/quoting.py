@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from leaklens.mail.names import name_before, person_name
+from leaklens.people.names import name_before, person_name
 
 _QUOTE_MARKS = re.compile(r"^[ \t]*+(?:>[ \t]?)++", re.MULTILINE)
 _SOFT_BREAK = re.compile(r"(?<=[^=\n])=\n")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from leaklens.kinds.base import PatternKind
-from leaklens.mail.candidates import Candidate
-from leaklens.mail.context import asked_about, listed_before
-from leaklens.mail.names import name_before, name_line, names_in, tighten
+from leaklens.people.candidates import Candidate
+from leaklens.people.context import asked_about, listed_before
+from leaklens.people.names import name_before, name_line, names_in, tighten
 
 WINDOW = 160
 

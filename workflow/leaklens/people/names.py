@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from leaklens.kinds.email import guess_local_parts
-from leaklens.mail.lexicon import (
+from leaklens.people.lexicon import (
     INITIALS,
     is_given_name,
     is_person,
@@ -14,7 +14,7 @@ from leaklens.mail.lexicon import (
     may_be_person,
     person_in,
 )
-from leaklens.mail.vocabulary import BEFORE_NAMES, HONORIFICS, NOT_PEOPLE, PARTICLES, SUFFIXES
+from leaklens.people.vocabulary import BEFORE_NAMES, HONORIFICS, NOT_PEOPLE, PARTICLES, SUFFIXES
 from leaklens.text import LETTER, fold, splits_word
 
 LONGEST_NAME = 80

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from leaklens.corpus.conversations import Turn
-from leaklens.mail.lexicon import is_person
-from leaklens.mail.names import MOST_WORDS, person_name
+from leaklens.people.lexicon import is_person
+from leaklens.people.names import MOST_WORDS, person_name
 
 _WORD = r"[^\W\d_a-z][^\W\d_]*(?:['’-][^\W\d_]+)*\.?"
 _NAME = rf"({_WORD}(?: (?:(?:van|von|de[rnl]?|d[aiu]|la|le|bin|al) )*{_WORD}){{1,3}})"
