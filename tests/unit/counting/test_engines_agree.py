@@ -62,7 +62,9 @@ EMAIL_BITS = [
     "한",
     ".xn--a",
 ]
-VARIANTS = [*KINDS, "fact:personal", "phone:GB", "date:GB"]
+# The other kinds are counted as one of these is, and differ only in what their grammar finds.
+VARIANTS = ["fact", "email", "phone", "date", "identifier", "local_phone"]
+VARIANTS += ["fact:personal", "phone:GB", "date:GB"]
 FALLBACKS = {
     "email": "a@a.org",
     "phone": "+17135550142",
@@ -130,7 +132,7 @@ def object_like(rng, kind):
 
 def invent(rng, variant, pattern):
     """Pairs, and documents that are thick with mentions and near misses."""
-    kind = KINDS[variant].name
+    kind = KINDS[variant].name.removeprefix("local_")
     subjects = [literal(rng) for _ in range(rng.randint(1, 25))]
     written = [object_like(rng, kind) for _ in range(rng.randint(1, 25))]
     if kind == "fact":

@@ -78,6 +78,18 @@ def test_each_item_is_listed_once_with_its_counts_and_any_owner(tickets):
     ]
 
 
+def test_a_fields_name_tells_its_item_and_an_unread_field_with_one_is_named(tmp_path):
+    record = {"text": "Hello", "phone": "7135550142", "api_key": "0a1b2c3d4e5f6789", "plan": "pro"}
+    path, find = shard(tmp_path / "a.jsonl", [record] * 2), by_rules(Rules())
+    found, notes = items_in(path, Reading(), find)
+    assert found.is_empty() and notes["unread_items"] == {"phone": 2, "api_key": 2}
+    found, notes = items_in(path, Reading(text_field="*"), find)
+    assert found.select("kind", "object", "mentions").rows() == [
+        ("phone", "7135550142", 2),
+        ("secret", "0a1b2c3d4e5f6789", 2),
+    ]
+
+
 def test_the_split_into_shards_changes_nothing(tickets, tmp_path):
     parts = [shard(tmp_path / f"{n}.jsonl", TICKETS[n::3]) for n in range(3)]
     assert inventory(*parts)[0].equals(inventory(tickets)[0])

@@ -18,9 +18,12 @@ from leaklens.cli.workflow import snakemake_command
 from leaklens.config.inventory import kind_key
 from leaklens.config.load import load_config
 from leaklens.config.model_folders import fetched_folder
+from leaklens.config.reading import ALL_FIELDS
 from leaklens.config.study import Config
 from leaklens.corpus.shard import Shard
 from leaklens.errors import InputError
+from leaklens.inventory.selection import not_looked_for
+from leaklens.inventory.tables import INVENTORY
 from leaklens.kinds import KINDS
 from leaklens.plan.gate import RELEASE
 from leaklens.plan.inventory import inventory_file
@@ -57,6 +60,9 @@ def run_audit(options: Namespace) -> int:
         (options.results / name).unlink(missing_ok=True)
     if status := _run(first, ["inventory", "prefetch"], options, quiet=True):
         return status
+    if not options.text_field and INVENTORY.notes(inventory_file(Study(config)))["unread"]:
+        print("Fields beside `text` hold personal data, so all fields are read.", file=sys.stderr)
+        return run_audit(Namespace(**vars(options) | {"text_field": [ALL_FIELDS]}))
     _fit_to_items(values, Study(config))
     if not options.endpoint:
         values |= _memorization(places)
@@ -131,9 +137,6 @@ def _listed_tasks(options: Namespace) -> dict[str, Any]:
 
 def _fit_to_items(values: dict[str, Any], study: Study) -> None:
     """A kind without items needs no task, and a long item needs a long answer."""
-    from leaklens.inventory.selection import not_looked_for
-    from leaklens.inventory.tables import INVENTORY
-
     assert study.config.inventory is not None
     items = INVENTORY.read(path := inventory_file(study))
     notes, section = INVENTORY.notes(path), values["inventory"]

@@ -16,7 +16,7 @@ from leaklens.errors import InputError
 from leaklens.inventory.merge import merged
 from leaklens.inventory.rules import Rules
 from leaklens.inventory.scan import Find, by_rules, items_in
-from leaklens.inventory.selection import not_looked_for
+from leaklens.inventory.selection import not_looked_for, not_read
 from leaklens.storage.tables import write_csv
 
 
@@ -36,8 +36,13 @@ def run_inventory(options: Namespace) -> int:
         detector = _detector(section.detector)
         finds, covered = [*finds, detector.find], detector.covered
 
+    read = []
+
     def in_each_file(find: Find) -> Iterator[pl.DataFrame]:
-        return (items_in(one.path, one.reading, find, section.region)[0] for one in places)
+        for place in places:
+            found, notes = items_in(place.path, place.reading, find, section.region)
+            read.append(notes)
+            yield found
 
     items, notes = merged(*map(in_each_file, finds), allow=section.allow, region=section.region)
     write_csv(items.with_columns(items["subject"].replace("", None)), options.out, private=True)
@@ -49,7 +54,7 @@ def run_inventory(options: Namespace) -> int:
         print(f"  {kind:<12}{count:>10,}   with an owner: {owned.count(kind):,}")
     if notes["allowed"]:
         print(f"Left out as allowed: {notes['allowed']:,}.")
-    for sentence in not_looked_for(covered):
+    for sentence in [*not_read(read[: len(places)]), *not_looked_for(covered)]:
         print(sentence.replace("A `detector`", "--detector"), file=sys.stderr)
     return 0
 

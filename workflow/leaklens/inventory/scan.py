@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from leaklens.config.inventory import kind_key
-from leaklens.config.reading import Reading
-from leaklens.corpus.batch import Tally
+from leaklens.config.reading import ALL_FIELDS, Reading
+from leaklens.corpus.batch import Batch, Document, Tally
 from leaklens.corpus.conversations import turns_of
 from leaklens.corpus.shard import Shard
 from leaklens.inventory.owners import owners_of
@@ -19,6 +19,7 @@ from leaklens.inventory.rules import Item, Rules
 from leaklens.inventory.tables import FOUND
 from leaklens.kinds import KINDS
 from leaklens.pairs.labels import label_fault
+from leaklens.text import without_controls
 
 Find = Callable[[Sequence[str]], Iterable[list[Item]]]
 """Gives the items of each text."""
@@ -27,6 +28,7 @@ Find = Callable[[Sequence[str]], Iterable[list[Item]]]
 _BETWEEN = f"\n{'~' * 80}\n"
 _CHARACTERS_AT_ONCE, _OVERLAP = 2**22, 2**14
 _ROWS_IN_PYTHON = 100_000
+_LONGEST_NAME, _LONGEST_CELL = 60, 250
 _NAMING = ("kind", "key", "object", "subject")
 
 
@@ -53,15 +55,43 @@ def items_in(
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """A FOUND frame, and the shard's notes. Memory grows with the distinct items alone."""
     shard, tally, counts = Shard(path, reading), Tally(), _Counts(region)
-    for batch in shard.batches():
+    unread = Counter[str]()
+    for batch in shard.batches(all_fields=True):
         documents = batch.documents()
         tally.add(batch.tally)
-        for document, items in zip(documents, find([one.text for one in documents]), strict=True):
+        found = list(find([one.text for one in documents]))
+        if not batch.reading.is_one_text:
+            _add_named_by_fields(batch, documents, found, find)
+        if batch.reading.text_field != ALL_FIELDS and any(find([batch.unread_text()])):
+            fields = [(name, "\n".join(own)) for one in batch.unread() for name, own in one.items()]
+            held = zip(fields, find([f"{name}: {text}" for name, text in fields]), strict=True)
+            unread.update(without_controls(name[:_LONGEST_NAME]) for (name, _), own in held if own)
+        for document, items in zip(documents, found, strict=True):
             if items:
                 turns = turns_of(batch.record(document.line), batch.reading)
                 counts.add(document.text, items, owners_of(items, document.text, turns))
     shard.conclude(tally)
-    return counts.frame(), shard.notes
+    return counts.frame(), shard.notes | {"unread_items": dict(unread)}
+
+
+def _add_named_by_fields(
+    batch: Batch, documents: Sequence[Document], found: list[list[Item]], find: Find
+) -> None:
+    """A document lacks its fields' names, and `phone` or `api_key` may be all that tells an item."""
+    cells = [
+        (number, f"{name}: ", str(value))
+        for number, document in enumerate(documents)
+        for name, value in batch.record(document.line).items()
+        if isinstance(value, str | int) and len(str(value)) <= _LONGEST_CELL
+    ]
+    named = find([label + value for _, label, value in cells])
+    for (number, label, value), items in zip(cells, named, strict=True):
+        at = documents[number].text.find(value) if items else -1
+        for start, end, kind in items if at >= 0 else ():
+            item = Item(start - len(label) + at, end - len(label) + at, kind)
+            is_new = not any(it.start < item.end and item.start < it.end for it in found[number])
+            if is_new and start >= len(label):
+                found[number] = sorted([*found[number], item])
 
 
 def summed(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:

@@ -1,7 +1,8 @@
 """From the whole inventory to the pairs of one task."""
 
 import heapq
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -23,6 +24,16 @@ def not_looked_for(detected_kinds: Collection[str]) -> list[str]:
         "The detector has no label for them" if detected_kinds else "A `detector` can find them"
     )
     return [f"{listed} were not looked for. {remedy}."]
+
+
+def not_read(shards: Iterable[Mapping[str, Any]]) -> list[str]:
+    """A sentence, if the notes of these shards tell of items in fields that are not read."""
+    records = sum((Counter(notes.get("unread_items", {})) for notes in shards), Counter[str]())
+    listed = ", ".join(f"`{name}` ({count:,})" for name, count in records.most_common())
+    return [
+        f"Fields that are not read hold personal data or secrets, in this many records: {listed}. "
+        'If the trainer read them, set the `text_field` to "*".'
+    ] * bool(records)
 
 
 def pairs_of(inventory: pl.DataFrame, kind: str) -> pl.DataFrame:

@@ -29,6 +29,7 @@ def run(
         frame, notes = asked_pairs(
             INVENTORY.read(inventory), KINDS[kind], limit=limit, seed=seed, detected_kinds=detected
         )
+        notes["caveats"] += stored["unread"]
         PAIRS.write(
             frame,
             pairs,

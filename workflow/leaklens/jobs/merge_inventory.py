@@ -3,6 +3,7 @@ from typing import Any
 
 from leaklens.errors import InputError
 from leaklens.inventory.merge import merged
+from leaklens.inventory.selection import not_read
 from leaklens.inventory.tables import FOUND, INVENTORY
 
 
@@ -23,5 +24,6 @@ def run(
             "says it lacks. Take that out of the list, so that they are asked for."
         )
     notes["detected_kinds"] = FOUND.notes(detected[0])["kinds"] if detected else []
+    notes["unread"] = not_read(map(FOUND.notes, found))
     INVENTORY.write(items, inventory, private=True, notes=notes | {"allow": [allow, region]})
     return notes
