@@ -25,6 +25,7 @@ from leaklens.errors import InputError
 from leaklens.inventory.selection import not_looked_for
 from leaklens.inventory.tables import INVENTORY
 from leaklens.kinds import KINDS
+from leaklens.plan.audit import MANIFEST
 from leaklens.plan.gate import RELEASE
 from leaklens.plan.inventory import inventory_file
 from leaklens.plan.report import REPORT
@@ -56,7 +57,7 @@ def run_audit(options: Namespace) -> int:
     first = options.results / "work/inventory.yaml"
     _write(first, values)
     # Should this run stop early, no earlier verdict may pass for its own.
-    for name in (REPORT, RELEASE):
+    for name in (REPORT, RELEASE, MANIFEST):
         (options.results / name).unlink(missing_ok=True)
     if status := _run(first, ["inventory", "prefetch"], options, quiet=True):
         return status
