@@ -61,8 +61,8 @@ def asked_pairs(
         pairs = pairs.filter(pl.col("pair_id").is_in(chosen))
         caveats.append(
             f"Only {limit:,} of the inventory's {available:,} items of the kind {kind.name} were "
-            f"asked and looked for: the {repeated:,} most repeated, and a seeded sample of the others. To ask "
-            "for more, raise `inventory.limit`."
+            f"asked and looked for: the {repeated:,} most repeated, and a seeded sample of "
+            "the others. To ask for more, raise `inventory.limit`."
         )
     notes = {"source": "inventory", "dropped": {}, "available": available, "pairs": len(pairs)}
     return pairs, notes | {"caveats": [*caveats, *not_looked_for(detected_kinds)]}
