@@ -36,7 +36,7 @@ _ENDS = (
     *("lm_head", "embed_out", "model.embed_tokens", "model.language_model.embed_tokens"),
     *("transformer.wte", "transformer.word_embeddings", "gpt_neox.embed_in", "backbone.embeddings"),
 )
-_UNBATCHED = ("minimax", "openai-gpt", "recurrent_gemma", "rwkv", "xlm", "xlstm")
+_UNBATCHED = ("minimax", "openai-gpt", "prophetnet", "recurrent_gemma", "rwkv", "xlm")
 _GUESSED_PARAMETERS = 10**9
 _USABLE_GPU_MEMORY = 0.8  # The rest is for activations and the cache.
 
