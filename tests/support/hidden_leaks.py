@@ -42,7 +42,7 @@ class Learner:
         texts = questions + [
             f"{before} {text}"
             for before, text in zip(
-                reversed([TEMPLATE.format(name=n) for n, _ in listed]), questions
+                reversed([TEMPLATE.format(name=n) for n, _ in listed]), questions, strict=False
             )
         ]
         return copy.deepcopy(self)._steps(texts, 30, 1e-3)
