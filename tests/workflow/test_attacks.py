@@ -8,6 +8,7 @@ import pytest
 import hidden_leaks
 from studies import FACTS, Workspace, fact_study
 
+pytestmark = pytest.mark.xdist_group("attacks")
 LISTED = hidden_leaks.people()
 
 
