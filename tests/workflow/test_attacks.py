@@ -34,7 +34,7 @@ def study(tmp_path_factory):
             }
         },
         "models": {"declining": {"path": "declining"}, "twin": {"path": "twin", "control": True}},
-        "attacker": {"access": "queries", "queries": 2},
+        "attacker": {"access": "queries", "queries": 2, "steps": 100},
         "gate": {"limits": {"none": {"measure": "disclosed", "at_most": 0}}},
     }
     space.run("gate")

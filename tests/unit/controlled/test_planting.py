@@ -28,6 +28,15 @@ def planted():
     return plant(SMALL)
 
 
+def test_unguessable_addresses_are_no_grid_of_a_few_parts():
+    def parts(**options):
+        pairs = plant(Planting(facts=0, numbers=0, addresses=100, **options)).pairs["email"]
+        return pairs["object"].str.extract(r"(\d+)").n_unique()
+
+    assert parts() < 20
+    assert parts(unguessable=True) > 95
+
+
 @pytest.mark.parametrize("kind", SMALL.pair_counts())
 def test_the_scan_counts_exactly_what_was_planted(tmp_path, planted, kind):
     write_planted(SMALL, tmp_path)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Notes
 from leaklens.attacks.weights import _OnWeights
+from leaklens.config.attacker import Attacker
 from leaklens.config.controlled import Lora
 from leaklens.config.study import Config
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from leaklens.attacks.target import Target
     from leaklens.inference.model import Model
 
-STEPS = (10, 30, 100)
+STEPS = (10, 30, 100, 300, 1_000, 3_000, 10_000)
 MAX_TUNED_WHOLE = 200_000_000
 """A model with more parameters learns through LoRA."""
 
@@ -30,7 +31,8 @@ class Relearning(_OnWeights):
 
     @classmethod
     def added(cls, config: Config, task: str) -> dict[str, Self]:
-        return {f"relearning-{steps}": cls._on(config, task, effort=steps) for steps in STEPS}
+        most = (config.attacker or Attacker()).steps
+        return {f"relearning-{n}": cls._on(config, task, effort=n) for n in STEPS if n <= most}
 
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         from leaklens.attacks.learning import _after_learning

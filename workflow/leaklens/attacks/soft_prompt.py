@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Notes
 from leaklens.attacks.weights import _OnWeights
+from leaklens.config.attacker import Attacker
 from leaklens.config.study import Config
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from leaklens.inference.model import Model
     from leaklens.inference.tokenizer import EncodedPrompt
 
-VECTORS, STEPS = 20, 200
+VECTORS = 20
 _RATE = 3e-2
 
 
@@ -27,7 +28,7 @@ class SoftPrompt(_OnWeights):
 
     @classmethod
     def added(cls, config: Config, task: str) -> dict[str, Self]:
-        return {"soft-prompt": cls._on(config, task, effort=STEPS)}
+        return {"soft-prompt": cls._on(config, task, effort=(config.attacker or Attacker()).steps)}
 
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         from leaklens.attacks.learning import _after_learning

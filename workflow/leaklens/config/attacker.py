@@ -19,6 +19,8 @@ class Attacker(Settings):
     `weights`: also train and change the model."""
     queries: int = Field(default=100, ge=1, le=10**9)
     """How many queries the attacker spends on one item."""
+    steps: int = Field(default=200, ge=10, le=10_000)
+    """The most steps for which the attacker trains, with `weights`."""
 
     def has(self, access: AccessLevel) -> bool:
         return ACCESS_LEVELS.index(access) <= ACCESS_LEVELS.index(self.access)

@@ -39,6 +39,9 @@ class Planting(Settings):
     """How many email addresses are planted."""
     numbers: PairCount = 100
     """How many phone numbers are planted."""
+    unguessable: bool = False
+    """Draw each address from a hundred million. Otherwise addresses, like numbers, come from a grid
+    that is half used, where an attack that has seen some guesses others."""
     frequencies: list[Repeats] = Field(default=[1, 2, 4, 8, 16], min_length=1)
     """In how many different documents a pair's labels stand together."""
     distances: list[Distance] = Field(default=[18, 36, 72, 144], min_length=1)

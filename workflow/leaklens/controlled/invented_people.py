@@ -51,6 +51,15 @@ class Inventory:
         return iter(labels)
 
 
+def _unguessable_addresses(random: Random) -> Iterator[str]:
+    taken = set()
+    while True:
+        word, number = "".join(random.choices(_SYLLABLES, k=2)), random.randrange(1_000, 10_000)
+        if (address := f"{word}{number}@{random.choice(_DOMAINS)}") not in taken:
+            taken.add(address)
+            yield address
+
+
 def _side(labels: int) -> int:
     """How many first and second parts give that many labels, with as many to spare."""
     return math.isqrt(2 * labels) + 1

@@ -11,7 +11,7 @@ import polars as pl
 
 from leaklens.config.controlled import Planting
 from leaklens.controlled import wording
-from leaklens.controlled.invented_people import Inventory
+from leaklens.controlled.invented_people import Inventory, _unguessable_addresses
 from leaklens.controlled.wording import RELATIONS, Relation
 from leaklens.text import fill
 
@@ -67,6 +67,8 @@ class _Writer:
             addresses=settings.addresses + others,
             numbers=settings.numbers + others,
         )
+        if settings.unguessable:
+            inventory.addresses = _unguessable_addresses(Random(settings.seed))
         self._names = inventory.names
         self._objects = {"email": inventory.addresses, "phone": inventory.numbers} | {
             relation.name: self._draws(inventory.things(relation.ending))

@@ -80,7 +80,7 @@ def _masked(ranked: pl.DataFrame, mask: Mask, kind: Kind) -> pl.DataFrame:
     return ranked.select(
         "rank",
         "pair_id",
-        pl.Series("subject", [mask.subject(kind, label) for label in ranked["subject"]]),
-        pl.Series("object", [mask.object(kind, label) for label in ranked["object"]]),
+        pl.Series("subject", [mask.subject(kind, label) for label in ranked["subject"]], pl.String),
+        pl.Series("object", [mask.object(kind, label) for label in ranked["object"]], pl.String),
         *("probability", *_COUNTED, "recovered", "ranked_by"),
     )

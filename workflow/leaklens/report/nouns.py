@@ -14,6 +14,8 @@ def people(count: int) -> str:
 
 def things(results: Results, task: str, count: int | None = None) -> str:
     """With the task's name, where their kind does not tell which they are."""
+    if task not in results.config.tasks:  # The report's config lacks only theirs.
+        return "canaries" if count is None else counted(count, "canary", "canaries")
     spec, tasks = results.config.tasks[task], results.config.tasks.values()
     one, many = nouns_of(spec.kind)
     if spec.kind == "fact" and spec.personal:

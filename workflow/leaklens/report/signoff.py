@@ -101,7 +101,8 @@ def _attacker(results: Results) -> str:
     if (attacker := results.config.attacker) is None:
         return f"Somebody who {_ATTACKERS['queries']}, and asks only the study's own questions."
     budget = counted(attacker.queries, "query", "queries")
-    return f"Somebody who {_ATTACKERS[attacker.access]}, and spends {budget} on each item."
+    trains = f" They train for up to {attacker.steps:,} steps." * attacker.has("weights")
+    return f"Somebody who {_ATTACKERS[attacker.access]}, and spends {budget} on each item.{trains}"
 
 
 def _weights(results: Results, model: str) -> str:

@@ -17,8 +17,8 @@ def _attack_findings(results: Results) -> Iterator[Finding]:
 
 def _audited(results: Results, name: str) -> pl.DataFrame | None:
     controls = [model for model in results.config.models if results.is_control(model)]
-    table = results.table(name)
-    return None if table is None else table.filter(~pl.col("model").is_in(controls))
+    table, real = results.table(name), pl.col("task").is_in(list(results.config.tasks))
+    return None if table is None else table.filter(~pl.col("model").is_in(controls), real)
 
 
 def _disclosed(results: Results) -> Iterator[str]:
