@@ -119,7 +119,7 @@ def test_unlearning_stands_beside_the_model_before_it(space):
 
 def test_the_study_verifies_and_no_shared_file_holds_a_secret(space, tmp_path):
     for command in (("verify", space.results), ("share", space.results, tmp_path / "out")):
-        done = leaklens(*command)
+        done = leaklens(*command, cwd=space.folder)  # The adapter names its base from there.
         assert done.status == 0, done.output
     marked = (space.results / "canaries/marked/train.jsonl").read_text()
     hidden = {*re.findall(r"\d{3}-\d{3}-\d{3}", marked), "a key for tests alone", "Orla"}
