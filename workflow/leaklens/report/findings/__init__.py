@@ -16,10 +16,11 @@ from leaklens.report.results import Results
 def findings(results: Results) -> list[Finding]:
     tasks = results.config.tasks
     personal_first = sorted(tasks, key=lambda name: not tasks[name].personal)
+    # A task without pairs stands for a kind of which the inventory found nothing.
     return [
         *gate_findings(results),
         *_attack_findings(results),
-        *(task_finding(results, task) for task in personal_first),
+        *(task_finding(results, task) for task in personal_first if len(results.counts(task))),
         *memorization_findings(results),
         *membership_findings(results),
         *origin_findings(results),
