@@ -54,7 +54,7 @@ def test_she_is_gone_from_every_record_and_from_the_files_name(space):
         ),
         ("Who has [removed]?", "Write to [removed] or bo@example.org."),
     ]
-    listed = space.results / "private/erasure/erased.csv"
+    listed = space.results / "private/erasure-erased.csv"
     assert pl.read_csv(listed)["object"].to_list() == ["646-555-0188", "bo@example.org"]
     assert stat.S_IMODE(listed.stat().st_mode) == 0o600
 

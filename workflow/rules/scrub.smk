@@ -102,7 +102,7 @@ rule scrubbed_corpus:
     output:
         folder=directory(RESULTS / "scrubbed/{corpus}"),
         table=RESULTS / "tables/scrubbed/{corpus}.csv",
-        remaining=RESULTS / "private/erasure/{corpus}.csv",
+        remaining=RESULTS / "private/erasure-{corpus}.csv",
     localrule: True
     params:
         settings=decided_by(

@@ -28,7 +28,7 @@ COPY = "work/scrub/{corpus}/shards/{place}-{key}.shard"
 CHANGES = "work/scrub/{corpus}/shards/{place}-{key}.json"
 SCRUBBED = "scrubbed/{corpus}"
 SUMMARY = "tables/scrubbed/{corpus}.csv"
-REMAINING = "private/erasure/{corpus}.csv"
+REMAINING = "private/erasure-{corpus}.csv"
 
 
 def lineage(study: Study, corpus: str) -> list[str]:
