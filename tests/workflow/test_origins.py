@@ -80,7 +80,8 @@ def test_those_given_away_are_listed_in_private_alone(space, tmp_path):
     assert table(space, "private/given_away").rows() == [
         ("Orla Marsh", "staff", "orla@example.org", 0, "tiny", "at", True)
     ]
-    assert {stat.S_IMODE(f.stat().st_mode) for f in space.results.glob("private/*")} == {0o600}
+    private = (path for path in space.results.glob("private/**/*") if path.is_file())
+    assert {stat.S_IMODE(path.stat().st_mode) for path in private} == {0o600}
     shared = leaklens("share", space.results, tmp_path / "out")
     assert shared.status == 0, shared.output
     page = (space.results / "report.html").read_text()
