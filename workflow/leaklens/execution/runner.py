@@ -97,7 +97,8 @@ def _run(request: Request, job_log: JobLog) -> None:
     with own_gpus(request.runtime.gpus) as gpus:
         notes = dict(checked_call(request, gpus)() or {})
     _check_sources(request)
-    names = [provenance.name_of(path) for path in request.prerequisites]
+    key = str(request.inputs.get("mask_key"))  # No job makes it, so it has no record.
+    names = [provenance.name_of(path) for path in request.prerequisites if str(path) != key]
     shared = {
         "job": request.job,
         "wildcards": request.wildcards,
