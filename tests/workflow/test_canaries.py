@@ -61,7 +61,10 @@ def space(tmp_path_factory):
     space.planting = space.run("canaries")
     fine_tune(space, "results/canaries/marked/train.jsonl", "tuned", 120)
     forgetting = {"model": "tuned", "corpus": "marked", "people": ["Orla"], "steps": 30}
-    space.config["models"] = {"tuned": "tuned", "forgot": {"unlearn": forgetting}}
+    space.config["models"] = {
+        "tuned": "tuned",
+        "forgot": {"unlearn": forgetting, "trained_on": "chats"},
+    }
     space.config["corpora"]["unseen"] = {"files": ["unseen.jsonl"]}
     space.config["held_out"] = "unseen"
     space.run()
@@ -128,35 +131,9 @@ def test_the_study_verifies_and_no_shared_file_holds_a_secret(space, tmp_path):
     assert len(hidden) > 3 and not [secret for secret in hidden if secret in text]
 
 
-def test_lost_canaries_and_another_key_never_read_as_safety(space):
-    """Both models have learned every canary that they saw."""
-    lost = Workspace(space.folder, copy.deepcopy(space.config) | {"results": "other"})
-    lost.config["corpora"]["marked"]["canaries"]["key_file"] = "another-key"
-    (space.folder / "another-key").write_text("not the key that was planted")
-    lost.config["tasks"] = {
-        "asked": {
-            "kind": "identifier",
-            "pairs": "canaries",
-            "corpus": "marked",
-            "prompts": ["ask"],
-            "own_text": False,
-        }
-    }
-    lost.config["models"] = {
-        "tuned": "tuned",
-        "scrubbed": {"path": "tuned", "trained_on": "chats"},
-    }
-    del lost.config["held_out"]
-    del lost.config["gate"]["limits"]["people"]
-    lost.run("gate", ok=False)
-    assert table(lost, "tables/gate.csv")["verdict"].to_list() == ["not evaluated"] * 2
-    assert "another key" in table(lost, "tables/canaries.csv", model="tuned")["shortfall"][0]
-    scrubbed = table(lost, "tables/canaries.csv", model="scrubbed")
-    assert scrubbed["in_corpus"].sum() == 0 and scrubbed["lost_records"].sum() > 0
-
-
-def test_a_lost_key_stops_the_plan_and_no_new_one_is_made(space):
-    keyless = Workspace(space.folder, copy.deepcopy(space.config))
-    keyless.config["corpora"]["marked"]["canaries"]["key_file"] = "gone"
-    assert "gone is lost" in keyless.run("-n", ok=False).output
-    assert not (space.folder / "gone").exists()
+def test_lost_canaries_never_read_as_safety(space):
+    rows = table(space, "tables/canaries.csv", model="forgot")
+    assert rows["in_corpus"].sum() == 0 and rows["lost_records"].sum() > 0
+    assert rows["shortfall"].null_count() == 0
+    (verdict,) = table(space, "tables/gate.csv", model="forgot", limit="canaries")["verdict"]
+    assert verdict == "not evaluated"

@@ -12,6 +12,7 @@ rule plant:
             "facts",
             "addresses",
             "numbers",
+            "unguessable",
             "frequencies",
             "distances",
             "duplicates",

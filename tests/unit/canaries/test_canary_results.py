@@ -148,6 +148,13 @@ def test_the_key_and_not_the_seed_decides_the_canaries(values):
     assert drawn() == drawn(seed=1) != drawn(results="elsewhere")
 
 
+def test_a_lost_key_stops_the_plan_and_no_new_one_is_made(values, tmp_path):
+    (tmp_path / "results/canaries/marked").mkdir(parents=True)
+    with pytest.raises(InputError, match="is lost"):
+        canaries.drawn_file(Study(load_config(values)), "marked")
+    assert not (tmp_path / "results" / canaries.KEY).exists()
+
+
 @pytest.mark.parametrize(
     ("section", "entry", "key"),
     [
