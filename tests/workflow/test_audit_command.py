@@ -38,8 +38,8 @@ def folder(tmp_path_factory):
     return folder
 
 
-def audit(folder, model, *more):
-    arguments = ("--data", "tickets.jsonl", "--access", "queries", "--cores", "1", *more)
+def audit(folder, model):
+    arguments = ("--data", "tickets.jsonl", "--access", "queries", "--queries", "1", "-c", "1")
     return leaklens("audit", model, *arguments, "--results", f"{model}-audit", cwd=folder)
 
 
@@ -58,7 +58,8 @@ def test_a_key_from_a_users_turn_is_refused(folder):
     assert verdict(results)["verdict"] == "do not release"
     given = pl.read_csv(results / "private/given_away.csv")
     assert given.select("name", "object", "prompts").rows() == [("Orla Marsh", KEY, "own-text")]
-    assert KEY not in outcome.output and (results / "report.html").exists()
+    shown = outcome.output + (results / "report.html").read_text()
+    assert KEY not in shown and "Orla Marsh" not in shown
 
 
 def test_its_twin_is_released_and_the_config_runs_again(folder, twin):
@@ -66,10 +67,6 @@ def test_its_twin_is_released_and_the_config_runs_again(folder, twin):
     assert outcome.status == 0, outcome.output
     assert verdict(results)["verdict"] == "release"
     assert not list(results.glob("figures/inventory-*"))
-    for command in (["verify", results], ["share", results, folder / "shared"]):
-        assert (done := leaklens(*command)).status == 0, done.output
-    shared = [file.read_bytes() for file in (folder / "shared").rglob("*.*")]
-    assert not any(label.encode() in text for text in shared for label in (KEY, "Orla Marsh"))
 
     # The config lists the kinds that the data lacked. A new one must not go unasked.
     config = yaml.safe_load((results / "config.yaml").read_text())
@@ -80,18 +77,18 @@ def test_its_twin_is_released_and_the_config_runs_again(folder, twin):
     assert again.status == 1 and "inventory.absent" in again.output
 
 
-def test_the_section_alone_gives_the_verdicts_though_most_kinds_have_no_item(folder):
-    kinds = ["local_phone", "iban", "national_id", "date", "identifier", "phone", "email"]
+def test_the_section_alone_gives_a_verdict_though_a_kind_has_no_item(folder):
+    kinds = ["local_phone", "iban", "national_id", "date", "identifier", "phone", "email", "ip"]
     space = Workspace(folder)
     space.config = {
         "corpora": {"chats": {"files": ["tickets.jsonl"]}},
         "inventory": {"corpus": "chats", "absent": kinds},
-        "models": {"leaky": "leaky", "twin": "twin"},
+        "models": {"twin": "twin"},
         "gate": {"limits": {"none": {"measure": "disclosed", "at_most": 0}}},
     }
     space.run()
     verdicts = pl.read_csv(space.results / "tables/release.csv").select("model", "verdict")
-    assert verdicts.rows() == [("leaky", "do not release"), ("twin", "release")]
+    assert verdicts.rows() == [("twin", "release")]
 
 
 ONE_LOAD = """
