@@ -111,7 +111,7 @@ def test_a_glob_is_a_series_and_a_new_checkpoint_changes_no_other_key():
     assert load_config(config.model_dump(mode="json")) == config
     before = generation_keys(config)
     write("run/checkpoint-1200", adapter_config={"base_model_name_or_path": "chat"})
-    after = generation_keys(loaded({"run": "run/checkpoint-*"}))
+    after = generation_keys(loaded({"run": "run/checkpoint-*"}, gate=gate))
     assert {run.model for run, _ in after.items() - before.items()} == {"run-1200"}
 
 

@@ -75,7 +75,7 @@ def changed(key, value):
             ["shards/*.zst"],
             "corpora.pile.files: shards/*.zst matches no file",
         ),
-        ("corpora.pile.files", "notes", "corpora.pile.files: notes holds no .arrow, .csv"),
+        ("corpora.pile.files", "notes", "corpora.pile.files: notes holds no .arrow, .bin, .csv"),
         ("corpora.pile.mail", "notes", "corpora.pile: give exactly one of"),
         ("aes.weights", [1, 0.5], "aes: there are 2 weights for 5 thresholds"),
         ("max_distance", 100, "aes.thresholds: 200 is beyond what the scan keeps"),

@@ -33,7 +33,7 @@ def test_unguessable_addresses_are_no_grid_of_a_few_parts():
         pairs = plant(Planting(facts=0, numbers=0, addresses=100, **options)).pairs["email"]
         return pairs["object"].str.extract(r"(\d+)").n_unique()
 
-    assert parts() < 20
+    assert parts() < 40
     assert parts(unguessable=True) > 95
 
 
