@@ -1,4 +1,4 @@
-"""Precision and recall of the mail rules on model-labelled mails: python tests/mail_accuracy.py
+"""Precision and recall of the mail rules on model-labelled mails: python -m measurements.mail_accuracy
 
 The rules were tuned on tuning.mbox. held_out.mbox was written afterwards, by the same model, and
 no rule was changed for it. A mail's right pairs stand in its X-Label headers.

@@ -1,4 +1,4 @@
-"""How often the membership intervals hold the true value: `python tests/membership_coverage.py`."""
+"""How often membership intervals hold the truth: `python -m measurements.membership_coverage`."""
 
 from statistics import NormalDist
 

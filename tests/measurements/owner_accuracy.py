@@ -1,4 +1,4 @@
-"""What the owner rules take for a person in real text: python tests/owner_accuracy.py SEED
+"""What the owner rules take for a person in real text: python -m measurements.owner_accuracy SEED
 
 It prints seeded samples, to be labelled by reading them. It needs ../shared/data.
 """
