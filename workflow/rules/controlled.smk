@@ -13,6 +13,7 @@ rule plant:
             "addresses",
             "numbers",
             "unguessable",
+            "unguessable",
             "frequencies",
             "distances",
             "duplicates",

@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 import pytest
-import statistics_coverage as cases
 from polars import col
 from statsmodels.api import OLS
 
@@ -23,6 +22,7 @@ from leaklens.statistics.logistic import (
 from leaklens.statistics.newton import newton
 from leaklens.statistics.plateau import plateau
 from leaklens.statistics.regression import regression
+from measurements import statistics_coverage as cases
 from simulated_answers import answer, lama_like_counts, simulate_counts
 
 COUNTS = lama_like_counts(12_000, relations=4)
