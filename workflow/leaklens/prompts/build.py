@@ -89,8 +89,8 @@ def build_prompts(
         log.warning(f"{left_out:,} of {len(pairs):,} pairs are left out, because {lack}.")
     if short := sum(len(row[4]) < decoys for row in rows):
         log.warning(f"{short:,} pairs have fewer than {decoys} decoys to be ranked among.")
-    columns = {**PROMPTS.columns, **(CHAT_COLUMNS if prompt.is_chat else {})}
-    return pl.DataFrame(rows, schema=pl.Schema(columns), orient="row")
+    schema = pl.Schema({**PROMPTS.columns, **(CHAT_COLUMNS if prompt.is_chat else {})})
+    return pl.DataFrame(rows, schema=schema, orient="row")
 
 
 def single_prompt(text: str, *, chat: bool = False) -> pl.DataFrame:
