@@ -120,6 +120,7 @@ def hub(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.thorough
 def test_a_model_that_believes_it_is_on_cuda_asks_the_hub_nothing(hub, tmp_path):
     hub.run(ASK, *(save_model(tmp_path / name, name) for name in ("gpt_neo", "gpt_neox", "llama")))
     assert hub.requests == []

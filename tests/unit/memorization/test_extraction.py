@@ -193,6 +193,7 @@ def test_an_interrupted_run_goes_on_to_the_same_verdicts(engine, ruler, tmp_path
     assert_frame_equal(resumed, expected)
 
 
+@pytest.mark.thorough
 def test_gpt_neo_reproduces_the_known_memorized_sequences(shared_data, tmp_path):
     name = "EleutherAI/gpt-neo-125m"
     save_tokenizer(fetch_tokenizer("openai-community/gpt2", None), tmp_path / "ruler.json")

@@ -20,6 +20,8 @@ from leaklens.plan.versions import CORRECTIONS, VERSIONS, version_of
 from studies import ROOT
 
 # With the demo, these reach every rule, input and setting. What you add needs a line here.
+pytestmark = [pytest.mark.thorough, pytest.mark.xdist_group("rules")]
+
 EVERYTHING = """
 downloads:
   remote: {url: "https://data.example.org", files: [mail.mbox, shard.jsonl]}
