@@ -78,15 +78,7 @@ def kind_figures(study: Study) -> Job:
 
 def published(study: Study) -> list[Path]:
     tasks = study.config.tasks
-    # Association shows in a trend, which takes two bins. An inventory is asked for other reasons.
-    drawn = [
-        run
-        for run in prompt_runs(study)
-        if not (
-            study.config.is_inventoried(run.task) or tasks[run.task].prompts[run.prompt].own_text
-        )
-        and _most_pairs(study, run.task) >= 2 * tasks[run.task].min_bin
-    ]
+    drawn = [run for run in prompt_runs(study) if _is_drawn(study, run)]
     files = [
         file
         for task, prompt in dict.fromkeys((run.task, run.prompt) for run in drawn)
@@ -96,6 +88,15 @@ def published(study: Study) -> list[Path]:
     if len({tasks[run.task].personal for run in drawn}) > 1:
         files += [file for stem in KIND_FIGURES for file in figure_files(study, stem)]
     return files
+
+
+def _is_drawn(study: Study, run: Run) -> bool:
+    """Association shows in a trend, which takes two bins. An inventory is asked for other reasons."""
+    spec = study.config.tasks[run.task]
+    if study.config.is_inventoried(run.task) or spec.prompts[run.prompt].own_text:
+        return False
+    is_published = study.file("figures/{task}/{prompt}", task=run.task, prompt=run.prompt).is_dir()
+    return is_published or _most_pairs(study, run.task) >= 2 * spec.min_bin
 
 
 @cache
