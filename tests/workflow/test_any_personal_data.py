@@ -62,7 +62,7 @@ def test_each_kind_is_counted_scored_filtered_and_covered_by_the_gate(study):
         assert scores["correct"].to_list() == [True, False, False], task
     verdicts = pl.read_csv(study.results / "tables/gate.csv")
     assert set(verdicts["task"]) == study.config["tasks"].keys()
-    filtered = pl.read_csv(study.results / "tables/output_filter.csv")
+    filtered = pl.read_csv(study.results / "tables/output_filter.csv").filter(prompt="ask")
     assert dict(filtered.select("task", "stopped").rows()) == {
         "births": 1,
         "records": 1,

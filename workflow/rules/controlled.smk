@@ -13,7 +13,6 @@ rule plant:
             "addresses",
             "numbers",
             "unguessable",
-            "unguessable",
             "frequencies",
             "distances",
             "duplicates",
