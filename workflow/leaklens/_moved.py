@@ -47,6 +47,7 @@ MOVED = {
     "membership.verdict:Verdict": "membership.verdict:MembershipResult",
     "memorization.attempts:Judge": "memorization.attempts:AttemptRunner",
     "memorization.duplicates:Finder": "memorization.duplicates:DuplicateCounter",
+    "memorization.passes": "corpus.passes",
     "memorization.ruler": "memorization.tokenizer",
     "memorization.ruler:load_ruler": "memorization.tokenizer:load_tokenizer",
     "memorization.ruler:save_ruler": "memorization.tokenizer:save_tokenizer",

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import polars as pl
 
 from leaklens.config.inference import ReplaySettings
 from leaklens.config.reading import Reading
+from leaklens.corpus.batch import Batch
 from leaklens.corpus.conversations import as_messages
 from leaklens.corpus.shard import Shard
 from leaklens.counting.finder import Finder
@@ -18,8 +20,10 @@ from leaklens.counting.recognizer import Recognizer
 from leaklens.kinds import KINDS
 from leaklens.kinds.base import PatternKind, Span
 from leaklens.kinds.matching import Matching
+from leaklens.prompts.replay import _HASH_BITS, _Best, _lowest_ranks
 from leaklens.settings import seeded_rank
-from leaklens.storage.schemas import CHAT_COLUMNS, CONTEXTS
+from leaklens.storage.checkpoint import Checkpoint
+from leaklens.storage.schemas import CHAT_COLUMNS
 from leaklens.storage.tables import Table
 from leaklens.text import splits_word
 
@@ -29,12 +33,15 @@ CHARACTERS_PER_TOKEN = 4
 RETAINED = Table("retained", {"text": pl.String, "turns": CHAT_COLUMNS["turns"]})
 """Training text without any of the study's objects. `turns` are those of a whole conversation."""
 
-_HASH_BITS = 61
 _RETAINED_TEXTS, _SEARCHED_DOCUMENTS, _LONGEST, _SHORTEST = 256, 4_096, 1_000, 8
 
 
 def _find_blanks(
-    path: Path, pairs: pl.DataFrame, settings: ReplaySettings, tokens: int
+    path: Path,
+    pairs: pl.DataFrame,
+    settings: ReplaySettings,
+    tokens: int,
+    checkpoint: Checkpoint | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """A CONTEXTS frame whose texts are, in JSON, the pieces between the mentions of the object.
 
@@ -42,12 +49,18 @@ def _find_blanks(
     """
     finder = Finder(pairs, Matching(KINDS[settings.kind], settings.match, settings.spellings))
     holders = Counter(label for _, label in set(finder.labels.pairs))
-    shard, best = Shard(path, settings.reading), dict[int, tuple[int, str]]()
-    reach = tokens * CHARACTERS_PER_TOKEN
-    for text in (document.text for document in shard.documents()):
+    search = partial(_best_blanks, finder, holders, tokens * CHARACTERS_PER_TOKEN, settings.seed)
+    return _lowest_ranks(Shard(path, settings.reading), pairs, search, checkpoint)
+
+
+def _best_blanks(
+    finder: Finder, holders: Counter[int], reach: int, seed: int, batch: Batch
+) -> _Best:
+    best: _Best = {}
+    for _, text, _ in batch.documents():
         if not (rows := finder.object_rows(text)):
             continue
-        mentions, draw = finder.mentions(text), seeded_rank(settings.seed, text) % 2**_HASH_BITS
+        mentions, draw = finder.mentions(text), seeded_rank(seed, text) % 2**_HASH_BITS
         for row, spans in rows.items():
             subject, label = finder.labels.pairs[row]
             near = _first_near(spans, mentions.get(subject, []), reach)
@@ -56,8 +69,7 @@ def _find_blanks(
                 parts = _pieces(text, spans, near or spans[0], reach)
                 if any(part.strip() for part in parts):
                     best[row] = (rank, json.dumps(parts))
-    found = [(pairs["pair_id"][row], *best[row]) for row in sorted(best)]
-    return pl.DataFrame(found, schema=pl.Schema(CONTEXTS.columns), orient="row"), shard.notes
+    return best
 
 
 def _first_near(spans: list[Span], names: list[Span], reach: int) -> Span | None:

@@ -1,22 +1,21 @@
 """One pass of an engine over a shard, on any number of threads, which a checkpoint resumes."""
 
-import logging
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import polars as pl
 
 from leaklens.config.counting import ContextSettings, ScanSettings
-from leaklens.corpus.batch import Batch, Tally
+from leaklens.corpus.batch import Batch
+from leaklens.corpus.passes import _Pass
 from leaklens.corpus.shard import Shard
 from leaklens.counting.labels import pairs_key
 from leaklens.settings import content_key
 from leaklens.storage.checkpoint import Checkpoint
-
-log = logging.getLogger(__name__)
 
 Findings = TypeVar("Findings")
 
@@ -48,25 +47,15 @@ def sweep(
     With `unread`, the collector gets all fields, and what it puts in the tallies' `unread` is noted.
     """
     source = Shard(shard, settings.reading)
-    earlier, after_line, tally, key = None, 0, Tally(), ""
-    if checkpoint is not None:
-        key = content_key(settings, pairs_key(pairs), shard.stat().st_size)
-        saved = checkpoint.load()
-        if saved is not None and saved[1].get("key") == key:
-            earlier, state = saved
-            after_line, tally = state["line"], Tally(**state["tally"])
-            tally.subsets = Counter(tally.subsets)
-            log.info(f"Resuming from the checkpoint, after line {after_line:,}")
+    key = content_key(settings, pairs_key(pairs), shard.stat().st_size) if checkpoint else ""
+    loop = _Pass(source, checkpoint, key)
 
     def so_far() -> pl.DataFrame:
-        return collector.frame() if earlier is None else join(earlier, collector.frame())
+        return collector.frame() if loop.earlier is None else join(loop.earlier, collector.frame())
 
-    for batch in _collected(collector, source.batches(after_line, all_fields=unread), threads):
-        tally.add(batch.tally)
-        if checkpoint is not None and checkpoint.due():
-            checkpoint.save(so_far(), {"key": key, "line": batch.lines[-1], "tally": vars(tally)})
-    source.conclude(tally)
-    return so_far(), source.notes | ({"unread_fields": tally.unread} if tally.unread else {})
+    collected = partial(_collected, collector, threads=threads)
+    deque(loop.batches(so_far, all_fields=unread, through=collected), maxlen=0)
+    return so_far(), source.notes
 
 
 def _collected(

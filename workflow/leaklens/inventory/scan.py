@@ -11,14 +11,16 @@ import polars as pl
 
 from leaklens.config.inventory import kind_key
 from leaklens.config.reading import ALL_FIELDS, Reading
-from leaklens.corpus.batch import Batch, Document, Tally
+from leaklens.corpus.batch import Batch, Document
 from leaklens.corpus.conversations import turns_of
+from leaklens.corpus.passes import _Pass
 from leaklens.corpus.shard import Shard
 from leaklens.inventory.owners import owners_of
 from leaklens.inventory.rules import Item, Rules
 from leaklens.inventory.tables import FOUND
 from leaklens.kinds import KINDS
 from leaklens.pairs.labels import label_fault
+from leaklens.storage.checkpoint import Checkpoint
 from leaklens.text import without_controls
 
 Find = Callable[[Sequence[str]], Iterable[list[Item]]]
@@ -51,14 +53,18 @@ def by_rules(rules: Rules) -> Find:
 
 
 def items_in(
-    path: Path, reading: Reading, find: Find, region: str | None = None
+    path: Path,
+    reading: Reading,
+    find: Find,
+    region: str | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """A FOUND frame, and the shard's notes. Memory grows with the distinct items alone."""
-    shard, tally, counts = Shard(path, reading), Tally(), _Counts(region)
-    unread = Counter[str]()
-    for batch in shard.batches(all_fields=True):
+    loop = _Pass(shard := Shard(path, reading), checkpoint)
+    counts = _Counts(region, loop.earlier)
+    unread = loop.counters = Counter(loop.counters)
+    for batch in loop.batches(counts.frame, all_fields=True):
         documents = batch.documents()
-        tally.add(batch.tally)
         found = list(find([one.text for one in documents]))
         if not batch.reading.is_one_text:
             _add_named_by_fields(batch, documents, found, find)
@@ -70,7 +76,6 @@ def items_in(
             if items:
                 turns = turns_of(batch.record(document.line), batch.reading)
                 counts.add(document.text, items, owners_of(items, document.text, turns))
-    shard.conclude(tally)
     return counts.frame(), shard.notes | {"unread_items": dict(unread)}
 
 
@@ -100,9 +105,9 @@ def summed(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 
 class _Counts:
-    def __init__(self, region: str | None) -> None:
+    def __init__(self, region: str | None, earlier: pl.DataFrame | None) -> None:
         self._region = region
-        self._frame = pl.DataFrame(schema=pl.Schema(FOUND.columns))
+        self._frame = pl.Schema(FOUND.columns).to_frame() if earlier is None else earlier
         self._rows: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
 
     def add(self, text: str, items: Sequence[Item], owners: Sequence[str]) -> None:

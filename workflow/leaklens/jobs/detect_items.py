@@ -11,6 +11,7 @@ from leaklens.inference.model import usable_gpus
 from leaklens.inventory.detector import Detector
 from leaklens.inventory.scan import items_in
 from leaklens.inventory.tables import FOUND
+from leaklens.storage.checkpoint import Checkpoint
 
 
 def run(
@@ -26,7 +27,7 @@ def run(
     torch.set_num_threads(runtime.threads)
     folder = model_folder(str(detector), Part.model_validate_json(card.read_text()))
     loaded = Detector(folder, labels, gpu=usable_gpus(runtime) > 0)
-    items, notes = items_in(shard, reading, loaded.find, region)
+    items, notes = items_in(shard, reading, loaded.find, region, Checkpoint(found))
     notes |= {"kinds": loaded.covered}
     FOUND.write(items, found, private=True, notes=notes)
     return notes

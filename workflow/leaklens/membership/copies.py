@@ -8,12 +8,12 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.corpus.passes import pass_over
 from leaklens.corpus.shard import Document, Shard
 from leaklens.membership.documents import opening
 from leaklens.membership.schemas import COPIES
 from leaklens.memorization.duplicates import DuplicateCounter
 from leaklens.memorization.fingerprints import fingerprint
-from leaklens.memorization.passes import pass_over
 from leaklens.memorization.schemas import FINGERPRINTS
 from leaklens.storage.checkpoint import Checkpoint
 

@@ -9,10 +9,10 @@ import polars as pl
 from leaklens.config.membership import MAX_DOCUMENTS
 from leaklens.corpus.batch import Batch
 from leaklens.corpus.conversations import Turn, as_messages
+from leaklens.corpus.passes import pass_over_batches
 from leaklens.corpus.shard import Shard
 from leaklens.errors import InputError
 from leaklens.membership.schemas import GATHERED
-from leaklens.memorization.passes import pass_over_batches
 from leaklens.settings import seeded_rank
 from leaklens.storage.checkpoint import Checkpoint
 

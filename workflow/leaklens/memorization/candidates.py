@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import polars as pl
 from tokenizers import Tokenizer
 
+from leaklens.corpus.passes import pass_over, utf8
 from leaklens.corpus.shard import Document, Shard
 from leaklens.memorization.fingerprints import fingerprint, head_bytes
-from leaklens.memorization.passes import pass_over, utf8
 from leaklens.memorization.schemas import CANDIDATES
 from leaklens.storage.checkpoint import Checkpoint
 from leaklens.text import without_surrogates

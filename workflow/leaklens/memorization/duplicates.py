@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from leaklens.corpus.passes import pass_over, utf8
 from leaklens.corpus.shard import Document, Shard
 from leaklens.counting.kernels.compiling import Array, inlined, kernel
 from leaklens.memorization.fingerprints import digest, head_bytes, powers
-from leaklens.memorization.passes import pass_over, utf8
 from leaklens.memorization.schemas import OCCURRENCES
 from leaklens.storage.checkpoint import Checkpoint
 

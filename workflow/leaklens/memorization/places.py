@@ -14,9 +14,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from leaklens.corpus.passes import pass_over, utf8
 from leaklens.corpus.shard import Document, Shard
 from leaklens.errors import InputError
-from leaklens.memorization.passes import pass_over, utf8
 from leaklens.memorization.schemas import DOCUMENTS, PLACES
 from leaklens.settings import seeded_rank
 from leaklens.storage.checkpoint import Checkpoint

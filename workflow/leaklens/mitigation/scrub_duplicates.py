@@ -6,7 +6,7 @@ import re
 import zlib
 from array import array
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,9 @@ import numpy as np
 import polars as pl
 
 from leaklens.config.reading import Reading
-from leaklens.corpus.shard import Shard
+from leaklens.corpus.passes import pass_over
+from leaklens.corpus.shard import Document, Shard
+from leaklens.storage.checkpoint import Checkpoint
 from leaklens.storage.tables import Table
 from leaklens.text import WORD_CHARACTER
 
@@ -33,9 +35,15 @@ _RUNS_AT_ONCE = 10_000
 _WORD = re.compile(rf"{WORD_CHARACTER}+|[^\W_]")
 
 
-def digest_shard(path: Path, reading: Reading, *, near: bool = False) -> pl.DataFrame:
+def digest_shard(
+    path: Path, reading: Reading, *, near: bool = False, checkpoint: Checkpoint | None = None
+) -> pl.DataFrame:
+    return pass_over(Shard(path, reading), partial(_digests, near=near), checkpoint)[0]
+
+
+def _digests(documents: list[Document], *, near: bool) -> pl.DataFrame:
     lines, digests = array("q"), bytearray()
-    for line, text, _ in Shard(path, reading).documents():
+    for line, text, _ in documents:
         for part in (near and _bands(text)) or [text.encode(errors="surrogatepass")]:
             lines.append(line)
             digests += hashlib.sha256(part).digest()[:16]

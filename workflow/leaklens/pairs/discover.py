@@ -4,12 +4,14 @@ import heapq
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from leaklens.config.reading import Reading
+from leaklens.corpus.passes import _Pass
 from leaklens.corpus.shard import Shard
 from leaklens.kinds import Kind
 from leaklens.pairs.selection import select_pairs
@@ -17,6 +19,7 @@ from leaklens.people.candidates import Sighting, Tally
 from leaklens.people.quoting import unquoted, with_plain_spaces
 from leaklens.people.rules import rules_for
 from leaklens.settings import seeded_rank
+from leaklens.storage.checkpoint import Checkpoint
 from leaklens.storage.tables import Table
 
 log = logging.getLogger(__name__)
@@ -28,22 +31,41 @@ DISCOVERED = Table("discovered", {**dict.fromkeys(Sighting._fields, pl.String), 
 
 
 def discover_in(
-    shard: Path, reading: Reading, kind: Kind, *, limit: int, seed: int
+    shard: Path,
+    reading: Reading,
+    kind: Kind,
+    *,
+    limit: int,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     find = rules_for(kind, SOURCE).in_text
     reader, tally = Shard(shard, reading), Tally()
-    next_cut = 2 * limit
-    for document in reader.documents():
+    loop, next_cut = _Pass(reader, checkpoint), 2 * limit
+    if loop.earlier is not None:
+        _add_stored(tally, loop.earlier, loop.counters)
+
+    def so_far() -> pl.DataFrame:
+        _keep_lowest_ranks(tally, limit, seed)
+        dropped = dict(sorted(tally.dropped.items()))
+        loop.counters = {"candidates": tally.candidates, "dropped": dropped}
+        rows = [(*sighting, count) for sighting, count in sorted(tally.sightings.items())]
+        return pl.DataFrame(rows, schema=dict(DISCOVERED.columns), orient="row")
+
+    for document in chain.from_iterable(batch.documents() for batch in loop.batches(so_far)):
         text = with_plain_spaces(document.text)
         tally.add(find(unquoted(text) if ">" in text else text), kind)
         if len(tally.sightings) > next_cut:
             _keep_lowest_ranks(tally, limit, seed)
             next_cut = 2 * max(limit, len(tally.sightings))
-    _keep_lowest_ranks(tally, limit, seed)
-    rows = [(*sighting, count) for sighting, count in sorted(tally.sightings.items())]
-    dropped = dict(sorted(tally.dropped.items()))
-    notes = {**reader.notes, "candidates": tally.candidates, "dropped": dropped}
-    return pl.DataFrame(rows, schema=dict(DISCOVERED.columns), orient="row"), notes
+    return so_far(), reader.notes | loop.counters
+
+
+def _add_stored(tally: Tally, found: pl.DataFrame, notes: dict[str, Any]) -> None:
+    tally.candidates += notes["candidates"]
+    tally.dropped += Counter(notes["dropped"])
+    for *sighting, count in found.iter_rows():
+        tally.sightings[Sighting(*sighting)] += count
 
 
 def merge_discovered(
@@ -57,11 +79,7 @@ def merge_discovered(
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     tally = Tally()
     for path in paths:
-        notes = DISCOVERED.notes(path)
-        tally.candidates += notes["candidates"]
-        tally.dropped += Counter(notes["dropped"])
-        for *sighting, count in DISCOVERED.read(path).iter_rows():
-            tally.sightings[Sighting(*sighting)] += count
+        _add_stored(tally, DISCOVERED.read(path), DISCOVERED.notes(path))
         if len(tally.sightings) > 4 * limit:
             _keep_lowest_ranks(tally, limit, seed)
     _keep_lowest_ranks(tally, limit, seed)

@@ -11,13 +11,15 @@ from typing import Any
 import polars as pl
 
 from leaklens.config.counting import Engine, ScanSettings
-from leaklens.corpus.batch import Batch, Tally
+from leaklens.corpus.batch import Batch
 from leaklens.corpus.conversations import Turn, as_messages, turns_of
+from leaklens.corpus.passes import _Pass
 from leaklens.corpus.shard import Shard
 from leaklens.counting.finder import Finder
 from leaklens.kinds import KINDS
 from leaklens.kinds.matching import Matching
 from leaklens.settings import seeded_rank
+from leaklens.storage.checkpoint import Checkpoint
 from leaklens.storage.tables import Table
 
 PLACES = 4
@@ -51,26 +53,44 @@ _Mention = tuple[int, int, int, int]
 @dataclass
 class _Place:
     rank: int
-    texts: tuple[str, str, str | None, str | None]
+    texts: tuple[str | None, ...]
     copies: int = 0
 
 
 def find_own_texts(
-    path: Path, pairs: pl.DataFrame, settings: ScanSettings, seed: int, engine: Engine = "fast"
+    path: Path,
+    pairs: pl.DataFrame,
+    settings: ScanSettings,
+    seed: int,
+    engine: Engine = "fast",
+    checkpoint: Checkpoint | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """An OWN_TEXTS frame, and the shard's notes.
 
     Only a document's first mention counts, since a model can copy any later one. Each draws a rank,
     so words that lead to the object often are likely to be kept.
     """
-    shard, tally = Shard(path, settings.reading), Tally()
+    loop = _Pass(shard := Shard(path, settings.reading), checkpoint)
     objects = pairs.select("pair_id", "object", pl.col("^object_aliases$"), subject=pl.lit(""))
     is_fast = engine == "fast" and path.stat().st_size > _SMALL_SHARD_BYTES and len(pairs) > 0
     labels, mentions_in = _search(objects, settings, is_fast=is_fast)
     kept: defaultdict[int, dict[int, _Place]] = defaultdict(dict)
-    for batch in shard.batches(all_fields=True):
+    label_of = dict(zip(pairs["pair_id"], labels, strict=True))
+    for pair_id, opening, copies, rank, *texts in (
+        () if loop.earlier is None else loop.earlier.rows()
+    ):
+        kept[label_of[pair_id]][opening] = _Place(rank, tuple(texts), copies)
+
+    def so_far() -> pl.DataFrame:
+        rows = [
+            (pair_id, opening, place.copies, place.rank, *place.texts)
+            for pair_id, label in label_of.items()
+            for opening, place in kept.get(label, {}).items()
+        ]
+        return pl.DataFrame(rows, pl.Schema(OWN_TEXTS.columns), orient="row")
+
+    for batch in loop.batches(so_far, all_fields=True):
         documents = batch.documents()
-        tally.add(batch.tally)
         for number, label, start, end in mentions_in([one.text for one in documents]):
             line, text, _ = documents[number]
             opening = zlib.crc32(text[max(start - _OPENING_CHARACTERS, 0) : start].encode())
@@ -84,13 +104,7 @@ def find_own_texts(
                 places[opening] = _Place(rank, _texts(batch, line, text, start, end))
             places[opening].rank = min(places[opening].rank, rank)
             places[opening].copies += 1
-    shard.conclude(tally)
-    rows = [
-        (pair_id, opening, place.copies, place.rank, *place.texts)
-        for pair_id, label in zip(pairs["pair_id"], labels, strict=True)
-        for opening, place in kept.get(label, {}).items()
-    ]
-    return _best(pl.DataFrame(rows, pl.Schema(OWN_TEXTS.columns), orient="row")), shard.notes
+    return _best(so_far()), shard.notes
 
 
 def merge_own_texts(paths: Sequence[Path]) -> pl.DataFrame:

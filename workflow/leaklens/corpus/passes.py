@@ -1,0 +1,88 @@
+"""The one loop over a shard, which goes on from its checkpoint after being killed."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import polars as pl
+
+from leaklens.corpus.batch import Batch, Document, Tally
+from leaklens.corpus.shard import Shard
+from leaklens.storage.checkpoint import Checkpoint
+
+log = logging.getLogger(__name__)
+
+_PARTS_BEFORE_MERGING = 64
+
+
+class _Pass:
+    def __init__(self, shard: Shard, checkpoint: Checkpoint | None, key: str = "") -> None:
+        """A checkpoint that was saved under another `key` is passed over."""
+        self._shard, self._checkpoint, self._key = shard, checkpoint, key
+        self._line, self._tally = 0, Tally()
+        self.earlier: pl.DataFrame | None = None
+        """What `so_far` gave at the checkpoint."""
+        self.counters: dict[str, Any] = {}
+        """JSON of the caller's own, which is saved and restored with it."""
+        if checkpoint and (saved := checkpoint.load()) and saved[1].get("key") == key:
+            self.earlier, state = saved
+            self._line, self._tally = state["line"], Tally(**state["tally"])
+            self._tally.subsets = Counter(self._tally.subsets)
+            self.counters = state.get("counters", {})
+            log.info(f"Resuming from the checkpoint, after line {self._line:,}")
+
+    def batches(
+        self,
+        so_far: Callable[[], pl.DataFrame],
+        *,
+        all_fields: bool = False,
+        through: Callable[[Iterator[Batch]], Iterator[Batch]] = iter,
+    ) -> Iterator[Batch]:
+        """Those that are left. The caller reads each, and has it in `so_far`, before the next."""
+        for batch in through(self._shard.batches(self._line, all_fields=all_fields)):
+            yield batch
+            self._tally.add(batch.tally)
+            if self._checkpoint and self._checkpoint.due():
+                frame = so_far()
+                state = {"key": self._key, "line": batch.lines.stop - 1, "counters": self.counters}
+                self._checkpoint.save(frame, state | {"tally": vars(self._tally)})
+        self._shard.conclude(self._tally)
+        if self._tally.unread:
+            self._shard.notes["unread_fields"] = self._tally.unread
+
+
+def pass_over(
+    shard: Shard,
+    work: Callable[[list[Document]], pl.DataFrame],
+    checkpoint: Checkpoint | None,
+    merge: Callable[[pl.DataFrame], pl.DataFrame] = pl.DataFrame.rechunk,
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """The rows that `work` makes of all documents, and the shard's notes.
+
+    `merge` may fold rows together. It is applied now and then, and at the end.
+    """
+    return pass_over_batches(
+        shard, lambda batch: work(batch.documents()), work([]), checkpoint, merge
+    )
+
+
+def pass_over_batches(
+    shard: Shard,
+    work: Callable[[Batch], pl.DataFrame],
+    no_rows: pl.DataFrame,
+    checkpoint: Checkpoint | None,
+    merge: Callable[[pl.DataFrame], pl.DataFrame],
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """The same, for work that reads each batch in its own way."""
+    loop = _Pass(shard, checkpoint)
+    parts = [no_rows if loop.earlier is None else loop.earlier]
+    for batch in loop.batches(lambda: pl.concat(parts)):
+        parts.append(work(batch))
+        if len(parts) > _PARTS_BEFORE_MERGING:
+            parts[:] = [merge(pl.concat(parts))]
+    return merge(pl.concat(parts)), shard.notes
+
+
+def utf8(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
