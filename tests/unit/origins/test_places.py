@@ -148,3 +148,20 @@ def test_what_is_looked_up_is_that_of_its_version(tmp_path):
     found, _ = look_up(shard, Reading(), produced, sampled, engine="reference")
     golden = {1: [("email:orla@example.org", None, None, None, 2, 2), (None, 0, 5, 66, 3, 0)]}
     assert found.rows() == golden[VERSIONS["origins"]]
+
+
+def test_samples_of_one_licence_share_their_blocks_and_copies_add_no_matches(tmp_path):
+    draw = random.Random(0)
+    words = [f"word{draw.randrange(10**6)}" for _ in range(400)]
+    samples = (" ".join(words[first : first + 100]) for first in range(0, 300, 3))
+    texts = [Text(one, [0, *(word.end() for word in re.finditer(r"\S+", one))]) for one in samples]
+    matcher = Matcher(texts, 50)
+    assert len(matcher.wanted) < len(words) / 8
+
+    def matches(copies):
+        documents = [f"File {number}\n{' '.join(words)}\n{number}" for number in range(copies)]
+        found = mentions(write(tmp_path / "a.jsonl", documents), matcher.wanted, "reference")
+        fresh = Matcher(texts, 50)
+        return [match for mention in found for match in fresh.matches(mention.wanted, mention)]
+
+    assert matches(20) == matches(1) and units_covered(matches(1)) == 100 * 100

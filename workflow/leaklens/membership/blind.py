@@ -50,7 +50,8 @@ def blind_baseline(documents: pl.DataFrame, copies: pl.DataFrame, seed: int) -> 
 def _out_of_fold(texts: pl.DataFrame, folds: int, seed: int) -> pl.Series:
     bags = CountVectorizer(token_pattern=_WORD, binary=True, dtype=np.float64)
     log_odds = cross_val_predict(
-        LogisticRegression(class_weight="balanced", solver="liblinear", random_state=seed),
+        # The other solvers take more rounds as the documents grow.
+        LogisticRegression(class_weight="balanced", solver="newton-cg"),
         bags.fit_transform(texts["text"]),
         texts["member"].to_numpy(),
         cv=StratifiedKFold(folds, shuffle=True, random_state=seed),
