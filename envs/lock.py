@@ -39,9 +39,10 @@ def lines(versions, indent=""):
 
 
 def conda_environment(name, comment, from_conda, from_pip):
+    """With no `nodefaults`, which conda 26.7 takes for a channel and fails to find."""
     conda = "".join(f"  - {package}\n" for package in ("python=3.11", "pip", *from_conda))
     return (
-        f"{HEADER}# {comment}\nname: {name}\nchannels:\n  - conda-forge\n  - nodefaults\n"
+        f"{HEADER}# {comment}\nname: {name}\nchannels:\n  - conda-forge\n"
         f"dependencies:\n{conda}  - pip:\n{lines(from_pip, '      - ')}"
     )
 
