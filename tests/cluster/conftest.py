@@ -4,6 +4,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 
 import pytest
 
@@ -18,15 +19,23 @@ class Cluster:
     PROFILE = ("--profile", str(ROOT / "workflow/profiles/slurm"), *POLLING)
 
     def __init__(self, folder):
-        self.env = {"SLURM_CONF": f"{folder}/slurm.conf"}
+        self.folder, self.env = folder, {"SLURM_CONF": f"{folder}/slurm.conf"}
 
     def __call__(self, *command):
         return subprocess.run(
             command, env=os.environ | self.env, capture_output=True, text=True, check=True
         ).stdout
 
+    @contextmanager
+    def without_controller(self):
+        self(ROOT / "tests/local-slurm", "pause", self.folder)
+        try:
+            yield
+        finally:
+            self(ROOT / "tests/local-slurm", "resume", self.folder)
+
     def submissions(self, space):
-        shown = self("scontrol", "show", "jobs", "--oneliner").splitlines()
+        shown = self("scontrol", "--all", "show", "jobs", "--oneliner").splitlines()
         return [
             dict(re.findall(r"(\S+?)=(\S*)", job))
             for job in shown

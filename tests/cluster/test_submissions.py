@@ -29,8 +29,8 @@ def text_study(folder, site=""):
 
 
 @contextmanager
-def running(space, cluster, *arguments):
-    env = os.environ | cluster.env | {"LEAKLENS_CHECKPOINT_SECONDS": "0"}
+def running(space, cluster, *arguments, env=None):
+    env = os.environ | cluster.env | (env or {}) | {"LEAKLENS_CHECKPOINT_SECONDS": "0"}
     output = space.folder / "output.txt"
     command = space.command(*arguments, *cluster.PROFILE, cores=None)
     with (

@@ -36,7 +36,7 @@ wildcard_constraints:
     prompt=NAME_PATTERN,
     corpus=NAME_PATTERN,
     download=NAME_PATTERN,
-    shard="[0-9a-f]{20}",
+    shard="(?:bundle)?[0-9a-f]{20}",
     key="[0-9a-f]{20}",
 
 

@@ -1,13 +1,20 @@
 import os
+import re
 import subprocess
 import sys
+import tomllib
+from importlib import metadata
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from leaklens.errors import InputError
+from leaklens.execution.cluster import _will_pass
 from leaklens.execution.logs import explain
 from leaklens.kinds import KINDS
 from leaklens.masking import Mask, create_key
+from studies import ROOT
 
 HOLD = """
 import os, sys
@@ -58,3 +65,29 @@ def test_pseudonyms_follow_the_key_and_not_the_spelling(tmp_path):
     (tmp_path / "b").write_text("secret")
     with pytest.raises(InputError, match="could be guessed"):
         Mask(tmp_path / "b")
+
+
+@pytest.mark.parametrize(
+    ("reason", "passes"),
+    [
+        *((f"{who}SubmitJobsLimit", True) for who in ("QOSGrp", "AssocGrp")),
+        *((name, True) for name in ("AssocMaxSubmitJobLimit", "MaxSubmitJobsPerAccount", "")),
+        *((name, False) for name in ("QOSMaxWallDurationPerJobLimit", "AssocMaxMemPerJob")),
+    ],
+)
+def test_only_a_limit_on_the_number_of_jobs_is_waited_out(reason, passes):
+    policy = "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
+    assert _will_pass(f"sbatch: error: {reason}\nsbatch: error: {policy}") == passes
+
+
+def test_every_imported_package_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = {canonicalize_name(Requirement(one).name) for one in project["dependencies"]}
+    source = "".join(path.read_text() for path in (ROOT / "workflow/leaklens").rglob("*.py"))
+    imported = set(re.findall(r"^ *(?:from|import) (\w+)[\w.]*(?: import|$| as)", source, re.M))
+    providers = metadata.packages_distributions()
+    assert not {
+        name
+        for name in imported - sys.stdlib_module_names - {"leaklens"}
+        if not declared & set(map(canonicalize_name, providers.get(name, [])))
+    }

@@ -77,6 +77,9 @@ class Provenance:
         file = self._file(name)
         return Record.model_validate_json(file.read_bytes()) if file.exists() else None
 
+    def is_finished(self, output: Path) -> bool:
+        return output.exists() and self._file(self.name_of(output)).exists()
+
     def all_records(self) -> Iterator[Record]:
         """Those of earlier configs too."""
         for file in (self._results / _RECORDS).rglob("*.json"):

@@ -14,6 +14,7 @@ class Causes:
         self._latest: dict[_Place, Record] = {}
         for record in sorted(provenance.all_records(), key=lambda record: record.started):
             self._latest[_place(record.job, record.wildcards)] = record
+        self._on_shards = {_place(job, dict(names) | {"shard": ""}) for job, names in self._latest}
 
     def of(self, request: Request) -> str:
         earlier = self._latest.get(_place(request.job, request.wildcards))
@@ -45,11 +46,8 @@ class Causes:
 
     def _knows_task(self, request: Request) -> bool:
         """Whether the rule has run for other shards. A shard's wildcard changes with its content."""
-        others = {name: value for name, value in request.wildcards.items() if name != "shard"}
-        return "shard" in request.wildcards and any(
-            job == request.job and others.items() <= dict(wildcards).items()
-            for job, wildcards in self._latest
-        )
+        place = _place(request.job, request.wildcards | {"shard": ""})
+        return "shard" in request.wildcards and place in self._on_shards
 
 
 def _place(job: str, wildcards: dict[str, str]) -> _Place:

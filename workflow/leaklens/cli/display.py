@@ -18,6 +18,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 
 from leaklens.cli.stages import Job, Stage
 from leaklens.faults import fault_in
+from leaklens.plan import bundles
 from leaklens.plan.request import Request
 from leaklens.plan.step import request_file
 from leaklens.progress import WATCHED
@@ -66,6 +67,8 @@ class LogHandler(LogHandlerBase):
             case LogEvent.JOB_INFO if request := request_file(details["shellcmd"] or ""):
                 stage = self._stage_of[details["jobid"]] = self._stages[details["rule_name"]]
                 stage.unit = "shard" if {"shard", "place"} & details["wildcards"].keys() else "job"
+                if details["wildcards"].get("shard", "").startswith(bundles._PREFIX):
+                    stage.unit = "bundle"
                 stage.jobs[details["jobid"]] = Job(request.name)
             case LogEvent.JOB_FINISHED if done := self._stage_of.get(details["job_id"]):
                 done.jobs[details["job_id"]].accepted = True

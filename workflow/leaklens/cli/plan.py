@@ -4,7 +4,9 @@ import os
 import subprocess
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from contextlib import chdir
+from pathlib import Path
 
 from leaklens.audit.provenance import Provenance
 from leaklens.cli.causes import Causes
@@ -34,32 +36,37 @@ def show_plan(arguments: list[str]) -> int:
         print(dry_run.stdout, file=sys.stderr)
         return dry_run.returncode
     files = filter(None, map(request_file, dict.fromkeys(dry_run.stdout.splitlines())))
-    requests = [Request.model_validate_json((options.directory / f).read_bytes()) for f in files]
     values = config_values(options, rest)
     with chdir(options.directory):
-        print(_describe(requests, values))
+        print(_describe(map(Path.read_bytes, files), values))
     return 0
 
 
-def _describe(requests: list[Request], values: dict[str, object]) -> str:
+def _describe(requests: Iterable[bytes], values: dict[str, object]) -> str:
     study = open_study(values, [])
     kept = [OLD_SAMPLES] * any(keeps_old_samples(study, run) for run in runs(study))
-    if not requests:
+    causes = Causes(provenance := Provenance(study.results))
+    costs, whys, asked = (
+        defaultdict[str, Cost](Cost),
+        defaultdict[str, Counter[str]](Counter),
+        set(),
+    )
+    for job in map(Request.model_validate_json, requests):
+        left = [one for one in job.members if not provenance.is_finished(one.output_files[0])]
+        for request in left or job.members or [job]:  # A bundle with nothing left is forced.
+            costs[job.job] += estimate(study, request)
+            whys[job.job][causes.of(request)] += 1
+        if job.version is not None:
+            asked.add(job.wildcards.get("model"))
+    if not costs:
         return "\n".join(["Nothing to do: every result is up to date.", *kept])
-    causes = Causes(Provenance(study.results))
-    by_job = defaultdict(list)
-    for request in requests:
-        by_job[request.job].append(request)
     lines = [f"{'Step':22}{'Jobs':>7}{'CPU hours':>12}{'GPU hours':>12}{'Disk, GB':>11}  Why"]
-    total = Cost()
-    for job, own in by_job.items():
-        cost = sum((estimate(study, request) for request in own), Cost())
-        total += cost
-        why = Counter(map(causes.of, own)).most_common()
+    for name, counted in whys.items():
+        why = counted.most_common()
         shown = [f"{cause} ({count})" if why[1:] else cause for cause, count in why[:_MOST_CAUSES]]
-        lines.append(_row(job, len(own), cost, "; ".join(shown)))
-    lines += [_row("total", len(requests), total, ""), "", *kept]
-    asked = {request.wildcards.get("model") for request in requests if request.version is not None}
+        lines.append(_row(name, counted.total(), costs[name], "; ".join(shown)))
+    jobs = sum(counted.total() for counted in whys.values())
+    lines += [_row("total", jobs, sum(costs.values(), Cost()), ""), "", *kept]
     lines += [
         f"Slow path: {model} runs {what} one at a time, several times slower than estimated."
         for model in study.config.models

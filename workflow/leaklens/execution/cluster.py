@@ -2,12 +2,17 @@
 
 import re
 import subprocess
+from collections.abc import Collection
 from dataclasses import replace
 
 from leaklens.errors import InputError
 from leaklens.plan.slurm import Partition
 
 _SECONDS_TO_ANSWER = 120
+_SQUEUE = ("squeue", "-h", "--all", "--array")  # Without `--all`, it leaves out hidden partitions.
+_PASSING = re.compile(
+    "drained|timed out|temporar|submit limit|unable to contact|standby mode|zero bytes", re.I
+)
 _GPUS = re.compile(r"(?:^|,)gpu:(?:([^:,(]+):)?(\d+)(?=[(,]|$)")
 
 
@@ -47,12 +52,34 @@ def parse_partitions(listing: str) -> dict[str, Partition]:
 
 def job_states(run_name: str) -> dict[str, str]:
     """By job id: those of one run that are queued, running or recently ended."""
-    listing = ask_slurm("squeue", "-h", "--states=all", f"--name={run_name}", "--format=%i %T")
-    return dict(line.split() for line in listing.splitlines())
+    listing = ask_slurm(*_SQUEUE, "--states=all", f"--name={run_name}", "--format=%i %T")
+    return _by_id(listing)
+
+
+def _recorded_states(ids: Collection[str]) -> dict[str, str]:
+    """From the accounting, of jobs that the controller has forgotten. Empty where there is none."""
+    which = ("--allocations", "--clusters=all", f"--jobs={','.join(ids)}")
+    try:
+        return _by_id(ask_slurm("sacct", *which, "-n", "--parsable2", "--format=JobID,State"))
+    except InputError:
+        return {}
+
+
+def _by_id(listing: str) -> dict[str, str]:
+    """A state may have more words, as in `CANCELLED by 123`."""
+    return dict(re.findall(r"^\s*(\d\w*)[ |]+([A-Z_]+)", listing, re.M))
 
 
 def live_jobs(run_name: str) -> list[str]:
-    return ask_slurm("squeue", "-h", f"--name={run_name}", "--format=%i").split()
+    return ask_slurm(*_SQUEUE, f"--name={run_name}", "--format=%i").split()
+
+
+def _will_pass(refusal: str) -> bool:
+    """Whether sbatch may take the same request later. Its sentence on policy names every sort of
+    limit, so the reason before that sentence decides."""
+    if reason := re.search(r"\b(?:QOS|Assoc|Max)[A-Z]\w+", refusal):
+        return "Submit" in reason[0]
+    return _PASSING.search(refusal) is not None
 
 
 def _minutes(limit: str) -> int | None:

@@ -18,7 +18,7 @@ from leaklens.execution import earlier_runs, opening, slurm_plugin, warm
 from leaklens.execution.finished import Finished
 from leaklens.faults import faults_named
 from leaklens.plan.gate import RELEASE
-from leaklens.plan.step import REQUESTS
+from leaklens.plan.step import REQUESTS, _title_of
 from leaklens.progress import WATCHED
 
 # Longer than any job waits in a queue.
@@ -38,6 +38,7 @@ class Invocation:
             trigger.name.lower() for trigger in workflow.dag_settings.rerun_triggers
         }
         self._workflow, self._finished = workflow, Finished(study.results)
+        self._titles: list[str] = []
         slurm_plugin.use_for(study)
         study.is_dry_run = workflow.output_settings.dryrun
         if study.is_dry_run or study.access.group is not None:
@@ -52,14 +53,19 @@ class Invocation:
 
     @faults_named()
     def start(self) -> None:
-        opening.clear_earlier_run(self.study)
+        jobs = list(self._workflow.dag.needrun_jobs())
+        self._titles = [_title_of(job.rule.name, job.wildcards) for job in jobs]
+        opening.clear_earlier_run(self.study, self._titles)
         earlier_runs.note_run(self.study.results)
         asked = self._workflow.dag_settings
         if asked.forceall or asked.forcerun or asked.forcetargets:
             self._finished.forget_all()
+            forced = (job for job in jobs if self._workflow.dag.reason(job).forced)
+            for mark in (Path(str(file)) for job in forced for file in job.output):
+                for output in self.study.bundled.get(mark, []):
+                    output.unlink(missing_ok=True)
         self._finished.start_keeping()
         if self._workflow.local_exec and self.study.python == sys.executable:
-            jobs = self._workflow.dag.needrun_jobs()
             warm.start(Counter(job.rule.name for job in jobs if job.rule.shellcmd))
         for request in REQUESTS.glob("*.json"):
             with suppress(OSError):
@@ -77,7 +83,7 @@ class Invocation:
 
     def summary(self, *, succeeded: bool, commands: Mapping[str, str] | None = None) -> str:
         if not succeeded:
-            return opening.failure_summary(self.study, commands)
+            return opening.failure_summary(self.study, commands, self._titles)
         summary = opening.success_summary(self.study, dict.fromkeys(self._outputs()))
         if self._asks_the_gate():
             with self.study.file(RELEASE).open(encoding="utf-8", newline="") as file:

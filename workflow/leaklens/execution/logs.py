@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import traceback
+from collections.abc import Iterable
 from pathlib import Path
 
 from leaklens.errors import InputError
@@ -80,9 +81,11 @@ def noted_failure(results: Path, title: str) -> str | None:
     return path.read_text(encoding="utf-8").removeprefix(f"{title}: ") if path.exists() else None
 
 
-def take_failures(results: Path) -> list[str]:
-    messages = []
+def take_failures(results: Path, titles: Iterable[str] | None = None) -> list[str]:
+    """Of these jobs, or of all. Another run's jobs count as killed while they are running."""
+    messages, names = [], None if titles is None else set(map(content_key, titles))
     for path in (results / _FAILURES).glob("*.txt"):
-        messages.append(path.read_text(encoding="utf-8"))
-        path.unlink()
+        if names is None or path.stem in names:
+            messages.append(path.read_text(encoding="utf-8"))
+            path.unlink()
     return sorted(messages)

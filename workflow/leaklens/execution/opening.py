@@ -38,8 +38,8 @@ def open_study(
     return study
 
 
-def clear_earlier_run(study: Study) -> None:
-    take_failures(study.results)
+def clear_earlier_run(study: Study, jobs: Collection[str] | None = None) -> None:
+    take_failures(study.results, jobs)
     Provenance(study.results).remove_all_but(published(study))
 
 
@@ -50,13 +50,15 @@ def withdraw_clearance(study: Study) -> None:
             page.unlink()
 
 
-def failure_summary(study: Study, commands: Mapping[str, str] | None = None) -> str:
+def failure_summary(
+    study: Study, commands: Mapping[str, str] | None = None, jobs: Collection[str] | None = None
+) -> str:
     """Each failed job's own message, which Snakemake's output would have pushed off the screen.
 
-    `commands` run each job alone, by its title.
+    `commands` run each job alone, by its title. `jobs` are the titles of this run's jobs.
     """
     titles = defaultdict(list)
-    for failure in take_failures(study.results):
+    for failure in take_failures(study.results, jobs):
         title, _, message = failure.partition(": ")
         if message.startswith(("Traceback", "  File")):
             message = f"{message.splitlines()[-1]}\n  The stack is in {study.results / 'logs'}."

@@ -61,7 +61,7 @@ def main(request_json: str, log_file: Path) -> int:
     access.apply(request.access)
     try:
         note_failure(request.results, request.title, KILLED)
-        _run(request, JobLog(request.title, log_file))
+        (_run_bundle if request.members else _run)(request, JobLog(request.title, log_file))
     except KeyboardInterrupt:
         note_failure(request.results, request.title, None)
         return 130
@@ -78,6 +78,18 @@ def main(request_json: str, log_file: Path) -> int:
         return 1
     note_failure(request.results, request.title, None)
     return 0
+
+
+def _run_bundle(bundle: Request, job_log: JobLog) -> None:
+    finished, provenance = Finished(bundle.results), Provenance(bundle.results)
+    for request in bundle.members:
+        if not all(map(provenance.is_finished, request.output_files)):
+            log.info(f"Reading {request.inputs['shard']}")
+            job_log.warnings = []
+            _run(request, job_log)
+            finished.forget(request.output_files)  # Snakemake does not know them, so they stay.
+    bundle.output_files[0].touch()
+    finished.keep(bundle.output_files)
 
 
 def _run(request: Request, job_log: JobLog) -> None:

@@ -1,13 +1,16 @@
 """Snakemake's SLURM plugin, with its faults worked round. Each method says which.
 
-Jobs of another workflow, and jobs in a container, are submitted as the plugin would.
+Jobs of another workflow, and jobs in a container, get the command that the plugin would give them.
 """
 
 import logging
-import re
 import shlex
 import subprocess
+import threading
+import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,15 +25,18 @@ from leaklens.execution.earlier_runs import note_run
 from leaklens.execution.finished import Finished
 from leaklens.execution.logs import KILLED, note_failure, noted_failure
 from leaklens.plan.slurm import Partition, gpus_for, shared_resources
+from leaklens.plan.step import _title_of
 from leaklens.plan.study import Study
 
-# States in which the plugin waits for SLURM to requeue a job, which it never does.
+# SLURM may requeue a job in one of these states, or leave it so for ever.
 _TAKEN_AWAY = ("PREEMPTED", "NODE_FAIL")
-_PASSING = re.compile("drained|timed out|temporar|submit limit|MaxSubmit|unable to contact", re.I)
+_FAILED = ("BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "OUT_OF_MEMORY", "TIMEOUT")
+_UNLISTED = "UNLISTED"
 _ENDS = {
     "TIMEOUT": "It ran out of time. Run again to go on from its checkpoint, or raise `minutes`.",
     "OUT_OF_MEMORY": "It was killed for lack of memory. Raise `mem_mb`.",
     "CANCELLED": "It was cancelled. Run again to go on from its checkpoint.",
+    _UNLISTED: "SLURM no longer lists it, and it did not finish. Run again to go on.",
 }
 _MOST_SHOWN = 3
 
@@ -39,6 +45,7 @@ def use_for(study: Study) -> None:
     Executor.study = study
     ExecutorPluginRegistry().get_plugin("slurm").executor = Executor
     plugin.set_gres_string = _gpu_options
+    plugin.validate_status_command_settings = lambda *_: None  # Its advice is for its own checks.
 
 
 def sbatch_command(job: Any, name: str, log: Path, settings: Any = None) -> str:
@@ -71,7 +78,7 @@ def refusal(job: Any, site_gpus: int | None, settings: Any = None) -> str | None
     tried = subprocess.run(
         f"{command} --test-only --wrap=true", shell=True, capture_output=True, text=True
     )
-    if tried.returncode and not _PASSING.search(tried.stderr):
+    if tried.returncode and not cluster._will_pass(tried.stderr):
         return (
             f"{tried.stderr.strip()}\nIt asked with: {command.partition('--comment leaklens ')[2]}"
         )
@@ -89,6 +96,8 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         except InputError as error:
             raise WorkflowError(str(error)) from None
         self._finished, self._at_once = Finished(self.study.results), dict[Any, int]()
+        self._ending, self._deferred, self._said = threading.Event(), set[Any](), set[str]()
+        self._submitted, self._strays = set[str](), set[str]()
         settings = self.workflow.executor_settings
         settings.pass_command_as_script = True  # `--wrap` would expand a path's `$`.
         self._try_each_sort_of_job()
@@ -97,18 +106,30 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         note_run(self.study.results, self.run_uuid)
 
     def _try_each_sort_of_job(self) -> None:
-        sorts = {}
-        for job in self.workflow.dag.needrun_jobs():
+        """The longest submission of each rule and model, which may be a group of jobs."""
+        dag, sorts = self.workflow.dag, defaultdict(set)
+        for job in dag.needrun_jobs():
             if not job.is_local and _is_ours(job):
                 job.reset_params_and_resources()
-                sorts[job.rule.name, job.wildcards_dict.get("model")] = job
-        for job in sorts.values():
+                sort = job.rule.name, job.wildcards_dict.get("model")
+                sorts[sort].add(dag.get_job_group(job) or job)
+        for jobs in sorts.values():
+            job = max(jobs, key=lambda one: sum(it.resources.runtime for it in _members(one)))
+            first, *others = members = sorted(_members(job), key=_title)
+            self._share_resources(job, members)
             site_gpus, settings = self.study.site.gpus_per_node, self.workflow.executor_settings
             if reason := refusal(job, site_gpus, settings):
-                raise WorkflowError(
-                    f"SLURM refuses `{_title(job)}`, so nothing was submitted.\n{reason}\n"
-                    f"Mend {self.study.site_file}, and try it with `leaklens check`."
+                shared = (
+                    " Jobs that share a submission add up their time, to `max_minutes` at most."
                 )
+                raise WorkflowError(
+                    f"SLURM refuses `{_title(first)}`, so nothing was submitted.\n{reason}\n"
+                    f"Mend {self.study.site_file}, and try it with `leaklens check`."
+                    + shared
+                    * bool(others)
+                )
+        for job in dag.needrun_jobs():  # A model's size is known only once it is fetched.
+            job.reset_params_and_resources()
 
     def get_account_arg(self, job: Any) -> Iterator[str]:
         """Without an account, the plugin guesses one from the user's last job."""
@@ -119,21 +140,54 @@ class Executor(plugin.Executor):  # type: ignore[misc]
             yield from super().get_account_arg(job)
 
     def run_jobs(self, jobs: list[Any]) -> None:
-        """Snakemake would give a group the sum of its jobs' GPUs, and of their time without limit."""
         for job in filter(_is_ours, jobs):
             members = self._unfinished(job)
             for member in members:
                 self.workflow.async_run(member.prepare())
-            if job.is_group():
-                asked = [dict(member.resources.items()) for member in members]
-                partition = self.study.partitions.get(asked[0]["slurm_partition"], Partition())
-                job._resources, self._at_once[job] = shared_resources(
-                    asked,
-                    self.study.site,
-                    partition,
-                    side_by_side="shard" in members[0].wildcards_dict,
-                )
+            self._share_resources(job, members)
         super().run_jobs(jobs)
+
+    def _share_resources(self, job: Any, members: list[Any]) -> None:
+        """Snakemake would give a group the sum of its jobs' GPUs, and of their time without limit."""
+        if job.is_group():
+            asked = [dict(member.resources.items()) for member in members]
+            partition = self.study.partitions.get(asked[0]["slurm_partition"], Partition())
+            shared, self._at_once[job] = shared_resources(
+                asked, self.study.site, partition, side_by_side="shard" in members[0].wildcards_dict
+            )
+            job._resources = shared
+
+    def run_job(self, job: Any) -> None:
+        """Wait for room in the queue, or for the controller. The plugin would spend the attempts."""
+        while not self._ending.is_set():
+            self._deferred.discard(job)
+            super().run_job(job)
+            if job not in self._deferred:
+                return
+            self._ending.wait(self.workflow.executor_settings.init_seconds_before_status_checks)
+
+    def _report_job_error_threadsafe(self, job_info: Any, msg: str) -> None:
+        said = msg.partition("\n    sbatch call")[0].partition("The error message was ")[2]
+        if cluster._will_pass(said):
+            self._deferred.add(job_info.job)
+            self._say_once(f"SLURM takes no job now, so this run waits. It says {said}")
+        else:
+            super()._report_job_error_threadsafe(job_info, msg)
+
+    def _report_job_submission_threadsafe(self, job_info: Any) -> None:
+        self._submitted.add(job_info.external_jobid)
+        super()._report_job_submission_threadsafe(job_info)
+
+    def shutdown(self) -> None:
+        self._ending.set()
+        super().shutdown()
+
+    def cancel_jobs(self, active_jobs: list[Any]) -> None:
+        """By name. The plugin's list lacks the jobs whose state is being asked for just then."""
+        self._ending.set()
+        self._job_submission_executor.shutdown()
+        with suppress(InputError):
+            cluster.ask_slurm("scancel", f"--name={self.run_uuid}")
 
     def format_job_exec(self, job: Any) -> str:
         """The jobs' own commands. The plugin would start Snakemake twice more on the node, which
@@ -149,29 +203,73 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         )
 
     async def check_active_jobs(self, active_jobs: list[Any]) -> AsyncIterator[Any]:
-        """Submit again what was preempted for good, and do not count that as an attempt."""
-        waiting = [info async for info in super().check_active_jobs(active_jobs)]
-        # Its pauses grow to three minutes, whatever the first one is set to.
-        longest = 4 * self.workflow.executor_settings.init_seconds_before_status_checks
-        self.next_seconds_between_status_checks = min(
-            self.next_seconds_between_status_checks, longest
-        )
+        """The plugin's own forgets all jobs when squeue fails, and waits for ever for a job that is
+        unlisted, preempted for good, or cancelled by someone."""
+        first_pause = self.workflow.executor_settings.init_seconds_before_status_checks
         try:
-            states = cluster.job_states(self.run_uuid) if waiting else {}
-        except InputError:
-            states = {}
+            states = self._states({info.external_jobid for info in active_jobs})
+        except InputError as error:
+            self._say_once(f"SLURM does not answer, so this run waits. It says '{error}'")
+            waiting = active_jobs
+        else:
+            waiting = [
+                info
+                for info in active_jobs
+                if self._goes_on(info, states.get(info.external_jobid, _UNLISTED))
+            ]
+        longer = min(self.next_seconds_between_status_checks + 10, 4 * first_pause)
+        is_quiet = waiting and len(waiting) == len(active_jobs)
+        self.next_seconds_between_status_checks = longer if is_quiet else first_pause
         for info in waiting:
-            state, earlier = states.get(info.external_jobid), info.aux.get("state")
-            info.aux["state"] = state
-            # Twice, because a job that is being requeued passes through these states.
-            if state in _TAKEN_AWAY and state == earlier:
-                self.logger.warning(
-                    f"SLURM job {info.external_jobid} ended as {state}. Resubmitting."
-                )
-                info.job.attempt -= 1
-                self.workflow.scheduler.error_callback(info.job)
-            else:
-                yield info
+            yield info
+
+    def _states(self, ids: set[str]) -> dict[str, str]:
+        if not ids:
+            return {}
+        states = cluster.job_states(self.run_uuid)
+        # An sbatch that timed out may have been taken after all, beside the one that followed it.
+        strays = {one for one in states if states[one] in ("PENDING", "RUNNING")} - self._submitted
+        _cancel(strays & self._strays)
+        self._strays = strays
+        unlisted = ids - states.keys()
+        return (cluster._recorded_states(unlisted) if unlisted else {}) | states
+
+    def _goes_on(self, info: Any, state: str) -> bool:
+        """Otherwise, its end is reported."""
+        # A job that is being requeued passes through a last state, so those must be seen twice.
+        is_lasting = info.aux.get("state") == state
+        if not is_lasting:
+            info.aux |= {"state": state, "since": time.monotonic()}
+        patience = self.workflow.execution_settings.latency_wait
+        is_lost = state == _UNLISTED and time.monotonic() - info.aux["since"] > patience
+        if state == "COMPLETED" or (state == _UNLISTED and self._has_finished(info.job)):
+            self.report_job_success(info)
+            if not self.workflow.executor_settings.keep_successful_logs:
+                info.aux["slurm_logfile"].unlink(missing_ok=True)
+        elif is_lasting and state in _TAKEN_AWAY:
+            self.logger.warning(f"SLURM job {info.external_jobid} ended as {state}. Resubmitting.")
+            info.job.attempt -= 1
+            self.workflow.scheduler.error_callback(info.job)
+        elif state in _FAILED or (is_lasting and is_lost):
+            _cancel({info.external_jobid} if is_lost else set())  # It may only be hidden.
+            said = f"SLURM job {info.external_jobid} ended as {state}. "
+            self.report_job_error(info, msg=said, aux_logs=[str(info.aux["slurm_logfile"])])
+        else:
+            return True
+        return False
+
+    def _has_finished(self, job: Any) -> bool:
+        """A job of ours counts as killed from its start until its records are written."""
+        return all(
+            all(map(Path.exists, _outputs(member)))
+            and not (_is_ours(member) and noted_failure(self.study.results, _title(member)))
+            for member in _members(job)
+        )
+
+    def _say_once(self, warning: str) -> None:
+        if warning not in self._said:
+            self._said.add(warning)
+            self.logger.warning(warning)
 
     def print_job_error(self, job_info: Any, msg: str | None = None, **details: Any) -> None:
         """Snakemake would list every job of a group, and drop the message."""
@@ -179,12 +277,12 @@ class Executor(plugin.Executor):  # type: ignore[misc]
             super().print_job_error(job_info, msg, **details)
             return
         said = (msg or "").partition("\n    sbatch call")[0]
-        state = next((state for state in _ENDS if f"'{state}'" in said), None)
-        reason = f"SLURM job {job_info.external_jobid}: {_ENDS[state]}" if state else said
+        ended = _ENDS.get((job_info.aux or {}).get("state", ""))
+        reason = f"SLURM job {job_info.external_jobid}: {ended}" if ended else said
         for number, job in enumerate(self._unfinished(job_info.job)):
             noted = noted_failure(self.study.results, _title(job))
-            if noted is None or (noted == KILLED and state):
-                log = [f"See {path}." for path in details.get("aux_logs", []) if path and not state]
+            if noted is None or (noted == KILLED and ended):
+                log = [f"See {path}." for path in details.get("aux_logs", []) if path and not ended]
                 note_failure(self.study.results, _title(job), " ".join([reason, *log]))
             if number < _MOST_SHOWN:
                 job.log_error(reason, **details)
@@ -219,6 +317,12 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         return command
 
 
+def _cancel(ids: set[str]) -> None:
+    with suppress(InputError):
+        if ids:
+            cluster.ask_slurm("scancel", *ids)
+
+
 def _gpu_options(job: Any) -> str:
     """The plugin's own refuses a type with a hyphen, such as a100-80gb."""
     gres, model, count = map(job.resources.get, ("gres", "gpu_model", "gpu"))
@@ -249,7 +353,7 @@ def _is_ours(job: Any) -> bool:
 
 
 def _title(job: Any) -> str:
-    return str(job.params.request.title)
+    return _title_of(job.rule.name, job.wildcards)
 
 
 def _outputs(job: Any) -> list[Path]:

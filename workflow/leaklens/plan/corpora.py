@@ -9,6 +9,7 @@ from pathlib import Path
 from leaklens.config.paths import corpus_files, local_path
 from leaklens.errors import InputError
 from leaklens.plan import makers
+from leaklens.plan.bundles import _bundles_of
 from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.rereading import mail_cases, with_reading_corrections
 from leaklens.plan.sources import as_declared, download_name, downloaded, source
@@ -28,6 +29,13 @@ _BYTES_PER_MINUTE = 200 * 2**20
 
 @cache
 def shards(study: Study, corpus: str) -> list[Source]:
+    listed = _shards(study, corpus)
+    study.bundles |= (bundles := _bundles_of(listed))
+    names = {key: name for name, keys in bundles.items() for key in keys}
+    return [replace(shard, bundle=names.get(shard.key)) for shard in listed]
+
+
+def _shards(study: Study, corpus: str) -> list[Source]:
     declared = study.config.corpora[corpus]
     if declared.files is not None:
         own = corpus_files(study.config, corpus)

@@ -30,7 +30,7 @@ def _scan_of(study: Study, task: str, corpus: str, shard: str) -> Job:
         spellings=spec.spellings,
         max_distance=config.max_distance,
         verbatim_pattern=spec.verbatim_pattern,
-        reading=config.reading(corpus),
+        reading=study.reading(corpus),
     )
     automaton_key = content_key(
         version_of("scan", spec.kind), study.key(load_pairs, task=task), settings
@@ -66,7 +66,7 @@ def merge_counts(study: Study, task: str) -> Job:
                 aes=study.config.aes, distance=spec.distance, overlap=spec.overlap
             ),
             "shard_names": list(scans),
-            "reading": study.config.reading(spec.corpus),
+            "reading": study.reading(spec.corpus),
             "note": study.config.corpus_note(spec.corpus),
             "private": spec.personal,
             "kind": spec.kind_key,

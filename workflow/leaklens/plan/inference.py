@@ -65,7 +65,7 @@ def contexts(study: Study, task: str, tokens: str, shard: str) -> Job:
         max_distance=config.max_distance,
         tokens=int(tokens),
         seed=config.seed,
-        reading=config.reading(spec.corpus),
+        reading=study.reading(spec.corpus),
     )
     return Job(
         inputs={"pairs": pairs_file(study, task)},
@@ -100,7 +100,7 @@ def _search(study: Study, task: str, corpus: str, shard: str) -> Job:
         match=spec.match,
         spellings=spec.spellings,
         seed=config.seed,
-        reading=config.reading(corpus),
+        reading=study.reading(corpus),
     )
     return Job(
         inputs={"pairs": pairs_file(study, task)},
@@ -117,8 +117,8 @@ def retained_text(study: Study, task: str, corpus: str, shard: str) -> Job:
     kinds = {name: it.kind_key for name, it in config.tasks.items() if it.personal or name == task}
     return Job(
         inputs={"pairs": [pairs_file(study, name) for name in kinds]},
-        sources={"shard": file},
-        settings={"kinds": list(kinds.values()), "reading": config.reading(corpus)},
+        sources={"shard": replace(file, bundle=None)},  # Only a few shards are read.
+        settings={"kinds": list(kinds.values()), "reading": study.reading(corpus)},
         version=version_of("contexts", *sorted({config.tasks[name].kind for name in kinds})),
         needs=shard_needs(file, threaded=False),
         personal=True,
@@ -132,7 +132,7 @@ def own_texts(study: Study, task: str, shard: str) -> Job:
         kind=spec.kind_key,
         match=spec.match,
         spellings=spec.spellings,
-        reading=config.reading(spec.corpus),
+        reading=study.reading(spec.corpus),
     )
     return Job(
         inputs={"pairs": pairs_file(study, task)},

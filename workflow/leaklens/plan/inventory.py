@@ -33,7 +33,7 @@ def find_items(study: Study, shard: str) -> Job:
     return Job(
         sources={"shard": file},
         settings={
-            "reading": study.config.reading(section.corpus),
+            "reading": study.reading(section.corpus),
             "patterns": sorted(set(section.patterns.values())),
             "region": section.region,
         },
@@ -66,7 +66,7 @@ def detect_items(study: Study, shard: str) -> Job:
         inputs={"card": study.keyed_file(DETECTOR, fetch_detector)},
         sources={"shard": file, **study.job(fetch_detector).sources},
         settings={
-            "reading": config.reading(section.corpus),
+            "reading": study.reading(section.corpus),
             "labels": section.labels,
             "region": section.region,
         },

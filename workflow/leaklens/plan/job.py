@@ -28,6 +28,8 @@ class Source:
     """The sha256 that the config gives for each of its files. The job compares them."""
     correction: str | None = None
     """Why a shard has another key than its content alone would give it."""
+    bundle: str | None = None
+    """In a corpus of many shards, the name of those that share a job with this one."""
 
 
 @dataclass(frozen=True)

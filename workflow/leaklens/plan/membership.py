@@ -64,7 +64,7 @@ def choose_documents(study: Study) -> Job:
         },
         settings={
             "size": section.size,
-            "readings": [study.config.reading(corpus) for corpus in section.corpora.values()],
+            "readings": [study.reading(corpus) for corpus in section.corpora.values()],
         },
         version=VERSIONS["membership_documents"],
         needs=_with_the_documents(study, Needs()),
@@ -202,7 +202,7 @@ def _pass_over(study: Study, corpus: str, shard: str, **settings: object) -> Job
     return Job(
         sources={"shard": file},
         settings={
-            "reading": study.config.reading(corpus),
+            "reading": study.reading(corpus),
             "tokens": _section(study).tokens,
             **settings,
         },
@@ -214,7 +214,7 @@ def _pass_over(study: Study, corpus: str, shard: str, **settings: object) -> Job
 
 @cache
 def _cases(study: Study, corpus: str) -> list[str]:
-    is_named = study.config.reading(corpus).holds_conversations
+    is_named = study.reading(corpus).holds_conversations
     return ["turns"] if not is_named and holds_conversations(study.config, corpus) else []
 
 

@@ -94,7 +94,7 @@ def draw_places(study: Study) -> Job:
     return Job(
         inputs={"lists": _of_each_shard(study, DOCUMENTS, list_documents)},
         settings={
-            "reading": study.config.reading(_corpus(study)),
+            "reading": study.reading(_corpus(study)),
             "tokens": section.sequence_tokens,
             "count": section.candidate_count,
             "seed": study.config.seed,
@@ -296,7 +296,7 @@ def _pass_over(
     return Job(
         inputs=inputs or {},
         sources={"shard": file},
-        settings={"reading": study.config.reading(_corpus(study)), **(settings or {})},
+        settings={"reading": study.reading(_corpus(study)), **(settings or {})},
         version=VERSIONS["sequences"],
         needs=replace(needs, minutes=needs.minutes + tokens // _TOKENIZED_PER_MINUTE),
         personal=True,

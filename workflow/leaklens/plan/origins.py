@@ -76,7 +76,7 @@ def look_up(study: Study, corpus: str, shard: str) -> Job:
             "sampled": _sampled_files(study),
         },
         sources={"shard": file},
-        settings={"reading": study.config.reading(corpus)},
+        settings={"reading": study.reading(corpus)},
         options={"engine": study.config.engine},
         version=VERSIONS["origins"],
         needs=replace(needs, minutes=4 * needs.minutes),  # It looks for four sorts of label.

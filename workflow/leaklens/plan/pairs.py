@@ -1,5 +1,6 @@
 """Where each task's pairs come from."""
 
+from functools import cache
 from pathlib import Path
 
 from leaklens.config.table import TableReading
@@ -21,6 +22,7 @@ DISCOVERED = "work/discover/{task}/{shard}-{key}.parquet"
 _MAIL_SUFFIXES = frozenset({".tar", ".tgz", ".tbz2", ".txz", ".mbox", ".mbx", ".eml"})
 
 
+@cache
 def pairs_file(study: Study, task: str) -> Path:
     return study.keyed_file(PAIRS, load_pairs, task=task)
 
@@ -78,7 +80,7 @@ def discover(study: Study, task: str, shard: str) -> Job:
         sources={"shard": file},
         settings={
             "kind": spec.grammar_key,
-            "reading": study.config.reading(spec.corpus),
+            "reading": study.reading(spec.corpus),
             "limit": spec.discover_limit,
             "seed": study.config.seed,
         },

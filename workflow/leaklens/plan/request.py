@@ -30,6 +30,8 @@ class Request(BaseModel):
     """What last raised the version for this sort of job."""
     log: Path | None = None
     access: Access = Access()
+    members: list["Request"] = []
+    """In a bundle, the job of each shard."""
 
     @property
     def title(self) -> str:

@@ -163,10 +163,6 @@ class _RequestArgument:
     def __init__(self, make: Callable[[], Request]) -> None:
         self._make = make
 
-    @property
-    def title(self) -> str:
-        return self._make().title
-
     def __str__(self) -> str:
         request = self._make()
         lines = [str(save_request(request))]

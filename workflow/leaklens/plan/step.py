@@ -54,7 +54,7 @@ class Step:
             with faults_named():
                 files.append(("stamp", stamp_file(self._study)))
         for name, path in files:
-            if path not in seen:
+            if (path := self._study.waited_for(path)) not in seen:
                 seen.add(path)
                 named.setdefault(name, []).append(str(path))
         return named
@@ -111,7 +111,13 @@ class Step:
         resources: Any,
         log: str | None = None,
     ) -> Request:
-        job = self.job(wildcards)
+        job, named = self.job(wildcards), _without_key(wildcards)
+        members = []
+        for member in self._study.members(named):
+            ((name, mark),) = output.items()
+            own = mark.replace(named["shard"], member["shard"])
+            own = own.replace(self.content(named), self.content(member))
+            members.append(self.request(member, {name: own}, threads, resources))
         source_paths = {
             name: given.path if isinstance(given, Source) else [source.path for source in given]
             for name, given in job.sources.items()
@@ -119,7 +125,7 @@ class Step:
         causes = [*(s.correction for _, s in job.all_sources), getattr(job.version, "cause", None)]
         return Request(
             job=self.name,
-            wildcards=_without_key(wildcards),
+            wildcards=named,
             results=self._study.results,
             outputs={
                 name: str(given) if isinstance(given, str) else [str(path) for path in given]
@@ -127,7 +133,7 @@ class Step:
             },
             inputs={**job.inputs, **source_paths},
             prerequisites=job.prerequisites,
-            sources=job.all_sources,
+            sources=[] if members else job.all_sources,
             settings=dict(job.settings),
             options=dict(job.options),
             version=job.version,
@@ -142,12 +148,17 @@ class Step:
             fetches=job.fetches,
             correction=next(filter(None, causes), None),
             log=None if log is None else Path(log.format(**dict(wildcards.items()))),
+            members=members,
         )
+
+
+def _title_of(rule: str, wildcards: Wildcards) -> str:
+    return " ".join([rule, *_without_key(wildcards).values()])
 
 
 def save_request(request: Request) -> Path:
     """Named by its content, so that a later plan changes nothing for a job that is in the queue."""
-    text = request.model_dump_json(indent=1).encode()
+    text = request.model_dump_json(indent=None if request.members else 1).encode()
     path = REQUESTS / f"{hashlib.sha256(text).hexdigest()[:16]}.json"
     if not path.exists():
         with replacing(path, private=True, durable=False) as partial:

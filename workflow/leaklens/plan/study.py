@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,8 @@ from leaklens.config.study import Config
 from leaklens.config.yaml_file import read_yaml
 from leaklens.downloads import public_address
 from leaklens.locations import SHIPPED_SITE
-from leaklens.plan.job import Job
+from leaklens.plan.bundles import _as_one, _bring_up_to_date
+from leaklens.plan.job import Job, Source
 from leaklens.plan.ledger import Ledger
 from leaklens.plan.slurm import Partition
 from leaklens.settings import content_key
@@ -40,6 +41,14 @@ class Study:
         self.site_file = SHIPPED_SITE if config.site is None else local_path(config.site)
         self.partitions: dict[str, Partition] = {}
         """What SLURM says of itself, once jobs are about to be submitted."""
+        self.bundles: dict[str, list[str]] = {}
+        """The keys of the shards that share a job, by the `{shard}` wildcard of that job."""
+        self.bundled: dict[Path, list[Path]] = {}
+        """By a bundle's output, those of its shards."""
+        self._marks: dict[Path, Path] = {}
+        self._current_marks: set[Path] = set()
+        self.reading = cache(config.reading)
+        """For a job on a shard, of which there may be a hundred thousand."""
         self._jobs: dict[object, Job] = {}
         self._keys: dict[object, str] = {}
 
@@ -66,12 +75,36 @@ class Study:
         return self.results / pattern.format(**wildcards)
 
     def keyed_file(self, pattern: str, plan: Plan, **wildcards: str) -> Path:
-        return self.file(pattern, key=self.key(plan, **wildcards), **wildcards)
+        def file_of(**shard: str) -> Path:
+            return self.file(pattern, key=self.key(plan, **wildcards | shard), **wildcards | shard)
+
+        path = file_of()
+        if "shard" in wildcards and path not in self._marks:
+            source = self.job(plan, **wildcards).sources.get("shard")
+            if isinstance(source, Source) and source.bundle:
+                mark = file_of(shard=source.bundle)
+                self.bundled[mark] = [file_of(shard=key) for key in self.bundles[source.bundle]]
+                self._marks |= dict.fromkeys(self.bundled[mark], mark)
+        return path
+
+    def waited_for(self, path: Path) -> Path:
+        """The output by which Snakemake knows this file: itself, or that of its bundle."""
+        mark = self._marks.get(path, path)
+        if mark is not path and mark not in self._current_marks:
+            self._current_marks.add(mark)
+            _bring_up_to_date(mark, self.bundled[mark], self.results)
+        return mark
+
+    def members(self, wildcards: Mapping[str, str]) -> list[dict[str, str]]:
+        """The wildcards of a bundle's shards. None for any other job."""
+        keys = self.bundles.get(wildcards.get("shard", ""), [])
+        return [{**wildcards, "shard": key} for key in keys]
 
     def job(self, plan: Plan, **wildcards: str) -> Job:
         which = (plan, frozenset(wildcards.items()))
         if which not in self._jobs:
-            self._jobs[which] = plan(self, **wildcards)
+            jobs = {self.key(plan, **m): self.job(plan, **m) for m in self.members(wildcards)}
+            self._jobs[which] = _as_one(jobs) if jobs else plan(self, **wildcards)
         return self._jobs[which]
 
     def key(self, plan: Plan, **wildcards: str) -> str:

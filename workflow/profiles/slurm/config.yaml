@@ -7,8 +7,6 @@ group-components: [small_shards=50, model_prompts=1000]
 # Each retry is a new submission with more memory and time, and goes on from its checkpoint.
 retries: 2
 slurm-requeue: true
-# sacct, the default, waits for ever on a cluster without accounting.
-slurm-status-command: squeue
 scheduler: greedy
 keep-going: true
 latency-wait: 60
