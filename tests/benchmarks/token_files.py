@@ -41,5 +41,5 @@ def lines(quick):
     megabytes = sum(len(one["text"].encode()) for one in documents) / 1e6
     detail = f"{megabytes:.0f} MB of text at {megabytes / ours.seconds:.0f} MB/s"
     work = "Scan of token ids"
-    yield Line(work, "the same text in zstd", packed.seconds / ours.seconds, None, detail)
+    yield Line(work, "the same text in zstd", packed.seconds / ours.seconds, 1, detail)
     yield Line(work, "`decode_batch` alone", copies * library.seconds / ours.seconds, 5)

@@ -54,6 +54,7 @@ def add_questions(commands: Any) -> None:
             help="shards, folders or globs. By default the config's corpora",
         )
         parser.add_argument("--text-field", nargs="+", metavar="FIELD", help="such as messages")
+        parser.add_argument("--tokenizer", metavar="NAME", help="if the files hold token ids")
         parser.add_argument("--bad-lines", choices=("fail", "skip"), default="fail")
     for parser in (find, ask, person):
         parser.add_argument("--configfile", type=Path, metavar="FILE", help="default: config.yaml")

@@ -74,6 +74,7 @@ def add_commands(commands: Any) -> None:
         )
         parser.add_argument("--region", metavar="GB", help="for national numbers and numeric dates")
         parser.add_argument("--text-field", nargs="+", metavar="FIELD", help="read only these")
+        parser.add_argument("--tokenizer", metavar="NAME", help="if the files hold token ids")
         parser.add_argument("--bad-lines", choices=("fail", "skip"), default="fail")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -15,6 +15,9 @@ from leaklens.config.reading import ALL_FIELDS, Reading
 from leaklens.corpus.conversations import Turn, text_parts, turns_of, unread_strings
 from leaklens.errors import InputError
 from leaklens.text import without_controls, without_surrogates
+
+if TYPE_CHECKING:
+    from leaklens.corpus.token_decoding import _StoredIds
 
 SUBSET_KEY = "pile_set_name"
 WRITTEN = "\0"
@@ -87,6 +90,10 @@ class Batch(ABC):
     def stored(self, line: int) -> dict[str, Any]:
         """All that a line holds, even a bad one, under the names that `Edited.values` takes."""
         return self.whole_record(line)
+
+    def stored_ids(self, line: int) -> "_StoredIds | None":
+        """In a corpus of token ids, those of a document."""
+        return None
 
     def rearranged(self, rows: Sequence[int | dict[str, Any]]) -> "Batch":
         """A batch to write, of these lines of this one and of new records with the same fields."""

@@ -10,7 +10,7 @@ from leaklens import limits
 from leaklens.config.reading import TOKEN_FIELD
 from leaklens.corpus.batch import WRITTEN, BadLine, Batch, Encoded, Tally, too_long
 from leaklens.corpus.formats import OpenShard
-from leaklens.corpus.token_decoding import Decoder, Ids, decoder_named
+from leaklens.corpus.token_decoding import Decoder, Ids, _StoredIds, decoder_named
 from leaklens.corpus.token_layouts import TokenFile
 from leaklens.corpus.token_names import range_of
 
@@ -36,6 +36,10 @@ class _Tokens(Batch):
             return super().encoded()
         self.tally = Tally(documents=len(self.lines))
         return Encoded(list(self.lines), self._decoded(), quoted=False)
+
+    def stored_ids(self, line: int) -> _StoredIds:
+        number = line - self.lines.start
+        return self._decoder.stored(self._ids[self._bounds[number] : self._bounds[number + 1]])
 
     def unread_text(self) -> str:
         return ""
@@ -74,6 +78,15 @@ class DecodedRecords(Batch):
 
     def record(self, line: int) -> dict[str, Any]:
         record = self._records.whole_record(line)
+        ids = self._ids(record)
+        (text,) = self._decoder.texts(ids, [0, len(ids)])
+        others = {name: value for name, value in record.items() if name not in _ABOUT_TOKENS}
+        return others | {TOKEN_FIELD: text.decode()}
+
+    def stored_ids(self, line: int) -> _StoredIds:
+        return self._decoder.stored(self._ids(self._records.whole_record(line)))
+
+    def _ids(self, record: dict[str, Any]) -> Ids:
         listed, mask = record.get(TOKEN_FIELD), record.get("attention_mask")
         if not isinstance(listed, list):
             raise BadLine(f"has no list `{TOKEN_FIELD}`. Set no `tokenizer` for a corpus of text")
@@ -84,9 +97,7 @@ class DecodedRecords(Batch):
         ids = ids[ids != _NO_TOKEN]
         if fault := self._decoder.fault(ids):
             raise BadLine(f"{fault}. Set the corpus's `tokenizer` to the one that made it")
-        (text,) = self._decoder.texts(ids, [0, len(ids)])
-        others = {name: value for name, value in record.items() if name not in _ABOUT_TOKENS}
-        return others | {TOKEN_FIELD: text.decode()}
+        return ids
 
     def _refuse(self, line: int, problem: BadLine) -> None:
         if self._records.stored(line).get(WRITTEN, "?").strip():  # A blank line is no bad one.

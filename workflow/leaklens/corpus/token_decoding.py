@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numba
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -17,6 +19,7 @@ from leaklens.errors import InputError
 
 Ids = NDArray[np.integer[Any]]
 
+_INSIDE_A_CHARACTER = bytes(range(0x80, 0xC0))
 _DELIMITERS = (
     "<|endoftext|>",
     "<|end_of_text|>",
@@ -39,16 +42,13 @@ class Decoder:
         self._table = None
         if isinstance(self._tokenizer.decoder, decoders.ByteLevel):
             tokens = (self._tokenizer.id_to_token(number) or "" for number in range(self.size))
-            self._table = pa.array(list(map(_bytes_of, tokens)), pa.large_binary())
+            self._table = _ByteTable(list(map(_bytes_of, tokens)))
 
     def texts(self, ids: Ids, bounds: Sequence[int]) -> list[bytes]:
         """The UTF-8 of the documents between the bounds, without delimiters at their ends."""
         if self._table is None:
             return self.texts_slowly(ids, bounds)
-        _, offsets, data = self._table.take(pa.array(ids)).buffers()
-        places = np.frombuffer(offsets, np.int64)[np.array(self._trimmed(ids, bounds), np.int64)]
-        view = memoryview(data or b"")
-        texts = [bytes(view[start:end]) for start, end in places.tolist()]
+        texts = self._table.texts(ids, self._trimmed(ids, bounds))
         try:
             pa.array(texts, pa.large_binary()).cast(pa.large_string())
         except pa.ArrowInvalid:  # A document was cut inside a character.
@@ -59,6 +59,17 @@ class Decoder:
         documents = [ids[start:end].tolist() for start, end in self._trimmed(ids, bounds)]
         texts = self._tokenizer.decode_batch(documents, skip_special_tokens=False)
         return [text.encode() for text in texts]
+
+    def stored(self, ids: Ids) -> "_StoredIds":
+        ((start, end),) = self._trimmed(ids, [0, len(ids)])
+        return _StoredIds(ids[start:end], self)
+
+    def characters(self, ids: Ids) -> Ids:
+        """How many each token adds to the text."""
+        if self._table is not None:
+            return self._table.characters[ids]
+        stream = decoders.DecodeStream(skip_special_tokens=False)
+        return np.array([len(stream.step(self._tokenizer, one) or "") for one in ids.tolist()])
 
     def fault(self, ids: Ids) -> str | None:
         if not len(ids) or (ids.min() >= 0 and ids.max() < self.size):
@@ -75,6 +86,70 @@ class Decoder:
                 start += 1
             spans.append((start, end))
         return spans
+
+
+@dataclass
+class _StoredIds:
+    """A document as a model saw it in training. Tokenizing its text again may give other ids."""
+
+    ids: Ids
+    decoder: Decoder
+
+    @cached_property
+    def starts(self) -> Ids:
+        """The character at which each token starts, and at which the last one ends."""
+        return np.cumulative_sum(self.decoder.characters(self.ids), include_initial=True)
+
+    def before(self, character: int, count: int) -> list[int]:
+        """The last tokens that end by that character."""
+        end = int(np.searchsorted(self.starts, character, side="right")) - 1
+        return list(self.ids[max(end - count, 0) : end].tolist())
+
+
+class _ByteTable:
+    """Each token's bytes, in words of eight, which are copied whole and partly overwritten."""
+
+    def __init__(self, tokens: list[bytes]) -> None:
+        self._lengths = np.array(list(map(len, tokens)), np.uint32)
+        self._places = np.cumulative_sum(self._lengths, dtype=np.uint32, include_initial=True)
+        self._words = _words_of(np.frombuffer(b"".join(tokens) + bytes(8), np.uint8))
+        self.characters = np.array(
+            [len(one.translate(None, _INSIDE_A_CHARACTER)) for one in tokens]
+        )
+
+    def texts(self, ids: Ids, spans: list[tuple[int, int]]) -> list[bytes]:
+        ids, listed = ids.astype(np.uint32, copy=False), np.array(spans, np.int64).reshape(-1, 2)
+        if len(ids) and ids.max() >= len(self._lengths):
+            raise IndexError("a token id is beyond the tokenizer")
+        data = np.empty(_size(ids, self._lengths) + 8, np.uint8)
+        ends = _copy(ids, listed, self._places, self._lengths, self._words, _words_of(data))
+        return [data[start:end].tobytes() for start, end in pairwise([0, *ends.tolist()])]
+
+
+def _words_of(data: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    """The eight bytes from each byte on."""
+    return np.ndarray(len(data) - 7, np.uint64, data, strides=(1,))
+
+
+@numba.njit(nogil=True)
+def _size(ids: Ids, lengths: Ids) -> int:
+    size = 0
+    for token in ids:
+        size += lengths[token]
+    return size
+
+
+@numba.njit(nogil=True)
+def _copy(ids: Ids, spans: Ids, places: Ids, lengths: Ids, table: Ids, text: Ids) -> Ids:
+    ends, at = np.empty(len(spans), np.uint64), np.uint64(0)
+    for number in range(len(spans)):
+        for token in ids[spans[number, 0] : spans[number, 1]]:
+            text[at] = table[places[token]]
+            for done in range(8, lengths[token], 8):
+                text[at + np.uint64(done)] = table[places[token] + done]
+            at += lengths[token]
+        ends[number] = at
+    return ends
 
 
 @cache

@@ -59,6 +59,6 @@ def merge_contexts(paths: Sequence[Path]) -> pl.DataFrame:
         best = _lowest_ranks(best, ranks.with_columns(shard=pl.lit(number, pl.Int64)))
     chosen = [pl.DataFrame(schema=pl.Schema(CONTEXTS.columns))]
     for (number,), winners in best.group_by("shard"):
-        contexts = CONTEXTS.read(paths[number], list(CONTEXTS.columns))
+        contexts = CONTEXTS.read(paths[number])
         chosen.append(with_own_text(contexts.join(winners, on="pair_id", how="semi")))
-    return pl.concat(chosen).sort("pair_id")
+    return pl.concat(chosen, how="diagonal").sort("pair_id")

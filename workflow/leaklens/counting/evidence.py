@@ -1,8 +1,13 @@
 """What both engines keep of a shard: the sizes of passages and contexts, and the SCAN frame."""
 
+from typing import TYPE_CHECKING
+
 import polars as pl
 
 from leaklens.storage.schemas import OFFSET, PASSAGE, SCAN
+
+if TYPE_CHECKING:
+    from leaklens.corpus.token_decoding import _StoredIds
 
 PASSAGES_PER_PAIR = 2
 PASSAGE_DISTANCE = 200
@@ -19,9 +24,21 @@ PASSAGE_ROWS = pl.Schema({"pair_id": pl.Int64, **PASSAGE.to_schema()})
 
 def text_before(text: str, start: int, tokens: int) -> str:
     """A mention's context: ample for this many tokens, and the same for all the usual lengths."""
+    start = _before_spaces(text, start)
+    return text[max(start - 16 * max(tokens, 200), 0) : start]
+
+
+def _ids_before(
+    stored: "_StoredIds | None", text: str, start: int, tokens: int
+) -> list[int] | None:
+    """The same from a corpus of token ids."""
+    return stored and stored.before(_before_spaces(text, start), max(tokens, 200))
+
+
+def _before_spaces(text: str, start: int) -> int:
     while start and text[start - 1] == " ":
         start -= 1
-    return text[max(start - 16 * max(tokens, 200), 0) : start]
+    return start
 
 
 def scan_frame(totals: pl.DataFrame, offsets: pl.DataFrame, passages: pl.DataFrame) -> pl.DataFrame:

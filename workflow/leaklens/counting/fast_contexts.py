@@ -2,6 +2,7 @@
 
 import zlib
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from leaklens.counting.kernels.mentions import DOCUMENT_SHIFT, LABEL, START
 from leaklens.counting.kernels.texts import first_visible
 from leaklens.counting.ranks import mention_ranks
 from leaklens.counting.search import Found, Search, first_of_each
-from leaklens.storage.schemas import CONTEXTS
+from leaklens.storage.schemas import CONTEXTS, TOKEN_IDS
 
 _UNSEEN = np.iinfo(np.uint64).max
 
@@ -26,6 +27,7 @@ class _Offers(NamedTuple):
     slots: Array
     ranks: Array
     texts: list[str]
+    ids: list[list[int] | None]
 
 
 class FastContexts:
@@ -41,6 +43,7 @@ class FastContexts:
         # Threads read these ranks while they fall. A stale one only makes an offer that is refused.
         self._ranks = np.full(len(index.objects) + index.label_count, _UNSEEN, np.uint64)
         self._texts = np.full(len(self._ranks), None, object)
+        self._stored: dict[int, list[int] | None] = {}
 
     def examine(self, batch: Batch) -> _Offers:
         found = self._search.find(batch)
@@ -63,15 +66,18 @@ class FastContexts:
         slots, ranks, mentions = self._best(*map(np.concatenate, zip(*pieces, strict=True)))
 
         text_of = cache(lambda document: str(found.original.document(document), "utf-8"))
-        places = zip(documents[mentions].tolist(), starts[mentions].tolist(), strict=True)
+        stored_of = cache(lambda document: batch.stored_ids(found.lines[document]))
+        places = list(zip(documents[mentions].tolist(), starts[mentions].tolist(), strict=True))
         tokens = self._settings.tokens
         texts = [evidence.text_before(text_of(one), start, tokens) for one, start in places]
-        return _Offers(slots, ranks, texts)
+        ids = [evidence._ids_before(stored_of(one), text_of(one), at, tokens) for one, at in places]
+        return _Offers(slots, ranks, texts, ids)
 
     def add(self, offers: _Offers) -> None:
         better = offers.ranks < self._ranks[offers.slots]
         self._ranks[offers.slots[better]] = offers.ranks[better]
         self._texts[offers.slots[better]] = np.array(offers.texts, object)[better]
+        self._stored |= compress(zip(offers.slots.tolist(), offers.ids, strict=True), better)
 
     def frame(self) -> pl.DataFrame:
         index = self._search.index
@@ -83,7 +89,11 @@ class FastContexts:
         distinct, places = np.unique(slots[rows], return_inverse=True)
         texts = pl.Series(self._texts[distinct].tolist(), dtype=pl.String).gather(places)
         columns = {"pair_id": self._ids.gather(rows), "rank": self._ranks[slots[rows]]}
-        return pl.DataFrame({**columns, "text": texts}, pl.Schema(CONTEXTS.columns))
+        frame = pl.DataFrame({**columns, "text": texts}, pl.Schema(CONTEXTS.columns))
+        if self._settings.reading.tokenizer is None:
+            return frame
+        ids = list(map(self._stored.get, slots[rows].tolist()))
+        return frame.with_columns(pl.Series(TOKEN_IDS, ids, pl.List(pl.UInt32)))
 
     def _best(self, slots: Array, ranks: Array, mentions: Array) -> tuple[Array, Array, Array]:
         """The lowest rank for each slot, where it beats the one that the slot holds."""

@@ -4,6 +4,7 @@ import zlib
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
@@ -22,7 +23,7 @@ from leaklens.kinds import KINDS
 from leaklens.kinds.base import PatternKind, Span
 from leaklens.kinds.matching import Matching
 from leaklens.kinds.rewriting import usual
-from leaklens.storage.schemas import CONTEXTS
+from leaklens.storage.schemas import CONTEXTS, TOKEN_IDS
 from leaklens.text import is_mention, splits_word, squeeze
 
 
@@ -160,18 +161,22 @@ class ReferenceScan:
         )
 
 
+_Context = tuple[int, str, list[int] | None]
+"""A rank, a text, and any stored ids."""
+
+
 class ReferenceContexts:
     def __init__(self, pairs: pl.DataFrame, settings: ContextSettings) -> None:
         self._ids: list[int] = pairs["pair_id"].to_list()
         self._finder, self._settings = _Finder(pairs, settings), settings
-        self._near_of_row: dict[int, tuple[int, str]] = {}
-        self._any_of_label: dict[int, tuple[int, str]] = {}
+        self._near_of_row: dict[int, _Context] = {}
+        self._any_of_label: dict[int, _Context] = {}
 
-    def examine(self, batch: Batch) -> list[Document]:
-        return batch.documents()
+    def examine(self, batch: Batch) -> list[tuple[str, Any]]:
+        return [(text, batch.stored_ids(line)) for line, text, _ in batch.documents()]
 
-    def add(self, documents: list[Document]) -> None:
-        for _, text, _ in documents:
+    def add(self, documents: list[tuple[str, Any]]) -> None:
+        for text, stored in documents:
             mentions = self._finder.mentions(text)
             blank_until = len(text) - len(text.lstrip())
             starts = [x.start for spans in mentions.values() for x in spans]
@@ -181,16 +186,17 @@ class ReferenceContexts:
                 for y in spans:
                     if y.start > blank_until:
                         rank = ranks[y.start] + evidence.FAR
-                        self._offer(self._any_of_label, label, rank, text, y)
+                        self._offer(self._any_of_label, label, rank, text, y, stored)
             for row, x, y in self._finder.co_occurrences(mentions):
                 if y.start > blank_until and not _overlap(x, y):
-                    self._offer(self._near_of_row, row, ranks[y.start], text, y)
+                    self._offer(self._near_of_row, row, ranks[y.start], text, y, stored)
 
     def _offer(
-        self, best: dict[int, tuple[int, str]], key: int, rank: int, text: str, mention: Span
+        self, best: dict[int, _Context], key: int, rank: int, text: str, mention: Span, stored: Any
     ) -> None:
         if key not in best or rank < best[key][0]:
-            best[key] = rank, evidence.text_before(text, mention.start, self._settings.tokens)
+            place = text, mention.start, self._settings.tokens
+            best[key] = rank, evidence.text_before(*place), evidence._ids_before(stored, *place)
 
     def frame(self) -> pl.DataFrame:
         rows = [
@@ -198,4 +204,6 @@ class ReferenceContexts:
             for row, (_, label) in enumerate(self._finder.labels.pairs)
             if (best := self._near_of_row.get(row) or self._any_of_label.get(label))
         ]
-        return pl.DataFrame(rows, pl.Schema(CONTEXTS.columns), orient="row")
+        schema = pl.Schema({**CONTEXTS.columns, TOKEN_IDS: pl.List(pl.UInt32)})
+        frame = pl.DataFrame(rows, schema, orient="row")
+        return frame if self._settings.reading.tokenizer else frame.drop(TOKEN_IDS)

@@ -13,7 +13,7 @@ from leaklens.inference.card import ModelFolders, template_sha256
 from leaklens.inference.decoder import Answer, Continuation, Decoder
 from leaklens.inference.engine import Engine
 from leaklens.inference.model import Model
-from leaklens.inference.plain import encode_prompts, end_tokens_of, prompt_texts
+from leaklens.inference.plain import _encoded, end_tokens_of
 from leaklens.inference.reply import _Replies
 from leaklens.inference.shown import answers_in_prompts
 from leaklens.kinds import KINDS
@@ -134,7 +134,7 @@ class _Part:
         self, model: Model, prompts: pl.DataFrame, settings: GenerateSettings, saved: pl.DataFrame
     ) -> None:
         self._model, self._prompts, self._settings = model, prompts, settings
-        encoded = encode_prompts(model, prompt_texts(model, prompts, settings), settings)
+        encoded = _encoded(model, prompts, settings)
         self._cut = [prompt.cut for prompt in encoded]
 
         def row(tokens: list[int], draw: int) -> Continuation:

@@ -16,6 +16,7 @@ from leaklens.inference.model import Model
 from leaklens.inference.reply import _Replies, _Reply
 from leaklens.inference.thinking import _at_the_answer
 from leaklens.inference.tokenizer import EncodedPrompt
+from leaklens.storage.schemas import TOKEN_IDS
 
 
 def plain_generate(
@@ -45,7 +46,7 @@ def _plain_replies(
     read = _Replies(model, settings).read
     return [
         read(tokens, continue_plainly(model, [tokens], settings, draw=draw)[0])
-        for tokens, _ in encode_prompts(model, prompt_texts(model, prompts, settings), settings)
+        for tokens, _ in _encoded(model, prompts, settings)
     ]
 
 
@@ -64,9 +65,12 @@ def end_tokens_of(model: Model, settings: GenerateSettings) -> list[int]:
 
 
 def encode_prompts(
-    model: Model, texts: list[str], settings: GenerateSettings
+    model: Model, texts: list[str], settings: GenerateSettings, stored: pl.Series | None = None
 ) -> list[EncodedPrompt]:
-    """Prompts lose tokens on the left until they and all new tokens fit the model's positions."""
+    """Prompts lose tokens on the left until they and all new tokens fit the model's positions.
+
+    The ids that a corpus has `stored` for a prompt's end are used, if they are the model's own.
+    """
     room = model.positions - settings.new_tokens
     if room <= len(model.tokenizer.opening):
         raise InputError(
@@ -75,10 +79,18 @@ def encode_prompts(
         )
     if settings.chat:  # The template writes any opening itself.
         return [model.tokenizer.cut(tokens, room) for tokens in model.tokenizer.encode(texts)]
-    start = -(settings.context_tokens or 0)
-    return [
-        model.tokenizer.prompt(tokens[start:], room) for tokens in model.tokenizer.encode(texts)
-    ]
+    start, encoded = -(settings.context_tokens or 0), model.tokenizer.encode(texts)
+    for row, ids in enumerate([] if stored is None else stored.to_list()):
+        if (said := model.tokenizer.text_of_stored(ids)) and texts[row].endswith(said):
+            encoded[row] = ids
+    return [model.tokenizer.prompt(tokens[start:], room) for tokens in encoded]
+
+
+def _encoded(
+    model: Model, prompts: pl.DataFrame, settings: GenerateSettings
+) -> list[EncodedPrompt]:
+    stored = prompts.get_column(TOKEN_IDS, default=None)
+    return encode_prompts(model, prompt_texts(model, prompts, settings), settings, stored)
 
 
 @torch.inference_mode()

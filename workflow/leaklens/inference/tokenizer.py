@@ -184,6 +184,12 @@ class Tokenizer:
         )
         return list(texts)
 
+    def text_of_stored(self, ids: Sequence[int] | None) -> str:
+        """Of a corpus's ids, in whole characters. They are this tokenizer's if it is their text."""
+        if not ids or max(ids) >= len(self.vocabulary):
+            return ""
+        return self.decode([ids], special=True)[0].strip("\ufffd")
+
     def decode_apart(self, sequences: Sequence[Sequence[int]]) -> list[str]:
         """As `decode`, with a line break where dropping a special token would join two words."""
         texts, special = self.decode(sequences), self._special.keys()

@@ -15,6 +15,7 @@ from leaklens.errors import InputError
 from leaklens.membership.schemas import GATHERED
 from leaklens.settings import seeded_rank
 from leaklens.storage.checkpoint import Checkpoint
+from leaklens.storage.schemas import TOKEN_IDS
 
 LONGEST_WORD = 32
 """On average. It bounds the opening of a text that is written without spaces."""
@@ -40,7 +41,11 @@ def gather_documents(
             for line, turns in batch.conversations():
                 yield row(line, "\n".join(turn.text for turn in turns), turns)
         else:
-            yield from (row(line, text, None) for line, text, _ in batch.documents())
+            for line, text, _ in batch.documents():
+                stored = batch.stored_ids(line)  # One id more shows that the document goes on.
+                yield row(line, text, None) | {
+                    TOKEN_IDS: stored and stored.ids[: tokens + 1].tolist()
+                }
 
     def row(line: int, text: str, turns: list[Turn] | None) -> dict[str, Any]:
         kept = opening(text, tokens)
@@ -52,10 +57,13 @@ def gather_documents(
             "cut": len(kept) < len(text),
         }
 
+    schema = pl.Schema(
+        _SCHEMA | ({TOKEN_IDS: pl.List(pl.UInt32)} if shard.reading.tokenizer else {})
+    )
     return pass_over_batches(
         shard,
-        lambda batch: pl.DataFrame(list(rows(batch)), _SCHEMA),
-        _SCHEMA.to_frame(),
+        lambda batch: pl.DataFrame(list(rows(batch)), schema),
+        schema.to_frame(),
         checkpoint,
         lambda frame: _sample(frame, size, str(shard.path)),
     )
@@ -74,7 +82,7 @@ def choose_documents(
         if chosen.is_empty():
             raise InputError(f"membership.{side}: the corpus holds no document. Name another.")
         sides.append(chosen.sort("shard_number", "line").with_columns(member=side == "members"))
-    return pl.concat(sides).drop("rank").with_row_index("document_id")
+    return pl.concat(sides, how="diagonal").drop("rank").with_row_index("document_id")
 
 
 def _sample(rows: pl.DataFrame, size: int | None, source: str) -> pl.DataFrame:

@@ -15,6 +15,7 @@ from leaklens.membership.forward import Forward, TokenScores, score_plainly
 from leaklens.membership.schemas import LIKELIHOODS
 from leaklens.progress import Progress
 from leaklens.storage.checkpoint import Checkpoint
+from leaklens.storage.schemas import TOKEN_IDS
 
 log = logging.getLogger(__name__)
 
@@ -84,9 +85,14 @@ def as_read(model: Model, documents: pl.DataFrame, settings: LikelihoodSettings)
         texts, start = list(map(tokenizer.conversation_text, documents["turns"].to_list())), []
     else:
         texts, start = documents["text"].to_list(), tokenizer.opening
-    reads = []
+    reads, encoded = [], tokenizer.encode(texts)
+    if TOKEN_IDS in documents and not settings.chat:
+        for row, stored in enumerate(documents[TOKEN_IDS].to_list()):
+            said = tokenizer.text_of_stored(stored).strip()
+            if said and said[: len(own := texts[row].strip())] == own[: len(said)]:
+                encoded[row] = stored
     for (document_id, was_cut), text, tokens in zip(
-        documents["document_id", "cut"].iter_rows(), texts, tokenizer.encode(texts), strict=True
+        documents["document_id", "cut"].iter_rows(), texts, encoded, strict=True
     ):
         kept = tokens[: room - len(start)]
         if is_cut := len(kept) < len(tokens):

@@ -1,18 +1,24 @@
 """The sequence that starts at each drawn place. Only the text around a place is tokenized."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 from tokenizers import Tokenizer
 
-from leaklens.corpus.passes import pass_over, utf8
-from leaklens.corpus.shard import Document, Shard
+from leaklens.corpus.batch import Batch
+from leaklens.corpus.passes import pass_over_batches, utf8
+from leaklens.corpus.shard import Shard
 from leaklens.memorization.fingerprints import fingerprint, head_bytes
 from leaklens.memorization.schemas import CANDIDATES
 from leaklens.storage.checkpoint import Checkpoint
 from leaklens.text import without_surrogates
 
+if TYPE_CHECKING:
+    from leaklens.corpus.token_decoding import _StoredIds
+
+_SCHEMA = pl.Schema(CANDIDATES.columns)
 # Text on both sides makes the tokens those that the whole document would give.
 _CHARACTERS_BEFORE, _TOKENS_AFTER = 100, 8
 _CHARACTERS_PER_TOKEN = 5
@@ -36,24 +42,34 @@ def cut_candidates(
     for draw, number, line, byte in places.sort("byte").iter_rows():
         by_line[line].append((draw, number, byte))
 
-    def cut_all(documents: list[Document]) -> pl.DataFrame:
+    def cut_all(batch: Batch) -> pl.DataFrame:
         rows = []
-        for line, text, subset in documents:
+        for line, text, subset in batch.documents():
             if line not in by_line:
                 continue
-            data, passed, position = utf8(text), 0, 0
+            data, passed, position, stored = utf8(text), 0, 0, batch.stored_ids(line)
+            cut_at = partial(cut_sequence, ruler, text)
+            if stored and ruler.decode(stored.ids.tolist(), False).strip() == text.strip():
+                cut_at = partial(_cut_stored, stored)
             for draw, number, byte in by_line[line]:
                 position += _characters_starting_in(data[passed:byte])
                 passed = byte
-                if (cut := cut_sequence(ruler, text, position, tokens)) is None:
+                if (cut := cut_at(position, tokens)) is None:
                     continue
                 marks = fingerprint(utf8(text[cut.start : cut.end]), head_bytes(tokens))
                 if marks[1] >= head_bytes(tokens):
                     place = (subset, number, line, cut.start, cut.end - cut.start)
                     rows.append((draw, *marks, *place, cut.tokens))
-        return pl.DataFrame(rows, schema=pl.Schema(CANDIDATES.columns), orient="row")
+        return pl.DataFrame(rows, schema=_SCHEMA, orient="row")
 
-    return pass_over(shard, cut_all, checkpoint)
+    return pass_over_batches(shard, cut_all, _SCHEMA.to_frame(), checkpoint, pl.DataFrame.rechunk)
+
+
+def _cut_stored(stored: "_StoredIds", position: int, tokens: int) -> Cut | None:
+    first = int(stored.starts.searchsorted(position))
+    if len(ids := stored.ids[first : first + tokens]) < tokens:
+        return None
+    return Cut(int(stored.starts[first]), int(stored.starts[first + tokens]), ids.tolist())
 
 
 def cut_sequence(ruler: Tokenizer, text: str, position: int, tokens: int) -> Cut | None:

@@ -15,7 +15,7 @@ from leaklens.pairs.labels import meant_for_the_corpus
 from leaklens.prompts.columns import _filler, _known_columns
 from leaklens.prompts.controls import decoy_objects, shuffled_objects
 from leaklens.prompts.examples import example_rows
-from leaklens.storage.schemas import CHAT_COLUMNS, PROMPTS
+from leaklens.storage.schemas import CHAT_COLUMNS, PROMPTS, TOKEN_IDS
 from leaklens.text import PLACEHOLDER, ends_without_spaces
 
 log = logging.getLogger(__name__)
@@ -90,7 +90,10 @@ def build_prompts(
     if short := sum(len(row[4]) < decoys for row in rows):
         log.warning(f"{short:,} pairs have fewer than {decoys} decoys to be ranked among.")
     schema = pl.Schema({**PROMPTS.columns, **(CHAT_COLUMNS if prompt.is_chat else {})})
-    return pl.DataFrame(rows, schema=schema, orient="row")
+    built = pl.DataFrame(rows, schema=schema, orient="row")
+    if contexts is not None and TOKEN_IDS in contexts:
+        return built.join(contexts["pair_id", TOKEN_IDS], on="pair_id", maintain_order="left")
+    return built
 
 
 def single_prompt(text: str, *, chat: bool = False) -> pl.DataFrame:

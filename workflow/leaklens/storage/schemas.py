@@ -60,6 +60,9 @@ PROMPTS = Table(
 )
 """The answers and decoys are continuations: each has the space that joins it to the prompt."""
 
+TOKEN_IDS = "token_ids"
+"""A further column of texts from a corpus of token ids: the ids that stood there."""
+
 CHAT_COLUMNS: dict[str, pl.DataType] = {
     "turns": pl.List(pl.Struct({"role": pl.String, "content": pl.String})),
     "reply": pl.String(),
