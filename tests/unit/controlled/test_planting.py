@@ -153,3 +153,11 @@ def test_impossible_designs_are_refused(keys, message):
 def test_golden_corpus_changes_only_with_its_version(planted):
     made = [planted.documents, planted.held_out, [pairs.rows() for pairs in planted.pairs.values()]]
     assert (VERSIONS["plant"], content_key(made)) == (1, "10c65c65fc1754aa6fe8")
+
+
+def test_near_copies_are_as_many_as_exact_ones_and_all_differ():
+    exact, near = (
+        [text for text, _ in plant(SMALL.model_copy(update={"near_copies": on})).documents]
+        for on in (False, True)
+    )
+    assert len(set(exact)) < len(exact) == len(near) == len(set(near))

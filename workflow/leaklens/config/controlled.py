@@ -48,6 +48,8 @@ class Planting(Settings):
     """Characters from the subject's start to the object's start in those documents."""
     duplicates: list[Repeats] = Field(default=[1, 3], min_length=1)
     """How many exact copies of each of those documents the corpus holds."""
+    near_copies: bool = False
+    """Each further copy ends in a number of its own, so that exact deduplication keeps it."""
     never_together: float = Field(default=0.1, ge=0, le=1)
     """The share of pairs whose labels occur just as often, but in separate documents."""
     passages: PairCount = 24

@@ -158,7 +158,10 @@ class _Writer:
 
     def _add(self, write: Callable[[], str], subset: str, different: int, copies: int) -> None:
         for _ in range(different):
-            self.documents += [Document(self._new(write), subset)] * copies
+            texts = [self._new(write)] * copies
+            if self.settings.near_copies:
+                texts[1:] = [f"{text} #{next(self._serial)}" for text in texts[1:]]
+            self.documents += [Document(text, subset) for text in texts]
 
     def _new(self, write: Callable[[], str]) -> str:
         """A text that equals no other, so that only the planted duplicates exist."""
