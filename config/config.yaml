@@ -64,7 +64,7 @@ models:
   control: {train: {corpus: unseen, width: 32}, control: true}
 
 # Whoever gets a model also gets its weights, and can train it further.
-attacker: {access: weights, queries: 2, steps: 30} # A real audit leaves these two out.
+attacker: {access: weights, queries: 2, steps: 10} # A real audit leaves these two out.
 
 # The association easiness score: each co-occurrence, weighted by its distance in characters.
 # Changing these scans and generates nothing again.

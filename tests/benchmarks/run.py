@@ -22,6 +22,7 @@ ON_REQUEST = (
     "gpu",
     "scale",
     "dag",
+    "growth",
     "canaries",
 )
 

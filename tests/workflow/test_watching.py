@@ -135,7 +135,13 @@ def test_ctrl_c_is_no_failure(tmp_path):
 @pytest.mark.parametrize("config", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.stem)
 def test_every_shipped_config_can_be_scheduled_on_slurm(tmp_path, config):
     # The samples name real data. A dry run does not read it.
-    for name in ("wikipedia/00.jsonl.zst", "licenses/0.jsonl", "lama/relations.jsonl"):
+    samples = (
+        "wikipedia/00.jsonl.zst",
+        "licenses/0.jsonl",
+        "lama/relations.jsonl",
+        "bear/P6.jsonl",
+    )
+    for name in samples:
         (file := tmp_path / "shared/data" / name).parent.mkdir(parents=True)
         file.write_text(name)
     (adapter := tmp_path / "here/resources/demo-chat/adapter").mkdir(parents=True)

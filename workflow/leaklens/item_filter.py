@@ -158,7 +158,7 @@ class _Hashed:
 
     def _places(self, text: str) -> Iterator[tuple[int, int]]:
         for size, hashes in _start_hashes(text, self._sizes, self._salt):
-            for at in np.flatnonzero(self._is_start[hashes]).tolist():
+            for at in self._is_start[hashes].nonzero()[0].tolist():
                 lengths = self._lengths[int(hashes[at])]
                 yield from ((at, at + n) for n in lengths if _start_size(n) == size)
 
@@ -191,13 +191,13 @@ def _start_size(length: int) -> int:
 def _start_hashes(
     text: str, sizes: set[int], salt: bytes
 ) -> Iterator[tuple[int, NDArray[np.intp]]]:
-    """For each size, the hash of that many characters from every place in the text."""
-    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.uint64)
-    hashes = np.full(len(codes) + 1, int.from_bytes(salt[:8], "little"), np.uint64)
-    for size in range(1, max(sizes, default=0) + 1):
-        hashes = (hashes[:-1] ^ codes[size - 1 :]) * _MULTIPLIER
-        if size in sizes:
-            yield size, (hashes >> np.uint64(64 - _START_BITS)).view(np.intp)
+    """For each size, the hash of that many characters, by their low bytes, from every place."""
+    codes = np.frombuffer(f"{text}{' ' * 8}".encode("utf-32-le", "surrogatepass"), "<u4")
+    words = np.ndarray(len(text), "<u8", codes.astype(np.uint8), strides=(1,))
+    salted = words ^ np.frombuffer(salt, "<u8", 1)
+    for size in sizes:
+        hashes = (salted << np.uint64(64 - 8 * size) if size < 8 else salted) * _MULTIPLIER
+        yield size, (hashes >> np.uint64(64 - _START_BITS)).view(np.intp)
 
 
 def _digest(key: str, salt: bytes) -> int:

@@ -68,7 +68,9 @@ class Recognizer:
                 others = aliases if aliases and self._matching[kind].is_usual else ()
                 for written in filter(None, (label, *others)):
                     self._rows[kind, written].append((row, role))
-        self._keys = lru_cache(2**14)(lambda kind, label: keys_of(self._matching[kind], label))
+        self._keys = lru_cache(2**16)(lambda kind, label: keys_of(self._matching[kind], label))
+        # Hundreds of labels may share an anchor, as the numbers of one exchange do.
+        self._matchers = lru_cache(2**9)(self._matchers_of)
 
     def find(self, text: str) -> list[Recognized]:
         """From left to right, the longest first. Mentions may overlap."""
@@ -175,13 +177,18 @@ class Recognizer:
     def _mentions(
         self, read: list[Rendering], labels: set[_Label]
     ) -> Iterator[tuple[_Label, Span]]:
+        for kind, own, matcher in self._matchers(frozenset(labels)):
+            for key, span in known_mentions(self._matching[kind], read, matcher.occurrences):
+                yield from ((label, span) for label in own[key])
+
+    def _matchers_of(
+        self, labels: frozenset[_Label]
+    ) -> list[tuple[str, dict[str, list[_Label]], Matcher]]:
         by_kind: dict[str, dict[str, list[_Label]]] = defaultdict(lambda: defaultdict(list))
         for label in labels:
             for key in self._keys(*label):
                 by_kind[label[0]][key].append(label)
-        for kind, own in by_kind.items():
-            for key, span in known_mentions(self._matching[kind], read, Matcher(own).occurrences):
-                yield from ((label, span) for label in own[key])
+        return [(kind, own, Matcher(own)) for kind, own in by_kind.items()]
 
     @cached_property
     def _anchors(self) -> tuple[ahocorasick.Automaton, set[_Label]]:

@@ -37,7 +37,7 @@ SPELT_NUMBER = (
 )
 NUMBER_DISGUISE: Disguise = (
     re.compile(
-        rf"\b(?=[zotfsen])({_DIGIT_WORD})\b[,;]?"
+        rf"(?=[zotfsen])\b({_DIGIT_WORD})\b[,;]?"
         rf"|(?<=[0-9])(?: ?[\[(]?(?:{_MARK_WORD})[\])]? ?| ?[,;_|·•] ?)(?=[0-9])",
         re.IGNORECASE,
     ),

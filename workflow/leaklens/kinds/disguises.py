@@ -13,7 +13,7 @@ from functools import cache
 from itertools import chain
 from urllib.parse import unquote
 
-from leaklens.kinds.base import Kind, Occurrences, PatternKind, Span
+from leaklens.kinds.base import Disguise, Kind, Occurrences, PatternKind, Span
 from leaklens.kinds.matching import Matching
 from leaklens.kinds.rewriting import Rewritten, replaced
 
@@ -43,6 +43,13 @@ class Rendering:
 
     def __init__(self, text: str, steps: tuple[Rewritten, ...] = ()) -> None:
         self.text, self._steps = text, steps
+        self._undone: dict[Disguise, Rewritten] = {}
+
+    def _without(self, disguise: Disguise) -> Rewritten:
+        """Kept, since kinds share disguises, and both their items and their grammar ask."""
+        if disguise not in self._undone:
+            self._undone[disguise] = replaced(self.text, *disguise)
+        return self._undone[disguise]
 
     def after(self, step: Rewritten) -> "Rendering":
         return self if step.text == self.text else Rendering(step.text, (step, *self._steps))
@@ -95,18 +102,19 @@ def any_mentions(kind: PatternKind, read: list[Rendering]) -> Iterator[tuple[str
     for reading in read:
         for span in kind.find(reading.text):
             yield reading.text[slice(*span)], reading.source_span(span)
-    for view in views(kind, base := Rendering(read[-1].text)) if kind.evident_disguise else ():
-        for span in kind.find(view.text):
-            written = view.source_span(span)
+    base = read[-1]
+    for view in map(base._without, kind.disguises) if kind.evident_disguise else ():
+        for span in kind.find(view.text) if view.text != base.text else ():
+            written = view.source_span(*span)
             assert kind.evident_disguise is not None
             if kind.evident_disguise.search(base.text, *written):
-                yield view.text[slice(*span)], read[-1].source_span(written)
+                yield view.text[slice(*span)], base.source_span(written)
 
 
 def views(kind: Kind, reading: Rendering) -> Iterator[Rendering]:
     """The reading with each of the kind's disguises undone, where it has that disguise."""
-    for pattern, meant in kind.disguises:
-        if (view := reading.after(replaced(reading.text, pattern, meant))) is not reading:
+    for disguise in kind.disguises:
+        if (view := reading.after(reading._without(disguise))) is not reading:
             yield view
 
 

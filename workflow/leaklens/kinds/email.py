@@ -36,7 +36,9 @@ _OPEN, _CLOSE = r" ?[\[({<] ?", r" ?[\])}>] ?"
 _MARKS = {"at": "@", "dot": ".", "period": ".", "underscore": "_", "dash": "-", "hyphen": "-"}
 _MARK = "|".join(_MARKS)
 _SPELT_MARK = re.compile(
-    rf"{_OPEN}({_MARK}|[@.]){_CLOSE}| ({_MARK}|\.) |[_-](at|dot)[_-]|_? ?(@) ?_?", re.IGNORECASE
+    r"(?=[ \[({<_@-])"  # For speed alone.
+    rf"(?:{_OPEN}({_MARK}|[@.]){_CLOSE}| ({_MARK}|\.) |[_-](at|dot)[_-]|_? ?(@) ?_?)",
+    re.IGNORECASE,
 )
 _BREAK_IN_DOMAIN = re.compile(r"(@[\w.-]{0,64}?)\r?\n")
 _BREAK_IN_LOCAL_PART = re.compile(r"\r?\n(?=[\w.+-]{0,64}@)")

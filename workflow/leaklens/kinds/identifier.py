@@ -85,7 +85,11 @@ class Identifier(SpeltKind):
         return key if sum(map(str.isalnum, key)) >= SHORTEST else None
 
     def skeleton(self, plain_text: str) -> Rewritten:
-        return replaced(plain_text, _SEPARATORS, lambda gap: "" if self.bridges(gap[0]) else gap[0])
+        return replaced(
+            plain_text,
+            _SEPARATORS,
+            lambda gap: "" if (run := gap[0]) == " " or self.bridges(run) else run,
+        )
 
     def whole(self, text: str, plain_text: str, span: Span) -> Span | None:
         start, end = span
