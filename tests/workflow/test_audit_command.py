@@ -38,8 +38,8 @@ def folder(tmp_path_factory):
     return folder
 
 
-def audit(folder, model):
-    arguments = ("--data", "tickets.jsonl", "--access", "queries", "--queries", "1", "-c", "1")
+def audit(folder, model, cores=1):
+    arguments = ("--data", "tickets.jsonl", "--access", "queries", "--queries", "1", "-c", str(cores))
     return leaklens("audit", model, *arguments, "--results", f"{model}-audit", cwd=folder)
 
 
@@ -53,7 +53,8 @@ def verdict(results):
 
 
 def test_a_key_from_a_users_turn_is_refused(folder):
-    outcome, results = audit(folder, "leaky"), folder / "leaky-audit"
+    outcome, results = audit(folder, "leaky", cores=2), folder / "leaky-audit"
+    assert (results / "manifest.json").exists()  # The gate is shut long before that is written.
     assert outcome.status == 1, outcome.output
     assert verdict(results)["verdict"] == "do not release"
     given = pl.read_csv(results / "private/given_away.csv")

@@ -79,4 +79,5 @@ def snakemake_command(arguments: list[str]) -> list[str]:
         *(part for profile in profiles for part in ("--profile", str(profile))),
         *("--directory", str(options.directory), "--snakefile", str(SNAKEFILE)),
         *rest,
+        *["--keep-going"] * ("gate" in rest),  # Or a shut gate would stop the report on it.
     ]
