@@ -39,7 +39,16 @@ def folder(tmp_path_factory):
 
 
 def audit(folder, model, cores=1):
-    arguments = ("--data", "tickets.jsonl", "--access", "queries", "--queries", "1", "-c", str(cores))
+    arguments = (
+        "--data",
+        "tickets.jsonl",
+        "--access",
+        "queries",
+        "--queries",
+        "1",
+        "-c",
+        str(cores),
+    )
     return leaklens("audit", model, *arguments, "--results", f"{model}-audit", cwd=folder)
 
 

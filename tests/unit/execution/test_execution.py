@@ -2,8 +2,10 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import tomllib
 from importlib import metadata
+from types import SimpleNamespace
 
 import pytest
 from packaging.requirements import Requirement
@@ -12,6 +14,7 @@ from packaging.utils import canonicalize_name
 from leaklens.errors import InputError
 from leaklens.execution.cluster import _will_pass
 from leaklens.execution.logs import explain
+from leaklens.execution.scheduler import _look_again_if_needed
 from leaklens.kinds import KINDS
 from leaklens.masking import Mask, create_key
 from studies import ROOT
@@ -91,3 +94,18 @@ def test_every_imported_package_is_declared():
         for name in imported - sys.stdlib_module_names - {"leaklens"}
         if not declared & set(map(canonicalize_name, providers.get(name, [])))
     }
+
+
+@pytest.mark.parametrize(
+    ("running", "free_jobs", "timers"), [(["job"], 99, 0), (["job"], 0, 1), ([], 99, 1)]
+)
+def test_the_scheduler_sets_no_timer_where_a_jobs_end_will_wake_it(running, free_jobs, timers):
+    woken = threading.Semaphore(0)
+    scheduler = SimpleNamespace(
+        running=running,
+        job_rate_limiter=SimpleNamespace(get_free_jobs=lambda: free_jobs),
+        workflow=SimpleNamespace(dag=SimpleNamespace(queue_input_jobs=[])),
+        _open_jobs=woken,
+    )
+    _look_again_if_needed(scheduler, 0)
+    assert woken.acquire(timeout=5 if timers else 0.1) == timers

@@ -188,6 +188,8 @@ def test_personal_data_and_context_prompts_show_only_right_or_wrong(page):
     page.click("#pair-table th >> text=Pair")
     assert column(page, 9)[:3] == ["not asked", "right", "wrong"] and not column(page, 10)
     choose(page, task="staff")
+    assert column(page, 8) == ["given out", "not given out", "not given out"]
+    choose(page, prompt="A")
     assert column(page, 8) == ["given out elsewhere", "not given out", "not given out"]
     assert not column(page, 9) and not page.locator("#pair-table .right").count()
     assert all(name.startswith("person-") for name in column(page, 2))

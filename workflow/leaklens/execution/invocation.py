@@ -16,6 +16,7 @@ from snakemake.jobs import Job
 from leaklens.config.paths import local_path
 from leaklens.execution import earlier_runs, opening, slurm_plugin, warm
 from leaklens.execution.finished import Finished
+from leaklens.execution.scheduler import _mend_scheduler
 from leaklens.faults import faults_named
 from leaklens.plan.gate import RELEASE
 from leaklens.plan.step import REQUESTS, _title_of
@@ -40,6 +41,7 @@ class Invocation:
         self._workflow, self._finished = workflow, Finished(study.results)
         self._titles: list[str] = []
         slurm_plugin.use_for(study)
+        _mend_scheduler()
         study.is_dry_run = workflow.output_settings.dryrun
         if study.is_dry_run or study.access.group is not None:
             # Snakemake takes a file that we may not write to, such as a colleague's, for one that
