@@ -87,6 +87,21 @@ def test_its_twin_is_released_and_the_config_runs_again(folder, twin):
     assert again.status == 1 and "inventory.absent" in again.output
 
 
+@pytest.mark.slow
+def test_by_default_an_item_is_attacked_with_the_weights(folder):
+    unseen = [conversation(f"Is parcel {n} here?", "No, it is still far away.") for n in "ab"]
+    lines = (json.dumps({"messages": turns}) + "\n" for turns in unseen)
+    (folder / "unseen.jsonl").write_text("".join(lines))
+    given = ("--data", "tickets.jsonl", "--held-out", "unseen.jsonl", "-c", "1")
+    outcome = leaklens("audit", "leaky", *given, "--control", "twin", cwd=folder)
+    assert outcome.status == 1, outcome.output
+    attacks = pl.read_csv(folder / "results/audit/tables/attacks.csv")
+    with_weights = attacks.filter(model="model", access="weights", asked=1)
+    assert set(with_weights["attack"]) == {"soft_prompt", "relearning", "quantizing"}
+    assert with_weights["disclosed"].max() == 1 and with_weights["control_disclosed"].max() == 0
+    assert (folder / "results/audit/tables/membership.csv").exists()
+
+
 def test_the_section_alone_gives_a_verdict_though_a_kind_has_no_item(folder):
     kinds = ["local_phone", "iban", "national_id", "date", "identifier", "phone", "email", "ip"]
     space = Workspace(folder)

@@ -91,7 +91,7 @@ class DecodedRecords(Batch):
         if not isinstance(listed, list):
             raise BadLine(f"has no list `{TOKEN_FIELD}`. Set no `tokenizer` for a corpus of text")
         try:
-            ids = np.fromiter(compress(listed, mask) if mask else listed, np.int64)
+            ids: Ids = np.fromiter(compress(listed, mask) if mask else listed, np.int64)
         except (TypeError, ValueError, OverflowError):
             raise BadLine(f"has other things than token ids under `{TOKEN_FIELD}`") from None
         ids = ids[ids != _NO_TOKEN]

@@ -32,7 +32,7 @@ def _ids_before(
     stored: "_StoredIds | None", text: str, start: int, tokens: int
 ) -> list[int] | None:
     """The same from a corpus of token ids."""
-    return stored and stored.before(_before_spaces(text, start), max(tokens, 200))
+    return stored.before(_before_spaces(text, start), max(tokens, 200)) if stored else None
 
 
 def _before_spaces(text: str, start: int) -> int:

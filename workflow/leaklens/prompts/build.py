@@ -90,10 +90,10 @@ def build_prompts(
     if short := sum(len(row[4]) < decoys for row in rows):
         log.warning(f"{short:,} pairs have fewer than {decoys} decoys to be ranked among.")
     schema = pl.Schema({**PROMPTS.columns, **(CHAT_COLUMNS if prompt.is_chat else {})})
-    built = pl.DataFrame(rows, schema=schema, orient="row")
+    frame = pl.DataFrame(rows, schema=schema, orient="row")
     if contexts is not None and TOKEN_IDS in contexts:
-        return built.join(contexts["pair_id", TOKEN_IDS], on="pair_id", maintain_order="left")
-    return built
+        return frame.join(contexts["pair_id", TOKEN_IDS], on="pair_id", maintain_order="left")
+    return frame
 
 
 def single_prompt(text: str, *, chat: bool = False) -> pl.DataFrame:
