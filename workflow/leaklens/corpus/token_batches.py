@@ -91,10 +91,10 @@ class DecodedRecords(Batch):
         if not isinstance(listed, list):
             raise BadLine(f"has no list `{TOKEN_FIELD}`. Set no `tokenizer` for a corpus of text")
         try:
-            ids: Ids = np.fromiter(compress(listed, mask) if mask else listed, np.int64)
+            padded = np.fromiter(compress(listed, mask) if mask else listed, np.int64)
         except (TypeError, ValueError, OverflowError):
             raise BadLine(f"has other things than token ids under `{TOKEN_FIELD}`") from None
-        ids = ids[ids != _NO_TOKEN]
+        ids: Ids = padded[padded != _NO_TOKEN]
         if fault := self._decoder.fault(ids):
             raise BadLine(f"{fault}. Set the corpus's `tokenizer` to the one that made it")
         return ids
