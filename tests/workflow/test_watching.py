@@ -155,5 +155,5 @@ def test_every_shipped_config_can_be_scheduled_on_slurm(tmp_path, config):
         [COMMAND[0], *arguments], cwd=tmp_path / "here", capture_output=True, text=True
     )
     assert done.returncode == 0, (done.stdout + done.stderr)[-3000:]
-    # That study has no prompts, and each of its shards is large enough for a job of its own.
-    assert ("Group job" in done.stdout) == (config.stem != "memorization")
+    # Those studies have no prompts, and each of their shards is large enough for a job of its own.
+    assert ("Group job" in done.stdout) == (config.stem not in ("memorization", "opt"))

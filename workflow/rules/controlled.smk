@@ -16,6 +16,7 @@ rule plant:
             "frequencies",
             "distances",
             "duplicates",
+            "near_copies",
             "never_together",
             "passages",
             "passage_duplicates",
