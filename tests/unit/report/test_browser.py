@@ -384,7 +384,9 @@ def test_searching_a_masked_task_explains_pseudonyms_and_puts_no_name_in_the_add
     said = view(page)["list"]
     assert "leaklens person NAME" in said and "No pair matches" not in said
     assert "Orla" not in page.url + page.inner_html("nav")
-    page.reload()
+    # Only the history's entry holds this search, and a reload from outside can overtake it.
+    with page.expect_event("load"):
+        page.evaluate("setTimeout(() => location.reload(), 300)")
     assert view(page)["search"] == "Orla Marsh" and "Orla" not in page.url
     page.fill("#search", pseudonym[9:13])
     assert view(page) and ids(page) == []
