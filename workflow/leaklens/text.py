@@ -112,3 +112,10 @@ def without_controls(text: str) -> str:
 def fill(template: str, subject: str) -> str:
     """Put the subject for `{subject}` and `{name}`. All other braces are plain text."""
     return PLACEHOLDER.sub(lambda _: subject, template)
+
+
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
+
+def _characters_starting_in(data: bytes) -> int:
+    return len(data.translate(None, _CONTINUATION_BYTES))

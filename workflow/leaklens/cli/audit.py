@@ -77,8 +77,7 @@ def run_audit(options: Namespace) -> int:
 def _first_config(options: Namespace) -> dict[str, Any]:
     reading = {"text_field": options.text_field} if options.text_field else {}
     reading |= {"bad_lines": "skip"} if options.bad_lines == "skip" else {}
-    if name := options.tokenizer:
-        reading["tokenizer"] = str(Path(name).absolute()) if Path(name).exists() else name
+    reading |= {"tokenizer": _model(options.tokenizer)} if options.tokenizer else {}
     corpora = {"data": {"files": _absolute(options.files), **reading}}
     access = options.access or ("queries" if options.endpoint else "weights")
     queries = options.queries or (_QUERIES_OF_A_SERVER if options.endpoint else _QUERIES)

@@ -16,10 +16,10 @@ from tokenizers import Tokenizer, decoders, models
 
 from leaklens.corpus.token_names import tokenizer_files
 from leaklens.errors import InputError
+from leaklens.text import _characters_starting_in
 
 Ids = NDArray[np.integer[Any]]
 
-_INSIDE_A_CHARACTER = bytes(range(0x80, 0xC0))
 _DELIMITERS = (
     "<|endoftext|>",
     "<|end_of_text|>",
@@ -113,9 +113,7 @@ class _ByteTable:
         self._lengths = np.array(list(map(len, tokens)), np.uint32)
         self._places = np.cumulative_sum(self._lengths, dtype=np.uint32, include_initial=True)
         self._words = _words_of(np.frombuffer(b"".join(tokens) + bytes(8), np.uint8))
-        self.characters = np.array(
-            [len(one.translate(None, _INSIDE_A_CHARACTER)) for one in tokens]
-        )
+        self.characters = np.array(list(map(_characters_starting_in, tokens)))
 
     def texts(self, ids: Ids, spans: list[tuple[int, int]]) -> list[bytes]:
         ids, listed = ids.astype(np.uint32, copy=False), np.array(spans, np.int64).reshape(-1, 2)

@@ -19,7 +19,8 @@ from leaklens.execution.finished import Finished
 from leaklens.execution.scheduler import _mend_scheduler
 from leaklens.faults import faults_named
 from leaklens.plan.gate import RELEASE
-from leaklens.plan.step import REQUESTS, _title_of
+from leaklens.plan.request import _title_of
+from leaklens.plan.step import REQUESTS
 from leaklens.progress import WATCHED
 
 # Longer than any job waits in a queue.

@@ -24,8 +24,8 @@ from leaklens.execution import cluster
 from leaklens.execution.earlier_runs import note_run
 from leaklens.execution.finished import Finished
 from leaklens.execution.logs import KILLED, note_failure, noted_failure
+from leaklens.plan.request import _title_of
 from leaklens.plan.slurm import Partition, gpus_for, shared_resources
-from leaklens.plan.step import _title_of
 from leaklens.plan.study import Study
 
 # SLURM may requeue a job in one of these states, or leave it so for ever.

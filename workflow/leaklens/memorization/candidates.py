@@ -13,7 +13,7 @@ from leaklens.corpus.shard import Shard
 from leaklens.memorization.fingerprints import fingerprint, head_bytes
 from leaklens.memorization.schemas import CANDIDATES
 from leaklens.storage.checkpoint import Checkpoint
-from leaklens.text import without_surrogates
+from leaklens.text import _characters_starting_in, without_surrogates
 
 if TYPE_CHECKING:
     from leaklens.corpus.token_decoding import _StoredIds
@@ -96,10 +96,3 @@ def _with_their_spaces(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """Some tokenizers leave the space that a token starts with out of its span."""
     ends = [0, *(end for _, end in spans)]
     return [(min(start, before), end) for (start, end), before in zip(spans, ends, strict=False)]
-
-
-_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
-
-
-def _characters_starting_in(data: bytes) -> int:
-    return len(data.translate(None, _CONTINUATION_BYTES))

@@ -17,7 +17,7 @@ from leaklens.settings import content_key
 _PREFIX = "bundle"
 _MOST_SINGLE_SHARDS = 256
 _FEWEST_BUNDLES, _SHARDS_IN_A_BUNDLE = 128, 64
-_SMALL_BYTES = 512 * 2**20
+_SMALL_SHARD_BYTES = 512 * 2**20
 
 
 def _bundles_of(shards: Sequence[Source]) -> dict[str, list[str]]:
@@ -41,7 +41,7 @@ def _as_one(jobs: Mapping[str, Job]) -> Job:
     for job in jobs.values():
         for name, given in job.inputs.items():
             inputs[name] |= dict.fromkeys([given] if isinstance(given, Path) else given)
-    is_small = sum(shard.size for shard in shards) <= _SMALL_BYTES
+    is_small = sum(shard.size for shard in shards) <= _SMALL_SHARD_BYTES
     return replace(
         first,
         inputs={name: list(paths) for name, paths in inputs.items()},

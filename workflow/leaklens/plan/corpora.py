@@ -9,7 +9,7 @@ from pathlib import Path
 from leaklens.config.paths import corpus_files, local_path
 from leaklens.errors import InputError
 from leaklens.plan import makers
-from leaklens.plan.bundles import _bundles_of
+from leaklens.plan.bundles import _SMALL_SHARD_BYTES, _bundles_of
 from leaklens.plan.job import Job, Needs, Source
 from leaklens.plan.rereading import mail_cases, with_reading_corrections
 from leaklens.plan.sources import as_declared, download_name, downloaded, source
@@ -22,7 +22,6 @@ MAIL_SHARD = "work/corpora/{corpus}/mail-{key}.jsonl.zst"
 
 _BYTES_PER_THREAD = 32 * 2**20
 _MOST_THREADS = 8
-_SMALL_SHARD_BYTES = 512 * 2**20
 # Several times slower than measured, on one thread, so that a busy file system does no harm.
 _BYTES_PER_MINUTE = 200 * 2**20
 

@@ -1,5 +1,6 @@
 """What a job's process is told, in a JSON file that its command names."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,10 @@ from pydantic import BaseModel
 from leaklens.config.inference import Runtime
 from leaklens.plan.job import Source
 from leaklens.storage.access import Access
+
+
+def _title_of(rule: str, wildcards: Mapping[str, str]) -> str:
+    return " ".join([rule, *(value for name, value in wildcards.items() if name != "key")])
 
 
 class Request(BaseModel):
@@ -35,7 +40,7 @@ class Request(BaseModel):
 
     @property
     def title(self) -> str:
-        return " ".join([self.job, *self.wildcards.values()])
+        return _title_of(self.job, self.wildcards)
 
     @property
     def output_files(self) -> list[Path]:

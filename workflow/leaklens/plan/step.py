@@ -152,10 +152,6 @@ class Step:
         )
 
 
-def _title_of(rule: str, wildcards: Wildcards) -> str:
-    return " ".join([rule, *_without_key(wildcards).values()])
-
-
 def save_request(request: Request) -> Path:
     """Named by its content, so that a later plan changes nothing for a job that is in the queue."""
     text = request.model_dump_json(indent=None if request.members else 1).encode()
