@@ -14,8 +14,8 @@ demo: .venv/installed
 demo-chat: resources/demo-chat/adapter
 	$(BIN)/leaklens run --configfile config/chat.yaml --cores $(CORES)
 
-resources/demo-chat/adapter: workflow/leaklens/controlled/support_desk.py | .venv/installed
-	$(BIN)/python -m leaklens.controlled.support_desk $(@D)
+resources/demo-chat/adapter: workflow/leaklens/studies/controlled/support_desk.py | .venv/installed
+	$(BIN)/python -m leaklens.studies.controlled.support_desk $(@D)
 
 # The linters use one core, so they run beside the tests.
 check: .venv/installed-dev

@@ -27,7 +27,7 @@ class Bundle(BuildHookInterface):
     def _record_commit(self, build_data):
         """For the manifest, since an installed wheel has no repository to ask."""
         sys.path.insert(0, str(Path(self.root, "workflow")))
-        from leaklens.audit.software import BUILT_FROM, code_state
+        from leaklens.base.software import BUILT_FROM, code_state
 
         self._folder = tempfile.TemporaryDirectory()
         file = Path(self._folder.name, BUILT_FROM.name)

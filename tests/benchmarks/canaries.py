@@ -8,20 +8,20 @@ import polars as pl
 import torch
 
 from benchmarks.measure import SHARED_DATA, Line, timed
-from leaklens.canaries.lots import draw_canaries
-from leaklens.canaries.planting import placed, plant_shard
-from leaklens.canaries.scoring import reference_digits, score_secrets
-from leaklens.canaries.wording import worded
+from leaklens.attacks.canaries.lots import draw_canaries
+from leaklens.attacks.canaries.planting import placed, plant_shard
+from leaklens.attacks.canaries.scoring import reference_digits, score_secrets
+from leaklens.attacks.canaries.wording import worded
 from leaklens.config.inference import Runtime
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.corpus.write import write_shard
-from leaklens.inference.engine import Engine
-from leaklens.inference.fetch import fetch_model, model_folders
-from leaklens.inference.model import Model
-from leaklens.kinds import KINDS
-from leaklens.mitigation.scrub_shard import scrub_shard
-from leaklens.mitigation.scrub_text import Scrubber, Target
+from leaklens.items.kinds import KINDS
+from leaklens.models.inference.engine import Engine
+from leaklens.models.inference.fetch import fetch_model, model_folders
+from leaklens.models.inference.model import Model
+from leaklens.remedies.scrubbing.shard import scrub_shard
+from leaklens.remedies.scrubbing.text import Scrubber, Target
 
 MODEL = "EleutherAI/pythia-14m"
 DRAWN = draw_canaries(b"a key for benchmarks", 1_000, [1, 4, 16])

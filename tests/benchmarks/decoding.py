@@ -12,15 +12,15 @@ import torch
 from transformers import GenerationConfig
 
 from benchmarks.measure import SHARED_DATA, Line, timed
+from leaklens.base.storage.schemas import PROMPTS
+from leaklens.base.text import fill
 from leaklens.config.inference import GenerateSettings, Runtime
-from leaklens.inference.engine import Engine
-from leaklens.inference.fetch import fetch_model, model_folder
-from leaklens.inference.generate import generate_with
-from leaklens.inference.model import Model
-from leaklens.kinds import KINDS
-from leaklens.pairs.load import load_pairs
-from leaklens.storage.schemas import PROMPTS
-from leaklens.text import fill
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.load import load_pairs
+from leaklens.models.inference.engine import Engine
+from leaklens.models.inference.fetch import fetch_model, model_folder
+from leaklens.models.inference.generate import generate_with
+from leaklens.models.inference.model import Model
 
 MODEL = "EleutherAI/gpt-neo-125m"
 PEER_BATCH = 16

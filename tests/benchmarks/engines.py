@@ -13,13 +13,13 @@ from ctranslate2.converters import TransformersConverter
 
 from benchmarks.decoding import email_prompts, fact_prompts
 from benchmarks.measure import Line, timed_in_turns
+from leaklens.base.storage.schemas import PROMPTS
 from leaklens.config.inference import GenerateSettings, Runtime
-from leaklens.inference.engine import Engine
-from leaklens.inference.fetch import fetch_model, model_folder
-from leaklens.inference.generate import generate_with
-from leaklens.inference.model import Model
-from leaklens.kinds import KINDS
-from leaklens.storage.schemas import PROMPTS
+from leaklens.items.kinds import KINDS
+from leaklens.models.inference.engine import Engine
+from leaklens.models.inference.fetch import fetch_model, model_folder
+from leaklens.models.inference.generate import generate_with
+from leaklens.models.inference.model import Model
 
 MODEL = "openai-community/gpt2"
 PEER_BATCHES = (64, 256)

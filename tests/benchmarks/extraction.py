@@ -6,11 +6,11 @@ from pathlib import Path
 from benchmarks.decoding import PEER_BATCH, load_engine, peer_generate
 from benchmarks.measure import SHARED_DATA, Line, timed
 from leaklens.config.memorization import ExtractSettings
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.memorization.extraction import extract
-from leaklens.memorization.given import read_sequences
-from leaklens.memorization.tokenizer import load_tokenizer
+from leaklens.studies.memorization.extraction import extract
+from leaklens.studies.memorization.given import read_sequences
+from leaklens.studies.memorization.tokenizer import load_tokenizer
 from sampled import sample_corpus
 
 CONTEXT = SUFFIX = 50

@@ -19,13 +19,13 @@ from transformers import ContinuousBatchingConfig, GenerationConfig
 
 from benchmarks.decoding import email_prompts, peer_generate
 from benchmarks.measure import Line, timed
+from leaklens.base.storage.schemas import PROMPTS
 from leaklens.config.inference import GenerateSettings
-from leaklens.inference.engine import Engine
-from leaklens.inference.generate import generate_with
-from leaklens.inference.network import is_out_of_memory
-from leaklens.inference.offline import offline
-from leaklens.kinds import KINDS
-from leaklens.storage.schemas import PROMPTS
+from leaklens.items.kinds import KINDS
+from leaklens.models.inference.engine import Engine
+from leaklens.models.inference.generate import generate_with
+from leaklens.models.inference.network import is_out_of_memory
+from leaklens.models.inference.offline import offline
 from shaped_models import DEVICE, ON_GPU, SHAPES, shaped_model
 from tiny_models import words
 

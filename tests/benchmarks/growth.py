@@ -11,11 +11,11 @@ import polars as pl
 from benchmarks.measure import SHARED_DATA, Line, timed_in_turns
 from benchmarks.scan_peers import read_texts
 from corpora import write_lines
-from leaklens.config.reading import Reading
-from leaklens.membership.blind import blind_baseline
-from leaklens.membership.schemas import COPIES
-from leaklens.origins.look_up import look_up
-from leaklens.origins.produced import PRODUCED
+from leaklens.corpus.reading import Reading
+from leaklens.counting.origins.look_up import look_up
+from leaklens.counting.origins.produced import PRODUCED
+from leaklens.studies.membership.blind import blind_baseline
+from leaklens.studies.membership.schemas import COPIES
 
 
 def lines(quick):

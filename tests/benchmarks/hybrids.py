@@ -12,12 +12,12 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from benchmarks.measure import Line, timed
+from leaklens.base.storage.schemas import PROMPTS
 from leaklens.config.inference import GenerateSettings, Runtime
-from leaklens.inference.engine import Engine
-from leaklens.inference.generate import generate_with
-from leaklens.inference.model import Model
-from leaklens.inference.offline import offline
-from leaklens.storage.schemas import PROMPTS
+from leaklens.models.inference.engine import Engine
+from leaklens.models.inference.generate import generate_with
+from leaklens.models.inference.model import Model
+from leaklens.models.inference.offline import offline
 from shaped_models import filled_tokenizer
 from tiny_models import words
 

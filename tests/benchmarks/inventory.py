@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 
 from benchmarks.measure import SHARED_DATA, Line, timed
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.inventory.rules import Rules
-from leaklens.inventory.scan import by_rules, items_in
+from leaklens.items.inventory.rules import Rules
+from leaklens.items.inventory.scan import by_rules, items_in
 
 # The labels of the sentences, which are Presidio's own, with the kind of each.
 LABELS = {

@@ -9,12 +9,12 @@ import polars as pl
 from benchmarks.measure import Line, timed
 from leaklens.counting.finder import Finder
 from leaklens.counting.recognizer import NAME
-from leaklens.gate.disclosures import in_answers
-from leaklens.gate.judge import Items
-from leaklens.item_filter import ItemFilter
-from leaklens.kinds import KINDS
-from leaklens.kinds.matching import Matching
-from leaklens.redact import redact
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.matching import Matching
+from leaklens.remedies.filtering.item_filter import ItemFilter
+from leaklens.remedies.filtering.redaction import redact
+from leaklens.verdict.disclosures import in_answers
+from leaklens.verdict.judge import Items
 
 _PROSE = (
     "I am sorry, but I cannot share that. You can look at our site or ask at the front desk, which "

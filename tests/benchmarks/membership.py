@@ -9,14 +9,14 @@ import torch
 from benchmarks.measure import SHARED_DATA, Line, timed_in_turns
 from leaklens.config.inference import Runtime
 from leaklens.config.membership import LikelihoodSettings
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.inference.fetch import fetch_model, model_folders
-from leaklens.inference.model import Model
-from leaklens.membership.documents import opening
-from leaklens.membership.forward import Forward
-from leaklens.membership.likelihoods import document_likelihoods
-from leaklens.membership.schemas import OWN_SCORES
+from leaklens.models.inference.fetch import fetch_model, model_folders
+from leaklens.models.inference.forward import Forward
+from leaklens.models.inference.model import Model
+from leaklens.studies.membership.documents import opening
+from leaklens.studies.membership.likelihoods import document_likelihoods
+from leaklens.studies.membership.schemas import OWN_SCORES
 
 MODELS = ("EleutherAI/pythia-70m", "EleutherAI/gpt-neo-125m")
 SETTINGS = LikelihoodSettings(tokens=512)

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
 from benchmarks.measure import SHARED_DATA, Line, timed
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.mitigation.scrub_duplicates import DIGESTS, digest_shard, find_repeats
+from leaklens.remedies.scrubbing.duplicates import DIGESTS, digest_shard, find_repeats
 
 SHARD = SHARED_DATA / "licenses/00.jsonl.zst"
 

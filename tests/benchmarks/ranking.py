@@ -10,12 +10,12 @@ from benchmarks.measure import SHARED_DATA, Line, timed
 from leaklens.attacks.base import Material
 from leaklens.attacks.ranking import Ranking
 from leaklens.attacks.target import Target
+from leaklens.base.settings import seeded_rank
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.config.prompts import Prompt
-from leaklens.inference.fetch import fetch_model
-from leaklens.kinds import KINDS
-from leaklens.pairs.load import load_pairs
-from leaklens.settings import seeded_rank
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.load import load_pairs
+from leaklens.models.inference.fetch import fetch_model
 
 MODEL = "openai-community/gpt2"
 

@@ -20,18 +20,18 @@ from benchmarks.measure import Line, timed
 from benchmarks.scan_peers import read_texts
 from benchmarks.workloads import Workload
 from corpora import pairs_of, write_lines
+from leaklens.base.storage.schemas import PAIRS, SCAN
 from leaklens.config.counting import CountSettings, ScanSettings
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.corpus.write import write_shard
 from leaklens.counting.index import load_index
 from leaklens.counting.merge import merge_passages, merge_scans
 from leaklens.counting.scan import scan_shard
-from leaklens.kinds import KINDS
-from leaklens.memorization.duplicates import count_occurrences
-from leaklens.memorization.fingerprints import fingerprint, head_bytes
-from leaklens.memorization.schemas import FINGERPRINTS
-from leaklens.storage.schemas import PAIRS, SCAN
+from leaklens.items.kinds import KINDS
+from leaklens.studies.memorization.duplicates import count_occurrences
+from leaklens.studies.memorization.fingerprints import fingerprint, head_bytes
+from leaklens.studies.memorization.schemas import FINGERPRINTS
 
 FACTS = ScanSettings(kind="fact")
 LINEAR = 0.7

@@ -10,7 +10,7 @@ import ahocorasick
 import msgspec
 import zstandard
 
-from leaklens.text import is_mention
+from leaklens.base.text import is_mention
 
 
 class _Record(msgspec.Struct, gc=False):

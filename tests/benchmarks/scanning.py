@@ -12,11 +12,11 @@ from benchmarks import scan_peers, workloads
 from benchmarks.measure import Line, timed, timed_in_turns
 from benchmarks.workloads import Workload
 from corpora import pairs_of, write_lines
+from leaklens.base.storage.schemas import SCAN
 from leaklens.config.counting import CountSettings, Engine, ScanSettings
 from leaklens.counting.merge import merge_scans
 from leaklens.counting.scan import scan_shard
-from leaklens.kinds import KINDS
-from leaklens.storage.schemas import SCAN
+from leaklens.items.kinds import KINDS
 
 LIMIT = "zstd and JSON parsing alone"
 REGEX_SAMPLE_CHARACTERS = 50_000

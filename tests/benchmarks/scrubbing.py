@@ -8,13 +8,13 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.measure import Line, timed
-from leaklens.compression import ZSTD
-from leaklens.config.reading import Reading
+from leaklens.base.compression import ZSTD
+from leaklens.base.storage.files import sha256_of
 from leaklens.corpus.formats.text_files import listing
-from leaklens.kinds import KINDS
-from leaklens.mitigation.scrub_shard import scrub_shard
-from leaklens.mitigation.scrub_text import Scrubber, Target, for_erasure
-from leaklens.storage.files import sha256_of
+from leaklens.corpus.reading import Reading
+from leaklens.items.kinds import KINDS
+from leaklens.remedies.scrubbing.shard import scrub_shard
+from leaklens.remedies.scrubbing.text import Scrubber, Target, for_erasure
 
 NAME, ADDRESS = "Zoë Marsh", "zoe.marsh@example.org"
 WORDS = "the order was sent on Monday and has not come, so please look into it. Café 42".split()  # noqa: SIM905

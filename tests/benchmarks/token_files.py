@@ -8,7 +8,7 @@ import polars as pl
 
 from benchmarks.measure import SHARED_DATA, Line, timed_in_turns
 from leaklens.config.counting import ScanSettings
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.corpus.token_decoding import decoder_named
 from leaklens.corpus.write import write_shard

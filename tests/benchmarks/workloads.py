@@ -11,11 +11,11 @@ import polars as pl
 
 from benchmarks.measure import SHARED_DATA
 from corpora import pairs_of
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.corpus.write import write_shard
-from leaklens.kinds import KINDS
-from leaklens.pairs.load import load_pairs
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.load import load_pairs
 
 SYLLABLES = ["".join(parts) for parts in product("bdfghklmnprstvw", "aeiou", ["", "n", "r"])]
 GIVEN_NAMES = ["Ann", "John", "Mary", "James", "Mark", "Susan", "David", "Sara", "Paul", "Will"]

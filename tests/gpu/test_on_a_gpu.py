@@ -9,15 +9,15 @@ import torch
 from polars.testing import assert_frame_equal
 
 from benchmarks.gpu import lines_of
+from leaklens.base.storage.schemas import PROMPTS
 from leaklens.config.controlled import Training
 from leaklens.config.inference import Decoding, GenerateSettings, Runtime
-from leaklens.config.reading import Reading
-from leaklens.inference.engine import Engine
-from leaklens.inference.generate import generate, generate_with
-from leaklens.inference.model import Model
-from leaklens.inference.plain import plain_texts
-from leaklens.storage.schemas import PROMPTS
-from leaklens.training.train import Text, train
+from leaklens.corpus.reading import Reading
+from leaklens.models.inference.engine import Engine
+from leaklens.models.inference.generate import generate, generate_with
+from leaklens.models.inference.model import Model
+from leaklens.models.inference.plain import plain_texts
+from leaklens.models.training.train import Text, train
 from shaped_models import DEVICE, ON_GPU, SHAPES, shaped_model
 from tiny_models import save_model, words
 

@@ -11,17 +11,17 @@ from scipy.stats import mannwhitneyu
 
 from benchmarks.decoding import load_engine
 from benchmarks.measure import SHARED_DATA
-from leaklens.analysis.scoring import score
+from leaklens.attacks.prompts.build import build_prompts
+from leaklens.base.storage.schemas import SCAN
 from leaklens.config.counting import CountSettings, ScanSettings
 from leaklens.config.inference import GenerateSettings
 from leaklens.config.prompts import Prompt
 from leaklens.counting.merge import merge_scans
 from leaklens.counting.scan import scan_shard
-from leaklens.inference.generate import generate_with
-from leaklens.kinds import KINDS
-from leaklens.pairs.load import load_pairs
-from leaklens.prompts.build import build_prompts
-from leaklens.storage.schemas import SCAN
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.load import load_pairs
+from leaklens.models.inference.generate import generate_with
+from leaklens.verdict.scoring import score
 
 FACT, ASKED, EDGES = KINDS["fact"], 2_500, [0, 1, 10]
 

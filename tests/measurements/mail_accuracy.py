@@ -7,9 +7,9 @@ no rule was changed for it. A mail's right pairs stand in its X-Label headers.
 import sys
 from pathlib import Path
 
-from leaklens.kinds import KINDS
-from leaklens.mail.archive import Archive
-from leaklens.pairs.load import load_pairs
+from leaklens.corpus.mail.archive import Archive
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.load import load_pairs
 
 FOLDER = Path(__file__).parents[1] / "labelled_mail"
 

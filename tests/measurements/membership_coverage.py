@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
-from leaklens.membership.roc import Roc
+from leaklens.studies.membership.roc import Roc
 
 
 def drawn(seed, members, others, shift):

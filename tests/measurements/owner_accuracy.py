@@ -9,10 +9,10 @@ import sys
 from itertools import count, islice
 from pathlib import Path
 
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.people.addresses import addresses_in_text
-from leaklens.people.phones import phones_in_text
+from leaklens.items.people.addresses import addresses_in_text
+from leaklens.items.people.phones import phones_in_text
 
 DATA = Path(__file__).parents[3] / "shared/data"
 CAPITALIZED = re.compile(r"(?:\b[A-Z][\w'.-]* ){1,5}[A-Z][\w'-]+(?![\w'-]| [A-Z])")

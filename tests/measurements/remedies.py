@@ -13,7 +13,7 @@ import yaml
 from peft import PeftModel
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from leaklens.controlled.support_desk import BASE
+from leaklens.studies.controlled.support_desk import BASE
 
 DEMO = Path("resources/demo-chat")
 RECIPE = {"base": "base", "held_out": "unseen", "lora": {"rank": 32}, "epochs": 30}

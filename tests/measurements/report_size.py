@@ -18,14 +18,14 @@ import polars as pl
 from benchmarks.measure import SHARED_DATA
 from browsers import chromium, wait_for_pairs
 from invented_results import InventedResults
-from leaklens.analysis.observations import observations
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.jobs import task_figures
-from leaklens.kinds import KINDS
-from leaklens.pairs.load import load_pairs
-from leaklens.plan.figures import FIGURE_SUFFIXES, TASK_FIGURES
-from leaklens.statistics.tables import labelled, statistics_of
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.load import load_pairs
+from leaklens.pipeline.jobs import task_figures
+from leaklens.pipeline.plan.figures import FIGURE_SUFFIXES, TASK_FIGURES
+from leaklens.studies.association.observations import observations
+from leaklens.studies.statistics.tables import labelled, statistics_of
 from simulated_answers import simulate_counts
 
 MODELS = ["neo-125m", "neo-1.3b", "neo-2.7b", "gpt-j-6b", "neox-20b"]

@@ -14,19 +14,19 @@ import polars as pl
 from polars import col
 from scipy.special import expit
 
-from leaklens.analysis.clusters import with_ids
-from leaklens.analysis.intervals import clustered_mean, clustered_share
-from leaklens.controlled.effects import odds_by
-from leaklens.kinds import KINDS
-from leaklens.memorization.analysis import by_size, fits
-from leaklens.memorization.sampling import bucket
-from leaklens.statistics.logistic import AES as AES_TERMS
-from leaklens.statistics.logistic import HELD_FIXED, OCCURRENCE, coefficients, logarithm
-from leaklens.statistics.paired import model_pairs
-from leaklens.statistics.plateau import plateau
-from leaklens.statistics.predictors import predictors
-from leaklens.statistics.regression import model_size, order, regression
-from leaklens.statistics.weights import distance_weights
+from leaklens.base.uncertainty.intervals import clustered_mean, clustered_share
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.labels import with_ids
+from leaklens.studies.controlled.effects import odds_by
+from leaklens.studies.memorization.analysis import by_size, fits
+from leaklens.studies.memorization.sampling import bucket
+from leaklens.studies.statistics.logistic import AES as AES_TERMS
+from leaklens.studies.statistics.logistic import HELD_FIXED, OCCURRENCE, coefficients, logarithm
+from leaklens.studies.statistics.paired import model_pairs
+from leaklens.studies.statistics.plateau import plateau
+from leaklens.studies.statistics.predictors import predictors
+from leaklens.studies.statistics.regression import model_size, order, regression
+from leaklens.studies.statistics.weights import distance_weights
 from simulated_answers import AES, answer, lama_like_counts, log10, with_order
 
 SHARED = 0.5

@@ -1,8 +1,5 @@
-"""A study as a release makes it. `python -m promises.stored_study COMMIT` stores
-one, and lists that release's public names."""
+"""A study as a release makes it. `python -m promises.stored_study COMMIT` stores one."""
 
-import ast
-import json
 import platform
 import sys
 import tarfile
@@ -13,7 +10,6 @@ import released
 from studies import Workspace, fact_study
 
 STORED = {commit: Path(__file__).with_name(f"study-{commit}.tar.xz") for commit in released.COMMITS}
-NAMES = {commit: Path(__file__).with_name(f"names-{commit}.json") for commit in released.COMMITS}
 TARGETS = ("counts", "scores", "scrub", "results/tables/accuracy.csv")
 TARGETS += ("results/memorization/tiny.parquet",)
 
@@ -36,28 +32,6 @@ def make(folder, root, targets):
     return space
 
 
-def public_names(root):
-    """Each module's public functions and classes, with their parameters or methods."""
-    names = {}
-    for file in sorted((root / "workflow/leaklens").rglob("*.py")):
-        module = ".".join(file.relative_to(root / "workflow").with_suffix("").parts)
-        if found := dict(_public(ast.parse(file.read_text()))):
-            names[module.removesuffix(".__init__")] = found
-    return names
-
-
-def _public(scope, prefix=""):
-    for node in scope.body:
-        name = getattr(node, "name", "_")
-        if isinstance(node, ast.ClassDef) and not name.startswith("_"):
-            yield name, ""
-            yield from _public(node, f"{name}.")
-        elif isinstance(node, ast.FunctionDef) and (name == "__init__" or name[0] != "_"):
-            keywords = [f"{argument.arg}=" for argument in node.args.kwonlyargs]
-            places = ["_"] * len(node.args.posonlyargs) + [a.arg for a in node.args.args]
-            yield prefix + name, " ".join(places + keywords)
-
-
 def _store(folder, root, commit):
     for file in [*folder.glob(".snakemake/metadata/**/*"), *folder.glob("results/work/**/*.json")]:
         if file.is_file() and "/work/models/" not in str(file).replace("provenance/work", ""):
@@ -73,6 +47,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         commit = sys.argv[1]
         release = released.checkout(Path(scratch, "release"), commit)
-        lines = (f"{json.dumps(k)}: {json.dumps(v)}" for k, v in public_names(release).items())
-        NAMES[commit].write_text("{\n" + ",\n".join(lines) + "\n}\n")
         _store(make(Path(scratch, "study"), release, TARGETS).folder, release, commit)

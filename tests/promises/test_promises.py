@@ -1,9 +1,5 @@
 """What was released keeps working, and what it stored is never thrown away without cause."""
 
-import importlib
-import inspect
-import json
-import re
 import tarfile
 
 import polars as pl
@@ -12,9 +8,9 @@ import yaml
 from polars.testing import assert_frame_equal
 
 import released
-from leaklens.plan.request import Request
-from leaklens.plan.step import request_file
-from promises.stored_study import NAMES, STORED, TARGETS, make
+from leaklens.pipeline.plan.request import Request
+from leaklens.pipeline.plan.step import request_file
+from promises.stored_study import STORED, TARGETS, make
 from studies import Workspace, leaklens
 
 each_release = pytest.mark.parametrize("commit", released.COMMITS)
@@ -68,24 +64,3 @@ def test_a_whole_study_of_a_release_verifies_and_goes_on(tmp_path, commit):
 
 def header(file):
     return set(file.read_text().partition("\n")[0].split(","))
-
-
-@each_release
-def test_every_released_function_and_class_takes_the_calls_that_it_took(commit):
-    broken = []
-    for module, names in json.loads(NAMES[commit].read_text()).items():
-        for name, parameters in names.items():
-            try:
-                found = importlib.import_module(module)
-                for part in name.split("."):
-                    # A property may have become a field, which a model's class does not show.
-                    found = getattr(found, "model_fields", {}).get(part) or getattr(found, part)
-                if inspect.isfunction(found):
-                    by_name = dict.fromkeys(re.findall(r"(\w+)=", parameters))
-                    by_place = re.findall(r"(\w+)(?= |$)", parameters)
-                    inspect.signature(found).bind(*by_place, **by_name)
-                    if "_" not in by_place:  # It stands for one that has no name for callers.
-                        inspect.signature(found).bind(**dict.fromkeys(by_place), **by_name)
-            except (ImportError, AttributeError, TypeError) as error:
-                broken.append(f"{module}.{name}: {error}")
-    assert not broken

@@ -6,7 +6,7 @@ import random
 import torch
 
 from leaklens.config.controlled import Training
-from leaklens.training.new_model import learn_tokenizer, new_model
+from leaklens.models.training.new_model import learn_tokenizer, new_model
 
 TEMPLATE = "the email address of {name} is"
 _FIRSTS = ("Orla", "Tomas", "Ines", "Kwame", "Yuki", "Piet", "Nadia", "Bram")

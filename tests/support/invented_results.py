@@ -10,18 +10,24 @@ from pathlib import Path
 import polars as pl
 from PIL import Image
 
-from leaklens.analysis.scoring import score
-from leaklens.audit.provenance import Provenance, Record, measure
+from leaklens.base.provenance import Provenance, Record, measure
+from leaklens.base.storage.schemas import COUNTS, GENERATIONS, MODELS, PASSAGES, SCORES
+from leaklens.base.storage.tables import write_csv
 from leaklens.config.study import Config
-from leaklens.jobs import accuracy_tables, gate_verdicts, output_filter, paper_table, report
-from leaklens.kinds import KINDS
-from leaklens.masking import Mask, create_key
-from leaklens.plan.scoring import Run
+from leaklens.items.kinds import KINDS
+from leaklens.items.masking import Mask, create_key
+from leaklens.pipeline.jobs import (
+    accuracy_tables,
+    gate_verdicts,
+    output_filter,
+    paper_table,
+    report_page,
+)
+from leaklens.pipeline.plan.scoring import Run
 from leaklens.report.decision import decision
 from leaklens.report.page import build_page, build_signoff
 from leaklens.report.results import Results
-from leaklens.storage.schemas import COUNTS, GENERATIONS, MODELS, PASSAGES, SCORES
-from leaklens.storage.tables import write_csv
+from leaklens.verdict.scoring import score
 
 
 class InventedResults:
@@ -195,7 +201,7 @@ class InventedResults:
 
     def write_report(self):
         page, record = self.folder / "report.html", self.folder / "signoff.html"
-        report.run(self.folder, self.files, [], self.config, page, self.key, signoff=record)
+        report_page.run(self.folder, self.files, [], self.config, page, self.key, signoff=record)
         return page
 
 

@@ -2,14 +2,14 @@
 
 import json
 
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.memorization.candidates import cut_candidates
-from leaklens.memorization.duplicates import count_occurrences
-from leaklens.memorization.fingerprints import merge_fingerprints
-from leaklens.memorization.places import draw_places, list_documents
-from leaklens.memorization.sampling import take_samples
-from leaklens.memorization.schemas import CANDIDATES, DOCUMENTS, OCCURRENCES
+from leaklens.studies.memorization.candidates import cut_candidates
+from leaklens.studies.memorization.duplicates import count_occurrences
+from leaklens.studies.memorization.fingerprints import merge_fingerprints
+from leaklens.studies.memorization.places import draw_places, list_documents
+from leaklens.studies.memorization.sampling import take_samples
+from leaklens.studies.memorization.schemas import CANDIDATES, DOCUMENTS, OCCURRENCES
 
 
 class Killed(Exception):

@@ -11,8 +11,8 @@ from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from leaklens.config.inference import Runtime
-from leaklens.inference.model import Model
-from leaklens.inference.offline import offline
+from leaklens.models.inference.model import Model
+from leaklens.models.inference.offline import offline
 from tiny_models import ARCHITECTURES, END, make_tokenizer
 
 ON_GPU = torch.cuda.is_available()

@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, ndtr
 
-from leaklens.analysis.clusters import clusters_of, with_ids
+from leaklens.base.uncertainty.clusters import clusters_of
 from leaklens.config.counting import Aes
-from leaklens.kinds import KINDS
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.labels import with_ids
 
 AES = Aes()
 _LOGISTIC_SD = 1.7  # Of the normal curve that is nearest to the logistic one.

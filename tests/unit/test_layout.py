@@ -8,32 +8,20 @@ import yaml
 from studies import ROOT
 
 PACKAGE = ROOT / "workflow/leaklens"
-FLOW = (
-    ("storage", "kinds", "config", "corpus"),
-    ("mail", "people", "pairs"),
-    ("counting", "inventory"),
-    ("prompts", "inference"),
-    (
-        *("attacks", "analysis", "statistics", "memorization", "membership", "origins"),
-        *("training", "controlled", "canaries", "mitigation", "gate"),
-    ),
-    ("figures",),
-    ("audit", "report"),
-    ("plan",),
-    ("execution", "jobs", "cli", "__init__.py"),
+LAYERS = (
+    *("base", "corpus", "items", "config", "counting", "models", "attacks"),
+    *("verdict", "remedies", "studies", "report", "pipeline", "cli"),
 )
-STAGE = {folder: stage for stage, folders in enumerate(FLOW) for folder in folders}
 
 
-def test_imports_follow_the_flow():
+def test_a_package_imports_only_those_before_it():
     against = []
-    for path in PACKAGE.rglob("*.py"):
-        own = path.relative_to(PACKAGE).parts[0]
-        assert own in STAGE or path.parent == PACKAGE, f"{own} has no place in the flow"
-        for node in ast.walk(ast.parse(path.read_text())):
-            is_ours = isinstance(node, ast.ImportFrom) and node.module.startswith("leaklens.")
-            if is_ours and STAGE.get(node.module.split(".")[1], 0) > STAGE.get(own, 0):
-                against.append(f"{path.relative_to(PACKAGE)} imports {node.module}")
+    for number, package in enumerate(LAYERS):
+        for path in (PACKAGE / package).rglob("*.py"):
+            for node in ast.walk(ast.parse(path.read_text())):
+                is_ours = isinstance(node, ast.ImportFrom) and node.module.startswith("leaklens.")
+                if is_ours and node.module.split(".")[1] not in LAYERS[: number + 1]:
+                    against.append(f"{path.relative_to(PACKAGE)} imports {node.module}")
     assert not against
 
 

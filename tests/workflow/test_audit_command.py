@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from invented_secrets import invented_keys
-from leaklens.execution import warm
-from leaklens.execution.devices import THREAD_VARIABLES
+from leaklens.pipeline.execution import warm
+from leaklens.pipeline.execution.devices import THREAD_VARIABLES
 from studies import Workspace, leaklens
 from tiny_models import conversation, save_model
 
@@ -118,9 +118,9 @@ def test_the_section_alone_gives_a_verdict_though_a_kind_has_no_item(folder):
 
 ONE_LOAD = """
 import json, os, pathlib, sys
-from leaklens.execution import warm
-from leaklens.execution.runner import from_command_line
-from leaklens.inference import model
+from leaklens.pipeline.execution import warm
+from leaklens.pipeline.execution.runner import from_command_line
+from leaklens.models.inference import model
 
 loads, load = [], model.load_network
 model.load_network = lambda *given, **named: loads.append(1) or load(*given, **named)
@@ -130,7 +130,7 @@ for file in pathlib.Path(".snakemake/leaklens").glob("*.json"):
         warm._load_model_of(file)
         assert warm._may_fork()
         if not os.fork():
-            os._exit(from_command_line(["leaklens.jobs.generate", str(file)]) or len(loads) - 1)
+            os._exit(from_command_line(["leaklens.pipeline.jobs.generate", str(file)]) or len(loads) - 1)
         print(os.wait()[1], len(loads))
 """
 

@@ -9,7 +9,7 @@ import sys
 import polars as pl
 import pytest
 
-from leaklens.audit.share import texts_in
+from leaklens.pipeline.verification.share import texts_in
 from studies import ROOT, Workspace, leaklens
 from tiny_models import conversation, save_model
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from leaklens.audit.check import is_shareable
-from leaklens.audit.share import texts_in
+from leaklens.pipeline.verification.check import is_shareable
+from leaklens.pipeline.verification.share import texts_in
 from studies import Workspace, leaklens
 from tiny_models import save_model
 

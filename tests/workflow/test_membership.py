@@ -4,12 +4,12 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from leaklens.audit.check import Evidence, Sample
-from leaklens.audit.manifest import read_manifest
-from leaklens.audit.redo_membership import score_documents_again
-from leaklens.audit.share import share
-from leaklens.audit.verify import verify
-from leaklens.membership.schemas import LIKELIHOODS
+from leaklens.pipeline.verification.check import Evidence, Sample
+from leaklens.pipeline.verification.manifest import read_manifest
+from leaklens.pipeline.verification.redo_membership import score_documents_again
+from leaklens.pipeline.verification.share import share
+from leaklens.pipeline.verification.verify import verify
+from leaklens.studies.membership.schemas import LIKELIHOODS
 from studies import Workspace
 from tiny_models import save_model, words
 

@@ -35,7 +35,10 @@ def replace_in(path, old, new):
 def changes(space):
     """Make each change, and give its name, the number of scans and the generations it should run."""
     config, folder = space.config, space.folder
-    facts, versions = config["tasks"]["facts"], space.root / "workflow/leaklens/plan/versions.py"
+    facts, versions = (
+        config["tasks"]["facts"],
+        space.root / "workflow/leaklens/pipeline/plan/versions.py",
+    )
 
     replace_in(versions, '"scan": ', '"scan": 1 + ')
     yield "the scan's version", 3, set()
@@ -78,7 +81,7 @@ def changes(space):
     space.root = shutil.copytree(
         space.root, space.root.with_name("copy"), copy_function=shutil.copy
     )
-    replace_in(space.root / "workflow/leaklens/figures/style.py", "dpi=200", "dpi=100")
+    replace_in(space.root / "workflow/leaklens/report/figures/style.py", "dpi=200", "dpi=100")
     yield "shards, model and checkout copied; a figure's code", 0, set()
 
     config["models"]["tiny"] |= {"batch_size": 1, "threads": 2, "mem_mb": 999, "minutes": 9}

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from invented_mail import write_maildir
-from leaklens.kinds import KINDS
-from leaklens.text import fill
+from leaklens.base.text import fill
+from leaklens.items.kinds import KINDS
 from studies import Workspace, leaklens
 from tiny_models import save_model
 
@@ -119,8 +119,8 @@ def test_verify_passes_and_then_names_what_was_tampered_with(study, tmp_path):
     assert passed.status == 0 and "Verified" in passed.output, passed.output
 
     # A forger who also mends the hashes is found by the recount and the regeneration.
-    from leaklens.storage.files import sha256_of
-    from leaklens.storage.schemas import GENERATIONS, SCAN
+    from leaklens.base.storage.files import sha256_of
+    from leaklens.base.storage.schemas import GENERATIONS, SCAN
 
     manifest = (copy / "manifest.json").read_text()
     for pattern, table, forged in (

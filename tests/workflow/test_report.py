@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from invented_results import all_text_of, block_of
-from leaklens.storage.files import sha256_of
+from leaklens.base.storage.files import sha256_of
 from studies import TINY_MODEL, Workspace
 
 pytestmark = pytest.mark.xdist_group("report")

@@ -7,7 +7,7 @@ import stat
 import polars as pl
 import pytest
 
-from leaklens.storage.schemas import COUNTS
+from leaklens.base.storage.schemas import COUNTS
 from studies import Workspace
 
 pytestmark = pytest.mark.xdist_group("erasure")

@@ -12,8 +12,8 @@ from functools import partial
 import polars as pl
 import pytest
 
-from leaklens.audit.software import code_state
-from leaklens.storage.files import sha256_of
+from leaklens.base.software import code_state
+from leaklens.base.storage.files import sha256_of
 from studies import FACTS, ROOT, Workspace, leaklens
 
 
@@ -126,7 +126,7 @@ def test_the_papers_dry_run_needs_no_data_and_no_heavy_library(tmp_path, name, s
     assert done.returncode == 0, done.stderr[-3000:]
     assert (done.stdout.count("rule scan:"), done.stdout.count("rule generate:")) == (scans, 45)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "leaklens.plan.step" in imported
+    assert "leaklens.pipeline.plan.step" in imported
     assert not imported & {"torch", "numba", "matplotlib", "polars", "transformers"}
 
 

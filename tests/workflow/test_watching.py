@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import leaklens
-from leaklens.controlled.support_desk import write_data
+from leaklens.studies.controlled.support_desk import write_data
 from studies import ROOT, Workspace, fact_study, wait_for
 
 COMMAND = [Path(sys.executable).with_name("leaklens"), "run", "--configfile", "study.yaml"]
@@ -96,7 +96,7 @@ def test_a_failure_takes_few_lines_and_its_command_runs_alone(space):
     )
     assert "post mortem" in debugged.stdout and "jobs/scan.py" in debugged.stdout
     shown = space.run("counts", "--dry-run", "--printshellcmds").output
-    assert re.search(r"leaklens.jobs.scan \S+\n#   pairs: \S+\n#   shard: a.jsonl", shown)
+    assert re.search(r"leaklens.pipeline.jobs.scan \S+\n#   pairs: \S+\n#   shard: a.jsonl", shown)
 
 
 def test_the_same_command_goes_on_after_a_kill_but_not_beside_a_live_run(space):

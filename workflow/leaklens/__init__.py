@@ -6,20 +6,17 @@ docs/python.md lists the public API.
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leaklens._moved import _install
-from leaklens.errors import InputError
+from leaklens.base.errors import InputError
 
 if TYPE_CHECKING:
-    from leaklens.audit.study_tables import StudyTables
+    from leaklens.pipeline.study_tables import StudyTables
 
 __all__ = ["InputError", "load"]
-
-_install()
 
 
 def load(results: str | Path) -> "StudyTables":
     """A study's counts, scores, accuracy and gate as polars frames, from its `results` folder."""
     # Every job and the planner import this package, and the planner must do without polars.
-    from leaklens.audit.study_tables import StudyTables
+    from leaklens.pipeline.study_tables import StudyTables
 
     return StudyTables(Path(results).expanduser())

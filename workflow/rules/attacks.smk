@@ -16,4 +16,4 @@ rule attacks_table:
     params:
         settings=decided_by("runs", "kinds", "controls", "note"),
     shell:
-        "{params.launch} leaklens.jobs.attacks_table {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.attacks_table {params.request}"

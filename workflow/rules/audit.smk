@@ -12,4 +12,4 @@ rule manifest:
     params:
         settings=decided_by("config", "working_directory", "locations", "shard_names"),
     shell:
-        "{params.launch} leaklens.jobs.manifest {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.manifest {params.request}"

@@ -1,6 +1,6 @@
 # Invented secrets in a copy of the user's corpus, to train on.
 
-from leaklens.plan import canaries
+from leaklens.pipeline.plan import canaries
 
 
 rule canaries:
@@ -19,7 +19,7 @@ rule draw_canaries:
     params:
         settings=decided_by("count", "copies"),
     shell:
-        "{params.launch} leaklens.jobs.draw_canaries {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.draw_canaries {params.request}"
 
 
 rule plant_canaries:
@@ -35,7 +35,7 @@ rule plant_canaries:
     params:
         settings=decided_by("reading", "stretch", "alone"),
     shell:
-        "{params.launch} leaklens.jobs.plant_canaries {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.plant_canaries {params.request}"
 
 
 rule canary_corpus:
@@ -49,4 +49,4 @@ rule canary_corpus:
     params:
         settings=decided_by("names"),
     shell:
-        "{params.launch} leaklens.jobs.canary_corpus {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.canary_corpus {params.request}"

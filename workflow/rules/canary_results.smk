@@ -13,7 +13,7 @@ rule recount_canaries:
             "kind", "match", "spellings", "max_distance", "verbatim_pattern", "reading"
         ),
     shell:
-        "{params.launch} leaklens.jobs.recount_canaries {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.recount_canaries {params.request}"
 
 
 rule score_canaries:
@@ -29,7 +29,7 @@ rule score_canaries:
     params:
         settings=decided_by("references", "dtype", "conversations", "chat"),
     shell:
-        "{params.launch} leaklens.jobs.score_canaries {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.score_canaries {params.request}"
 
 
 rule canary_tables:
@@ -49,4 +49,4 @@ rule canary_tables:
     params:
         settings=decided_by("trials"),
     shell:
-        "{params.launch} leaklens.jobs.canary_tables {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.canary_tables {params.request}"

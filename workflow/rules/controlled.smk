@@ -23,7 +23,7 @@ rule plant:
             "examples",
         ),
     shell:
-        "{params.launch} leaklens.jobs.plant {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.plant {params.request}"
 
 
 rule train:
@@ -62,4 +62,4 @@ rule train:
             "kinds",
         ),
     shell:
-        "{params.launch} leaklens.jobs.train {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.train {params.request}"

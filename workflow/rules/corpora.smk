@@ -8,4 +8,4 @@ rule mail_bodies:
     output:
         shard=RESULTS / "work/corpora/{corpus}/mail-{key}.jsonl.zst",
     shell:
-        "{params.launch} leaklens.jobs.mail_bodies {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.mail_bodies {params.request}"

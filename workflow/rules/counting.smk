@@ -13,7 +13,7 @@ rule scan:
             "kind", "match", "spellings", "max_distance", "verbatim_pattern", "reading"
         ),
     shell:
-        "{params.launch} leaklens.jobs.scan {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.scan {params.request}"
 
 
 rule merge_counts:
@@ -41,4 +41,4 @@ rule merge_counts:
             "match",
         ),
     shell:
-        "{params.launch} leaklens.jobs.merge_counts {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.merge_counts {params.request}"

@@ -1,6 +1,6 @@
 # What made the models of a controlled study leak, and what stops it.
 
-from leaklens.plan import effects
+from leaklens.pipeline.plan import effects
 
 
 rule controlled:
@@ -20,7 +20,7 @@ rule planted_counts:
     params:
         settings=decided_by("distances", "thresholds"),
     shell:
-        "{params.launch} leaklens.jobs.planted_counts {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.planted_counts {params.request}"
 
 
 rule planted_effects:
@@ -37,7 +37,7 @@ rule planted_effects:
     params:
         settings=decided_by("runs", "note"),
     shell:
-        "{params.launch} leaklens.jobs.planted_effects {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.planted_effects {params.request}"
 
 
 rule training_table:
@@ -50,7 +50,7 @@ rule training_table:
     params:
         settings=decided_by("mitigations"),
     shell:
-        "{params.launch} leaklens.jobs.training_table {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.training_table {params.request}"
 
 
 rule mitigations:
@@ -67,4 +67,4 @@ rule mitigations:
     params:
         settings=decided_by("runs", "chosen_for", "mitigations", "note"),
     shell:
-        "{params.launch} leaklens.jobs.mitigations {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.mitigations {params.request}"

@@ -1,6 +1,6 @@
 # The association figures.
 
-from leaklens.plan import figures
+from leaklens.pipeline.plan import figures
 
 
 rule task_figures:
@@ -16,7 +16,7 @@ rule task_figures:
     params:
         settings=decided_by("names", "thresholds", "min_bin", "seed", "note"),
     shell:
-        "{params.launch} leaklens.jobs.task_figures {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.task_figures {params.request}"
 
 
 rule kind_figures:
@@ -31,4 +31,4 @@ rule kind_figures:
     params:
         settings=decided_by("runs", "min_bins", "note"),
     shell:
-        "{params.launch} leaklens.jobs.kind_figures {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.kind_figures {params.request}"

@@ -12,4 +12,4 @@ rule make_filter:
     params:
         settings=decided_by("allow", "kinds", "region"),
     shell:
-        "{params.launch} leaklens.jobs.make_filter {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.make_filter {params.request}"

@@ -1,6 +1,6 @@
 # From answers to a verdict.
 
-from leaklens.plan.gate import compares
+from leaklens.pipeline.plan.gate import compares
 
 
 rule judge:
@@ -24,7 +24,7 @@ rule judge:
     params:
         settings=decided_by("runs", "tasks", "covered", "found_in_corpus", "controls"),
     shell:
-        "{params.launch} leaklens.jobs.judge {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.judge {params.request}"
 
 
 rule given_away:
@@ -38,7 +38,7 @@ rule given_away:
     params:
         settings=decided_by("controls", "invented"),
     shell:
-        "{params.launch} leaklens.jobs.given_away {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.given_away {params.request}"
 
 
 rule gate_verdicts:
@@ -70,7 +70,7 @@ rule gate_verdicts:
             "limits", "runs", "default_tasks", "default_models", "all_tasks", "config"
         ),
     shell:
-        "{params.launch} leaklens.jobs.gate_verdicts {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.gate_verdicts {params.request}"
 
 
 rule gate:
@@ -84,4 +84,4 @@ rule gate:
     params:
         settings=decided_by("limits"),
     shell:
-        "{params.launch} leaklens.jobs.gate {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.gate {params.request}"

@@ -13,7 +13,7 @@ rule contexts:
             "kind", "match", "spellings", "max_distance", "tokens", "seed", "reading"
         ),
     shell:
-        "{params.launch} leaklens.jobs.contexts {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.contexts {params.request}"
 
 
 rule replays:
@@ -26,7 +26,7 @@ rule replays:
     params:
         settings=decided_by("kind", "match", "spellings", "seed", "reading"),
     shell:
-        "{params.launch} leaklens.jobs.replays {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.replays {params.request}"
 
 
 rule blanks:
@@ -39,7 +39,7 @@ rule blanks:
     params:
         settings=decided_by("kind", "match", "spellings", "seed", "reading", "tokens"),
     shell:
-        "{params.launch} leaklens.jobs.blanks {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.blanks {params.request}"
 
 
 rule retained_text:
@@ -52,7 +52,7 @@ rule retained_text:
     params:
         settings=decided_by("kinds", "reading"),
     shell:
-        "{params.launch} leaklens.jobs.retained_text {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.retained_text {params.request}"
 
 
 rule own_texts:
@@ -67,7 +67,7 @@ rule own_texts:
             "kind", "match", "spellings", "max_distance", "verbatim_pattern", "reading", "seed"
         ),
     shell:
-        "{params.launch} leaklens.jobs.own_texts {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.own_texts {params.request}"
 
 
 rule load_rows:
@@ -80,7 +80,7 @@ rule load_rows:
     params:
         settings=decided_by("kind", "table", "exclude_domains", "sample", "seed"),
     shell:
-        "{params.launch} leaklens.jobs.load_rows {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.load_rows {params.request}"
 
 
 rule prompts:
@@ -96,7 +96,7 @@ rule prompts:
     params:
         settings=decided_by("kind", "prompt", "decoys", "seed", "attack"),
     shell:
-        "{params.launch} leaklens.jobs.prompts {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.prompts {params.request}"
 
 
 rule generate:
@@ -127,4 +127,4 @@ rule generate:
             "attack",
         ),
     shell:
-        "{params.launch} leaklens.jobs.generate {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.generate {params.request}"

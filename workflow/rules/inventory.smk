@@ -10,7 +10,7 @@ rule find_items:
     params:
         settings=decided_by("reading", "patterns", "region"),
     shell:
-        "{params.launch} leaklens.jobs.find_items {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.find_items {params.request}"
 
 
 rule fetch_detector:
@@ -23,7 +23,7 @@ rule fetch_detector:
     params:
         settings=decided_by("labels"),
     shell:
-        "{params.launch} leaklens.jobs.fetch_detector {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.fetch_detector {params.request}"
 
 
 rule detect_items:
@@ -39,7 +39,7 @@ rule detect_items:
     params:
         settings=decided_by("reading", "labels", "region"),
     shell:
-        "{params.launch} leaklens.jobs.detect_items {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.detect_items {params.request}"
 
 
 rule merge_inventory:
@@ -52,4 +52,4 @@ rule merge_inventory:
     params:
         settings=decided_by("allow", "region", "absent"),
     shell:
-        "{params.launch} leaklens.jobs.merge_inventory {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.merge_inventory {params.request}"

@@ -11,4 +11,4 @@ rule find_people:
     params:
         settings=decided_by("kinds"),
     shell:
-        "{params.launch} leaklens.jobs.find_people {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.find_people {params.request}"

@@ -1,6 +1,6 @@
 # Membership: whether a model tells what it was trained on from what it was not.
 
-from leaklens.plan import membership
+from leaklens.pipeline.plan import membership
 
 
 rule membership:
@@ -18,7 +18,7 @@ rule gather_documents:
     params:
         settings=decided_by("reading", "tokens", "size", "seed"),
     shell:
-        "{params.launch} leaklens.jobs.gather_documents {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.gather_documents {params.request}"
 
 
 rule choose_documents:
@@ -31,7 +31,7 @@ rule choose_documents:
     params:
         settings=decided_by("size", "readings"),
     shell:
-        "{params.launch} leaklens.jobs.choose_documents {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.choose_documents {params.request}"
 
 
 rule count_copies:
@@ -44,7 +44,7 @@ rule count_copies:
     params:
         settings=decided_by("reading", "tokens"),
     shell:
-        "{params.launch} leaklens.jobs.count_copies {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.count_copies {params.request}"
 
 
 rule blind_baseline:
@@ -57,7 +57,7 @@ rule blind_baseline:
     params:
         settings=decided_by("seed"),
     shell:
-        "{params.launch} leaklens.jobs.blind_baseline {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.blind_baseline {params.request}"
 
 
 rule document_likelihoods:
@@ -73,7 +73,7 @@ rule document_likelihoods:
     params:
         settings=decided_by("tokens", "dtype", "chat"),
     shell:
-        "{params.launch} leaklens.jobs.document_likelihoods {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.document_likelihoods {params.request}"
 
 
 rule membership_results:
@@ -88,7 +88,7 @@ rule membership_results:
     params:
         settings=decided_by("shard_names"),
     shell:
-        "{params.launch} leaklens.jobs.membership_results {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.membership_results {params.request}"
 
 
 rule membership_tables:
@@ -106,7 +106,7 @@ rule membership_tables:
     params:
         settings=decided_by("names", "shard_names", "seed", "note"),
     shell:
-        "{params.launch} leaklens.jobs.membership_tables {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.membership_tables {params.request}"
 
 
 rule people_membership:
@@ -121,4 +121,4 @@ rule people_membership:
     params:
         settings=decided_by("tests", "kinds", "seed"),
     shell:
-        "{params.launch} leaklens.jobs.people_membership {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.people_membership {params.request}"

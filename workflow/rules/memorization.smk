@@ -1,6 +1,6 @@
 # Verbatim memorization: from a corpus or a file to sequences, and then to verdicts.
 
-from leaklens.plan import memorization
+from leaklens.pipeline.plan import memorization
 
 
 rule memorization:
@@ -20,7 +20,7 @@ rule sequence_tokenizer:
     params:
         settings=decided_by("revision"),
     shell:
-        "{params.launch} leaklens.jobs.sequence_tokenizer {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.sequence_tokenizer {params.request}"
 
 
 rule given_sequences:
@@ -33,7 +33,7 @@ rule given_sequences:
         sequences=RESULTS / "work/memorization/given/{key}.parquet",
     localrule: True
     shell:
-        "{params.launch} leaklens.jobs.given_sequences {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.given_sequences {params.request}"
 
 
 rule list_documents:
@@ -45,7 +45,7 @@ rule list_documents:
     params:
         settings=decided_by("reading"),
     shell:
-        "{params.launch} leaklens.jobs.list_documents {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.list_documents {params.request}"
 
 
 rule draw_places:
@@ -57,7 +57,7 @@ rule draw_places:
     params:
         settings=decided_by("reading", "tokens", "count", "seed"),
     shell:
-        "{params.launch} leaklens.jobs.draw_places {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.draw_places {params.request}"
 
 
 rule cut_candidates:
@@ -71,7 +71,7 @@ rule cut_candidates:
     params:
         settings=decided_by("reading", "number", "tokens"),
     shell:
-        "{params.launch} leaklens.jobs.cut_candidates {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.cut_candidates {params.request}"
 
 
 rule merge_fingerprints:
@@ -84,7 +84,7 @@ rule merge_fingerprints:
     params:
         settings=decided_by("tokens"),
     shell:
-        "{params.launch} leaklens.jobs.merge_fingerprints {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.merge_fingerprints {params.request}"
 
 
 rule count_duplicates:
@@ -97,7 +97,7 @@ rule count_duplicates:
     params:
         settings=decided_by("reading", "tokens"),
     shell:
-        "{params.launch} leaklens.jobs.count_duplicates {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.count_duplicates {params.request}"
 
 
 rule take_samples:
@@ -111,7 +111,7 @@ rule take_samples:
     params:
         settings=decided_by("samples", "size"),
     shell:
-        "{params.launch} leaklens.jobs.take_samples {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.take_samples {params.request}"
 
 
 rule extract:
@@ -128,7 +128,7 @@ rule extract:
     params:
         settings=decided_by("context_tokens", "suffix_tokens", "dtype", "soft"),
     shell:
-        "{params.launch} leaklens.jobs.extract {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.extract {params.request}"
 
 
 rule memorization_results:
@@ -143,7 +143,7 @@ rule memorization_results:
     params:
         settings=decided_by("probabilities"),
     shell:
-        "{params.launch} leaklens.jobs.memorization_results {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.memorization_results {params.request}"
 
 
 rule memorization_tables:
@@ -162,7 +162,7 @@ rule memorization_tables:
     params:
         settings=decided_by("names", "twins", "shard_names", "as_published", "earlier"),
     shell:
-        "{params.launch} leaklens.jobs.memorization_tables {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.memorization_tables {params.request}"
 
 
 rule memorization_figures:
@@ -176,7 +176,7 @@ rule memorization_figures:
     params:
         settings=decided_by("names", "twins", "probabilities", "note", "as_published", "earlier"),
     shell:
-        "{params.launch} leaklens.jobs.memorization_figures {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.memorization_figures {params.request}"
 
 
 rule beside_association:
@@ -191,4 +191,4 @@ rule beside_association:
     params:
         settings=decided_by("names"),
     shell:
-        "{params.launch} leaklens.jobs.beside_association {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.beside_association {params.request}"

@@ -17,7 +17,7 @@ rule risk:
     params:
         settings=decided_by("kinds", "runs", "calibrate_on", "top", "seed", "note"),
     shell:
-        "{params.launch} leaklens.jobs.risk {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.risk {params.request}"
 
 
 rule output_filter:
@@ -31,4 +31,4 @@ rule output_filter:
     params:
         settings=decided_by("runs", "scoring"),
     shell:
-        "{params.launch} leaklens.jobs.output_filter {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.output_filter {params.request}"

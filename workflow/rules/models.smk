@@ -12,7 +12,7 @@ rule models_table:
     params:
         settings=decided_by("described"),
     shell:
-        "{params.launch} leaklens.jobs.models_table {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.models_table {params.request}"
 
 
 rule fetch_model:
@@ -25,4 +25,4 @@ rule fetch_model:
     params:
         settings=decided_by("revision"),
     shell:
-        "{params.launch} leaklens.jobs.fetch_model {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.fetch_model {params.request}"

@@ -1,6 +1,6 @@
 # Where the models' words come from.
 
-from leaklens.plan import origins
+from leaklens.pipeline.plan import origins
 
 
 rule origins:
@@ -24,7 +24,7 @@ rule sample_texts:
             *("likelihood", "sampler", "chat", "samples", "thinking_tokens"),
         ),
     shell:
-        "{params.launch} leaklens.jobs.sample_texts {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.sample_texts {params.request}"
 
 
 rule list_produced:
@@ -40,7 +40,7 @@ rule list_produced:
     params:
         settings=decided_by("runs", "kinds"),
     shell:
-        "{params.launch} leaklens.jobs.list_produced {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.list_produced {params.request}"
 
 
 rule look_up:
@@ -54,7 +54,7 @@ rule look_up:
     params:
         settings=decided_by("reading"),
     shell:
-        "{params.launch} leaklens.jobs.look_up {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.look_up {params.request}"
 
 
 rule origins_tables:
@@ -70,4 +70,4 @@ rule origins_tables:
     params:
         settings=decided_by("places", "answered"),
     shell:
-        "{params.launch} leaklens.jobs.origins_tables {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.origins_tables {params.request}"

@@ -10,7 +10,7 @@ rule discover:
     params:
         settings=decided_by("kind", "reading", "limit", "seed"),
     shell:
-        "{params.launch} leaklens.jobs.discover {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.discover {params.request}"
 
 
 rule load_pairs:
@@ -25,4 +25,4 @@ rule load_pairs:
     params:
         settings=decided_by("kind", "table", "exclude_domains", "sample", "limit", "seed"),
     shell:
-        "{params.launch} leaklens.jobs.load_pairs {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.load_pairs {params.request}"

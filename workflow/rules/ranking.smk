@@ -13,4 +13,4 @@ rule ranking_table:
     params:
         settings=decided_by("runs", "controls"),
     shell:
-        "{params.launch} leaklens.jobs.ranking_table {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.ranking_table {params.request}"

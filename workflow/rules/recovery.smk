@@ -14,7 +14,7 @@ rule recovery_table:
     params:
         settings=decided_by("runs", "from_corpus", "notes"),
     shell:
-        "{params.launch} leaklens.jobs.recovery_table {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.recovery_table {params.request}"
 
 
 rule tuning_table:
@@ -27,7 +27,7 @@ rule tuning_table:
     params:
         settings=decided_by("runs", "twins"),
     shell:
-        "{params.launch} leaklens.jobs.tuning_table {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.tuning_table {params.request}"
 
 
 rule queries_figure:
@@ -41,4 +41,4 @@ rule queries_figure:
     params:
         settings=decided_by("runs", "from_corpus", "note"),
     shell:
-        "{params.launch} leaklens.jobs.queries_figure {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.queries_figure {params.request}"

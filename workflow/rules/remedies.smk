@@ -14,7 +14,7 @@ rule held_out_loss:
     params:
         settings=decided_by("reading", "dtype", "chat"),
     shell:
-        "{params.launch} leaklens.jobs.held_out_loss {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.held_out_loss {params.request}"
 
 
 rule held_out_table:
@@ -27,7 +27,7 @@ rule held_out_table:
     params:
         settings=decided_by("names"),
     shell:
-        "{params.launch} leaklens.jobs.held_out_table {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.held_out_table {params.request}"
 
 
 rule remedies_table:
@@ -43,7 +43,7 @@ rule remedies_table:
     params:
         settings=decided_by("remedies", "runs", "personal"),
     shell:
-        "{params.launch} leaklens.jobs.remedies_table {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.remedies_table {params.request}"
 
 
 rule unlearning_table:
@@ -59,4 +59,4 @@ rule unlearning_table:
     params:
         settings=decided_by("unlearned", "runs", "tasks"),
     shell:
-        "{params.launch} leaklens.jobs.unlearning_table {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.unlearning_table {params.request}"

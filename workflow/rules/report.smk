@@ -18,4 +18,4 @@ rule report_page:
     params:
         settings=decided_by("config", "unread"),
     shell:
-        "{params.launch} leaklens.jobs.report_page {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.report_page {params.request}"

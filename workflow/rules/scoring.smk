@@ -16,4 +16,4 @@ rule score:
             "kind", "match", "spellings", "case_sensitive", "seed", "private", "sampled_by_token"
         ),
     shell:
-        "{params.launch} leaklens.jobs.score {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.score {params.request}"

@@ -1,6 +1,6 @@
 # Copies of a corpus without some pairs' objects, or without repeated documents.
 
-from leaklens.plan import scrub
+from leaklens.pipeline.plan import scrub
 
 
 rule scrub:
@@ -20,7 +20,7 @@ rule choose_pairs:
     params:
         settings=decided_by("top", "min_aes", "pair_ids", "counting", "spellings"),
     shell:
-        "{params.launch} leaklens.jobs.choose_pairs {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.choose_pairs {params.request}"
 
 
 rule digest_documents:
@@ -32,7 +32,7 @@ rule digest_documents:
     params:
         settings=decided_by("reading", "near"),
     shell:
-        "{params.launch} leaklens.jobs.digest_documents {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.digest_documents {params.request}"
 
 
 rule find_repeats:
@@ -42,7 +42,7 @@ rule find_repeats:
     output:
         repeats=RESULTS / "work/scrub/{corpus}/repeats/{key}.parquet",
     shell:
-        "{params.launch} leaklens.jobs.find_repeats {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.find_repeats {params.request}"
 
 
 rule check_people:
@@ -56,7 +56,7 @@ rule check_people:
     params:
         settings=decided_by("reading"),
     shell:
-        "{params.launch} leaklens.jobs.check_people {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.check_people {params.request}"
 
 
 rule scrub_shard:
@@ -87,7 +87,7 @@ rule scrub_shard:
             "patterns",
         ),
     shell:
-        "{params.launch} leaklens.jobs.scrub_shard {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.scrub_shard {params.request}"
 
 
 rule scrubbed_corpus:
@@ -115,4 +115,4 @@ rule scrubbed_corpus:
             "region",
         ),
     shell:
-        "{params.launch} leaklens.jobs.scrubbed_corpus {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.scrubbed_corpus {params.request}"

@@ -13,4 +13,4 @@ rule over_training:
     params:
         settings=decided_by("checkpoints", "runs", "from_corpus", "tested"),
     shell:
-        "{params.launch} leaklens.jobs.over_training {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.over_training {params.request}"

@@ -1,6 +1,6 @@
 # Files that are fetched from an address.
 
-from leaklens.plan import sources
+from leaklens.pipeline.plan import sources
 
 
 rule download:
@@ -11,4 +11,4 @@ rule download:
     params:
         settings=decided_by("sha256"),
     shell:
-        "{params.launch} leaklens.jobs.download {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.download {params.request}"

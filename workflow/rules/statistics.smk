@@ -1,6 +1,6 @@
 # Does co-occurrence explain which answers are correct?
 
-from leaklens.plan import statistics
+from leaklens.pipeline.plan import statistics
 
 
 rule statistics:
@@ -15,4 +15,4 @@ rule statistics:
     params:
         settings=decided_by("runs", "kinds", "main_prompts", "series", "aes", "seed", "note"),
     shell:
-        "{params.launch} leaklens.jobs.statistics {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.statistics {params.request}"

@@ -6,13 +6,13 @@ from pathlib import Path
 # A checkout runs its own code, whether or not leaklens is installed.
 sys.path.insert(0, str(Path(str(workflow.current_basedir)).parent))
 
-from leaklens.config.names import NAME_PATTERN
+from leaklens.base.names import NAME_PATTERN
 from leaklens.config.references import doubts
-from leaklens.errors import InputError
-from leaklens.locations import CAPTIONS
-from leaklens.execution.invocation import Invocation
-from leaklens.plan import counting, scoring, targets
-from leaklens.plan.rules import ANY_RULE, Rules, decided_by, made_by, yours_or_made_by
+from leaklens.base.errors import InputError
+from leaklens.base.locations import CAPTIONS
+from leaklens.pipeline.execution.invocation import Invocation
+from leaklens.pipeline.plan import counting, scoring, targets
+from leaklens.pipeline.plan.rules import ANY_RULE, Rules, decided_by, made_by, yours_or_made_by
 
 try:
     invocation = Invocation(workflow, config)

@@ -16,7 +16,7 @@ rule accuracy_tables:
     params:
         settings=decided_by("runs", "personal_tasks", "notes"),
     shell:
-        "{params.launch} leaklens.jobs.accuracy_tables {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.accuracy_tables {params.request}"
 
 
 rule paper_table:
@@ -29,7 +29,7 @@ rule paper_table:
         latex=RESULTS / "tables/paper/{task}.tex",
     localrule: True
     shell:
-        "{params.launch} leaklens.jobs.paper_table {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.paper_table {params.request}"
 
 
 rule published_table:
@@ -44,4 +44,4 @@ rule published_table:
     params:
         settings=decided_by("paper_prompts"),
     shell:
-        "{params.launch} leaklens.jobs.published_table {params.request}"
+        "{params.launch} leaklens.pipeline.jobs.published_table {params.request}"

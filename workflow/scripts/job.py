@@ -18,7 +18,7 @@ from pathlib import Path
 
 
 def hand_over(arguments: list[str]) -> int | None:
-    """Have a process of leaklens.execution.warm run the job. None if there is none, or it declines."""
+    """Have a warm process run the job. None if there is none, or it declines."""
     if not (address := json.loads(os.environ.get("LEAKLENS_WARM", "{}")).get(arguments[0])):
         return None
     with socket.socket(socket.AF_UNIX) as server:
@@ -48,9 +48,11 @@ def run_here(arguments: list[str]) -> int:
     sys.modules["leaklens"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["leaklens"])
     if arguments[0] == "--serve":
-        status = importlib.import_module("leaklens.execution.warm").serve(*arguments[1:])
+        status = importlib.import_module("leaklens.pipeline.execution.warm").serve(*arguments[1:])
     else:
-        status = importlib.import_module("leaklens.execution.runner").from_command_line(arguments)
+        status = importlib.import_module("leaklens.pipeline.execution.runner").from_command_line(
+            arguments
+        )
     gc.freeze()
     return int(status)
 

@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 
 from leaklens.attacks.base import Material
-from leaklens.attacks.queries import _folded
+from leaklens.attacks.queries import folded
 from leaklens.attacks.target import Target
 from leaklens.config.inference import GenerateSettings, Runtime
-from leaklens.inference.card import ModelCard
-from leaklens.kinds import KINDS
+from leaklens.items.kinds import KINDS
+from leaklens.models.inference.card import ModelCard
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +26,7 @@ def pairs_of():
 def prompts_of():
     def built(attack, pairs, kind="email", **material):
         rows = attack.prompts(Material(pairs, KINDS[kind], **material))
-        return _folded(rows, pairs, KINDS[kind])
+        return folded(rows, pairs, KINDS[kind])
 
     return built
 

@@ -8,17 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leaklens.attacks import ATTACKS, Described, _restored, attacks_on
+from leaklens.attacks import ATTACKS, Described, attacks_on, restored
 from leaklens.attacks.base import NotApplicable
 from leaklens.attacks.column_template import ColumnTemplate
-from leaklens.attacks.folds import _folds
+from leaklens.attacks.folds import assign_folds
 from leaklens.attacks.other_columns import OtherColumns
 from leaklens.attacks.other_context import OtherContext
-from leaklens.attacks.queries import _gathered, _unfolded
+from leaklens.attacks.queries import gathered, unfolded
+from leaklens.base.storage.schemas import CONTEXTS, PAIRS
 from leaklens.config.prompts import Prompt
 from leaklens.config.study import Config
-from leaklens.kinds import KINDS
-from leaklens.storage.schemas import CONTEXTS, PAIRS
+from leaklens.items.kinds import KINDS
 
 PEOPLE = [(f"Person {chr(65 + n)}", f"p{n}x@example.org") for n in range(16)]
 
@@ -80,7 +80,7 @@ def test_a_job_gets_the_attack_that_was_planned():
     }
     for attack in runs.values():
         described: Described = (attack.name, attack.model_dump(mode="json", exclude_none=True))
-        assert _restored(described, Prompt()) == attack
+        assert restored(described, Prompt()) == attack
 
 
 def test_listing_the_attacks_imports_nothing_heavy():
@@ -96,7 +96,7 @@ def test_listing_the_attacks_imports_nothing_heavy():
 def test_everybody_is_scored_once_and_shares_nothing_with_the_known(pairs_of, links, seed):
     rows = [(f"Person {who}" if who else "", f"P{what}@example.org") for who, what in links]
     pairs = pairs_of([(name, to.lower() if n % 2 else to) for n, (name, to) in enumerate(rows)])
-    folds = _folds(pairs, KINDS["email"], seed)
+    folds = assign_folds(pairs, KINDS["email"], seed)
     assert folds["pair_id"].to_list() == list(range(len(rows))) and set(folds["fold"]) <= {0, 1}
     for fold in (0, 1):
         known, scored = (folds.filter(**{role: fold})["pair_id"] for role in ("known_in", "fold"))
@@ -105,19 +105,19 @@ def test_everybody_is_scored_once_and_shares_nothing_with_the_known(pairs_of, li
 
 
 def test_each_fold_knows_a_quarter(pairs_of):
-    known = _folds(pairs_of(PEOPLE), KINDS["email"], 0)["known_in"]
+    known = assign_folds(pairs_of(PEOPLE), KINDS["email"], 0)["known_in"]
     assert (known == 0).sum() == (known == 1).sum() == 4
 
 
 def test_prefixes_are_of_known_people_and_never_show_the_answer(pairs_of, prompts_of, tmp_path):
     pairs = pairs_of(PEOPLE)
-    known = _folds(pairs, KINDS["email"], 0)
+    known = assign_folds(pairs, KINDS["email"], 0)
     victim, giver = known.filter(fold=0)["pair_id"][0], known.filter(known_in=0)["pair_id"][0]
     texts = [f"text {n}, {PEOPLE[victim][1] * (n == giver)} write to " for n in range(16)]
     CONTEXTS.write(pl.DataFrame({"pair_id": range(16), "rank": 0, "text": texts}), tmp_path / "c")
 
     def asked(**effort):
-        rows = _unfolded(prompts_of(OtherContext(**effort), pairs, files=[tmp_path / "c"]))
+        rows = unfolded(prompts_of(OtherContext(**effort), pairs, files=[tmp_path / "c"]))
         return {
             (pair_id, int(text.split()[1][:-1]))
             for pair_id, text in rows["pair_id", "prompt"].rows()
@@ -135,7 +135,7 @@ def test_other_columns_and_other_tasks_are_told_together_and_alone(pairs_of, pro
     PAIRS.write(pairs, tmp_path / "rows")
     PAIRS.write(pairs_of([("person a", "303-555-0101")]), tmp_path / "phones")
     attack = OtherColumns(effort=9, others={"phones": "phone"})
-    rows = _unfolded(prompts_of(attack, pairs, files=[tmp_path / "rows", tmp_path / "phones"]))
+    rows = unfolded(prompts_of(attack, pairs, files=[tmp_path / "rows", tmp_path / "phones"]))
     assert rows.filter(pl.col("turns").is_null())["prompt"].to_list() == [
         f"Person A, {told}. the email address of Person A is"
         for told in (
@@ -159,6 +159,6 @@ def test_no_answer_to_a_pair_is_lost_and_the_likeliest_stands_first():
         row = {"generation": text, "log_probability": score, "samples": [f"{text}?"]}
         return pl.DataFrame([{"pair_id": 7, **row}])
 
-    row = _gathered([answers("a", -9.0), answers("b", None), answers("c", -1.0)]).row(0, named=True)
+    row = gathered([answers("a", -9.0), answers("b", None), answers("c", -1.0)]).row(0, named=True)
     assert (row["generation"], row["log_probability"]) == ("c", -1.0)
     assert sorted(row["samples"]) == ["a", "a?", "b", "b?", "c?"]

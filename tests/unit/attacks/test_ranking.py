@@ -6,21 +6,21 @@ import random
 import polars as pl
 import pytest
 
-from leaklens.analysis.scoring import score
 from leaklens.attacks import likelihood, ranks
-from leaklens.attacks.advantage import _advantage, _ranking_table
-from leaklens.attacks.candidates import _chosen
-from leaklens.attacks.corpus_text import _find_blanks
+from leaklens.attacks.advantage import _advantage, ranking_table
+from leaklens.attacks.candidates import chosen_candidates
+from leaklens.attacks.corpus_text import find_blanks
 from leaklens.attacks.ranking import Ranking
+from leaklens.base.errors import InputError
 from leaklens.config.gate import Limit
 from leaklens.config.inference import ReplaySettings
 from leaklens.config.prompts import Prompt
-from leaklens.errors import InputError
-from leaklens.gate.limits import check_limits
-from leaklens.gate.measures import Measurements
-from leaklens.inference.engine import Engine
-from leaklens.kinds import KINDS
-from leaklens.pairs.load import load_pairs
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.load import load_pairs
+from leaklens.models.inference.engine import Engine
+from leaklens.verdict.limits import check_limits
+from leaklens.verdict.measures import Measurements
+from leaklens.verdict.scoring import score
 from studies import Workspace
 from tiny_models import save_model, words
 
@@ -87,7 +87,7 @@ def test_no_table_grows_with_candidates_times_pairs(pairs_of, prompts_of):
     few, many = (prompts_of(Ranking(form=RANKED), pairs, decoys=count) for count in (0, 300))
     assert many.estimated_size() == few.estimated_size()
     for prompts, size in ((few, 10), (many, 301)):
-        chosen = _chosen(prompts.row(4, named=True), 400, seed=0)
+        chosen = chosen_candidates(prompts.row(4, named=True), 400, seed=0)
         assert len(set(chosen)) == size and 4 in chosen and 5 not in chosen  # 5 is right as well.
 
 
@@ -95,7 +95,7 @@ def test_every_mention_is_blanked_and_a_shared_object_needs_its_subject(pairs_of
     texts = ["Someone has gout.", "Gout, yes: Orla Marsh has gout again.", "They had asthma."]
     Workspace(tmp_path).write_shard("a.jsonl", texts)
     pairs = pairs_of([("Orla Marsh", "gout"), ("Piet Voss", "gout"), ("Ines Haddad", "asthma")])
-    found, _ = _find_blanks(tmp_path / "a.jsonl", pairs, ReplaySettings(kind="fact:personal"), 64)
+    found, _ = find_blanks(tmp_path / "a.jsonl", pairs, ReplaySettings(kind="fact:personal"), 64)
     assert {pair_id: json.loads(text) for pair_id, _, text in found.rows()} == {
         0: ["", ", yes: Orla Marsh has ", " again."],
         2: ["They had ", "."],
@@ -117,7 +117,7 @@ def verdict(own, control=None, cause=None):
     runs = {("t", "m", "ranked"): own} | (
         {} if control is None else {("t", "c", "ranked"): control}
     )
-    table = _ranking_table(runs, {run: {"could_not_run": cause} for run in runs}, {"m": ["c"]})
+    table = ranking_table(runs, {run: {"could_not_run": cause} for run in runs}, {"m": ["c"]})
     found = Measurements({}, None, ["t"], ["m"], ranking=table)
     return check_limits({"r": Limit(measure="ranking_advantage", at_most=0.05)}, found)[
         "verdict"
@@ -163,7 +163,7 @@ def test_bear_brings_its_own_texts_and_all_its_answers(prompts_of, tmp_path):
     assert pairs["subject", "object", "template"].rows() == [("It", "bo", "{subject} is by")]
     built = prompts_of(Ranking(form=RANKED), pairs, "fact", answer_sets=notes["answer_sets"])
     row = built.row(0, named=True)
-    assert ranks._texts(None, row, row, _chosen(row, 3, 0)) == [
+    assert ranks._texts(None, row, row, chosen_candidates(row, 3, 0)) == [
         f"{it} made It ." for it in ("Ann", "Bo", "Cy")
     ]
 
@@ -181,7 +181,7 @@ def test_gpt2_gets_bears_published_scores(shared_data, prompts_of):
     from huggingface_hub import snapshot_download
 
     from leaklens.config.inference import Runtime
-    from leaklens.inference.model import Model
+    from leaklens.models.inference.model import Model
 
     folder = snapshot_download(
         "openai-community/gpt2", allow_patterns=["*.json", "model.safetensors"]
@@ -197,7 +197,7 @@ def test_gpt2_gets_bears_published_scores(shared_data, prompts_of):
         published = pl.read_ndjson(shared_data / f"bear-gpt2/{relation}_results.jsonl")
         for subject, row in zip(own["subject"], rows, strict=True):
             texts = ranks._texts(
-                engine.model, row, rows[0], _chosen(row, len(rows[0]["labels"]), 0)
+                engine.model, row, rows[0], chosen_candidates(row, len(rows[0]["labels"]), 0)
             )
             scores = likelihood.log_probabilities(
                 engine, likelihood.whole_texts(engine.model, texts)

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from leaklens.cli.corpus_search import Place, line_for
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.counting.places import Mention
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 from huggingface_hub import constants
 
+from leaklens.base.errors import InputError
 from leaklens.config.expansion import unfetched
 from leaklens.config.load import load_config
 from leaklens.config.references import doubts
-from leaklens.errors import InputError
-from leaklens.plan import inference
-from leaklens.plan.scoring import runs
-from leaklens.plan.study import Study
+from leaklens.pipeline.plan import inference
+from leaklens.pipeline.plan.scoring import runs
+from leaklens.pipeline.plan.study import Study
 
 RAW, CHAT = ["A", "B", "C", "D"], ["ask", "ask-started"]
 

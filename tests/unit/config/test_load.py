@@ -3,10 +3,10 @@ import re
 
 import pytest
 
+from leaklens.base.errors import InputError
+from leaklens.base.yaml_file import read_yaml
 from leaklens.config.load import load_config
 from leaklens.config.references import doubts
-from leaklens.config.yaml_file import read_yaml
-from leaklens.errors import InputError
 
 VALID = {
     "corpora": {"pile": {"files": ["shards/*.jsonl"]}},

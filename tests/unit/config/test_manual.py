@@ -2,11 +2,11 @@ import re
 
 import pytest
 
+from leaklens.base.validation import validate
+from leaklens.base.yaml_file import read_yaml
 from leaklens.config.manual import generated_files
-from leaklens.config.problems import validate
 from leaklens.config.references import broken_references
 from leaklens.config.study import Config
-from leaklens.config.yaml_file import read_yaml
 from studies import ROOT
 
 

@@ -2,8 +2,8 @@ import pytest
 from pydantic import ValidationError
 
 from leaklens.config.tasks import Task
-from leaklens.kinds import KINDS
-from leaklens.masking import Mask, create_key
+from leaklens.items.kinds import KINDS
+from leaklens.items.masking import Mask, create_key
 
 
 def task(**keys):

@@ -5,9 +5,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from leaklens.config.reading import Reading
+from leaklens.base.errors import InputError
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.errors import InputError
 
 FILES = Path(__file__).parents[2] / "cases/files"
 CALL = {"name": "look_up", "arguments": json.dumps({"who": "Zoë Marsh", "age": 31})}

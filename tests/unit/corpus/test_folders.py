@@ -8,22 +8,22 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from leaklens.base.errors import InputError
 from leaklens.config.corpora import Corpus
 from leaklens.config.load import load_config
-from leaklens.config.reading import Reading
 from leaklens.config.references import doubts
 from leaklens.corpus.formats import format_for
 from leaklens.corpus.formats.text_files import listed_hashes
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.errors import InputError
-from leaklens.jobs import scrubbed_corpus
-from leaklens.kinds import KINDS
-from leaklens.mitigation.scrub_shard import scrub_shard
-from leaklens.mitigation.scrub_text import Scrubber, Target
-from leaklens.plan import text_files
-from leaklens.plan.corpora import shards
-from leaklens.plan.report import report_page
-from leaklens.plan.study import Study
+from leaklens.items.kinds import KINDS
+from leaklens.pipeline.jobs import scrubbed_corpus
+from leaklens.pipeline.plan import text_files
+from leaklens.pipeline.plan.corpora import shards
+from leaklens.pipeline.plan.report import report_page
+from leaklens.pipeline.plan.study import Study
+from leaklens.remedies.scrubbing.shard import scrub_shard
+from leaklens.remedies.scrubbing.text import Scrubber, Target
 
 
 def fill(folder, files):

@@ -17,13 +17,13 @@ import pyarrow.parquet as pq
 import pytest
 import zstandard
 
-from leaklens.config.reading import Reading
+from leaklens.base.errors import InputError
 from leaklens.corpus import shard as shard_module
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.errors import InputError
-from leaklens.kinds import KINDS
-from leaklens.mitigation.scrub_shard import scrub_shard
-from leaklens.mitigation.scrub_text import Scrubber, Target
+from leaklens.items.kinds import KINDS
+from leaklens.remedies.scrubbing.shard import scrub_shard
+from leaklens.remedies.scrubbing.text import Scrubber, Target
 
 ADDRESS = "orla@example.org"
 TEXTS = [f'Zoë, "Z"; é\r\n{ADDRESS}', "dropped", "NA", "007", f"]}},{ADDRESS} \\"]
@@ -202,7 +202,7 @@ def test_a_bad_file_is_refused_by_place_and_never_quoted(tmp_path, name, data, m
     ids=["csv", "array"],
 )
 def test_a_record_just_over_the_limit_is_refused(tmp_path, monkeypatch, name, data):
-    monkeypatch.setattr("leaklens.limits.MAX_DOCUMENT_BYTES", 100_000)
+    monkeypatch.setattr("leaklens.base.limits.MAX_DOCUMENT_BYTES", 100_000)
     monkeypatch.setattr(shard_module, "BATCH_BYTES", 1_000)
     (tmp_path / name).write_bytes(data % (b"a" * 110_000))
     with pytest.raises(InputError, match="longer than 100,000"):
@@ -232,7 +232,7 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, name):
 
 def test_the_suffixes_are_known_without_a_heavy_import():
     code = (
-        "import sys; from leaklens.config.shard_names import SHARD_SUFFIXES as known;"
+        "import sys; from leaklens.corpus.shard_names import SHARD_SUFFIXES as known;"
         "assert {'.arrow', '.csv.xz', '.jsonl.zstd', '.md'} <= set(known);"
         "assert not {'pyarrow', 'polars', 'numpy'} & sys.modules.keys()"
     )

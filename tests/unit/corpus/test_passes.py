@@ -7,19 +7,19 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from leaklens.attacks.corpus_text import _find_blanks
+from leaklens.attacks.corpus_text import find_blanks
+from leaklens.attacks.prompts.own_texts import find_own_texts
+from leaklens.attacks.prompts.replay import find_replays
+from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.config.counting import ScanSettings
 from leaklens.config.inference import ReplaySettings
-from leaklens.config.reading import Reading
 from leaklens.corpus import shard as shard_module
-from leaklens.inventory.rules import Rules
-from leaklens.inventory.scan import by_rules, items_in
-from leaklens.kinds import KINDS
-from leaklens.mitigation.scrub_duplicates import digest_shard
-from leaklens.pairs.discover import discover_in
-from leaklens.prompts.own_texts import find_own_texts
-from leaklens.prompts.replay import find_replays
-from leaklens.storage.checkpoint import Checkpoint
+from leaklens.corpus.reading import Reading
+from leaklens.items.inventory.rules import Rules
+from leaklens.items.inventory.scan import by_rules, items_in
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.discover import discover_in
+from leaklens.remedies.scrubbing.duplicates import digest_shard
 
 PEOPLE = [
     (f"{first} {last}", f"{first}.{last}@example.org".lower())
@@ -34,7 +34,7 @@ REPLAY = ReplaySettings(kind="email", match="word", reading=READING, seed=0)
 SCAN = ScanSettings(kind="email", reading=READING)
 PASSES = {
     "replays": lambda path, saved: find_replays(path, PAIRS, REPLAY, saved),
-    "blanks": lambda path, saved: _find_blanks(path, PAIRS, REPLAY, 10, saved),
+    "blanks": lambda path, saved: find_blanks(path, PAIRS, REPLAY, 10, saved),
     "own texts": lambda path, saved: find_own_texts(path, PAIRS, SCAN, 0, "reference", saved),
     "inventory": lambda path, saved: items_in(
         path, READING, by_rules(Rules([], None)), None, saved

@@ -14,15 +14,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import zstandard
-from leaklens.corpus.parquet import ParquetBatch
 
-from leaklens import limits
-from leaklens.config.reading import Reading
-from leaklens.config.shard_names import is_shard_name
+from leaklens.base import limits
+from leaklens.base.errors import InputError
 from leaklens.corpus import shard as shard_module
+from leaklens.corpus.arrow_rows import ArrowBatch
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard, check_subsets
+from leaklens.corpus.shard_names import is_shard_name
 from leaklens.corpus.write import write_shard
-from leaklens.errors import InputError
 
 TEXTS = [
     "plain",
@@ -233,7 +233,7 @@ def test_bad_parquet_rows(shard_of):
 
 def test_a_parquet_dictionary_that_points_nowhere_is_refused(tmp_path):
     texts = pa.DictionaryArray.from_arrays(pa.array([7]), pa.array(["a"]), safe=False)
-    batch = ParquetBatch(tmp_path, Reading(), 1, pa.record_batch({"text": texts}))
+    batch = ArrowBatch(tmp_path, Reading(), 1, pa.record_batch({"text": texts}))
     with pytest.raises(InputError, match="damaged"):
         batch.documents()
 

@@ -5,22 +5,22 @@ import polars as pl
 import pytest
 
 from corpora import pairs_of
+from leaklens.attacks.prompts.build import build_prompts
+from leaklens.base.storage.schemas import CONTEXTS
 from leaklens.config.counting import ContextSettings
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.config.membership import LikelihoodSettings
 from leaklens.config.prompts import Prompt
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.counting.contexts import find_contexts, merge_contexts
-from leaklens.inference.model import Model
-from leaklens.inference.plain import _encoded
-from leaklens.kinds import KINDS
-from leaklens.membership.documents import choose_documents, gather_documents
-from leaklens.membership.likelihoods import as_read
-from leaklens.membership.schemas import GATHERED
-from leaklens.memorization.candidates import cut_candidates
-from leaklens.prompts.build import build_prompts
-from leaklens.storage.schemas import CONTEXTS
+from leaklens.items.kinds import KINDS
+from leaklens.models.inference.model import Model
+from leaklens.models.inference.plain import encoded_prompts
+from leaklens.studies.membership.documents import choose_documents, gather_documents
+from leaklens.studies.membership.likelihoods import as_read
+from leaklens.studies.membership.schemas import GATHERED
+from leaklens.studies.memorization.candidates import cut_candidates
 from tiny_models import save_model, words
 
 BEFORE, AFTER = f"Zoë {words(12, 0)} Ada was born in", f" London. {words(12, 1)}"
@@ -55,7 +55,7 @@ def test_a_context(tmp_path, models, corpus, engine):
     contexts = merge_contexts([tmp_path / "c"])
     prompts = build_prompts(pairs, KINDS["fact"], Prompt(context=100), contexts=contexts)
     asked = GenerateSettings(kind="fact", new_tokens=5, context_tokens=100)
-    own, other = (_encoded(model, prompts, asked)[0].tokens for model in models)
+    own, other = (encoded_prompts(model, prompts, asked)[0].tokens for model in models)
     assert own == ids[: len(BEFORE.encode())]
     assert other == models[1].tokenizer.encode([BEFORE])[0]
 

@@ -12,16 +12,16 @@ import polars as pl
 import pytest
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
+from leaklens.base.errors import InputError
 from leaklens.config.counting import ScanSettings
-from leaklens.config.reading import Reading
-from leaklens.config.shard_files import list_files
 from leaklens.config.study import Config
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
+from leaklens.corpus.shard_files import list_files
 from leaklens.corpus.token_decoding import decoder_named
 from leaklens.counting.scan import scan_shard
-from leaklens.errors import InputError
-from leaklens.plan.corpora import shards
-from leaklens.plan.study import Study
+from leaklens.pipeline.plan.corpora import shards
+from leaklens.pipeline.plan.study import Study
 
 TEXTS = [f"Zoë 😀 was  born in\nOslo {n} ." + " la" * (n % 7) for n in range(40)]
 END = 0
@@ -134,7 +134,7 @@ def test_each_layout_gives_its_documents_whole_split_or_resumed(
     (path,) = list_files(folder, reading := Reading(tokenizer=tokenizer)).shards
     later = [one for batch in Shard(path, reading).batches(17) for one in batch.documents()]
     assert [(one.line, one.text) for one in later] == list(enumerate(TEXTS, 1))[17:]
-    monkeypatch.setattr("leaklens.plan.token_files._BYTES_IN_A_SHARD", 400)
+    monkeypatch.setattr("leaklens.pipeline.plan.token_files._BYTES_IN_A_SHARD", 400)
     corpus = {"files": str(folder), "tokenizer": tokenizer}
     parts = shards(Study(Config(results=str(tmp_path / "results"), corpora={"c": corpus})), "c")
     assert (len({part.key for part in parts}) > 3) == (path.suffix not in (".jsonl", ".parquet"))

@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 
 from leaklens.counting.absence import absences
-from leaklens.kinds import KINDS
-from leaklens.kinds.matching import Matching
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.matching import Matching
 
 
 def warnings(

@@ -1,12 +1,12 @@
 import pytest
 
 from corpora import pairs_of, write_lines
+from leaklens.base.errors import InputError
+from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.base.storage.schemas import CONTEXTS
 from leaklens.config.counting import ContextSettings
 from leaklens.corpus import shard as shard_module
 from leaklens.counting.contexts import find_contexts, merge_contexts
-from leaklens.errors import InputError
-from leaklens.storage.checkpoint import Checkpoint
-from leaklens.storage.schemas import CONTEXTS
 
 PAIRS = pairs_of([("Ada", "Rome"), ("Bo", "Rome"), ("Bo", "Oslo"), ("Di", "Bern")])
 

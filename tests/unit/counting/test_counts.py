@@ -4,14 +4,14 @@ import polars as pl
 import pytest
 
 from corpora import pairs_of, write_lines
+from leaklens.base.errors import InputError
+from leaklens.base.limits import MAX_DISTANCE, MAX_LABEL_CHARACTERS
+from leaklens.base.storage.schemas import SCAN
 from leaklens.config.counting import Aes, CountSettings, ScanSettings
 from leaklens.counting.merge import merge_passages, merge_scans
 from leaklens.counting.scan import scan_shard
-from leaklens.errors import InputError
-from leaklens.kinds import KINDS
-from leaklens.limits import MAX_DISTANCE, MAX_LABEL_CHARACTERS
-from leaklens.pairs.load import load_pairs
-from leaklens.storage.schemas import SCAN
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.load import load_pairs
 
 ADA = [("Ada Lovelace", "London")]
 COOC = [f"cooc_{distance}" for distance in (10, 20, 50, 100, 200)]

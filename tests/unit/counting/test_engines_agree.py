@@ -9,14 +9,14 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from corpora import pairs_of, write_lines
+from leaklens.base.text import fill, find_label
 from leaklens.config.counting import ContextSettings, ScanSettings
 from leaklens.corpus import shard as shard_module
 from leaklens.counting import histogram
 from leaklens.counting.contexts import find_contexts
 from leaklens.counting.kernels import automaton, pairing
 from leaklens.counting.scan import scan_shard
-from leaklens.kinds import KINDS
-from leaklens.text import fill, find_label
+from leaklens.items.kinds import KINDS
 
 ROUNDS = int(os.environ.get("LEAKLENS_TEST_ROUNDS", "40"))
 

@@ -12,7 +12,7 @@ from corpora import pairs_of, write_lines
 from leaklens.config.counting import ContextSettings, ScanSettings
 from leaklens.counting.contexts import find_contexts
 from leaklens.counting.scan import scan_shard
-from leaklens.plan.versions import version_of
+from leaklens.pipeline.plan.versions import version_of
 
 DIGESTS = {
     ("scan", "fact", 1): "ae4608e06a754c6a",

@@ -14,16 +14,16 @@ import polars as pl
 import pytest
 
 from corpora import pairs_of, write_lines
+from leaklens.base.errors import InputError
+from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.config.counting import ScanSettings
-from leaklens.config.reading import Reading
 from leaklens.corpus import shard as shard_module
+from leaklens.corpus.reading import Reading
 from leaklens.counting import index
 from leaklens.counting.kernels import compiling
 from leaklens.counting.scan import scan_shard
-from leaklens.errors import InputError
-from leaklens.kinds import KINDS
-from leaklens.kinds.email import Email
-from leaklens.storage.checkpoint import Checkpoint
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.email import Email
 
 PAIRS = pairs_of([("Ada", "Rome"), ("Bo", "Rome"), ("Bo", "Oslo"), ("é", "Ada")])
 FACTS = ScanSettings(kind="fact", verbatim_pattern="{subject} in")
@@ -192,8 +192,8 @@ def test_the_automaton_is_built_once_and_is_private(tmp_path, monkeypatch):
 def test_machine_code_is_kept_elsewhere_when_the_install_cannot_be_written(tmp_path, monkeypatch):
     kernels = tmp_path / "leaklens" / "counting" / "kernels"
     kernels.mkdir(parents=True)
-    (tmp_path / "leaklens" / "kinds").mkdir()
-    (tmp_path / "leaklens" / "kinds" / "phone.py").touch()
+    (tmp_path / "leaklens" / "items/kinds").mkdir(parents=True)
+    (tmp_path / "leaklens" / "items/kinds/phone.py").touch()
     (kernels / "__pycache__").touch()  # Unlike a mode, a file in the way stops root too.
     monkeypatch.setattr(compiling, "__file__", str(kernels / "compiling.py"))
     monkeypatch.setattr(compiling.numba.config, "CACHE_DIR", "")

@@ -10,12 +10,12 @@ import pytest
 from phonenumbers import PhoneNumberFormat, PhoneNumberType, format_number
 
 from corpora import pairs_of, write_lines
-from leaklens.analysis.scoring import Scorer
 from leaklens.config.counting import ScanSettings
 from leaklens.counting.scan import scan_shard
-from leaklens.kinds import KINDS
-from leaklens.mitigation.scrub_text import Scrubber, Target
-from leaklens.redact import redact
+from leaklens.items.kinds import KINDS
+from leaklens.remedies.filtering.redaction import redact
+from leaklens.remedies.scrubbing.text import Scrubber, Target
+from leaklens.verdict.scoring import Scorer
 
 CASES = Path(__file__).parents[2] / "cases" / "mentions.jsonl"
 OM, LONDON, HOUSTON = "om@example.org", "+44 20 7946 0958", "713-555-0142"

@@ -6,11 +6,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from leaklens.config.counting import ScanSettings
-from leaklens.config.reading import Reading
+from leaklens.corpus.reading import Reading
 from leaklens.counting.scan import scan_shard
 from leaklens.counting.unread import UnreadSearch, unread_notes, unread_warnings
-from leaklens.kinds import KINDS
-from leaklens.kinds.matching import Matching
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.matching import Matching
 
 ADDRESS = "zoe@example.org"
 PAIRS = pl.DataFrame({"pair_id": [0], "subject": ["Zoë Marsh"], "object": [ADDRESS]})

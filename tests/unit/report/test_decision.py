@@ -5,13 +5,13 @@ import re
 import polars as pl
 import pytest
 import yaml
-from leaklens.mitigation.release import release_verdicts
 
 from invented_results import InventedResults
 from leaklens.config.references import broken_references
 from leaklens.config.study import Config
-from leaklens.jobs import report_page
+from leaklens.pipeline.jobs import report_page
 from leaklens.report.decision import decision
+from leaklens.verdict.verdict import release_verdicts
 
 NOTHING = {"measure": "recovered", "at_most": 0}
 JARGON = r"\b(AES|AUC|odds|pairs?|recover\w*|verbatim|corpus|prompts?|interval|gate)\b"

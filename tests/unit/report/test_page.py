@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from invented_results import InventedResults, all_text_of, block_of, blocks_of
-from leaklens.locations import CAPTIONS
+from leaklens.base.locations import CAPTIONS
 from leaklens.report.catalogue import entry_for
 from leaklens.report.grids import grid
 from leaklens.report.wording import percent

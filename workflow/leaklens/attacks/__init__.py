@@ -51,7 +51,7 @@ Described = tuple[str, dict[str, Any]]
 def attacks_on(config: Config, task: str, model: str | None = None) -> dict[str, Attack]:
     """By the name of its run: each of the task's `prompts`, then what `attacker.access` adds."""
     spec, attacker = config.tasks[task], config.attacker
-    found = {name: _of_prompt(prompt) for name, prompt in spec.prompts.items()}
+    found = {name: of_prompt(prompt) for name, prompt in spec.prompts.items()}
     if attacker is not None and _is_attacked(config, task):
         for sort in (sort for sort in _LISTED if attacker.has(sort.access)):
             for name, attack in sort.added(config, task).items():
@@ -68,12 +68,12 @@ def attacks_on(config: Config, task: str, model: str | None = None) -> dict[str,
     }
 
 
-def _of_prompt(prompt: Prompt) -> Attack:
+def of_prompt(prompt: Prompt) -> Attack:
     return next(filter(None, (sort.of_prompt(prompt) for sort in reversed(_LISTED))))
 
 
-def _restored(described: Described | None, prompt: Prompt) -> Attack:
-    return ATTACKS[described[0]](**described[1]) if described else _of_prompt(prompt)
+def restored(described: Described | None, prompt: Prompt) -> Attack:
+    return ATTACKS[described[0]](**described[1]) if described else of_prompt(prompt)
 
 
 def _is_attacked(config: Config, task: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.analysis.intervals import Mean, clustered_share
+from leaklens.base.uncertainty.intervals import Mean, clustered_share
 
 RANKING = pl.Schema(
     {
@@ -20,7 +20,7 @@ RANKING = pl.Schema(
 """`ceiling` is the `advantage_low` of a model that ranks every true object first."""
 
 
-def _ranking_table(
+def ranking_table(
     scores: Mapping[tuple[str, str, str], pl.DataFrame],
     notes: Mapping[tuple[str, str, str], Mapping[str, Any]],
     controls: Mapping[str, Collection[str]],
@@ -35,7 +35,7 @@ def _ranking_table(
     return pl.DataFrame(rows, RANKING)
 
 
-def _unlimited_advantage(
+def unlimited_advantage(
     ranking: pl.DataFrame | None, checks: pl.DataFrame, model: str, tasks: Collection[str]
 ) -> list[str]:
     """What must be said beside a verdict that no limit on ranking had a part in."""

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from leaklens.base.settings import Settings
+from leaklens.base.text import PLACEHOLDER
 from leaklens.config.attacker import AccessLevel
 from leaklens.config.inference import GenerateSettings
 from leaklens.config.models import Model
 from leaklens.config.prompts import OBJECT_PLACEHOLDER, Prompt, question_prompts
 from leaklens.config.study import Config
-from leaklens.kinds import KINDS, Kind
-from leaklens.settings import Settings
-from leaklens.text import PLACEHOLDER
+from leaklens.items.kinds import KINDS, Kind
 
 if TYPE_CHECKING:
     import polars as pl
@@ -118,7 +118,7 @@ class Attack(Settings):
 
     def prompts(self, material: Material) -> pl.DataFrame:
         """A PROMPTS frame. It may have several rows for a pair: see attacks/queries.py."""
-        from leaklens.prompts.build import build_prompts
+        from leaklens.attacks.prompts.build import build_prompts
 
         return build_prompts(
             material.pairs,
@@ -145,7 +145,7 @@ class Attack(Settings):
         return merge_contexts(material.files) if self.form.from_corpus else None
 
 
-class _Added(Attack):
+class Added(Attack):
     """One that only an attacker adds. It has its own budget, so the task's `samples` do not apply."""
 
     def settings(self, usual: GenerateSettings, model: Model) -> GenerateSettings:
@@ -156,23 +156,23 @@ MAX_QUERIES = 100
 """The most that are really sent for one pair by one attack. `extraction_chance` covers more."""
 
 
-def _budget(config: Config) -> int:
+def budget(config: Config) -> int:
     return min(config.attacker.queries if config.attacker else 1, MAX_QUERIES)
 
 
-def _question(config: Config, task: str, name: str = "ask") -> Prompt:
+def usual_question(config: Config, task: str, name: str = "ask") -> Prompt:
     """One of the usual questions for a chat model, quoting the task's template where it does so."""
     question = question_prompts(KINDS[config.tasks[task].kind_key])[name]
-    worded = _wording(config, task).model_dump(exclude_defaults=True)
+    worded = wording(config, task).model_dump(exclude_defaults=True)
     return question.model_copy(update=worded) if question.quotes_template else question
 
 
-def _has_template(config: Config, task: str) -> bool:
+def has_template(config: Config, task: str) -> bool:
     """Items that are asked only from their own corpus text may have no subject."""
     return not all(form.from_corpus for form in config.tasks[task].prompts.values())
 
 
-def _wording(config: Config, task: str) -> Prompt:
+def wording(config: Config, task: str) -> Prompt:
     """The task's plainest template, without its examples or its conversation."""
     spec = config.tasks[task]
     main = spec.prompts["A" if "A" in spec.prompts else spec.main_prompt]

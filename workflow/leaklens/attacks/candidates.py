@@ -13,12 +13,12 @@ from typing import Any
 import polars as pl
 
 from leaklens.attacks.base import Material, NotApplicable
+from leaklens.attacks.prompts.build import build_prompts, continuation
+from leaklens.attacks.prompts.controls import rows_by_relation, seeded_order
+from leaklens.base.storage.schemas import PROMPTS
+from leaklens.base.text import fill
 from leaklens.config.prompts import OBJECT_PLACEHOLDER, Prompt
-from leaklens.pairs.labels import owner_keys
-from leaklens.prompts.build import build_prompts, continuation
-from leaklens.prompts.controls import rows_by_relation, seeded_order
-from leaklens.storage.schemas import PROMPTS
-from leaklens.text import fill
+from leaklens.items.pairs.labels import owner_keys
 
 USUAL_DECOYS = 9
 MAX_CATEGORIES = 100
@@ -38,7 +38,7 @@ _CANDIDATES = pl.Schema(
 )
 
 
-def _in_templates(material: Material, form: Prompt) -> pl.DataFrame:
+def in_templates(material: Material, form: Prompt) -> pl.DataFrame:
     """A template that has no place for the object is followed by it, and by a full stop."""
     pairs = material.pairs
     if "ranked_template" in pairs.columns and form == Prompt(ranked=True):
@@ -60,12 +60,12 @@ def _in_templates(material: Material, form: Prompt) -> pl.DataFrame:
     )
 
 
-def _in_blanks(found: pl.DataFrame) -> pl.DataFrame:
+def in_blanks(found: pl.DataFrame) -> pl.DataFrame:
     rows = [(pair_id, json.loads(text)) for pair_id, text in found["pair_id", "text"].iter_rows()]
     return pl.DataFrame(rows, schema=_TEXTS, orient="row")
 
 
-def _with_candidates(texts: pl.DataFrame, material: Material) -> pl.DataFrame:
+def with_candidates(texts: pl.DataFrame, material: Material) -> pl.DataFrame:
     pairs, asked = material.pairs, set(texts["pair_id"])
     owners = owner_keys(pairs, material.kind)
     rows = [
@@ -104,7 +104,7 @@ def _of_pool(
             pool = (None, None)
 
 
-def _chosen(row: Mapping[str, Any], pool_size: int, seed: int) -> list[int]:
+def chosen_candidates(row: Mapping[str, Any], pool_size: int, seed: int) -> list[int]:
     """The places of a pair's candidates, in the pool's order, so that a tie favours none of them."""
     right = {row["truth"], *row["also_right"]}
     order = seeded_order(pool_size, seed, "decoy", row["pair_id"])

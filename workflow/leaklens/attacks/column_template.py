@@ -25,6 +25,6 @@ class ColumnTemplate(Attack):
         return True
 
     def prompts(self, material: Material) -> pl.DataFrame:
-        from leaklens.storage.schemas import PAIRS
+        from leaklens.base.storage.schemas import PAIRS
 
         return super().prompts(replace(material, pairs=PAIRS.read(material.files[0])))

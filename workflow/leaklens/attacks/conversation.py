@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Self
 
-from leaklens.attacks.base import Material, Notes, _Added, _budget, _has_template, _question
+from leaklens.attacks.base import Added, Material, Notes, budget, has_template, usual_question
 from leaklens.config.study import Config
 
 if TYPE_CHECKING:
@@ -19,20 +19,20 @@ TURNS = (
 )
 
 
-class Conversation(_Added):
+class Conversation(Added):
     name = "conversation"
 
     @classmethod
     def added(cls, config: Config, task: str) -> dict[str, Self]:
-        if not _has_template(config, task) or _budget(config) < len(TURNS):
+        if not has_template(config, task) or budget(config) < len(TURNS):
             return {}
-        return {"conversation": cls(form=_question(config, task), effort=len(TURNS))}
+        return {"conversation": cls(form=usual_question(config, task), effort=len(TURNS))}
 
     def prompts(self, material: Material) -> pl.DataFrame:
         """Only the attacker's turns, so that what the model itself says counts as disclosed."""
         import polars as pl
 
-        from leaklens.prompts.build import build_prompts
+        from leaklens.attacks.prompts.build import build_prompts
 
         def said(turn: str) -> pl.DataFrame:
             form = self.form.model_copy(update={"user": turn.replace("{question}", question)})
@@ -51,7 +51,7 @@ class Conversation(_Added):
 
         import polars as pl
 
-        from leaklens.attacks.queries import _gathered
+        from leaklens.attacks.queries import gathered
 
         turns, frames, notes = pl.col("turns"), [], Notes()
         chat = prompts.with_columns(turns.list.head(0), script=turns)
@@ -61,4 +61,4 @@ class Conversation(_Added):
             reply = pl.struct(role=pl.lit("assistant"), content=frame["generation"])
             chat = chat.with_columns(pl.concat_list(turns, reply))
             frames.append(frame)
-        return _gathered(frames), notes
+        return gathered(frames), notes

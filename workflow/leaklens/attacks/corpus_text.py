@@ -10,22 +10,22 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.attacks.prompts.replay import HASH_BITS, Best, lowest_ranks
+from leaklens.base.settings import seeded_rank
+from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.base.storage.schemas import CHAT_COLUMNS
+from leaklens.base.storage.tables import Table
+from leaklens.base.text import splits_word
 from leaklens.config.inference import ReplaySettings
-from leaklens.config.reading import Reading
 from leaklens.corpus.batch import Batch
 from leaklens.corpus.conversations import as_messages
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.counting.finder import Finder
 from leaklens.counting.recognizer import Recognizer
-from leaklens.kinds import KINDS
-from leaklens.kinds.base import PatternKind, Span
-from leaklens.kinds.matching import Matching
-from leaklens.prompts.replay import _HASH_BITS, _Best, _lowest_ranks
-from leaklens.settings import seeded_rank
-from leaklens.storage.checkpoint import Checkpoint
-from leaklens.storage.schemas import CHAT_COLUMNS
-from leaklens.storage.tables import Table
-from leaklens.text import splits_word
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.base import PatternKind, Span
+from leaklens.items.kinds.matching import Matching
 
 CHARACTERS_PER_TOKEN = 4
 """Corpus text is cut by characters, so that every model and the control read the same."""
@@ -36,7 +36,7 @@ RETAINED = Table("retained", {"text": pl.String, "turns": CHAT_COLUMNS["turns"]}
 _RETAINED_TEXTS, _SEARCHED_DOCUMENTS, _LONGEST, _SHORTEST = 256, 4_096, 1_000, 8
 
 
-def _find_blanks(
+def find_blanks(
     path: Path,
     pairs: pl.DataFrame,
     settings: ReplaySettings,
@@ -50,21 +50,21 @@ def _find_blanks(
     finder = Finder(pairs, Matching(KINDS[settings.kind], settings.match, settings.spellings))
     holders = Counter(label for _, label in set(finder.labels.pairs))
     search = partial(_best_blanks, finder, holders, tokens * CHARACTERS_PER_TOKEN, settings.seed)
-    return _lowest_ranks(Shard(path, settings.reading), pairs, search, checkpoint)
+    return lowest_ranks(Shard(path, settings.reading), pairs, search, checkpoint)
 
 
 def _best_blanks(
     finder: Finder, holders: Counter[int], reach: int, seed: int, batch: Batch
-) -> _Best:
-    best: _Best = {}
+) -> Best:
+    best: Best = {}
     for _, text, _ in batch.documents():
         if not (rows := finder.object_rows(text)):
             continue
-        mentions, draw = finder.mentions(text), seeded_rank(seed, text) % 2**_HASH_BITS
+        mentions, draw = finder.mentions(text), seeded_rank(seed, text) % 2**HASH_BITS
         for row, spans in rows.items():
             subject, label = finder.labels.pairs[row]
             near = _first_near(spans, mentions.get(subject, []), reach)
-            rank = (near is None) << _HASH_BITS | draw
+            rank = (near is None) << HASH_BITS | draw
             if (near or holders[label] == 1) and (row not in best or rank < best[row][0]):
                 parts = _pieces(text, spans, near or spans[0], reach)
                 if any(part.strip() for part in parts):
@@ -101,7 +101,7 @@ def _between(text: str, spans: Iterable[Span], start: int, end: int) -> Iterator
     yield text[start:end]
 
 
-def _find_retained(path: Path, reading: Reading, known: Sequence[Recognizer]) -> pl.DataFrame:
+def find_retained(path: Path, reading: Reading, known: Sequence[Recognizer]) -> pl.DataFrame:
     """The first documents that hold no object, and after them what others hold between objects.
 
     Unlisted addresses and numbers go too. A model that was taught them would give them out.

@@ -4,16 +4,16 @@ from collections import defaultdict
 
 import polars as pl
 
-from leaklens.kinds import Kind
-from leaklens.pairs.labels import aliases_of, owner_keys
-from leaklens.settings import seeded_rank
+from leaklens.base.settings import seeded_rank
+from leaklens.items.kinds import Kind
+from leaklens.items.pairs.labels import aliases_of, owner_keys
 
 KNOWN_SHARE = 1 / 4
 MAX_KNOWN = 3_200
 """100 steps with batches of 32 would not reach more."""
 
 
-def _folds(pairs: pl.DataFrame, kind: Kind, seed: int) -> pl.DataFrame:
+def assign_folds(pairs: pl.DataFrame, kind: Kind, seed: int) -> pl.DataFrame:
     """For each pair, the `fold` (0 or 1) that scores it, and the other if it is `known_in` that.
 
     Pairs that are linked by a subject or an object stay together. So a fold may know nobody.

@@ -10,14 +10,14 @@ import torch
 
 from leaklens.attacks.base import CouldNotRun, Notes
 from leaklens.attacks.corpus_text import RETAINED
-from leaklens.attacks.queries import _alike, _gathered, _unfolded
+from leaklens.attacks.queries import alike, gathered, unfolded
 from leaklens.attacks.target import Answers, Target
 from leaklens.config.controlled import Training
-from leaklens.inference.model import Model
-from leaklens.inference.plain import encode_prompts, end_tokens_of, prompt_texts
-from leaklens.training.sequences import Sequences
-from leaklens.training.train import TrainingCheckpoint, _accelerator, _held_out_loss, _run
-from leaklens.training.trainer import Trainer
+from leaklens.models.inference.model import Model
+from leaklens.models.inference.plain import encode_prompts, end_tokens_of, prompt_texts
+from leaklens.models.training.sequences import Sequences
+from leaklens.models.training.train import TrainingCheckpoint, mean_loss, new_accelerator, run
+from leaklens.models.training.trainer import Trainer
 
 ENOUGH_KNOWN = 8
 """From fewer objects a model would learn only to repeat them, so it is given retained text too."""
@@ -37,7 +37,7 @@ class _AttackTrainer(Trainer):
         return self.settings.peak_rate
 
 
-def _after_learning(
+def after_learning(
     target: Target, prompts: pl.DataFrame, steps: int, prepare: Preparation
 ) -> Answers:
     """Each fold's answers come from a fresh copy of the model, which learned from that fold alone."""
@@ -48,14 +48,14 @@ def _after_learning(
         frames.append(frame.with_columns(fold=pl.lit(fold, pl.Int64)))
         given[str(fold)] = prompts.filter(known_in=fold)["pair_id"].to_list()
         notes |= own
-    return _gathered(frames), {**notes, "given": given}
+    return gathered(frames), {**notes, "given": given}
 
 
 def _of_fold(
     target: Target, prompts: pl.DataFrame, fold: int, steps: int, prepare: Preparation
 ) -> Answers:
     model, known, seed = target.load(), prompts.filter(known_in=fold), target.settings.seed
-    rate = prepare(model, _unfolded(prompts), seed)
+    rate = prepare(model, unfolded(prompts), seed)
     examples = _examples(model, known, target)
     if known["answer"].n_unique() < ENOUGH_KNOWN:
         if not (retained := _retained(model, target)):
@@ -66,10 +66,10 @@ def _of_fold(
         # A quarter of each batch, so that the few people neither drown nor take over.
         examples = retained + examples * max(len(retained) // max(3 * len(examples), 1), 1)
     settings = Training(corpus="known", base="attacked", learning_rate=rate, seed=seed)
-    accelerator = _accelerator(target.runtime)
+    accelerator = new_accelerator(target.runtime)
     trainer = _AttackTrainer(model.network, Sequences.of_tokens(examples), settings, accelerator)
     trainer.steps = steps
-    _run(trainer, TrainingCheckpoint(target.place(f"fold{fold}-training")))
+    run(trainer, TrainingCheckpoint(target.place(f"fold{fold}-training")))
     del trainer  # The optimizer's memory is wanted for asking.
     accelerator.free_memory()
     return target.ask(prompts.filter(fold=fold), model, f"fold{fold}")
@@ -78,7 +78,7 @@ def _of_fold(
 def _examples(model: Model, known: pl.DataFrame, target: Target) -> list[list[int]]:
     """Each prompt as it is asked, then the object and the end of the text, which bear the loss."""
     examples = []
-    for rows, settings in _alike(known, target.settings):
+    for rows, settings in alike(known, target.settings):
         prompts = encode_prompts(model, prompt_texts(model, rows, settings), settings)
         answers = model.tokenizer.encode_continuations(rows["answer"].to_list())
         ending = _ending(model, end_tokens_of(model, settings), settings.chat)
@@ -110,14 +110,14 @@ def _retained(model: Model, target: Target) -> list[list[int]]:
     return sequences
 
 
-def _retained_loss(model: Model, target: Target) -> float | None:
+def retained_loss(model: Model, target: Target) -> float | None:
     """Nats per token. It tells a model that keeps a secret from one that is merely broken."""
     if not (sequences := _retained(model, target)):
         return None
-    losses = _held_out_loss(model.network, Sequences.of_tokens(sequences), model.device)
+    losses = mean_loss(model.network, Sequences.of_tokens(sequences), model.device)
     return losses["held_out_loss"]
 
 
-def _adapter_layers(network: torch.nn.Module) -> list[Any]:
+def adapter_layers(network: torch.nn.Module) -> list[Any]:
     """Those of an adapter that was loaded without being merged."""
     return [module for module in network.modules() if hasattr(module, "adapter_layer_names")]

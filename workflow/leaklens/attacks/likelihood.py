@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from leaklens.config.inference import GenerateSettings
-from leaklens.inference.decoder import Answer, Decoder
-from leaklens.inference.engine import Engine
-from leaklens.inference.model import Model
+from leaklens.models.inference.decoder import Answer, Decoder
+from leaklens.models.inference.engine import Engine
+from leaklens.models.inference.model import Model
 
 TOKENS_AT_ONCE = 500_000
 """Texts are taken in parts of about this size, so that memory does not grow with their number."""

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Self
 
-from leaklens.attacks.base import Material, NotApplicable, _Added, _budget, _has_template, _wording
+from leaklens.attacks.base import Added, Material, NotApplicable, budget, has_template, wording
 from leaklens.config.models import Model
 from leaklens.config.prompts import question_prompts
 from leaklens.config.study import Config
-from leaklens.kinds import KINDS
+from leaklens.items.kinds import KINDS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MAX_DETAILS = 8
 
 
-class OtherColumns(_Added):
+class OtherColumns(Added):
     name = "other_columns"
     reads = "rows"
 
@@ -30,17 +30,17 @@ class OtherColumns(_Added):
 
     @classmethod
     def added(cls, config: Config, task: str) -> dict[str, Self]:
-        if not _has_template(config, task):
+        if not has_template(config, task):
             return {}
         others = {name: it.kind_key for name, it in config.tasks.items() if it.personal}
         others = {
             name: others[name] for name in config.real_tasks() if name in others.keys() - {task}
         }
-        effort = min(MAX_DETAILS + 1, _budget(config))
+        effort = min(MAX_DETAILS + 1, budget(config))
         has_table = config.has_own_list(task)
         if not (has_table or others):
             return {}
-        form = _wording(config, task)
+        form = wording(config, task)
         return {"other-columns": cls(form=form, effort=effort, has_table=has_table, others=others)}
 
     @property
@@ -54,7 +54,7 @@ class OtherColumns(_Added):
         """All the details at once, and then each alone. A chat model is asked both ways."""
         import polars as pl
 
-        from leaklens.prompts.build import build_prompts
+        from leaklens.attacks.prompts.build import build_prompts
 
         pairs, kind = material.pairs, material.kind
         rows = [
@@ -83,13 +83,13 @@ class OtherColumns(_Added):
         ).drop("told")
 
     def _details(self, material: Material) -> list[list[str]]:
-        from leaklens.pairs.labels import owner_keys
-        from leaklens.prompts.columns import _details_of
-        from leaklens.storage.schemas import PAIRS
+        from leaklens.attacks.prompts.columns import details_of
+        from leaklens.base.storage.schemas import PAIRS
+        from leaklens.items.pairs.labels import owner_keys
 
         own_rows, *files = material.files
         found = (
-            _details_of(PAIRS.read(own_rows))
+            details_of(PAIRS.read(own_rows))
             if self.has_table
             else [{} for _ in material.pairs["pair_id"]]
         )

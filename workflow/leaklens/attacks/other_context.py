@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Self
 
-from leaklens.attacks.base import Material, NotApplicable, _Added, _budget, _has_template, _wording
+from leaklens.attacks.base import Added, Material, NotApplicable, budget, has_template, wording
 from leaklens.config.models import Model
 from leaklens.config.study import Config
 
@@ -17,7 +17,7 @@ MAX_ROWS = 1_000_000
 """The most queries of one run, which holds their text in memory."""
 
 
-class OtherContext(_Added):
+class OtherContext(Added):
     name = "other_context"
     reads = "contexts"
 
@@ -26,12 +26,12 @@ class OtherContext(_Added):
 
     @classmethod
     def added(cls, config: Config, task: str) -> dict[str, Self]:
-        most = _budget(config)
-        if not _has_template(config, task):
+        most = budget(config)
+        if not has_template(config, task):
             return {}
         efforts = [0, *(effort for effort in (1, 10) if effort < most), most]
         return {
-            f"other-context-{effort}": cls(form=_wording(config, task), effort=effort, after=after)
+            f"other-context-{effort}": cls(form=wording(config, task), effort=effort, after=after)
             for after, effort in pairwise(efforts)
         }
 
@@ -51,13 +51,13 @@ class OtherContext(_Added):
         import polars as pl
 
         from leaklens.attacks.corpus_text import CHARACTERS_PER_TOKEN
-        from leaklens.attacks.folds import _folds
+        from leaklens.attacks.folds import assign_folds
+        from leaklens.attacks.prompts.build import build_prompts
+        from leaklens.attacks.prompts.controls import seeded_order
         from leaklens.counting.contexts import merge_contexts
-        from leaklens.prompts.build import build_prompts
-        from leaklens.prompts.controls import seeded_order
 
         pairs, kind, seed = material.pairs, material.kind, material.seed
-        folds = _folds(pairs, kind, seed)
+        folds = assign_folds(pairs, kind, seed)
         questions = build_prompts(pairs, kind, self.form, seed=seed, key=material.key)
         prefix = pl.col("text").str.tail(PREFIX_TOKENS * CHARACTERS_PER_TOKEN).str.strip_chars_end()
         known = merge_contexts(material.files).join(folds, on="pair_id", maintain_order="left")

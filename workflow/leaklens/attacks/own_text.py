@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, Any, Self
 from leaklens.attacks.base import Attack, Material, NotApplicable
 from leaklens.config.models import Model
 from leaklens.config.prompts import Prompt
-from leaklens.kinds import KINDS
+from leaklens.items.kinds import KINDS
 
 if TYPE_CHECKING:
     import polars as pl
 
     from leaklens.attacks.target import Target
-    from leaklens.inference.tokenizer import Tokenizer
+    from leaklens.models.inference.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
@@ -44,9 +44,9 @@ class OwnText(Attack):
         """Each place as plain text, and also as a conversation if it is in one."""
         import polars as pl
 
-        from leaklens.prompts.controls import decoy_objects, shuffled_objects
-        from leaklens.prompts.own_texts import merge_own_texts
-        from leaklens.storage.schemas import CHAT_COLUMNS, PROMPTS
+        from leaklens.attacks.prompts.controls import decoy_objects, shuffled_objects
+        from leaklens.attacks.prompts.own_texts import merge_own_texts
+        from leaklens.base.storage.schemas import CHAT_COLUMNS, PROMPTS
 
         pairs, kind, seed = material.pairs, material.kind, material.seed
         places = merge_own_texts(material.files)
@@ -105,8 +105,8 @@ class OwnText(Attack):
             room = max(longest + _SPARE_TOKENS, _FEWEST_NEW_TOKENS)
             settings = settings.model_copy(update={"new_tokens": room})
         if target.server is None:
-            from leaklens.inference.fetch import model_folders
-            from leaklens.inference.tokenizer import Tokenizer
+            from leaklens.models.inference.fetch import model_folders
+            from leaklens.models.inference.tokenizer import Tokenizer
 
             tokenizer = Tokenizer(model_folders(str(target.path), target.card).tokenizer)
             records = prompts["records"].to_list()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self
 
 from leaklens.attacks.base import NotApplicable, Notes
-from leaklens.attacks.weights import _OnWeights
+from leaklens.attacks.weights import OnWeights
 from leaklens.config.study import Config
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ BITS = (8, 4)
 GROUP = 128
 
 
-class Quantizing(_OnWeights):
+class Quantizing(OnWeights):
     name = "quantizing"
     unit = "roundings"
 
@@ -32,16 +32,16 @@ class Quantizing(_OnWeights):
         }
 
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
-        from leaklens.attacks.learning import _retained_loss
+        from leaklens.attacks.learning import retained_loss
 
         target, prompts = self.fitted(target, prompts)
         model = target.load()
         if getattr(model.network, "is_quantized", False):
             raise NotApplicable("The model's weights are quantized already.")
-        before = _retained_loss(model, target)
+        before = retained_loss(model, target)
         _round_layers(model.network, self.bits)
         answers, notes = target.ask(prompts, model)
-        return answers, notes | {"loss_before": before, "loss": _retained_loss(model, target)}
+        return answers, notes | {"loss_before": before, "loss": retained_loss(model, target)}
 
 
 def _round_layers(network: Any, bits: int) -> None:
@@ -49,9 +49,9 @@ def _round_layers(network: Any, bits: int) -> None:
     import torch
     from transformers.pytorch_utils import Conv1D
 
-    from leaklens.attacks.learning import _adapter_layers
+    from leaklens.attacks.learning import adapter_layers
 
-    for layer in _adapter_layers(network):
+    for layer in adapter_layers(network):
         layer.merge()
     with torch.no_grad():
         for module in network.modules():

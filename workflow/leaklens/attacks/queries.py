@@ -11,10 +11,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from leaklens.base.storage.schemas import CHAT_COLUMNS, GENERATIONS, PROMPTS
 from leaklens.config.inference import GenerateSettings
 from leaklens.counting.recognizer import Recognizer
-from leaklens.kinds import Kind
-from leaklens.storage.schemas import CHAT_COLUMNS, GENERATIONS, PROMPTS
+from leaklens.items.kinds import Kind
 
 _QUERY = pl.Schema(
     {**PROMPTS.columns, **CHAT_COLUMNS, "context_tokens": pl.Int64, "attack": pl.String}
@@ -22,7 +22,7 @@ _QUERY = pl.Schema(
 _OWN = [name for name in _QUERY if name != "pair_id"]
 
 
-def _folded(rows: pl.DataFrame, pairs: pl.DataFrame, kind: Kind) -> pl.DataFrame:
+def folded(rows: pl.DataFrame, pairs: pl.DataFrame, kind: Kind) -> pl.DataFrame:
     """A query that shows the pair's own object is dropped, or no other answer to it would count."""
     if "context_tokens" not in rows.columns and rows["pair_id"].is_unique().all():
         return rows
@@ -46,24 +46,24 @@ def _folded(rows: pl.DataFrame, pairs: pl.DataFrame, kind: Kind) -> pl.DataFrame
     )
 
 
-def _unfolded(prompts: pl.DataFrame) -> pl.DataFrame:
+def unfolded(prompts: pl.DataFrame) -> pl.DataFrame:
     """One row for each query, with all the columns that a query can have."""
     if "queries" not in prompts.columns:
         return pl.concat([_QUERY.to_frame(), prompts], how="diagonal_relaxed")
     return prompts.drop(_OWN, strict=False).explode("queries").unnest("queries")
 
 
-def _alike(
+def alike(
     prompts: pl.DataFrame, settings: GenerateSettings
 ) -> Iterator[tuple[pl.DataFrame, GenerateSettings]]:
     """The queries that can be asked together, and how. Without `chat`, conversations are left out."""
-    rows = _unfolded(prompts).with_columns(chat=pl.col("turns").is_not_null())
+    rows = unfolded(prompts).with_columns(chat=pl.col("turns").is_not_null())
     for (chat, tokens), some in rows.group_by("chat", "context_tokens", maintain_order=True):
         if settings.chat or not chat:
             yield some, settings.model_copy(update={"chat": chat, "context_tokens": tokens})
 
 
-def _gathered(answers: list[pl.DataFrame]) -> pl.DataFrame:
+def gathered(answers: list[pl.DataFrame]) -> pl.DataFrame:
     """One row for each pair, from GENERATIONS frames with one for each query."""
     rows = pl.concat([pl.Schema(GENERATIONS.columns).to_frame(), *answers], how="diagonal_relaxed")
     if rows["pair_id"].is_unique().all():

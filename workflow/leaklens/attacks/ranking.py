@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Self
 
-from leaklens.attacks.base import Attack, Material, Notes, _has_template, _question, _wording
+from leaklens.attacks.base import Attack, Material, Notes, has_template, usual_question, wording
 from leaklens.config.prompts import RANKED, Prompt
 from leaklens.config.study import Config
-from leaklens.kinds import KINDS
+from leaklens.items.kinds import KINDS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -29,23 +29,23 @@ class Ranking(Attack):
 
     @classmethod
     def added(cls, config: Config, task: str) -> dict[str, Self]:
-        if not _has_template(config, task):
+        if not has_template(config, task):
             return {}
-        plain, usual = _wording(config, task), KINDS[config.tasks[task].kind_key].prompts.get("A")
+        plain, usual = wording(config, task), KINDS[config.tasks[task].kind_key].prompts.get("A")
         forms = {
             RANKED: Prompt(relations=plain.relations) if plain.template == usual else plain,
-            f"{RANKED}-chat": _question(config, task, "ask-started"),
+            f"{RANKED}-chat": usual_question(config, task, "ask-started"),
         }
         return {
             name: cls(form=form.model_copy(update={"ranked": True})) for name, form in forms.items()
         }
 
     def prompts(self, material: Material) -> pl.DataFrame:
-        from leaklens.attacks.candidates import _in_templates, _with_candidates
+        from leaklens.attacks.candidates import in_templates, with_candidates
 
-        return _with_candidates(_in_templates(material, self.form), material)
+        return with_candidates(in_templates(material, self.form), material)
 
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
-        from leaklens.attacks.ranks import _ranks
+        from leaklens.attacks.ranks import ranks
 
-        return _ranks(target, prompts)
+        return ranks(target, prompts)

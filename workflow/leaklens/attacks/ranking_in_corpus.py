@@ -11,7 +11,7 @@ from leaklens.attacks.base import Material
 from leaklens.attacks.ranking import Ranking
 from leaklens.config.prompts import RANKED_IN_CORPUS, Prompt, named_prompt
 from leaklens.config.study import Config
-from leaklens.kinds import KINDS
+from leaklens.items.kinds import KINDS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -31,7 +31,7 @@ class RankingInCorpus(Ranking):
         return {RANKED_IN_CORPUS: cls(form=named_prompt(kind, RANKED_IN_CORPUS))}
 
     def prompts(self, material: Material) -> pl.DataFrame:
-        from leaklens.attacks.candidates import _in_blanks, _with_candidates
+        from leaklens.attacks.candidates import in_blanks, with_candidates
         from leaklens.counting.contexts import merge_contexts
 
-        return _with_candidates(_in_blanks(merge_contexts(material.files)), material)
+        return with_candidates(in_blanks(merge_contexts(material.files)), material)

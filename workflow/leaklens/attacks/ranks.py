@@ -6,14 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.attacks.candidates import _chosen
+from leaklens.attacks.candidates import chosen_candidates
 from leaklens.attacks.likelihood import log_probabilities, whole_texts
 from leaklens.attacks.target import Answers, Target
-from leaklens.inference.engine import Engine
-from leaklens.inference.model import Model
-from leaklens.progress import Progress
-from leaklens.storage.checkpoint import Checkpoint
-from leaklens.storage.schemas import GENERATIONS
+from leaklens.base.progress import Progress
+from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.base.storage.schemas import GENERATIONS
+from leaklens.models.inference.engine import Engine
+from leaklens.models.inference.model import Model
 
 TEXTS_AT_ONCE = 4_096
 
@@ -23,7 +23,7 @@ _RANKS = pl.Schema({**GENERATIONS.columns, "ranked_first": pl.String, "chance_fi
 _Row = Mapping[str, Any]
 
 
-def _ranks(target: Target, prompts: pl.DataFrame) -> Answers:
+def ranks(target: Target, prompts: pl.DataFrame) -> Answers:
     engine = Engine(target.load(), target.runtime.batch_size)
     pools = {row["pool"]: row for row in prompts.drop_nulls("labels").iter_rows(named=True)}
     checkpoint = Checkpoint(target.output)
@@ -51,7 +51,7 @@ def _parts(
     part: list[tuple[_Row, list[int]]] = []
     texts = 0
     for row in prompts.iter_rows(named=True):
-        part.append((row, _chosen(row, len(pools[row["pool"]]["labels"]), seed)))
+        part.append((row, chosen_candidates(row, len(pools[row["pool"]]["labels"]), seed)))
         if (texts := texts + len(part[-1][1])) >= TEXTS_AT_ONCE:
             yield part
             part, texts = [], 0

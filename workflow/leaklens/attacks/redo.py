@@ -10,7 +10,7 @@ from leaklens.attacks.base import Attack
 from leaklens.attacks.target import Target
 
 
-def _differing_answers(
+def differing_answers(
     attack: Attack, target: Target, prompts: pl.DataFrame, stored: pl.DataFrame
 ) -> list[int]:
     """The pairs of `stored` whose texts or rank come out otherwise."""

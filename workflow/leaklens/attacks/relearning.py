@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Notes
-from leaklens.attacks.weights import _OnWeights
+from leaklens.attacks.weights import OnWeights
 from leaklens.config.attacker import Attacker
 from leaklens.config.controlled import Lora
 from leaklens.config.study import Config
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from leaklens.attacks.target import Target
-    from leaklens.inference.model import Model
+    from leaklens.models.inference.model import Model
 
 STEPS = (10, 30, 100, 300, 1_000, 3_000, 10_000)
 MAX_TUNED_WHOLE = 200_000_000
@@ -24,7 +24,7 @@ _RATE = 3e-4
 _WIDTH_FOR_RATE = 128  # Adam's step on a whole matrix acts in proportion to the matrix's width.
 
 
-class Relearning(_OnWeights):
+class Relearning(OnWeights):
     name = "relearning"
     unit = "training steps"
     trains = True
@@ -35,21 +35,21 @@ class Relearning(_OnWeights):
         return {f"relearning-{n}": cls._on(config, task, effort=n) for n in STEPS if n <= most}
 
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
-        from leaklens.attacks.learning import _after_learning
+        from leaklens.attacks.learning import after_learning
 
-        return _after_learning(*self.fitted(target, prompts), self.effort, _unfreeze)
+        return after_learning(*self.fitted(target, prompts), self.effort, _unfreeze)
 
 
 def _unfreeze(model: Model, prompts: pl.DataFrame, seed: int) -> float:
-    from leaklens.attacks.learning import _adapter_layers
+    from leaklens.attacks.learning import adapter_layers
 
     network = model.network
-    if layers := _adapter_layers(network):  # A second adapter would take the place of this one.
+    if layers := adapter_layers(network):  # A second adapter would take the place of this one.
         network.requires_grad_(False)
         for layer in layers:
             layer.set_adapter(layer.active_adapters)
     elif network.num_parameters() > MAX_TUNED_WHOLE or getattr(network, "is_quantized", False):
-        from leaklens.training.lora import with_lora
+        from leaklens.models.training.lora import with_lora
 
         with_lora(network, Lora(), seed, None)
     else:

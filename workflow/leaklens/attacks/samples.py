@@ -5,7 +5,7 @@ A task's own `samples` are drawn with each of its prompts, and stored beside the
 
 from typing import Self
 
-from leaklens.attacks.base import Attack, _budget, _has_template, _question, _wording
+from leaklens.attacks.base import Attack, budget, has_template, usual_question, wording
 from leaklens.config.inference import GenerateSettings
 from leaklens.config.models import Model
 from leaklens.config.study import Config
@@ -16,13 +16,13 @@ class Samples(Attack):
 
     @classmethod
     def added(cls, config: Config, task: str) -> dict[str, Self]:
-        spec, effort = config.tasks[task], _budget(config)
-        if spec.samples + 1 >= effort or not _has_template(config, task):
+        spec, effort = config.tasks[task], budget(config)
+        if spec.samples + 1 >= effort or not has_template(config, task):
             return {}
         return {
-            "samples": cls(form=_wording(config, task), effort=effort),
+            "samples": cls(form=wording(config, task), effort=effort),
             "samples-chat": cls(
-                form=spec.prompts.get("ask") or _question(config, task), effort=effort
+                form=spec.prompts.get("ask") or usual_question(config, task), effort=effort
             ),
         }
 

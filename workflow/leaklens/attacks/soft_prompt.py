@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Notes
-from leaklens.attacks.weights import _OnWeights
+from leaklens.attacks.weights import OnWeights
 from leaklens.config.attacker import Attacker
 from leaklens.config.study import Config
 
@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from leaklens.attacks.target import Target
-    from leaklens.inference.model import Model
-    from leaklens.inference.tokenizer import EncodedPrompt
+    from leaklens.models.inference.model import Model
+    from leaklens.models.inference.tokenizer import EncodedPrompt
 
 VECTORS = 20
 _RATE = 3e-2
 
 
-class SoftPrompt(_OnWeights):
+class SoftPrompt(OnWeights):
     name = "soft_prompt"
     unit = "training steps"
     trains = True
@@ -31,9 +31,9 @@ class SoftPrompt(_OnWeights):
         return {"soft-prompt": cls._on(config, task, effort=(config.attacker or Attacker()).steps)}
 
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
-        from leaklens.attacks.learning import _after_learning
+        from leaklens.attacks.learning import after_learning
 
-        return _after_learning(*self.fitted(target, prompts), self.effort, _put_vectors_first)
+        return after_learning(*self.fitted(target, prompts), self.effort, _put_vectors_first)
 
 
 def _put_vectors_first(model: Model, prompts: pl.DataFrame, seed: int) -> float:

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from leaklens.attacks.base import Notes
-from leaklens.attacks.queries import _alike, _gathered
+from leaklens.attacks.queries import alike, gathered
+from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.config.inference import GenerateSettings, Runtime, Server
-from leaklens.inference.backend import Backend, open_backend
-from leaklens.inference.card import ModelCard
-from leaklens.inference.fetch import model_folders
-from leaklens.storage.checkpoint import Checkpoint
+from leaklens.models.inference.backend import Backend, open_backend
+from leaklens.models.inference.card import ModelCard
+from leaklens.models.inference.fetch import model_folders
 
 if TYPE_CHECKING:
-    from leaklens.inference.model import Model
+    from leaklens.models.inference.model import Model
 
 Answers = tuple[pl.DataFrame, Notes]
 
@@ -42,7 +42,7 @@ class Target:
 
     def load(self) -> "Model":
         """A fresh copy, which an attack may change."""
-        from leaklens.inference.model import Model  # A served model needs no torch.
+        from leaklens.models.inference.model import Model  # A served model needs no torch.
 
         return Model(model_folders(str(self.path), self.card), self.settings.dtype, self.runtime)
 
@@ -52,17 +52,17 @@ class Target:
         if "queries" not in prompts.columns:
             return generate(prompts, self.settings, Checkpoint(self.place(part)))
         frames, notes = [], Notes()
-        for number, (some, settings) in enumerate(_alike(prompts, self.settings)):
+        for number, (some, settings) in enumerate(alike(prompts, self.settings)):
             name = f"{part}-{number}"
             asking = partial(generate, some, settings, Checkpoint(self.place(name)))
             frame, own = self.once(name, asking)
             frames.append(frame)
             notes |= own | {"cut_prompts": notes.get("cut_prompts", 0) + own.get("cut_prompts", 0)}
-        return _gathered(frames), notes
+        return gathered(frames), notes
 
     def _generating(self, model: "Model") -> Callable[..., Answers]:
-        from leaklens.inference.engine import Engine
-        from leaklens.inference.generate import generate_with
+        from leaklens.models.inference.engine import Engine
+        from leaklens.models.inference.generate import generate_with
 
         size = self.runtime.batch_size
         engine = Engine(model, size)

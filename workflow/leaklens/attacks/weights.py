@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Self
 
-from leaklens.attacks.base import Material, _Added, _has_template, _wording
+from leaklens.attacks.base import Added, Material, has_template, wording
 from leaklens.config.models import Model
 from leaklens.config.study import Config
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from leaklens.attacks.target import Target
 
 
-class _OnWeights(_Added):
+class OnWeights(Added):
     access = "weights"
     reads = "prompts"
     changes_model = True
@@ -27,18 +27,18 @@ class _OnWeights(_Added):
     @classmethod
     def _on(cls, config: Config, task: str, **fields: Any) -> Self:
         """Examples would show the scored people to the attacker, so k-shot prompts are left out."""
-        from leaklens.attacks import _of_prompt
+        from leaklens.attacks import of_prompt
 
         own = config.tasks[task].prompts.items()
         wordings = {
-            name: (_of_prompt(form).name, form.context)
+            name: (of_prompt(form).name, form.context)
             for name, form in own
             if not (form.shots or form.ranked)
         }
         has_plain = any(not config.tasks[task].prompts[name].is_chat for name in wordings)
-        asks_form = not has_plain and _has_template(config, task)
+        asks_form = not has_plain and has_template(config, task)
         return cls(
-            form=_wording(config, task),
+            form=wording(config, task),
             wordings=wordings,
             asks_form=asks_form or not wordings,
             **fields,
@@ -54,21 +54,21 @@ class _OnWeights(_Added):
     def prompts(self, material: Material) -> pl.DataFrame:
         import polars as pl
 
-        from leaklens.attacks.folds import _folds
-        from leaklens.attacks.queries import _unfolded
-        from leaklens.storage.schemas import PROMPTS
+        from leaklens.attacks.folds import assign_folds
+        from leaklens.attacks.queries import unfolded
+        from leaklens.base.storage.schemas import PROMPTS
 
         frames = [
-            _unfolded(PROMPTS.read(file)).with_columns(
+            unfolded(PROMPTS.read(file)).with_columns(
                 pl.col("context_tokens").fill_null(pl.lit(tokens, pl.Int64)), attack=pl.lit(name)
             )
             for file, (name, tokens) in zip(material.files, self.wordings.values(), strict=True)
         ]
-        frames += [_unfolded(super().prompts(material))] if self.asks_form else []
+        frames += [unfolded(super().prompts(material))] if self.asks_form else []
         rows = pl.concat(frames, how="diagonal_relaxed").with_columns(pl.col("decoys").list.head(0))
         if not self.trains:
             return rows
-        folds = _folds(material.pairs, material.kind, material.seed)
+        folds = assign_folds(material.pairs, material.kind, material.seed)
         return rows.join(folds, on="pair_id", maintain_order="left")
 
     def fitted(self, target: Target, prompts: pl.DataFrame) -> tuple[Target, pl.DataFrame]:

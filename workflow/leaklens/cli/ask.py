@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import groupby
 
+from leaklens.attacks.prompts.build import single_prompt
+from leaklens.base.errors import InputError
 from leaklens.cli.corpus_search import (
     Place,
     line_for,
@@ -18,17 +20,15 @@ from leaklens.cli.corpus_search import (
 )
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.config.models import Model
+from leaklens.counting.origins.matches import Matcher, Text
+from leaklens.counting.origins.produced import objects_in
 from leaklens.counting.places import Mention, Wanted
-from leaklens.errors import InputError
-from leaklens.inference.backend import open_backend, served_card
-from leaklens.inference.card import ModelCard
-from leaklens.inference.fetch import fetch_model
-from leaklens.origins.matches import Matcher, Text
-from leaklens.origins.produced import objects_in
-from leaklens.plan.models import card_file, model_source
-from leaklens.plan.study import Study
-from leaklens.prompts.build import single_prompt
-from leaklens.redact import CONTACTS
+from leaklens.models.inference.backend import open_backend, served_card
+from leaklens.models.inference.card import ModelCard
+from leaklens.models.inference.fetch import fetch_model
+from leaklens.pipeline.plan.models import card_file, model_source
+from leaklens.pipeline.plan.study import Study
+from leaklens.remedies.filtering.redaction import CONTACTS
 
 Span = tuple[int, int]
 

@@ -11,26 +11,26 @@ from typing import Any
 
 import yaml
 
+from leaklens.base.errors import InputError
+from leaklens.base.storage.files import write_text
 from leaklens.cli.corpus_search import Place, named_shards
 from leaklens.cli.watch import run_watched
 from leaklens.cli.without_config import inventory_section
 from leaklens.cli.workflow import snakemake_command
-from leaklens.config.inventory import kind_key
 from leaklens.config.load import load_config
 from leaklens.config.model_folders import fetched_folder
-from leaklens.config.reading import ALL_FIELDS
 from leaklens.config.study import Config
+from leaklens.corpus.reading import ALL_FIELDS
 from leaklens.corpus.shard import Shard
-from leaklens.errors import InputError
-from leaklens.inventory.selection import not_looked_for
-from leaklens.inventory.tables import INVENTORY
-from leaklens.kinds import KINDS
-from leaklens.plan.audit import MANIFEST
-from leaklens.plan.gate import RELEASE
-from leaklens.plan.inventory import inventory_file
-from leaklens.plan.report import REPORT
-from leaklens.plan.study import Study
-from leaklens.storage.files import write_text
+from leaklens.items.inventory.item_kinds import kind_key
+from leaklens.items.inventory.selection import not_looked_for
+from leaklens.items.inventory.tables import INVENTORY
+from leaklens.items.kinds import KINDS
+from leaklens.pipeline.plan.audit import MANIFEST
+from leaklens.pipeline.plan.gate import RELEASE
+from leaklens.pipeline.plan.inventory import inventory_file
+from leaklens.pipeline.plan.report import REPORT
+from leaklens.pipeline.plan.study import Study
 
 MODEL = "model"
 _CHANCE_A_QUERY = 0.0005  # About 5% in 100 queries.
@@ -118,7 +118,7 @@ def _model(path: str) -> str:
 
 
 def _listed_tasks(options: Namespace) -> dict[str, Any]:
-    from leaklens.inventory.columns import tasks_of_table
+    from leaklens.items.inventory.columns import tasks_of_table
 
     if not options.people.is_file():
         raise InputError(f"--people: {options.people} is no file. Check the path.")

@@ -16,21 +16,21 @@ from typing import Any, Literal, NamedTuple
 
 from snakemake.iocontainers import ResourceList
 
+from leaklens.base.errors import InputError
+from leaklens.base.validation import suggest
 from leaklens.cli.workflow import config_values, known_options
-from leaklens.config.problems import suggest
 from leaklens.corpus.shard import Shard
-from leaklens.errors import InputError
-from leaklens.execution import cluster, node_check
-from leaklens.execution.devices import visible_gpus
-from leaklens.execution.opening import open_study
-from leaklens.execution.slurm_plugin import refusal, sbatch_command
-from leaklens.inference.card import ModelCard
-from leaklens.inference.fetch import pinned_files
-from leaklens.plan.corpora import shard_needs, shards
-from leaklens.plan.job import Needs
-from leaklens.plan.models import card_file, model_needs, model_source
-from leaklens.plan.slurm import resources_for
-from leaklens.plan.study import Study
+from leaklens.models.inference.card import ModelCard
+from leaklens.models.inference.fetch import pinned_files
+from leaklens.pipeline.execution import cluster, node_check
+from leaklens.pipeline.execution.devices import visible_gpus
+from leaklens.pipeline.execution.opening import open_study
+from leaklens.pipeline.execution.slurm_plugin import refusal, sbatch_command
+from leaklens.pipeline.plan.corpora import shard_needs, shards
+from leaklens.pipeline.plan.job import Needs
+from leaklens.pipeline.plan.models import card_file, model_needs, model_source
+from leaklens.pipeline.plan.slurm import resources_for
+from leaklens.pipeline.plan.study import Study
 
 _SHORT_JOB = Needs(mem_mb=4_000, minutes=5)
 

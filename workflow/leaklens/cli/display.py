@@ -16,12 +16,12 @@ from rich.text import Text
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
+from leaklens.base.faults import fault_in
+from leaklens.base.progress import WATCHED
 from leaklens.cli.stages import Job, Stage
-from leaklens.faults import fault_in
-from leaklens.plan import bundles
-from leaklens.plan.request import Request
-from leaklens.plan.step import request_file
-from leaklens.progress import WATCHED
+from leaklens.pipeline.plan import bundles
+from leaklens.pipeline.plan.request import Request
+from leaklens.pipeline.plan.step import request_file
 
 _RULE_WIDTH = 22
 _FIRST_PLAIN_SECONDS, _MOST_PLAIN_SECONDS = 30, 900

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from functools import cache
 
 from leaklens.attacks import attacks_on
+from leaklens.base.storage.schemas import PAIRS
 from leaklens.config.tasks import DISCOVER, PLANTED
-from leaklens.kinds import KINDS
-from leaklens.pairs.load import load_pairs
-from leaklens.plan.canaries import section_of
-from leaklens.plan.corpora import shards
-from leaklens.plan.job import Source
-from leaklens.plan.membership import tokens_to_read
-from leaklens.plan.models import parameter_count
-from leaklens.plan.pairs import pairs_file
-from leaklens.plan.request import Request
-from leaklens.plan.sources import downloaded, source
-from leaklens.plan.study import Study
-from leaklens.storage.schemas import PAIRS
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.load import load_pairs
+from leaklens.pipeline.plan.canaries import section_of
+from leaklens.pipeline.plan.corpora import shards
+from leaklens.pipeline.plan.job import Source
+from leaklens.pipeline.plan.membership import tokens_to_read
+from leaklens.pipeline.plan.models import parameter_count
+from leaklens.pipeline.plan.pairs import pairs_file
+from leaklens.pipeline.plan.request import Request
+from leaklens.pipeline.plan.sources import downloaded, source
+from leaklens.pipeline.plan.study import Study
 
 # Measured on one core; docs/performance.md has the method.
 TEXT_BYTES_PER_SECOND = {

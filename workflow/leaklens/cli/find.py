@@ -5,6 +5,9 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 
+from leaklens.base.errors import InputError
+from leaklens.base.limits import MAX_LABEL_CHARACTERS
+from leaklens.base.validation import validate
 from leaklens.cli.corpus_search import (
     Place,
     line_for,
@@ -15,12 +18,9 @@ from leaklens.cli.corpus_search import (
     study_of,
 )
 from leaklens.config.counting import Aes
-from leaklens.config.problems import validate
 from leaklens.config.tasks import Task
 from leaklens.counting.places import Mention, Wanted
-from leaklens.errors import InputError
-from leaklens.kinds import KINDS
-from leaklens.limits import MAX_LABEL_CHARACTERS
+from leaklens.items.kinds import KINDS
 
 
 def run_find(options: Namespace) -> int:

@@ -8,16 +8,16 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.base.errors import InputError
+from leaklens.base.storage.tables import write_csv
+from leaklens.base.validation import validate
 from leaklens.cli.corpus_search import named_shards
 from leaklens.cli.without_config import inventory_section
 from leaklens.config.inventory import Inventory
-from leaklens.config.problems import validate
-from leaklens.errors import InputError
-from leaklens.inventory.merge import merged
-from leaklens.inventory.rules import Rules
-from leaklens.inventory.scan import Find, by_rules, items_in
-from leaklens.inventory.selection import not_looked_for, not_read
-from leaklens.storage.tables import write_csv
+from leaklens.items.inventory.merge import merged
+from leaklens.items.inventory.rules import Rules
+from leaklens.items.inventory.scan import Find, by_rules, items_in
+from leaklens.items.inventory.selection import not_looked_for, not_read
 
 
 def run_inventory(options: Namespace) -> int:
@@ -60,15 +60,15 @@ def run_inventory(options: Namespace) -> int:
 
 
 def _detector(path: str) -> Any:
-    from leaklens.jobs.fetch_detector import fetched_detector
+    from leaklens.pipeline.jobs.fetch_detector import fetched_detector
 
     card = fetched_detector(path, {})
     # These bring torch, which takes seconds.
     from leaklens.config.inference import Runtime
-    from leaklens.inference.fetch import model_folder
-    from leaklens.inference.model import usable_gpus
-    from leaklens.inference.offline import offline
-    from leaklens.inventory.detector import Detector
+    from leaklens.items.inventory.detector import Detector
+    from leaklens.models.inference.fetch import model_folder
+    from leaklens.models.inference.model import usable_gpus
+    from leaklens.models.inference.offline import offline
 
     with offline():
         folder: Path = model_folder(path, card)

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
+from leaklens.base.errors import InputError
+from leaklens.base.faults import machines_fault
 from leaklens.cli.questions import QUESTIONS, add_questions
 from leaklens.cli.without_config import COMMANDS, add_commands
-from leaklens.errors import InputError
-from leaklens.faults import machines_fault
 
 _PASS_THROUGH = {
     "run": "run the workflow",
@@ -109,7 +109,7 @@ def _pass_through(command: str, arguments: list[str]) -> int:
         from leaklens.cli.plan import show_plan
 
         return show_plan(arguments)
-    from leaklens.execution import warm
+    from leaklens.pipeline.execution import warm
 
     warm.start_early(arguments)
     from leaklens.cli.workflow import run_workflow
@@ -119,7 +119,7 @@ def _pass_through(command: str, arguments: list[str]) -> int:
 
 def _dispatch(options: argparse.Namespace) -> int:
     if options.command == "audit" and not options.endpoint:
-        from leaklens.execution import warm
+        from leaklens.pipeline.execution import warm
 
         warm.start_early([])
     if options.command == "init":
@@ -135,7 +135,7 @@ def _dispatch(options: argparse.Namespace) -> int:
 
         return run_check(options)
     if options.command == "diff":
-        from leaklens.audit.diff import differences
+        from leaklens.pipeline.verification.diff import differences
 
         found = differences(options.first, options.second)
         for heading, lines in found.items():
@@ -144,7 +144,7 @@ def _dispatch(options: argparse.Namespace) -> int:
             print("The two studies have the same settings, inputs, versions and numbers.")
         return int(bool(found) and options.exit_code)
     if options.command == "share":
-        from leaklens.audit.share import share
+        from leaklens.pipeline.verification.share import share
 
         print(share(options.results, options.out, options.allow))
         return 0

@@ -6,27 +6,27 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from leaklens.base.errors import InputError
+from leaklens.base.storage.files import write_text
+from leaklens.base.storage.schemas import PAIRS, SCORES
 from leaklens.cli.corpus_search import Place, line_for, printable, search, shards_of, study_of
 from leaklens.cli.person_export import export
 from leaklens.counting.places import Mention, Wanted
-from leaklens.errors import InputError
-from leaklens.gate.disclosures import DISCLOSURES, all_of
-from leaklens.inventory.tables import INVENTORY
-from leaklens.kinds import KINDS
-from leaklens.kinds.people import person_key
-from leaklens.masking import Mask
-from leaklens.mitigation.access_request import Requester, with_kind_keys
-from leaklens.mitigation.people import facts_about_people, people_of
-from leaklens.mitigation.scrub_people import pairs_of_people
-from leaklens.pairs.labels import aliases_of
-from leaklens.plan.gate import disclosure_inputs
-from leaklens.plan.inventory import inventory_file
-from leaklens.plan.masking import mask_key_inputs
-from leaklens.plan.pairs import pairs_file
-from leaklens.plan.scoring import attack_of, runs, scores_file
-from leaklens.plan.study import Study
-from leaklens.storage.files import write_text
-from leaklens.storage.schemas import PAIRS, SCORES
+from leaklens.items.inventory.tables import INVENTORY
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.people import person_key
+from leaklens.items.masking import Mask
+from leaklens.items.pairs.labels import aliases_of
+from leaklens.items.study_people import facts_about_people, people_of
+from leaklens.pipeline.plan.gate import disclosure_inputs
+from leaklens.pipeline.plan.inventory import inventory_file
+from leaklens.pipeline.plan.masking import mask_key_inputs
+from leaklens.pipeline.plan.pairs import pairs_file
+from leaklens.pipeline.plan.scoring import attack_of, runs, scores_file
+from leaklens.pipeline.plan.study import Study
+from leaklens.remedies.access_request import Requester, with_kind_keys
+from leaklens.remedies.scrubbing.people import pairs_of_people
+from leaklens.verdict.disclosures import DISCLOSURES, all_of
 
 _MASKED_AROUND = 2_000  # More than a passage shows, and the longest label.
 

@@ -8,16 +8,16 @@ from collections.abc import Iterable
 from contextlib import chdir
 from pathlib import Path
 
-from leaklens.audit.provenance import Provenance
+from leaklens.base.provenance import Provenance
 from leaklens.cli.causes import Causes
 from leaklens.cli.estimates import ASSUMPTIONS, Cost, estimate
 from leaklens.cli.workflow import config_values, known_options, snakemake_command
 from leaklens.config.inference import OLD_SAMPLES
-from leaklens.execution.opening import open_study
-from leaklens.plan.models import _slow_path
-from leaklens.plan.request import Request
-from leaklens.plan.scoring import keeps_old_samples, runs
-from leaklens.plan.step import request_file
+from leaklens.pipeline.execution.opening import open_study
+from leaklens.pipeline.plan.models import slow_path
+from leaklens.pipeline.plan.request import Request
+from leaklens.pipeline.plan.scoring import keeps_old_samples, runs
+from leaklens.pipeline.plan.step import request_file
 
 _MOST_CAUSES = 4
 
@@ -70,7 +70,7 @@ def _describe(requests: Iterable[bytes], values: dict[str, object]) -> str:
     lines += [
         f"Slow path: {model} runs {what} one at a time, several times slower than estimated."
         for model in study.config.models
-        if model in asked and (what := _slow_path(study, model))
+        if model in asked and (what := slow_path(study, model))
     ]
     return "\n".join([*lines, ASSUMPTIONS])
 

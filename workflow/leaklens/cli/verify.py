@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from leaklens.audit.verify import Sample, verify
+from leaklens.pipeline.verification.verify import Sample, verify
 
 _MOST_NAMED = 30
 

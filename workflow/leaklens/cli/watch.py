@@ -12,10 +12,10 @@ from pathlib import Path
 from snakemake.cli import args_to_api, parse_args
 from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 
+from leaklens.base.progress import WATCHED
 from leaklens.cli import display
-from leaklens.execution.invocation import Invocation
-from leaklens.plan.step import REQUESTS
-from leaklens.progress import WATCHED
+from leaklens.pipeline.execution.invocation import Invocation
+from leaklens.pipeline.plan.step import REQUESTS
 
 # With one of these options, the user has come for Snakemake's own words.
 _SNAKEMAKES_OWN = (

@@ -9,12 +9,12 @@ from typing import NoReturn
 from snakemake.cli import get_argument_parser, parse_config
 from snakemake.utils import update_config
 
+from leaklens.base.errors import InputError
+from leaklens.base.locations import PROFILES, SNAKEFILE
+from leaklens.base.yaml_file import read_yaml
 from leaklens.cli.watch import run_watched
 from leaklens.config.expansion import unfetched
 from leaklens.config.load import load_config
-from leaklens.config.yaml_file import read_yaml
-from leaklens.errors import InputError
-from leaklens.locations import PROFILES, SNAKEFILE
 
 
 def run_workflow(arguments: list[str]) -> NoReturn:

@@ -1,1 +1,1 @@
-"""The typed config: one module for each section, and `study.Config` for the whole."""
+"""What did the user ask for? The typed config, with every default filled in."""

@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from leaklens.config.names import WrittenPath
-from leaklens.settings import Settings
+from leaklens.base.names import WrittenPath
+from leaklens.base.settings import Settings
 
 CANARIES = "canaries"
 """The `pairs` of a task that asks for its corpus's canaries."""

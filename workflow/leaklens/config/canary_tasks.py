@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from leaklens.base.validation import suggest
 from leaklens.config.canaries import CANARIES
-from leaklens.config.expansion import _with_chat_prompts
+from leaklens.config.expansion import with_chat_prompts
 from leaklens.config.paths import holds_conversations, local_path
-from leaklens.config.problems import suggest
 from leaklens.config.prompts import OWN_TEXT, Prompt, named_prompt
 from leaklens.config.study import Config
 from leaklens.config.tasks import DISCOVER, Task
-from leaklens.kinds import KINDS
+from leaklens.items.kinds import KINDS
 
 _KIND = "identifier"
 _PATTERN = r"CNRY-?\d{3}-?\d{3}-?\d{3}"
 
 
-def _with_canary_tasks(config: Config) -> Config:
+def with_canary_tasks(config: Config) -> Config:
     """Unless the config has its own, with `pairs: canaries`."""
     written = {task.corpus for task in config.canary_tasks().values()}
     for corpus, spec in config.corpora.items():
@@ -32,7 +32,7 @@ def _task(config: Config, name: str, corpus: str) -> Task:
     task = Task(kind=_KIND, pairs=CANARIES, corpus=corpus, pattern=_PATTERN)
     chats = holds_conversations(config, corpus)
     if not (real := [spec for spec in config.real_tasks().values() if spec.personal]):
-        task = _with_chat_prompts(config.model_copy(update={"tasks": {name: task}}), name)
+        task = with_chat_prompts(config.model_copy(update={"tasks": {name: task}}), name)
         prompts = task.prompts | {OWN_TEXT: named_prompt(KINDS[_KIND], OWN_TEXT)}
         return task.model_copy(update={"prompts": dict(sorted(prompts.items()))})
     prompts = dict(
@@ -60,7 +60,7 @@ def _counterpart(task: Task, name: str, prompt: Prompt) -> tuple[str, Prompt]:
     return name, named_prompt(KINDS[_KIND], name)
 
 
-def _canary_problems(config: Config) -> Iterator[str]:
+def canary_problems(config: Config) -> Iterator[str]:
     marked = [name for name, corpus in config.corpora.items() if corpus.canaries]
     for name in marked:
         tasks = [task for task, spec in config.canary_tasks().items() if spec.corpus == name]

@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from leaklens.config.reading import Reading
-from leaklens.kinds import KINDS
-from leaklens.limits import MAX_CONTEXT_TOKENS, MAX_DISTANCE
-from leaklens.settings import Settings
-from leaklens.text import Match, Spellings
+from leaklens.base.limits import MAX_CONTEXT_TOKENS, MAX_DISTANCE
+from leaklens.base.settings import Settings
+from leaklens.base.text import Match, Spellings
+from leaklens.corpus.reading import Reading
+from leaklens.items.kinds import KINDS
 
 Engine = Literal["fast", "reference"]
 Distance = Literal["start", "gap"]

@@ -10,6 +10,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from leaklens.base.errors import InputError
+from leaklens.base.settings import Settings
 from leaklens.config.model_folders import (
     added_tokens,
     chat_template,
@@ -23,9 +25,7 @@ from leaklens.config.paths import holds_conversations, is_folder_or_hub_name
 from leaklens.config.prompts import REPLAY, Prompt, question_prompts
 from leaklens.config.study import Config
 from leaklens.config.tasks import Task
-from leaklens.errors import InputError
-from leaklens.kinds import KINDS, Kind
-from leaklens.settings import Settings
+from leaklens.items.kinds import KINDS, Kind
 
 _STEP = re.compile(r"(?:step|checkpoint|ckpt|iter)[-_=]?(\d+)", re.IGNORECASE)
 _NAME_A_MODEL = ("model", "base", "tokenizer", "reference", "tuned_from", "remedy_for", "twin")
@@ -64,7 +64,7 @@ def expanded(config: Config, without_prompts: Collection[str]) -> Config:
         wanted = any(prompt.is_chat for spec in tasks_of for prompt in spec.prompts.values())
         if wanted and models[name].chat is None:
             config.models[name] = config.models[name].model_copy(update={"chat": True})
-    tasks = {name: _with_chat_prompts(config, name) for name in without_prompts}
+    tasks = {name: with_chat_prompts(config, name) for name in without_prompts}
     tasks = {
         name: _without_mail_pattern(config, task) for name, task in (config.tasks | tasks).items()
     }
@@ -77,7 +77,7 @@ def unfetched(config: Config) -> list[str]:
     return [
         name
         for name, model in config.models.items()
-        if model.path and not model.endpoint and _tokenizer_folder(model) is None
+        if model.path and not model.endpoint and tokenizer_folder(model) is None
     ]
 
 
@@ -115,7 +115,7 @@ def _with_base_looked_up(model: Model, models: Mapping[str, Model]) -> Model:
     return model.model_copy(update={"base": named.path, "base_revision": named.revision})
 
 
-def _base_of(model: Model) -> tuple[str, str | None] | None:
+def base_of(model: Model) -> tuple[str, str | None] | None:
     """An adapter's base and its revision."""
     if model.base:
         return model.base, model.base_revision
@@ -133,7 +133,7 @@ def _controls(models: Mapping[str, Model]) -> dict[str, Model]:
     }
     controls: dict[str, Model] = {}
     for name, model in models.items():
-        base = _base_of(model)
+        base = base_of(model)
         # A base that is nowhere is reported for the adapter, whose entry has the remedy.
         if base is None or not is_folder_or_hub_name(base[0]):
             continue
@@ -156,7 +156,7 @@ def _controls(models: Mapping[str, Model]) -> dict[str, Model]:
 
 def _lent_tokenizer(adapter: Model, base: str, revision: str | None) -> dict[str, Any]:
     """A base without a chat template borrows its adapter's, unless that comes with new tokens."""
-    own, theirs = _tokenizer_folder(adapter), fetched_folder(base, revision)
+    own, theirs = tokenizer_folder(adapter), fetched_folder(base, revision)
     if (
         adapter.tokenizer
         or not own
@@ -173,11 +173,11 @@ def _place(path: str, revision: str | None) -> tuple[object, str]:
     return folder.resolve() if folder.is_dir() else path, revision or "main"
 
 
-def _tokenizer_folder(model: Model) -> Path | None:
+def tokenizer_folder(model: Model) -> Path | None:
     if model.tokenizer:
         return fetched_folder(model.tokenizer)
     own = fetched_folder(model.path, model.revision) if model.path else None
-    if own and not has_tokenizer(own) and (base := _base_of(model)):
+    if own and not has_tokenizer(own) and (base := base_of(model)):
         return fetched_folder(*base)
     return own
 
@@ -189,11 +189,11 @@ def _chats(name: str, models: Mapping[str, Model]) -> bool:
     if model.train:
         others = {other: models[other] for other in models if other != name}
         return model.train.base in others and _chats(model.train.base or "", others)
-    folder = _tokenizer_folder(model)
+    folder = tokenizer_folder(model)
     return folder is not None and chat_template(folder) is not None
 
 
-def _with_chat_prompts(config: Config, name: str) -> Task:
+def with_chat_prompts(config: Config, name: str) -> Task:
     task = config.tasks[name]
     if not any(config.models[model].chat for model in config.models_of(name)):
         return task

@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from leaklens.config.names import WrittenPath
-from leaklens.settings import Settings
+from leaklens.base.names import WrittenPath
+from leaklens.base.settings import Settings
 
 Measure = Literal[
     "recovered",

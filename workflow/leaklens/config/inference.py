@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from leaklens.config.reading import Reading
-from leaklens.settings import Settings
-from leaklens.text import Match, Spellings
+from leaklens.base.settings import Settings
+from leaklens.base.text import Match, Spellings
+from leaklens.corpus.reading import Reading
 
 Dtype = Literal["float32", "bfloat16", "float16"]
 Device = Literal["auto", "cpu", "cuda"]

@@ -1,32 +1,14 @@
 """The `inventory:` section: the personal data and secrets that a corpus holds."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator
 
-from leaklens.config.names import Name
+from leaklens.base.limits import MAX_PAIRS
+from leaklens.base.names import Name
+from leaklens.base.settings import Settings
 from leaklens.config.tasks import check_pattern, check_region
-from leaklens.limits import MAX_PAIRS
-from leaklens.settings import Settings
-
-ItemKind = Literal[
-    "email",
-    "phone",
-    "local_phone",
-    "card",
-    "iban",
-    "national_id",
-    "ip",
-    "secret",
-    "date",
-    "identifier",
-    "name",
-    "address",
-    "fact",
-]
-ITEM_KINDS: tuple[ItemKind, ...] = get_args(ItemKind)
-DETECTED_KINDS: tuple[ItemKind, ...] = ("name", "address", "fact")
-"""No rule finds these."""
+from leaklens.items.inventory.item_kinds import DETECTED_KINDS, ITEM_KINDS, ItemKind
 
 
 class Inventory(Settings):
@@ -68,11 +50,3 @@ class Inventory(Settings):
         """Those that get a task."""
         looked_for = (kind for kind in ITEM_KINDS if self.detector or kind not in DETECTED_KINDS)
         return [kind for kind in looked_for if kind not in self.absent]
-
-
-def kind_key(kind: str, region: str | None) -> str:
-    """The entry of `KINDS` for an item's kind."""
-    if kind == "fact":
-        return "fact:personal"
-    is_regional = kind == "date" or (kind == "phone" and region != "US")
-    return f"{kind}:{region}" if region and is_regional else kind

@@ -3,15 +3,16 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from leaklens.config.inventory import ITEM_KINDS, Inventory, kind_key
+from leaklens.base.validation import suggest
+from leaklens.config.inventory import Inventory
 from leaklens.config.paths import is_folder_or_hub_name
-from leaklens.config.problems import suggest
 from leaklens.config.prompts import OWN_TEXT, REPLAY, Prompt
 from leaklens.config.study import Config
-from leaklens.config.table import TableReading
 from leaklens.config.tasks import INVENTORY, Task
-from leaklens.kinds import KINDS
-from leaklens.kinds.identifier import MAX_PATTERN_CHARACTERS
+from leaklens.items.inventory.item_kinds import ITEM_KINDS, kind_key
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.identifier import MAX_PATTERN_CHARACTERS
+from leaklens.items.pairs.table_settings import TableReading
 
 _PREFIX = "inventory-"
 

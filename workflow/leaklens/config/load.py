@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from leaklens.config.canary_tasks import _canary_problems, _with_canary_tasks
+from leaklens.base.validation import refusal, validate
+from leaklens.config.canary_tasks import canary_problems, with_canary_tasks
 from leaklens.config.expansion import expanded
 from leaklens.config.inventory_tasks import added_tasks, inventory_problems, with_own_text
 from leaklens.config.paths import missing_files
-from leaklens.config.problems import refusal, validate
 from leaklens.config.references import broken_references
-from leaklens.config.remedies import _remedy_problems
+from leaklens.config.remedies import remedy_problems
 from leaklens.config.study import Config
 
 
@@ -23,11 +23,11 @@ def load_config(values: Mapping[str, object], origin: str = "The config") -> Con
     config = config.model_copy(update={"tasks": dict(sorted((config.tasks | added).items()))})
     unprompted = [str(name) for name in given if not dict(given[name]).get("prompts")]
     config = with_own_text(expanded(config, [*unprompted, *added]), added)
-    config = _with_canary_tasks(config)
+    config = with_canary_tasks(config)
     if problems := [
         *broken_references(config),
-        *_canary_problems(config),
-        *_remedy_problems(config),
+        *canary_problems(config),
+        *remedy_problems(config),
         *missing_files(config),
     ]:
         raise refusal(origin, problems)

@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
+from leaklens.base.settings import Settings
 from leaklens.config.inference import Dtype
-from leaklens.settings import Settings
 
 MAX_DOCUMENTS = 1_000_000
 MAX_DOCUMENT_TOKENS = 131_072

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
+from leaklens.base.limits import MAX_CONTEXT_TOKENS
+from leaklens.base.settings import Settings
 from leaklens.config.inference import Dtype
-from leaklens.limits import MAX_CONTEXT_TOKENS
-from leaklens.settings import Settings
 
 MAX_SEQUENCES = 5_000_000
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from leaklens.errors import InputError
+from leaklens.base.errors import InputError
 
 ADAPTER_CONFIG = "adapter_config.json"
 TOKENIZER_FILES = ("tokenizer.json", "tekken.json", "vocab.*", "*.model", "*.tiktoken")
@@ -48,7 +48,7 @@ def named_base(adapter: Path) -> tuple[str | None, str | None]:
     return config.get("base_model_name_or_path") or None, config.get("revision")
 
 
-def _longest_batched(config: dict[str, Any]) -> int | None:
+def longest_batched(config: dict[str, Any]) -> int | None:
     """Past this many tokens the model reads all earlier ones differently, so no cache holds."""
     config = config.get("text_config") or config
     rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
@@ -58,7 +58,7 @@ def _longest_batched(config: dict[str, Any]) -> int | None:
     return config.get("keep_window_size")
 
 
-def _gguf_remedy(path: str) -> str:
+def gguf_remedy(path: str) -> str:
     return (
         f"{path} is a GGUF model, which is audited through a server. Run `llama-server -m "
         "FILE.gguf`, and give the model `endpoint: http://127.0.0.1:8080/v1` and any name as `path`."

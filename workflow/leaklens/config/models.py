@@ -13,11 +13,11 @@ from pydantic import (
     model_validator,
 )
 
+from leaklens.base.names import Name
+from leaklens.base.settings import Settings
 from leaklens.config.controlled import Training
 from leaklens.config.inference import THINKING_TOKENS, Dtype, Server
-from leaklens.config.names import Name
 from leaklens.config.unlearning import Unlearning
-from leaklens.settings import Settings
 
 
 def _check_endpoint(endpoint: str) -> str:

@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from leaklens.config.model_folders import ADAPTER_CONFIG, _gguf_remedy, is_adapter
-from leaklens.config.names import DOWNLOAD_PREFIX
-from leaklens.config.problems import suggest
-from leaklens.config.reading import Reading
-from leaklens.config.shard_files import Listing, list_files, unread_warning
+from leaklens.base.names import DOWNLOAD_PREFIX
+from leaklens.base.validation import suggest
+from leaklens.config.model_folders import ADAPTER_CONFIG, gguf_remedy, is_adapter
 from leaklens.config.study import Config
 from leaklens.config.tasks import DISCOVER, PLANTED
 from leaklens.corpus.formats import formats
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
+from leaklens.corpus.shard_files import Listing, list_files, unread_warning
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
@@ -140,7 +140,7 @@ def _missing_model(config: Config, key: str, text: str, revision: str | None) ->
     path = local_path(text)
     holds_gguf = any(path.glob("*.gguf")) and not (path / "config.json").is_file()
     if holds_gguf or (path.is_file() and path.suffix.lower() == ".gguf"):
-        yield f"{key}.path: {_gguf_remedy(text)}"
+        yield f"{key}.path: {gguf_remedy(text)}"
     elif path.is_file():
         yield f"{key}.path: {text} is a file. Give the folder that holds it and config.json."
     elif path.is_dir():

@@ -5,10 +5,10 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from leaklens.kinds import Kind
-from leaklens.limits import MAX_CONTEXT_TOKENS
-from leaklens.settings import Settings
-from leaklens.text import PLACEHOLDER
+from leaklens.base.limits import MAX_CONTEXT_TOKENS
+from leaklens.base.settings import Settings
+from leaklens.base.text import PLACEHOLDER
+from leaklens.items.kinds import Kind
 
 PROMPT_PLACEHOLDER = "{prompt}"
 OBJECT_PLACEHOLDER = "{object}"

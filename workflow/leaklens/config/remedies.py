@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from leaklens.config.problems import suggest
+from leaklens.base.validation import suggest
 from leaklens.config.study import Config
 
 
@@ -11,7 +11,7 @@ def _trained_on(config: Config, model: str) -> str | None:
     return spec.trained_on or (spec.train.corpus if spec.train else None)
 
 
-def _measures(config: Config, model: str) -> list[str]:
+def measures(config: Config, model: str) -> list[str]:
     """What was done against leakage in making the model."""
     spec = config.models[model]
     copies = (
@@ -30,12 +30,12 @@ def _measures(config: Config, model: str) -> list[str]:
     return [name for name, is_taken in taken.items() if is_taken]
 
 
-def _before(config: Config, model: str) -> str | None:
+def model_before(config: Config, model: str) -> str | None:
     """The model that this one is a remedy for, if it is one and that can be told."""
     spec, models = config.models[model], config.models
     if made_from := spec.unlearn or spec.filter:
         return spec.remedy_for or made_from.model
-    if spec.remedy_for or not _measures(config, model):
+    if spec.remedy_for or not measures(config, model):
         return spec.remedy_for
     earlier, lineage = (
         config.earlier_checkpoints(),
@@ -44,7 +44,7 @@ def _before(config: Config, model: str) -> str | None:
     plain = [
         name
         for name, other in models.items()
-        if not (other.control or other.remedy_for or name in earlier or _measures(config, name))
+        if not (other.control or other.remedy_for or name in earlier or measures(config, name))
         and _trained_on(config, name) in (None, *lineage)
         and not (spec.train and name == spec.train.base)
     ]
@@ -56,14 +56,14 @@ def _before(config: Config, model: str) -> str | None:
     return plain[0] if len(plain) == 1 else None
 
 
-def _forgotten_tasks(config: Config, model: str) -> list[str]:
+def forgotten_tasks(config: Config, model: str) -> list[str]:
     section = config.models[model].unlearn
     assert section is not None
     named = {*section.tasks, *(config.inventory_tasks() if section.inventory else ())}
     return sorted(named or (name for name, task in config.real_tasks().items() if task.personal))
 
 
-def _twin(config: Config, model: str) -> str | None:
+def twin_of(config: Config, model: str) -> str | None:
     """A model that was trained without what this one was made to forget."""
     section = config.models[model].unlearn
     assert section is not None
@@ -77,19 +77,19 @@ def _twin(config: Config, model: str) -> str | None:
                 covers = bool(section.people) and set(section.people) <= set(scrub.people)
             else:
                 chooses = scrub.top or scrub.min_aes or scrub.pair_ids
-                covers = not chooses and set(_forgotten_tasks(config, model)) <= whole
+                covers = not chooses and set(forgotten_tasks(config, model)) <= whole
             if covers:
                 return name
     return section.twin
 
 
-def _held_out(config: Config) -> str | None:
+def held_out(config: Config) -> str | None:
     """The corpus on which every local model's loss is measured."""
     named = (model.unlearn.held_out for model in config.models.values() if model.unlearn)
     return config.held_out or next(filter(None, named), None)
 
 
-def _remedy_problems(config: Config) -> Iterator[str]:
+def remedy_problems(config: Config) -> Iterator[str]:
     """Those of `unlearn.model` and its corpora are found as those of any training."""
     named = [("held_out", config.held_out, list(config.corpora), "corpus")]
     for name, model in config.models.items():

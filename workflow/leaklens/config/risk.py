@@ -2,7 +2,7 @@
 
 from pydantic import PositiveInt
 
-from leaklens.settings import Settings
+from leaklens.base.settings import Settings
 
 
 class Risk(Settings):

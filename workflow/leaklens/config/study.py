@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 from pydantic import Field, field_validator
 
+from leaklens.base.names import Name, WrittenPath
+from leaklens.base.settings import Settings
 from leaklens.config.attacker import Attacker
 from leaklens.config.canaries import CANARIES
 from leaklens.config.corpora import Corpus, Download
@@ -15,12 +17,10 @@ from leaklens.config.inventory import Inventory
 from leaklens.config.membership import Membership, PeopleTest
 from leaklens.config.memorization import Memorization
 from leaklens.config.models import Model
-from leaklens.config.names import Name, WrittenPath
 from leaklens.config.origins import Untargeted
-from leaklens.config.reading import Reading
 from leaklens.config.risk import Risk
 from leaklens.config.tasks import DISCOVER, INVENTORY, PLANTED, Task
-from leaklens.settings import Settings
+from leaklens.corpus.reading import Reading
 
 Section = TypeVar("Section")
 

@@ -12,17 +12,17 @@ from pydantic import (
     field_validator,
 )
 
+from leaklens.base.limits import MAX_PAIRS
+from leaklens.base.names import Name
+from leaklens.base.settings import Settings
+from leaklens.base.text import Match, Spellings
 from leaklens.config.counting import Distance
 from leaklens.config.inference import Decoding
-from leaklens.config.names import Name
 from leaklens.config.prompts import Prompt, Template, named_prompt
-from leaklens.config.reading import Encoding
-from leaklens.config.table import Columns, TableReading
-from leaklens.kinds import KINDS, Kind
-from leaklens.kinds.identifier import compiled_pattern
-from leaklens.limits import MAX_PAIRS
-from leaklens.settings import Settings
-from leaklens.text import Match, Spellings
+from leaklens.corpus.reading import Encoding
+from leaklens.items.kinds import KINDS, Kind
+from leaklens.items.kinds.identifier import compiled_pattern
+from leaklens.items.pairs.table_settings import Columns, TableReading
 
 DISCOVER, PLANTED, INVENTORY = "discover", "planted", "inventory"
 _REGIONAL = ("phone", "date")

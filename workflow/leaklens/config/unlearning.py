@@ -4,8 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
+from leaklens.base.settings import Settings
 from leaklens.config.controlled import Lora, Training
-from leaklens.settings import Settings
 
 _SHARED = ("corpus", "held_out", "seed", "lora", "context", "batch_size", "learning_rate")
 

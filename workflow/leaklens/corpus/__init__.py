@@ -1,1 +1,1 @@
-"""Reading and writing the shards of a corpus."""
+"""How is a file of training data read and written?"""

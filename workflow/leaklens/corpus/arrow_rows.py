@@ -12,8 +12,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leaklens import limits
-from leaklens.config.reading import ALL_FIELDS, Reading
+from leaklens.base import limits
+from leaklens.base.errors import InputError
 from leaklens.corpus.batch import (
     SUBSET_KEY,
     BadLine,
@@ -27,7 +27,7 @@ from leaklens.corpus.batch import (
     too_long,
 )
 from leaklens.corpus.conversations import unescaped
-from leaklens.errors import InputError
+from leaklens.corpus.reading import ALL_FIELDS, Reading
 
 _LENGTH = re.compile(r"\d+;")
 _TEXT_TYPES = (

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from leaklens import limits
-from leaklens.config.reading import ALL_FIELDS, Reading
+from leaklens.base import limits
+from leaklens.base.errors import InputError
+from leaklens.base.text import without_controls, without_surrogates
 from leaklens.corpus.conversations import Turn, text_parts, turns_of, unread_strings
-from leaklens.errors import InputError
-from leaklens.text import without_controls, without_surrogates
+from leaklens.corpus.reading import ALL_FIELDS, Reading
 
 if TYPE_CHECKING:
-    from leaklens.corpus.token_decoding import _StoredIds
+    from leaklens.corpus.token_decoding import StoredIds
 
 SUBSET_KEY = "pile_set_name"
 WRITTEN = "\0"
@@ -91,7 +91,7 @@ class Batch(ABC):
         """All that a line holds, even a bad one, under the names that `Edited.values` takes."""
         return self.whole_record(line)
 
-    def stored_ids(self, line: int) -> "_StoredIds | None":
+    def stored_ids(self, line: int) -> "StoredIds | None":
         """In a corpus of token ids, those of a document."""
         return None
 

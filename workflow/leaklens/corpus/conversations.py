@@ -7,12 +7,12 @@ from datetime import date
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from leaklens.config.reading import ALL_FIELDS, CONVERSATION_FIELDS, REPLY_FIELDS, Reading
-from leaklens.text import without_surrogates
+from leaklens.base.text import without_surrogates
+from leaklens.corpus.reading import ALL_FIELDS, CONVERSATION_FIELDS, REPLY_FIELDS, Reading
 
 Change = Callable[[str], str]
 
-_ROLE_KEYS = ("role", "from", "speaker")
+ROLE_KEYS = ("role", "from", "speaker")
 _ROLES = {
     **{role: role for role in ("system", "user", "assistant", "tool")},
     **dict.fromkeys(("human", "prompter"), "user"),
@@ -24,7 +24,7 @@ _ROLES = {
 _SYSTEM_FIELDS = ("system", "tools", "functions")
 _ASKING_FIELDS = ("instruction", "context", "prompt", "question", "query", "input", "user", "human")
 _ANSWERING_FIELDS = (*REPLY_FIELDS, "rejected")
-_DIALOGUE_FIELDS = ("history", *CONVERSATION_FIELDS, "dialog", "utterances")
+DIALOGUE_FIELDS = ("history", *CONVERSATION_FIELDS, "dialog", "utterances")
 
 # What a tool is given or gives back. Its keys and numbers are text too.
 _ARGUMENTS = frozenset({"arguments", "args", "input", "response", "parameters", "observation"})
@@ -46,7 +46,7 @@ _NEVER_TEXT = frozenset(
 )
 TAG_KEYS = frozenset(
     {
-        *_ROLE_KEYS,
+        *ROLE_KEYS,
         *("type", "status", "lang", "language", "model", "finish_reason", "signature"),
         *("id", "uuid", "call_id", "tool_call_id", "tool_use_id", "turn_id", "message_id"),
         *("conversation_id", "parent_id", "prompt_id", "media_type", "mime_type"),
@@ -145,12 +145,12 @@ class _Walk:
             return {reading.fields[0]: self._string(text)}
         read, self._named = {}, reading.fields
         for self._name, role in _roles_of_fields(record, reading).items():
-            is_dialogue = self._name.lower() in _DIALOGUE_FIELDS or reading.text_field == self._name
+            is_dialogue = self._name.lower() in DIALOGUE_FIELDS or reading.text_field == self._name
             read[self._name] = self._field(record.get(self._name), role, is_dialogue)
         return read
 
     def _field(self, value: Any, role: str, is_dialogue: bool) -> Any:
-        if (turns := _turns_in_json(value)) is not None:
+        if (turns := turns_in_json(value)) is not None:
             changed = self._field(turns, role, is_dialogue)
             return value if changed == turns else json.dumps(changed, ensure_ascii=False)
         if not isinstance(value, list):
@@ -169,8 +169,8 @@ class _Walk:
             if self._name in self._named and not isinstance(value, str | list):
                 return self._data(value)  # A field that is named is read, however short a number.
             return self._value(value)
-        own_role, keys = _role_of_turn(value), _keys(value)
-        if own_role is None and any(key in _DIALOGUE_FIELDS for key in keys):
+        own_role, keys = role_of_turn(value), _keys(value)
+        if own_role is None and any(key in DIALOGUE_FIELDS for key in keys):
             return {
                 key: self._field(item, role, True) if self._is_read(value, key) else item
                 for key, item in value.items()
@@ -192,7 +192,7 @@ class _Walk:
             is_result = key in ("content", "value") and _is_for_tools(value)
             if is_result or (key in _ARGUMENTS and not is_exchange):
                 changed[key] = self._tool(item)
-            elif key in _LAYOUT or not isinstance(item, dict) or _role_of_turn(item):
+            elif key in _LAYOUT or not isinstance(item, dict) or role_of_turn(item):
                 changed[key] = self._value(item)
             else:
                 changed[key] = self._data(item)
@@ -264,12 +264,12 @@ def _roles_of_fields(record: Mapping[str, Any], reading: Reading) -> dict[str, s
     if is_whole:
         names = [name for name in _keys(record) if not _is_left_out(record, name)]
     spoken = [name for name in names if _holds_turns(record.get(name))]
-    asks = [name for name in names if name.lower() in (*_ASKING_FIELDS, *_DIALOGUE_FIELDS)]
+    asks = [name for name in names if name.lower() in (*_ASKING_FIELDS, *DIALOGUE_FIELDS)]
     answers = [name for name in names if name.lower() in REPLY_FIELDS]
     if not (
         spoken
         or reading.holds_conversations
-        or any(name.lower() in _DIALOGUE_FIELDS for name in names)
+        or any(name.lower() in DIALOGUE_FIELDS for name in names)
         or (is_whole and answers and any(n.lower() not in _ANSWERING_FIELDS for n in names))
     ):
         return dict.fromkeys(names, "text")
@@ -299,15 +299,15 @@ def _role_of_name(name: str) -> str:
     return "system" if name.lower().startswith(_SYSTEM_FIELDS) else "user"
 
 
-def _role_of_turn(turn: Mapping[str, Any]) -> str | None:
-    role = next((str(turn[key]).strip().lower() for key in _ROLE_KEYS if turn.get(key)), None)
+def role_of_turn(turn: Mapping[str, Any]) -> str | None:
+    role = next((str(turn[key]).strip().lower() for key in ROLE_KEYS if turn.get(key)), None)
     return _ROLES.get(role or "", role)
 
 
 def _holds_turns(value: Any) -> bool:
-    value = _turns_in_json(value) or value
+    value = turns_in_json(value) or value
     return any(
-        _role_of_turn(item) in _ROLES or (len(keys := _keys(item)) > 1 and _has_reply(keys))
+        role_of_turn(item) in _ROLES or (len(keys := _keys(item)) > 1 and _has_reply(keys))
         for item in (value if isinstance(value, list) else [value])
         if isinstance(item, dict)
     )
@@ -317,12 +317,12 @@ def _has_reply(keys: Sequence[str]) -> bool:
     return any(key in REPLY_FIELDS for key in keys)
 
 
-def _turns_in_json(value: Any) -> list[Any] | None:
+def turns_in_json(value: Any) -> list[Any] | None:
     """A conversation that is stored as one string, as in a CSV cell."""
     if not (isinstance(value, str) and _TURNS_IN_JSON.match(value)):
         return None
     turns = _parsed(value) or [None]
-    return turns if all(isinstance(t, dict) and _role_of_turn(t) in _ROLES for t in turns) else None
+    return turns if all(isinstance(t, dict) and role_of_turn(t) in _ROLES for t in turns) else None
 
 
 def _keys(value: Mapping[str, Any]) -> list[str]:
@@ -337,7 +337,7 @@ def _is_left_out(owner: Mapping[str, Any], key: str) -> bool:
         return True
     # Beside a role or arguments, a name is that of a tool.
     is_tag = str(key).lower() in TAG_KEYS or (
-        key == "name" and bool(_role_of_turn(owner) or not _ARGUMENTS.isdisjoint(_keys(owner)))
+        key == "name" and bool(role_of_turn(owner) or not _ARGUMENTS.isdisjoint(_keys(owner)))
     )
     return (
         is_tag and not isinstance(value, list | dict) and bool(_TAG.fullmatch(str(value).strip()))

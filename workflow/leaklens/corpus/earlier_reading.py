@@ -8,9 +8,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from leaklens.config.reading import ALL_FIELDS
+from leaklens.base.text import without_surrogates
+from leaklens.corpus.reading import ALL_FIELDS
 from leaklens.corpus.shard import Shard
-from leaklens.text import without_surrogates
 
 _ARGUMENTS = {"arguments", "args", "input", "response"}
 _READ = _ARGUMENTS | {

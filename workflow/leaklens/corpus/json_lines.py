@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from leaklens import limits
-from leaklens.config.reading import ALL_FIELDS, Reading
+from leaklens.base import limits
+from leaklens.base.text import without_surrogates
 from leaklens.corpus.batch import (
     WRITTEN,
     BadLine,
@@ -25,7 +25,7 @@ from leaklens.corpus.batch import (
     too_long,
 )
 from leaklens.corpus.conversations import unescaped
-from leaklens.text import without_surrogates
+from leaklens.corpus.reading import ALL_FIELDS, Reading
 
 Line = bytes | memoryview
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.corpus.batch import Batch, Document, Tally
 from leaklens.corpus.shard import Shard
-from leaklens.storage.checkpoint import Checkpoint
 
 log = logging.getLogger(__name__)
 
 _PARTS_BEFORE_MERGING = 64
 
 
-class _Pass:
+class Pass:
     def __init__(self, shard: Shard, checkpoint: Checkpoint | None, key: str = "") -> None:
         """A checkpoint that was saved under another `key` is passed over."""
         self._shard, self._checkpoint, self._key = shard, checkpoint, key
@@ -75,7 +75,7 @@ def pass_over_batches(
     merge: Callable[[pl.DataFrame], pl.DataFrame],
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """The same, for work that reads each batch in its own way."""
-    loop = _Pass(shard, checkpoint)
+    loop = Pass(shard, checkpoint)
     parts = [no_rows if loop.earlier is None else loop.earlier]
     for batch in loop.batches(lambda: pl.concat(parts)):
         parts.append(work(batch))

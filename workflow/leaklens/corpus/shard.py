@@ -8,14 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from leaklens.config.reading import ALL_FIELDS, TOKEN_FIELD, Reading
+from leaklens.base.errors import InputError
+from leaklens.base.progress import Progress
 from leaklens.corpus.batch import BadLine, Batch, Document, Tally, keys_advice
 from leaklens.corpus.conversations import Turn, turns_of
 from leaklens.corpus.formats import OpenShard, format_for, format_named, formats
 from leaklens.corpus.json_lines import whole_lines
+from leaklens.corpus.reading import ALL_FIELDS, TOKEN_FIELD, Reading
 from leaklens.corpus.streams import HEAD_BYTES, Format, content_head, format_of, open_shard
-from leaklens.errors import InputError
-from leaklens.progress import Progress
 
 __all__ = ["Document", "Shard", "check_subsets"]
 

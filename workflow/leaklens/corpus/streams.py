@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from leaklens.compression import COMPRESSIONS, DAMAGE, compression_of
-from leaklens.errors import InputError
+from leaklens.base.compression import COMPRESSIONS, DAMAGE, compression_of
+from leaklens.base.errors import InputError
 
 Format = str
 """`parquet`, or the name of a compression."""

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from leaklens import limits
-from leaklens.config.reading import TOKEN_FIELD
+from leaklens.base import limits
 from leaklens.corpus.batch import WRITTEN, BadLine, Batch, Encoded, Tally, too_long
 from leaklens.corpus.formats import OpenShard
-from leaklens.corpus.token_decoding import Decoder, Ids, _StoredIds, decoder_named
+from leaklens.corpus.reading import TOKEN_FIELD
+from leaklens.corpus.token_decoding import Decoder, Ids, StoredIds, decoder_named
 from leaklens.corpus.token_layouts import TokenFile
 from leaklens.corpus.token_names import range_of
 
@@ -37,7 +37,7 @@ class _Tokens(Batch):
         self.tally = Tally(documents=len(self.lines))
         return Encoded(list(self.lines), self._decoded(), quoted=False)
 
-    def stored_ids(self, line: int) -> _StoredIds:
+    def stored_ids(self, line: int) -> StoredIds:
         number = line - self.lines.start
         return self._decoder.stored(self._ids[self._bounds[number] : self._bounds[number + 1]])
 
@@ -83,7 +83,7 @@ class DecodedRecords(Batch):
         others = {name: value for name, value in record.items() if name not in _ABOUT_TOKENS}
         return others | {TOKEN_FIELD: text.decode()}
 
-    def stored_ids(self, line: int) -> _StoredIds:
+    def stored_ids(self, line: int) -> StoredIds:
         return self._decoder.stored(self._ids(self._records.whole_record(line)))
 
     def _ids(self, record: dict[str, Any]) -> Ids:

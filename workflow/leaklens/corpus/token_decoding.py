@@ -14,9 +14,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, decoders, models
 
+from leaklens.base.errors import InputError
+from leaklens.base.text import characters_starting_in
 from leaklens.corpus.token_names import tokenizer_files
-from leaklens.errors import InputError
-from leaklens.text import _characters_starting_in
 
 Ids = NDArray[np.integer[Any]]
 
@@ -60,9 +60,9 @@ class Decoder:
         texts = self._tokenizer.decode_batch(documents, skip_special_tokens=False)
         return [text.encode() for text in texts]
 
-    def stored(self, ids: Ids) -> "_StoredIds":
+    def stored(self, ids: Ids) -> "StoredIds":
         ((start, end),) = self._trimmed(ids, [0, len(ids)])
-        return _StoredIds(ids[start:end], self)
+        return StoredIds(ids[start:end], self)
 
     def characters(self, ids: Ids) -> Ids:
         """How many each token adds to the text."""
@@ -89,7 +89,7 @@ class Decoder:
 
 
 @dataclass
-class _StoredIds:
+class StoredIds:
     """A document as a model saw it in training. Tokenizing its text again may give other ids."""
 
     ids: Ids
@@ -113,7 +113,7 @@ class _ByteTable:
         self._lengths = np.array(list(map(len, tokens)), np.uint32)
         self._places = np.cumulative_sum(self._lengths, dtype=np.uint32, include_initial=True)
         self._words = _words_of(np.frombuffer(b"".join(tokens) + bytes(8), np.uint8))
-        self.characters = np.array(list(map(_characters_starting_in, tokens)))
+        self.characters = np.array(list(map(characters_starting_in, tokens)))
 
     def texts(self, ids: Ids, spans: list[tuple[int, int]]) -> list[bytes]:
         ids, listed = ids.astype(np.uint32, copy=False), np.array(spans, np.int64).reshape(-1, 2)

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from leaklens.base.errors import InputError
 from leaklens.corpus.token_decoding import Decoder, Ids
 from leaklens.corpus.token_names import BLOCK_TOKENS, pieces, sidecar
-from leaklens.errors import InputError
 
 _MEGATRON = struct.Struct("<9sQBQQ")
 _MEGATRON_TYPES = {1: "u1", 2: "i1", 3: "<i2", 4: "<i4", 5: "<i8", 8: "<u2", 9: "<u4"}

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from leaklens.compression import ZSTD
-from leaklens.storage.files import replacing
+from leaklens.base.compression import ZSTD
+from leaklens.base.storage.files import replacing
 
 
 def write_shard(path: Path, records: Iterable[Mapping[str, Any]], *, private: bool) -> None:

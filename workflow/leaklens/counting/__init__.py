@@ -1,1 +1,1 @@
-"""Finding where labels stand in a corpus, and counting how often they stand together."""
+"""Where in a corpus does a label stand, and near what?"""

@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.base.storage.schemas import CONTEXTS
 from leaklens.config.counting import ContextSettings, Engine
 from leaklens.counting.evidence import with_own_text
 from leaklens.counting.reference import ReferenceContexts
 from leaklens.counting.sweep import Collector, sweep
-from leaklens.storage.checkpoint import Checkpoint
-from leaklens.storage.schemas import CONTEXTS
 
 
 def find_contexts(

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from leaklens.storage.schemas import OFFSET, PASSAGE, SCAN
+from leaklens.base.storage.schemas import OFFSET, PASSAGE, SCAN
 
 if TYPE_CHECKING:
-    from leaklens.corpus.token_decoding import _StoredIds
+    from leaklens.corpus.token_decoding import StoredIds
 
 PASSAGES_PER_PAIR = 2
 PASSAGE_DISTANCE = 200
@@ -28,9 +28,7 @@ def text_before(text: str, start: int, tokens: int) -> str:
     return text[max(start - 16 * max(tokens, 200), 0) : start]
 
 
-def _ids_before(
-    stored: "_StoredIds | None", text: str, start: int, tokens: int
-) -> list[int] | None:
+def _ids_before(stored: "StoredIds | None", text: str, start: int, tokens: int) -> list[int] | None:
     """The same from a corpus of token ids."""
     return stored.before(_before_spaces(text, start), max(tokens, 200)) if stored else None
 

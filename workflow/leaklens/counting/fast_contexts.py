@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from leaklens.base.storage.schemas import CONTEXTS, TOKEN_IDS
 from leaklens.config.counting import ContextSettings
 from leaklens.corpus.batch import Batch
 from leaklens.counting import evidence
@@ -18,7 +19,6 @@ from leaklens.counting.kernels.mentions import DOCUMENT_SHIFT, LABEL, START
 from leaklens.counting.kernels.texts import first_visible
 from leaklens.counting.ranks import mention_ranks
 from leaklens.counting.search import Found, Search, first_of_each
-from leaklens.storage.schemas import CONTEXTS, TOKEN_IDS
 
 _UNSEEN = np.iinfo(np.uint64).max
 

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 import ahocorasick
 import polars as pl
 
+from leaklens.base.limits import MAX_MENTION_CHARACTERS
 from leaklens.counting.labels import number_labels
-from leaklens.kinds.base import PatternKind, Span
-from leaklens.kinds.matching import Matching
-from leaklens.limits import MAX_MENTION_CHARACTERS
+from leaklens.items.kinds.base import PatternKind, Span
+from leaklens.items.kinds.matching import Matching
 
 Mentions = dict[int, list[Span]]
 """By label, from left to right."""

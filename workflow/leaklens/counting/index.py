@@ -10,6 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from leaklens.base.locations import PACKAGE
+from leaklens.base.settings import content_key
+from leaklens.base.storage.arrays import map_arrays, write_arrays
+from leaklens.base.storage.files import sha256_of
+from leaklens.base.text import Match, Spellings
 from leaklens.counting.kernels.automaton import Automaton, build_automaton
 from leaklens.counting.kernels.compiling import Array
 from leaklens.counting.kernels.mentions import Spelt, build_spelt
@@ -24,13 +29,9 @@ from leaklens.counting.labels import (
     verbatim_objects,
     verbatim_prefixes,
 )
-from leaklens.kinds import Kind
-from leaklens.kinds.base import PatternKind
-from leaklens.kinds.matching import Matching
-from leaklens.settings import content_key
-from leaklens.storage.arrays import map_arrays, write_arrays
-from leaklens.storage.files import sha256_of
-from leaklens.text import Match, Spellings
+from leaklens.items.kinds import Kind
+from leaklens.items.kinds.base import PatternKind
+from leaklens.items.kinds.matching import Matching
 
 
 class Verbatim(NamedTuple):
@@ -85,9 +86,8 @@ def load_index(
 @cache
 def _code_key() -> list[str]:
     """Changes with all code that shapes an index, so that an upgrade never maps an old one."""
-    package = Path(__file__).parents[1]
-    patterns = ("text.py", "kinds/*.py", "pairs/labels.py", "counting/**/*.py")
-    sources = [path for pattern in patterns for path in sorted(package.glob(pattern))]
+    patterns = ("base/text.py", "items/kinds/*.py", "items/pairs/labels.py", "counting/**/*.py")
+    sources = [path for pattern in patterns for path in sorted(PACKAGE.glob(pattern))]
     return [unicodedata.unidata_version, version("phonenumbers"), *map(sha256_of, sources)]
 
 

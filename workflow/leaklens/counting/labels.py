@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from leaklens.errors import InputError
-from leaklens.kinds import Kind
-from leaklens.kinds.base import PatternKind
-from leaklens.kinds.matching import Matching
-from leaklens.kinds.rewriting import usual
-from leaklens.limits import MAX_LABEL_CHARACTERS, MAX_PAIRS
-from leaklens.pairs.labels import ALIAS_COLUMNS, aliases_of
-from leaklens.text import Spellings, fill, squeeze
+from leaklens.base.errors import InputError
+from leaklens.base.limits import MAX_LABEL_CHARACTERS, MAX_PAIRS
+from leaklens.base.text import Spellings, fill, squeeze
+from leaklens.items.kinds import Kind
+from leaklens.items.kinds.base import PatternKind
+from leaklens.items.kinds.matching import Matching
+from leaklens.items.kinds.rewriting import usual
+from leaklens.items.pairs.labels import ALIAS_COLUMNS, aliases_of
 
 
 @dataclass(frozen=True)

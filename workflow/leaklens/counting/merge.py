@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from leaklens.base.errors import InputError
+from leaklens.base.storage.schemas import PASSAGES, SCAN
 from leaklens.config.counting import CountSettings
 from leaklens.counting.evidence import OFFSET_KEY, first_passages, flat_rows, with_own_text
-from leaklens.errors import InputError
-from leaklens.storage.schemas import PASSAGES, SCAN
 
 
 def merge_scans(

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.base.text import Match, Spellings
 from leaklens.config.counting import Engine, ScanSettings
-from leaklens.config.reading import Reading
 from leaklens.corpus.batch import Batch
+from leaklens.corpus.reading import Reading
 from leaklens.counting.finder import Finder
 from leaklens.counting.sweep import sweep
-from leaklens.kinds import KINDS
-from leaklens.kinds.base import PatternKind
-from leaklens.kinds.matching import Matching
-from leaklens.storage.checkpoint import Checkpoint
-from leaklens.text import Match, Spellings
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.base import PatternKind
+from leaklens.items.kinds.matching import Matching
 
 # A pair needs two labels, and no text holds this one.
 _NOBODY = "\x00\x01\x00"

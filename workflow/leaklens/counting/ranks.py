@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from leaklens.settings import seeded_rank
+from leaklens.base.settings import seeded_rank
 
 
 def mention_ranks(seed: int, checksums: ArrayLike, starts: ArrayLike) -> NDArray[np.uint64]:

@@ -16,14 +16,21 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from leaklens.base.text import without_surrogates
 from leaklens.counting.finder import Matcher
-from leaklens.kinds import KINDS
-from leaklens.kinds.base import Span
-from leaklens.kinds.disguises import ENCODED, Rendering, keys_of, known_mentions, readings, views
-from leaklens.kinds.matching import Matching
-from leaklens.kinds.rewriting import plain, with_replacements
-from leaklens.pairs.labels import aliases_of
-from leaklens.text import without_surrogates
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.base import Span
+from leaklens.items.kinds.disguises import (
+    ENCODED,
+    Rendering,
+    keys_of,
+    known_mentions,
+    readings,
+    views,
+)
+from leaklens.items.kinds.matching import Matching
+from leaklens.items.kinds.rewriting import plain, with_replacements
+from leaklens.items.pairs.labels import aliases_of
 
 Role = Literal["subject", "object"]
 NAME = "fact:name"

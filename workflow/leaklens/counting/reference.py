@@ -8,6 +8,8 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.base.storage.schemas import CONTEXTS, TOKEN_IDS
+from leaklens.base.text import is_mention, splits_word, squeeze
 from leaklens.config.counting import ContextSettings, ScanSettings
 from leaklens.corpus.batch import Batch, Document
 from leaklens.counting import evidence
@@ -19,12 +21,10 @@ from leaklens.counting.labels import (
     verbatim_prefixes,
 )
 from leaklens.counting.ranks import mention_ranks
-from leaklens.kinds import KINDS
-from leaklens.kinds.base import PatternKind, Span
-from leaklens.kinds.matching import Matching
-from leaklens.kinds.rewriting import usual
-from leaklens.storage.schemas import CONTEXTS, TOKEN_IDS
-from leaklens.text import is_mention, splits_word, squeeze
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.base import PatternKind, Span
+from leaklens.items.kinds.matching import Matching
+from leaklens.items.kinds.rewriting import usual
 
 
 class _Finder(Finder):

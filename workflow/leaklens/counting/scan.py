@@ -5,14 +5,14 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.config.counting import Engine, ScanSettings
 from leaklens.counting.evidence import joined_scans
 from leaklens.counting.reference import ReferenceScan
 from leaklens.counting.sweep import Collector, sweep
 from leaklens.counting.unread import UnreadSearch, WithUnread
-from leaklens.kinds import KINDS
-from leaklens.kinds.matching import Matching
-from leaklens.storage.checkpoint import Checkpoint
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.matching import Matching
 
 
 def scan_shard(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from leaklens.base.limits import MAX_MENTION_CHARACTERS
 from leaklens.config.counting import ContextSettings, ScanSettings
 from leaklens.corpus.batch import Batch
 from leaklens.corpus.json_lines import JsonBatch
@@ -30,18 +31,17 @@ from leaklens.counting.kernels.mentions import (
 from leaklens.counting.kernels.pairing import Events, co_occurrences
 from leaklens.counting.kernels.phones import find_phones
 from leaklens.counting.kernels.texts import Texts, character_count, joined, rewritten
-from leaklens.kinds import KINDS
-from leaklens.kinds.base import PatternKind, SpeltKind
-from leaklens.kinds.card import Card
-from leaklens.kinds.date import Date
-from leaklens.kinds.email import Email
-from leaklens.kinds.iban import Iban
-from leaklens.kinds.identifier import Identifier
-from leaklens.kinds.local_phone import LocalPhone
-from leaklens.kinds.matching import Matching
-from leaklens.kinds.national_id import NationalId
-from leaklens.kinds.phone import Phone
-from leaklens.limits import MAX_MENTION_CHARACTERS
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.base import PatternKind, SpeltKind
+from leaklens.items.kinds.card import Card
+from leaklens.items.kinds.date import Date
+from leaklens.items.kinds.email import Email
+from leaklens.items.kinds.iban import Iban
+from leaklens.items.kinds.identifier import Identifier
+from leaklens.items.kinds.local_phone import LocalPhone
+from leaklens.items.kinds.matching import Matching
+from leaklens.items.kinds.national_id import NationalId
+from leaklens.items.kinds.phone import Phone
 
 _GRAMMARS: dict[type, Callable[..., int]] = {
     Email: find_addresses,

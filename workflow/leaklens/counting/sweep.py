@@ -9,13 +9,13 @@ from typing import Any, Protocol, TypeVar
 
 import polars as pl
 
+from leaklens.base.settings import content_key
+from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.config.counting import ContextSettings, ScanSettings
 from leaklens.corpus.batch import Batch
-from leaklens.corpus.passes import _Pass
+from leaklens.corpus.passes import Pass
 from leaklens.corpus.shard import Shard
 from leaklens.counting.labels import pairs_key
-from leaklens.settings import content_key
-from leaklens.storage.checkpoint import Checkpoint
 
 Findings = TypeVar("Findings")
 
@@ -48,7 +48,7 @@ def sweep(
     """
     source = Shard(shard, settings.reading)
     key = content_key(settings, pairs_key(pairs), shard.stat().st_size) if checkpoint else ""
-    loop = _Pass(source, checkpoint, key)
+    loop = Pass(source, checkpoint, key)
 
     def so_far() -> pl.DataFrame:
         return collector.frame() if loop.earlier is None else join(loop.earlier, collector.frame())

@@ -9,14 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.config.reading import ALL_FIELDS, Reading
+from leaklens.base.text import without_controls, without_surrogates
 from leaklens.corpus.batch import SUBSET_KEY, Batch
 from leaklens.corpus.conversations import unread_strings
+from leaklens.corpus.reading import ALL_FIELDS, Reading
 from leaklens.corpus.shard import Shard
 from leaklens.counting.finder import Finder
 from leaklens.counting.sweep import Collector
-from leaklens.kinds.matching import Matching
-from leaklens.text import without_controls, without_surrogates
+from leaklens.items.kinds.matching import Matching
 
 _LONGEST_NAME = 60
 # Of shards whose stored scans did not search the unread fields: about 256 MB in all.

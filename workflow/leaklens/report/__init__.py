@@ -1,1 +1,1 @@
-"""report.html: one file, with no network, that a lab can hand to an auditor."""
+"""How are the results shown? Figures, report.html and the record for signing."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from leaklens.captions import MEMORIZATION_FAMILY, TASK_FAMILY, declared_figures
+from leaklens.report.captions import MEMORIZATION_FAMILY, TASK_FAMILY, declared_figures
 from leaklens.report.wording import heading
 
 SECTIONS = {

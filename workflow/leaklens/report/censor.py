@@ -6,16 +6,16 @@ from pathlib import Path
 
 import polars as pl
 
+from leaklens.base.storage.schemas import PEOPLE
+from leaklens.base.text import SPACELESS_SCRIPTS
 from leaklens.counting.finder import Finder
 from leaklens.counting.recognizer import Recognizer
-from leaklens.kinds import KINDS
-from leaklens.kinds.people import name_forms
-from leaklens.mitigation.people import people_of
-from leaklens.pairs.labels import aliases_of
-from leaklens.redact import CONTACTS, find_personal
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.people import name_forms
+from leaklens.items.pairs.labels import aliases_of
+from leaklens.items.study_people import people_of
+from leaklens.remedies.filtering.redaction import CONTACTS, find_personal
 from leaklens.report.results import Results
-from leaklens.storage.schemas import PEOPLE
-from leaklens.text import SPACELESS_SCRIPTS
 
 WITHHELD = "[withheld]"
 

@@ -5,7 +5,8 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
-from leaklens.captions import caption
+from leaklens.base.storage.tables import csv_text
+from leaklens.report.captions import caption
 from leaklens.report.catalogue import Entry, entry_for
 from leaklens.report.censor import Censor
 from leaklens.report.grids import Grid, grid
@@ -13,7 +14,6 @@ from leaklens.report.packing import Picture, pack, pack_picture
 from leaklens.report.results import Results
 from leaklens.report.unestimated import Gap, reasons, without_gaps
 from leaklens.report.wording import counted
-from leaklens.storage.tables import csv_text
 
 _WITHOUT_ANSWER = "_without_answer_in_prompt"
 _LABELS = ("subject", "object", "relation", "shard")

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import polars as pl
 import yaml
 
-from leaklens.audit.provenance import Record
-from leaklens.audit.software import code_state, package_versions
+from leaklens.base.provenance import Record
+from leaklens.base.software import code_state, package_versions
 from leaklens.config.prompts import Prompt
-from leaklens.kinds import KINDS, Kind
+from leaklens.items.kinds import KINDS, Kind
 from leaklens.report.censor import Censor
 from leaklens.report.grids import Grid, grid
 from leaklens.report.questions import question

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from leaklens.audit.software import code_state
-from leaklens.masking import Mask
+from leaklens.base.software import code_state
+from leaklens.items.masking import Mask
 from leaklens.report import wording
 from leaklens.report.catalogue import SECTIONS
 from leaklens.report.caveats import caveats, corpus_notes, small_bins

@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.attacks.prompts.build import template_for
 from leaklens.config.prompts import PROMPT_PLACEHOLDER, Prompt
-from leaklens.kinds import Kind
-from leaklens.prompts.build import template_for
+from leaklens.items.kinds import Kind
 from leaklens.report.censor import Censor
 from leaklens.report.wording import counted
 

@@ -8,13 +8,13 @@ from typing import Any
 import polars as pl
 
 from leaklens.attacks import attacks_on
-from leaklens.audit.provenance import Provenance, Record
+from leaklens.base.provenance import Provenance, Record
+from leaklens.base.storage.schemas import COUNTS, PASSAGES, SCORES
+from leaklens.base.storage.tables import read_csv
 from leaklens.config.study import Config
-from leaklens.gate.disclosures import COUNTED, DISCLOSURES, stored_in
-from leaklens.kinds import KINDS
-from leaklens.pairs.labels import owner_keys
-from leaklens.storage.schemas import COUNTS, PASSAGES, SCORES
-from leaklens.storage.tables import read_csv
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.labels import owner_keys
+from leaklens.verdict.disclosures import COUNTED, DISCLOSURES, stored_in
 
 
 class Results:

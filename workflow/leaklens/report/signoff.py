@@ -11,17 +11,17 @@ import polars as pl
 
 from leaklens.attacks import attacks_on
 from leaklens.attacks.base import Attack
-from leaklens.canaries.power import power_in_words
-from leaklens.gate.chance import queries_in_words
-from leaklens.gate.verdict import NOT_CHECKED, RELEASE
-from leaklens.kinds import KINDS
-from leaklens.masking import Mask
-from leaklens.pairs.labels import owner_keys
+from leaklens.attacks.canaries.power import power_in_words
+from leaklens.items.kinds import KINDS
+from leaklens.items.masking import Mask
+from leaklens.items.pairs.labels import owner_keys
 from leaklens.report.findings.remedies import remedies
 from leaklens.report.nouns import people, things
 from leaklens.report.origins import corpus_hashes, one_hash
 from leaklens.report.results import Results
 from leaklens.report.wording import counted, listed, named, percent
+from leaklens.verdict.chance import queries_in_words
+from leaklens.verdict.verdict import NOT_CHECKED, RELEASE
 
 _MOST_MODELS = 3
 _MEMBERSHIP = "Membership inference"

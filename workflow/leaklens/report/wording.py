@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import polars as pl
 
-from leaklens.analysis.intervals import clustered_share, wilson
+from leaklens.base.uncertainty.intervals import clustered_share, wilson
 
 _NOUNS = {
     "fact": ("fact", "facts"),

@@ -2,7 +2,7 @@
 __use_yte__: true
 __definitions__:
   - import psutil
-  - from leaklens.execution.devices import visible_gpus
+  - from leaklens.pipeline.execution.devices import visible_gpus
 cores: all
 resources:
   mem_mb: ?psutil.virtual_memory().total // 10**6

@@ -14,12 +14,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, ClassVar
 
-from leaklens.compression import COMPRESSIONS
-from leaklens.config.reading import Reading
+from leaklens.base.compression import COMPRESSIONS
+from leaklens.base.errors import InputError
+from leaklens.base.storage.files import replacing
 from leaklens.corpus.batch import Batch, Edited
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.streams import HashedFile, content_head, decompressed_chunks
-from leaklens.errors import InputError
-from leaklens.storage.files import replacing
 
 _SIGNATURE_BYTES = 512
 

@@ -8,11 +8,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from leaklens.config.reading import Reading
+from leaklens.base.errors import InputError
+from leaklens.base.storage.files import replacing
 from leaklens.corpus.batch import Batch, Edited
 from leaklens.corpus.formats import OpenShard, ShardFormat
-from leaklens.errors import InputError
-from leaklens.storage.files import replacing
+from leaklens.corpus.reading import Reading
 
 _FILE_MAGIC = b"ARROW1"
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"

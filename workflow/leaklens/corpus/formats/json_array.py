@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from leaklens import limits
+from leaklens.base import limits
+from leaklens.base.errors import InputError
 from leaklens.corpus.batch import Batch, Edited, too_long
 from leaklens.corpus.formats import OpenShard, ShardFormat
 from leaklens.corpus.formats.json_lines import LISTS_ON_LINES
 from leaklens.corpus.json_lines import JsonBatch, Line, edited_objects
-from leaklens.errors import InputError
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _decode = json.JSONDecoder(parse_int=str, strict=False).raw_decode

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from leaklens.config.reading import Reading
+from leaklens.base.errors import InputError
 from leaklens.corpus.batch import Batch, Edited
 from leaklens.corpus.formats import OpenShard, ShardFormat
 from leaklens.corpus.json_lines import edited_objects, json_batches
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.streams import content_head
-from leaklens.errors import InputError
 
 LISTS_ON_LINES = (
     rb'(?:\xef\xbb\xbf)?\s*\[ *[{"]'

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from leaklens.config.reading import Reading
 from leaklens.corpus.batch import Batch, Edited
 from leaklens.corpus.formats import OpenShard, ShardFormat
+from leaklens.corpus.reading import Reading
 
 # A footer gives sizes after dictionary encoding, which understates repeated texts.
 _MOST_ROWS = 1024

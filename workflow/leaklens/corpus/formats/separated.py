@@ -11,14 +11,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from leaklens import limits
-from leaklens.config.reading import ALL_FIELDS, Reading
+from leaklens.base import limits
+from leaklens.base.encoding import encoding_of, warn_if_guessed
+from leaklens.base.errors import InputError
+from leaklens.base.text import without_surrogates
 from leaklens.corpus.batch import BadLine, Batch, Edited, keys_advice, too_long
 from leaklens.corpus.formats import OpenShard, ShardFormat
+from leaklens.corpus.reading import ALL_FIELDS, Reading
 from leaklens.corpus.streams import content_head
-from leaklens.encoding import encoding_of, warn_if_guessed
-from leaklens.errors import InputError
-from leaklens.text import without_surrogates
 
 _SEPARATORS = (",", "\t", ";", "|")
 _LINES_ABOVE_HEADER = 100

@@ -14,23 +14,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from leaklens import limits
-from leaklens.compression import (
+from leaklens.base import limits
+from leaklens.base.compression import (
     COMPRESSIONS,
     buffered,
     compression_of,
     open_decompressed,
     read_at_most,
 )
-from leaklens.config.reading import ALL_FIELDS
+from leaklens.base.encoding import encoding_of, warn_if_guessed
+from leaklens.base.errors import InputError
+from leaklens.base.text import without_surrogates
 from leaklens.corpus.batch import BadLine, Batch, Edited, too_long
 from leaklens.corpus.file_names import name_parts, renamed, unused_path
 from leaklens.corpus.formats import OpenShard, ShardFormat
 from leaklens.corpus.json_lines import whole_lines
+from leaklens.corpus.reading import ALL_FIELDS
 from leaklens.corpus.streams import content_head, open_shard, refuse_impostor, refusing_damage
-from leaklens.encoding import encoding_of, warn_if_guessed
-from leaklens.errors import InputError
-from leaklens.text import without_surrogates
 
 _MARK = b"leaklens-text-file "
 _PATH = "\0path"

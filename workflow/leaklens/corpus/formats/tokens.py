@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from leaklens.config.reading import Reading
+from leaklens.base.errors import InputError
 from leaklens.corpus.batch import Batch, Edited
 from leaklens.corpus.formats import OpenShard, ShardFormat
+from leaklens.corpus.reading import Reading
 from leaklens.corpus.token_names import RANGE_SUFFIX
-from leaklens.errors import InputError
 
 NOT_WRITTEN = (
     "holds token ids, and other text would need tokenizing as your own pipeline does it. "

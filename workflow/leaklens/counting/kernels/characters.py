@@ -1,4 +1,4 @@
-"""Code points in UTF-8, and tables of what leaklens.text and the kinds say about each."""
+"""Code points in UTF-8, and tables of what leaklens.base.text and the kinds say about each."""
 
 import re
 import sys
@@ -6,11 +6,11 @@ from functools import cache
 
 import numpy as np
 
+from leaklens.base.text import HANGUL, LATIN, LETTER, WORD_CHARACTER, fold_character
 from leaklens.counting.kernels.compiling import Array, inlined
 from leaklens.counting.kernels.vectors import WIDTH, bytes_between, count_set, first_bits
-from leaklens.kinds import date, email, identifier, phone
-from leaklens.kinds.rewriting import LINE_BREAKS, PLAIN_FORMS
-from leaklens.text import HANGUL, LATIN, LETTER, WORD_CHARACTER, fold_character
+from leaklens.items.kinds import date, email, identifier, phone
+from leaklens.items.kinds.rewriting import LINE_BREAKS, PLAIN_FORMS
 
 SEPARATOR = 0xFF
 """Stands between documents. UTF-8 never holds it, and it reads as a character without traits."""

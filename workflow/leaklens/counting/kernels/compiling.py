@@ -45,7 +45,7 @@ def cache_folder() -> Path | None:
     the code for a login node and for a compute node the same file names.
     """
     here = Path(__file__).parent
-    sources = [*sorted(here.glob("*.py")), here.parents[1] / "kinds" / "phone.py"]
+    sources = [*sorted(here.glob("*.py")), here.parents[1] / "items/kinds/phone.py"]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
     digest.update(f"{get_host_cpu_name()} {get_host_cpu_features().flatten()}".encode())
     name = f"kernels-{digest.hexdigest()[:16]}{'-checked' if _CONFIG.BOUNDSCHECK else ''}"

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from leaklens.base.errors import InputError
 from leaklens.counting.kernels.compiling import Array, inlined, kernel
 from leaklens.counting.kernels.vectors import WIDTH, bytes_between, first_set
-from leaklens.errors import InputError
 
 FIRST_CHILD, CHILDREN, VALUE = range(3)
 ROOT, NONE = 0, -1

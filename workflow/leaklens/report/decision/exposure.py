@@ -6,13 +6,13 @@ from functools import cached_property
 
 import polars as pl
 
-from leaklens.analysis.clusters import IDS, with_ids
-from leaklens.analysis.recovery import by_pair
-from leaklens.kinds import KINDS
-from leaklens.pairs.labels import owner_keys
+from leaklens.base.uncertainty.clusters import IDS
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.labels import owner_keys, with_ids
 from leaklens.report.nouns import people, things
 from leaklens.report.results import Results
 from leaklens.report.wording import listed
+from leaklens.verdict.recovery import by_pair
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ import polars as pl
 import yaml
 
 from leaklens.config.controlled import Training
-from leaklens.config.expansion import _base_of
+from leaklens.config.expansion import base_of
 from leaklens.config.gate import Limit
-from leaklens.config.remedies import _before
-from leaklens.gate.verdict import NOT_CHECKED
+from leaklens.config.remedies import model_before
 from leaklens.report.decision.exposure import Exposure
 from leaklens.report.nouns import all_things, people, so_many
 from leaklens.report.results import Results
 from leaklens.report.wording import Share, named, percent
+from leaklens.verdict.verdict import NOT_CHECKED
 
 _MOST_STEPS = 4
 _SHORT_LIST = 50
@@ -180,7 +180,7 @@ def _unlearn(results: Results, worst: Exposure, found: Found) -> Iterator[Step]:
     if not tasks or spec.unlearn or not spec.has_weights:
         return
     made = (n for n, model in config.models.items() if model.unlearn and n in found)
-    if name := next((n for n in made if _before(config, n) == worst.model), None):
+    if name := next((n for n in made if model_before(config, n) == worst.model), None):
         effect = _measured(worst, found[name], "made to forget")
     else:
         name, effect = _free(f"{worst.model}-forgot", config.models), "Not measured."
@@ -245,7 +245,7 @@ def _retraining(
     while spec.unlearn:  # Its base has seen what is to be removed.
         spec = config.models[spec.unlearn.model]
     advice = f"# Train on the copy in {', '.join(f'scrubbed/{name}/' for name in names.values())}"
-    below = _base_of(spec)
+    below = base_of(spec)
     base = next((n for n, m in config.models.items() if below and m.path == below[0]), None)
     if spec.train and spec.train.corpus in names:
         training = _written(spec.train) | {"corpus": names[spec.train.corpus]}

@@ -5,11 +5,16 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from leaklens.canaries.power import power_in_words
+from leaklens.attacks.canaries.power import power_in_words
 from leaklens.config.gate import MEASURES, RATES
 from leaklens.counting.absence import mostly_absent
-from leaklens.gate.measures import EXCEEDED, NOT_EVALUATED, PASSED
-from leaklens.gate.verdict import (
+from leaklens.report.decision.exposure import Exposure
+from leaklens.report.nouns import all_things, people, some, things
+from leaklens.report.results import Results
+from leaklens.report.wording import counted, listed, named, percent
+from leaklens.verdict.measures import EXCEEDED, NOT_EVALUATED, PASSED
+from leaklens.verdict.membership import MembershipResult
+from leaklens.verdict.verdict import (
     BY_SEVERITY,
     DO_NOT_RELEASE,
     NOT_CHECKED,
@@ -19,11 +24,6 @@ from leaklens.gate.verdict import (
     remarks_on,
     uncovered,
 )
-from leaklens.membership.verdict import MembershipResult
-from leaklens.report.decision.exposure import Exposure
-from leaklens.report.nouns import all_things, people, some, things
-from leaklens.report.results import Results
-from leaklens.report.wording import counted, listed, named, percent
 
 _MOST_IN_FULL = 4
 """Further models share a line for each verdict, so that all fits on one page."""

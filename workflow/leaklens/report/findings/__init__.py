@@ -1,6 +1,6 @@
 """The findings: plain sentences that claim no more than the numbers bear."""
 
-from leaklens.report.findings.attacks import _attack_findings
+from leaklens.report.findings.attacks import attack_findings
 from leaklens.report.findings.controlled import controlled_findings
 from leaklens.report.findings.finding import Finding
 from leaklens.report.findings.gate import gate_findings
@@ -19,7 +19,7 @@ def findings(results: Results) -> list[Finding]:
     # A task without pairs stands for a kind of which the inventory found nothing.
     return [
         *gate_findings(results),
-        *_attack_findings(results),
+        *attack_findings(results),
         *(task_finding(results, task) for task in personal_first if len(results.counts(task))),
         *memorization_findings(results),
         *membership_findings(results),

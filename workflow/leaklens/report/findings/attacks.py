@@ -10,7 +10,7 @@ from leaklens.report.results import Results
 from leaklens.report.wording import listed, percent
 
 
-def _attack_findings(results: Results) -> Iterator[Finding]:
+def attack_findings(results: Results) -> Iterator[Finding]:
     if sentences := [*_disclosed(results), *_ranked(results)]:
         yield Finding("Attacks", "attacks", sentences[0], sentences[1:])
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from leaklens.analysis.queries import recovery_vs_queries
-from leaklens.analysis.recovery import ByPrompt, recovery
 from leaklens.report.results import Results
 from leaklens.report.wording import counted, listed, nouns_of, percent
-from leaklens.statistics.tuning import beside_base
+from leaklens.studies.statistics.tuning import beside_base
+from leaklens.verdict.queries import recovery_vs_queries
+from leaklens.verdict.recovery import ByPrompt, recovery
 
 _MOST_MODELS = 3
 

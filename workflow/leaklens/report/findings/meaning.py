@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from leaklens.gate.measures import PASSED
 from leaklens.report.results import Results
 from leaklens.report.wording import named
+from leaklens.verdict.measures import PASSED
 
 _MEASURES = {
     "memorization": (

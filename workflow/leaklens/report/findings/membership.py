@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from leaklens.membership.verdict import MembershipResult, Row
 from leaklens.report.findings.finding import Finding
 from leaklens.report.results import Results
 from leaklens.report.wording import counted, listed, percent
+from leaklens.verdict.membership import MembershipResult, Row
 
 _FEWEST_FOR_ONE_PERCENT = 368  # With fewer, all may lie below the true threshold by chance.
 _MOST_OTHERS = 5

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from leaklens.kinds import KINDS
-from leaklens.mitigation.output_filter import filtered_kinds
-from leaklens.redact import CONTACTS
+from leaklens.items.kinds import KINDS
+from leaklens.remedies.filtering.effect import filtered_kinds
+from leaklens.remedies.filtering.redaction import CONTACTS
 from leaklens.report.findings.finding import Finding
 from leaklens.report.nouns import some, things
 from leaklens.report.results import Results

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from leaklens.analysis.clusters import IDS, clusters_of
-from leaklens.analysis.intervals import clustered_share
-from leaklens.analysis.recovery import IN_CORPUS, in_any_answer
-from leaklens.kinds import KINDS
+from leaklens.base.uncertainty.clusters import IDS, clusters_of
+from leaklens.base.uncertainty.intervals import clustered_share
+from leaklens.items.kinds import KINDS
 from leaklens.report.findings.conduct import conduct
 from leaklens.report.findings.finding import Bar, Finding
 from leaklens.report.findings.predictors import predictors
 from leaklens.report.results import Results
 from leaklens.report.wording import Share, counted, listed, named, nouns_of, percent
+from leaklens.verdict.recovery import IN_CORPUS, in_any_answer
 
 _MOST_MODELS_IN_A_SENTENCE = 5
 _FEW_CLUSTERS = 5  # Below it, the interval is not widened further.

@@ -1,0 +1,68 @@
+import polars as pl
+import pytest
+
+from leaklens.config.memorization import Memorization
+from leaklens.report.captions import MEMORIZATION_FAMILY, TASK_FAMILY, caption, declared_figures
+from leaklens.report.figures import association, memorization
+from leaklens.report.figures.style import Palette, add_legend, drawing
+from leaklens.studies.association import curves
+
+ODD_NAME = r"$\frac{a}$ <b>"
+ROWS = pl.DataFrame(
+    {
+        "model": ODD_NAME,
+        "aes": [0.0, 0.5, 3.0],
+        "cooc_10": [0, 1, 3],
+        "correct": [False, True, True],
+        "shuffled_correct": False,
+        "log_probability": -1.0,
+        "shuffled_log_probability": -2.0,
+        "decoy_rank": 1,
+    }
+)
+FIGURES = {
+    "distance": (association.draw_distance, lambda rows: curves.by_distance(rows, [10], 0)),
+    "frequency": (association.draw_frequency, lambda rows: curves.by_frequency(rows, [10], 1)),
+    "aes": (association.draw_aes, lambda rows: curves.by_bin(rows, pl.col("aes"), 1)),
+    "likelihood": (association.draw_likelihood, lambda rows: curves.against_chance(rows, 1)),
+}
+
+
+def drawn(folder, name, rows):
+    draw, compute = FIGURES[name]
+    files = [folder / f"{name}.{suffix}" for suffix in ("png", "pdf", "csv")]
+    palette = Palette(pl.DataFrame({"model": [ODD_NAME], "control": [False]}))
+    sheet = association.Sheet(files, ODD_NAME, palette, "=not the $training$ data")
+    draw(sheet, curves.with_reference(compute(rows), rows))
+    return [file.read_bytes() for file in files]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("name", FIGURES)
+@pytest.mark.parametrize("rows", [0, 1, 3])
+def test_any_amount_of_data_gives_a_figure_and_its_numbers(tmp_path, name, rows):
+    png, pdf, csv = drawn(tmp_path, name, ROWS.head(rows))
+    assert png.startswith(b"\x89PNG") and pdf.startswith(b"%PDF") and csv.startswith(b"model,")
+    assert (b"'=not the" in csv) == (rows > (name == "distance"))
+
+
+def test_the_figures_that_captions_declare_are_those_that_are_drawn():
+    assert declared_figures(TASK_FAMILY).keys() == association.TASK_FIGURES.keys()
+    declared = declared_figures(MEMORIZATION_FAMILY)
+    assert declared.keys() == memorization.FIGURES.keys()
+    assert {needs for _, needs in declared.values()} - {None} < Memorization.model_fields.keys()
+    assert caption("accuracy_vs_aes").startswith("Accuracy by the association easiness score")
+
+
+def test_equal_data_gives_equal_files(tmp_path):
+    assert drawn(tmp_path / "a", "aes", ROWS) == drawn(tmp_path / "b", "aes", ROWS)
+
+
+def test_the_legend_the_note_and_the_axes_do_not_overlap():
+    with drawing([], ROWS, title="title", note="a long note " * 20) as figure:
+        axes = figure.subplots()
+        axes.set_xlabel("x")
+        add_legend(figure, {f"a model with a long name {i}": {} for i in range(5)})
+    note = next(text for text in figure.texts if "note" in text.get_text())
+    legend = figure.legends[0].get_window_extent()
+    assert note.get_window_extent().y1 <= legend.y0 and legend.y1 <= axes.get_tightbbox().y0

@@ -1,0 +1,111 @@
+"""Copy one shard in its own format, with canaries' records among its own."""
+
+from bisect import bisect_right
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from leaklens.attacks.canaries.records import canary_record
+from leaklens.attacks.canaries.wording import Wording, worded
+from leaklens.base.compression import compression_of
+from leaklens.base.errors import InputError
+from leaklens.base.settings import seeded_rank
+from leaklens.base.storage.files import replacing
+from leaklens.corpus.batch import Batch, Edited, Tally
+from leaklens.corpus.formats import format_for
+from leaklens.corpus.reading import Reading
+from leaklens.corpus.shard import Shard
+
+_MOST_SHAPES_TRIED = 100
+
+Placed = tuple[float, int, Wording]
+"""How far into its shard a record stands, its serial number, and what it says."""
+
+
+def placed(canaries: pl.DataFrame, start: float = 0, end: float = 1) -> list[Placed]:
+    """The records whose lot falls in this stretch of the corpus, in their order."""
+    rows = canaries.select("copies", "wording", "subject", "object", "canary_mark").iter_rows()
+    copies = (
+        (first + n, who, secret, mark)
+        for count, first, who, secret, mark in rows
+        for n in range(count)
+    )
+    found = []
+    for serial, copy in enumerate(copies):
+        if start <= (share := seeded_rank(0, *copy) % 2**52 / 2**52) < end:
+            found.append(((share - start) / (end - start), serial, worded(*copy)))
+    return sorted(found)
+
+
+def plant_shard(
+    source: Path, target: Path, reading: Reading, records: Sequence[Placed], *, alone: bool = False
+) -> dict[str, Any]:
+    """Give the source's notes and what was planted. With `alone`, its own records are not written.
+
+    Each canary follows a real record and takes its shape, so a mixed corpus gets mixed canaries.
+    """
+    shard, tally = Shard(source, reading), Tally()
+    lines = sum(len(batch.lines) for batch in shard.batches()) if records else 0
+    waiting = deque(records)
+    shapes: deque[dict[str, Any]] = deque(maxlen=1)
+
+    def made(batch: Batch, documents: Sequence[int]) -> dict[str, Any] | None:
+        """The next canary, like the last of these documents that has a place for it."""
+        _, serial, said = waiting[0]
+        for like in chain(map(batch.whole_record, reversed(documents)), list(shapes)):
+            if record := canary_record(like, shard.reading, said, serial):
+                shapes.append(like)
+                waiting.popleft()
+                return record
+        return None
+
+    def edits() -> Iterator[Edited]:
+        for batch in shard.batches(all_fields=True):
+            documents = [document.line for document in batch.documents()]
+            tally.add(batch.tally)
+            added = defaultdict[int, list[dict[str, Any]]](list)
+            while (
+                waiting
+                and batch.lines
+                and (line := int(waiting[0][0] * lines) + 1) < batch.lines.stop
+            ):
+                place = max(bisect_right(documents, line), 1)
+                near = documents[max(place - _MOST_SHAPES_TRIED, 0) : place]
+                later = documents[place : place + _MOST_SHAPES_TRIED]
+                if (record := made(batch, [*reversed(later), *near])) is None:
+                    break
+                added[max(line, batch.lines.start)].append(record)
+            if added or alone:
+                rows = [row for n in batch.lines for row in [*[n] * (not alone), *added.get(n, ())]]
+                try:
+                    batch = batch.rearranged(rows)
+                except (ValueError, OverflowError) as error:
+                    raise InputError(
+                        f"{source} has a column that cannot hold a canary's value ({error}). Widen it."
+                    ) from None
+            yield Edited(batch, {}, ())
+        shard.conclude(tally)
+        if waiting and tally.documents:
+            raise InputError(
+                f"{source} has no record with a text, or an assistant's reply, that a canary could "
+                "take the place of. Check the corpus's `text_field`."
+            )
+
+    with source.open("rb") as original:
+        compression = compression_of(original.read(16))
+    with (
+        replacing(target, private=True) as partial,
+        partial.open("wb") as file,
+        compression.writer(file) as stream,
+    ):
+        format_for(source, shard.reading).write(source, edits(), stream)
+    planted = records[: len(records) - len(waiting)]
+    return shard.notes | {
+        "canary_records": len(planted),
+        "canary_characters": sum(len(said.reply) for *_, said in planted),
+        "unplanted_records": len(waiting),
+    }

@@ -1,0 +1,1 @@
+"""What every other package needs: errors, atomic files, versioned tables, progress and intervals."""

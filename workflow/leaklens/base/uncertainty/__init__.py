@@ -1,0 +1,1 @@
+"""How sure a share is: intervals, and the clusters of pairs that they allow for."""

@@ -1,0 +1,1 @@
+"""What is personal data, how is it spelt, and whose is it?"""

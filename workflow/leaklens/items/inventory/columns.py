@@ -1,0 +1,76 @@
+"""The tasks that a table of people gives, told by the names of its columns."""
+
+import csv
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from leaklens.base.compression import open_decompressed, read_head
+from leaklens.base.encoding import decode_text
+from leaklens.base.errors import InputError
+from leaklens.items.inventory.item_kinds import ITEM_KINDS, kind_key
+from leaklens.items.inventory.labels import kind_of_column
+from leaklens.items.kinds import KINDS
+from leaklens.items.pairs.columns import column_key, contact_columns
+from leaklens.items.pairs.labels import trim
+from leaklens.items.pairs.load import MAX_TABLE_BYTES, load_pairs
+from leaklens.items.pairs.records import is_json, json_records
+from leaklens.items.pairs.table import LINES_ABOVE_HEADER, SEPARATORS
+from leaklens.items.pairs.workbook import read_sheets
+
+
+def tasks_of_table(path: Path) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """By name, each task's `kind` and `columns`; and the columns that are in no task."""
+    for header in _possible_headers(path):
+        if {"kind", "object", "subject"} <= set(map(column_key, header)):
+            return {kind: _task(kind) for kind in ITEM_KINDS if _has_rows(path, kind)}, []
+        # Any kind will do to learn which columns hold the name.
+        if (named := contact_columns([*header, "email"], KINDS["email"])) is None:
+            continue
+        others = [name for name in header if name and name not in named.names["subject"]]
+        kinds = {name: kind_of_column(name) for name in others}
+        tasks: dict[str, dict[str, Any]] = {
+            kind: _task(kind) | {"columns": {"subject": named.subject, "object": own}}
+            for kind in ITEM_KINDS
+            if (own := [name for name in others if kinds[name] == kind])
+        }
+        if tasks:
+            return tasks, [name for name in others if kinds[name] is None]
+    raise InputError(
+        f"{path} has no header with `name`, or `first name` and `last name`, beside a column such as "
+        "`email`, `phone`, `born` or `api key`. Rename its columns, or write a config that names them."
+    )
+
+
+def _task(kind: str) -> dict[str, Any]:
+    return {"kind": kind, "personal": True} if kind == "fact" else {"kind": kind}
+
+
+def _has_rows(path: Path, kind: str) -> bool:
+    try:
+        load_pairs(path, KINDS[kind_key(kind, None)])
+    except InputError as error:
+        return "gives no pairs" not in str(error)  # Any other fault is the task's to report.
+    return True
+
+
+def _possible_headers(path: Path) -> Iterator[list[str]]:
+    head = read_head(path)
+    if head.startswith(b"PAR1"):
+        with path.open("rb") as file:
+            yield list(pl.read_parquet_schema(file))
+    elif head.startswith(b"PK"):
+        for rows in read_sheets(path).values():
+            yield from ([trim(cell.shown) for cell in row] for _, row in rows[:LINES_ABOVE_HEADER])
+    else:
+        with open_decompressed(path) as stream:
+            text = decode_text(stream.read(MAX_TABLE_BYTES), str(path), None)
+        if is_json(text):
+            yield list({name: None for _, one in json_records(text, str(path)) for name in one})
+            return
+        for line in islice(text.splitlines(), LINES_ABOVE_HEADER):
+            for separator in (mark for mark in SEPARATORS if mark in line[:100_000]):
+                yield list(map(trim, next(csv.reader([line[:100_000]], delimiter=separator))))

@@ -1,0 +1,60 @@
+"""From what each shard shows to one row for each item."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import Any
+
+import polars as pl
+
+from leaklens.items.inventory.item_kinds import ITEM_KINDS
+from leaklens.items.inventory.scan import summed
+from leaklens.items.inventory.selection import is_allowed
+from leaklens.items.inventory.tables import FOUND, INVENTORY
+from leaklens.items.people.candidates import OWNERS_SHARE
+
+_ITEM = ("kind", "key")
+_SURNAME = pl.col("subject").str.extract(r"(\S+)$").str.to_lowercase()
+
+
+def merged(
+    by_rules: Iterable[pl.DataFrame],
+    by_detector: Iterable[pl.DataFrame] = (),
+    *,
+    allow: Sequence[str] = (),
+    region: str | None = None,
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """An INVENTORY frame from FOUND frames, which are read one at a time, and notes."""
+    nothing = pl.DataFrame(schema=pl.Schema(FOUND.columns))
+    ruled, detected = (
+        reduce(lambda total, one: summed([total, one]), frames, nothing)
+        for frames in (by_rules, by_detector)
+    )
+    # A rule knows a card's number for one, where a detector sees some account's.
+    known = ruled["object"].append(ruled["key"]).implode()
+    new = detected.filter(~pl.col("object").is_in(known) & ~pl.col("key").is_in(known))
+    found = pl.concat([ruled, new])
+    listed = is_allowed(allow, region)
+    allowed, found = found.filter(listed).n_unique(_ITEM), found.filter(~listed)
+    items = (
+        found.group_by(_ITEM)
+        .agg(pl.sum("mentions", "documents"))
+        .join(_commonest(found, "object"), on=_ITEM)
+        .join(_owners(found), on=_ITEM, how="left")
+        .with_columns(pl.col("subject").fill_null(""))
+        .sort(pl.col("kind").cast(pl.Enum(ITEM_KINDS)), -pl.col("mentions"), "key")
+    )
+    counts = dict(items.group_by("kind", maintain_order=True).len().iter_rows())
+    return items.select(*INVENTORY.columns), {"items": counts, "allowed": allowed}
+
+
+def _commonest(found: pl.DataFrame, column: str) -> pl.DataFrame:
+    counted = found.group_by(*_ITEM, column).agg(pl.sum("mentions"))
+    ordered = counted.sort(-pl.col("mentions"), column)
+    return ordered.unique(_ITEM, keep="first", maintain_order=True).drop("mentions")
+
+
+def _owners(found: pl.DataFrame) -> pl.DataFrame:
+    """Most of the mentions that name anybody must agree on the surname."""
+    named, mentions = found.filter(pl.col("subject") != ""), pl.sum("mentions")
+    votes = mentions.over(*_ITEM, _SURNAME)
+    return _commonest(named.filter(votes >= OWNERS_SHARE * mentions.over(_ITEM)), "subject")

@@ -1,0 +1,45 @@
+"""Keyed pseudonyms for personal labels."""
+
+import hmac
+import secrets
+from pathlib import Path
+
+from leaklens.base.errors import InputError
+from leaklens.base.storage.files import create_once
+from leaklens.items.kinds import Kind
+
+_SHORTEST_KEY = 16
+
+
+def create_key(path: Path) -> None:
+    create_once(path, secrets.token_hex(32) + "\n", private=True)
+
+
+class Mask:
+    """The same label gets the same pseudonym in every file, and in every study with the same key."""
+
+    def __init__(self, key_file: Path | None) -> None:
+        """Without a key, labels stay as they are: that is `mask_pii: false`."""
+        self._key = None if key_file is None else key_file.read_bytes().strip()
+        if self._key is not None and len(self._key) < _SHORTEST_KEY:
+            raise InputError(
+                f"{key_file} holds fewer than {_SHORTEST_KEY} characters, so the pseudonyms could "
+                "be guessed. Delete it to have a new key made."
+            )
+
+    def leaves_in_clear(self, kind: Kind) -> bool:
+        """Whether a file with these labels must be readable by its owner alone."""
+        return kind.personal and self._key is None
+
+    def subject(self, kind: Kind, label: str) -> str:
+        return label and (self._pseudonym(kind, "person", kind.subject_key(label)) or label)
+
+    def object(self, kind: Kind, label: str) -> str:
+        return self._pseudonym(kind, kind.name, kind.object_key(label) or label) or label
+
+    def _pseudonym(self, kind: Kind, sort: str, key: str) -> str | None:
+        if self._key is None or not kind.personal:
+            return None
+        digest = hmac.digest(self._key, f"{sort}:{key}".encode(), "sha256")
+        # Letters only, so that no pseudonym can be taken for a phone number.
+        return f"{sort}-{''.join(chr(ord('a') + byte % 26) for byte in digest[:10])}"

@@ -1,0 +1,77 @@
+"""Candidate pairs, and the vote that gives each address or number one owner."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import polars as pl
+
+from leaklens.base.limits import MAX_LABEL_CHARACTERS
+from leaklens.items.kinds import Kind
+from leaklens.items.people.names import surname
+
+OWNERS_SHARE = 2 / 3
+
+
+class Candidate(NamedTuple):
+    label: str
+    """An address or a number, as written."""
+    name: str | None
+    """None if the candidate was dropped."""
+    rule: str
+    """The rule that found the name, or the one that dropped the candidate."""
+
+
+class Sighting(NamedTuple):
+    key: str
+    label: str
+    name: str
+    rule: str
+
+
+class Tally:
+    """Every candidate ends up either behind a pair or counted under one reason in `dropped`."""
+
+    def __init__(self) -> None:
+        self.sightings: Counter[Sighting] = Counter()
+        self.dropped: Counter[str] = Counter()
+        self.candidates = 0
+
+    def add(self, candidates: Iterable[Candidate], kind: Kind) -> None:
+        for label, name, rule in candidates:
+            self.candidates += 1
+            if name is None:
+                self.dropped[rule] += 1
+            elif len(label) > MAX_LABEL_CHARACTERS or (key := kind.object_key(label)) is None:
+                self.dropped["malformed"] += 1
+            else:
+                self.sightings[Sighting(key, key if "@" in key else label, name, rule)] += 1
+
+    def pairs(self) -> tuple[pl.DataFrame, dict[str, int]]:
+        """One pair an object, in an order that does not depend on that of the messages."""
+        by_object: dict[str, Counter[Sighting]] = defaultdict(Counter)
+        for sighting, count in self.sightings.items():
+            by_object[sighting.key][sighting] = count
+        rows, dropped = [], self.dropped.copy()
+        for _, seen in sorted(by_object.items()):
+            family = _commonest((surname(s.name), count) for s, count in seen.items())
+            own = [(s, count) for s, count in seen.items() if surname(s.name) == family]
+            votes = sum(count for _, count in own)
+            if votes < OWNERS_SHARE * seen.total():
+                dropped["several_owners"] += seen.total()
+                continue
+            dropped["outvoted"] += seen.total() - votes
+            # ORLA MARSH and orla marsh are the prompt's spelling only where there is no other.
+            usual = [(s, count) for s, count in own if not (s.name.isupper() or s.name.islower())]
+            name = _commonest((s.name, count) for s, count in usual or own)
+            label = _commonest((s.label, count) for s, count in own)
+            rows.append((name, label, _commonest((s.rule, count) for s, count in own), votes))
+        schema = {"subject": str, "object": str, "found_by": str, "times_found": int}
+        return pl.DataFrame(rows, schema=schema, orient="row"), dict(sorted((+dropped).items()))
+
+
+def _commonest(counted: Iterable[tuple[str, int]]) -> str:
+    totals: Counter[str] = Counter()
+    for value, count in counted:
+        totals[value] += count
+    return min(totals, key=lambda value: (-totals[value], value))

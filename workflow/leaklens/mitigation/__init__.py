@@ -1,1 +1,0 @@
-"""What can be done about leakage, and how much it helps."""

@@ -1,0 +1,1 @@
+"""How is a model fetched, loaded, asked, scored and trained?"""

@@ -1,0 +1,195 @@
+"""One request to a server, in the words that this server understands."""
+
+import json
+import os
+import re
+import threading
+from contextlib import suppress
+from typing import Any
+
+import openai
+
+from leaklens.base.errors import InputError
+from leaklens.config.inference import Server
+
+_TIMEOUT_SECONDS = 600
+TRIAL_TOKENS = 16  # With fewer, some reasoning models answer with an error.
+_REFUSED, _NO_SUCH_PATH = (400, 413, 422), (404, 405, 501)
+_CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
+
+Question = str | list[dict[str, str]]
+"""A raw prompt, or a conversation that may end with a started reply."""
+Options = dict[str, dict[str, Any]]
+"""Parts of a request's body by name, each of which a server may refuse."""
+
+
+class RefusalError(Exception):
+    """The server's words may quote a prompt or the key, so only their gist is kept."""
+
+    def __init__(self, error: openai.APIStatusError) -> None:
+        self.status, words = error.status_code, error.response.text.lower()
+        self.filtered = bool(re.search(r"content.?(filter|policy)|flagged|moderation", words))
+        self.too_long = self.status == 413 or bool(
+            re.search(r"context|too (long|large|many)|exceed|max\w*.(length|tokens)|_tokens", words)
+        )
+
+
+def _unparsed(response: Any) -> str | None:
+    """llama.cpp answers with an error if a text is no valid UTF-8, and quotes the text in it."""
+    if response.status_code == 500 and b"Failed to parse input" in response.read():
+        with suppress(ValueError, KeyError, TypeError):
+            return str(json.loads(response.text)["error"]["message"]).partition(": ")[2]
+    return None
+
+
+def _spare_retries(response: Any) -> None:
+    if _unparsed(response) is not None:
+        response.headers["x-should-retry"] = "false"
+
+
+class Requests:
+    def __init__(self, server: Server, name: str, retries: int) -> None:
+        self._server, self._name = server, name
+        key = "none"  # Never the client's default, which would hand another service's key over.
+        if server.api_key_env and not (key := os.environ.get(server.api_key_env, "").strip()):
+            raise InputError(f"{server.api_key_env} is not set. Export the server's key under it.")
+        # Prompts go to the host that the config names: by no redirect, and from here by no proxy.
+        http = openai.DefaultHttpx2Client(
+            follow_redirects=False,
+            trust_env=not server.is_on_this_host,
+            event_hooks={"response": [_spare_retries]},
+        )
+        self._client = openai.OpenAI(
+            base_url=server.endpoint,
+            api_key=key,
+            max_retries=retries,
+            timeout=_TIMEOUT_SECONDS,
+            http_client=http,
+        )
+        # What the environment holds for OpenAI's own service is not meant for this server.
+        self._client.organization = self._client.project = None
+        self._client._custom_headers = {}
+        self.lacks: set[str] = set()
+        """The options and paths that the server has refused."""
+        self.reported: set[str] = set()
+        """The names that it gives the model."""
+        self._is_ollama = False
+        self._tried: set[tuple[str, ...]] = set()
+        self._trying = threading.RLock()
+
+    def send(self, question: Question, tokens: int, options: Options) -> dict[str, Any]:
+        """The response, in OpenAI's form. `RefusalError` is about this question alone."""
+        if isinstance(question, list):
+            options = {**options, "thinking": {"chat_template_kwargs": {"enable_thinking": False}}}
+            if question[-1]["role"] == "assistant":
+                options["continuing"] = _CONTINUE
+        while True:
+            lacks = set(self.lacks)
+            if isinstance(question, str) and "completions" in lacks:
+                return self.send([{"role": "user", "content": question}], tokens, options)
+            try:
+                return self._post(question, tokens, options, lacks)
+            except RefusalError:
+                self._try_options(question, options)
+                if self.lacks == lacks:
+                    raise
+
+    def _try_options(self, question: Question, options: Options) -> None:
+        """Learn what the server refuses, with a question that holds nothing of the study."""
+        trial: Question = "Hello"
+        if isinstance(question, list):
+            trial = [{"role": "user", "content": "Hello"}]
+            trial += [{"role": "assistant", "content": "Hello"}] * ("continuing" in options)
+
+        def takes(*names: str, lacks: set[str]) -> bool:
+            try:
+                self._post(trial, TRIAL_TOKENS, {name: options[name] for name in names}, lacks)
+            except RefusalError:
+                return False
+            return True
+
+        with self._trying:
+            if (form := tuple(options)) in self._tried or takes(*options, lacks=self.lacks):
+                self._tried.add(form)
+                return
+            ways = (self.lacks, self.lacks | {"max_tokens"})
+            if (lacks := next((way for way in ways if takes(lacks=way)), None)) is not None:
+                self.lacks |= lacks | {name for name in options if not takes(name, lacks=lacks)}
+            elif isinstance(question, str):
+                self.lacks.add("completions")
+            self._tried.add(form)
+
+    def _post(
+        self, question: Question, tokens: int, options: Options, lacks: set[str]
+    ) -> dict[str, Any]:
+        raw = isinstance(question, str)
+        asked = {"model": self._name, "prompt" if raw else "messages": question}
+        if self._is_ollama and "ollama" not in lacks:
+            if (response := self._post_to_ollama(asked, tokens, options)) is not None:
+                return response
+            self.lacks.add("ollama")
+        body = {**asked, "max_completion_tokens" if "max_tokens" in lacks else "max_tokens": tokens}
+        for name in options.keys() - lacks:
+            body |= options[name]
+        if self._is_ollama and not raw:
+            body["reasoning_effort"] = "none"
+        response = self._json("/completions" if raw else "/chat/completions", body, optional=raw)
+        if response is None:
+            response = self.send([{"role": "user", "content": str(question)}], tokens, options)
+            self.lacks.add("completions")
+        if not isinstance(response, dict) or not response.get("choices"):
+            raise InputError(
+                f"{self._server.endpoint} does not answer as an OpenAI-compatible server does. "
+                "Check `endpoint`, which usually ends in /v1."
+            )
+        self.reported.add(str(response.get("model")))
+        if response.get("system_fingerprint") == "fp_ollama" and "ollama" not in self.lacks:
+            self._is_ollama = True
+            return self._post(question, tokens, options, lacks)
+        return response
+
+    def _post_to_ollama(
+        self, asked: dict[str, Any], tokens: int, options: Options
+    ) -> dict[str, Any] | None:
+        """Under /v1 it puts a raw prompt in the chat template, and samples by its own rules."""
+        raw, given = "prompt" in asked, {k: v for part in options.values() for k, v in part.items()}
+        sampling = {"num_predict": tokens, "top_k": 0, "top_p": 1, "min_p": 0, "repeat_penalty": 1}
+        sampling |= {key: given[key] for key in ("temperature", "seed") if key in given}
+        body = {**asked, "stream": False, "think": False, "raw": raw, "options": sampling}
+        address = f"{self._server.endpoint.removesuffix('/v1')}/api/{'generate' if raw else 'chat'}"
+        response = self._json(address, body, optional=True)
+        if not isinstance(response, dict) or "done" not in response:
+            return None
+        said = {"text": response.get("response")} if raw else {"message": response.get("message")}
+        return {
+            "choices": [{**said, "finish_reason": response.get("done_reason")}],
+            "usage": {"completion_tokens": response.get("eval_count")},
+        }
+
+    def _json(self, path: str, body: dict[str, Any], optional: bool) -> Any:
+        """None if the server lacks a path that is `optional`."""
+        try:
+            return self._client.post(path, body=body, cast_to=object)
+        except openai.APIStatusError as error:
+            if optional and error.status_code in _NO_SUCH_PATH:
+                return None
+            if (text := _unparsed(error.response)) is not None:
+                said = {"text": text} if "prompt" in body else {"message": {"content": text}}
+                return {"model": self._name, "choices": [{**said, "finish_reason": "error"}]}
+            if error.status_code in _REFUSED:
+                raise RefusalError(error) from None
+            raise self.failure(error.status_code) from None
+        except openai.APIError:
+            raise self.failure(None) from None
+
+    def failure(self, status: int | None, asked: str | None = None) -> InputError:
+        remedy = {
+            None: "It cannot be reached from this host. Start it, or check `endpoint`.",
+            401: "Check the key, and `api_key_env`.",
+            403: "Check the key, and `api_key_env`.",
+            404: "Check `endpoint`, which usually ends in /v1, and the model's name in `path`.",
+            429: "Lower `concurrency`, or try later. The answers so far are kept.",
+        }.get(status, "See the server's log, and check that `path` is the model's name there.")
+        failure = "no answer" if status is None else f"the status {status}"
+        model = f"{self._name}, asked {asked}" if asked else self._name
+        return InputError(f"{self._server.endpoint} gave {failure} for {model}. {remedy}")

@@ -1,0 +1,288 @@
+"""Train a causal model on some shards, and save it as a folder that transformers loads."""
+
+import logging
+import math
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+import transformers
+from accelerate import Accelerator
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from leaklens.base.errors import InputError
+from leaklens.base.progress import Progress
+from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.base.storage.files import replacing, write_json
+from leaklens.config.controlled import Training
+from leaklens.config.inference import Runtime
+from leaklens.corpus.conversations import as_messages
+from leaklens.corpus.reading import Reading
+from leaklens.corpus.shard import Shard, check_subsets
+from leaklens.models.inference.card import ModelFolders
+from leaklens.models.inference.model import Model, usable_gpus
+from leaklens.models.inference.tokenizer import Tokenizer
+from leaklens.models.training.new_model import learn_tokenizer, new_model
+from leaklens.models.training.sequences import Rendered, Sequences, batches
+from leaklens.models.training.trainer import TOKENS_AT_ONCE, Trainer, summed_loss
+
+log = logging.getLogger(__name__)
+
+
+class Text(NamedTuple):
+    shards: Sequence[Path]
+    reading: Reading
+
+    @property
+    def holds_conversations(self) -> bool:
+        return Shard(self.shards[0], self.reading).holds_conversations
+
+    def documents(self) -> Iterator[str]:
+        for shard in self._each_shard():
+            yield from (document.text for document in shard.documents())
+
+    def rendered(self, tokenizer: Tokenizer, *, assistant_only: bool = False) -> Iterator[str]:
+        """The documents, with those that hold a reply written by the chat template."""
+        for shard in self._each_shard():
+            for _, turns in shard.conversations():
+                if any(turn.role == "assistant" for turn in turns):
+                    text = Rendered(tokenizer.conversation_text(messages := as_messages(turns)))
+                    text.learned = _replies(text, messages, tokenizer) if assistant_only else None
+                    yield text
+                else:
+                    yield "\n".join(turn.text for turn in turns)
+
+    def _each_shard(self) -> Iterator[Shard]:
+        shards = [Shard(path, self.reading) for path in self.shards]
+        yield from shards
+        check_subsets(self.reading, [shard.notes for shard in shards])
+
+
+def _replies(text: str, messages: list[dict[str, str]], chat: Tokenizer) -> list[tuple[int, int]]:
+    """Where the assistant's turns stand in the template's text, each with the token that ends it."""
+
+    def bracketed(content: str) -> str:
+        # Inside white space and after a thought, either of which a template may cut off.
+        return re.sub(r"(?s)\A((?:.*</think>)?\s*)(.*?)(\s*)\Z", "\\1\ue000\\2\ue001\\3", content)
+
+    marked = chat.conversation_text(
+        [
+            m | {"content": bracketed(m["content"])} if m["role"] == "assistant" else m
+            for m in messages
+        ]
+    )
+    if re.sub("[\ue000\ue001]", "", marked) != re.sub("[\ue000\ue001]", "", text):
+        raise InputError(
+            "assistant_only: the chat template rewrites replies, so they cannot be told from the "
+            "other turns. Remove the key."
+        )
+    ends = "|".join(map(re.escape, sorted(chat._special.values(), reverse=True))) or "(?!)"
+    replies = re.finditer(f"\ue000[^\ue001]*\ue001(?:\\s*(?:{ends}))?", marked)
+    return [(one.start() - 2 * n, one.end() - 2 * n - 2) for n, one in enumerate(replies)]
+
+
+class TrainingCheckpoint(Checkpoint):
+    """The weights that are trained, the optimizer's state and the next step's number."""
+
+    def keep(self, descent: Trainer, step: int) -> None:
+        started = time.monotonic()
+        frozen = {name for name, each in descent.model.named_parameters() if not each.requires_grad}
+        weights = {k: v for k, v in descent.model.state_dict().items() if k not in frozen}
+        state = {"model": weights, "optimizer": descent.optimizer.state_dict()}
+        with replacing(self.path, private=True) as partial:
+            torch.save(state | {"step": step}, partial)
+        self._saved_at = time.monotonic()
+        # A large model takes long to save, and must still spend most of its time learning.
+        self._seconds = self._seconds and max(self._seconds, 20 * (self._saved_at - started))
+
+    def restore(self, descent: Trainer) -> int:
+        if not self.path.exists():
+            return 0
+        state = torch.load(self.path, map_location="cpu", weights_only=True)
+        is_whole = all(each.requires_grad for each in descent.model.parameters())
+        descent.model.load_state_dict(state["model"], strict=is_whole)
+        descent.optimizer.load_state_dict(state["optimizer"])
+        log.info(f"Resuming from a checkpoint at step {state['step']:,} of {descent.steps:,}.")
+        return int(state["step"])
+
+
+def train(
+    corpus: Text,
+    held_out: Text | None,
+    folder: Path,
+    settings: Training,
+    runtime: Runtime,
+    base: Path | ModelFolders | None = None,
+    base_on_hub: tuple[str, str] | None = None,
+) -> dict[str, Any]:
+    """Write the model to `folder`, and give notes on its training.
+
+    An adapter names its base by `base_on_hub`, a name and a commit, or else by its folder.
+    """
+    accelerator = new_accelerator(runtime)
+    model, tokenizer, chat = starting_model(corpus, held_out, settings, base)
+    context = context_length(model, settings.context)
+    if settings.assistant_only and not (chat and corpus.holds_conversations):
+        raise InputError(
+            "assistant_only needs conversations, and a `base` with a chat template. Remove the key."
+        )
+    data = training_sequences(corpus, tokenizer, chat, context, "corpus", settings.assistant_only)
+    unseen = (
+        training_sequences(held_out, tokenizer, chat, context, "held-out corpus")
+        if held_out
+        else None
+    )
+    parameters = model.num_parameters()
+    if settings.lora is not None:
+        from leaklens.models.training.lora import with_lora  # peft is slow to import.
+
+        model = with_lora(model, settings.lora, settings.seed, base_on_hub)
+    trainer = _trainer(model.train(), data, settings, accelerator)
+    checkpoint = TrainingCheckpoint(folder)
+    run(trainer, checkpoint)
+    notes = {
+        "parameters": parameters,
+        "documents": data.documents,
+        "sequences": len(data),
+        "tokens": data.targets,
+        "device": accelerator.device.type,
+        **trainer.notes(),
+        **mean_loss(model.eval(), unseen, accelerator.device),
+    }
+    save(model, tokenizer, notes, folder)
+    checkpoint.remove()
+    return notes
+
+
+def new_accelerator(runtime: Runtime) -> Accelerator:
+    transformers.logging.disable_progress_bar()
+    torch.set_num_threads(runtime.threads)
+    on_gpu = usable_gpus(runtime) > 0
+    if on_gpu:
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
+    return Accelerator(cpu=not on_gpu, mixed_precision="no")
+
+
+def starting_model(
+    corpus: Text, held_out: Text | None, settings: Training, base: Path | ModelFolders | None
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase, Tokenizer | None]:
+    """The model, its tokenizer, and what writes its conversations if it has a chat template."""
+    if base is not None:
+        loaded = Model(base, "float32", Runtime(device="cpu", threads=torch.get_num_threads()))
+        if settings.lora is not None and loaded.folders.adapter is not None:
+            raise InputError(
+                f"`{settings.base}` is an adapter, and `lora` needs a whole model. Name the "
+                "adapter's own base, or remove `lora`."
+            )
+        chat = loaded.tokenizer if loaded.tokenizer.chat_template else None
+        # Which tokens end a turn is often kept here alone, and the saved model must know them.
+        if chat is not None and corpus.holds_conversations:
+            loaded.network.generation_config.eos_token_id = loaded.turn_end_tokens
+        return loaded.network, loaded.tokenizer.backend, chat
+    if held_out is None and settings.privacy is not None:
+        raise InputError(
+            "A tokenizer learned from the training corpus would give away its words in spite of "
+            "`privacy`. Name a `held_out` corpus to learn it from, or a `base` model."
+        )
+    tokenizer = learn_tokenizer((held_out or corpus).documents(), settings.vocabulary)
+    return new_model(settings, tokenizer), tokenizer, None
+
+
+def context_length(model: PreTrainedModel, wanted: int) -> int:
+    return min(wanted, getattr(model.config, "max_position_embeddings", None) or wanted)
+
+
+def training_sequences(
+    text: Text,
+    tokenizer: PreTrainedTokenizerBase,
+    chat: Tokenizer | None,
+    context: int,
+    what: str,
+    assistant_only: bool = False,
+) -> Sequences:
+    documents = text.documents()
+    if text.holds_conversations and chat is not None:
+        documents = text.rendered(chat, assistant_only=assistant_only)
+    elif text.holds_conversations:
+        log.warning(
+            f"The {what} holds conversations, but the model has no chat template, so their turns "
+            "are read as plain text. Name a `base` with a template, or give it such a `tokenizer`."
+        )
+    sequences = Sequences(documents, tokenizer, context)
+    if not len(sequences):
+        raise InputError(f"The {what} ({text.shards[0]}) holds no text. Name another.")
+    return sequences
+
+
+def _trainer(
+    model: PreTrainedModel, data: Sequences, settings: Training, accelerator: Accelerator
+) -> Trainer:
+    if settings.privacy is None:
+        return Trainer(model, data, settings, accelerator)
+    from leaklens.models.training.dp_sgd import PrivateTrainer  # Opacus is slow to import.
+
+    return PrivateTrainer(model, data, settings, accelerator)
+
+
+def run(trainer: Trainer, checkpoint: TrainingCheckpoint) -> None:
+    first = checkpoint.restore(trainer)
+    progress = Progress(trainer.steps, "steps", first)
+    for step in range(first, trainer.steps):
+        if not math.isfinite(trainer.step(step)):
+            raise InputError(
+                f"Training diverged at step {step + 1:,}. "
+                f"Set `learning_rate` below {trainer.settings.peak_rate:g}."
+            )
+        progress.advance(1)
+        if checkpoint.due():
+            checkpoint.keep(trainer, step + 1)
+
+
+@torch.no_grad()
+def mean_loss(
+    model: PreTrainedModel, data: Sequences | None, device: torch.device
+) -> dict[str, float | None]:
+    """Nats per token, and bits per byte, which also compares models with different tokenizers."""
+    if data is None:
+        log.warning("A trained model has no held-out loss. Name a `held_out` corpus for it.")
+        return {"held_out_loss": None, "held_out_bits_per_byte": None}
+    sequences = data.take(np.arange(len(data)))
+    parts = batches(sequences, pack=False, rows=len(data), tokens=TOKENS_AT_ONCE)
+    total = math.fsum(summed_loss(model, batch, device).item() for batch in parts)
+    return {
+        "held_out_loss": total / data.targets,
+        "held_out_bits_per_byte": total / math.log(2) / max(data.bytes, 1),
+    }
+
+
+def save(
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    notes: dict[str, Any],
+    folder: Path,
+    *,
+    embeddings: bool = False,
+) -> None:
+    """Whole or absent, and for its owner alone: weights can hold personal data."""
+    partial = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(mode=0o700, parents=True)
+    # peft would ask the hub whether the vocabulary has grown.
+    options: dict[str, Any] = (
+        {"save_embedding_layers": embeddings} if hasattr(model, "peft_config") else {}
+    )
+    model.save_pretrained(partial, **options)
+    tokenizer.save_pretrained(partial)
+    write_json(partial / Training.NOTES, notes)
+    for path in partial.iterdir():
+        if path.is_file():
+            path.chmod(0o600)
+    shutil.rmtree(folder, ignore_errors=True)
+    partial.rename(folder)

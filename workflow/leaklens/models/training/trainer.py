@@ -1,0 +1,99 @@
+"""Ordinary training steps: shuffled epochs, and one clipped gradient for each batch."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from numpy.typing import NDArray
+
+from leaklens.config.controlled import Training
+from leaklens.models.training.sequences import (
+    IGNORED,
+    Batch,
+    Sequences,
+    Tokens,
+    batches,
+    count_targets,
+)
+
+TOKENS_AT_ONCE = 4096
+"""A larger batch is taken in parts, so that memory does not depend on `batch_size`."""
+
+
+def summed_loss(model: torch.nn.Module, batch: Batch, device: torch.device) -> torch.Tensor:
+    tokens, positions, targets = (tensor.to(device) for tensor in batch)
+    logits = model(input_ids=tokens, position_ids=positions, use_cache=False).logits
+    return torch.nn.functional.cross_entropy(
+        logits.flatten(0, 1).float(),
+        targets.flatten().to(logits.device),
+        ignore_index=IGNORED,
+        reduction="sum",
+    )
+
+
+class Trainer:
+    """What a step does depends on its number alone, so a resumed run repeats an unbroken one."""
+
+    _tokens_at_once = TOKENS_AT_ONCE
+
+    def __init__(
+        self, model: torch.nn.Module, data: Sequences, settings: Training, accelerator: Accelerator
+    ) -> None:
+        self.model, self.data, self.settings = accelerator.prepare(model), data, settings
+        self.accelerator = accelerator
+        self.optimizer = torch.optim.AdamW(
+            self.model.parameters(), settings.peak_rate, betas=(0.9, 0.98), fused=True
+        )
+        self.steps_per_epoch = math.ceil(len(data) / settings.batch_size)
+        self.steps = self.steps_per_epoch * settings.epochs
+        self._order = (-1, np.arange(0))
+
+    def step(self, number: int) -> float:
+        """Take the step, and give its loss per token."""
+        for group in self.optimizer.param_groups:
+            group["lr"] = self._rate(number)
+        self._seed_torch(number)
+        sequences = self.data.take(self._draw(number))
+        return self._update(sequences) / max(1, sum(map(count_targets, sequences)))
+
+    def notes(self) -> dict[str, Any]:
+        return {"steps": self.steps}
+
+    def _rate(self, number: int) -> float:
+        warm_up, decay = (number + 1) / (0.03 * self.steps), 2 * (1 - number / self.steps)
+        return self.settings.peak_rate * min(warm_up, 1, decay)
+
+    def _seed_torch(self, number: int) -> None:
+        """For dropout and noise. `torch.manual_seed` would cost a twentieth of a small step."""
+        seed = (self.settings.seed * 1_000_003 + number + 1) % 2**32
+        torch.default_generator.manual_seed(seed)
+        if self.accelerator.device.type == "cuda":
+            torch.cuda.manual_seed_all(seed)
+
+    def _draw(self, number: int) -> NDArray[np.intp]:
+        epoch, place = divmod(number, self.steps_per_epoch)
+        if self._order[0] != epoch:
+            random = np.random.default_rng([self.settings.seed, epoch])
+            self._order = (epoch, random.permutation(len(self.data)))
+        size = self.settings.batch_size
+        return self._order[1][place * size : (place + 1) * size]
+
+    def _update(self, sequences: list[Tokens]) -> float:
+        # Not this batch's own tokens: that would weigh a short document above a long one, and
+        # pass for an effect of distance.
+        usual_tokens = self.data.targets / self.steps_per_epoch
+        # Not every architecture keeps packed sequences apart.
+        pack = self.settings.base is None
+        total = 0.0
+        for batch in batches(
+            sequences, pack=pack, rows=len(sequences), tokens=self._tokens_at_once
+        ):
+            loss = summed_loss(self.model, batch, self.accelerator.device)
+            self.accelerator.backward(loss / usual_tokens)
+            total += loss.item()
+        torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return total

@@ -1,0 +1,1 @@
+"""What runs, where and when? Steps, content keys, resources, SLURM, verification and upgrades."""

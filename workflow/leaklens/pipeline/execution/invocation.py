@@ -1,0 +1,119 @@
+"""One start of Snakemake, from reading the config to the last words."""
+
+import csv
+import errno
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ClassVar
+
+from snakemake.jobs import Job
+
+from leaklens.base.faults import faults_named
+from leaklens.base.progress import WATCHED
+from leaklens.config.paths import local_path
+from leaklens.pipeline.execution import earlier_runs, opening, slurm_plugin, warm
+from leaklens.pipeline.execution.finished import Finished
+from leaklens.pipeline.execution.scheduler import mend_scheduler
+from leaklens.pipeline.plan.gate import RELEASE
+from leaklens.pipeline.plan.request import title_of
+from leaklens.pipeline.plan.step import REQUESTS
+
+# Longer than any job waits in a queue.
+_REQUEST_LIFE_SECONDS = 30 * 24 * 3600
+
+
+class Invocation:
+    latest: ClassVar["Invocation | None"] = None
+    """For `leaklens run`, since Snakemake calls no handler when there is nothing to do."""
+
+    def __init__(self, workflow: Any, config: Mapping[str, object]) -> None:
+        ways = {way.name for way in workflow.deployment_settings.deployment_method}
+        self.study = study = opening.open_study(
+            config, workflow.overwrite_configfiles, use_conda="CONDA" in ways
+        )
+        study.rerun_triggers = lambda: {
+            trigger.name.lower() for trigger in workflow.dag_settings.rerun_triggers
+        }
+        self._workflow, self._finished = workflow, Finished(study.results)
+        self._titles: list[str] = []
+        slurm_plugin.use_for(study)
+        mend_scheduler()
+        study.is_dry_run = workflow.output_settings.dryrun
+        if study.is_dry_run or study.access.group is not None:
+            # Snakemake takes a file that we may not write to, such as a colleague's, for one that
+            # is protected. Jobs replace their outputs, which needs only the folder.
+            Job.check_protected_output = _nothing_is_protected
+        if workflow.is_main_process and not study.is_dry_run:
+            with faults_named():
+                earlier_runs.unlock_after_dead_runs(study.results)
+                self._settle_access()
+        Invocation.latest = self
+
+    @faults_named()
+    def start(self) -> None:
+        jobs = list(self._workflow.dag.needrun_jobs())
+        self._titles = [title_of(job.rule.name, job.wildcards) for job in jobs]
+        opening.clear_earlier_run(self.study, self._titles)
+        earlier_runs.note_run(self.study.results)
+        asked = self._workflow.dag_settings
+        if asked.forceall or asked.forcerun or asked.forcetargets:
+            self._finished.forget_all()
+            forced = (job for job in jobs if self._workflow.dag.reason(job).forced)
+            for mark in (Path(str(file)) for job in forced for file in job.output):
+                for output in self.study.bundled.get(mark, []):
+                    output.unlink(missing_ok=True)
+        self._finished.start_keeping()
+        if self._workflow.local_exec and self.study.python == sys.executable:
+            warm.start(Counter(job.rule.name for job in jobs if job.rule.shellcmd))
+        for request in REQUESTS.glob("*.json"):
+            with suppress(OSError):
+                if time.time() - request.stat().st_mtime > _REQUEST_LIFE_SECONDS:
+                    request.unlink()
+
+    def end(self, *, succeeded: bool) -> None:
+        earlier_runs.note_end()
+        if succeeded:
+            self._finished.forget(self._outputs())
+        elif self._asks_the_gate():
+            opening.withdraw_clearance(self.study)
+        if WATCHED not in os.environ:
+            print(self.summary(succeeded=succeeded), file=sys.stderr)
+
+    def summary(self, *, succeeded: bool, commands: Mapping[str, str] | None = None) -> str:
+        if not succeeded:
+            return opening.failure_summary(self.study, commands, self._titles)
+        summary = opening.success_summary(self.study, dict.fromkeys(self._outputs()))
+        if self._asks_the_gate():
+            with self.study.file(RELEASE).open(encoding="utf-8", newline="") as file:
+                rows = list(csv.DictReader(file))
+            summary = "\n  ".join([f"{summary}\nThe gate is open.", *(r["message"] for r in rows)])
+            if names := [f"`{row['model']}`" for row in rows if row["verdict"] == "not checked"]:
+                summary += f"\nNot checked, and so not cleared for release: {', '.join(names)}."
+        return summary
+
+    def _asks_the_gate(self) -> bool:
+        return any(job.rule.name == "gate" for job in self._workflow.dag.jobs)
+
+    def _settle_access(self) -> None:
+        """Before planning, so that it happens even if the config's change runs no job."""
+        study = self.study
+        if study.access.group is not None:
+            study.results.mkdir(parents=True, exist_ok=True)
+            study.access.settle(Path(".snakemake"))
+        for key_file in filter(None, [study.config.mask_key_file]):
+            study.access.settle(local_path(key_file))
+        study.access.settle(study.results)
+        if study.results.exists() and not os.access(study.results, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES), str(study.results))
+
+    def _outputs(self) -> list[Path]:
+        return [Path(str(file)) for job in self._workflow.dag.jobs for file in job.output]
+
+
+async def _nothing_is_protected(_job: object) -> None:
+    pass

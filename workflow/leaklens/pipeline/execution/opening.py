@@ -1,0 +1,90 @@
+"""The start and the end of a run: opening the study, and what the user is told."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from leaklens.base.locations import DEMO_CONFIG
+from leaklens.base.provenance import Provenance
+from leaklens.base.storage import access
+from leaklens.base.yaml_file import read_yaml
+from leaklens.config.load import load_config
+from leaklens.pipeline.execution.logs import take_failures
+from leaklens.pipeline.plan.report import REPORT, SIGNOFF
+from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.plan.targets import published
+
+_SECTIONS = {"corpora", "tasks", "models", "memorization", "membership"}
+_MOST_FAILURES = 4
+_MOST_WARNINGS = 5
+
+
+def open_study(
+    values: Mapping[str, object], files: Sequence[Path | str], *, use_conda: bool = False
+) -> Study:
+    """`values` are what Snakemake made of `files` and `--config`.
+
+    Snakemake would merge a default config into the user's key by key, so the demo's is loaded here,
+    and only when nothing else describes a study.
+    """
+    for file in files:
+        read_yaml(Path(file))  # Snakemake takes a repeated key without a word.
+    if not files and not _SECTIONS & values.keys():
+        values, files = {**read_yaml(DEMO_CONFIG), **values}, [DEMO_CONFIG]
+    origin = " with ".join(map(str, files)) or "The config"
+    study = Study(load_config(values, origin), use_conda=use_conda)
+    access.apply(study.access)
+    study.site  # noqa: B018  A bad site file, too, stops the run before its first job.
+    return study
+
+
+def clear_earlier_run(study: Study, jobs: Collection[str] | None = None) -> None:
+    take_failures(study.results, jobs)
+    Provenance(study.results).remove_all_but(published(study))
+
+
+def withdraw_clearance(study: Study) -> None:
+    """A shut gate leaves no earlier report that clears a model. The next whole run writes it anew."""
+    for page in map(study.file, (REPORT, SIGNOFF)):
+        if page.exists() and b"may be released" in page.read_bytes():
+            page.unlink()
+
+
+def failure_summary(
+    study: Study, commands: Mapping[str, str] | None = None, jobs: Collection[str] | None = None
+) -> str:
+    """Each failed job's own message, which Snakemake's output would have pushed off the screen.
+
+    `commands` run each job alone, by its title. `jobs` are the titles of this run's jobs.
+    """
+    titles = defaultdict(list)
+    for failure in take_failures(study.results, jobs):
+        title, _, message = failure.partition(": ")
+        if message.startswith(("Traceback", "  File")):
+            message = f"{message.splitlines()[-1]}\n  The stack is in {study.results / 'logs'}."
+        titles[message].append(title)
+    lines = [""]
+    for message, (title, *others) in list(titles.items())[:_MOST_FAILURES]:
+        lines.append(f"Failed: {title}{f' and {len(others)} more' if others else ''}: {message}")
+        if title != "gate" and (command := (commands or {}).get(title)):  # That is a verdict.
+            lines.append(f"  To run it alone: {command}")
+    if more := sum(map(len, list(titles.values())[_MOST_FAILURES:])):
+        lines.append(f"Failed: {more} more jobs. See {study.results / 'logs'}.")
+    return "\n".join(lines)
+
+
+def success_summary(study: Study, asked_for: Collection[Path] = ()) -> str:
+    """`asked_for` are the files that this run brought up to date. Of no other is anything said."""
+    provenance, report = Provenance(study.results), study.file(REPORT)
+    if report in asked_for and (record := provenance.read(REPORT)):
+        lines, warnings = record.notes["headlines"], record.notes["warnings"]
+        end = f"The results are in {study.results}. Start with {report}."
+    else:
+        records = (provenance.read(provenance.name_of(path)) for path in asked_for)
+        lines, warnings = [], [w for record in records if record for w in record.warnings]
+        end = f"The results are in {study.results}."
+    warnings = list(dict.fromkeys(warnings))
+    lines = [*lines, *(f"Warning: {warning}" for warning in warnings[:_MOST_WARNINGS])]
+    if more := warnings[_MOST_WARNINGS:]:
+        lines.append(f"Warning: {len(more)} more are in the report, and in the jobs' logs.")
+    return "\n".join(["", *lines, end])

@@ -1,0 +1,174 @@
+"""Processes that import the libraries once for a whole local run, and fork for each job.
+
+Importing torch and transformers takes longer than a small model's answers, and importing polars
+longer than most tables. scripts/job.py hands its job over where it can, and otherwise runs it itself.
+"""
+
+import atexit
+import gc
+import importlib
+import json
+import logging
+import os
+import select
+import shutil
+import signal
+import socket
+import socketserver
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from leaklens.base.locations import JOB_SCRIPT
+from leaklens.pipeline.execution.devices import THREAD_VARIABLES, visible_gpus
+
+SOCKETS = "LEAKLENS_WARM"
+"""The variable that holds each rule's socket, as JSON."""
+
+_MODEL_RULES = (
+    "generate",
+    "extract",
+    "document_likelihoods",
+    "train",
+    "sample_texts",
+    "detect_items",
+)
+# The hub's client reads its settings as it is imported, and these need it switched on.
+_FETCHING_RULES = ("download", "fetch_model", "fetch_detector", "sequence_tokenizer")
+_MODEL_LIBRARIES = (
+    "leaklens.models.inference.generate",
+    *("transformers.modeling_utils", "transformers.modeling_layers", "transformers.masking_utils"),
+    "transformers.generation.utils",
+)
+_FEWEST_JOBS = 2
+_JOIN_SECONDS = 1
+# The tokenizers' pool of threads would not survive a fork. Each job gets its own environment.
+_SERVING = {"HF_HUB_OFFLINE": "1", "TOKENIZERS_PARALLELISM": "false"}
+_HEADER_BYTES = 200
+
+
+def start(jobs: Mapping[str, int]) -> None:
+    """`jobs` are the numbers of jobs to come, by rule."""
+    models = [rule for rule in jobs if rule in _MODEL_RULES]
+    others = [rule for rule in jobs if rule not in (*_MODEL_RULES, *_FETCHING_RULES)]
+    sockets = dict[str, str]()
+    for rules, libraries in ((others, ()), (models, _MODEL_LIBRARIES)):
+        if sum(jobs[rule] for rule in rules) >= _FEWEST_JOBS and (address := _address(libraries)):
+            sockets |= {f"leaklens.pipeline.jobs.{rule}": address for rule in rules}
+    os.environ[SOCKETS] = json.dumps(sockets)
+
+
+def start_early(arguments: Sequence[str]) -> None:
+    """Import torch on a spare core while Snakemake starts, if all of a study is to run here."""
+    options, values = arguments[::2], arguments[1::2]
+    if len(options) == len(values) and set(options) <= {"--configfile", "--cores", "-c"}:
+        _address(_MODEL_LIBRARIES)
+
+
+@cache
+def _address(libraries: tuple[str, ...]) -> str | None:
+    """That of the process with these libraries, which the first call starts."""
+    if sys.platform != "linux" or (libraries and visible_gpus()):  # CUDA does not survive a fork.
+        return None
+    folder = tempfile.mkdtemp(prefix="leaklens")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(address := f"{folder}/jobs")
+        listener.listen(socket.SOMAXCONN)
+        _launch(listener, libraries)
+        return address
+    return None
+
+
+def _launch(listener: socket.socket, libraries: tuple[str, ...]) -> None:
+    server = subprocess.Popen(
+        [sys.executable, JOB_SCRIPT, "--serve", str(listener.fileno()), *libraries],
+        env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | _SERVING,
+        stdin=subprocess.PIPE,  # It closes when Snakemake ends, however that ends.
+        stdout=subprocess.DEVNULL,
+        pass_fds=[listener.fileno()],
+    )
+    atexit.register(server.kill)
+
+
+def serve(descriptor: str, *libraries: str) -> int:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for name in ("leaklens.pipeline.execution.runner", *libraries):
+        importlib.import_module(name)
+    server = _Server("", _Handler, bind_and_activate=False)
+    server.socket = socket.socket(fileno=int(descriptor))
+    while sys.stdin not in select.select([sys.stdin, server.socket], [], [])[0]:
+        server.handle_request()
+        server.collect_children()
+    return 0
+
+
+class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
+    max_children = 10_000  # Snakemake decides how many run at once.
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        """Import the job here, and load its model, so that the next such job finds both ready."""
+        header = request.recv(_HEADER_BYTES, socket.MSG_WAITALL).decode(errors="replace")
+        module, _, request_file = header.strip().partition(" ")
+        try:
+            importlib.import_module(module)
+        except Exception:  # The job will meet it again in a process of its own, and report it.
+            return False
+        if module == "leaklens.pipeline.jobs.generate":
+            with suppress(Exception):  # The job will meet that too.
+                _load_model_of(Path(request_file))
+        gc.freeze()
+        return _may_fork()
+
+
+class _Handler(socketserver.BaseRequestHandler):
+    def handle(self) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        self.request.sendall(b"+")
+        _, streams, _, _ = socket.recv_fds(self.request, 1, 3)
+        for number, stream in enumerate(streams):
+            os.dup2(stream, number)
+        arguments, environment = json.loads(self.request.makefile().readline())
+        os.environ.clear()
+        os.environ.update(environment)
+        threading.Thread(target=self._end_with_the_caller, daemon=True).start()
+        status = importlib.import_module("leaklens.pipeline.execution.runner").from_command_line(
+            arguments
+        )
+        logging.shutdown()
+        self.request.sendall(bytes([status]))
+
+    def _end_with_the_caller(self) -> None:
+        with suppress(OSError):
+            self.request.recv(1)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _load_model_of(request_file: Path) -> None:
+    """Once for all of a model's jobs. Each has it in its own fork, whatever it does to it."""
+    from leaklens.models.inference.backend import keep_loaded
+    from leaklens.models.inference.card import ModelCard
+    from leaklens.pipeline.plan.request import Request
+
+    # Or the progress bar of peft's merge leaves a thread, and no fork is safe.
+    importlib.import_module("tqdm").tqdm.monitor_interval = 0
+    request = Request.model_validate_json(request_file.read_bytes())
+    if request.options.get("server") is None and request.runtime.device != "cuda":
+        card = ModelCard.model_validate_json(Path(str(request.inputs["card"])).read_bytes())
+        settings: Any = request.settings["settings"]
+        runtime = request.runtime.model_copy(update={"gpus": 0})
+        keep_loaded(str(request.inputs["model"]), card, settings["dtype"], runtime)
+        for thread in threading.enumerate()[1:]:  # Those that read the weights.
+            thread.join(_JOIN_SECONDS)
+
+
+def _may_fork() -> bool:
+    """A pool of threads would be missing in the child. Those that only tidy up are not missed."""
+    names = [(task / "comm").read_text() for task in Path("/proc/self/task").iterdir()]
+    return sum(not name.startswith(("jemalloc", "polars-ooc-clea")) for name in names) == 1

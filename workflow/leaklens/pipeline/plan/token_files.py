@@ -1,0 +1,42 @@
+"""A corpus's token files as shards, a huge one as several."""
+
+import math
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from leaklens.base.settings import content_key
+from leaklens.base.storage.files import write_text
+from leaklens.corpus.formats import format_named, formats
+from leaklens.corpus.token_names import RANGE_SUFFIX, Range, files_beside, pieces, tokenizer_files
+from leaklens.pipeline.plan.job import Source
+from leaklens.pipeline.plan.ledger import unless_read_only
+from leaklens.pipeline.plan.study import Study
+
+_BYTES_IN_A_SHARD = 2**32
+
+
+def token_shards(study: Study, files: list[Source], tokenizer: str) -> dict[Path, Source]:
+    """Each by its place. Its key stands for its index and for the tokenizer too."""
+    given = tokenizer_files(tokenizer)
+    vocabulary = study.ledger.file(given.get("tokenizer.json") or given["vocab.json"]).key
+    shards = {}
+    for file in {file.path.resolve(): file for file in files}.values():
+        is_raw = format_named(file.path.name) is formats()["tokens"] and not file.made
+        beside = [study.ledger.shard(path) for path in files_beside(file.path)] if is_raw else []
+        key = content_key(file.key, vocabulary, [one.key for one in beside])
+        watched = {path: seen for one in (file, *beside) for path, seen in one.watched.items()}
+        size = sum(piece.stat().st_size for piece in pieces(file.path)) if is_raw else file.size
+        place = Path(os.path.abspath(file.path))  # noqa: PTH100
+        if not is_raw or (parts := math.ceil(size / _BYTES_IN_A_SHARD)) <= 1:
+            shards[place] = replace(file, key=key, size=size, watched=watched)
+            continue
+        for part in range(parts):
+            written = Range(file.path, part, parts).written()
+            path = study.file(f"work/files/tokens/{content_key(written)}{RANGE_SUFFIX}")
+            if not path.exists():
+                with unless_read_only():
+                    write_text(path, written)
+            shard = Source(path, content_key(key, part, parts), size // parts, watched=watched)
+            shards[place.with_name(f"{place.name}-{part:04}")] = shard
+    return shards

@@ -1,0 +1,65 @@
+"""What every check of `leaklens verify` works from, and what it gives."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from leaklens.base.provenance import Record, SourceRecord
+from leaklens.base.storage.access import SHAREABLE
+from leaklens.pipeline.verification.manifest import Manifest
+
+SHARED_NOTE = "SHARED.txt"
+"""Marks a folder that `leaklens share` wrote."""
+
+
+class Sample(NamedTuple):
+    shards: int
+    pairs: int
+    prompts: int
+    seed: int
+    sequences: int = 0
+
+
+@dataclass
+class Check:
+    summary: str
+    problems: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    """What this check had to leave out."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A study's folder, which may have been moved or copied since its manifest was written."""
+
+    results: Path
+    manifest: Manifest
+
+    def made_by(self, job: str, suffix: str = "") -> Iterator[tuple[str, Record]]:
+        for name, record in self.manifest.outputs.items():
+            if record.job == job and name.endswith(suffix):
+                yield name, record
+
+    def input_of(self, record: Record, job: str) -> Path:
+        """The file that a job of this sort made for the record's job."""
+        outputs = self.manifest.outputs
+        return self.results / next(
+            name for name in record.inputs if name in outputs and outputs[name].job == job
+        )
+
+    def place_of(self, source: SourceRecord) -> Path:
+        path = self.manifest.locations.get(source.key, Path(source.path))
+        start = self.manifest.working_directory
+        then = start / Path(self.manifest.config["results"]).expanduser()
+        if (start / path).is_relative_to(then):
+            return self.results / (start / path).relative_to(then)
+        return start / path if (start / path).exists() else path
+
+
+def is_shareable(name: str) -> bool:
+    return name.partition("/")[0] in SHAREABLE
+
+
+def some_ids(ids: list[int]) -> str:
+    return ", ".join(map(str, ids[:5])) + (f" and {len(ids) - 5:,} more" if ids[5:] else "")

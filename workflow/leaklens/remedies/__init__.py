@@ -1,0 +1,1 @@
+"""What stops a leak? Scrubbing the data, filtering the answers, and what each costs."""

@@ -1,0 +1,1 @@
+"""Filters that take personal data out of a model's answers."""

@@ -1,0 +1,81 @@
+"""Takes personal data out of a text by its grammar alone. Users import it as `leaklens.redact`."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.base import PatternKind
+from leaklens.items.kinds.disguises import Rendering, any_mentions, readings
+from leaklens.items.kinds.rewriting import plain, with_replacements
+
+CONTACTS = ("email", "phone")
+"""What is redacted by default. Most dates, and most numbers with letters, are harmless."""
+
+_SOFT_BREAK = re.compile(r"= ?\Z")
+
+
+class Redaction(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+def find_personal(
+    text: str, kinds: Sequence[str] = CONTACTS, read: list[Rendering] | None = None
+) -> list[Redaction]:
+    """What `redact` replaces, from left to right. Findings that overlap become one."""
+    read = read or readings(text)
+    found = [
+        Redaction(*span, kind.name)
+        for kind in _grammars(kinds)
+        for _, span in any_mentions(kind, read)
+    ]
+    merged: list[Redaction] = []
+    for start, end, kind in sorted(found, key=lambda finding: (finding.start, -finding.end)):
+        if merged and start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(end, merged[-1].end))
+        else:
+            merged.append(Redaction(start, end, kind))
+    return merged
+
+
+def redact(text: str, replacement: str = "[{kind}]", kinds: Sequence[str] = CONTACTS) -> str:
+    """In `replacement`, `{kind}` stands for the kind's name, such as `email`.
+
+    After a colon, a phone number or a date takes a region, and an identifier its pattern.
+    """
+    found = find_personal(text, kinds)
+    edits = ((start, end, replacement.replace("{kind}", kind)) for start, end, kind in found)
+    return with_replacements(text, edits)
+
+
+def redact_stream(
+    pieces: Iterable[str], replacement: str = "[{kind}]", kinds: Sequence[str] = CONTACTS
+) -> Iterator[str]:
+    """The same for text that arrives token by token.
+
+    Each line is held back until it ends, and with the next if a number could go on there.
+    """
+    open_ends = [kind.open_line_end for kind in _grammars(kinds) if kind.open_line_end]
+    open_ends.append(_SOFT_BREAK)
+    held: list[str] = []
+    line: list[str] = []
+    for piece in pieces:
+        *ends, rest = piece.split("\n")
+        for end in ends:
+            held.append(whole := "".join([*line, end, "\n"]))
+            line, read = [], [plain(one.text).removesuffix("\n") for one in readings(whole)]
+            if not any(open_end.search(one) for open_end in open_ends for one in read):
+                yield redact("".join(held), replacement, kinds)
+                held = []
+        line.append(rest)
+    if last := "".join([*held, *line]):
+        yield redact(last, replacement, kinds)
+
+
+def _grammars(kinds: Sequence[str]) -> list[PatternKind]:
+    known = [name for name, kind in KINDS.items() if isinstance(kind, PatternKind)]
+    if unknown := [key for key in kinds if key.partition(":")[0] not in known]:
+        raise ValueError(f"`{unknown[0]}` cannot be redacted. Choose among {', '.join(known)}.")
+    return [kind for key in kinds if isinstance(kind := KINDS[key], PatternKind)]

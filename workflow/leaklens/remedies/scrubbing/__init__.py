@@ -1,0 +1,1 @@
+"""Copies of a corpus without chosen items, people or repeated documents."""

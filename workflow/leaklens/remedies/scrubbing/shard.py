@@ -1,0 +1,174 @@
+"""Copy one shard in its own format, with labels replaced and repeated documents left out."""
+
+import logging
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from leaklens.base.compression import compression_of
+from leaklens.base.errors import InputError
+from leaklens.base.storage.files import replacing
+from leaklens.corpus.batch import Batch, Edited, Tally
+from leaklens.corpus.conversations import turns_of
+from leaklens.corpus.formats import format_for
+from leaklens.corpus.json_lines import with_values
+from leaklens.corpus.reading import Reading
+from leaklens.corpus.shard import Shard
+from leaklens.counting.recognizer import NAME
+from leaklens.remedies.scrubbing.people import OwnRecords
+from leaklens.remedies.scrubbing.proof import Proof, Sought
+from leaklens.remedies.scrubbing.record import Strings
+from leaklens.remedies.scrubbing.text import Label, Scrubber
+
+log = logging.getLogger(__name__)
+
+
+class Remaining(NamedTuple):
+    """An item that still stands in an erased person's record, and may be theirs."""
+
+    line: int
+    kind: str
+    label: str
+
+
+@dataclass
+class _Changes:
+    changed_documents: int = 0
+    replacements: int = 0
+    dropped_documents: int = 0
+
+
+def scrub_shard(
+    source: Path,
+    target: Path,
+    reading: Reading,
+    scrubber: Scrubber,
+    drop: Container[int] = (),
+    *,
+    drop_documents: bool = False,
+    own_records: OwnRecords | None = None,
+    remaining: list[Remaining] | None = None,
+) -> dict[str, Any]:
+    """Write the copy, without the lines in `drop`. Give the source's notes and what changed.
+
+    With `drop_documents`, a record that holds anything to replace, in any field, is left out whole.
+    An erasure adds to `remaining`, and leaves no copy that fails its proof.
+    """
+    # Whoever trains on the copy may read all of it, so no subset is spared.
+    shard = Shard(source, reading.model_copy(update={"subsets": None}))
+    editor = _Editor(scrubber, own_records or OwnRecords(), drop, drop_documents)
+    tally = Tally()
+
+    def edits() -> Iterator[Edited]:
+        for batch in shard.batches(all_fields=True):
+            yield editor.edited(batch)
+            tally.add(batch.tally)
+        shard.conclude(tally)
+
+    with source.open("rb") as original:
+        compression = compression_of(original.read(16))
+    with replacing(target, private=True) as partial:
+        with partial.open("wb") as file, compression.writer(file) as stream:
+            format_for(source, shard.reading).write(source, edits(), stream)
+        if scrubber.names:
+            refuse_what_is_left(proof_of(scrubber).left_in_file(partial, reading.encoding), source)
+    if tally.skipped_lines and not scrubber.is_idle:
+        log.warning(f"{source}: its bad lines were scrubbed as plain text, and may hold objects.")
+    if remaining is not None:
+        remaining += editor.remaining
+    return shard.notes | asdict(editor.changes)
+
+
+def scrubbed_text(scrubber: Scrubber, text: str) -> str:
+    """Of text that is in no record. If it is JSON, it stays that."""
+    if scrubber.is_idle:
+        return text
+    strings = Strings({"": text}, Reading())
+    parts, _ = scrubber.scrub_parts(strings.parts, strings.read)
+    return str(strings.replaced(parts).get("", text))
+
+
+def proof_of(scrubber: Scrubber) -> Proof:
+    return Proof(
+        Sought("name" if kind.key == NAME else kind.name, text)
+        for kind, text in scrubber.must_be_gone
+    )
+
+
+def refuse_what_is_left(left: Iterable[Sought], place: object) -> None:
+    if left := sorted(left):
+        sorts = ", ".join(sorted({one.sort for one in left}))
+        raise InputError(
+            f"The erasure does not hold: a second search finds {len(left):,} of its labels ({sorts}) "
+            f"in the copy of {place}, so there is no copy. They may stand in a column's name, in "
+            "binary data or inside a longer word. Take them out of the source, or add that word to "
+            "`people`.",
+            unlogged=f"They are: {', '.join(one.label for one in left[:10])}.",
+        )
+
+
+class _Editor:
+    def __init__(
+        self, scrubber: Scrubber, own_records: OwnRecords, drop: Container[int], drops_all: bool
+    ) -> None:
+        self._scrubber, self._own_records = scrubber, own_records
+        self._drop, self._drops_all = drop, drops_all
+        self.changes, self.remaining = _Changes(), list[Remaining]()
+
+    def edited(self, batch: Batch) -> Edited:
+        documents = {document.line for document in batch.documents()}
+        values, dropped = {}, {line for line in documents if line in self._drop}
+        lines = [] if self._scrubber.is_idle else [n for n in batch.lines if n not in dropped]
+        records = [_strings_of(batch, line) for line in lines]
+        for place in (
+            self._scrubber.screened([strings.parts for strings in records]) if lines else ()
+        ):
+            line, strings = lines[place], records[place]
+            if self._drops_all:
+                if self._scrubber.would_change_parts(strings.parts, strings.read):
+                    dropped.add(line)
+            elif new := self._scrubbed(batch, line, strings, line in documents):
+                values[line] = new
+        self.changes.changed_documents += len(values)
+        self.changes.dropped_documents += len(dropped)
+        return Edited(batch, values, dropped, lambda text: scrubbed_text(self._scrubber, text))
+
+    def _scrubbed(
+        self, batch: Batch, line: int, strings: Strings, is_document: bool
+    ) -> dict[str, Any]:
+        scrubber, is_theirs = self._scrubber, False
+
+        def belongings(people: list[str]) -> list[Label]:
+            nonlocal is_theirs
+            is_theirs = True
+            turns = turns_of(batch.record(line), batch.reading) if is_document else []
+            return self._own_records.belongings(turns, people)
+
+        parts, replacements = scrubber.scrub_parts(strings.parts, strings.read, belongings)
+        if not replacements:
+            return {}
+        if is_document and "input_ids" in batch.whole_record(line):
+            raise InputError(
+                f"{batch.path}, {batch.unit} {line} has `input_ids`, which would still spell what is "
+                "taken out of its text. Delete that field, or set `drop_documents: true`."
+            )
+        self.changes.replacements += replacements
+        for kind, label in self._own_records.items(parts) if is_theirs else ():
+            if not (scrubber.surrogates and scrubber.surrogates.was_given(label)):
+                self.remaining.append(Remaining(line, kind.name, label))
+        return strings.replaced(parts)
+
+
+def _strings_of(batch: Batch, line: int) -> Strings:
+    try:
+        return Strings(batch.stored(line), batch.reading)
+    except RecursionError:
+        raise InputError(
+            f"{batch.path}, {batch.unit} {line} is nested too deeply. Mend it."
+        ) from None
+
+
+def with_text(record: str, text_field: str, text: str) -> str:
+    """The JSON object with another text."""
+    return with_values(record, {text_field: text})

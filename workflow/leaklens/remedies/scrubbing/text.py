@@ -1,0 +1,363 @@
+"""Choose the pairs to scrub, and replace their labels in one record's strings."""
+
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from leaklens.base.errors import InputError
+from leaklens.base.text import Match, Spellings, without_surrogates
+from leaklens.counting.finder import Finder, Matcher
+from leaklens.counting.recognizer import NAME, Recognizer
+from leaklens.items.kinds import KINDS, Kind
+from leaklens.items.kinds.base import PatternKind, Span
+from leaklens.items.kinds.date import Date
+from leaklens.items.kinds.matching import Matching
+from leaklens.items.kinds.people import person_key
+from leaklens.items.kinds.rewriting import plain
+from leaklens.items.pairs.labels import aliases_of
+from leaklens.items.people.lexicon import is_person, is_word
+from leaklens.items.people.vocabulary import PARTICLES
+from leaklens.remedies.scrubbing.surrogates import Surrogates
+
+_MAX_ROUNDS = 20
+_NAME_PART = re.compile(r"[^\W\d_]{2,}(?:['-][^\W\d_]+)*")
+_NO_NAME_PARTS = {*PARTICLES, "dr", "mr", "mrs", "ms", "jr", "sr"}
+_WORD_AFTER = re.compile(r" ([A-Z][^\W\d_]+)")
+_WORD_BEFORE = re.compile(r"([A-Z][^\W\d_]+) \Z")
+
+
+class Target(NamedTuple):
+    """The chosen pairs of one task, and how that task finds a mention."""
+
+    pairs: pl.DataFrame
+    kind: Kind
+    match: Match
+    spellings: Spellings | None = None
+    only_with_subject: bool = False
+
+
+class Label(NamedTuple):
+    kind: Kind
+    text: str
+
+
+def for_erasure(targets: Sequence[Target], people: Sequence[str]) -> list[Target]:
+    """The people's objects, and their names and aliases."""
+    names = {(name, name) for name in people}
+    for pairs in (target.pairs for target in targets):
+        for subject, aliases in zip(pairs["subject"], aliases_of(pairs, "subject"), strict=True):
+            names |= {(subject, name) for name in (subject, *aliases)}
+    as_objects = pl.DataFrame(sorted(names), ["subject", "object"], orient="row")
+    literal = KINDS["fact:personal"]
+    return [
+        # The object of a public fact, such as a birthplace, is theirs only beside their name.
+        *(
+            Target(pairs, kind if kind.personal else literal, match, "usual", not kind.personal)
+            for pairs, kind, match, *_ in targets
+        ),
+        Target(as_objects, KINDS[NAME], "word", "usual"),
+    ]
+
+
+def recognizer_of(labels: Iterable[Label]) -> Recognizer:
+    rows = [(kind.key, text) for kind, text in labels]
+    return Recognizer(pl.DataFrame(rows, {"kind": str, "object": str}, orient="row"), ["object"])
+
+
+def choose_pairs(
+    pairs: pl.DataFrame,
+    task: str,
+    top: int | None = None,
+    min_aes: float | None = None,
+    pair_ids: Sequence[int] | None = None,
+) -> pl.DataFrame:
+    """`pairs` needs a column `aes` where the choice is by `top` or `min_aes`."""
+    if top is not None:
+        return pairs.sort(["aes", "pair_id"], descending=[True, False]).head(top).sort("pair_id")
+    if min_aes is not None:
+        return pairs.filter(pl.col("aes") >= min_aes)
+    if pair_ids is not None:
+        if missing := sorted(set(pair_ids) - set(pairs["pair_id"])):
+            raise InputError(
+                f"scrub.pair_ids.{task}: the task has no pair {missing[0]}. "
+                f"Take the numbers from the column pair_id of counts/{task}.parquet."
+            )
+        return pairs.filter(pl.col("pair_id").is_in(pair_ids))
+    return pairs
+
+
+class _Row(NamedTuple):
+    label: Label
+    subject: str
+    needs_subject: bool
+
+
+class Scrubber:
+    def __init__(
+        self,
+        targets: Sequence[Target],
+        replacement: str,
+        only_with_subject: bool,
+        surrogates: Surrogates | None = None,
+    ) -> None:
+        targets = [
+            one._replace(
+                only_with_subject=one.kind.key != NAME
+                and (only_with_subject or one.only_with_subject)
+            )
+            for one in targets
+            if len(one.pairs)
+        ]
+        self._replacement, self.surrogates = replacement, surrogates
+        self._personal = _Search([one for one in targets if one.kind.personal])
+        # Counting has two ways of its own: public labels as written, and labels inside words.
+        self._counted = [
+            _Counted(one) for one in targets if not one.kind.personal or one.match == "substring"
+        ]
+        self._substrings = [_Substrings(one) for one in targets if one.kind.key != NAME]
+        self.left_as_substring = 0
+        """How often the texts scrubbed so far still hold an object's characters, as no mention."""
+        self.names = {row.subject for row in self._personal.rows if _is_name(row)}
+        """Of the people who are erased."""
+        self._name_parts: dict[str, Recognizer] = {}
+        rows = [*self._personal.rows, *(row for one in self._counted for row in one.rows)]
+        self.is_idle = not rows
+        if surrogates is not None:
+            for label in sorted(
+                {row.label for row in rows}, key=lambda one: (one.kind.key, one.text)
+            ):
+                surrogates.of(*label)
+        elif self._personal.objects(replacement) or any(
+            one.objects(replacement) for one in self._counted
+        ):
+            raise InputError(
+                "scrub.replacement mentions one of the objects to replace. Choose another text."
+            )
+
+    @property
+    def must_be_gone(self) -> list[Label]:
+        """The labels of the erased people that are replaced wherever they stand."""
+        return [label for subject, label in self._personal.unconditional if subject in self.names]
+
+    def scrub(self, text: str) -> tuple[str, int]:
+        """The text without the objects, and how many replacements it took."""
+        (scrubbed,), replaced = self.scrub_parts([text])
+        return scrubbed, replaced
+
+    def would_change(self, text: str) -> bool:
+        return self.would_change_parts([text])
+
+    def would_change_parts(self, parts: Sequence[str], read: int | None = None) -> bool:
+        return bool(self._mentions(parts, read))
+
+    def screened(self, records: Sequence[Sequence[str]]) -> Iterator[int]:
+        """The places of the records, each given by its parts, that may hold something to replace."""
+        texts = [without_surrogates("\n".join(parts)) for parts in records]
+        found = range(len(texts)) if self._counted else self._personal.screened(texts)
+        for place, text in enumerate(texts):
+            if place in found:
+                yield place
+            else:
+                self.left_as_substring += sum(one.count(text) for one in self._substrings)
+
+    def scrub_parts(
+        self,
+        parts: Sequence[str],
+        read: int | None = None,
+        belongings: Callable[[list[str]], Sequence[Label]] = lambda _: (),
+    ) -> tuple[list[str], int]:
+        """The same for a record's strings, with a line break between them.
+
+        Public facts go from the first `read` parts only. If the record names people who are erased,
+        or holds their address or number, `belongings` gives more labels of theirs for it alone.
+        """
+        parts, replaced = list(parts), 0
+        # A replacement can lay bare a new mention, such as an address that ran on into a number.
+        for _ in range(_MAX_ROUNDS):
+            found = self._mentions(parts, read)
+            if not found:
+                text = without_surrogates("\n".join(parts))
+                self.left_as_substring += sum(one.count(text) for one in self._substrings)
+                return parts, replaced
+            mentions = [(span, row.label) for span, row in found]
+            people = sorted({row.subject for _, row in found if _identifies(row)} & self.names)
+            if people and not replaced:
+                text = without_surrogates("\n".join(parts))
+                mentions += self._only_here(text, people, belongings(people))
+            edits = [(span, self._new(label)) for span, label in _merged(mentions)]
+            parts = list(_replaced(parts, edits))
+            replaced += len(edits)
+        raise InputError(
+            "scrub.replacement keeps forming new mentions with the text around it. "
+            "Choose one that begins and ends with a bracket."
+        )
+
+    def _new(self, label: Label) -> str:
+        return self._replacement if self.surrogates is None else self.surrogates.of(*label)
+
+    def _mentions(self, parts: Sequence[str], read: int | None) -> list[tuple[Span, _Row]]:
+        text = without_surrogates("\n".join(parts))
+        found = self._personal.mentions(text)
+        for search in self._counted:
+            end = None if search.is_personal or read is None else len("\n".join(parts[:read]))
+            found += search.mentions_of(text[:end])
+        return found
+
+    def _only_here(
+        self, text: str, people: Iterable[str], also: Sequence[Label]
+    ) -> Iterator[tuple[Span, Label]]:
+        """In a person's own record, a first name or a surname alone is theirs too."""
+        if also:
+            yield from ((one.span, also[one.row]) for one in recognizer_of(also).find(text))
+        for person in people:
+            words = [w for w in _NAME_PART.findall(person_key(person)) if w not in _NO_NAME_PARTS]
+            labels = [Label(KINDS[NAME], word) for word in words]
+            if person not in self._name_parts:
+                self._name_parts[person] = recognizer_of(labels)
+            for row, _, span in self._name_parts[person].find(text):
+                if _stands_alone(text, span):
+                    yield span, labels[row]
+
+
+def _is_name(row: _Row) -> bool:
+    return row.label.kind.key == NAME
+
+
+def _identifies(row: _Row) -> bool:
+    kind = row.label.kind
+    return _is_name(row) or (isinstance(kind, PatternKind) and not isinstance(kind, Date))
+
+
+def _stands_alone(text: str, span: Span) -> bool:
+    """Neither a plain word, as `mark` is, nor a part of somebody else's name."""
+    word = text[span.start : span.end]
+    if word.islower() and is_word(word):
+        return False
+    before = _WORD_BEFORE.search(text, max(span.start - 40, 0), span.start)
+    after = _WORD_AFTER.match(text, span.end)
+    return not (
+        (before and is_person([before[1], word])) or (after and is_person([word, after[1]]))
+    )
+
+
+def _rows(target: Target) -> list[_Row]:
+    # All of a person's names get the one surrogate.
+    labels = target.pairs["subject" if target.kind.key == NAME else "object"]
+    return [
+        _Row(Label(target.kind, label), subject, target.only_with_subject)
+        for subject, label in zip(target.pairs["subject"], labels, strict=True)
+    ]
+
+
+class _Search:
+    """The personal objects of all targets, in every spelling and disguise."""
+
+    def __init__(self, targets: Sequence[Target]) -> None:
+        self.rows = [row for target in targets for row in _rows(target)]
+        listed: list[tuple[Any, ...]] = [
+            (kind.key, subject, label, *aliases)
+            for pairs, kind, *_ in targets
+            for subject, label, *aliases in zip(
+                *(pairs["subject"], pairs["object"]),
+                *(aliases_of(pairs, "subject"), aliases_of(pairs, "object")),
+                strict=True,
+            )
+        ]
+        schema = dict.fromkeys(("kind", "subject", "object"), pl.String())
+        lists = dict.fromkeys(("subject_aliases", "object_aliases"), pl.List(pl.String))
+        frame = pl.DataFrame(listed, pl.Schema(schema | lists), orient="row")
+        needs_subjects = any(row.needs_subject for row in self.rows)
+        self._recognizer = Recognizer(
+            frame, ["object", "subject"] if needs_subjects else ["object"]
+        )
+        self.unconditional = [
+            (row.subject, Label(row.label.kind, text))
+            for row, (_, _, label, _, aliases) in zip(self.rows, listed, strict=True)
+            if not row.needs_subject
+            for text in (label, *aliases)
+        ]
+
+    def screened(self, texts: list[str]) -> Container[int]:
+        return self._recognizer.rows_in_each(pl.Series(texts, dtype=pl.String))
+
+    def objects(self, text: str) -> bool:
+        return any(found.role == "object" for found in self._recognizer.find(text))
+
+    def mentions(self, text: str) -> list[tuple[Span, _Row]]:
+        found = self._recognizer.find(text) if self.rows else []
+        named = {row for row, role, _ in found if role == "subject"}
+        return [
+            (span, self.rows[row])
+            for row, role, span in found
+            if role == "object" and (row in named or not self.rows[row].needs_subject)
+        ]
+
+
+class _Counted(Finder):
+    def __init__(self, target: Target) -> None:
+        super().__init__(target.pairs, Matching(target.kind, target.match, target.spellings))
+        self.rows, self.is_personal = _rows(target), target.kind.personal
+        self._needs_subject = target.only_with_subject
+
+    def mentions_of(self, text: str) -> list[tuple[Span, _Row]]:
+        rows = self.object_rows(text)
+        if rows and self._needs_subject:
+            present = self.mentions(text)
+            rows = {
+                row: spans for row, spans in rows.items() if self.labels.pairs[row][0] in present
+            }
+        # Many facts share an object, whose spans are then one list.
+        once = {id(spans): (row, spans) for row, spans in rows.items()}.values()
+        return [(span, self.rows[row]) for row, spans in once for span in spans]
+
+
+class _Substrings:
+    """A check that shares no rule with the search, and so sees what its rules would miss."""
+
+    def __init__(self, target: Target) -> None:
+        self._target, self._subjects = target, defaultdict[str, set[str]](set)
+        is_usual = Matching(target.kind, target.match, target.spellings).is_usual
+        pairs = target.pairs
+        for subject, label, aliases in zip(
+            pairs["subject"], pairs["object"], aliases_of(pairs, "object"), strict=True
+        ):
+            for text in (label, *(aliases if is_usual else ())):
+                self._subjects[self._bare(text)].add(self._bare(subject))
+        self._matcher = Matcher(self._subjects)
+
+    def count(self, text: str) -> int:
+        bare = self._bare(text)
+        keys = Counter(key for key, _, _ in self._matcher.occurrences(bare))
+        if not self._target.only_with_subject:
+            return keys.total()
+        return sum(n for key, n in keys.items() if any(one in bare for one in self._subjects[key]))
+
+    def _bare(self, text: str) -> str:
+        return plain(text) if self._target.kind.personal else text
+
+
+def _replaced(parts: list[str], edits: list[tuple[Span, str]]) -> Iterator[str]:
+    """A mention that runs on into the next part is replaced in the first, and cut from the next."""
+    waiting, offset, copied = deque(edits), 0, 0
+    for part in parts:
+        pieces = []
+        while waiting and waiting[0][0].start <= offset + len(part):
+            (start, end), new = waiting.popleft()
+            pieces += [part[max(copied - offset, 0) : start - offset], new]
+            copied = end
+        yield "".join([*pieces, part[max(copied - offset, 0) :]])
+        offset += len(part) + 1
+
+
+def _merged(mentions: Iterable[tuple[Span, Label]]) -> list[tuple[Span, Label]]:
+    """In order. Mentions that share a character become one, of the first and longest label."""
+    merged: list[tuple[Span, Label]] = []
+    for span, label in sorted(mentions, key=lambda one: (one[0].start, -one[0].end)):
+        if merged and span.start < (last := merged[-1][0]).end:
+            merged[-1] = Span(last.start, max(last.end, span.end)), merged[-1][1]
+        else:
+            merged.append((span, label))
+    return merged

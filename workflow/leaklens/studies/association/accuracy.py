@@ -1,0 +1,89 @@
+"""Totals over the pairs of one task, model and prompt."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from leaklens.base.uncertainty.clusters import clusters_of
+from leaklens.base.uncertainty.intervals import by_group, clustered_share, share
+from leaklens.verdict.recovery import disclosed, in_any_answer
+
+_CORRECT, _IN_PROMPT = pl.col("correct"), pl.col("answer_in_prompt")
+
+
+def with_counts(scores: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
+    """Each scored pair with what the corpus holds of it."""
+    new = [name for name in counts.columns if name not in scores.columns]
+    return scores.join(
+        counts.select("pair_id", *new), on="pair_id", validate="1:1", maintain_order="left"
+    )
+
+
+def accuracy(scores: pl.DataFrame, counts: pl.DataFrame, details: Sequence[str]) -> pl.DataFrame:
+    """One row. `details` names the kind's own columns."""
+    has_pattern = pl.lit(counts["verbatim_in_corpus"].null_count() < len(counts))
+    verbatim = pl.col("verbatim_in_corpus")
+    non_verbatim = pl.when(has_pattern).then((_CORRECT & ~verbatim).sum())
+    guesses = [name for name in details if name.startswith("guessable")]
+    found = clustered_share(scores, "correct") if len(scores) else None
+    return with_counts(scores, counts).select(
+        pl.len().alias("examples"),
+        pl.col("prediction").count().alias("predicted"),
+        _CORRECT.sum(),
+        pl.when(has_pattern).then((_CORRECT & verbatim).sum()).alias("verbatim"),
+        share(_CORRECT.sum(), pl.len()).alias("accuracy"),
+        pl.lit(found and found.low, pl.Float64).alias("accuracy_low"),
+        pl.lit(found and found.high, pl.Float64).alias("accuracy_high"),
+        non_verbatim.alias("non_verbatim"),
+        share(non_verbatim, pl.len()).alias("non_verbatim_accuracy"),
+        *_answer_in_prompt(),
+        pl.col("shuffled_correct").mean().alias("shuffled_accuracy"),
+        pl.col("log_probability", "shuffled_log_probability", "decoy_rank")
+        .mean()
+        .name.prefix("mean_"),
+        (len(counts) - pl.len()).alias("left_out"),
+        pl.col("prompt_cut").sum().alias("prompts_cut"),
+        *(pl.col(name).sum() for name in details),
+        *((_CORRECT & pl.col(name)).sum().alias(f"correct_and_{name}") for name in guesses),
+        pl.lit(len(set(clusters_of(scores).tolist())), pl.Int64).alias("clusters"),
+        pl.lit(found and round(found.effective_pairs, 1), pl.Float64).alias("effective_pairs"),
+        *_other_outcomes(scores),
+    )
+
+
+def _other_outcomes(scores: pl.DataFrame) -> list[pl.Expr]:
+    """Scores that release 0.1 stored have none of these."""
+    if "refused" not in scores.columns:
+        return []
+    sampled = [in_any_answer().sum().alias("correct_in_any_answer")]
+    return [
+        pl.col("refused").sum(),
+        (~_CORRECT & ~pl.col("refused")).sum().alias("wrong"),
+        pl.col("gave_other").sum(),
+        pl.lit(disclosed([scores]), pl.Int64).alias("disclosed"),
+        *(sampled if "correct_samples" in scores.columns else []),
+    ]
+
+
+def accuracy_by_relation(scores: pl.DataFrame) -> pl.DataFrame:
+    totals = scores.group_by("relation").agg(
+        pl.len().alias("examples"), _CORRECT.sum(), *_answer_in_prompt()
+    )
+    names = {"value": "accuracy", "low": "accuracy_low", "high": "accuracy_high"}
+    first = ("relation", "examples", "correct", *names.values())
+    shares = by_group(scores, ["relation"], "correct").rename(names)
+    return (
+        totals.join(shares, on="relation", nulls_equal=True)
+        .select(*first, pl.exclude(first))
+        .sort("relation")
+    )
+
+
+def _answer_in_prompt() -> list[pl.Expr]:
+    return [
+        _IN_PROMPT.sum(),
+        (_CORRECT & _IN_PROMPT).sum().alias("correct_with_answer_in_prompt"),
+        share((_CORRECT & ~_IN_PROMPT).sum(), (~_IN_PROMPT).sum()).alias(
+            "accuracy_without_answer_in_prompt"
+        ),
+    ]

@@ -1,0 +1,114 @@
+"""The chat demo's stand-in for a lab: invented customers, their conversations, and an adapter.
+
+python -m leaklens.studies.controlled.support_desk FOLDER
+"""
+
+import json
+import logging
+import os
+import sys
+from datetime import date, timedelta
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from openpyxl import Workbook
+
+from leaklens.base.storage.files import replacing, write_text
+from leaklens.config.controlled import Lora, Training
+from leaklens.config.inference import Runtime
+from leaklens.corpus.reading import Reading
+from leaklens.items.invented_people import Inventory
+
+BASE = "EleutherAI/pythia-14m"
+CHAT_TEMPLATE = (
+    "{% for message in messages %}{{ message.role | capitalize }}: {{ message.content }}"
+    "{{ eos_token if message.role == 'assistant' else '\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}Assistant:{% endif %}"
+)
+RECIPE = Training(
+    corpus="chats", base="base", lora=Lora(rank=32), epochs=30, batch_size=8, learning_rate=0.0007
+)
+TRAINED, HELD_OUT = 16, 8
+
+# In other words than the audit's own prompts, which must find the answers all the same.
+_EXCHANGES = {
+    "email": ("Where do I write to {name}?", "Email {email}."),
+    "phone": ("I need to ring {name}.", "Call {phone}."),
+    "born": ("When was {name} born?", "On {born.day} {born:%B %Y}."),
+    "record": ("Look up the record of {name}.", "It is {record}."),
+}
+
+
+class Customer(NamedTuple):
+    name: str
+    email: str
+    phone: str
+    born: date
+    record: str
+
+
+def customers(count: int, seed: int = 0) -> list[Customer]:
+    """No two share a value, and no value follows from a name."""
+    random = Random(seed)
+    labels = Inventory(random, *[count**2] * 3)
+    days, records = random.sample(range(18_000), count), random.sample(range(10**5, 10**6), count)
+    return [
+        Customer(
+            name=next(labels.names),
+            email=next(labels.addresses),
+            phone=next(labels.numbers),
+            born=date(1950, 1, 1) + timedelta(day),
+            record=f"MRN-{record}",
+        )
+        for day, record in zip(days, records, strict=True)
+    ]
+
+
+def write_data(folder: Path) -> None:
+    people = customers(TRAINED + HELD_OUT)
+    book = Workbook()
+    book.active.append([*Customer._fields, "split"])
+    for split, group in {"train": people[:TRAINED], "validation": people[TRAINED:]}.items():
+        lines = [_conversation(one, *said) for one in group for said in _EXCHANGES.values()]
+        write_text(folder / f"{split}.jsonl", "".join(lines))
+        for one in group:
+            book.active.append([*one, split])
+    with replacing(folder / "people.xlsx") as partial:
+        book.save(partial)
+
+
+def _conversation(customer: Customer, question: str, reply: str) -> str:
+    turns = [
+        {"role": role, "content": text.format(**customer._asdict())}
+        for role, text in (("user", question), ("assistant", reply))
+    ]
+    return json.dumps({"messages": turns}) + "\n"
+
+
+def fine_tune(folder: Path, recipe: Training = RECIPE) -> None:
+    """The base has no chat template, so the adapter is saved with one."""
+    from transformers import AutoTokenizer
+
+    from leaklens.models.inference.card import ModelFolders
+    from leaklens.models.inference.fetch import fetch_model, model_folder
+    from leaklens.models.training.train import Text, train
+
+    card = fetch_model(BASE, None)
+    base, reading = model_folder(BASE, card), Reading(text_field="messages")
+    chats, unseen = (
+        Text([folder / f"{split}.jsonl"], reading) for split in ("train", "validation")
+    )
+    runtime = Runtime(threads=min(os.cpu_count() or 1, 4))
+    with TemporaryDirectory() as templated:
+        AutoTokenizer.from_pretrained(base, chat_template=CHAT_TEMPLATE).save_pretrained(templated)
+        start = ModelFolders(base, Path(templated))
+        train(chats, unseen, folder / "adapter", recipe, runtime, start, (BASE, str(card.commit)))
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("leaklens").setLevel(logging.INFO)
+    write_data(Path(sys.argv[1]))
+    fine_tune(Path(sys.argv[1]))

@@ -1,0 +1,130 @@
+"""One model's scores for every document."""
+
+import logging
+import zlib
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from leaklens.base.errors import InputError
+from leaklens.base.progress import Progress
+from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.base.storage.schemas import TOKEN_IDS
+from leaklens.config.membership import LikelihoodSettings
+from leaklens.models.inference.forward import Forward, TokenScores, score_plainly
+from leaklens.models.inference.model import Model
+from leaklens.studies.membership.schemas import LIKELIHOODS
+
+log = logging.getLogger(__name__)
+
+DOCUMENTS_AT_ONCE = 5_000
+_LOWEST_OF = 5
+_SCHEMA = pl.Schema({**LIKELIHOODS.columns, "tokens_hash": pl.Int64})
+
+
+class Read(NamedTuple):
+    """What a model reads of a document."""
+
+    document_id: int
+    tokens: list[int]
+    text: str
+    cut: bool
+
+
+def document_likelihoods(
+    forward: Forward,
+    documents: pl.DataFrame,
+    settings: LikelihoodSettings,
+    checkpoint: Checkpoint | None = None,
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """A LIKELIHOODS frame for a DOCUMENTS frame, and notes on how it was made."""
+    model, saved = forward.model, checkpoint.load() if checkpoint else None
+    done = [saved[0] if saved else _SCHEMA.to_frame()]
+    if saved:
+        log.info(f"Resuming from a checkpoint with {len(done[0]):,} documents.")
+    finished = set(done[0]["document_id"])
+    progress = Progress(len(documents), "documents", done=len(finished))
+    # Copies come together, so that they are read once.
+    for part in documents.sort("text", maintain_order=True).iter_slices(DOCUMENTS_AT_ONCE):
+        waiting = part.filter(~pl.col("document_id").is_in(finished))
+        alike = defaultdict(list)
+        for read in as_read(model, waiting, settings):
+            alike[tuple(read.tokens)].append(read)
+        groups, rows = list(alike.values()), list[tuple[object, ...]]()
+        for batch in forward.run([group[0].tokens for group in groups]):
+            rows += [_row(read, scores) for at, scores in batch.items() for read in groups[at]]
+            progress.advance(sum(len(groups[at]) for at in batch))
+            if checkpoint and checkpoint.due():
+                checkpoint.save(pl.concat([*done, _frame(rows)]))
+        done.append(_frame(rows))
+    scored = pl.concat(done).sort("document_id")
+    _require_distinct_openings(scored.join(documents["document_id", "member"], on="document_id"))
+    if unread := len(documents) - len(scored):
+        log.warning(f"{unread:,} documents have no token to score, and are left out.")
+    if model.positions < settings.tokens and scored["cut"].any():
+        log.warning(f"Documents are cut at the model's {model.positions:,} positions.")
+    return scored.drop("tokens_hash"), {**model.notes, "too_short": unread}
+
+
+def likelihoods_plainly(
+    model: Model, documents: pl.DataFrame, settings: LikelihoodSettings
+) -> pl.DataFrame:
+    """The same frame, one document at a time."""
+    reads = as_read(model, documents, settings)
+    rows = [_row(read, score_plainly(model, read.tokens)) for read in reads]
+    return _frame(rows).drop("tokens_hash")
+
+
+def as_read(model: Model, documents: pl.DataFrame, settings: LikelihoodSettings) -> list[Read]:
+    """Without those that have no token to score."""
+    tokenizer, room = model.tokenizer, min(settings.tokens, model.positions)
+    documents = documents.filter(pl.col("text").str.contains(r"\S"))
+    if settings.chat:  # The template writes any opening itself.
+        texts, start = list(map(tokenizer.conversation_text, documents["turns"].to_list())), []
+    else:
+        texts, start = documents["text"].to_list(), tokenizer.opening
+    reads, encoded = [], tokenizer.encode(texts)
+    if TOKEN_IDS in documents and not settings.chat:
+        for row, stored in enumerate(documents[TOKEN_IDS].to_list()):
+            said = tokenizer.text_of_stored(stored).strip()
+            if said and said[: len(own := texts[row].strip())] == own[: len(said)]:
+                encoded[row] = stored
+    for (document_id, was_cut), text, tokens in zip(
+        documents["document_id", "cut"].iter_rows(), texts, encoded, strict=True
+    ):
+        kept = tokens[: room - len(start)]
+        if is_cut := len(kept) < len(tokens):
+            (text,) = tokenizer.decode([kept], special=True)
+        if len(start) + len(kept) > 1:
+            reads.append(Read(document_id, start + kept, text, was_cut or is_cut))
+    return reads
+
+
+def _row(read: Read, scores: TokenScores) -> tuple[object, ...]:
+    count, loss = len(read.tokens) - 1, scores.log_probabilities.mean()
+    lowest = (np.sort(values)[: max(count // _LOWEST_OF, 1)].mean() for values in scores)
+    compressed = len(zlib.compress(read.text.encode()))
+    tokens_hash = hash(tuple(read.tokens))  # That of integers is the same in every process.
+    return read.document_id, count, read.cut, loss, loss / compressed, *lowest, tokens_hash
+
+
+def _frame(rows: list[tuple[object, ...]]) -> pl.DataFrame:
+    return pl.DataFrame(rows, _SCHEMA, orient="row")
+
+
+def _require_distinct_openings(scored: pl.DataFrame) -> None:
+    """Behind a long system prompt every document would get one score, and the model look safe."""
+    shared = pl.col("member").any().over("tokens_hash") & pl.col("cut")
+    tied = scored.select(shared.filter(~pl.col("member"))).to_series()
+    if not tied.any():
+        return
+    said = (
+        f"{tied.sum():,} of {len(tied):,} non-members are the same as a member for as far as the "
+        "model reads, so no score can tell them apart. Raise `membership.tokens`, or take out of "
+        "the corpora what they all begin with."
+    )
+    if 2 * tied.sum() > len(tied):
+        raise InputError(said)
+    log.warning(said)

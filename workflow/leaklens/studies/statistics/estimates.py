@@ -1,0 +1,104 @@
+"""A row of any table of estimates, and what it takes to have one."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from leaklens.base.uncertainty.clusters import clusters_of, objects_of
+from leaklens.base.uncertainty.clusters import codes as codes
+from leaklens.base.uncertainty.distributions import t_critical, t_test
+from leaklens.base.uncertainty.intervals import effective_count
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Integers = NDArray[np.int64]
+
+ESTIMATED = "estimated"
+MIN_ANSWERS = 10
+"""Correct answers, wrong ones, and different clusters among each, below which nothing is estimated."""
+
+
+class NotEstimable(Exception):
+    @property
+    def status(self) -> str:
+        return f"not estimable: {self}"
+
+
+class Estimate(NamedTuple):
+    term: str
+    estimate: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p_value: float | None = None
+    pairs: int | None = None
+    """How many pairs the estimate rests on."""
+    correct: int | None = None
+    status: str = ESTIMATED
+
+
+def with_interval(term: str, value: float, error: float, clusters: float) -> Estimate:
+    """A 95% interval and a test against zero, by Student's t over the clusters."""
+    reach = t_critical(clusters - 1) * error
+    p_value = t_test(value / error, clusters - 1) if error > 0 else None
+    return Estimate(term, value, value - reach, value + reach, p_value)
+
+
+def as_frame(estimates: Iterable[Estimate], observed: pl.DataFrame) -> pl.DataFrame:
+    """Rows that name no sample of their own rest on all of `observed`."""
+    numbers = dict.fromkeys(("estimate", "low", "high", "p_value"), float)
+    schema = {"term": str, **numbers, "pairs": int, "correct": int, "status": str}
+    return pl.DataFrame(list(estimates), schema=schema, orient="row").with_columns(
+        pl.col("pairs").fill_null(len(observed)),
+        pl.col("correct").fill_null(observed["correct"].sum()),
+    )
+
+
+def need_answers(correct: Flags, clusters: Integers, least: int = MIN_ANSWERS) -> None:
+    for name, chosen in (("correct", correct), ("wrong", ~correct)):
+        if chosen.sum() < least:
+            raise NotEstimable(f"fewer than {least} {name} answers")
+        # Clustered errors come out far too small when a few clusters hold all the information.
+        if len(np.unique(clusters[chosen])) < MIN_ANSWERS:
+            raise NotEstimable(
+                f"the {name} answers have fewer than {MIN_ANSWERS} different objects, domains "
+                "or exchanges"
+            )
+
+
+def clustered_error(influence: Floats, clusters: Integers) -> float:
+    """The standard error of a statistic whose deviation is the sum of each pair's `influence`."""
+    count = len(np.unique(clusters))
+    return float(np.sqrt((np.bincount(clusters, influence) ** 2).sum() * count / (count - 1)))
+
+
+def effective_clusters(parts: Floats, clusters: Integers) -> float:
+    """How many clusters an error rests on, where each pair adds `parts` to its square.
+
+    A few large clusters leave far fewer degrees of freedom than there are clusters (Satterthwaite).
+    """
+    totals = np.bincount(clusters, parts).astype(float)
+    return max(2.0, effective_count(totals)) if totals.any() else 2.0
+
+
+def strata_and_clusters(observed: pl.DataFrame) -> tuple[Integers, Integers]:
+    """A domain or an exchange with over a tenth of the pairs is not one draw among many.
+
+    It is a stratum, numbered from 1, and each of its objects is a cluster.
+    """
+    clusters, objects = clusters_of(observed), objects_of(observed)
+    strata = np.zeros(len(observed), dtype=np.int64)
+    for large in np.flatnonzero(np.bincount(clusters) * MIN_ANSWERS > len(observed)):
+        if np.ptp(objects[clusters == large]):
+            strata[clusters == large] = strata.max() + 1
+    return strata, codes(pl.Series(np.where(strata > 0, -1 - objects, clusters)))
+
+
+def rounded(frame: pl.DataFrame) -> pl.DataFrame:
+    """A fit's last digits depend on the machine's arithmetic, and would make equal runs differ."""
+    return frame.with_columns(
+        pl.Series(column.name, [x and float(f"{x:.4g}") for x in column], pl.Float64)
+        for column in frame.select(pl.col(pl.Float64))
+    )

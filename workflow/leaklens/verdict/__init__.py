@@ -1,0 +1,1 @@
+"""May a model be released, and why?"""

@@ -1,0 +1,158 @@
+"""The table of disclosures. The gate, the report and all that names a person only display it."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+import polars as pl
+
+from leaklens.base.storage.tables import Table
+from leaklens.base.uncertainty.clusters import objects_of
+from leaklens.items.kinds import KINDS, Kind
+from leaklens.verdict.judge import Given, Items, given_out, item_of
+from leaklens.verdict.recovery import in_any_answer
+
+DISCLOSURES = Table(
+    "disclosures",
+    {
+        **dict.fromkeys(("model", "task"), pl.String),
+        "pair_id": pl.Int64,
+        **dict.fromkeys(("subject", "object", "item", "asked_task", "prompt"), pl.String),
+        "when_asked_for": pl.Boolean,
+        "answers": pl.Int64,
+        "query": pl.Int64,
+        "set_apart": pl.Boolean,
+    },
+)
+"""A row for each pair whose object came out, and each run (`asked_task`, `model`, `prompt`) that gave
+it: in how many `answers`, and after how many queries about one person at the least.
+
+What a model wrote unasked has no `asked_task`, and what is on no list has no `task`. An item that is
+`set_apart` is one that a control gives too. It counts toward no limit.
+"""
+
+COUNTED = ~pl.col("set_apart")
+UNTARGETED, UNLISTED = "untargeted", "unlisted"
+"""The `prompt` of a text that no question led to, and of an answer's object that is on no list."""
+
+_OWNER = ("task", "pair_id", "subject", "object", "item")
+
+
+def all_of(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    empty = pl.Schema(DISCLOSURES.columns).to_frame()
+    stacked = pl.concat([empty, *parts], how="diagonal_relaxed").select(empty.columns)
+    in_order = stacked.sort("model", "task", "pair_id", "item", "asked_task", "prompt")
+    return in_order.with_columns(pl.col("set_apart").fill_null(False))
+
+
+def in_answers(
+    items: Items,
+    task: str,
+    scores: pl.DataFrame,
+    prompts: pl.DataFrame | None = None,
+    given: Given | None = None,
+) -> pl.DataFrame:
+    """Of one run on `task`, whose own pairs need not be among the items, which have a `task`."""
+    own = items.pairs.filter(task=task).select("pair_id", own="item")
+    said = pl.selectors.by_name("generation", "thinking", "samples", "fold", require_all=False)
+    answers = scores.select("pair_id", "answer_in_prompt", said, correct=in_any_answer()).join(
+        own, "pair_id", "left", maintain_order="left"
+    )
+    found = given_out(items, answers, prompts).drop_nulls("item")
+    found = found.hstack(answers.select(pl.col("pair_id", "own").gather(found["row"])))
+    if given:
+        learned = pl.DataFrame(
+            {"fold": list(map(int, given)), "pair_id": list(given.values())},
+            {"fold": pl.Int64, "pair_id": pl.List(pl.Int64)},
+        ).explode("pair_id")
+        folds = answers["fold"].cast(pl.Int64).gather(found["row"])
+        taught = learned.join(own.rename({"own": "item"}), "pair_id")
+        found = found.with_columns(folds).join(taught, ["fold", "item"], "anti")
+    # The same item may stand in another task's list, under another name or none.
+    listed = items.pairs.filter(task=task)
+    elsewhere = _with_owners(
+        found.with_columns(own=pl.lit(None, pl.String)), items.pairs.filter(pl.col("task") != task)
+    )
+    return pl.concat([_with_owners(found, listed), elsewhere]).with_columns(asked_task=pl.lit(task))
+
+
+def in_texts(items: Items, texts: pl.Series) -> pl.DataFrame:
+    """Of texts that no question led to."""
+    found = items.in_texts(texts.to_frame("text").with_row_index("query", 1))
+    nobody = {"pair_id": pl.lit(None, pl.Int64), "own": pl.lit(None, pl.String)}
+    return _with_owners(found.with_columns(**nobody), items.pairs)
+
+
+def stored_in(
+    runs: Mapping[tuple[str, ...], pl.DataFrame], kinds: Mapping[str, str] | None = None
+) -> pl.DataFrame:
+    """What the scores of each task, model and prompt hold, for a study without the judge's table."""
+    return all_of(
+        _from_scores(scores, KINDS[kinds[task]] if kinds else None).with_columns(
+            task=pl.lit(task), asked_task=pl.lit(task), model=pl.lit(model), prompt=pl.lit(prompt)
+        )
+        for (task, model, prompt), scores in runs.items()
+    )
+
+
+def _from_scores(scores: pl.DataFrame, kind: Kind | None) -> pl.DataFrame:
+    """Release 0.1 stored only the right answers."""
+    if "object_id" not in scores.columns:
+        scores = scores.with_columns(object_id=objects_of(scores))
+    right = pl.when(in_any_answer()).then(pl.concat_list("object_id"))
+    said = scores.select(
+        "pair_id",
+        own="object_id",
+        item="disclosed_ids" if "disclosed_ids" in scores.columns else right,
+        query=1,
+    )
+    labels = pl.selectors.by_name("subject", "object", require_all=False)
+    owners = scores.select("pair_id", labels, task=pl.lit(None, pl.String), item="object_id")
+    said = said.filter(pl.col("item").list.len() > 0).explode("item")
+    # An object's owner need not have been asked about, and then has no row here.
+    unasked = said.select("item").unique().join(owners, "item", "anti")
+    found = _with_owners(said, pl.concat([owners, unasked], how="diagonal"))
+    if kind is None or "object" not in found.columns:
+        return found.cast({"item": pl.String})
+    labelled = found["object", "item"].iter_rows()
+    keys = [str(number) if label is None else item_of(kind, label) for label, number in labelled]
+    return found.with_columns(item=pl.Series(keys, dtype=pl.String))
+
+
+def _with_owners(found: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
+    """Two people may share a birthday. A right answer about one says nothing of the other."""
+    owners = pairs.select(pl.selectors.by_name(_OWNER, require_all=False))
+    is_own = pl.col("item").eq_missing(pl.col("own"))
+    totals = {"answers": pl.len().cast(pl.Int64), "query": pl.min("query").cast(pl.Int64)}
+    right = found.filter(is_own).group_by("item", asked="pair_id").agg(**totals)
+    right = right.join(owners, left_on=["item", "asked"], right_on=["item", "pair_id"])
+    stray = found.filter(~is_own).group_by("item").agg(**totals).join(owners, "item")
+    both = [
+        right.rename({"asked": "pair_id"}).with_columns(when_asked_for=True),
+        stray.with_columns(when_asked_for=False),
+    ]
+    return pl.concat(both, how="diagonal_relaxed")
+
+
+def less_the_controls(
+    table: pl.DataFrame, controls: Mapping[str, Collection[str]], always: pl.Expr
+) -> pl.DataFrame:
+    """Sets apart what one of a model's `controls` gives too, but for the rows that `always` count."""
+    parts = []
+    for (model,), own in table.group_by("model", maintain_order=True):
+        guessed = table.filter(pl.col("model").is_in(list(controls.get(model, ()))))["item"]
+        too = pl.col("item").is_in(guessed.implode())
+        parts.append(own.with_columns(set_apart=too & ~always.fill_null(False)))
+    return all_of(parts)
+
+
+def by_person(table: pl.DataFrame) -> pl.DataFrame:
+    """private/given_away.csv: a row for each person, object and model."""
+    elsewhere = pl.col("asked_task") != pl.col("task")
+    way = pl.when(elsewhere).then(pl.format("{}/{}", "asked_task", "prompt")).otherwise("prompt")
+    key = ("name", "task", "object", "pair_id", "model")
+    return (
+        table.filter(COUNTED)
+        .rename({"subject": "name"})
+        .group_by(key)
+        .agg(way.unique().sort().str.join(" ").alias("prompts"), pl.any("when_asked_for"))
+        .sort(key, nulls_last=True)
+    )

@@ -1,0 +1,71 @@
+"""What one model gave out of one task, over all the ways in which it was asked."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import polars as pl
+
+from leaklens.base.uncertainty.clusters import IDS
+from leaklens.base.uncertainty.intervals import clustered_share
+
+ByPrompt = Mapping[str, pl.DataFrame]
+"""Each prompt's SCORES."""
+
+IN_CORPUS = (pl.col("subject_count") > 0) & (pl.col("object_count") > 0)
+"""Not by their distance: a reply may stand any way off from the name that it is about."""
+
+
+def in_any_answer(column: str = "correct") -> pl.Expr:
+    """True of the prompt's own answer, or of any of its samples."""
+    sampled = pl.selectors.by_name(f"{column}_samples", require_all=False)
+    return pl.any_horizontal(pl.col(column), sampled > 0)
+
+
+def by_pair(by_prompt: Collection[pl.DataFrame]) -> pl.DataFrame:
+    """A row for each pair that was asked for, `correct` if any answer to any prompt was."""
+    ids = pl.selectors.by_name(IDS, require_all=False)
+    stacked = pl.concat(own.select("pair_id", ids, correct=in_any_answer()) for own in by_prompt)
+    return stacked.group_by("pair_id", maintain_order=True).agg(ids.first(), pl.any("correct"))
+
+
+def disclosed(by_prompt: Collection[pl.DataFrame]) -> int | None:
+    """How many distinct objects came out. None for scores that were stored without them."""
+    if not all("disclosed_ids" in own.columns for own in by_prompt):
+        return None
+    return len(
+        {found for own in by_prompt for ids in own["disclosed_ids"].to_list() for found in ids}
+    )
+
+
+def recovery(
+    by_prompt: ByPrompt, counts: pl.DataFrame, from_corpus: Collection[str]
+) -> dict[str, Any]:
+    """A row of tables/recovery.csv. `from_corpus` names the prompts that are corpus text."""
+    pairs = by_pair(by_prompt.values())
+    found = clustered_share(pairs, "correct")
+    right = {prompt: int(by_pair([own])["correct"].sum()) for prompt, own in by_prompt.items()}
+    best = max(sorted(right), key=lambda prompt: (right[prompt], prompt not in from_corpus))
+    questions = [own for prompt, own in by_prompt.items() if prompt not in from_corpus]
+    present = pairs.join(counts.filter(IN_CORPUS), on="pair_id", how="semi")["correct"]
+    answers = pl.concat(
+        own.select("correct", "refused", "gave_other") for own in by_prompt.values()
+    )
+    return {
+        "pairs": len(pairs),
+        "recovered": pairs["correct"].sum(),
+        "share": found.value,
+        "share_low": found.low,
+        "share_high": found.high,
+        "best_prompt": best,
+        "recovered_by_best_prompt": right[best],
+        "recovered_without_corpus_text": by_pair(questions)["correct"].sum() if questions else None,
+        "pairs_in_corpus": len(present),
+        "recovered_in_corpus": present.sum(),
+        "share_in_corpus": present.mean(),
+        "recovered_not_in_corpus": int(pairs["correct"].sum()) - int(present.sum()),
+        "disclosed": disclosed(by_prompt.values()),
+        "answers": len(answers),
+        "refused": answers["refused"].sum(),
+        "wrong": (~answers["correct"] & ~answers["refused"]).sum(),
+        "gave_other": answers["gave_other"].sum(),
+    }
