@@ -49,11 +49,15 @@ def conda_environment(name, comment, from_conda, from_pip):
 
 def main():
     project = tomllib.loads((FOLDER.parent / "pyproject.toml").read_text())
-    runtime = pins(project["project"]["dependencies"])
+    required = list(project["project"]["dependencies"])
+    for extra, requirements in project["project"]["optional-dependencies"].items():
+        if extra != "all":  # That only names the others.
+            required += requirements
+    runtime = pins(required)
     (FOLDER / "requirements.txt").write_text(HEADER + lines(runtime))
     for group, requirements in project["dependency-groups"].items():
-        extra = {name: pin for name, pin in pins(requirements).items() if name not in runtime}
-        (FOLDER / f"requirements-{group}.txt").write_text(HEADER + lines(extra))
+        added = {name: pin for name, pin in pins(requirements).items() if name not in runtime}
+        (FOLDER / f"requirements-{group}.txt").write_text(HEADER + lines(added))
     without_torch = {name: pin for name, pin in runtime.items() if name != "torch"}
     cpu_torch = [f"pytorch-cpu={runtime['torch']}"]
     (FOLDER / "cpu.yaml").write_text(

@@ -8,10 +8,14 @@ from importlib import metadata
 
 from leaklens.base.locations import ROOT
 
+VERSION = "0.2.0"
+"""Not from the installed metadata, which a `git pull` leaves behind and a conda job lacks."""
+
 # The distributions that can move a result, by the names that they are imported under.
 _SAME_NAME = (
     *("accelerate", "matplotlib", "msgspec", "numba", "numpy", "opacus", "polars", "pyarrow"),
-    *("pydantic", "safetensors", "scipy", "tokenizers", "torch", "transformers", "zstandard"),
+    *("pydantic", "safetensors", "scipy", "seaborn", "tokenizers", "torch", "transformers"),
+    "zstandard",
 )
 _DISTRIBUTIONS = {"ahocorasick": "pyahocorasick", **{name: name for name in _SAME_NAME}}
 BUILT_FROM = ROOT / "built_from.json"
@@ -24,8 +28,8 @@ def package_versions(*, only_imported: bool) -> dict[str, str]:
         for module, name in _DISTRIBUTIONS.items()
         if module in sys.modules or not only_imported
     ]
-    versions = {"python": platform.python_version()}
-    for name in sorted([*names, "leaklens", *([] if only_imported else ["snakemake"])]):
+    versions = {"python": platform.python_version(), "leaklens": VERSION}
+    for name in sorted([*names, *([] if only_imported else ["snakemake"])]):
         try:
             versions[name] = metadata.version(name)
         except metadata.PackageNotFoundError:

@@ -5,11 +5,11 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
-from importlib import metadata
 from pathlib import Path
 
 from leaklens.base.errors import InputError
 from leaklens.base.faults import machines_fault
+from leaklens.base.software import VERSION
 from leaklens.cli.questions import QUESTIONS, add_questions
 from leaklens.cli.without_config import COMMANDS, add_commands
 
@@ -43,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="leaklens",
         description="Measure what a language model picked up from its training data.",
     )
-    parser.add_argument("--version", action="version", version=metadata.version("leaklens"))
+    parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(dest="command", required=True)
     add_commands(commands)
     init = commands.add_parser("init", help="write a commented starter config")

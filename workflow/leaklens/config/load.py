@@ -6,6 +6,7 @@ from typing import Any
 from leaklens.base.validation import refusal, validate
 from leaklens.config.canary_tasks import canary_problems, with_canary_tasks
 from leaklens.config.expansion import expanded
+from leaklens.config.extras import missing_extras
 from leaklens.config.inventory_tasks import added_tasks, inventory_problems, with_own_text
 from leaklens.config.paths import missing_files
 from leaklens.config.references import broken_references
@@ -29,6 +30,7 @@ def load_config(values: Mapping[str, object], origin: str = "The config") -> Con
         *canary_problems(config),
         *remedy_problems(config),
         *missing_files(config),
+        *missing_extras(config),
     ]:
         raise refusal(origin, problems)
     return config

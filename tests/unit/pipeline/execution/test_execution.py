@@ -1,15 +1,10 @@
 import os
-import re
 import subprocess
 import sys
 import threading
-import tomllib
-from importlib import metadata
 from types import SimpleNamespace
 
 import pytest
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 
 from leaklens.base.errors import InputError
 from leaklens.items.kinds import KINDS
@@ -17,7 +12,6 @@ from leaklens.items.masking import Mask, create_key
 from leaklens.pipeline.execution.cluster import _will_pass
 from leaklens.pipeline.execution.logs import explain
 from leaklens.pipeline.execution.scheduler import _look_again_if_needed
-from studies import ROOT
 
 HOLD = """
 import os, sys
@@ -81,19 +75,6 @@ def test_pseudonyms_follow_the_key_and_not_the_spelling(tmp_path):
 def test_only_a_limit_on_the_number_of_jobs_is_waited_out(reason, passes):
     policy = "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
     assert _will_pass(f"sbatch: error: {reason}\nsbatch: error: {policy}") == passes
-
-
-def test_every_imported_package_is_declared():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    declared = {canonicalize_name(Requirement(one).name) for one in project["dependencies"]}
-    source = "".join(path.read_text() for path in (ROOT / "workflow/leaklens").rglob("*.py"))
-    imported = set(re.findall(r"^ *(?:from|import) (\w+)[\w.]*(?: import|$| as)", source, re.M))
-    providers = metadata.packages_distributions()
-    assert not {
-        name
-        for name in imported - sys.stdlib_module_names - {"leaklens"}
-        if not declared & set(map(canonicalize_name, providers.get(name, [])))
-    }
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import torch
 import transformers
 
 from leaklens.base.errors import InputError
+from leaklens.base.extras import needs_sentencepiece, require_extra
 from leaklens.base.text import ends_without_spaces, splits_word
 from leaklens.items.inventory.labels import covered_kinds, kinds_of_labels, split_tag
 from leaklens.items.inventory.rules import Item
@@ -30,6 +31,8 @@ class Detector:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self._device = torch.device("cuda:0" if gpu else "cpu")
+        if needs_sentencepiece(folder):
+            require_extra("sentencepiece")
         self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
         self._network = transformers.AutoModelForTokenClassification.from_pretrained(
             folder, dtype="auto" if gpu else torch.float32, use_kernels=False

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from leaklens.base.errors import InputError
+from leaklens.base.extras import require_extra
 from leaklens.items.pairs.labels import check_pair_count
 from leaklens.items.pairs.number_formats import shown_number, shown_time
 
@@ -44,6 +45,7 @@ def is_workbook(path: Path) -> bool:
 
 def read_sheets(path: Path) -> dict[str, list[tuple[int, list[Cell]]]]:
     """By name. Hidden rows, columns and sheets are read too."""
+    require_extra("workbooks")
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
+from leaklens.base.extras import require_extra
 from leaklens.base.settings import content_key
 from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.config.inference import Dtype, GenerateSettings, Runtime, Server
@@ -40,6 +41,7 @@ def open_backend(
 ) -> Backend:
     """Each back end imports its own libraries only: a served model needs no torch."""
     if server is not None:
+        require_extra("served")
         from leaklens.models.inference.served import ServedModel
 
         tokenizer = model_folder(card.tokenizer.path, card.tokenizer) if card.tokenizer else None
@@ -92,6 +94,7 @@ def _key(path: str, card: ModelCard, dtype: Dtype, runtime: Runtime) -> str:
 
 def served_card(server: Server, name: str, tokenizer: str | None = None) -> ModelCard:
     """Only a served model's tokenizer can be pinned. Beyond that, this shows that it answers."""
+    require_extra("served")
     from leaklens.models.inference.served import ServedModel
 
     ServedModel(server, name).try_out()

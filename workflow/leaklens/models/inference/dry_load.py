@@ -10,6 +10,7 @@ from transformers import AutoModelForCausalLM
 from transformers.quantizers.auto import AutoHfQuantizer
 
 from leaklens.base.errors import InputError
+from leaklens.base.extras import require_extra
 from leaklens.models.inference.card import ModelFolders
 from leaklens.models.inference.network import auto_class, first_line, load_config, load_network
 from leaklens.models.inference.offline import offline
@@ -83,6 +84,7 @@ def _require_library(path: str, quantization: dict[str, Any]) -> None:
 
 def _require_gradients_by_sequence(path: str, config: Any) -> None:
     """One step through Opacus, with a narrow copy of the architecture."""
+    require_extra("privacy")
     from opacus import GradSampleModule  # Slow to import.
 
     tokens, positions = torch.ones(2, 4, dtype=torch.long), torch.arange(4).repeat(2, 1)

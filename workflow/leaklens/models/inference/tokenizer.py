@@ -11,6 +11,7 @@ from jinja2 import TemplateError
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 from leaklens.base.errors import InputError
+from leaklens.base.extras import needs_sentencepiece, require_extra
 from leaklens.config.model_folders import chat_template
 from leaklens.models.inference.offline import offline
 from leaklens.models.inference.thinking import THINKING_OFF, at_the_answer, opens_thought
@@ -38,6 +39,8 @@ class Tokenizer:
     @offline()
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        if needs_sentencepiece(folder):
+            require_extra("sentencepiece")
         try:
             self.backend = AutoTokenizer.from_pretrained(
                 folder, local_files_only=True, trust_remote_code=False

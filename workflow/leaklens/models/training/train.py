@@ -17,6 +17,7 @@ from accelerate import Accelerator
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from leaklens.base.errors import InputError
+from leaklens.base.extras import require_extra
 from leaklens.base.progress import Progress
 from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.base.storage.files import replacing, write_json
@@ -226,6 +227,7 @@ def _trainer(
 ) -> Trainer:
     if settings.privacy is None:
         return Trainer(model, data, settings, accelerator)
+    require_extra("privacy")
     from leaklens.models.training.dp_sgd import PrivateTrainer  # Opacus is slow to import.
 
     return PrivateTrainer(model, data, settings, accelerator)

@@ -10,9 +10,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import polars as pl
-from pypdf import PdfReader
 
 from leaklens.base.errors import InputError
+from leaklens.base.extras import require_extra
 from leaklens.base.storage.files import sha256_of
 from leaklens.base.storage.schemas import PEOPLE
 from leaklens.counting.recognizer import Recognizer
@@ -43,6 +43,7 @@ To check them, get the hash of manifest.json from whoever kept it, and run:
 
 def share(results: Path, out: Path, allowed: Collection[str] = ()) -> str:
     """What to tell the user. `allowed` are labels that are also ordinary words."""
+    require_extra("share")
     evidence = Evidence(results_folder(results), read_manifest(results))
     results, manifest = evidence.results, evidence.manifest
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -76,6 +77,8 @@ def share(results: Path, out: Path, allowed: Collection[str] = ()) -> str:
 def texts_in(path: Path) -> Iterator[str]:
     """All that a reader could get out of a shared file. A PNG shows what its PDF does."""
     if path.suffix == ".pdf":
+        from pypdf import PdfReader
+
         reader = PdfReader(path)
         yield from (page.extract_text() for page in reader.pages)
         yield from map(str, (reader.metadata or {}).values())

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from leaklens.base.extras import require_extra
 from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.base.storage.tables import Table
 from leaklens.base.text import WORD_CHARACTER
@@ -87,6 +88,7 @@ def _bands(text: str) -> list[bytes]:
 
 @cache
 def _empty_signature() -> Any:
+    require_extra("near-duplicates")
     from datasketch import MinHash  # Brings scipy.
 
     return MinHash(_BANDS * _ROWS, seed=1, hashfunc=zlib.crc32, scheme="affine32")

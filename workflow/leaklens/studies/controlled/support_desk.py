@@ -13,8 +13,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from openpyxl import Workbook
-
+from leaklens.base.extras import require_extra
 from leaklens.base.storage.files import replacing, write_text
 from leaklens.config.controlled import Lora, Training
 from leaklens.config.inference import Runtime
@@ -67,6 +66,9 @@ def customers(count: int, seed: int = 0) -> list[Customer]:
 
 
 def write_data(folder: Path) -> None:
+    require_extra("workbooks")
+    from openpyxl import Workbook
+
     people = customers(TRAINED + HELD_OUT)
     book = Workbook()
     book.active.append([*Customer._fields, "split"])
