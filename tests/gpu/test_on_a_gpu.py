@@ -58,9 +58,7 @@ def test_a_large_shape_keeps_the_fast_path_and_the_text_of_generate(shape, dtype
 )
 def test_a_trained_model_answers_as_on_the_cpu(trained, dtype, method, tolerance):
     prompts = frame([f"{name}:" for name in PEOPLE])
-    settings = GenerateSettings(
-        kind="email", new_tokens=30, decoding=Decoding(method=method), sampler="by_block"
-    )
+    settings = GenerateSettings(kind="email", new_tokens=30, decoding=Decoding(method=method))
     expected, _ = generate(prompts, trained, settings, Runtime(device="cpu"))
     found, _ = generate(prompts, trained, settings.model_copy(update={"dtype": dtype}), HERE)
     assert found["generation"].str.strip_chars(" ,").to_list() == list(PEOPLE.values())

@@ -85,8 +85,8 @@ class GenerateSettings(Settings):
     likelihood: bool = True
     """Also give the log-probabilities of the answers, and their ranks among any decoys."""
     sampler: Literal["by_token", "by_block"] = "by_token"
-    """How a seed becomes draws. Both follow the same distribution. `by_block` is far quicker, and
-    `by_token` repeats the text that release 0.1 sampled."""
+    """A label in the key of sampled text, which says who drew it: `by_token` is release 0.1.
+    It changes nothing that is drawn, since all sampling is by block."""
     chat: bool = False
     """The prompts are conversations, which go through the model's chat template."""
     samples: NonNegativeInt = 0
@@ -97,3 +97,8 @@ class GenerateSettings(Settings):
     def for_samples(self) -> Self:
         sampling = self.decoding.model_copy(update={"method": "sample"})
         return self.model_copy(update={"decoding": sampling, "sampler": "by_block"})
+
+    @property
+    def has_old_samples(self) -> bool:
+        """Whether text stored under these settings is release 0.1's, which cannot be redrawn."""
+        return self.decoding.method == "sample" and self.sampler == "by_token"

@@ -2,7 +2,6 @@ import json
 import logging
 import random
 import shutil
-from collections import Counter
 
 import pytest
 import scipy.stats
@@ -18,7 +17,7 @@ from leaklens.config.inference import Decoding, GenerateSettings, Runtime
 from leaklens.items.kinds import KINDS
 from leaklens.models.inference import engine as engine_module
 from leaklens.models.inference import generate as generate_module
-from leaklens.models.inference.choice import sample_by_block, with_sampling_noise
+from leaklens.models.inference.choice import sample_by_block
 from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.generate import generate, generate_with
 from leaklens.models.inference.model import Model
@@ -29,7 +28,6 @@ pytestmark = pytest.mark.thorough
 
 FACTS = GenerateSettings(kind="fact", new_tokens=8)
 SAMPLING = FACTS.model_copy(update={"decoding": Decoding(method="sample")})
-BY_BLOCK = SAMPLING.model_copy(update={"sampler": "by_block"})
 BEAMS = FACTS.model_copy(update={"decoding": Decoding(method="beam", beams=3)})
 # Unequal lengths, a shared start, a prompt that starts another, and a repeated one.
 TEXTS = [
@@ -117,9 +115,7 @@ def test_a_short_and_a_long_prompt_in_one_batch_cross_the_local_window(neo, fram
     assert texts_of(prompts, neo, FACTS) == plain_generate(prompts, neo, FACTS)
 
 
-@pytest.mark.parametrize(
-    "settings", [FACTS, SAMPLING, BY_BLOCK, BEAMS], ids=["greedy", "sample", "block", "beam"]
-)
+@pytest.mark.parametrize("settings", [FACTS, SAMPLING, BEAMS], ids=["greedy", "sample", "beam"])
 def test_the_batch_size_and_the_order_change_no_text(settings, tiny, frame):
     plain = plain_generate(frame(TEXTS), tiny, settings)
     for batch_size in (1, 9, None):
@@ -133,15 +129,12 @@ def test_the_methods_and_the_seeds_differ(tiny, frame):
     assert len(found) == 4
 
 
-def test_sampling_follows_the_tempered_distribution():
-    logits, draws = torch.tensor([2.0, 1.0, 0.0, -1.0]), 4000
-    scores = with_sampling_noise(logits.expand(draws, 4), [[i] for i in range(draws)], 0, 0.7)
-    counts = Counter(scores.argmax(-1).tolist())
-    shares = [counts[token] / draws for token in range(4)]
-    assert shares == pytest.approx((logits / 0.7).softmax(-1).tolist(), abs=0.02)
+def test_the_samplers_label_changes_no_text(tiny, frame):
+    labelled = SAMPLING.model_copy(update={"sampler": "by_block"})
+    assert texts_of(frame(TEXTS), tiny, labelled) == texts_of(frame(TEXTS), tiny, SAMPLING)
 
 
-@pytest.mark.parametrize("settings", [FACTS, SAMPLING, BY_BLOCK], ids=["greedy", "sample", "block"])
+@pytest.mark.parametrize("settings", [FACTS, SAMPLING], ids=["greedy", "sample"])
 def test_close_calls_are_decided_as_generate_decides_them(settings, tmp_path, frame):
     folder = save_model(tmp_path)
     weights = load_file(folder / "model.safetensors")
@@ -332,9 +325,7 @@ class Interrupted(Checkpoint):
             raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize(
-    "settings", [FACTS, SAMPLING, BY_BLOCK, BEAMS], ids=["greedy", "sample", "block", "beam"]
-)
+@pytest.mark.parametrize("settings", [FACTS, SAMPLING, BEAMS], ids=["greedy", "sample", "beam"])
 def test_an_interrupted_run_goes_on_to_the_same_result(
     settings, tiny, frame, tmp_path, monkeypatch
 ):

@@ -1,7 +1,5 @@
 """Reading logits: the best token and its lead, seeded sampling, and log-probabilities."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
@@ -102,20 +100,3 @@ def _mix(bits: Tensor) -> Tensor:
 def _shifted(bits: Tensor, places: int) -> Tensor:
     """To the right, as an unsigned number."""
     return torch.bitwise_and(bits >> places, 2 ** (64 - places) - 1)
-
-
-def with_sampling_noise(
-    logits: Tensor, sequences: Sequence[Sequence[int]], seed: int, temperature: float
-) -> Tensor:
-    """Scores whose maximum is a draw from softmax(logits / temperature), by Gumbel's trick.
-
-    A row's noise follows from the seed and its tokens so far, so no batch, restart or device
-    changes a draw.
-    """
-    noise = np.empty(logits.shape, dtype=np.float32)
-    for row, tokens in zip(noise, sequences, strict=True):
-        generator = np.random.Generator(np.random.PCG64(seeded_rank(seed, list(tokens))))
-        generator.standard_exponential(dtype=np.float32, out=row)
-    # In float32 a draw can be exactly 0, whose logarithm would win whatever the logit.
-    exponential = torch.from_numpy(noise).to(logits.device).clamp_(min=2.0**-24)
-    return logits - temperature * exponential.log_()

@@ -18,7 +18,6 @@ from leaklens.models.inference.choice import (
     leading,
     log_probabilities_on_device,
     sample_by_block,
-    with_sampling_noise,
 )
 from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.plain import continue_plainly, end_tokens_of
@@ -168,9 +167,6 @@ class Decoder:
             tokens, leads = leading(logits)
             return tokens[at], leads[at]
         temperature = settings.decoding.temperature
-        if settings.sampler == "by_token":
-            sequences = [row.tokens for row in rows]
-            return leading(with_sampling_noise(logits[at], sequences, settings.seed, temperature))
         keys, steps = [row.key or 0 for row in rows], [row.cursor - row.start for row in rows]
         return sample_by_block(logits[at], keys, steps, temperature)
 

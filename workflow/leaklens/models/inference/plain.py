@@ -12,7 +12,7 @@ from leaklens.base.errors import InputError
 from leaklens.base.storage.schemas import TOKEN_IDS
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.models.inference.card import ModelFolders
-from leaklens.models.inference.choice import draw_key, sample_by_block, with_sampling_noise
+from leaklens.models.inference.choice import draw_key, sample_by_block
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.reply import Replies, Reply
 from leaklens.models.inference.thinking import at_the_answer
@@ -122,9 +122,6 @@ def continue_plainly(
         model.require_finite(scores)
         if decoding.method != "sample":
             return scores
-        if settings.sampler == "by_token":
-            sequences = input_ids.tolist()
-            return with_sampling_noise(scores, sequences, settings.seed, decoding.temperature)
         steps = [input_ids.shape[1] - length] * len(keys)
         drawn, _ = sample_by_block(scores, keys, steps, decoding.temperature)
         return torch.full_like(scores, -torch.inf).scatter_(1, drawn[:, None], 0)
