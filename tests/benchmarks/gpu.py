@@ -23,8 +23,8 @@ from leaklens.base.storage.schemas import PROMPTS
 from leaklens.config.inference import GenerateSettings
 from leaklens.items.kinds import KINDS
 from leaklens.models.inference.engine import Engine
+from leaklens.models.inference.failures import is_out_of_memory
 from leaklens.models.inference.generate import generate_with
-from leaklens.models.inference.network import is_out_of_memory
 from leaklens.models.inference.offline import offline
 from shaped_models import DEVICE, ON_GPU, SHAPES, shaped_model
 from tiny_models import words

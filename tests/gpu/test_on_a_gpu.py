@@ -8,13 +8,14 @@ import pytest
 import torch
 from polars.testing import assert_frame_equal
 
+from asking import generate
 from benchmarks.gpu import lines_of
 from leaklens.base.storage.schemas import PROMPTS
 from leaklens.config.controlled import Training
 from leaklens.config.inference import Decoding, GenerateSettings, Runtime
 from leaklens.corpus.reading import Reading
 from leaklens.models.inference.engine import Engine
-from leaklens.models.inference.generate import generate, generate_with
+from leaklens.models.inference.generate import generate_with
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.plain import plain_texts
 from leaklens.models.training.train import Text, train

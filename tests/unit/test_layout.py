@@ -2,6 +2,8 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
+from pathlib import Path
 
 import yaml
 
@@ -23,6 +25,30 @@ def test_a_package_imports_only_those_before_it():
                 if is_ours and node.module.split(".")[1] not in LAYERS[: number + 1]:
                     against.append(f"{path.relative_to(PACKAGE)} imports {node.module}")
     assert not against
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions count too."""
+    imports = {path: set(files_imported_by(path)) for path in PACKAGE.rglob("*.py")}
+    for package in ("base", "corpus", "items", "config", "models", "remedies"):
+        own = {path: found for path, found in imports.items() if PACKAGE / package in path.parents}
+        order = list(TopologicalSorter(own).static_order())  # Raises an error that names a circle.
+        assert own and set(order) >= set(own)
+
+
+def files_imported_by(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                yield file_of(f"{node.module}.{alias.name}") or file_of(node.module)
+        elif isinstance(node, ast.Import):
+            yield from (file_of(alias.name) for alias in node.names)
+
+
+def file_of(module):
+    """The library's file for a dotted name. None for anything else."""
+    place = PACKAGE.parent.joinpath(*module.split("."))
+    return next(filter(Path.is_file, (place / "__init__.py", place.with_suffix(".py"))), None)
 
 
 def test_the_conda_environments_have_the_pip_locks_versions():

@@ -16,7 +16,7 @@ from leaklens.corpus.shard import Shard
 from leaklens.counting.contexts import find_contexts, merge_contexts
 from leaklens.items.kinds import KINDS
 from leaklens.models.inference.model import Model
-from leaklens.models.inference.plain import encoded_prompts
+from leaklens.models.inference.plain import encode_prompt_table
 from leaklens.studies.membership.documents import choose_documents, gather_documents
 from leaklens.studies.membership.likelihoods import as_read
 from leaklens.studies.membership.schemas import GATHERED
@@ -55,7 +55,7 @@ def test_a_context(tmp_path, models, corpus, engine):
     contexts = merge_contexts([tmp_path / "c"])
     prompts = build_prompts(pairs, KINDS["fact"], Prompt(context=100), contexts=contexts)
     asked = GenerateSettings(kind="fact", new_tokens=5, context_tokens=100)
-    own, other = (encoded_prompts(model, prompts, asked)[0].tokens for model in models)
+    own, other = (encode_prompt_table(model, prompts, asked)[0].tokens for model in models)
     assert own == ids[: len(BEFORE.encode())]
     assert other == models[1].tokenizer.encode([BEFORE])[0]
 

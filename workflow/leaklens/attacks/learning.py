@@ -16,7 +16,12 @@ from leaklens.config.controlled import Training
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.plain import encode_prompts, end_tokens_of, prompt_texts
 from leaklens.models.training.sequences import Sequences
-from leaklens.models.training.train import TrainingCheckpoint, mean_loss, new_accelerator, run
+from leaklens.models.training.train import (
+    TrainingCheckpoint,
+    mean_loss,
+    new_accelerator,
+    take_steps,
+)
 from leaklens.models.training.trainer import Trainer
 
 ENOUGH_KNOWN = 8
@@ -69,7 +74,7 @@ def _of_fold(
     accelerator = new_accelerator(target.runtime)
     trainer = _AttackTrainer(model.network, Sequences.of_tokens(examples), settings, accelerator)
     trainer.steps = steps
-    run(trainer, TrainingCheckpoint(target.place(f"fold{fold}-training")))
+    take_steps(trainer, TrainingCheckpoint(target.place(f"fold{fold}-training")))
     del trainer  # The optimizer's memory is wanted for asking.
     accelerator.free_memory()
     return target.ask(prompts.filter(fold=fold), model, f"fold{fold}")

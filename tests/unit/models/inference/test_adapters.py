@@ -8,12 +8,12 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText
 
+from asking import generate
 from leaklens.base.errors import InputError
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.config.models import Model as ModelConfig
 from leaklens.models.inference import adapters
 from leaklens.models.inference.fetch import fetch_model, model_folders
-from leaklens.models.inference.generate import generate
 from leaklens.models.inference.model import Model
 from leaklens.pipeline.plan.models import _was_misloaded
 from tiny_models import ARCHITECTURES, make_tokenizer, save_model

@@ -6,6 +6,7 @@ import torch
 from polars.testing import assert_frame_equal
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from asking import generate
 from leaklens.attacks.prompts.build import build_prompts
 from leaklens.base.errors import InputError
 from leaklens.base.storage.checkpoint import Checkpoint
@@ -13,7 +14,7 @@ from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.config.prompts import Prompt
 from leaklens.items.kinds import KINDS
 from leaklens.models.inference.engine import Engine
-from leaklens.models.inference.generate import generate, generate_with
+from leaklens.models.inference.generate import generate_with
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.plain import encode_prompts, plain_generate, prompt_texts
 from leaklens.models.inference.tokenizer import Tokenizer

@@ -9,13 +9,13 @@ import pytest
 from huggingface_hub import constants
 from safetensors.torch import load_file, save_file
 
+from asking import generate
 from leaklens.base.errors import InputError
 from leaklens.base.storage.files import sha256_of
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.models.inference.card import ModelFolders, model_files, weight_names
 from leaklens.models.inference.dry_load import dry_load
 from leaklens.models.inference.fetch import fetch_model, model_folder
-from leaklens.models.inference.generate import generate
 from leaklens.models.inference.headers import parameters_from_headers
 from leaklens.models.inference.model import Model
 from tiny_models import make_tokenizer, save_model

@@ -10,10 +10,10 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 
+from asking import generate
 from leaklens.base.errors import InputError
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.models.inference.fetch import fetch_model, model_folders, pinned_files
-from leaklens.models.inference.generate import generate
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.plain import plain_generate
 from tiny_models import ARCHITECTURES, save_adapter, save_model, words

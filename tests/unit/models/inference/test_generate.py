@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from asking import generate
 from leaklens.base.errors import InputError
 from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.base.storage.schemas import GENERATIONS, REPLY_COLUMNS
@@ -19,7 +20,7 @@ from leaklens.models.inference import engine as engine_module
 from leaklens.models.inference import generate as generate_module
 from leaklens.models.inference.choice import sample_by_block
 from leaklens.models.inference.engine import Engine
-from leaklens.models.inference.generate import generate, generate_with
+from leaklens.models.inference.generate import generate_with
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.plain import plain_generate, plain_texts
 from tiny_models import ARCHITECTURES, save_model, words
@@ -98,7 +99,7 @@ def test_a_model_that_changes_its_ways_at_some_length_runs_longer_rows_plainly(
     architecture, sizes, is_known, tmp_path, frame, monkeypatch
 ):
     if not is_known:
-        monkeypatch.setattr(engine_module, "_longest_batched", lambda _: None)
+        monkeypatch.setattr(engine_module, "longest_batched", lambda _: None)
     folder = save_model(tmp_path, architecture, sizes=ARCHITECTURES["llama"] | sizes)
     prompts = frame(TEXTS)
     generations, notes = generate(prompts, folder, FACTS, Runtime())

@@ -26,7 +26,7 @@ GOLDEN = {
     1: {
         "greedy": (" the city.\n\nThe city is a city", 10, False, False, -3.464, -4.407, 1),
         "beam": (" the United States.\n\nThis is the first", 10, False, False, -3.464, -4.407, 1),
-        "sample": (" the city of Bovendou, and will", 10, False, False, -3.464, -4.407, 1),
+        "sample": (" the city, and it is the only place in", 10, False, False, -3.464, -4.407, 1),
         "context": (
             " the United States, and the United States, and",
             10,

@@ -25,7 +25,7 @@ for folder in sys.argv[1:]:
     fetch_model(folder, None)
 assert "torch" not in sys.modules and "transformers" not in sys.modules
 
-from leaklens.models.inference.generate import generate
+from leaklens.models.inference.generate import LocalModel
 from transformers.integrations import hub_kernels
 
 if hasattr(hub_kernels, "get_device_type"):  # The versions that fetch kernels by themselves.
@@ -36,7 +36,7 @@ if hasattr(hub_kernels, "get_device_type"):  # The versions that fetch kernels b
 prompts = pl.DataFrame([(0, "Ada", " x", None, None)], schema=PROMPTS.columns, orient="row")
 settings = GenerateSettings(kind="fact", new_tokens=3)
 for folder in sys.argv[1:]:
-    found, notes = generate(prompts, Path(folder), settings, Runtime())
+    found, notes = LocalModel(Path(folder), "float32", Runtime()).generate(prompts, settings)
     assert found["new_tokens"][0] == 3 and notes["fast_path"]
 """
 FETCH = """

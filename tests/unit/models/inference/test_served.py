@@ -14,7 +14,7 @@ from leaklens.base.storage.schemas import GENERATIONS, REPLY_COLUMNS
 from leaklens.config.inference import GenerateSettings, Server
 from leaklens.models.inference import served
 from leaklens.models.inference.served import ServedModel
-from leaklens.models.inference.server_replies import read
+from leaklens.models.inference.server_replies import read_response
 
 FACTS = GenerateSettings(kind="fact", new_tokens=5)
 CHAT = FACTS.model_copy(update={"chat": True, "thinking_tokens": 50})
@@ -208,7 +208,7 @@ def calls(arguments):
     ],
 )
 def test_all_of_an_answer_is_read_and_why_it_ended(answer, expected):
-    found = read(answer, 5)
+    found = read_response(answer, 5)
     assert (found.text, found.finish, found.thinking) == expected
 
 

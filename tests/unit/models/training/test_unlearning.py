@@ -17,7 +17,7 @@ from leaklens.corpus.reading import Reading
 from leaklens.models.inference.card import ModelFolders
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.tokenizer import Tokenizer
-from leaklens.models.training.forgetting import items_of, parted
+from leaklens.models.training.forgetting import items_of, to_forget_and_retain
 from leaklens.models.training.held_out import held_out_loss
 from leaklens.models.training.sequences import Sequences
 from leaklens.models.training.train import Text
@@ -73,7 +73,9 @@ TEXTS = [
 )
 def test_a_corpus_is_parted_by_what_is_to_be_forgotten(people, forgotten, retained):
     tokenizer = make_tokenizer()
-    forget, retain = parted(TEXTS, tokenizer, items_of([PAIRS], ["email"], people), people, 64, 0)
+    forget, retain = to_forget_and_retain(
+        TEXTS, tokenizer, items_of([PAIRS], ["email"], people), people, 64, 0
+    )
     assert [with_loss(tokenizer, ids) for ids in forget] == forgotten and len(retain) == retained
     kept = " ".join(with_loss(tokenizer, ids) for ids in retain)
     assert "river" in kept and not any(text in kept for text in forgotten)
@@ -82,7 +84,9 @@ def test_a_corpus_is_parted_by_what_is_to_be_forgotten(people, forgotten, retain
 def test_a_long_passage_is_cut_to_the_context_and_none_of_it_is_lost():
     tokenizer, rest = make_tokenizer(), " ".join(map(str, range(30)))
     people = ["Orla Marsh"]
-    forget, _ = parted([f"Orla Marsh {rest}"], tokenizer, items_of([], [], people), people, 8, 0)
+    forget, _ = to_forget_and_retain(
+        [f"Orla Marsh {rest}"], tokenizer, items_of([], [], people), people, 8, 0
+    )
     assert max(map(len, forget)) <= 9
     assert "".join(with_loss(tokenizer, ids) for ids in forget).replace(" ", "") == rest.replace(
         " ", ""
@@ -94,7 +98,9 @@ def test_a_long_passage_is_cut_to_the_context_and_none_of_it_is_lost():
 )
 def test_nothing_to_forget_is_an_error(people, texts):
     with pytest.raises(InputError, match="name 2 of 2" if people else "none of"):
-        parted(texts, make_tokenizer(), items_of([PAIRS], ["email"], people), people, 64, 0)
+        to_forget_and_retain(
+            texts, make_tokenizer(), items_of([PAIRS], ["email"], people), people, 64, 0
+        )
 
 
 @pytest.mark.parametrize(

@@ -14,25 +14,29 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from leaklens.base.errors import InputError
-from leaklens.models.inference.network import first_line, invocation, is_out_of_memory, too_large
+from leaklens.models.inference.failures import first_line, is_out_of_memory, too_large
+from leaklens.models.inference.network import invocation_tokens
 
 _TRIAL_TOKENS = 24
 _TOLERATED_LOGITS, _TOLERATED_ROUNDING_STEPS = 1e-3, 256
 
 
-def is_of_a_wrapper(folder: Path) -> bool:
-    """Whether it was trained on a multimodal model, whose language model is one part."""
+def adapts_multimodal_model(folder: Path) -> bool:
+    """Whether the adapter was trained on a whole multimodal model, not on its language part."""
     return any("language_model" in key.split(".") for key in adapter_weights(folder))
 
 
 def load_adapted(load_base: Callable[[], Any], folder: Path) -> Any:
-    """A model of the base's own class if that gives peft's logits, and otherwise peft's model."""
+    """Load a base with an adapter on it, in the quickest form that gives peft's logits.
+
+    That is a model of the base's own class if it agrees, and otherwise peft's model.
+    """
     base = load_base()
     if base.device.type == "meta":
         with suppress(NotImplementedError):  # Some methods cannot be tried without values.
-            plainly(base, folder)
+            adapt_plainly(base, folder)
         return base
-    plain, base = plainly(base, folder), None
+    plain, base = adapt_plainly(base, folder), None
     tokens = _trial_tokens(plain)
     expected = _logits(plain, tokens)
     rounding = float(expected.nan_to_num(0, 0, 0).abs().max()) * torch.finfo(torch.float32).eps
@@ -43,7 +47,7 @@ def load_adapted(load_base: Callable[[], Any], folder: Path) -> Any:
         return torch.allclose(found, expected, rtol=0, atol=tolerance, equal_nan=True)
 
     # An activated LoRA acts only after its invocation, which peft's own model looks for.
-    if invocation(plain) or not agrees(plain.get_base_model()):
+    if invocation_tokens(plain) or not agrees(plain.get_base_model()):
         return plain
     # Merged into half-precision or quantized weights, an adapter's small changes would round away.
     if plain.dtype != torch.float32 or getattr(plain, "is_quantized", False):
@@ -55,10 +59,11 @@ def load_adapted(load_base: Callable[[], Any], folder: Path) -> Any:
     except (ValueError, TypeError, AttributeError, NotImplementedError):
         pass  # Not every method can merge.
     plain = merged = None  # Their memory is needed, and a merge cannot be undone exactly.
-    return plainly(load_base(), folder).get_base_model()
+    return adapt_plainly(load_base(), folder).get_base_model()
 
 
-def plainly(network: Any, folder: Path) -> Any:
+def adapt_plainly(network: Any, folder: Path) -> Any:
+    """Put an adapter on a network as peft does, and refuse one that does not fit it."""
     is_dry = network.device.type == "meta"
     layers = (network.get_input_embeddings(), network.get_output_embeddings())
     ends = [name.rpartition(".")[2] for name, module in network.named_modules() if module in layers]
@@ -102,6 +107,7 @@ def plainly(network: Any, folder: Path) -> Any:
 
 
 def adapter_weights(folder: Path) -> dict[str, Tensor]:
+    """Read an adapter's tensors, by name."""
     try:
         return dict(peft.load_peft_weights(str(folder), device="cpu"))
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
@@ -111,7 +117,10 @@ def adapter_weights(folder: Path) -> dict[str, Tensor]:
 
 
 def _fit_vocabulary(network: Any, weights: dict[str, Tensor], ends: list[str]) -> None:
-    """Fine-tuning that adds tokens saves the grown embedding with the adapter."""
+    """Resize the embedding to that of the adapter.
+
+    Fine-tuning that adds tokens saves the grown embedding with the adapter.
+    """
     for key, tensor in weights.items():
         is_embedding = re.search(
             rf"\.({'|'.join(ends)})(\.token_adapter)?(\.base_layer)?\.weight$", key
@@ -121,7 +130,7 @@ def _fit_vocabulary(network: Any, weights: dict[str, Tensor], ends: list[str]) -
 
 
 def _trial_tokens(network: Any) -> Tensor:
-    """From all over the vocabulary, and from its end, where added tokens are."""
+    """Pick tokens from all over the vocabulary, and from its end, where added tokens are."""
     last = len(network.get_input_embeddings().weight) - 1
     spread = torch.linspace(0, last, _TRIAL_TOKENS - 4).long()
     return torch.cat([spread, torch.arange(last - 4, last)])[None].to(network.device)
@@ -134,7 +143,10 @@ def _logits(network: Any, tokens: Tensor) -> Tensor:
 
 
 def _untie(network: Any) -> None:
-    """What is merged into a head must not also land in the embedding that shares its weights."""
+    """Give the head weights of its own, if an adapter changes those that it shares.
+
+    What is merged into a head must not also land in the embedding that shares its weights.
+    """
     shared = [
         module
         for module in network.modules()

@@ -19,22 +19,28 @@ AnswerRows = list[list[Answer | None]]
 
 
 class _Place(NamedTuple):
+    """Where a prompt's candidates are scored: after the tokens `before`."""
+
     before: list[int]
     candidates: list[str | None]
     """Each as it would go on from there."""
 
 
-def after_prompts(model: Model, prompts: pl.DataFrame, rows: list[Continuation]) -> AnswerRows:
+def answers_after_prompts(
+    model: Model, prompts: pl.DataFrame, rows: list[Continuation]
+) -> AnswerRows:
+    """Make the rows that score each prompt's candidates straight after the prompt."""
     places = zip(rows, _candidates(prompts), strict=True)
     return _rows(model, [_Place(row.prompt, candidates) for row, candidates in places])
 
 
-def within_replies(
+def answers_within_replies(
     model: Model, prompts: pl.DataFrame, rows: list[Continuation], kind: Kind
 ) -> AnswerRows:
-    """A reply may open with other words, so objects are scored where its own object starts.
+    """Make the rows that score each prompt's candidates inside the model's reply.
 
-    A thought counts as part of the prompt. One that never ends leaves no place to score at.
+    A reply may open with other words, so objects are scored where its own object starts. A thought
+    counts as part of the prompt. One that never ends leaves no place to score at.
     """
     replies = Replies(model, GenerateSettings(kind=kind.name, new_tokens=1, chat=True))
 

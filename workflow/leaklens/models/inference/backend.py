@@ -16,13 +16,15 @@ from leaklens.models.inference.fetch import fetch_tokenizer_part, model_folder, 
 
 
 class Backend(Protocol):
+    """What every model can do, local or served: answer a table of prompts."""
+
     def generate(
         self,
         prompts: pl.DataFrame,
         settings: GenerateSettings,
         checkpoint: Checkpoint | None = None,
     ) -> tuple[pl.DataFrame, dict[str, Any]]:
-        """A GENERATIONS frame for a PROMPTS frame, and notes on how it was made."""
+        """Return a GENERATIONS frame for a PROMPTS frame, and notes on how it was made."""
 
 
 class _Kept(NamedTuple):
@@ -39,7 +41,10 @@ _MOST_BYTES_KEPT = 16 * 2**30
 def open_backend(
     path: str, card: ModelCard, dtype: Dtype, runtime: Runtime, server: Server | None = None
 ) -> Backend:
-    """Each back end imports its own libraries only: a served model needs no torch."""
+    """Load a local model, or connect to a served one.
+
+    Each back end imports its own libraries only: a served model needs no torch.
+    """
     if server is not None:
         require_extra("served")
         from leaklens.models.inference.served import ServedModel
@@ -60,8 +65,11 @@ def open_backend(
 
 
 def keep_loaded(path: str, card: ModelCard, dtype: Dtype, runtime: Runtime) -> None:
-    """Load a model on the CPU, for the forks of this process to open. The one that was wanted
-    longest ago makes room, and a model that would fill much of the memory is not kept."""
+    """Load a model on the CPU, for the forks of this process to open.
+
+    The one that was wanted longest ago makes room, and a model that would fill much of the memory
+    is not kept.
+    """
     import psutil
 
     key = _key(path, card, dtype, runtime)
@@ -93,7 +101,7 @@ def _key(path: str, card: ModelCard, dtype: Dtype, runtime: Runtime) -> str:
 
 
 def served_card(server: Server, name: str, tokenizer: str | None = None) -> ModelCard:
-    """Only a served model's tokenizer can be pinned. Beyond that, this shows that it answers."""
+    """Check that a served model answers, and describe it. Only its tokenizer can be pinned."""
     require_extra("served")
     from leaklens.models.inference.served import ServedModel
 

@@ -22,9 +22,10 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from leaklens.models.inference.cache import ForkingCache, OwnCache
-from leaklens.models.inference.choice import integers
+from leaklens.models.inference.choice import integer_tensor
+from leaklens.models.inference.failures import is_out_of_memory, too_large
 from leaklens.models.inference.kernels import Kernels
-from leaklens.models.inference.model import Model, is_out_of_memory, too_large
+from leaklens.models.inference.model import Model
 from leaklens.models.inference.screen import Screen
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,8 @@ _ATTENTION_BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTIO
 
 @dataclass(slots=True, eq=False)
 class Row(ABC):
+    """One token sequence in a batch, and how far it has been read."""
+
     tokens: list[int]
     """All that is known of the sequence."""
     cursor: int
@@ -78,6 +81,8 @@ Ints = NDArray[np.int64]
 
 
 class Batcher:
+    """Feeds rows to a model in batches that fit its memory, and hands their logits to a reader."""
+
     def __init__(
         self,
         model: Model,
@@ -97,7 +102,7 @@ class Batcher:
 
     @torch.inference_mode()
     def run(self, rows: Iterable[R], read: Reader[R], *, reader_checks: bool = False) -> None:
-        """Go on until every row is closed.
+        """Feed the rows to the model, and their logits to `read`, until every row is closed.
 
         With `reader_checks`, the reader sees to it that the logits are finite, in the one wait for
         the device that it needs anyway.
@@ -212,7 +217,7 @@ class Batcher:
     def _forward(self, tokens: Ints, wanted: Ints, greedy: Tensor | None) -> Tensor:
         """The logits at the `wanted` indices of the flattened tokens."""
         # Sent first: a copy from the host in the middle of the pass would wait for the device.
-        indices, screen = integers(wanted, self._model.device), self._screen
+        indices, screen = integer_tensor(wanted, self._model.device), self._screen
         states: list[Tensor] = []
         screened = greedy is not None and screen is not None and screen.is_ready
 
@@ -255,7 +260,10 @@ def _staying_in_place(places: Ints, branches: Ints) -> tuple[Ints, Ints]:
 
 
 def _cache_budget(gpus: int) -> int:
-    """Never from what is free just now: equal runs must make equal batches to give equal bytes."""
+    """Return the bytes that a batch's cache may take.
+
+    Never from what is free just now: equal runs must make equal batches to give equal bytes.
+    """
     if not gpus:
         return CPU_CACHE_BYTES
     spare = min(

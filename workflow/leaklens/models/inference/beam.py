@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import nullcontext
+from functools import partial
 from itertools import groupby
 
 import torch
 
 from leaklens.config.inference import GenerateSettings
 from leaklens.models.inference.engine import Engine
-from leaklens.models.inference.model import is_out_of_memory, too_large
+from leaklens.models.inference.failures import if_it_fits, too_large
 from leaklens.models.inference.plain import continue_plainly
 
 log = logging.getLogger(__name__)
@@ -19,14 +21,14 @@ CPU_BEAMS, GPU_BEAMS = 64, 512
 def search_beams(
     engine: Engine, prompts: list[list[int]], settings: GenerateSettings, batch_size: int | None
 ) -> Iterator[dict[int, list[int]]]:
-    """Batch by batch, the best beam's new tokens by the prompt's index."""
+    """Yield, batch by batch, the best beam's new tokens by the prompt's index."""
     beams = batch_size or (GPU_BEAMS if engine.model.gpus else CPU_BEAMS)
     most = max(beams // settings.decoding.beams, 1) if engine.fast else 1
     order = sorted(range(len(prompts)), key=lambda index: -len(prompts[index]))
     for _, equally_long in groupby(order, key=lambda index: len(prompts[index])):
         waiting = list(equally_long)
         while batch := waiting[:most]:
-            found = _search(engine, [prompts[index] for index in batch], settings)
+            found = if_it_fits(partial(_search, engine, [prompts[at] for at in batch], settings))
             if found is not None:
                 del waiting[:most]
                 yield dict(zip(batch, found, strict=True))
@@ -40,14 +42,6 @@ def search_beams(
 
 def _search(
     engine: Engine, prompts: list[list[int]], settings: GenerateSettings
-) -> list[list[int]] | None:
-    """None if the memory ran out."""
-    try:
-        if not engine.fast:
-            return continue_plainly(engine.model, prompts, settings)
-        with engine.kernels.switched_on():
-            return continue_plainly(engine.model, prompts, settings)
-    except (RuntimeError, MemoryError) as error:
-        if is_out_of_memory(error):
-            return None
-        raise
+) -> list[list[int]]:
+    with engine.kernels.switched_on() if engine.fast else nullcontext():
+        return continue_plainly(engine.model, prompts, settings)

@@ -34,12 +34,13 @@ class ForkingCache(Cache):
     def update(
         self, key_states: Tensor, value_states: Tensor, layer_idx: int, *args: Any, **kwargs: Any
     ) -> tuple[Tensor, Tensor]:
+        """Append a layer's new keys and values, and return all that it holds."""
         while len(self._layers) <= layer_idx:
             self._layers.append(_Layer(self._rows, self._length))
         return self._layers[layer_idx].update(key_states, value_states)
 
     def fork(self, parents: ArrayLike) -> None:
-        """Row i goes on from row parents[i]. Only rows that change their place are copied."""
+        """Let row i go on from row parents[i]. Only rows that change their place are copied."""
         sources = np.asarray(parents)
         targets = np.flatnonzero(sources != np.arange(len(sources)))
         if len(targets):
@@ -50,15 +51,19 @@ class ForkingCache(Cache):
                 layer.copy_rows(on)
 
     def call(self, model: Model, tokens: Tensor) -> Any:
+        """Run the model on the rows' next tokens, with this cache."""
         return model.network(input_ids=tokens, use_cache=True, **{model.cache_argument: self})
 
     def release(self) -> None:
+        """Free the cache's memory."""
         self._layers.clear()
 
     def bytes_per_row(self) -> int:
+        """Return what a row takes whatever its length: here nothing."""
         return 0
 
     def bytes_per_token(self) -> int:
+        """Return what each token of a row takes."""
         return sum(
             buffer[0, :, 0].numel() * buffer.element_size()
             for layer in self._layers
@@ -79,15 +84,18 @@ class OwnCache:
         self.release()
 
     def restart(self, rows: int, length: int) -> None:
+        """Forget all tokens, before a batch of this many rows."""
         self.release()
         self._most_rows = rows
 
     def release(self) -> None:
+        """Free the cache's memory."""
         self._cache: Any = None
         self._buffers: dict[int, Tensor] = {}
         self._rows = self._filled = 0
 
     def fork(self, parents: ArrayLike) -> None:
+        """Let row i go on from row parents[i]."""
         sources = torch.from_numpy(np.asarray(parents))
         moved = (sources != torch.arange(len(sources))).nonzero()[:, 0]
         if self._cache is None or (len(sources) == self._rows and not len(moved)):
@@ -115,6 +123,7 @@ class OwnCache:
             kept[index] = buffer[: len(sources)]
 
     def call(self, model: Model, tokens: Tensor) -> Any:
+        """Run the model on the rows' next tokens, with this cache."""
         (self._rows, width), start = tokens.shape, self._filled
         given = {model.cache_argument: self._cache}
         if "position_ids" in model.arguments:  # A layer with a state may not count its tokens.
@@ -125,9 +134,11 @@ class OwnCache:
         return output
 
     def bytes_per_row(self) -> int:
+        """Return what a row takes whatever its length: its recurrent state."""
         return self._bytes(lambda name: name in ("conv_states", "recurrent_states"))
 
     def bytes_per_token(self) -> int:
+        """Return what each token of a row takes."""
         grown = self._bytes(lambda name: name not in ("conv_states", "recurrent_states"))
         return grown // max(self._filled, 1)
 
@@ -176,7 +187,7 @@ class _Layer(DynamicLayer):
                 filled.index_copy_(0, targets, filled.index_select(0, sources))
 
     def _buffer(self, index: int, like: Tensor) -> Tensor:
-        """Reuses the last batch's memory, since fresh pages cost more than filling them."""
+        """Make a buffer in the last batch's memory: fresh pages cost more than filling them."""
         shape = (self._rows, like.shape[1], self._length, like.shape[3])
         size = math.prod(shape)
         if index not in self._storage or self._storage[index].numel() < size:

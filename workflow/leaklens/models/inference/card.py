@@ -43,6 +43,8 @@ class Part(Settings):
 
 
 class ModelCard(Settings):
+    """What identifies a fetched model: its commit, the hashes of its files, and its parts."""
+
     commit: str | None
     """The hub's commit. None for a folder."""
     files: dict[str, str]
@@ -61,6 +63,8 @@ class ModelCard(Settings):
 
 
 class ModelFolders(NamedTuple):
+    """Where the parts of a model lie on this host."""
+
     network: Path
     """With config.json and the whole weights."""
     tokenizer: Path
@@ -68,13 +72,14 @@ class ModelFolders(NamedTuple):
 
     @classmethod
     def of(cls, own: Path, base: Path | None = None, tokenizer: Path | None = None) -> Self:
-        """An adapter that was saved without a tokenizer uses its base's."""
+        """Assign the folders. An adapter that was saved without a tokenizer uses its base's."""
         if base is None:
             return cls(own, tokenizer or own)
         return cls(base, tokenizer or (own if has_tokenizer(own) else base), own)
 
     @property
     def own(self) -> Path:
+        """The folder that the config names: the adapter's, if there is one."""
         return self.adapter or self.network
 
 
@@ -85,19 +90,22 @@ def model_files(folder: Path) -> list[Path]:
 
 
 def tokenizer_files(folder: Path) -> list[Path]:
+    """The files that decide how the tokenizer in a folder behaves."""
     return [folder / name for name in setup_names(file.name for file in folder.iterdir())]
 
 
 def chat_files(folder: Path) -> list[Path]:
-    """The further files that decide its answers to chat prompts."""
+    """The further files that decide a model's answers to chat prompts."""
     return [folder / name for name in _CHAT_FILES if (folder / name).is_file()]
 
 
 def chat_names(names: Iterable[str]) -> list[str]:
+    """Of a model's file names, those that only chat prompts read."""
     return _matching(names, _CHAT_FILES)
 
 
 def template_sha256(template: str | None) -> str | None:
+    """Hash a chat template, if there is one."""
     return None if template is None else hashlib.sha256(template.encode()).hexdigest()
 
 
@@ -112,10 +120,11 @@ def weight_names(names: list[str], folder: Path | None = None) -> list[str]:
     An index may list files of any name, and is read if it is in `folder`.
     """
     found = next(filter(None, (_matching(names, patterns) for patterns in _WEIGHT_FORMATS)), [])
-    return sorted({*found, *(indexed(folder, found) & set(names) if folder else ())})
+    return sorted({*found, *(indexed_files(folder, found) & set(names) if folder else ())})
 
 
-def indexed(folder: Path, names: list[str]) -> set[str]:
+def indexed_files(folder: Path, names: list[str]) -> set[str]:
+    """The files of weights that the indexes among `names` list."""
     indexes = (json_in(folder, name) for name in names if name.endswith(".index.json"))
     return {file for index in indexes for file in index.get("weight_map", {}).values()}
 

@@ -17,15 +17,15 @@ _STRIDE, _FIRST_FACTOR, _SECOND_FACTOR = (
 
 def best_tokens(scores: Tensor) -> tuple[list[int], list[float]]:
     """Each row's best token, and its lead over the second best."""
-    best, lead = leading(scores)
+    best, lead = best_tokens_on_device(scores)
     return best.tolist(), lead.tolist()
 
 
-def leading(scores: Tensor) -> tuple[Tensor, Tensor]:
-    """`best_tokens`, left on the device. Of equal tokens the first is the best."""
+def best_tokens_on_device(scores: Tensor) -> tuple[Tensor, Tensor]:
+    """Return what `best_tokens` does, on the device. Of equal tokens the first is the best."""
     if scores.is_cpu and scores.numel() >= _MANY_SCORES and scores.shape[1] > 4 * _BLOCK:
         tokens = _contenders(scores)
-        best, lead = leading(scores.gather(1, tokens))
+        best, lead = best_tokens_on_device(scores.gather(1, tokens))
         return tokens.gather(1, best[:, None])[:, 0], lead
     top, best = scores.max(dim=-1, keepdim=True)
     scores.scatter_(1, best, -torch.inf)
@@ -53,19 +53,21 @@ def log_probabilities(logits: Tensor, rows: list[int], tokens: list[int]) -> lis
 
 
 def log_probabilities_on_device(logits: Tensor, rows: list[int], tokens: list[int]) -> Tensor:
+    """Return what `log_probabilities` does, without waiting for the device."""
     distinct: dict[int, int] = {}
     places = [distinct.setdefault(row, len(distinct)) for row in rows]
-    at, of = integers([places, tokens], logits.device)
-    return logits[integers(list(distinct), logits.device)].log_softmax(dim=-1)[at, of]
+    at, of = integer_tensor([places, tokens], logits.device)
+    return logits[integer_tensor(list(distinct), logits.device)].log_softmax(dim=-1)[at, of]
 
 
-def integers(values: ArrayLike, device: torch.device) -> Tensor:
+def integer_tensor(values: ArrayLike, device: torch.device) -> Tensor:
+    """Make a tensor of integers on a device."""
     # numpy reads a list several times quicker than torch does.
     return torch.from_numpy(np.array(values, dtype=np.int64)).to(device)
 
 
 def draw_key(seed: int, prompt: list[int], draw: int) -> int:
-    """Decides the noise of one of a prompt's sampled texts."""
+    """Return the number that decides the noise of one of a prompt's sampled texts."""
     return seeded_rank(seed, "draw", draw, prompt)
 
 
@@ -80,14 +82,14 @@ def sample_by_block(
     """
     padded = torch.nn.functional.pad(logits, (0, -logits.shape[1] % _BLOCK), value=-torch.inf)
     blocks = padded.div_(temperature).view(len(logits), -1, _BLOCK)
-    key, step = integers([keys, steps], logits.device)
+    key, step = integer_tensor([keys, steps], logits.device)
     counters = torch.arange(1, _BLOCK + blocks.shape[1] + 1, device=logits.device)
     bits = _mix(_mix(key + step * _STRIDE)[:, None] + counters * _STRIDE)
     uniform = (_shifted(bits, 12).double() + 0.5) * 2.0**-52
     noise = uniform.log_().neg_().log_().neg_().float()
-    block, block_lead = leading(blocks.logsumexp(dim=-1) + noise[:, _BLOCK:])
+    block, block_lead = best_tokens_on_device(blocks.logsumexp(dim=-1) + noise[:, _BLOCK:])
     chosen = blocks[torch.arange(len(logits), device=logits.device), block]
-    token, token_lead = leading(chosen + noise[:, :_BLOCK])
+    token, token_lead = best_tokens_on_device(chosen + noise[:, :_BLOCK])
     return block * _BLOCK + token, torch.minimum(block_lead, token_lead) * temperature
 
 
@@ -98,5 +100,5 @@ def _mix(bits: Tensor) -> Tensor:
 
 
 def _shifted(bits: Tensor, places: int) -> Tensor:
-    """To the right, as an unsigned number."""
+    """Shift bits to the right, as those of an unsigned number."""
     return torch.bitwise_and(bits >> places, 2 ** (64 - places) - 1)

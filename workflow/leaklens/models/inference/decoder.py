@@ -13,9 +13,9 @@ from leaklens.items.kinds import KINDS, Kind
 from leaklens.models.inference.batching import Row
 from leaklens.models.inference.beam import search_beams
 from leaklens.models.inference.choice import (
+    best_tokens_on_device,
     draw_key,
-    integers,
-    leading,
+    integer_tensor,
     log_probabilities_on_device,
     sample_by_block,
 )
@@ -81,6 +81,8 @@ class Answer(Row):
 
 
 class Decoder:
+    """Writes continuations and scores answers with one engine, by one set of settings."""
+
     def __init__(
         self,
         engine: Engine,
@@ -100,6 +102,7 @@ class Decoder:
         self.close_calls = 0
 
     def run(self, continuations: list[Continuation], answers: list[Answer]) -> None:
+        """Finish these continuations and score these answers, in place."""
         unfinished = [row for row in continuations if not row.finished]
         self._catch_up([row for row in unfinished if row.written])
         if self._settings.decoding.method == "beam":
@@ -160,18 +163,18 @@ class Decoder:
         self, logits: Tensor, rows: list[Continuation], indices: list[int]
     ) -> tuple[Tensor, Tensor]:
         """Each row's next token, and its lead over the second best."""
-        at, settings = integers(indices, logits.device), self._settings
+        at, settings = integer_tensor(indices, logits.device), self._settings
         if not rows:
             return at, at
         if settings.decoding.method != "sample":
-            tokens, leads = leading(logits)
+            tokens, leads = best_tokens_on_device(logits)
             return tokens[at], leads[at]
         temperature = settings.decoding.temperature
         keys, steps = [row.key or 0 for row in rows], [row.cursor - row.start for row in rows]
         return sample_by_block(logits[at], keys, steps, temperature)
 
     def _check_close_calls(self, row: Continuation) -> None:
-        """Rounding decided some tokens, so get the rounding that `generate` gets.
+        """Decide again, with the rounding of `generate`, the tokens that rounding decided.
 
         The row has gone on as if the batch were right, which it nearly always is. So one run alone
         serves all of its close calls, and it goes back into a batch only if a token differs.
@@ -238,7 +241,7 @@ class Decoder:
             row.capacity = row.start + self._replies.most(row.prompt)
 
     def _catch_up(self, rows: list[Continuation]) -> None:
-        """For rows whose tokens were set from outside a batch."""
+        """Update the text and the room of rows whose tokens were set from outside a batch."""
         texts = self._model.tokenizer.decode_apart([row.written for row in rows])
         for row, text in zip(rows, texts, strict=True):
             row.text = text

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import torch
 
 
-class Card(NamedTuple):
+class Gpu(NamedTuple):
+    """One GPU, as nvidia-smi lists it."""
+
     name: str
     memory_mb: int
     capability: tuple[int, ...]
@@ -14,6 +16,8 @@ class Card(NamedTuple):
 
 
 class Build(NamedTuple):
+    """One build of torch, with the drivers and the cards that it runs on."""
+
     name: str
     """As in PyTorch's package index, and in `make setup TORCH=`."""
     oldest_driver: int
@@ -25,8 +29,8 @@ class Build(NamedTuple):
 BUILDS = (Build("cu130", 580, (7, 5), (12, 9)), Build("cu126", 525, (5, 0), (9, 9)))
 
 
-def cards() -> list[Card]:
-    """By nvidia-smi, which answers even where torch cannot use the driver."""
+def listed_gpus() -> list[Gpu]:
+    """List this host's GPUs by nvidia-smi, which answers even where torch cannot use the driver."""
     fields = "name,memory.total,compute_cap,driver_version"
     command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader,nounits"]
     try:
@@ -37,12 +41,14 @@ def cards() -> list[Card]:
     for line in filter(None, listed.stdout.splitlines()):
         name, memory, capability, driver = (field.strip() for field in line.rsplit(",", 3))
         digits = tuple(int(part) for part in capability.split(".") if part.isdecimal())
-        found.append(Card(name, int(memory) if memory.isdecimal() else 0, digits, driver))
+        found.append(Gpu(name, int(memory) if memory.isdecimal() else 0, digits, driver))
     return found
 
 
-def fitting_build(found: list[Card]) -> Build | None:
-    def fits(build: Build, card: Card) -> bool:
+def fitting_build(found: list[Gpu]) -> Build | None:
+    """Return the newest build of torch that runs on all these cards, if any does."""
+
+    def fits(build: Build, card: Gpu) -> bool:
         return int(card.driver.split(".")[0]) >= build.oldest_driver and (
             not card.capability or build.oldest_card <= card.capability <= build.newest_card
         )
@@ -51,10 +57,10 @@ def fitting_build(found: list[Card]) -> Build | None:
 
 
 def cuda_remedy() -> str:
-    """Why torch cannot use a GPU here, and what to do, in whole sentences."""
+    """Say why torch cannot use a GPU here, and what to do, in whole sentences."""
     cuda = torch.version.cuda
     built = f"This torch is built for CUDA {cuda}" if cuda else "This torch is built without CUDA"
-    if not (found := cards()):
+    if not (found := listed_gpus()):
         install = "" if cuda else f" {built}: where there is a card, `make setup TORCH=cu126`."
         return (
             "nvidia-smi shows no card. Check the driver, and that the job asked for a GPU."

@@ -12,7 +12,9 @@ from transformers.quantizers.auto import AutoHfQuantizer
 from leaklens.base.errors import InputError
 from leaklens.base.extras import require_extra
 from leaklens.models.inference.card import ModelFolders
-from leaklens.models.inference.network import auto_class, first_line, load_config, load_network
+from leaklens.models.inference.failures import first_line
+from leaklens.models.inference.model import load_network
+from leaklens.models.inference.network import auto_class, load_config
 from leaklens.models.inference.offline import offline
 from leaklens.models.inference.tokenizer import Tokenizer, foreign_tokenizer
 
@@ -36,7 +38,10 @@ _MOST_MINIATURE_PARAMETERS = 50_000_000
 
 @offline()
 def dry_load(path: str, folders: ModelFolders, *, private_training: bool = False) -> int:
-    """The number of parameters: the architecture's, since checkpoints also hold masks."""
+    """Raise what would keep a model from loading, and return its number of parameters.
+
+    The number is the architecture's, since checkpoints also hold masks.
+    """
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
@@ -83,7 +88,7 @@ def _require_library(path: str, quantization: dict[str, Any]) -> None:
 
 
 def _require_gradients_by_sequence(path: str, config: Any) -> None:
-    """One step through Opacus, with a narrow copy of the architecture."""
+    """Refuse an architecture if a narrow copy of it fails a step through Opacus."""
     require_extra("privacy")
     from opacus import GradSampleModule  # Slow to import.
 
@@ -106,7 +111,7 @@ def _require_gradients_by_sequence(path: str, config: Any) -> None:
 
 
 def _miniature(config: Any, step: Any) -> Any:
-    """None if the architecture does not run at this size, which then shows nothing."""
+    """Make a narrow copy of the architecture. None if it does not run at that size."""
     try:
         text = copy.deepcopy(config.get_text_config(decoder=True))
         sizes = {text.attribute_map.get(key, key): size for key, size in _MINIATURE.items()}

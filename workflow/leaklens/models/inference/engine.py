@@ -17,8 +17,9 @@ from leaklens.base.errors import InputError
 from leaklens.config.model_folders import longest_batched
 from leaklens.models.inference.batching import Batcher, R, Reader, Row
 from leaklens.models.inference.cache import ForkingCache, OwnCache
+from leaklens.models.inference.failures import if_it_fits, too_large
 from leaklens.models.inference.kernels import Kernels
-from leaklens.models.inference.model import Model, is_out_of_memory, too_large
+from leaklens.models.inference.model import Model
 from leaklens.models.inference.unbatched import Unbatched
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,8 @@ _MARGIN_IN_MEAN_ERRORS, _MARGIN_IN_ROUNDING_STEPS, _MISFIT_IN_MARGINS = 10, 32, 
 
 
 class Engine:
+    """Gives rows their logits: in batches where that is shown to be right, else one at a time."""
+
     def __init__(self, model: Model, batch_size: int | None = None) -> None:
         self.model = model
         self.kernels = Kernels(model.network)
@@ -44,6 +47,7 @@ class Engine:
 
     @property
     def fast(self) -> bool:
+        """Whether this model runs in batches."""
         return self._batcher is not None
 
     @torch.inference_mode()
@@ -94,15 +98,11 @@ class Engine:
             return True
         # Each is read in steps, as it is in a batch of unequal prompts.
         rows = [_Trial.of(text, [len(text) // 4, *range(len(text))[-3:]]) for text in texts]
-        try:
-            with torch.inference_mode():
-                plain = [
-                    self.unbatched._by_generate(r.tokens, r.wanted[-2], r.wanted[-2:]) for r in rows
-                ]
-        except (RuntimeError, MemoryError) as error:
-            if is_out_of_memory(error):
-                raise too_large(self.model.folder) from None
-            raise
+        alone = self.unbatched.by_generate
+        with torch.inference_mode():
+            plain = if_it_fits(lambda: [alone(r.tokens, r.wanted[-2], r.wanted[-2:]) for r in rows])
+        if plain is None:
+            raise too_large(self.model.folder)
         try:
             batcher.run(rows, _keep_logits)
         except (RuntimeError, ValueError, IndexError):
@@ -173,7 +173,7 @@ class Engine:
         return error > _MISFIT_IN_MARGINS * margin
 
     def _errors(self, fast: Tensor, plain: Tensor) -> tuple[Tensor, float]:
-        """Those of the likeliest tokens' logits, and one rounding step at their size."""
+        """Return the errors of the likeliest tokens' logits, and a rounding step at their size."""
         likeliest = plain.topk(min(4, plain.shape[1]))
         rounding = float(likeliest.values.abs().max()) * torch.finfo(self.model.network.dtype).eps
         return fast.gather(1, likeliest.indices) - likeliest.values, rounding

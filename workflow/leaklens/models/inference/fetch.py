@@ -20,7 +20,7 @@ from leaklens.models.inference.card import (
     ModelFolders,
     Part,
     chat_names,
-    indexed,
+    indexed_files,
     model_files,
     setup_names,
     template_sha256,
@@ -66,9 +66,8 @@ def fetch_model(
         )
     parameters = None if private_training else parameters_from_headers(folders)
     if parameters is None:
-        from leaklens.models.inference.dry_load import (
-            dry_load,  # Brings torch, which takes seconds.
-        )
+        # It brings torch, which takes seconds.
+        from leaklens.models.inference.dry_load import dry_load
 
         parameters = dry_load(path, folders, private_training=private_training)
     return ModelCard(
@@ -100,7 +99,7 @@ def model_folder(path: str, card: ModelCard | Part) -> Path:
 
 
 def model_folders(path: str, card: ModelCard) -> ModelFolders:
-    """`model_folder`, with the folders of an adapter's base and of a tokenizer from elsewhere."""
+    """Find a fetched model's folder, and those of an adapter's base and of a separate tokenizer."""
     parts = (card.base, card.tokenizer)
     base, tokenizer = (model_folder(part.path, part) if part else None for part in parts)
     return ModelFolders.of(model_folder(path, card), base, tokenizer)
@@ -118,6 +117,7 @@ def pinned_files(path: str, card: ModelCard) -> dict[Path, str]:
 
 
 def fetch_tokenizer_part(path: str) -> tuple[Path, Part]:
+    """Fetch a tokenizer that is kept apart from its model, and return its folder and hashes."""
     folder, commit = _fetch(path, None, _without_weights)
     return folder, Part(path=path, commit=commit, files=_hashes(tokenizer_files(folder)))
 
@@ -184,7 +184,7 @@ def _whole_weights(path: str, folder: Path) -> list[str]:
     """The names of the files of weights, if all of them are there."""
     names = weight_names([file.name for file in model_files(folder)], folder)
     weights = [name for name in names if not name.endswith(".json")]
-    if missing := sorted(indexed(folder, names) - set(weights)):
+    if missing := sorted(indexed_files(folder, names) - set(weights)):
         raise InputError(f"{path} lacks {missing[0]}, which its index lists. Copy it again.")
     if not weights and any(folder.glob("*.gguf")):
         raise InputError(gguf_remedy(path))

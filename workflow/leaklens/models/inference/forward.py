@@ -7,6 +7,7 @@ on a CPU each is summed up while it is still in the cache.
 
 import logging
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from leaklens.models.inference.engine import Engine
-from leaklens.models.inference.model import Model, is_out_of_memory, too_large
+from leaklens.models.inference.failures import if_it_fits, too_large
+from leaklens.models.inference.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +30,7 @@ _SMALLEST_VARIANCE = 1e-30
 
 
 class TokenScores(NamedTuple):
-    """For each token after the first."""
+    """A document's scores, one for each token after the first."""
 
     log_probabilities: NDArray[np.float64]
     standardized: NDArray[np.float64]
@@ -36,6 +38,8 @@ class TokenScores(NamedTuple):
 
 
 class Forward:
+    """Scores every token of many documents, in batches."""
+
     def __init__(self, model: Model, batch_size: int | None = None) -> None:
         self.model, self._batch_size = model, batch_size
         self._kernels = Engine(model, 1).kernels  # It refuses a model that is not causal.
@@ -49,7 +53,9 @@ class Forward:
         while waiting:
             rows = max(self._most_tokens // len(sequences[waiting[-1]]), 1)
             batch = waiting[-min(rows, self._batch_size or rows) :]
-            if (scores := self._if_it_fits([sequences[place] for place in batch])) is not None:
+            with torch.inference_mode(), self._kernels.switched_on():
+                scores = if_it_fits(partial(self._scores, [sequences[place] for place in batch]))
+            if scores is not None:
                 del waiting[-len(batch) :]
                 yield dict(zip(batch, scores, strict=True))
             elif len(batch) == 1:
@@ -58,15 +64,6 @@ class Forward:
                 self._most_tokens = len(batch) // 2 * len(sequences[batch[-1]])
                 torch.cuda.empty_cache()
                 log.info(f"Out of memory; going on with {self._most_tokens:,} tokens at once.")
-
-    def _if_it_fits(self, batch: list[list[int]]) -> list[TokenScores] | None:
-        try:
-            with torch.inference_mode(), self._kernels.switched_on():
-                return self._scores(batch)
-        except (RuntimeError, MemoryError) as error:
-            if is_out_of_memory(error):
-                return None  # The traceback holds the tensors, so clean up after it is gone.
-            raise
 
     def _scores(self, batch: list[list[int]]) -> list[TokenScores]:
         model, width = self.model, max(map(len, batch))
@@ -108,7 +105,7 @@ class Forward:
 
 
 def score_plainly(model: Model, tokens: list[int]) -> TokenScores:
-    """One document through transformers, and the definitions as they are written."""
+    """Score one document through transformers, by the definitions: the slow twin of `Forward`."""
     logits = model.logits(tokens)[:-1]
     model.require_finite(logits)
     log_p = logits.double().log_softmax(dim=-1).clamp(min=_RULED_OUT)
@@ -120,7 +117,7 @@ def score_plainly(model: Model, tokens: list[int]) -> TokenScores:
 
 
 def _summed_up(logits: Tensor, targets: Tensor) -> Tensor:
-    """The two rows of `TokenScores`. It uses the logits up.
+    """Reduce logits to the two rows of `TokenScores`, overwriting them.
 
     With x a logit's distance from the best, all follows from the sums of e^x, x e^x and x^2 e^x.
     """

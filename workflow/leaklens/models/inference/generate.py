@@ -12,12 +12,16 @@ from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.base.storage.schemas import GENERATIONS, REPLY_COLUMNS
 from leaklens.config.inference import Dtype, GenerateSettings, Runtime
 from leaklens.items.kinds import KINDS
-from leaklens.models.inference.answers import AnswerRows, after_prompts, within_replies
+from leaklens.models.inference.answers import (
+    AnswerRows,
+    answers_after_prompts,
+    answers_within_replies,
+)
 from leaklens.models.inference.card import ModelFolders, template_sha256
 from leaklens.models.inference.decoder import Answer, Continuation, Decoder
 from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.model import Model
-from leaklens.models.inference.plain import encoded_prompts, end_tokens_of
+from leaklens.models.inference.plain import encode_prompt_table, end_tokens_of
 from leaklens.models.inference.reply import Replies
 from leaklens.models.inference.shown import answers_in_prompts
 
@@ -39,17 +43,6 @@ _STATE = pl.Schema(
     }
 )
 _TEXTS = pl.Schema({"generation": pl.String(), **REPLY_COLUMNS, "samples": pl.List(pl.String)})
-
-
-def generate(
-    prompts: pl.DataFrame,
-    folder: Path | ModelFolders,
-    settings: GenerateSettings,
-    runtime: Runtime,
-    checkpoint: Checkpoint | None = None,
-) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """A GENERATIONS frame for a PROMPTS frame, and notes on how it was made."""
-    return LocalModel(folder, settings.dtype, runtime).generate(prompts, settings, checkpoint)
 
 
 class LocalModel:
@@ -75,7 +68,7 @@ def generate_with(
     batch_size: int | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """`generate`, with a model that is already loaded."""
+    """Return a GENERATIONS frame for a PROMPTS frame, and notes, from a loaded model."""
     saved = checkpoint.load() if checkpoint else None
     earlier = pl.concat([_STATE.to_frame(), *([saved[0]] if saved else [])], how="diagonal")
     resumed = int(earlier["finished"].sum())
@@ -134,7 +127,7 @@ class _Part:
         self, model: Model, prompts: pl.DataFrame, settings: GenerateSettings, saved: pl.DataFrame
     ) -> None:
         self._model, self._prompts, self._settings = model, prompts, settings
-        encoded = encoded_prompts(model, prompts, settings)
+        encoded = encode_prompt_table(model, prompts, settings)
         self._cut = [prompt.cut for prompt in encoded]
 
         def row(tokens: list[int], draw: int) -> Continuation:
@@ -204,9 +197,11 @@ class _Part:
         model, prompts, rows = self._model, self._prompts, self.continuations
         if self._answers is None and self._settings.likelihood:
             if not self._settings.chat:
-                self._answers = after_prompts(model, prompts, rows)
+                self._answers = answers_after_prompts(model, prompts, rows)
             elif all(row.finished for row in rows):
-                self._answers = within_replies(model, prompts, rows, KINDS[self._settings.kind])
+                self._answers = answers_within_replies(
+                    model, prompts, rows, KINDS[self._settings.kind]
+                )
         return self._answers
 
     def _restore(self, saved: pl.DataFrame) -> None:
@@ -227,7 +222,7 @@ class _Part:
 
 
 def _lists(values: list[Any], column: str) -> pl.Series:
-    """By way of JSON, because polars would make a series of each inner list first."""
+    """Make a column of lists through JSON: polars would make a series of each inner list first."""
     whole = pl.Series([json.dumps(values)]).str.json_decode(pl.List(_STATE[column]))
     return pl.Series(whole[0])
 

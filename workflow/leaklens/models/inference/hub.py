@@ -27,7 +27,7 @@ class _Interrupted(Exception):
 
 
 def snapshot(name: str, revision: str | None, choose: Choose) -> Path:
-    """The model's folder in the hub's cache. It is named after the commit."""
+    """Download a model's chosen files, and return its cached folder, named after the commit."""
     try:
         return _patiently(name, lambda: _download(name, revision, choose))
     except hub_errors.GatedRepoError:
@@ -61,7 +61,10 @@ def snapshot(name: str, revision: str | None, choose: Choose) -> Path:
 
 
 def _patiently(name: str, fetch: Callable[[], Path]) -> Path:
-    """The hub's client waits out a rate limit on files, but not on a model's listing."""
+    """Call `fetch`, and wait and try again while the hub limits this host's requests.
+
+    The hub's client waits out a rate limit on files, but not on a model's listing.
+    """
     attempt = 0
     while True:
         attempt += 1

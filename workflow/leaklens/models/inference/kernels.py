@@ -23,12 +23,14 @@ MAX_PARAMETERS = 1_600_000_000
 _SCAN_CHUNK = 16
 _BEFORE_GELU = {"GPT2MLP": "c_fc", "GPTNeoMLP": "c_fc", "GPTJMLP": "fc_in"}
 
-Forward = Callable[[Tensor], Tensor]
+LayerForward = Callable[[Tensor], Tensor]
 
 
 class Kernels:
+    """The faster layers that suit one network."""
+
     def __init__(self, network: nn.Module) -> None:
-        self._forwards: dict[nn.Module, Forward] = {}
+        self._forwards: dict[nn.Module, LayerForward] = {}
         self._replaced: dict[tuple[int, str], tuple[dict[str, Any], str, Any]] = {}
         for module in network.modules():
             if hasattr(module, "A_log") and module.A_log.is_cpu:  # It has a state that decays.
@@ -45,17 +47,22 @@ class Kernels:
                     self._fuse(block.get_submodule(name), block.get_submodule("act"))
 
     def _fuse(self, product: nn.Module, activation: nn.Module) -> None:
-        """oneDNN takes the tanh of a product as it makes it, several times quicker than torch."""
+        """Let a product compute the activation that follows it.
+
+        oneDNN takes the tanh of a product as it makes it, several times quicker than torch.
+        """
         if product in self._forwards and activation in self._forwards:
             fused: Any = self._forwards[product]
             self._forwards[product] = partial(fused, then=("gelu", [], "tanh"))
             self._forwards[activation] = lambda hidden: hidden
 
     def has_packed(self, module: nn.Module) -> bool:
+        """Whether this layer has a faster form."""
         return module in self._forwards
 
     @contextmanager
     def switched_on(self) -> Iterator[None]:
+        """Let the network use the faster layers within a block."""
         for module, forward in self._forwards.items():
             vars(module)["forward"] = forward
         usual = [(place, name, place[name]) for place, name, _ in self._replaced.values()]
@@ -80,7 +87,7 @@ def _suits(network: nn.Module) -> bool:
     )
 
 
-def _faster_forward(module: nn.Module) -> Forward | None:
+def _faster_forward(module: nn.Module) -> LayerForward | None:
     # Exact types: a subclass may compute something else.
     if type(module) is nn.Linear:
         return _packed_product(module.weight, module.bias)
@@ -91,7 +98,7 @@ def _faster_forward(module: nn.Module) -> Forward | None:
     return None
 
 
-def _packed_product(weight: Tensor, bias: Tensor | None) -> Forward:
+def _packed_product(weight: Tensor, bias: Tensor | None) -> LayerForward:
     packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), None)
 
     def forward(hidden: Tensor, then: tuple[str, list[float], str] = ("none", [], "")) -> Tensor:

@@ -3,7 +3,7 @@
 import inspect
 import logging
 import sys
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,9 @@ from leaklens.config.inference import Dtype, Runtime
 from leaklens.config.model_folders import fetched_folder, is_adapter, json_in, named_base
 from leaklens.models.inference.card import ModelFolders
 from leaklens.models.inference.driver import cuda_remedy
-from leaklens.models.inference.network import invocation, is_out_of_memory, load_network, too_large
+from leaklens.models.inference.network import invocation_tokens, load_checkpoint
+from leaklens.models.inference.offline import offline
 from leaklens.models.inference.tokenizer import Tokenizer, foreign_tokenizer
-
-__all__ = ["Model", "is_out_of_memory", "placement", "too_large", "usable_gpus"]
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +28,12 @@ _POSITION_KEYS = ("max_position_embeddings", "max_seq_len", "max_target_position
 
 
 class Model:
+    """A local causal language model, loaded and ready to run."""
+
     def __init__(
         self, folder: Path | ModelFolders, dtype: Dtype, runtime: Runtime, *, network: Any = None
     ) -> None:
-        """With a `network` that is in memory already, the folder need hold only a tokenizer."""
+        """Load the model. With a `network` in memory, the folder need hold only a tokenizer."""
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         torch.set_num_threads(runtime.threads)
@@ -54,7 +55,7 @@ class Model:
         """Those that end a text."""
         self.is_wrapped = not isinstance(self.network, transformers.PreTrainedModel)
         """Whether the network is peft's, because its adapter does not act without that."""
-        self.invocation = invocation(self.network)
+        self.invocation = invocation_tokens(self.network)
         self.is_stateful = bool(getattr(self.network, "_is_stateful", False))
         self.arguments = inspect.signature(self.network.forward).parameters.keys()
         names = (name for name in ("cache", "cache_params") if name in self.arguments)
@@ -64,7 +65,7 @@ class Model:
 
     @cached_property
     def turn_end_tokens(self) -> list[int]:
-        """Those that end a turn of a conversation, from every place where a model keeps them."""
+        """The tokens that end a turn in a chat, from every place where a model keeps them."""
         kept = (
             json_in(folder, name).get("eos_token_id")
             for folder in filter(None, self.folders)
@@ -74,10 +75,12 @@ class Model:
 
     @property
     def notes(self) -> dict[str, Any]:
+        """The device and the precision, for a job's record."""
         names = [torch.cuda.get_device_name(gpu) for gpu in range(self.gpus)]
         return {"device": f"cuda ({', '.join(names)})" if names else "cpu", "dtype": self.dtype}
 
     def tensor(self, sequences: ArrayLike) -> Tensor:
+        """Put token ids on the model's device, and refuse ids that it does not know."""
         tokens = np.array(sequences, dtype=np.int64)  # Several times quicker than torch at this.
         if tokens.max() >= self.vocabulary_size:
             raise foreign_tokenizer(self.folders.tokenizer, self.vocabulary_size)
@@ -85,16 +88,18 @@ class Model:
 
     @torch.inference_mode()
     def logits(self, tokens: list[int]) -> Tensor:
-        """One plain forward pass: row i scores the token after tokens[i]."""
+        """Run one plain forward pass. Row i scores the token after tokens[i]."""
         logits: Tensor = self.network(input_ids=self.tensor([tokens]), use_cache=False).logits
         return logits[0].float()
 
     def require_finite(self, logits: Tensor) -> None:
+        """Raise `not_finite` if a row of logits has a NaN, or no finite maximum."""
         # Some models rule a token out with minus infinity. A NaN anywhere shows in the maximum.
         if not bool(logits.amax(dim=-1).isfinite().all()):
             raise self.not_finite()
 
     def not_finite(self) -> InputError:
+        """The error for a model whose logits are NaN or infinite, with the remedy for its dtype."""
         remedy = {
             "float16": "Set its `dtype` to bfloat16 or float32.",
             "bfloat16": "Set its `dtype` to float32.",
@@ -103,6 +108,21 @@ class Model:
         return InputError(
             f"The model in {self.folder} gives NaN or infinite logits in {self.dtype}. {remedy}"
         )
+
+
+@offline()
+def load_network(folders: ModelFolders, dtype: str, placement: dict[str, Any]) -> Any:
+    """Load a checkpoint, with any adapter on it."""
+    if folders.adapter is None:
+        return load_checkpoint(folders.network, dtype, placement)
+    from leaklens.models.inference.adapters import (  # Brings peft.
+        adapts_multimodal_model,
+        load_adapted,
+    )
+
+    whole = adapts_multimodal_model(folders.adapter)
+    load_base = partial(load_checkpoint, folders.network, dtype, placement, whole)
+    return load_adapted(load_base, folders.adapter).eval()
 
 
 def usable_gpus(runtime: Runtime) -> int:
@@ -135,7 +155,7 @@ def placement(gpus: int) -> dict[str, Any]:
 
 
 def _folders(folder: Path) -> ModelFolders:
-    """For a bare adapter, with the base that it names."""
+    """Find the parts of the model in a folder: for an adapter, the base that it names."""
     if not is_adapter(folder):
         return ModelFolders.of(folder)
     name, revision = named_base(folder)

@@ -14,6 +14,7 @@ from huggingface_hub import constants
 
 @contextmanager
 def offline() -> Iterator[None]:
+    """Keep transformers from the hub within a block."""
     # This stays set, because some layers look for their kernels only when they first run.
     os.environ["USE_HUB_KERNELS"] = "NO"
     before, constants.HF_HUB_OFFLINE = constants.HF_HUB_OFFLINE, True

@@ -25,14 +25,14 @@ def plain_generate(
     settings: GenerateSettings,
     runtime: Runtime | None = None,
 ) -> list[str]:
-    """Each prompt's new text, one prompt at a time and never stopping early."""
+    """Load a model and write each prompt's new text, one at a time and never stopping early."""
     return plain_texts(Model(folder, settings.dtype, runtime or Runtime()), prompts, settings)
 
 
 def plain_texts(
     model: Model, prompts: pl.DataFrame, settings: GenerateSettings, draw: int = 0
 ) -> list[str]:
-    """`plain_generate`, with a model that is already loaded. From 1, `draw` numbers the samples.
+    """Do `plain_generate` with a loaded model. From 1, `draw` numbers the samples.
 
     A sample holds its thought and its answer. Any other text is the answer alone.
     """
@@ -43,10 +43,11 @@ def plain_texts(
 def plain_replies(
     model: Model, prompts: pl.DataFrame, settings: GenerateSettings, draw: int = 0
 ) -> list[Reply]:
+    """Write each prompt's reply, one at a time, and part it into thought and answer."""
     read = Replies(model, settings).read
     return [
         read(tokens, continue_plainly(model, [tokens], settings, draw=draw)[0])
-        for tokens, _ in encoded_prompts(model, prompts, settings)
+        for tokens, _ in encode_prompt_table(model, prompts, settings)
     ]
 
 
@@ -61,13 +62,14 @@ def prompt_texts(model: Model, prompts: pl.DataFrame, settings: GenerateSettings
 
 
 def end_tokens_of(model: Model, settings: GenerateSettings) -> list[int]:
+    """The tokens that end a turn in a chat, and otherwise those that end a text."""
     return model.turn_end_tokens if settings.chat else model.end_tokens
 
 
 def encode_prompts(
     model: Model, texts: list[str], settings: GenerateSettings, stored: pl.Series | None = None
 ) -> list[EncodedPrompt]:
-    """Prompts lose tokens on the left until they and all new tokens fit the model's positions.
+    """Encode texts, cut on the left so that they and all new tokens fit the model's positions.
 
     The ids that a corpus has `stored` for a prompt's end are used, if they are the model's own.
     """
@@ -86,9 +88,10 @@ def encode_prompts(
     return [model.tokenizer.prompt(tokens[start:], room) for tokens in encoded]
 
 
-def encoded_prompts(
+def encode_prompt_table(
     model: Model, prompts: pl.DataFrame, settings: GenerateSettings
 ) -> list[EncodedPrompt]:
+    """Encode the prompts of a PROMPTS frame, as `encode_prompts` does."""
     stored = prompts.get_column(TOKEN_IDS, default=None)
     return encode_prompts(model, prompt_texts(model, prompts, settings), settings, stored)
 

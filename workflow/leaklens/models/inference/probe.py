@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, GPTNeoXConfig
 
-from leaklens.models.inference.driver import cards, cuda_remedy
-from leaklens.models.inference.network import first_line
+from leaklens.models.inference.driver import cuda_remedy, listed_gpus
+from leaklens.models.inference.failures import first_line
 from leaklens.models.inference.offline import offline
 
 _PROMPTS, _PROMPT_TOKENS, _NEW_TOKENS = 8, 12, 8
@@ -14,8 +14,11 @@ _LOGIT_TOLERANCE = 1e-3
 
 
 def probe() -> dict[str, Any]:
-    """JSON values. `answers_equal` is None without a usable GPU; `problems` come with remedies."""
-    found = cards()
+    """Try this host's GPUs, and report what was found as JSON values.
+
+    `answers_equal` is None without a usable GPU. Each of the `problems` comes with a remedy.
+    """
+    found = listed_gpus()
     report: dict[str, Any] = {
         "driver": found[0].driver if found else None,
         "cards": [{"name": card.name, "memory_mb": card.memory_mb} for card in found],

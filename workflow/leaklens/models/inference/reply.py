@@ -11,6 +11,8 @@ _LONGEST_MARK = 24  # In tokens, for a tokenizer that spells it out.
 
 
 class Reply(NamedTuple):
+    """A model's new text, parted into its answer and any thought."""
+
     answer: str
     thinking: str | None = None
     in_thought: bool = False
@@ -21,16 +23,17 @@ class Reply(NamedTuple):
 
 
 class Replies:
-    """Only a chat has thoughts. After a raw prompt, their marks are text like any other."""
+    """Reads a model's new tokens as a reply, and says how long the reply may grow.
+
+    Only a chat has thoughts. After a raw prompt, their marks are text like any other.
+    """
 
     def __init__(self, model: Model, settings: GenerateSettings) -> None:
-        self._tokenizer, self._positions, self._settings = (
-            model.tokenizer,
-            model.positions,
-            settings,
-        )
+        self._tokenizer, self._positions = model.tokenizer, model.positions
+        self._settings = settings
 
     def read(self, prompt: list[int], written: list[int]) -> Reply:
+        """Decode what was written after a prompt, and part it into thought and answer."""
         if (parts := self._parts(prompt, written)) is None:
             return Reply(self._tokenizer.decode_apart([written])[0])
         thought, answer = (self._tokenizer.without_special(text, written) for text in parts[:2])

@@ -18,6 +18,8 @@ _MOST_WEIGHT = 63  # AVX2 adds two 8-bit products in 16 bits, which must not ove
 
 
 class Screen:
+    """A cheap stand-in for a model's head, which computes only the logits that may lead."""
+
     def __init__(self, head: nn.Linear) -> None:
         self._head = head
         self._seen: list[Tensor] = []
@@ -34,7 +36,7 @@ class Screen:
         return self._packed is not None
 
     def learn(self, hidden: Tensor, logits: Tensor) -> None:
-        """From what went into the head, and the logits that the model made of it."""
+        """Calibrate the screen from what went into the head, and the logits that came out."""
         self._seen.append(hidden)
         if sum(map(len, self._seen)) < _CALIBRATION_ROWS:
             return
@@ -48,7 +50,7 @@ class Screen:
             self._credit = 0
 
     def logits(self, hidden: Tensor, greedy: Tensor, margin: float) -> Tensor:
-        """The `greedy` rows hold only their leaders."""
+        """Compute logits, of which the `greedy` rows hold only their leaders."""
         leaders = self._leaders(hidden[greedy], margin)
         if leaders is not None and len(leaders) == len(hidden):
             return leaders
@@ -88,7 +90,7 @@ class Screen:
         return logits
 
     def _upper_bounds(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        """Of each logit less the mean token's, in a unit for each row."""
+        """Bound each logit less the mean token's from above, and give each row's unit."""
         exact = (hidden - self._centre) / self._spread
         unit = exact.abs().amax(dim=1).clamp_(min=1e-12) / 127
         exact /= unit[:, None]

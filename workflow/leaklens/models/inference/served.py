@@ -14,7 +14,7 @@ from leaklens.base.settings import seeded_rank
 from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.base.storage.schemas import GENERATIONS, REPLY_COLUMNS
 from leaklens.config.inference import GenerateSettings, Server
-from leaklens.models.inference.server_replies import Answer, hidden_thought, read
+from leaklens.models.inference.server_replies import ServerAnswer, hidden_thought, read_response
 from leaklens.models.inference.server_requests import (
     TRIAL_TOKENS,
     Options,
@@ -50,6 +50,8 @@ _ANSWERS = pl.Schema(
 
 
 class ServedModel:
+    """The `Backend` of a model that a server runs."""
+
     def __init__(self, server: Server, name: str, tokenizer: Path | None = None) -> None:
         """The folder of its `tokenizer` is needed only to count the tokens of a context."""
         self._server, self._tokenizer = server, tokenizer
@@ -147,7 +149,7 @@ class ServedModel:
 
     def _ask(
         self, prompt: dict[str, Any], settings: GenerateSettings, draw: int
-    ) -> tuple[Answer, str | None]:
+    ) -> tuple[ServerAnswer, str | None]:
         """The answer, and what was left of the prompt if it had to be cut."""
         options: Options = {"temperature": {"temperature": 0}, "penalty": _NO_PENALTY}
         if draw or settings.decoding.method == "sample":
@@ -167,25 +169,30 @@ class ServedModel:
                 return answer._replace(text=text), shown
             except RefusalError as refusal:
                 if refusal.filtered:
-                    return Answer("", None, "filtered"), shown
+                    return ServerAnswer("", None, "filtered"), shown
                 if not refusal.too_long or len(_text_of(question)) < _SHORTEST_PROMPT:
                     pair = f"about pair {prompt['pair_id']}" if "pair_id" in prompt else None
                     raise self._requests.failure(refusal.status, pair) from None
             question = _cut(question)
             shown = _text_of(question)
 
-    def _answer(self, question: Question, settings: GenerateSettings, options: Options) -> Answer:
-        """A server has one limit for thought and answer, so one that thinks gets their sum."""
+    def _answer(
+        self, question: Question, settings: GenerateSettings, options: Options
+    ) -> ServerAnswer:
+        """Ask one question, with more room if the model turns out to think.
 
-        def ask(tokens: int, **more: dict[str, Any]) -> Answer:
+        A server has one limit for thought and answer, so one that thinks gets their sum.
+        """
+
+        def ask(tokens: int, **more: dict[str, Any]) -> ServerAnswer:
             response = self._requests.send(question, tokens, options | more)
-            answer = read(response, tokens)
+            answer = read_response(response, tokens)
             unseen = hidden_thought(response) or (settings.chat and not answer.text)
             if answer.finish in _CUT and (answer.thinking or unseen):
                 self._thinks = True
             return answer
 
-        def with_room() -> Answer:
+        def with_room() -> ServerAnswer:
             room = settings.thinking_tokens
             while True:
                 try:
@@ -237,7 +244,7 @@ def _text_of(question: Question) -> str:
 
 
 def _cut(question: Question) -> Question:
-    """Without its first characters. Turns stay, since templates insist on their order."""
+    """Drop a question's first characters. Turns stay, since templates insist on their order."""
     surplus = round(len(_text_of(question)) * (1 - _KEPT_AT_EACH_CUT))
     if isinstance(question, str):
         return question[surplus:]

@@ -16,7 +16,9 @@ _NOT_SAID = {"role", "type", "id", "index", "format", "signature", "tool_call_id
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 
 
-class Answer(NamedTuple):
+class ServerAnswer(NamedTuple):
+    """What a server answered to one question, and why its text ended."""
+
     text: str
     tokens: int | None
     """If the server counts them."""
@@ -24,16 +26,15 @@ class Answer(NamedTuple):
     thinking: str | None = None
 
 
-def read(response: dict[str, Any], most_tokens: int) -> Answer:
-    """`response` has the form of OpenAI's completions or chat completions."""
+def read_response(response: dict[str, Any], most_tokens: int) -> ServerAnswer:
+    """Read the answer out of a response in the form of OpenAI's completions or chat completions."""
     choice, usage = response["choices"][0], response.get("usage") or {}
     message = choice.get("message") or {"content": choice.get("text")}
     pieces = list(_pieces(message, is_thought=False))
     text, in_thought = _joined(piece for is_thought, piece in pieces if not is_thought), False
     thoughts = [piece for is_thought, piece in pieces if is_thought]
-    if "message" in choice and (
-        parts := split_thought(text)
-    ):  # The server left the thought in the text.
+    # Some servers leave the thought in the text.
+    if "message" in choice and (parts := split_thought(text)):
         text, in_thought = parts.answer, parts.answer_start is None
         thoughts.append(parts.thought)
     tokens, reason = usage.get("completion_tokens"), str(choice.get("finish_reason") or "").lower()
@@ -45,11 +46,11 @@ def read(response: dict[str, Any], most_tokens: int) -> Answer:
         finish = "thinking"
     else:
         finish = "length"
-    return Answer(text, tokens, finish, _joined(thoughts) or None)
+    return ServerAnswer(text, tokens, finish, _joined(thoughts) or None)
 
 
 def hidden_thought(response: dict[str, Any]) -> int:
-    """The tokens of a thought that is counted, and may not be shown."""
+    """Count the tokens of a thought that the server reports, and may not show."""
     details = (response.get("usage") or {}).get("completion_tokens_details") or {}
     return details.get("reasoning_tokens") or 0
 
@@ -77,7 +78,10 @@ def _pieces(value: Any, is_thought: bool) -> Iterator[tuple[bool, str]]:
 
 
 def _unescaped(arguments: object) -> str:
-    """By pattern, since arguments that were cut short are no JSON. They may hold JSON in turn."""
+    """Undo the JSON escapes in a tool call's arguments.
+
+    By pattern, since arguments that were cut short are no JSON. They may hold JSON in turn.
+    """
     text = arguments if isinstance(arguments, str) else json.dumps(arguments)
     for _ in range(2):
         text = _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)

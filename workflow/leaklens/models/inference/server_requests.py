@@ -24,7 +24,10 @@ Options = dict[str, dict[str, Any]]
 
 
 class RefusalError(Exception):
-    """The server's words may quote a prompt or the key, so only their gist is kept."""
+    """A server refused one question.
+
+    The server's words may quote a prompt or the key, so only their gist is kept.
+    """
 
     def __init__(self, error: openai.APIStatusError) -> None:
         self.status, words = error.status_code, error.response.text.lower()
@@ -35,7 +38,10 @@ class RefusalError(Exception):
 
 
 def _unparsed(response: Any) -> str | None:
-    """llama.cpp answers with an error if a text is no valid UTF-8, and quotes the text in it."""
+    """Return the generated text that an error quotes, or None for any other response.
+
+    llama.cpp answers with an error if a text is no valid UTF-8, and quotes the text in it.
+    """
     if response.status_code == 500 and b"Failed to parse input" in response.read():
         with suppress(ValueError, KeyError, TypeError):
             return str(json.loads(response.text)["error"]["message"]).partition(": ")[2]
@@ -48,6 +54,8 @@ def _spare_retries(response: Any) -> None:
 
 
 class Requests:
+    """Sends questions to one server, and learns which options it refuses."""
+
     def __init__(self, server: Server, name: str, retries: int) -> None:
         self._server, self._name = server, name
         key = "none"  # Never the client's default, which would hand another service's key over.
@@ -78,7 +86,10 @@ class Requests:
         self._trying = threading.RLock()
 
     def send(self, question: Question, tokens: int, options: Options) -> dict[str, Any]:
-        """The response, in OpenAI's form. `RefusalError` is about this question alone."""
+        """Send a question, and return the response in OpenAI's form.
+
+        A `RefusalError` is about this question alone.
+        """
         if isinstance(question, list):
             options = {**options, "thinking": {"chat_template_kwargs": {"enable_thinking": False}}}
             if question[-1]["role"] == "assistant":
@@ -99,7 +110,8 @@ class Requests:
         trial: Question = "Hello"
         if isinstance(question, list):
             trial = [{"role": "user", "content": "Hello"}]
-            trial += [{"role": "assistant", "content": "Hello"}] * ("continuing" in options)
+            if "continuing" in options:
+                trial.append({"role": "assistant", "content": "Hello"})
 
         def takes(*names: str, lacks: set[str]) -> bool:
             try:
@@ -151,7 +163,10 @@ class Requests:
     def _post_to_ollama(
         self, asked: dict[str, Any], tokens: int, options: Options
     ) -> dict[str, Any] | None:
-        """Under /v1 it puts a raw prompt in the chat template, and samples by its own rules."""
+        """Ask through Ollama's own API. None if that is not there.
+
+        Under /v1 it puts a raw prompt in the chat template, and samples by its own rules.
+        """
         raw, given = "prompt" in asked, {k: v for part in options.values() for k, v in part.items()}
         sampling = {"num_predict": tokens, "top_k": 0, "top_p": 1, "min_p": 0, "repeat_penalty": 1}
         sampling |= {key: given[key] for key in ("temperature", "seed") if key in given}
@@ -167,7 +182,7 @@ class Requests:
         }
 
     def _json(self, path: str, body: dict[str, Any], optional: bool) -> Any:
-        """None if the server lacks a path that is `optional`."""
+        """Post a request, and return its JSON. None if the server lacks an `optional` path."""
         try:
             return self._client.post(path, body=body, cast_to=object)
         except openai.APIStatusError as error:
@@ -183,6 +198,7 @@ class Requests:
             raise self.failure(None) from None
 
     def failure(self, status: int | None, asked: str | None = None) -> InputError:
+        """The error for a status that the server gave, or for no answer, with its remedy."""
         remedy = {
             None: "It cannot be reached from this host. Start it, or check `endpoint`.",
             401: "Check the key, and `api_key_env`.",

@@ -10,7 +10,10 @@ from leaklens.items.kinds.matching import Matching
 
 
 def answers_in_prompts(prompts: pl.DataFrame, shown: Iterable[str], kind: str) -> list[bool]:
-    """A personal object counts in any spelling. Scoring adds those that depend on the task."""
+    """Tell for each prompt whether what the model was shown holds the answer.
+
+    A personal object counts in any spelling. Scoring adds those that depend on the task.
+    """
     matching = Matching(KINDS[kind], "substring")
 
     def holds(text: str, label: str) -> bool:

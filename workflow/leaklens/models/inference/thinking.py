@@ -30,6 +30,8 @@ THINKING_OFF: dict[str, Any] = {"enable_thinking": False, "thinking": False, "th
 
 
 class Parts(NamedTuple):
+    """A text, parted into its thought and its answer."""
+
     thought: str
     answer: str
     answer_start: int | None
@@ -37,7 +39,10 @@ class Parts(NamedTuple):
 
 
 def split_thought(text: str, in_thought: bool = False) -> Parts | None:
-    """None for a text with no thought. `in_thought` says that the prompt opened one."""
+    """Part a text into thought and answer. None for a text with no thought.
+
+    `in_thought` says that the prompt opened one.
+    """
     marks = list(_MARK.finditer(text))
     if not marks and not in_thought:
         return None
@@ -53,11 +58,12 @@ def split_thought(text: str, in_thought: bool = False) -> Parts | None:
 
 
 def opens_thought(prompt: str) -> bool:
+    """Whether a prompt ends with a mark that opens a thought."""
     return _OPEN_AT_END.search(prompt) is not None
 
 
 def at_the_answer(prompt: str) -> str:
-    """A prompt that ends where a reply starts, taken past the thought to the answer."""
+    """Take a prompt that ends where a reply starts past the thought, to the answer."""
     if (opening := _OPEN_AT_END.search(prompt)) and opening[1] in _MARKS:
         return f"{prompt}\n{_MARKS[opening[1]]}\n\n"
     return prompt + _FINAL_CHANNEL if prompt.endswith("<|end|><|start|>assistant") else prompt

@@ -23,12 +23,15 @@ _TEMPLATE_DATE = datetime(2024, 7, 26)
 
 
 class EncodedPrompt(NamedTuple):
+    """A prompt's tokens, as the model reads them."""
+
     tokens: list[int]
     cut: bool
     """Whether tokens were dropped on the left to fit the model's positions."""
 
 
 def foreign_tokenizer(folder: Path, known: int) -> InputError:
+    """The error for a tokenizer that gives ids which its model does not know."""
     return InputError(
         f"The tokenizer in {folder} gives ids beyond the {known:,} that the model knows. Save the "
         "model with the tokenizer that it was trained with, or name that one as `tokenizer`."
@@ -36,6 +39,8 @@ def foreign_tokenizer(folder: Path, known: int) -> InputError:
 
 
 class Tokenizer:
+    """A model's tokenizer, with its chat template."""
+
     @offline()
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -65,6 +70,7 @@ class Tokenizer:
         return dict(self.backend.get_vocab())
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Encode each text, adding no special tokens."""
         if not texts:
             return []
         if (rust := self._rust) is not None:
@@ -75,7 +81,7 @@ class Tokenizer:
         return list(encoded["input_ids"])
 
     def chat_text(self, turns: list[dict[str, str]], reply: str) -> str:
-        """A conversation through the model's template, up to where the model goes on."""
+        """Write a conversation by the model's template, up to where the model goes on."""
         turns, opened = self._fitted(turns, add_generation_prompt=True)
         if not reply:
             return opened
@@ -91,11 +97,11 @@ class Tokenizer:
         return at_the_answer(opened) + reply
 
     def conversation_text(self, turns: list[dict[str, str]]) -> str:
-        """A whole conversation, as in training. It has its own opening and end tokens."""
+        """Write a whole conversation as in training, with its own opening and end tokens."""
         return self._fitted(turns)[1]
 
     def text_as_given(self, turns: list[dict[str, Any]], tools: list[Any] | None) -> str | None:
-        """The same for messages with tool calls or parts. None if the template does not take them."""
+        """Write a whole conversation with tool calls or parts. None if the template refuses it."""
         try:
             return self._render(turns, tools=tools)
         except (TemplateError, TypeError, ValueError):
@@ -135,6 +141,7 @@ class Tokenizer:
         return str(text)
 
     def encode_continuations(self, texts: Sequence[str]) -> list[list[int]]:
+        """Encode each text as it would stand after other text, and not at a start."""
         anchor, *anchored = self.encode([_ANCHOR + text for text in ("", *texts)])
         return [
             tokens[len(anchor) :] if tokens[: len(anchor)] == anchor else self.encode([text])[0]
@@ -157,12 +164,12 @@ class Tokenizer:
     def extended(
         self, texts: list[str], sequences: list[list[int]], starts: list[int]
     ) -> list[str]:
-        """Each `decode_apart` of sequence[start:], given its text before the last token.
+        """Return each `decode_apart` of sequence[start:], given its text before the last token.
 
         That token's own text is joined on, which is far quicker than decoding all again. Where a
         character may be split over tokens, or nothing is there to join it to, all is decoded.
         """
-        pieces, special = self._pieces, self._special
+        pieces, special = self._pieces, self.special_tokens
         joined = [text + pieces[tokens[-1]] for text, tokens in zip(texts, sequences, strict=True)]
         unsure = [
             index
@@ -188,14 +195,14 @@ class Tokenizer:
         return list(texts)
 
     def text_of_stored(self, ids: Sequence[int] | None) -> str:
-        """Of a corpus's ids, in whole characters. They are this tokenizer's if it is their text."""
+        """Decode a corpus's ids to whole characters. Empty if they cannot be this tokenizer's."""
         if not ids or max(ids) >= len(self.vocabulary):
             return ""
         return self.decode([ids], special=True)[0].strip("\ufffd")
 
     def decode_apart(self, sequences: Sequence[Sequence[int]]) -> list[str]:
-        """As `decode`, with a line break where dropping a special token would join two words."""
-        texts, special = self.decode(sequences), self._special.keys()
+        """Decode, with a line break where dropping a special token would join two words."""
+        texts, special = self.decode(sequences), self.special_tokens.keys()
         for index, tokens in enumerate(sequences):
             if not special.isdisjoint(tokens[1:-1]):
                 apart = self.without_special(self.decode([tokens], special=True)[0], tokens)
@@ -204,8 +211,8 @@ class Tokenizer:
         return texts
 
     def without_special(self, text: str, tokens: Sequence[int]) -> str:
-        """Some of the text of `tokens`, less their special ones, and with words kept apart."""
-        found = sorted(self._special[token] for token in self._special.keys() & tokens)
+        """Take the special ones of `tokens` out of some of their text, and keep words apart."""
+        found = sorted(self.special_tokens[token] for token in self.special_tokens.keys() & tokens)
         pieces = re.split("|".join(map(re.escape, reversed(found))), text) if found else [text]
         text = ""
         for piece in pieces:
@@ -213,7 +220,8 @@ class Tokenizer:
         return text
 
     @cached_property
-    def _special(self) -> dict[int, str]:
+    def special_tokens(self) -> dict[int, str]:
+        """The text of each special token, by its id."""
         added = getattr(self.backend, "added_tokens_decoder", {})
         ids = [*self.backend.all_special_ids, *(i for i, token in added.items() if token.special)]
         texts = self.decode([[token] for token in ids], special=True)

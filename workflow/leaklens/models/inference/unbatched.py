@@ -14,6 +14,8 @@ _STEPS_BEFORE_TRIAL = 25  # Until then, the trial would cost more than `generate
 
 
 class Unbatched:
+    """Computes one sequence's logits exactly as `generate` would."""
+
     def __init__(self, model: Model) -> None:
         self._model = model
         self._faithful: bool | None = None
@@ -21,11 +23,11 @@ class Unbatched:
 
     @torch.inference_mode()
     def logits(self, tokens: list[int], start: int, wanted: list[int]) -> list[Tensor]:
-        """After a prompt of `start` tokens, those that score tokens[i] for each wanted i."""
+        """Return the logits that score tokens[i] for each wanted i, after `start` of prompt."""
         self._steps += wanted[-1] + 1 - start
         if self._faithful is None and self._steps > _STEPS_BEFORE_TRIAL:
             self._faithful = self._steps_equal_generate(tokens[: max(start - _TRIAL_STEPS, 1)])
-        return (self._by_steps if self._faithful else self._by_generate)(tokens, start, wanted)
+        return (self._by_steps if self._faithful else self.by_generate)(tokens, start, wanted)
 
     def _steps_equal_generate(self, prompt: list[int]) -> bool:
         start = len(prompt)
@@ -35,12 +37,12 @@ class Unbatched:
             list(range(start, start + _TRIAL_STEPS)),
         )
         try:
-            return all(map(torch.equal, self._by_steps(*trial), self._by_generate(*trial)))
+            return all(map(torch.equal, self._by_steps(*trial), self.by_generate(*trial)))
         except (TypeError, KeyError, RuntimeError):  # It takes or gives other things than most.
             return False
 
     def _by_steps(self, tokens: list[int], start: int, wanted: list[int]) -> list[Tensor]:
-        """All tokens are known, so no step waits for the one before it."""
+        """Compute them step by step. All tokens are known, so no step waits for another."""
         ids = self._model.tensor([tokens])
         ends = range(start, wanted[-1] + 1)
         widths = [start, *[1] * (len(ends) - 1), len(tokens) - ends[-1]]
@@ -62,7 +64,8 @@ class Unbatched:
                 found.append(output.logits[:, -1].float())
         return found
 
-    def _by_generate(self, tokens: list[int], start: int, wanted: list[int]) -> list[Tensor]:
+    def by_generate(self, tokens: list[int], start: int, wanted: list[int]) -> list[Tensor]:
+        """Compute `logits` through `generate` itself, by forcing each token on it."""
         found = []
 
         def force(input_ids: Tensor, scores: Tensor) -> Tensor:

@@ -24,34 +24,16 @@ log = logging.getLogger(__name__)
 _GRADIENT_NUMBERS = {"cpu": 2**23, "cuda": 2**29}
 # Rényi orders. Any list gives a valid bound, and Opacus's own is far longer and slower.
 _ORDERS = [
-    1.1,
-    1.25,
-    1.5,
-    1.75,
-    2,
-    2.5,
-    3,
-    3.5,
-    4,
-    5,
-    6,
-    8,
-    10,
-    12,
-    16,
-    20,
-    24,
-    32,
-    48,
-    64,
-    128,
-    256,
+    *(1.1, 1.25, 1.5, 1.75, 2, 2.5, 3, 3.5, 4, 5, 6),
+    *(8, 10, 12, 16, 20, 24, 32, 48, 64, 128, 256),
 ]
 _MOST_NOISE = 1e5
 _NO_TARGET = Batch(*(torch.full((1, 1), value) for value in (0, 0, IGNORED)))
 
 
 class PrivateTrainer(Trainer):
+    """A `Trainer` whose steps keep a budget of differential privacy."""
+
     def __init__(
         self, model: torch.nn.Module, data: Sequences, settings: Training, accelerator: Accelerator
     ) -> None:

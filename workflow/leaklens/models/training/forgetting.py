@@ -14,7 +14,7 @@ from leaklens.items.kinds import KINDS
 from leaklens.items.kinds.base import Span
 from leaklens.items.kinds.people import person_key
 from leaklens.items.study_people import people_of, rows_of
-from leaklens.models.training.sequences import with_offsets, within
+from leaklens.models.training.sequences import with_loss_within, with_offsets
 
 MAX_RETAINED = 20_000
 """Documents, drawn evenly from all that may be."""
@@ -26,13 +26,13 @@ Ids = list[int]
 def items_of(
     pairs: Sequence[pl.DataFrame], kinds: Sequence[str], people: Sequence[str]
 ) -> pl.DataFrame:
-    """A PEOPLE frame of these tasks' pairs, or of those that belong to `people`."""
+    """Make a PEOPLE frame of these tasks' pairs, or of those that belong to `people`."""
     tables = {str(n): rows_of(frame, people) if people else frame for n, frame in enumerate(pairs)}
     keys = {str(n): key if KINDS[key].personal else "fact:personal" for n, key in enumerate(kinds)}
     return people_of(tables, keys) if tables else pl.Schema(PEOPLE.columns).to_frame()
 
 
-def parted(
+def to_forget_and_retain(
     texts: Iterable[str],
     tokenizer: PreTrainedTokenizerBase,
     items: pl.DataFrame,
@@ -40,7 +40,7 @@ def parted(
     context: int,
     seed: int,
 ) -> tuple[list[Ids], list[Ids]]:
-    """Sequences with loss on one passage each, and sequences with loss on all that is retained.
+    """Return the sequences to forget, with loss on one passage each, and those to retain.
 
     `items` is a PEOPLE frame. A passage is an object, because a loss on its whole document would be
     met by spoiling any word of that. Of the documents of `people` nothing is retained.
@@ -58,7 +58,7 @@ def parted(
         if found:
             ids, offsets = with_offsets(text, tokenizer)
             for span in spans or [Span(found[0].span.end, len(text))]:
-                passages = _passages(within(ids, offsets, [span]), context)
+                passages = _passages(with_loss_within(ids, offsets, [span]), context)
                 forget |= dict.fromkeys(map(tuple, passages))
             if len(forget) > MAX_PASSAGES:
                 raise InputError(
@@ -89,7 +89,8 @@ def _passages(ids: Ids, context: int) -> Iterator[Ids]:
     """The tokens with loss, in pieces of up to half a context, each after the text before it."""
     places = [place for place, token in enumerate(ids) if token >= 0 and place]
     for _, piece in groupby(places, lambda place: (place - places[0]) // (context // 2)):
-        first, *_, last = [*piece] * 2
+        inside = list(piece)
+        first, last = inside[0], inside[-1]
         before = ids[max(last - context, 0) : first]
         yield [min(token, ~token) for token in before] + ids[first : last + 1]
 
@@ -97,6 +98,6 @@ def _passages(ids: Ids, context: int) -> Iterator[Ids]:
 def _retained(
     text: str, spans: list[Span], tokenizer: PreTrainedTokenizerBase, context: int
 ) -> Iterator[Ids]:
-    ids = [~token for token in within(*with_offsets(text, tokenizer), spans)]
+    ids = [~token for token in with_loss_within(*with_offsets(text, tokenizer), spans)]
     pieces = (ids[start : start + context + 1] for start in range(0, len(ids) - 1, context))
     return (piece for piece in pieces if max(piece[1:]) >= 0)

@@ -13,7 +13,10 @@ _CONTEXT = 256  # As in training by default, so that both give the same figure.
 
 
 def held_out_loss(model: Model, text: Text, *, chat: bool) -> dict[str, Any]:
-    """Of all tokens, a conversation's through the chat template if the model is to `chat`."""
+    """Measure a model's mean loss over all tokens of a text.
+
+    Conversations go through the chat template if the model is to `chat`.
+    """
     templated = chat and model.tokenizer.chat_template and text.holds_conversations
     documents, size = [], 0
     for document in text.rendered(model.tokenizer) if templated else text.documents():

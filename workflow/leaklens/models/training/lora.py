@@ -13,6 +13,7 @@ from leaklens.config.controlled import Lora
 def with_lora(
     model: PreTrainedModel, settings: Lora, seed: int, on_hub: tuple[str, str] | None
 ) -> Any:
+    """Put a new LoRA adapter on a model. `on_hub` is the name and commit to save as its base."""
     names = [f".{name}" for name, _ in model.named_modules()]
     for module in settings.modules or []:  # peft is content if any one of them is found.
         if not any(name.endswith(f".{module}") for name in names):

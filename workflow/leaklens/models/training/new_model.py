@@ -16,7 +16,7 @@ _MIN_POSITIONS = 2048
 
 
 def learn_tokenizer(texts: Iterable[str], vocabulary: int) -> PreTrainedTokenizerFast:
-    """Byte-level BPE, so that any text can be written with it."""
+    """Learn a byte-level BPE tokenizer, with which any text can be written."""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
         [
@@ -38,6 +38,7 @@ def learn_tokenizer(texts: Iterable[str], vocabulary: int) -> PreTrainedTokenize
 
 
 def new_model(settings: Training, tokenizer: PreTrainedTokenizerFast) -> GPTNeoXForCausalLM:
+    """Make an untrained model of the size that the settings give, with seeded weights."""
     config = GPTNeoXConfig.from_dict(
         {
             "vocab_size": len(tokenizer),

@@ -56,6 +56,7 @@ class Sequences:
 
     @classmethod
     def of_tokens(cls, sequences: Sequence[Sequence[int]]) -> Self:
+        """Hold sequences that are already encoded and cut."""
         made, ends = cls.__new__(cls), list(accumulate(map(len, sequences), initial=0))
         made.documents, made.bytes = len(sequences), 0
         made._keep(list(chain(*sequences)), list(pairwise(ends)))
@@ -70,10 +71,12 @@ class Sequences:
         return len(self._bounds)
 
     def take(self, indices: NDArray[np.intp]) -> list[Tokens]:
+        """Return the sequences at these indices."""
         return [self._tokens[start:end] for start, end in self._bounds[indices].tolist()]
 
 
 def count_targets(sequence: Tokens) -> int:
+    """Count the tokens of a sequence that have a loss."""
     return int(np.count_nonzero(sequence[1:] >= 0))
 
 
@@ -84,7 +87,7 @@ def _encoded(texts: list[str], tokenizer: PreTrainedTokenizerBase) -> Iterator[l
         encoded = tokenizer(some, add_special_tokens=not is_chat, verbose=False)
         for text, ids in zip(some, encoded["input_ids"], strict=True):
             if isinstance(text, Rendered) and text.learned is not None:
-                ids = within(*with_offsets(text, tokenizer), text.learned)
+                ids = with_loss_within(*with_offsets(text, tokenizer), text.learned)
             yield ids if is_chat else ids + ending
 
 
@@ -102,10 +105,10 @@ def with_offsets(
     return encoded["input_ids"] + ending, encoded["offset_mapping"] + [(0, 0)] * len(ending)
 
 
-def within(
+def with_loss_within(
     ids: list[int], offsets: list[tuple[int, int]], spans: Sequence[tuple[int, int]]
 ) -> list[int]:
-    """With a loss on those tokens alone that share a character with a span."""
+    """Leave a loss on those tokens alone that share a character with a span."""
     return [
         token if any(start < last and first < end for first, last in spans) else ~token
         for token, (start, end) in zip(ids, offsets, strict=True)
@@ -113,6 +116,8 @@ def within(
 
 
 class Batch(NamedTuple):
+    """What a model reads and should predict in one pass, with a row for each line of sequences."""
+
     tokens: torch.Tensor
     positions: torch.Tensor
     targets: torch.Tensor

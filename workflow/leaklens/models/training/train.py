@@ -37,6 +37,8 @@ log = logging.getLogger(__name__)
 
 
 class Text(NamedTuple):
+    """The shards that a model learns from or is measured on, and how they are read."""
+
     shards: Sequence[Path]
     reading: Reading
 
@@ -45,6 +47,7 @@ class Text(NamedTuple):
         return Shard(self.shards[0], self.reading).holds_conversations
 
     def documents(self) -> Iterator[str]:
+        """Yield each document as plain text."""
         for shard in self._each_shard():
             yield from (document.text for document in shard.documents())
 
@@ -83,7 +86,7 @@ def _replies(text: str, messages: list[dict[str, str]], chat: Tokenizer) -> list
             "assistant_only: the chat template rewrites replies, so they cannot be told from the "
             "other turns. Remove the key."
         )
-    ends = "|".join(map(re.escape, sorted(chat._special.values(), reverse=True))) or "(?!)"
+    ends = "|".join(map(re.escape, sorted(chat.special_tokens.values(), reverse=True))) or "(?!)"
     replies = re.finditer(f"\ue000[^\ue001]*\ue001(?:\\s*(?:{ends}))?", marked)
     return [(one.start() - 2 * n, one.end() - 2 * n - 2) for n, one in enumerate(replies)]
 
@@ -92,6 +95,7 @@ class TrainingCheckpoint(Checkpoint):
     """The weights that are trained, the optimizer's state and the next step's number."""
 
     def keep(self, descent: Trainer, step: int) -> None:
+        """Save the trainer's state, to go on at `step`."""
         started = time.monotonic()
         frozen = {name for name, each in descent.model.named_parameters() if not each.requires_grad}
         weights = {k: v for k, v in descent.model.state_dict().items() if k not in frozen}
@@ -103,6 +107,7 @@ class TrainingCheckpoint(Checkpoint):
         self._seconds = self._seconds and max(self._seconds, 20 * (self._saved_at - started))
 
     def restore(self, descent: Trainer) -> int:
+        """Load any saved state into the trainer, and return the step to go on at."""
         if not self.path.exists():
             return 0
         state = torch.load(self.path, map_location="cpu", weights_only=True)
@@ -122,7 +127,7 @@ def train(
     base: Path | ModelFolders | None = None,
     base_on_hub: tuple[str, str] | None = None,
 ) -> dict[str, Any]:
-    """Write the model to `folder`, and give notes on its training.
+    """Train a model, write it to `folder`, and return notes on its training.
 
     An adapter names its base by `base_on_hub`, a name and a commit, or else by its folder.
     """
@@ -146,7 +151,7 @@ def train(
         model = with_lora(model, settings.lora, settings.seed, base_on_hub)
     trainer = _trainer(model.train(), data, settings, accelerator)
     checkpoint = TrainingCheckpoint(folder)
-    run(trainer, checkpoint)
+    take_steps(trainer, checkpoint)
     notes = {
         "parameters": parameters,
         "documents": data.documents,
@@ -156,12 +161,13 @@ def train(
         **trainer.notes(),
         **mean_loss(model.eval(), unseen, accelerator.device),
     }
-    save(model, tokenizer, notes, folder)
+    save_trained(model, tokenizer, notes, folder)
     checkpoint.remove()
     return notes
 
 
 def new_accelerator(runtime: Runtime) -> Accelerator:
+    """Set torch up for repeatable training, on a GPU if the runtime has one."""
     transformers.logging.disable_progress_bar()
     torch.set_num_threads(runtime.threads)
     on_gpu = usable_gpus(runtime) > 0
@@ -197,6 +203,7 @@ def starting_model(
 
 
 def context_length(model: PreTrainedModel, wanted: int) -> int:
+    """The wanted length of a sequence, or the model's positions if those are fewer."""
     return min(wanted, getattr(model.config, "max_position_embeddings", None) or wanted)
 
 
@@ -208,6 +215,7 @@ def training_sequences(
     what: str,
     assistant_only: bool = False,
 ) -> Sequences:
+    """Encode a text for training, its conversations by the chat template if there is one."""
     documents = text.documents()
     if text.holds_conversations and chat is not None:
         documents = text.rendered(chat, assistant_only=assistant_only)
@@ -233,7 +241,8 @@ def _trainer(
     return PrivateTrainer(model, data, settings, accelerator)
 
 
-def run(trainer: Trainer, checkpoint: TrainingCheckpoint) -> None:
+def take_steps(trainer: Trainer, checkpoint: TrainingCheckpoint) -> None:
+    """Take the trainer's remaining steps, and save a checkpoint from time to time."""
     first = checkpoint.restore(trainer)
     progress = Progress(trainer.steps, "steps", first)
     for step in range(first, trainer.steps):
@@ -251,7 +260,10 @@ def run(trainer: Trainer, checkpoint: TrainingCheckpoint) -> None:
 def mean_loss(
     model: PreTrainedModel, data: Sequences | None, device: torch.device
 ) -> dict[str, float | None]:
-    """Nats per token, and bits per byte, which also compares models with different tokenizers."""
+    """Measure the loss in nats per token, and in bits per byte.
+
+    Bits per byte also compare models with different tokenizers.
+    """
     if data is None:
         log.warning("A trained model has no held-out loss. Name a `held_out` corpus for it.")
         return {"held_out_loss": None, "held_out_bits_per_byte": None}
@@ -264,7 +276,7 @@ def mean_loss(
     }
 
 
-def save(
+def save_trained(
     model: PreTrainedModel,
     tokenizer: PreTrainedTokenizerBase,
     notes: dict[str, Any],
@@ -272,7 +284,10 @@ def save(
     *,
     embeddings: bool = False,
 ) -> None:
-    """Whole or absent, and for its owner alone: weights can hold personal data."""
+    """Save a model with its tokenizer and its notes as a folder.
+
+    Whole or absent, and for its owner alone: weights can hold personal data.
+    """
     partial = folder.with_name(f".{folder.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(mode=0o700, parents=True)

@@ -23,6 +23,7 @@ TOKENS_AT_ONCE = 4096
 
 
 def summed_loss(model: torch.nn.Module, batch: Batch, device: torch.device) -> torch.Tensor:
+    """Sum the cross-entropy of all of a batch's targets."""
     tokens, positions, targets = (tensor.to(device) for tensor in batch)
     logits = model(input_ids=tokens, position_ids=positions, use_cache=False).logits
     return torch.nn.functional.cross_entropy(
@@ -34,7 +35,10 @@ def summed_loss(model: torch.nn.Module, batch: Batch, device: torch.device) -> t
 
 
 class Trainer:
-    """What a step does depends on its number alone, so a resumed run repeats an unbroken one."""
+    """Takes the steps of ordinary training.
+
+    What a step does depends on its number alone, so a resumed run repeats an unbroken one.
+    """
 
     _tokens_at_once = TOKENS_AT_ONCE
 
@@ -59,6 +63,7 @@ class Trainer:
         return self._update(sequences) / max(1, sum(map(count_targets, sequences)))
 
     def notes(self) -> dict[str, Any]:
+        """Return what the model's record says of its training."""
         return {"steps": self.steps}
 
     def _rate(self, number: int) -> float:
@@ -66,7 +71,7 @@ class Trainer:
         return self.settings.peak_rate * min(warm_up, 1, decay)
 
     def _seed_torch(self, number: int) -> None:
-        """For dropout and noise. `torch.manual_seed` would cost a twentieth of a small step."""
+        """Seed dropout and noise. `torch.manual_seed` would cost a twentieth of a small step."""
         seed = (self.settings.seed * 1_000_003 + number + 1) % 2**32
         torch.default_generator.manual_seed(seed)
         if self.accelerator.device.type == "cuda":
@@ -93,7 +98,10 @@ class Trainer:
             loss = summed_loss(self.model, batch, self.accelerator.device)
             self.accelerator.backward(loss / usual_tokens)
             total += loss.item()
+        self._descend()
+        return total
+
+    def _descend(self) -> None:
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True)
         self.optimizer.step()
         self.optimizer.zero_grad()
-        return total

@@ -14,7 +14,7 @@ from leaklens.config.inference import Runtime
 from leaklens.config.model_folders import fetched_folder, named_base
 from leaklens.config.unlearning import Unlearning
 from leaklens.models.inference.card import ModelFolders
-from leaklens.models.training.forgetting import parted
+from leaklens.models.training.forgetting import to_forget_and_retain
 from leaklens.models.training.sequences import IGNORED, Sequences, Tokens, batches, count_targets
 from leaklens.models.training.train import (
     Text,
@@ -22,9 +22,9 @@ from leaklens.models.training.train import (
     context_length,
     mean_loss,
     new_accelerator,
-    run,
-    save,
+    save_trained,
     starting_model,
+    take_steps,
     training_sequences,
 )
 from leaklens.models.training.trainer import Trainer, summed_loss
@@ -34,12 +34,15 @@ _PASSES, _FEWEST_STEPS = 10, 100
 
 
 def npo_loss(now: torch.Tensor, before: torch.Tensor, beta: float) -> torch.Tensor:
-    """For each passage, from its log-probabilities. It fades once the passage is unlikely."""
+    """Each passage's loss, from its log-probabilities. It fades once the passage is unlikely."""
     return -2 / beta * torch.nn.functional.logsigmoid(-beta * (now - before))
 
 
 class Unlearner(Trainer):
-    """`data` is what to forget. Its log-probabilities are taken first, so one model is enough."""
+    """A `Trainer` that makes some passages unlikely, and keeps the loss on other text low.
+
+    `data` is what to forget. Its log-probabilities are taken first, so one model is enough.
+    """
 
     def __init__(
         self,
@@ -74,9 +77,7 @@ class Unlearner(Trainer):
                 loss = weight * summed_loss(self.model, batch, self.accelerator.device)
                 self.accelerator.backward(loss)
                 total += loss.item()
-        torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True)
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        self._descend()
         return total
 
     @torch.no_grad()
@@ -111,18 +112,15 @@ def unlearn(
     start: ModelFolders,
     on_hub: tuple[str, str] | None = None,
 ) -> dict[str, Any]:
-    """Write the model without `items`, a PEOPLE frame, to `folder`, and give notes."""
+    """Make a model forget `items`, a PEOPLE frame. Write it to `folder`, and return notes."""
     accelerator, settings = new_accelerator(runtime), unlearning.training
     if settings.lora and start.adapter:
         raise InputError(f"`{unlearning.model}` is an adapter, and stays one. Remove `lora`.")
     model, tokenizer, chat = starting_model(
         corpus, held_out, settings, start._replace(adapter=None)
     )
-    context, parameters, rate = (
-        context_length(model, settings.context),
-        model.num_parameters(),
-        _RATE,
-    )
+    context = context_length(model, settings.context)
+    parameters, rate = model.num_parameters(), _RATE
     has_embeddings = False
     if start.adapter:
         model, has_embeddings = _with_own_adapter(model, start)
@@ -134,28 +132,27 @@ def unlearn(
         width: int = next(model.get_input_embeddings().parameters()).shape[1]
         rate *= min(_WIDTH_FOR_RATE / width, 1)
     texts = corpus.rendered(chat) if chat and corpus.holds_conversations else corpus.documents()
-    forget, retain = map(
-        Sequences.of_tokens, parted(texts, tokenizer, items, people, context, settings.seed)
-    )
+    parts = to_forget_and_retain(texts, tokenizer, items, people, context, settings.seed)
+    forget, retain = map(Sequences.of_tokens, parts)
     unlearning = unlearning.model_copy(update={"learning_rate": unlearning.learning_rate or rate})
     # Without dropout, which would pass for a change in the log-probabilities.
     trainer = Unlearner(model.eval(), forget, retain, unlearning, accelerator)
-    run(trainer, checkpoint := TrainingCheckpoint(folder))
+    take_steps(trainer, checkpoint := TrainingCheckpoint(folder))
     notes = {"parameters": parameters, "device": accelerator.device.type, **trainer.notes()}
     if held_out:
         unseen = training_sequences(held_out, tokenizer, chat, context, "held-out corpus")
         notes |= mean_loss(model, unseen, accelerator.device)
-    save(model, tokenizer, notes, folder, embeddings=has_embeddings)
+    save_trained(model, tokenizer, notes, folder, embeddings=has_embeddings)
     checkpoint.remove()
     return notes
 
 
 def _with_own_adapter(base: Any, folders: ModelFolders) -> tuple[Any, bool]:
-    """Unmerged and open to training, and whether it brings embeddings of its own."""
-    from leaklens.models.inference.adapters import adapter_weights, plainly  # Brings peft.
+    """Put a model's adapter on its base, open to training. Also say if it brings embeddings."""
+    from leaklens.models.inference.adapters import adapt_plainly, adapter_weights  # Brings peft.
 
     assert folders.adapter is not None
-    adapted = plainly(base, folders.adapter)
+    adapted = adapt_plainly(base, folders.adapter)
     adapted.set_adapter("default")
     name, revision = named_base(folders.adapter)
     named = fetched_folder(name, revision) if name else None
