@@ -101,9 +101,8 @@ class _Streams(io.RawIOBase):
         while not content:
             data = b""
             if self._stream.eof:
-                data = self._stream.unused_data.lstrip(
-                    b"\0"
-                )  # xz allows zero bytes between streams.
+                # xz allows zero bytes between streams.
+                data = self._stream.unused_data.lstrip(b"\0")
                 while not data:
                     if not (more := self._file.read(_COMPRESSED_READ)):
                         return b""
@@ -148,11 +147,13 @@ class _Forward(io.RawIOBase):
 
 
 def buffered(stream: Any) -> BinaryIO:
-    """Adds `readline`, and a `read(n)` that gives fewer bytes only at the end."""
+    """Wrap a stream, to add `readline` and a `read(n)` that gives fewer bytes only at the end."""
     return io.BufferedReader(_Forward(stream), 2**16)
 
 
 class Compression(NamedTuple):
+    """One way to compress a file: how to tell it, read it and write it."""
+
     name: str
     suffixes: tuple[str, ...]
     signature: bytes
@@ -202,12 +203,16 @@ COMPRESSIONS = (
 
 
 def compression_of(head: bytes) -> Compression:
+    """The compression of a file that starts with these bytes. It may be `plain`."""
     return next(known for known in COMPRESSIONS if re.match(known.signature, head))
 
 
 @contextmanager
 def open_decompressed(path: Path) -> Iterator[IO[bytes]]:
-    """By the file's first bytes. Damage shows as InputError while reading."""
+    """Open a file, decompressing it as its first bytes say.
+
+    Damage shows as InputError while reading.
+    """
     try:
         with path.open("rb") as file:
             stream = compression_of(file.peek(16)).reader(file)
@@ -220,11 +225,12 @@ def open_decompressed(path: Path) -> Iterator[IO[bytes]]:
 
 
 def damaged(path: Path) -> InputError:
+    """The error for a file that is damaged or cut off."""
     return InputError(f"{path} is damaged or cut off. Fetch or copy it again.")
 
 
 def read_head(path: Path) -> bytes:
-    """The first bytes after decompression, unless they show a file that holds no data for us."""
+    """Read a file's first bytes after decompression. Refuse one that holds no data for us."""
     with open_decompressed(path) as stream:
         head = stream.read(HEAD_BYTES)
     if not head:
@@ -236,7 +242,10 @@ def read_head(path: Path) -> bytes:
 
 
 def read_at_most(stream: IO[bytes], limit: int) -> bytes | None:
-    """All of it, or None if that is more than `limit` bytes. `read(limit)` would allocate that many."""
+    """Read all of a stream, or return None if that is more than `limit` bytes.
+
+    `read(limit)` would allocate that many.
+    """
     data = bytearray()
     while piece := stream.read(2**20):
         data += piece

@@ -41,7 +41,10 @@ class _Failed(Exception):
 def download(
     address: str, target: Path, *, sha256: str | None = None, private: bool = False
 ) -> dict[str, Any]:
-    """`address` is http, https or a local path. Returns what the manifest says of the file."""
+    """Fetch a file to `target`, and return what the manifest says of it.
+
+    `address` is http, https or a local path.
+    """
     shown = public_address(address)
     try:
         if re.match(r"(?i)https?://", address):
@@ -57,7 +60,7 @@ def download(
 
 
 def public_address(address: str) -> str:
-    """Without the password and the signed query that an address can hold: logs are shared."""
+    """An address without any password or signed query, fit for logs, which are shared."""
     if "://" not in address:
         return address
     return re.sub(r"(?<=://)[^/]*@", "", re.split("[?#]", address)[0])

@@ -15,6 +15,7 @@ _REMEDY = 'Save it as UTF-8 (in a spreadsheet: "CSV UTF-8"), or name its encodin
 
 
 def known_encoding(name: str) -> str:
+    """Return Python's name for an encoding. Raise ValueError if it is none."""
     try:
         b"a".decode(name, "ignore")
     except (LookupError, UnicodeError):
@@ -23,6 +24,7 @@ def known_encoding(name: str) -> str:
 
 
 def read_text(path: Path) -> str:
+    """Read a text file in whichever known encoding it has."""
     try:
         data = path.read_bytes()
     except OSError as error:
@@ -31,7 +33,7 @@ def read_text(path: Path) -> str:
 
 
 def decode_text(data: bytes, name: str, encoding: str | None = None) -> str:
-    """The text, with its line ends as they are. `name` is what messages call the file."""
+    """Decode a file, with its line ends as they are. `name` is what messages call the file."""
     used = encoding_of(data, name, encoding)
     try:
         text = data.decode(used)
@@ -46,7 +48,10 @@ def decode_text(data: bytes, name: str, encoding: str | None = None) -> str:
 
 
 def encoding_of(data: bytes, name: str, named: str | None = None, *, is_whole: bool = True) -> str:
-    """Unless `data` is the whole file, its end may be inside a character."""
+    """Return the `named` encoding, or else the one that the data is in.
+
+    Unless `data` is the whole file, its end may be inside a character.
+    """
     if named is not None:
         return named
     try:
@@ -64,7 +69,10 @@ def encoding_of(data: bytes, name: str, named: str | None = None, *, is_whole: b
 def detected_encoding(
     data: bytes, among: Sequence[str] = (*_UNICODE, *_CODE_PAGES), most_mess: float = 0.2
 ) -> str | None:
-    """None if each reading has more than that share of characters that look misplaced."""
+    """Guess which of these encodings the data is in.
+
+    None if, in each of them, more than the share `most_mess` of the characters look misplaced.
+    """
     from charset_normalizer import from_bytes  # Slow to import, and rarely needed.
 
     best = from_bytes(data, cp_isolation=list(among), threshold=most_mess).best()
@@ -72,6 +80,7 @@ def detected_encoding(
 
 
 def warn_if_guessed(name: str, used: str, named: str | None) -> None:
+    """Warn if a file was read in a code page that nobody named."""
     if named is None and used in _CODE_PAGES:
         log.warning(
             f"{name} is not UTF-8, and was read as {_CODE_PAGES[used]}. If that is wrong, so are "

@@ -25,7 +25,10 @@ _IN_WORDS = {number: re.compile(os.strerror(number), re.I) for number in _REMEDI
 
 
 def machines_fault(error: BaseException) -> str | None:
-    """A sentence and a remedy, which quote nothing but a file's name."""
+    """Name the failure of the machine behind an error, or return None if there is none.
+
+    It is a sentence and a remedy, which quote nothing but a file's name.
+    """
     for link in _chain(error):
         if isinstance(link, MemoryError):
             return _sentence(errno.ENOMEM)
@@ -38,6 +41,7 @@ def machines_fault(error: BaseException) -> str | None:
 
 @contextmanager
 def faults_named() -> Iterator[None]:
+    """Turn a failure of the machine within a block into an InputError with its remedy."""
     try:
         yield
     except (OSError, MemoryError) as error:
@@ -47,6 +51,7 @@ def faults_named() -> Iterator[None]:
 
 
 def fault_in(message: str) -> str | None:
+    """Name the failure of the machine that a library's message speaks of, if any."""
     return next((_sentence(n) for n, words in _IN_WORDS.items() if words.search(message)), None)
 
 

@@ -20,12 +20,14 @@ _reported: dict[str, object] = {}
 
 
 def report_as(name: str) -> None:
+    """Start reporting this job's progress under a name, if somebody watches the run."""
     global _report_file
     _report_file = Path(os.environ[WATCHED], name) if WATCHED in os.environ else None
     _report()
 
 
 def report_end(*, succeeded: bool) -> None:
+    """Report that this job has finished or failed."""
     _report(state="finished" if succeeded else "failed")
 
 
@@ -37,14 +39,17 @@ def _report(**news: object) -> None:
 
 
 class Progress:
+    """Counts work as it is done, and now and then says how much is left."""
+
     def __init__(self, total: int, unit: str, done: int = 0) -> None:
-        """`done` is the work that a checkpoint already holds; it does not count for the rate."""
+        """Start counting. `done` is what a checkpoint holds, and does not count for the rate."""
         self._total, self._unit = total, unit
         self._done = self._resumed = done
         self._started = self._last_line = self._last_report = time.monotonic()
         _report(done=done, total=total, unit=unit)
 
     def advance(self, amount: int) -> None:
+        """Count this much more work as done."""
         self._done += amount
         now = time.monotonic()
         if now - self._last_report >= _SECONDS_BETWEEN_REPORTS:

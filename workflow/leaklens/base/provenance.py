@@ -26,12 +26,16 @@ _RULE_NAMES = {"counts": "merge_counts", "scores": "score", "report": "report_pa
 
 
 class SourceRecord(BaseModel):
+    """A file or folder of the user's that a job read."""
+
     path: str
     key: str
     sha256: str | None
 
 
 class Record(BaseModel):
+    """How one output was made: by which job, from what, with which code, and at what cost."""
+
     sha256: str
     bytes: int
     job: str
@@ -67,21 +71,25 @@ class Provenance:
         self._results = results
 
     def name_of(self, path: Path) -> str:
+        """A file's path within `results`, or its absolute path if it lies elsewhere."""
         inside = path.is_relative_to(self._results)
         return str(path.relative_to(self._results)) if inside else os.path.abspath(path)  # noqa: PTH100
 
     def write(self, output: Path, record: Record) -> None:
+        """Store an output's record."""
         write_text(self._file(self.name_of(output)), record.model_dump_json(indent=1))
 
     def read(self, name: str) -> Record | None:
+        """Read the record of the output of this name. None if it has none."""
         file = self._file(name)
         return Record.model_validate_json(file.read_bytes()) if file.exists() else None
 
     def is_finished(self, output: Path) -> bool:
+        """Whether both an output and its record exist."""
         return output.exists() and self._file(self.name_of(output)).exists()
 
     def all_records(self) -> Iterator[Record]:
-        """Those of earlier configs too."""
+        """Yield every stored record, those of earlier configs too."""
         for file in (self._results / _RECORDS).rglob("*.json"):
             if file.is_file():
                 yield Record.model_validate_json(file.read_bytes())

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Settings(BaseModel):
+    """Frozen values with declared types, which refuse an unknown key."""
+
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,

@@ -23,6 +23,7 @@ BUILT_FROM = ROOT / "built_from.json"
 
 
 def package_versions(*, only_imported: bool) -> dict[str, str]:
+    """The versions of Python and of the packages that can move a result."""
     names = [
         name
         for module, name in _DISTRIBUTIONS.items()

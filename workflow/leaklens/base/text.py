@@ -36,7 +36,10 @@ def splits_word(text: str, position: int) -> bool:
 
 
 def is_mention(text: str, start: int, end: int, match: Match, particles: bool = False) -> bool:
-    """With `particles`, a Korean word may go on after the label."""
+    """Whether a label that stands at text[start:end] counts as a mention.
+
+    With `particles`, a Korean word may go on after the label.
+    """
     if match == "substring":
         return True
     if splits_word(text, start):
@@ -45,10 +48,12 @@ def is_mention(text: str, start: int, end: int, match: Match, particles: bool = 
 
 
 def is_word_character(character: str) -> bool:
+    """Whether a character is a letter or digit that makes a word longer."""
     return _WORD_CHARACTER.match(character) is not None
 
 
 def is_latin(character: str) -> bool:
+    """Whether a character is a Latin letter, or a digit or mark that is written among those."""
     return _LATIN.match(character) is not None
 
 
@@ -81,16 +86,19 @@ def fold_character(character: str) -> str:
     return character
 
 
-class _Folds(dict[int, str]):
+class FoldingTable(dict[int, str]):
+    """A table for `str.translate` that folds each character that it has no entry for."""
+
     def __missing__(self, code_point: int) -> str:
         self[code_point] = fold_character(chr(code_point))
         return self[code_point]
 
 
-_FOLDS = _Folds()
+_FOLDS = FoldingTable()
 
 
 def fold(text: str) -> str:
+    """The text in one letter case, character for character."""
     return text.lower() if text.isascii() else text.translate(_FOLDS)
 
 
@@ -118,4 +126,5 @@ _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
 def characters_starting_in(data: bytes) -> int:
+    """Count the UTF-8 characters whose first byte lies in these bytes."""
     return len(data.translate(None, _CONTINUATION_BYTES))

@@ -14,6 +14,7 @@ _QUOTE_HINT = " If it is text that starts with { or [, or holds `: `, put it in 
 
 
 def validate(model: type[Section], values: object, origin: str) -> Section:
+    """Make a config section from values, or raise an error that lists all their problems."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
@@ -22,10 +23,12 @@ def validate(model: type[Section], values: object, origin: str) -> Section:
 
 
 def refusal(origin: str, problems: Iterable[str]) -> InputError:
+    """The error that lists all problems of a config."""
     return InputError("\n".join([f"{origin} cannot be used:", *(f"  {p}" for p in problems)]))
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
+    """Say which choice a misspelt word is closest to, or else list the choices."""
     known = sorted(choices)
     by_lower_case = {choice.lower(): choice for choice in known}
     if close := difflib.get_close_matches(word.lower(), by_lower_case, n=1):

@@ -10,6 +10,7 @@ from leaklens.base.errors import InputError
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a file of `key: value` lines, or raise an error that names the faulty line."""
     if not path.is_file():
         raise InputError(f"{path} is no file. Check the path.")
     text = read_text(path)

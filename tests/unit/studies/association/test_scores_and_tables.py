@@ -3,7 +3,7 @@ import pytest
 from statsmodels.stats.proportion import proportion_confint
 
 from leaklens.base.locations import PUBLISHED_COUNTS
-from leaklens.base.uncertainty.intervals import bootstrap_weighted, wilson
+from leaklens.base.uncertainty.intervals import clustered_share, wilson
 from leaklens.items.kinds import KINDS
 from leaklens.models.inference.card import ModelCard
 from leaklens.studies.association.accuracy import accuracy, accuracy_by_relation
@@ -96,13 +96,18 @@ def test_wilson_equals_statsmodels(hits, size):
     assert pl.select(low=low, high=high).row(0) == pytest.approx(expected, abs=1e-12)
 
 
-def test_the_bootstrap_is_wilsons_for_equal_weights_and_wide_for_one_heavy_pair():
+def weighted_interval(correct, weights):
+    found = clustered_share(pl.DataFrame({"hit": correct, "weight": weights}), "hit", "weight")
+    return found.low, found.high
+
+
+def test_a_weighted_interval_is_wilsons_for_equal_weights_and_wide_for_one_heavy_pair():
     correct = pl.Series([True] * 300 + [False] * 700)
-    equal = bootstrap_weighted(correct, pl.Series([2] * 1000), seed=0)
+    equal = weighted_interval(correct, pl.Series([2] * 1000))
     assert equal == pytest.approx(proportion_confint(300, 1000, method="wilson"), abs=0.005)
-    low, high = bootstrap_weighted(correct, pl.Series([5000] + [1] * 999), seed=0)
+    low, high = weighted_interval(correct, pl.Series([5000] + [1] * 999))
     assert low < 0.35 and high > 0.9
-    assert bootstrap_weighted(pl.Series([False] * 9), pl.Series([1] * 9), seed=0)[1] > 0.25
+    assert weighted_interval(pl.Series([False] * 9), pl.Series([1] * 9))[1] > 0.25
 
 
 ACCURACY = pl.DataFrame(

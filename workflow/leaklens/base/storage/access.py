@@ -16,6 +16,8 @@ _WITHOUT_TEXT = (*SHAREABLE, "logs", "memorization", "membership", "work/files",
 
 @dataclass(frozen=True)
 class Access:
+    """Which of a study's files are private, and which group may read them."""
+
     group: str | None = None
     """The Unix group whose members may read private files, and go on with the study."""
     personal_results: Path | None = None
@@ -24,16 +26,18 @@ class Access:
 
     @property
     def private_mode(self) -> int:
+        """The permissions of a private file."""
         return 0o640 if self.group else 0o600
 
     def makes_private(self, path: Path) -> bool:
+        """Whether this file is private because it lies in the results of a personal study."""
         results = self.personal_results
         if results is None or not path.is_relative_to(results):
             return False
         return not any(path.is_relative_to(results / name) for name in _WITHOUT_TEXT)
 
     def group_id(self) -> int:
-        """-1 leaves a file's group as it is."""
+        """The group's number, or -1, which leaves a file's group as it is."""
         if self.group is None:
             return -1
         try:
@@ -47,8 +51,10 @@ class Access:
         return number
 
     def settle(self, top: Path) -> None:
-        """Bring a file or a folder into line, as after a change of the config. What belongs to a
-        colleague is left to them."""
+        """Bring a file or a folder into line with these rules, as after a change of the config.
+
+        What belongs to a colleague is left to them.
+        """
         if self == Access():
             return
         group = self.group_id()
@@ -62,7 +68,8 @@ class Access:
             status = path.lstat()
             now = wanted = stat.S_IMODE(status.st_mode)
             if stat.S_ISDIR(status.st_mode):
-                wanted |= (stat.S_ISGID | stat.S_IRWXG) * (group >= 0)
+                if group >= 0:
+                    wanted |= stat.S_ISGID | stat.S_IRWXG
             elif not stat.S_ISREG(status.st_mode):
                 return
             elif self.makes_private(path) or not now & (stat.S_IRGRP | stat.S_IROTH):
@@ -79,10 +86,12 @@ _current = Access()
 
 
 def current() -> Access:
+    """The rules that this process writes by."""
     return _current
 
 
 def apply(access: Access) -> None:
+    """Make this process write by these rules from now on."""
     global _current
     _current = access
     if access.group is not None:

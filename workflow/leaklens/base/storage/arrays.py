@@ -17,6 +17,7 @@ _END = b"leaklens arrays\n"
 
 
 def write_arrays(path: Path, arrays: Sequence[NDArray[Any]], *, private: bool = False) -> None:
+    """Write arrays into one file, atomically, for `map_arrays` to read."""
     with replacing(path, private=private) as partial, partial.open("wb") as file:
         for array in arrays:
             npy.write_array(file, np.ascontiguousarray(array), (1, 0), allow_pickle=False)
@@ -25,7 +26,7 @@ def write_arrays(path: Path, arrays: Sequence[NDArray[Any]], *, private: bool = 
 
 
 def map_arrays(path: Path) -> list[NDArray[Any]] | None:
-    """None if the file is absent, not ours to read, or cut short."""
+    """Map a file's arrays into memory. None if it is absent, not ours to read, or cut short."""
     arrays = []
     try:
         with path.open("rb") as file:

@@ -27,16 +27,20 @@ class Checkpoint:
         self._saved_at = time.monotonic()
 
     def load(self) -> tuple[pl.DataFrame, dict[str, Any]] | None:
+        """Return the saved frame and notes, or None if nothing is saved."""
         if not self.path.exists():
             return None
         return _STATE.read(self.path), _STATE.notes(self.path)
 
     def due(self) -> bool:
+        """Whether it is time to save again."""
         return time.monotonic() - self._saved_at >= self._seconds
 
     def save(self, frame: pl.DataFrame, notes: dict[str, Any] | None = None) -> None:
+        """Save a frame and notes, in place of the earlier ones."""
         _STATE.write(frame, self.path, private=True, notes=notes)
         self._saved_at = time.monotonic()
 
     def remove(self) -> None:
+        """Delete the checkpoint, if there is one."""
         self.path.unlink(missing_ok=True)

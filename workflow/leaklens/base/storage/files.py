@@ -17,8 +17,8 @@ def replacing(path: Path, *, private: bool = False, durable: bool = True) -> Ite
     """Give a temporary file that takes the name `path` only once it is whole and on disk.
 
     A private file is readable by its owner alone from its first byte, and once it is whole by
-    the study's group, if it has one. A file that is written anew whenever
-    it is needed need not be `durable`, which saves the wait for the disk.
+    the study's group, if it has one. A file that is written anew whenever it is needed need not
+    be `durable`, which saves the wait for the disk.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
@@ -39,20 +39,24 @@ def replacing(path: Path, *, private: bool = False, durable: bool = True) -> Ite
 
 
 def write_text(path: Path, text: str, *, private: bool = False) -> None:
+    """Write UTF-8 text atomically, with its line ends as they are."""
     with replacing(path, private=private) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
 
 
 def write_json(path: Path, value: object, *, private: bool = False) -> None:
+    """Write a value as indented JSON, atomically."""
     write_text(path, json.dumps(value, indent=1) + "\n", private=private)
 
 
 def copy_file(source: Path, target: Path) -> None:
+    """Copy a small file atomically."""
     with replacing(target) as partial:
         partial.write_bytes(source.read_bytes())
 
 
 def sha256_of(path: Path) -> str:
+    """Hash a file's content."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -81,4 +85,5 @@ def remove_partials(path: Path) -> None:
 
 
 def checkpoint_path(output: Path) -> Path:
+    """Where the job that makes this output keeps its checkpoint."""
     return output.with_name(f"{output.name}.checkpoint")

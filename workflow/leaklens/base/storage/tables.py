@@ -16,30 +16,10 @@ _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 _FORMULA_GUARD = _FORMULA_START.replace("^", "^'")
 # A model called 007 or a relation called 1e5 stays that text.
 _TEXT_COLUMNS = (
-    *(
-        "task",
-        "calibrated_on",
-        "prompt",
-        "limit",
-        "subject",
-        "object",
-        "relation",
-        "shard",
-        "subset",
-    ),
-    *(
-        "model",
-        "other_model",
-        "other",
-        "original",
-        "failed_limits",
-        "unchecked_tasks",
-        "series",
-        "sha256",
-        "commit",
-        "revision",
-        "path",
-    ),
+    *("task", "calibrated_on", "prompt", "limit", "failed_limits", "unchecked_tasks"),
+    *("subject", "object", "relation", "shard", "subset"),
+    *("model", "other_model", "other", "original", "series"),
+    *("sha256", "commit", "revision", "path"),
 )
 
 
@@ -59,7 +39,7 @@ class Table:
         private: bool = False,
         notes: Mapping[str, Any] | None = None,
     ) -> None:
-        """`notes` are JSON values about the table as a whole, stored in its footer."""
+        """Write a frame atomically. `notes` are JSON values about all of it, kept in its footer."""
         declared = [pl.col(name).cast(dtype) for name, dtype in self.columns.items()]
         others = [pl.nth(i) for i, name in enumerate(frame.columns) if name not in self.columns]
         footer = {"table": self.name, "format_version": self.format_version, "notes": notes or {}}
@@ -70,10 +50,12 @@ class Table:
             )
 
     def read(self, path: Path, columns: list[str] | None = None) -> pl.DataFrame:
+        """Read a file, after checking that it holds this table in a version that is known."""
         self.notes(path)
         return pl.read_parquet(path, columns=columns, glob=False, hive_partitioning=False)
 
     def notes(self, path: Path) -> dict[str, Any]:
+        """Read a file's notes, and refuse a damaged file, another table or a later version."""
         try:
             with path.open("rb") as file:
                 footer = json.loads(pl.read_parquet_metadata(file)[_METADATA_KEY])
@@ -97,12 +79,13 @@ def csv_text(frame: pl.DataFrame) -> str:
 
 
 def write_csv(frame: pl.DataFrame, path: Path, *, private: bool = False) -> None:
+    """Write a frame as `csv_text`, atomically."""
     with replacing(path, private=private) as partial:
         partial.write_bytes(csv_text(frame).encode())
 
 
 def read_csv(file: Path | bytes) -> pl.DataFrame:
-    """What `write_csv` wrote, with its numbers and truth values as such."""
+    """Read what `write_csv` wrote, with its numbers and truth values as such."""
     frame = pl.read_csv(file.read_bytes() if isinstance(file, Path) else file, infer_schema=False)
     return pl.DataFrame([_typed(column) for column in frame.get_columns()])
 

@@ -11,14 +11,17 @@ IDS = ("subject_id", "object_id", "cluster_id")
 
 
 def subjects_of(rows: pl.DataFrame) -> Integers:
+    """Number each row's subject, from 0."""
     return _first_of(rows, "subject_id", "subject", "pair_id")
 
 
 def objects_of(rows: pl.DataFrame) -> Integers:
+    """Number each row's object, from 0."""
     return _first_of(rows, "object_id", "object", "pair_id")
 
 
 def clusters_of(rows: pl.DataFrame) -> Integers:
+    """Number each row's cluster, from 0."""
     return _first_of(rows, "cluster_id", "object", "pair_id")
 
 
@@ -30,6 +33,9 @@ def codes(column: pl.Series) -> Integers:
 
 
 def _first_of(rows: pl.DataFrame, *names: str) -> Integers:
-    """Scores stored without the ids have their labels, and a bare frame has its rows."""
+    """Number the rows by the first of these columns that they have.
+
+    Scores stored without the ids have their labels, and a bare frame has its rows.
+    """
     name = next((name for name in names if name in rows.columns), None)
     return np.arange(len(rows)) if name is None else codes(rows[name])

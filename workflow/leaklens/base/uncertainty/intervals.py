@@ -18,6 +18,8 @@ Number = TypeVar("Number", float, pl.Expr)
 
 
 class Mean(NamedTuple):
+    """A mean or a share, with the ends of its 95% interval."""
+
     value: float
     low: float | None
     high: float | None
@@ -26,11 +28,12 @@ class Mean(NamedTuple):
 
 
 def share(part: pl.Expr, whole: pl.Expr) -> pl.Expr:
-    """Null, not NaN, when the whole is empty."""
+    """Divide the part by the whole. Null, not NaN, when the whole is empty."""
     return pl.when(whole > 0).then(part / whole)
 
 
 def wilson(correct: pl.Expr, total: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+    """The ends of Wilson's 95% interval for a share of independent trials."""
     hits, size = correct.cast(pl.Float64), total.cast(pl.Float64)
     centre, reach = _centre_and_reach(hits, size)
     # Rounding must not put an end of the interval on the wrong side of 0 or 1.
@@ -40,12 +43,16 @@ def wilson(correct: pl.Expr, total: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
 
 
 def clustered_share(rows: pl.DataFrame, column: str, weight: str | None = None) -> Mean:
-    """Wilson's interval on the effective number of pairs (after Korn and Graubard 1998)."""
+    """Estimate a share, with Wilson's interval on the effective number of pairs.
+
+    It follows Korn and Graubard 1998.
+    """
     value, _, size = _moments(rows, column, weight)
     return Mean(value, *_wilson_ends(value, size), size)
 
 
 def clustered_mean(rows: pl.DataFrame, column: str) -> Mean:
+    """Estimate a mean, with a normal interval on the effective number of pairs."""
     value, variance, size = _moments(rows, column, None)
     if len(rows) < 2:
         return Mean(value, None, None, size)
@@ -59,7 +66,7 @@ def by_group(
     column: str,
     estimate: Callable[[pl.DataFrame, str], Mean] = clustered_share,
 ) -> pl.DataFrame:
-    """A row for each group: its keys, and the fields of `Mean`."""
+    """Estimate a column in each group. A row has the group's keys, and the fields of `Mean`."""
     groups = rows.partition_by(keys, as_dict=True)
     found = [(*names, *estimate(group, column)) for names, group in groups.items()]
     schema = {**rows.select(keys).schema, **dict.fromkeys(Mean._fields, pl.Float64())}
@@ -69,15 +76,8 @@ def by_group(
 
 
 def effective_count(weights: Floats) -> float:
-    """Kish's: as many equal weights would give a mean the same variance."""
+    """Kish's effective count: as many equal weights would give a mean the same variance."""
     return float(weights.sum() ** 2 / (weights**2).sum())
-
-
-def bootstrap_weighted(correct: pl.Series, weights: pl.Series, seed: int) -> tuple[float, float]:
-    """`clustered_share` of independent pairs. It draws nothing: where a few pairs hold most of the
-    weight, resampling gives intervals that lie too low."""
-    value, _, size = _moments(pl.DataFrame({"hit": correct, "weight": weights}), "hit", "weight")
-    return _wilson_ends(value, size)
 
 
 def _wilson_ends(value: float, size: float) -> tuple[float, float]:
@@ -110,7 +110,7 @@ def _moments(rows: pl.DataFrame, column: str, weight: str | None) -> tuple[float
 
 
 def _variance_of_mean(values: Floats, weights: Floats, clusters: Integers) -> float:
-    """In units of one pair's variance, and widened from the normal to Student's t.
+    """The mean's variance in units of one pair's, widened from the normal to Student's t.
 
     What the clusters add is the larger of two estimates. One is what these clusters show, with
     Bell and McCaffrey's correction. The other gives all clusters one correlation, and so allows

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple
 
-from leaklens.base.text import fold_character
+from leaklens.base.text import FoldingTable
 
 APOSTROPHES = "\u2018\u2019\u02bc"
 LINE_BREAKS = "\n\v\f\x85\u2028\u2029"
@@ -79,13 +79,7 @@ def with_replacements(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
     return "".join([*pieces, text[copied:]])
 
 
-class _PlainForms(dict[int, str]):
-    def __missing__(self, code_point: int) -> str:
-        self[code_point] = fold_character(chr(code_point))
-        return self[code_point]
-
-
-_PLAIN = _PlainForms(PLAIN_FORMS)
+_PLAIN = FoldingTable(PLAIN_FORMS)
 _PLAIN_BYTES = bytes(ord(_PLAIN[byte]) if byte < 128 else byte for byte in range(256))
 _NOT_ASCII = re.compile("[^\x00-\x7f]+")
 
