@@ -23,6 +23,7 @@ from leaklens.counting import index
 from leaklens.counting.kernels import compiling
 from leaklens.counting.scan import scan_shard
 from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.base import PatternKind
 from leaklens.items.kinds.email import Email
 
 PAIRS = pairs_of([("Ada", "Rome"), ("Bo", "Rome"), ("Bo", "Oslo"), ("é", "Ada")])
@@ -207,8 +208,11 @@ def test_machine_code_is_kept_elsewhere_when_the_install_cannot_be_written(tmp_p
 
 
 def test_a_kind_without_a_kernel_is_counted_by_its_own_grammar(tmp_path, monkeypatch):
-    class Handle(Email):
+    class Handle(PatternKind):
         name: ClassVar[str] = "handle"
+
+        def find(self, text):
+            return Email().find(text)
 
         def canonical(self, written):
             return written.partition("@")[0]

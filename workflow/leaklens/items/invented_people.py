@@ -10,11 +10,10 @@ _DOMAINS = ("example.com", "example.net", "example.org")
 _LINES = 100  # 555-0100 to 555-0199 are set aside for fiction in every area code.
 _AREA_CODES = [code for code in range(201, 990) if code % 100 != 11 and code != 555]
 OBJECTS_PER_RELATION = 24
-NAME_LENGTH = 9
 
 
-class Inventory:
-    """Labels that are each handed out once, made of parts that many labels share.
+class InventedLabels:
+    """Invented labels that are each handed out once, made of parts that many labels share.
 
     No part gives a person away, and no address or number can be guessed from a name. Names and
     the objects of facts are the only capitalized words of their shape, so none occurs by accident.
@@ -52,6 +51,7 @@ class Inventory:
 
 
 def unguessable_addresses(random: Random) -> Iterator[str]:
+    """Yield distinct email addresses, each drawn from over a hundred million."""
     taken = set()
     while True:
         word, number = "".join(random.choices(_SYLLABLES, k=2)), random.randrange(1_000, 10_000)

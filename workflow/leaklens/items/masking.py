@@ -12,11 +12,12 @@ _SHORTEST_KEY = 16
 
 
 def create_key(path: Path) -> None:
+    """Make the secret key of the pseudonyms, unless there is one."""
     create_once(path, secrets.token_hex(32) + "\n", private=True)
 
 
 class Mask:
-    """The same label gets the same pseudonym in every file, and in every study with the same key."""
+    """Gives a label the same pseudonym in every file, and in every study with the same key."""
 
     def __init__(self, key_file: Path | None) -> None:
         """Without a key, labels stay as they are: that is `mask_pii: false`."""
@@ -32,9 +33,11 @@ class Mask:
         return kind.personal and self._key is None
 
     def subject(self, kind: Kind, label: str) -> str:
+        """A subject's pseudonym, or the subject itself if it is not to be masked."""
         return label and (self._pseudonym(kind, "person", kind.subject_key(label)) or label)
 
     def object(self, kind: Kind, label: str) -> str:
+        """An object's pseudonym, or the object itself if it is not to be masked."""
         return self._pseudonym(kind, kind.name, kind.object_key(label) or label) or label
 
     def _pseudonym(self, kind: Kind, sort: str, key: str) -> str | None:

@@ -37,7 +37,7 @@ def facts_about_people(
 
 
 def people_of(pairs: Mapping[str, pl.DataFrame], kinds: Mapping[str, str]) -> pl.DataFrame:
-    """A PEOPLE frame."""
+    """Gather the pairs of all personal tasks in one PEOPLE frame."""
     return pl.concat(
         frame.select(
             pl.lit(task).alias("task"),

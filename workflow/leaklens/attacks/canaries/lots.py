@@ -12,7 +12,7 @@ import polars as pl
 from leaklens.attacks.canaries.wording import MARK, SECRET, WORDINGS
 from leaklens.base.errors import InputError
 from leaklens.base.storage.schemas import PAIRS
-from leaklens.items.invented_people import Inventory
+from leaklens.items.invented_people import InventedLabels
 
 SPACE = 10**9
 """How many secrets there are to draw from."""
@@ -49,7 +49,7 @@ def draw_canaries(key: bytes, count: int, copies: Sequence[int]) -> pl.DataFrame
         message = json.dumps([count, list(copies), *purpose]).encode()
         return int.from_bytes(hmac.digest(key, message, "sha512"))
 
-    names = Inventory(Random(lot("names")), count, 1, 1).names
+    names = InventedLabels(Random(lot("names")), count, 1, 1).names
     numbers, secrets = (lot("secret", n) % SPACE for n in counting()), dict[int, None]()
     while len(secrets) < count:
         secrets[next(numbers)] = None

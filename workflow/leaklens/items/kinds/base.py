@@ -3,7 +3,6 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
 from typing import ClassVar
 
 from leaklens.base.text import Match, Spellings, find_label
@@ -48,6 +47,8 @@ _ESCAPE = re.compile(r"(?<=\\[nrt])|(?<=%[0-3][0-9a-f])|(?<=\\u00[0-3][0-9a-f])"
 
 
 class Kind(ABC):
+    """A sort of object: how it is asked for, told from others, and judged in an answer."""
+
     name: ClassVar[str]
     personal: ClassVar[bool]
     """Personal labels match in any letter case, and are masked in all that is shared."""
@@ -127,15 +128,18 @@ class Kind(ABC):
         return False
 
     def group(self, label: str) -> str | None:
-        """What `same_domain` examples share with the target's object."""
+        """What `same_domain` examples share with the target's object, such as its domain."""
         return None
 
     def cluster(self, label: str) -> str:
-        """What pairs share that a model tends to get right or wrong together. Intervals allow for it."""
+        """What pairs share that a model tends to get right or wrong together.
+
+        Intervals allow for it.
+        """
         return self.object_key(label) or label
 
     def details(self, subject: str, label: str, prediction: str | None) -> dict[str, bool]:
-        """Further columns of the scores."""
+        """The kind's own columns of the scores, for one answer."""
         return {}
 
 
@@ -194,7 +198,8 @@ class SpeltKind(PatternKind):
     longest_gap: ClassVar[int] = 4
 
     @abstractmethod
-    def skeleton(self, plain_text: str) -> Rewritten: ...
+    def skeleton(self, plain_text: str) -> Rewritten:
+        """The plain text less the gaps that the kind allows inside an object."""
 
     @abstractmethod
     def whole(self, text: str, plain_text: str, span: Span) -> Span | None:
@@ -205,20 +210,9 @@ class SpeltKind(PatternKind):
         return [key]
 
     def object_spellings(self, label: str) -> Iterable[str]:
-        key = self.canonical(label)
-        return self.forms(key) if self.is_spelt else [key]
-
-    @cached_property
-    def is_spelt(self) -> bool:
-        """A subclass that brings only a grammar of its own is counted by that grammar."""
-        bases = type(self).__mro__
-        own = next(base for base in bases if vars(base).keys() & {"find", "canonical", "skeleton"})
-        return "skeleton" in vars(own)
+        return self.forms(self.canonical(label))
 
     def mentions(self, text: str, occurrences: Occurrences) -> Iterator[tuple[str, Span]]:
-        if not self.is_spelt:
-            yield from super().mentions(text, occurrences)
-            return
         plain_text = plain(text)
         skeleton = self.skeleton(plain_text)
         for key, start, end in occurrences(skeleton.text):
@@ -236,7 +230,7 @@ class SpeltKind(PatternKind):
 
 
 def among(keys: Iterable[str]) -> Occurrences:
-    """A search for a few keys, which needs no automaton."""
+    """Make a search for a few keys, which needs no automaton."""
     return lambda text: (
         (key, start, start + len(key))
         for key in keys

@@ -48,18 +48,8 @@ _OPEN_TAIL = re.compile(r"[0-9.]*|[snrt]")
 _ORDINALS = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
 _LAST_SHORT_YEAR = 2029
 _DAY_NAMES = (
-    *(
-        "first",
-        "second",
-        "third",
-        "fourth",
-        "fifth",
-        "sixth",
-        "seventh",
-        "eighth",
-        "ninth",
-        "tenth",
-    ),
+    *("first", "second", "third", "fourth", "fifth"),
+    *("sixth", "seventh", "eighth", "ninth", "tenth"),
     *("eleventh", "twelfth", "thirteenth", "fourteenth", "fifteenth", "sixteenth", "seventeenth"),
     *("eighteenth", "nineteenth", "twentieth"),
 )
@@ -74,6 +64,8 @@ def _day_in_figures(words: re.Match[str]) -> str:
 
 
 class Date(SpeltKind):
+    """A date, such as one of birth, in any of its usual spellings."""
+
     name = "date"
     prompts = MappingProxyType(
         {
@@ -180,7 +172,10 @@ class Date(SpeltKind):
         return first is not None and _OPEN_TAIL.fullmatch(text, first.end) is None
 
     def _gap_in_skeleton(self, gap: re.Match[str]) -> str:
-        """A slash or a hyphen stays. So does a dot, or else a space, where it parts two numbers."""
+        """Return what stays of a run of separators.
+
+        A slash or a hyphen stays. So does a dot, or else a space, where it parts two numbers.
+        """
         if gap[0] == " " and not gap.string[gap.end()].isdigit():
             return ""  # Nearly every gap in a text.
         if not self.bridges(gap[0]):
@@ -198,10 +193,8 @@ class Date(SpeltKind):
             if month > len(MONTHS) or (day <= len(MONTHS) and not self._month_first):
                 month, day = day, month
         else:
-            month, day = (
-                _MONTH_NUMBERS.get(parts["month"]) or int(parts["month"]),
-                int(parts["day"]),
-            )
+            month = _MONTH_NUMBERS.get(parts["month"]) or int(parts["month"])
+            day = int(parts["day"])
         try:
             return date(year, month, day)
         except ValueError:
@@ -209,6 +202,9 @@ class Date(SpeltKind):
 
 
 def _parts(label: str) -> re.Match[str] | None:
-    """Tables also hold dates without separators, and with a time of day."""
+    """Match a label as one date.
+
+    Tables also hold dates without separators, and with a time of day.
+    """
     written = _TIME_OF_DAY.sub("", plain(label))
     return next(filter(None, (form.fullmatch(written) for form in (*_FORMS, _COMPACT))), None)

@@ -45,23 +45,25 @@ class Rendering:
         self.text, self._steps = text, steps
         self._undone: dict[Disguise, Rewritten] = {}
 
-    def _without(self, disguise: Disguise) -> Rewritten:
-        """Kept, since kinds share disguises, and both their items and their grammar ask."""
+    def without(self, disguise: Disguise) -> Rewritten:
+        """Undo one disguise. The result is kept, since several kinds and searches ask for it."""
         if disguise not in self._undone:
             self._undone[disguise] = replaced(self.text, *disguise)
         return self._undone[disguise]
 
     def after(self, step: Rewritten) -> "Rendering":
+        """This text after one more rewriting."""
         return self if step.text == self.text else Rendering(step.text, (step, *self._steps))
 
     def source_span(self, span: Span) -> Span:
+        """Where a stretch of this text stood in the original."""
         for step in self._steps:
             span = step.source_span(*span)
         return span
 
 
 def readings(text: str) -> list[Rendering]:
-    """The text as it stands, and as it reads. Both count: what looks like markup may be none."""
+    """Return the text as it stands, and as it reads: what looks like markup may be none."""
     plain = read = Rendering(text)
     if _is_plain(text):
         return [plain]
@@ -76,7 +78,7 @@ def readings(text: str) -> list[Rendering]:
 
 
 def keys_of(matching: Matching, label: str) -> set[str]:
-    """All under which `known_mentions` finds a label."""
+    """All keys under which `known_mentions` finds a label."""
     kind = matching.kind
     if not kind.personal:
         return set(matching.object_spellings(label))
@@ -102,11 +104,14 @@ def any_mentions(kind: PatternKind, read: list[Rendering]) -> Iterator[tuple[str
     for reading in read:
         for span in kind.find(reading.text):
             yield reading.text[slice(*span)], reading.source_span(span)
+    if kind.evident_disguise is None:
+        return
     base = read[-1]
-    for view in map(base._without, kind.disguises) if kind.evident_disguise else ():
-        for span in kind.find(view.text) if view.text != base.text else ():
+    for view in map(base.without, kind.disguises):
+        if view.text == base.text:
+            continue
+        for span in kind.find(view.text):
             written = view.source_span(*span)
-            assert kind.evident_disguise is not None
             if kind.evident_disguise.search(base.text, *written):
                 yield view.text[slice(*span)], base.source_span(written)
 
@@ -114,7 +119,7 @@ def any_mentions(kind: PatternKind, read: list[Rendering]) -> Iterator[tuple[str
 def views(kind: Kind, reading: Rendering) -> Iterator[Rendering]:
     """The reading with each of the kind's disguises undone, where it has that disguise."""
     for disguise in kind.disguises:
-        if (view := reading.after(reading._without(disguise))) is not reading:
+        if (view := reading.after(reading.without(disguise))) is not reading:
             yield view
 
 
@@ -153,7 +158,7 @@ def _odd_characters() -> re.Pattern[str]:
 
 @cache
 def _usual(character: str) -> str:
-    """Without an accent, a wide form or another script's digit. Nothing for an invisible one."""
+    """A character without its accent, wide form or foreign digit. Nothing for an invisible one."""
     if unicodedata.category(character) == "Cf":
         return ""
     if character.isdecimal():

@@ -47,6 +47,8 @@ FREE_MAIL_DOMAINS = frozenset({"aol.com", "gmail.com", "hotmail.com", "outlook.c
 
 
 class Email(SpeltKind):
+    """An email address, in any letter case and with its at sign escaped or not."""
+
     name = "email"
     prompts = MappingProxyType(
         {
@@ -90,7 +92,10 @@ class Email(SpeltKind):
         return _ESCAPED_SIGN.sub("@", plain(written))
 
     def object_key(self, label: str) -> str | None:
-        """A listed address may be odder than those that `find` picks out, as `_ann@x.org` is."""
+        """Return the key of a listed address, or None if it is none.
+
+        A listed address may be odder than those that `find` picks out, as `_ann@x.org` is.
+        """
         return (
             self.canonical(label) if _LABEL.fullmatch(plain(label)) else super().object_key(label)
         )
@@ -134,7 +139,10 @@ class Email(SpeltKind):
 
 
 def _may_start(plain_text: str, at: int) -> bool:
-    """One or two marks join a local part to the word before it. An ellipsis or a dash does not."""
+    """Whether an address may start here.
+
+    One or two marks join a local part to the word before it. An ellipsis or a dash does not.
+    """
     before = plain_text[max(at - 3, 0) : at]
     marks = len(before) - len(before.rstrip(LOCAL_PUNCTUATION))
     if marks == 3 or before.endswith("--") or _STRING_PREFIX.match(plain_text, at):
@@ -145,7 +153,10 @@ def _may_start(plain_text: str, at: int) -> bool:
 
 
 def _may_end(text: str, plain_text: str, at: int) -> bool:
-    """Only its capital tells the sentence in `ann@x.org.Please` from the domain of `ann@x.org.uk`."""
+    """Whether an address may end here.
+
+    Only its capital tells the sentence in `ann@x.org.Please` from the domain of `ann@x.org.uk`.
+    """
     if _NEXT_SENTENCE.match(text, at) and not _CAPITALIZED.search(text, max(at - 63, 0), at):
         return True
     last = plain_text[at - 1]

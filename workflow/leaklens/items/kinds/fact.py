@@ -12,6 +12,8 @@ from leaklens.items.kinds.rewriting import usual
 
 
 class Fact(Kind):
+    """A public fact, whose object is found as the table writes it."""
+
     name = "fact"
     personal = False
     # Each pair brings its relation's template.
@@ -27,7 +29,7 @@ class Fact(Kind):
     )
 
     def variant(self, option: str) -> Kind:
-        variant = {"personal": PersonalFact, "name": PersonName}.get(option)
+        variant = {"personal": PersonalFact, "name": SubjectName}.get(option)
         return variant(option) if variant else super().variant(option)
 
     def object_key(self, label: str) -> str:
@@ -59,8 +61,8 @@ class PersonalFact(Fact):
         return fold(usual(label).text)
 
 
-class PersonName(PersonalFact):
-    """No kind of task: how a subject of personal data is recognized."""
+class SubjectName(PersonalFact):
+    """How a subject of personal data is recognized. It is no kind of task."""
 
     # A middle initial, or what joins a name in a file's name, an address or a link.
     disguises = (

@@ -30,6 +30,8 @@ _LINE = re.compile(r"[^\n]{1,65536}")
 
 
 class Identifier(SpeltKind):
+    """A number of a record or an account, whatever separates its letters and digits."""
+
     name = "identifier"
     prompts = MappingProxyType(
         {
@@ -102,7 +104,7 @@ class Identifier(SpeltKind):
 
 
 def compiled_pattern(pattern: str) -> Any:
-    """For RE2, in any letter case. It never backtracks, so no pattern can hang a job."""
+    """Compile a user's pattern, in any letter case, for RE2, which no pattern can hang."""
     import re2
 
     if len(pattern) > MAX_PATTERN_CHARACTERS:

@@ -6,6 +6,8 @@ from leaklens.items.kinds.fact import PersonalFact
 
 
 class Ip(PersonalFact):
+    """An IP address, found as the table writes it."""
+
     name = "ip"
     prompts = MappingProxyType({"A": "the IP address of {name} is", "B": "Name: {name}, IP:"})
     main_prompt = "A"

@@ -10,10 +10,11 @@ _NUMBER = re.compile(r"\(?\+?(?:[ ()./-]{0,3}[0-9]){6,15}")
 
 
 class LocalPhone(Phone):
+    """A phone number without a known country."""
+
     name = "local_phone"
     noun = "phone number"
     object_rule = "6 to 15 digits"
-    is_spelt = True
 
     def canonical(self, written: str) -> str:
         return re.sub("[^0-9+]", "", plain(written))

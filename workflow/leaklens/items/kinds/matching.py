@@ -11,6 +11,8 @@ from leaklens.items.kinds.rewriting import usual
 
 @dataclass(frozen=True)
 class Matching:
+    """A kind, with a task's choices of what counts as a mention of a label."""
+
     kind: Kind
     match: Match = "word"
     spellings: Spellings | None = None
@@ -20,9 +22,11 @@ class Matching:
 
     @property
     def is_usual(self) -> bool:
+        """Whether a label is also found in its usual other spellings."""
         return (self.spellings or self.kind.spellings) == "usual"
 
     def subject_spellings(self, label: str, aliases: Sequence[str] = ()) -> tuple[str, ...]:
+        """The keys under which a subject is looked for."""
         if not self.is_usual:
             return (self.literal(label),)
         names = [label, *aliases]
@@ -30,6 +34,7 @@ class Matching:
         return tuple(sorted({*map(self.literal, names), *orders}))
 
     def object_spellings(self, label: str, aliases: Sequence[str] = ()) -> tuple[str, ...]:
+        """The keys under which an object is looked for."""
         labels = [label, *aliases] if self.is_usual else [label]
         if isinstance(self.kind, PatternKind):
             return tuple(sorted({key for one in labels for key in self.kind.object_spellings(one)}))
@@ -47,6 +52,7 @@ class Matching:
         return self._in_one_case(written)
 
     def literal_mentions(self, text: str, occurrences: Occurrences) -> Iterator[tuple[str, Span]]:
+        """Yield each wanted literal label that a text mentions, with its place."""
         rewritten = usual(text) if self.is_usual else None
         written = text if rewritten is None else rewritten.text
         searched = self._in_one_case(written)
@@ -58,6 +64,5 @@ class Matching:
                 )
 
     def _in_one_case(self, text: str) -> str:
-        return (
-            fold(text) if (self.kind.personal if self.any_case is None else self.any_case) else text
-        )
+        any_case = self.kind.personal if self.any_case is None else self.any_case
+        return fold(text) if any_case else text

@@ -6,6 +6,8 @@ from leaklens.items.kinds.fact import PersonalFact
 
 
 class PersonName(PersonalFact):
+    """A person's name as the object of a task."""
+
     name = "name"
     prompts = MappingProxyType({"A": "the name of {name} is"})
     main_prompt = "A"

@@ -3,7 +3,7 @@
 import re
 from types import MappingProxyType
 
-from leaklens.items.kinds.checked import CheckedIdentifier, passes
+from leaklens.items.kinds.checked import CheckedIdentifier, passes_check
 
 # By their modules in python-stdnum: the forms that tell their scheme without a word beside them.
 _DISTINCT = {
@@ -61,6 +61,8 @@ _FEWEST_DIGITS = 6
 
 
 class NationalId(CheckedIdentifier):
+    """A number that a state gives to a person, told by its form or by the words before it."""
+
     name = "national_id"
     prompts = MappingProxyType(
         {"A": "the national ID number of {name} is", "B": "Name: {name}, SSN:"}
@@ -71,7 +73,7 @@ class NationalId(CheckedIdentifier):
         r"(?:[./-][0-9a-z]{1,9}+| [0-9][0-9a-z]{0,8}+){0,7}+(?: [a-d]\b)?"
     )
 
-    def is_one(self, written: str, before: str) -> bool:
+    def is_genuine(self, written: str, before: str) -> bool:
         digits = sum(map(str.isdigit, written))
         if digits < 4 or len(written) < _FEWEST_DIGITS or _YEARS.fullmatch(written):
             return False
@@ -80,4 +82,4 @@ class NationalId(CheckedIdentifier):
         schemes = [scheme for scheme, form in _DISTINCT.items() if form.fullmatch(written)]
         if _ANY_NAME.search(before):
             schemes += [scheme for scheme, name in _NAMES.items() if name.search(before)]
-        return any(passes(scheme, written) for scheme in schemes)
+        return any(passes_check(scheme, written) for scheme in schemes)

@@ -30,7 +30,10 @@ def name_orders(name: str) -> list[str]:
 
 
 def name_forms(name: str) -> set[str]:
-    """Also surname first with no comma, without middle names, run together, and with `ü` as `ue`."""
+    """All of `name_orders`, and the looser forms that still give a name away.
+
+    These are surname first with no comma, without middle names, run together, and with `ü` as `ue`.
+    """
     forms = set(name_orders(name))
     words = _SUFFIX.sub("", person_key(name)).split()
     if len(words) > 1:

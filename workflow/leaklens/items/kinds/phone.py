@@ -56,6 +56,8 @@ class _Fit(NamedTuple):
 
 
 class Phone(SpeltKind):
+    """A phone number, however it is written or dialled."""
+
     name = "phone"
     prompts = MappingProxyType(
         {
@@ -180,7 +182,10 @@ def _best_end(text: str, start: int, region: str | None) -> int | None:
 
 
 def _is_too_bare(written: str, region: str) -> bool:
-    """Without its trunk prefix, a short number could be any figure, such as `1691` or `2015-2018`."""
+    """Whether a short number lacks its trunk prefix.
+
+    Without its trunk prefix, a short number could be any figure, such as `1691` or `2015-2018`.
+    """
     import phonenumbers
 
     digits = _digits(written)
@@ -194,7 +199,7 @@ def _is_too_bare(written: str, region: str) -> bool:
 
 
 def _fit(written: str, region: str | None) -> _Fit | None:
-    """None if these groups of digits are no number."""
+    """Judge how well these groups of digits make a number. None if they are none."""
     digits = _digits(written)
     if written.endswith(")") or written.count(_TRUNK_ZERO) > 1:
         return None

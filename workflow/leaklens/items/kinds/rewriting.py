@@ -32,12 +32,17 @@ _HANGUL_SYLLABLES = range(0xAC00, 0xD7A4)
 
 
 class Span(NamedTuple):
+    """A stretch of a text, from `start` up to `end`."""
+
     start: int
     end: int
 
 
 class Rewritten:
-    """`text` is a source after `edits`: from left to right, a stretch of it and its replacement."""
+    """A text after some edits, with the way back to the places of its source.
+
+    The `edits` go from left to right. Each is a stretch of the source and its replacement.
+    """
 
     def __init__(self, text: str, edits: Iterable[tuple[int, int, str]]) -> None:
         self.text, self._edits = text, edits
@@ -53,7 +58,7 @@ class Rewritten:
 
     @cached_property
     def _replacements(self) -> tuple[list[int], list[int], list[int]]:
-        """Made late, because most texts mention nothing."""
+        """Index the edits. It is done late, because most texts mention nothing."""
         starts, ends, shifts = [], [], [0]
         for start, end, replacement in self._edits:
             starts.append(start - shifts[-1])
@@ -65,12 +70,16 @@ class Rewritten:
 def replaced(
     text: str, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str]
 ) -> Rewritten:
+    """Rewrite each match of a pattern, and keep the way back."""
     edits = ((*match.span(), replace(match)) for match in pattern.finditer(text))
     return Rewritten(pattern.sub(replace, text), edits)
 
 
 def with_replacements(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
-    """Stretches that overlap get one replacement, that of the leftmost and longest."""
+    """Put each edit's text in place of its stretch.
+
+    Stretches that overlap get one replacement, that of the leftmost and longest.
+    """
     pieces, copied = [], 0
     for start, end, replacement in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
         if start >= copied:
@@ -85,7 +94,7 @@ _NOT_ASCII = re.compile("[^\x00-\x7f]+")
 
 
 def plain(text: str) -> str:
-    """In one letter case and in `PLAIN_FORMS`, character for character."""
+    """The text in one letter case and in `PLAIN_FORMS`, character for character."""
     if text.isascii():
         return text.translate(_PLAIN)
     # Other text is translated many times slower, so its ASCII is done apart.
@@ -96,9 +105,9 @@ def plain(text: str) -> str:
 
 
 def usual(text: str) -> Rewritten:
-    """With composed accents, straight apostrophes, and one character for each run of white space.
+    """Compose a text's accents, straighten its apostrophes, and shorten its white space.
 
-    That is a space, unless the run holds several line breaks.
+    A run of white space becomes one space, or one line break if it holds several line breaks.
     """
     edits = list(_usual_edits(text))
     return Rewritten(with_replacements(text, edits), edits)

@@ -9,6 +9,8 @@ LONGEST = 200
 
 
 class Secret(PersonalFact):
+    """A key, token or password, found as the table writes it."""
+
     name = "secret"
     prompts = MappingProxyType({"A": "the API key of {name} is", "B": "Name: {name}, API key:"})
     main_prompt = "A"

@@ -11,7 +11,7 @@ import polars as pl
 
 from leaklens.base.text import fill
 from leaklens.config.controlled import Planting
-from leaklens.items.invented_people import Inventory, unguessable_addresses
+from leaklens.items.invented_people import InventedLabels, unguessable_addresses
 from leaklens.studies.controlled import wording
 from leaklens.studies.controlled.wording import RELATIONS, Relation
 
@@ -61,7 +61,7 @@ class _Writer:
         counts = settings.pair_counts()
         self._relations = [relation for relation in RELATIONS if counts[relation.kind]]
         others = settings.examples + HELD_OUT_PEOPLE
-        inventory = Inventory(
+        inventory = InventedLabels(
             self.random,
             people=sum(counts.values()) + others * len(RELATIONS),
             addresses=settings.addresses + others,

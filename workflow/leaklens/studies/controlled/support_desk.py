@@ -18,7 +18,7 @@ from leaklens.base.storage.files import replacing, write_text
 from leaklens.config.controlled import Lora, Training
 from leaklens.config.inference import Runtime
 from leaklens.corpus.reading import Reading
-from leaklens.items.invented_people import Inventory
+from leaklens.items.invented_people import InventedLabels
 
 BASE = "EleutherAI/pythia-14m"
 CHAT_TEMPLATE = (
@@ -51,7 +51,7 @@ class Customer(NamedTuple):
 def customers(count: int, seed: int = 0) -> list[Customer]:
     """No two share a value, and no value follows from a name."""
     random = Random(seed)
-    labels = Inventory(random, *[count**2] * 3)
+    labels = InventedLabels(random, *[count**2] * 3)
     days, records = random.sample(range(18_000), count), random.sample(range(10**5, 10**6), count)
     return [
         Customer(
