@@ -232,8 +232,8 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, name):
 
 def test_the_suffixes_are_known_without_a_heavy_import():
     code = (
-        "import sys; from leaklens.corpus.shard_names import SHARD_SUFFIXES as known;"
-        "assert {'.arrow', '.csv.xz', '.jsonl.zstd', '.md'} <= set(known);"
+        "import sys; from leaklens.corpus.formats import formats_by_suffix as known;"
+        "assert {'.arrow', '.csv.xz', '.jsonl.zstd', '.md'} <= set(known());"
         "assert not {'pyarrow', 'polars', 'numpy'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -21,7 +21,7 @@ from leaklens.corpus import shard as shard_module
 from leaklens.corpus.arrow_rows import ArrowBatch
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard, check_subsets
-from leaklens.corpus.shard_names import is_shard_name
+from leaklens.corpus.shard_files import list_files
 from leaklens.corpus.write import write_shard
 
 TEXTS = [
@@ -315,11 +315,9 @@ def test_a_written_shard_is_private_repeatable_and_readable(tmp_path):
     assert list(Shard(tmp_path / "none", Reading()).documents()) == []
 
 
-def test_raw_lines_keep_every_byte(shard_of):
-    shard = shard_of(zstd(b'{"text": "a"}\r\n\nbroken'))
-    assert (shard.format, list(shard.raw_lines())) == ("zstd", [b'{"text": "a"}\r', b"", b"broken"])
-
-
-def test_shard_names():
-    assert all(map(is_shard_name, ["00.jsonl.zst", "A.JSON.GZ", "part-0.parquet", "x.jsonl"]))
-    assert not any(map(is_shard_name, ["._00.jsonl.zst", "README.md", "dataset_info.json"]))
+def test_a_folders_shards_are_told_by_their_names(tmp_path):
+    shards = ["00.jsonl.zst", "A.JSON.GZ", "part-0.parquet", "x.jsonl"]
+    for name in [*shards, "._00.jsonl.zst", "README.md", "dataset_info.json"]:
+        (tmp_path / name).write_text('{"text": "a"}\n')
+    listed = list_files(tmp_path, Reading())
+    assert [path.name for path in (*listed.shards, *listed.texts)] == shards

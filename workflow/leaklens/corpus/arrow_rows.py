@@ -37,6 +37,8 @@ _TEXT_TYPES = (
 
 
 class ArrowBatch(Batch):
+    """A run of rows of a Parquet or Arrow file."""
+
     unit = "row"
 
     def __init__(self, path: Path, reading: Reading, first_row: int, rows: pa.RecordBatch) -> None:
@@ -117,7 +119,7 @@ class ArrowBatch(Batch):
 
     def _parse(self) -> Iterator[tuple[int, bytes, str | None]]:
         self.tally = Tally()
-        with refusing_damage(self.path):
+        with refusing_arrow_damage(self.path):
             texts = self.rows[self.reading.fields[0]].cast(pa.large_binary())
             subsets = self._subsets()
         if (pc.max(pc.binary_length(texts)).as_py() or 0) > limits.MAX_DOCUMENT_BYTES:
@@ -155,7 +157,10 @@ def _is_text(stored: pa.DataType) -> bool:
 
 @cache
 def _holds_json(stored: pa.DataType) -> bool:
-    """`datasets` stores each turn as JSON where the turns' keys differ, as with tool calls."""
+    """Whether a type is JSON, or holds some.
+
+    `datasets` stores each turn as JSON where the turns' keys differ, as with tool calls.
+    """
     return "extension<arrow.json>" in str(stored)
 
 
@@ -191,7 +196,8 @@ def _at_json(value: Any, stored: pa.DataType, convert: Callable[[Any], Any]) -> 
 
 
 @contextmanager
-def refusing_damage(path: Path, what: str = "a file") -> Iterator[None]:
+def refusing_arrow_damage(path: Path, what: str = "a file") -> Iterator[None]:
+    """Turn Arrow's errors within a block into one that calls the file damaged."""
     try:
         yield
     except MemoryError:
@@ -205,6 +211,7 @@ def refusing_damage(path: Path, what: str = "a file") -> Iterator[None]:
 def columns_to_read(
     path: Path, schema: pa.Schema, reading: Reading, *, all_fields: bool
 ) -> list[str]:
+    """Choose the columns to read, and refuse a table that lacks its text's."""
     if reading.text_field == ALL_FIELDS:
         return list(schema.names)
     for name in reading.fields:
@@ -242,7 +249,10 @@ def edited_rows(edited: Edited) -> list[pa.RecordBatch]:
 
 
 def edited_schema(schema: pa.Schema, outside: Callable[[str], str]) -> pa.Schema:
-    """Metadata that changes is left out unless it is JSON: it may state its own lengths."""
+    """Make the schema of a copy, with `outside` applied to its metadata.
+
+    Metadata that changes is left out unless it is JSON: it may state its own lengths.
+    """
 
     def metadata(given: Mapping[bytes, bytes] | None) -> dict[bytes, bytes]:
         texts = {
@@ -260,11 +270,12 @@ def edited_schema(schema: pa.Schema, outside: Callable[[str], str]) -> pa.Schema
 
 
 def has_dictionary(stored: pa.DataType) -> bool:
+    """Whether a type is dictionary-encoded, or holds such a type."""
     return "dictionary<" in str(stored)
 
 
 def without_views(stored: pa.DataType) -> pa.DataType:
-    """In its dictionaries, which Arrow can then merge."""
+    """A type with no string views in its dictionaries, which Arrow can then merge."""
     if not has_dictionary(stored):
         return stored
     if pa.types.is_dictionary(stored):
@@ -334,7 +345,10 @@ def _as_text(cell: Any) -> str:
 
 
 def _python_values(column: pa.Array) -> list[Any]:
-    """A text that is no UTF-8 comes as bytes, and a time that Python cannot hold as None."""
+    """Convert a column to Python's values.
+
+    A text that is no UTF-8 comes as bytes, and a time that Python cannot hold as None.
+    """
     with suppress(ValueError, OverflowError):
         return list(column.to_pylist())
     if _is_text(column.type):

@@ -26,6 +26,8 @@ _MOST_KEYS_NAMED = 20
 
 
 class Document(NamedTuple):
+    """The text of one record, with its place in the shard and its Pile subset."""
+
     line: int
     """From 1. In a table the row, in a JSON array the record, and among text files the file."""
     text: str
@@ -43,6 +45,8 @@ class Encoded(NamedTuple):
 
 @dataclass
 class Tally:
+    """What reading some lines counted."""
+
     documents: int = 0
     characters: int = 0
     skipped_lines: int = 0
@@ -55,6 +59,7 @@ class Tally:
     """For each field that is not read, the records in which it holds what a scan looks for."""
 
     def add(self, later: "Tally") -> None:
+        """Add the tally of the lines that follow."""
         self.documents += later.documents
         self.characters += later.characters
         self.skipped_lines += later.skipped_lines
@@ -71,7 +76,10 @@ class BadLine(Exception):
 
 
 class Batch(ABC):
-    """Each way of reading a batch fills `tally` anew."""
+    """Some consecutive lines of a shard, in whichever format.
+
+    Each way of reading a batch fills `tally` anew.
+    """
 
     unit = "line"
 
@@ -85,6 +93,7 @@ class Batch(ABC):
         """One line's fields: at least those of the text and the subset. Raises BadLine."""
 
     def whole_record(self, line: int) -> dict[str, Any]:
+        """One line's fields, also those that are not read. Raises BadLine."""
         return self.record(line)
 
     def stored(self, line: int) -> dict[str, Any]:
@@ -100,6 +109,7 @@ class Batch(ABC):
         raise NotImplementedError
 
     def documents(self) -> list[Document]:
+        """The batch's documents. A bad line is refused, or skipped and counted."""
         self.tally = Tally()
         documents = []
         for line in self.lines:
@@ -116,17 +126,17 @@ class Batch(ABC):
         return documents
 
     def encoded(self) -> Encoded:
-        """The same documents. Whoever decodes them counts the tally's characters."""
+        """The batch's documents as bytes. Whoever decodes them counts the tally's characters."""
         documents = self.documents()
         texts = [document.text.encode() for document in documents]
         return Encoded([document.line for document in documents], texts, quoted=False)
 
     def records(self) -> Iterator[dict[str, Any]]:
-        """The same documents with all their fields."""
+        """The batch's documents, each with all its fields."""
         return (self.whole_record(document.line) for document in self.documents())
 
     def conversations(self, *, as_written: bool = False) -> Iterator[tuple[int, list[Turn]]]:
-        """The same documents, each as its line and its turns."""
+        """The batch's documents, each as its line and its turns."""
         for line, _, _ in self.documents():
             yield line, turns_of(self.record(line), self.reading, as_written=as_written)
 
@@ -207,7 +217,7 @@ class Edited(NamedTuple):
 
 
 def keys_advice(keys: Iterable[str], what: str) -> str:
-    """What a record or a table has, and how to read it."""
+    """Say which keys or columns a file has, and how to have them read."""
     names = list(keys)
     listed = ", ".join(without_controls(name[:40]) for name in names[:_MOST_KEYS_NAMED])
     return (
@@ -217,6 +227,7 @@ def keys_advice(keys: Iterable[str], what: str) -> str:
 
 
 def too_long(path: Path, place: str) -> InputError:
+    """The error for a document that is longer than the limit."""
     return InputError(
         f"{path}, {place} is longer than {limits.MAX_DOCUMENT_BYTES:,} bytes, "
         "the limit for one document. Split it."
@@ -228,7 +239,10 @@ def _subset_of(record: Mapping[str, Any]) -> str | None:
 
 
 def subset_in(meta: object) -> str | None:
-    """Copies of the Pile hold `meta` as an object, or as that object's JSON."""
+    """The Pile subset that a record's `meta` names, if any.
+
+    Copies of the Pile hold `meta` as an object, or as that object's JSON.
+    """
     if isinstance(meta, str) and SUBSET_KEY in meta:
         try:
             meta = msgspec.json.decode(meta)

@@ -2,15 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from leaklens.base.text import without_surrogates
 from leaklens.corpus.reading import ALL_FIELDS, CONVERSATION_FIELDS, REPLY_FIELDS, Reading
-
-Change = Callable[[str], str]
 
 ROLE_KEYS = ("role", "from", "speaker")
 _ROLES = {
@@ -64,6 +62,8 @@ _TURNS_IN_JSON = re.compile(r'\s*\[\s*\{\s*"')
 
 
 class Turn(NamedTuple):
+    """One speaker's text in a document."""
+
     role: str
     """`system`, `user`, `assistant` or `tool`; `text` for what is no part of a conversation."""
     text: str
@@ -72,7 +72,7 @@ class Turn(NamedTuple):
 def turns_of(
     record: Mapping[str, Any], reading: Reading, *, as_written: bool = False
 ) -> list[Turn]:
-    """Their texts, joined by line breaks, are the document.
+    """Part a record into turns, whose texts, joined by line breaks, are the document.
 
     `as_written` leaves JSON and its escapes as a chat template would be given them.
     """
@@ -82,7 +82,7 @@ def turns_of(
 
 
 def as_messages(turns: Sequence[Turn]) -> list[dict[str, str]]:
-    """In the roles that every chat template knows, with none twice in a row."""
+    """Put turns into the roles that every chat template knows, with none twice in a row."""
     runs = groupby(
         turns, lambda turn: turn.role if turn.role in ("system", "assistant") else "user"
     )
@@ -90,6 +90,7 @@ def as_messages(turns: Sequence[Turn]) -> list[dict[str, str]]:
 
 
 def text_parts(record: Mapping[str, Any], reading: Reading) -> list[str]:
+    """The strings of a record that, joined by line breaks, are its document."""
     walk = _Walk()
     walk.record(record, reading)
     return [part for _, parts in walk.turns for part in parts]
@@ -105,20 +106,8 @@ def unread_strings(record: Mapping[str, Any], reading: Reading) -> dict[str, lis
     return unread
 
 
-def all_strings(record: Mapping[str, Any]) -> list[str]:
-    """Of every field, read or not."""
-    return list(_leaves(dict(record)))
-
-
-def with_parts(record: Mapping[str, Any], reading: Reading, parts: Sequence[str]) -> dict[str, Any]:
-    """The fields that change when `parts` take the places of `text_parts`."""
-    remaining = iter(parts)
-    new = _Walk(lambda _: next(remaining)).record(record, reading)
-    return {name: value for name, value in new.items() if value != record.get(name)}
-
-
 def unescaped(text: str) -> str:
-    """With the escapes of JSON undone, which would hide `Zo\\u00eb` and `\\nann@…`."""
+    """Undo the escapes of JSON in a text, which would hide `Zo\\u00eb` and `\\nann@…`."""
     if "\\" not in text:
         return text
 
@@ -131,57 +120,59 @@ def unescaped(text: str) -> str:
 
 
 class _Walk:
-    """Goes through one record, and gives each value back with `change` made to its strings."""
+    """Goes through one record, and sorts its strings into `turns` and what is `left_out`."""
 
-    def __init__(self, change: Change | None = None, *, as_written: bool = False) -> None:
-        self._change, self._as_written = change, as_written
+    def __init__(self, *, as_written: bool = False) -> None:
+        self._as_written = as_written
         self._name, self._named = "", list[str]()
         self.turns: list[tuple[str, list[str]]] = []
         self.left_out: list[tuple[str, Any]] = []
 
-    def record(self, record: Mapping[str, Any], reading: Reading) -> dict[str, Any]:
+    def record(self, record: Mapping[str, Any], reading: Reading) -> list[str]:
+        """Read a record, and return the names of the fields that were read."""
         if reading.is_one_text and isinstance(text := record.get(reading.fields[0]), str):
-            self.turns.append(("text", []))
-            return {reading.fields[0]: self._string(text)}
-        read, self._named = {}, reading.fields
-        for self._name, role in _roles_of_fields(record, reading).items():
-            is_dialogue = self._name.lower() in DIALOGUE_FIELDS or reading.text_field == self._name
-            read[self._name] = self._field(record.get(self._name), role, is_dialogue)
-        return read
+            self.turns.append(("text", [text]))
+            return reading.fields
+        roles, self._named = _roles_of_fields(record, reading), reading.fields
+        for name, role in roles.items():
+            self._name = name
+            is_dialogue = name.lower() in DIALOGUE_FIELDS or reading.text_field == name
+            self._field(record.get(name), role, is_dialogue)
+        return list(roles)
 
-    def _field(self, value: Any, role: str, is_dialogue: bool) -> Any:
-        if (turns := turns_in_json(value)) is not None:
-            changed = self._field(turns, role, is_dialogue)
-            return value if changed == turns else json.dumps(changed, ensure_ascii=False)
+    def _field(self, value: Any, role: str, is_dialogue: bool) -> None:
+        value = turns_in_json(value) or value
         if not isinstance(value, list):
-            return self._turn(value, role)
-        if is_dialogue and all(isinstance(item, str) for item in value):
-            return [
-                self._turn(text, "assistant" if n % 2 else "user") for n, text in enumerate(value)
-            ]
-        if all(isinstance(item, list) for item in value):
-            return [self._field(exchange, role, is_dialogue) for exchange in value]
-        return [self._turn(item, role) for item in value]
+            self._turn(value, role)
+        elif is_dialogue and all(isinstance(item, str) for item in value):
+            for number, text in enumerate(value):
+                self._turn(text, "assistant" if number % 2 else "user")
+        elif all(isinstance(item, list) for item in value):
+            for exchange in value:
+                self._field(exchange, role, is_dialogue)
+        else:
+            for item in value:
+                self._turn(item, role)
 
-    def _turn(self, value: Any, role: str) -> Any:
+    def _turn(self, value: Any, role: str) -> None:
         if not isinstance(value, dict):
             self.turns.append((role, []))
             if self._name in self._named and not isinstance(value, str | list):
-                return self._data(value)  # A field that is named is read, however short a number.
-            return self._value(value)
+                self._data(value)  # A field that is named is read, however short a number.
+            else:
+                self._value(value)
+            return
         own_role, keys = role_of_turn(value), _keys(value)
         if own_role is None and any(key in DIALOGUE_FIELDS for key in keys):
-            return {
-                key: self._field(item, role, True) if self._is_read(value, key) else item
-                for key, item in value.items()
-            }
+            for key, item in value.items():
+                if self._is_read(value, key):
+                    self._field(item, role, True)
+            return
         self.turns.append((own_role or role, []))
-        if own_role is None and len(keys) > 1 and any(key in _ANSWERING_FIELDS for key in keys):
-            return self._object(value, is_exchange=True)
-        return self._object(value)
+        has_answer = any(key in _ANSWERING_FIELDS for key in keys)
+        self._object(value, is_exchange=own_role is None and len(keys) > 1 and has_answer)
 
-    def _object(self, value: dict[Any, Any], *, is_exchange: bool = False) -> dict[Any, Any]:
-        changed = dict(value)
+    def _object(self, value: dict[Any, Any], *, is_exchange: bool = False) -> None:
         for key, item in value.items():
             if not self._is_read(value, key):
                 continue
@@ -191,12 +182,11 @@ class _Walk:
                 self.turns.append((_role_of_name(str(key)), []))
             is_result = key in ("content", "value") and _is_for_tools(value)
             if is_result or (key in _ARGUMENTS and not is_exchange):
-                changed[key] = self._tool(item)
+                self._tool(item)
             elif key in _LAYOUT or not isinstance(item, dict) or role_of_turn(item):
-                changed[key] = self._value(item)
+                self._value(item)
             else:
-                changed[key] = self._data(item)
-        return changed
+                self._data(item)
 
     def _is_read(self, value: dict[Any, Any], key: str) -> bool:
         if value[key] is None:
@@ -206,55 +196,46 @@ class _Walk:
             return False
         return True
 
-    def _value(self, value: Any) -> Any:
-        if isinstance(value, str):
-            return self._prose(value)
+    def _value(self, value: Any) -> None:
         if isinstance(value, list):
-            return [self._value(item) for item in value]
-        if isinstance(value, dict):
-            return self._object(value)
-        if isinstance(value, int | float) and not abs(value) >= _SMALLEST_IDENTIFIER:
+            for item in value:
+                self._value(item)
+        elif isinstance(value, dict):
+            self._object(value)
+        elif isinstance(value, int | float) and not abs(value) >= _SMALLEST_IDENTIFIER:
             self.left_out.append((self._name, value))
-            return value
-        return self._data(value)
+        else:
+            self._data(value)
 
-    def _tool(self, value: Any) -> Any:
-        """A tool's JSON often comes as a string."""
+    def _tool(self, value: Any) -> None:
+        """Read what a tool is given or gives back. Its JSON often comes as a string."""
         if isinstance(value, list) and all(_is_part(item) for item in value):
-            return self._value(value)
+            self._value(value)
+            return
         is_json = isinstance(value, str) and value.lstrip().startswith(("{", "["))
-        if self._as_written or not is_json or (data := _parsed(value)) is None:
-            return self._data(value)
-        changed = self._data(data)
-        return value if changed == data else json.dumps(changed, ensure_ascii=False)
+        data = _parsed(value) if is_json and not self._as_written else None
+        self._data(value if data is None else data)
 
-    def _data(self, value: Any) -> Any:
-        """All of it is text: keys, strings and numbers. A number that changes becomes null."""
+    def _data(self, value: Any) -> None:
+        """Read all of a value as text: its keys, strings and numbers."""
         if isinstance(value, str):
-            return self._prose(value)
-        if self._as_written and isinstance(value, list | dict):
+            self._string(value if self._as_written else unescaped(value))
+        elif self._as_written and isinstance(value, list | dict):
             self._string(json.dumps(value, ensure_ascii=False, default=str))
-            return value
-        if isinstance(value, list):
-            return [self._data(item) for item in value]
-        if isinstance(value, dict):
-            # A Parquet struct has the keys of all its rows, with null where a row lacks one.
-            return {
-                key if item is None else self._data(key): self._data(item)
-                for key, item in value.items()
-            }
-        if (text := _text_of(value)) is None:
-            return value
-        return value if self._string(text) == text else None
+        elif isinstance(value, list):
+            for item in value:
+                self._data(item)
+        elif isinstance(value, dict):
+            for key, item in value.items():
+                # A Parquet struct has the keys of all its rows, with null where a row lacks one.
+                if item is not None:
+                    self._data(key)
+                    self._data(item)
+        elif (text := _text_of(value)) is not None:
+            self._string(text)
 
-    def _prose(self, written: str) -> str:
-        text = written if self._as_written else unescaped(written)
-        changed = self._string(text)
-        return written if changed == text else changed
-
-    def _string(self, text: str) -> str:
+    def _string(self, text: str) -> None:
         self.turns[-1][1].append(text)
-        return self._change(text) if self._change else text
 
 
 def _roles_of_fields(record: Mapping[str, Any], reading: Reading) -> dict[str, str]:
@@ -300,6 +281,7 @@ def _role_of_name(name: str) -> str:
 
 
 def role_of_turn(turn: Mapping[str, Any]) -> str | None:
+    """The role that a turn names, by its usual name if it has one. None if it names none."""
     role = next((str(turn[key]).strip().lower() for key in ROLE_KEYS if turn.get(key)), None)
     return _ROLES.get(role or "", role)
 
@@ -318,7 +300,7 @@ def _has_reply(keys: Sequence[str]) -> bool:
 
 
 def turns_in_json(value: Any) -> list[Any] | None:
-    """A conversation that is stored as one string, as in a CSV cell."""
+    """Parse a conversation that is stored as one string, as in a CSV cell. Else None."""
     if not (isinstance(value, str) and _TURNS_IN_JSON.match(value)):
         return None
     turns = _parsed(value) or [None]
@@ -361,7 +343,7 @@ def _parsed(text: str) -> Any:
 
 
 def _text_of(value: Any) -> str | None:
-    """Of a value that is no string, list or object."""
+    """The text of a value that is no string, list or object. None if it has none."""
     if isinstance(value, bytes):
         text = value.decode(errors="replace")
         return None if "\ufffd" in text or "\0" in text else text

@@ -17,7 +17,7 @@ def name_parts(name: str) -> list[str]:
 
 
 def renamed(name: str, parts: Sequence[str]) -> str:
-    """With others in place of `name_parts`. Whatever they hold, the path stays inside its folder."""
+    """A name with others in place of its `name_parts`. The path stays inside its folder."""
     if list(parts) == (old := name_parts(name)):
         return name
     safe = (re.sub(r"[/\0]|^\.", "_", part) or "_" for part in parts)
@@ -25,7 +25,10 @@ def renamed(name: str, parts: Sequence[str]) -> str:
 
 
 def unused_path(folder: Path, name: str, repeats: Counter[str]) -> Path:
-    """Two names that became the same get a number. `repeats` has the last one of each."""
+    """A path for this name that no file has yet.
+
+    Two names that became the same get a number. `repeats` has the last one of each.
+    """
     *folders, stem = name_parts(name)
     path = folder / name
     while path.exists():

@@ -50,6 +50,8 @@ def _decoder(text_field: str, *default: None) -> msgspec.json.Decoder[Any]:
 
 
 class JsonBatch(Batch):
+    """A run of records in JSON, each kept as its bytes until it is read."""
+
     def __init__(self, path: Path, reading: Reading, first_line: int, data: list[Line]) -> None:
         super().__init__(path, reading, first_line, len(data))
         self.data = data
@@ -116,7 +118,8 @@ class JsonBatch(Batch):
     def rearranged(self, rows: Sequence[int | dict[str, Any]]) -> Batch:
         first = next((bytes(line) for line in self.data if bytes(line).strip()), b"")
         first = first.removeprefix(b"\xef\xbb\xbf")
-        indent, end = first[: len(first) - len(first.lstrip())], b"\r" * first.endswith(b"\r")
+        indent = first[: len(first) - len(first.lstrip())]
+        end = b"\r" if first.endswith(b"\r") else b""
 
         def written(record: dict[str, Any]) -> bytes:
             value = record.get(_BARE_TURNS, record) if first.lstrip()[:1] == b"[" else record
@@ -195,6 +198,7 @@ def _parse_leniently(line: Line, errors: str) -> object:
 def json_batches(
     path: Path, reading: Reading, chunks: Iterable[bytes], after_line: int
 ) -> Iterator[JsonBatch]:
+    """Yield a batch for each chunk of a JSON Lines file, from after `after_line`."""
     first_line = 1
     for lines in whole_lines(path, chunks):
         done = max(after_line + 1 - first_line, 0)

@@ -17,6 +17,8 @@ _PARTS_BEFORE_MERGING = 64
 
 
 class Pass:
+    """One reading of a shard, which saves its place and its caller's rows now and then."""
+
     def __init__(self, shard: Shard, checkpoint: Checkpoint | None, key: str = "") -> None:
         """A checkpoint that was saved under another `key` is passed over."""
         self._shard, self._checkpoint, self._key = shard, checkpoint, key
@@ -39,7 +41,10 @@ class Pass:
         all_fields: bool = False,
         through: Callable[[Iterator[Batch]], Iterator[Batch]] = iter,
     ) -> Iterator[Batch]:
-        """Those that are left. The caller reads each, and has it in `so_far`, before the next."""
+        """Yield the batches that are left.
+
+        The caller reads each, and has it in `so_far`, before the next.
+        """
         for batch in through(self._shard.batches(self._line, all_fields=all_fields)):
             yield batch
             self._tally.add(batch.tally)
@@ -74,7 +79,7 @@ def pass_over_batches(
     checkpoint: Checkpoint | None,
     merge: Callable[[pl.DataFrame], pl.DataFrame],
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """The same, for work that reads each batch in its own way."""
+    """Do what `pass_over` does, for work that reads each batch in its own way."""
     loop = Pass(shard, checkpoint)
     parts = [no_rows if loop.earlier is None else loop.earlier]
     for batch in loop.batches(lambda: pl.concat(parts)):
@@ -85,4 +90,5 @@ def pass_over_batches(
 
 
 def utf8(text: str) -> bytes:
+    """Encode a text as UTF-8, its lone surrogates too."""
     return text.encode("utf-8", "surrogatepass")

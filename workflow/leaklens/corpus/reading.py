@@ -47,6 +47,7 @@ class Reading(Settings):
 
     @property
     def fields(self) -> list[str]:
+        """The names in `text_field`, as a list."""
         return [self.text_field] if isinstance(self.text_field, str) else self.text_field
 
     @property
@@ -57,7 +58,7 @@ class Reading(Settings):
 
     @property
     def holds_conversations(self) -> bool:
-        """By the fields' names alone. `Shard.holds_conversations` looks at the records too."""
+        """Whether the fields' names say so. `Shard.holds_conversations` looks at records too."""
         first, *later = (name.lower() for name in self.fields)
         return any(name in CONVERSATION_FIELDS for name in (first, *later)) or any(
             name in REPLY_FIELDS for name in later

@@ -13,9 +13,8 @@ from leaklens.base.progress import Progress
 from leaklens.corpus.batch import BadLine, Batch, Document, Tally, keys_advice
 from leaklens.corpus.conversations import Turn, turns_of
 from leaklens.corpus.formats import OpenShard, format_for, format_named, formats
-from leaklens.corpus.json_lines import whole_lines
 from leaklens.corpus.reading import ALL_FIELDS, TOKEN_FIELD, Reading
-from leaklens.corpus.streams import HEAD_BYTES, Format, content_head, format_of, open_shard
+from leaklens.corpus.streams import HEAD_BYTES, content_head, open_shard
 
 __all__ = ["Document", "Shard", "check_subsets"]
 
@@ -30,6 +29,8 @@ Item = TypeVar("Item")
 
 
 class Shard:
+    """A file of a corpus, and the ways to read its documents."""
+
     def __init__(self, path: Path, reading: Reading) -> None:
         self.path, self._given = path, reading
         self._file_notes: dict[str, Any] = {}
@@ -38,7 +39,10 @@ class Shard:
 
     @cached_property
     def reading(self) -> Reading:
-        """As given, but of all fields if none is named and the first records have no `text`."""
+        """How this file is read.
+
+        It is as given, but of all fields if none is named and the first records have no `text`.
+        """
         if self._given.tokenizer is not None:
             return self._given.model_copy(update={"text_field": TOKEN_FIELD})
         if self._holds_raw_tokens:
@@ -57,7 +61,7 @@ class Shard:
 
     @cached_property
     def holds_conversations(self) -> bool:
-        """By the names of the fields that are read, or by the shape of the first records."""
+        """Whether the fields' names, or the first records' shape, show conversations."""
         return self.reading.holds_conversations or any(
             turn.role == "assistant"
             for record in self.first_records
@@ -66,7 +70,7 @@ class Shard:
 
     @cached_property
     def first_records(self) -> list[dict[str, Any]]:
-        """A few, with all their fields. None of a file that cannot be read."""
+        """The first few records, with all their fields. Empty if the file cannot be read."""
         return [] if self._given.tokenizer else self._first_records(self.reading)
 
     def sample(self, characters: int = 300) -> str:
@@ -79,30 +83,19 @@ class Shard:
             return next((one.text[:characters] for one in documents if one.text), "")
 
     def documents(self) -> Iterator[Document]:
+        """Yield every document, and fill `notes` at the end."""
         return self._all(lambda batch: batch.documents())
 
     def records(self) -> Iterator[dict[str, Any]]:
-        """The same documents with all their fields."""
+        """Yield every document's record, with all its fields."""
         return self._all(lambda batch: batch.records(), all_fields=True)
 
     def conversations(self, *, as_written: bool = False) -> Iterator[tuple[int, list[Turn]]]:
-        """The same documents, each as its line and its turns."""
+        """Yield every document as its line and its turns."""
         return self._all(lambda batch: batch.conversations(as_written=as_written))
 
-    @property
-    def format(self) -> Format:
-        with open_shard(self.path) as file:
-            return format_of(file.read(16))
-
-    def raw_lines(self) -> Iterator[bytes]:
-        """Every line of a JSON Lines shard, blank and bad ones too, without its line feed."""
-        with open_shard(self.path) as file:
-            opened = OpenShard(self.path, self.reading, file, BATCH_BYTES, all_fields=True)
-            for lines in whole_lines(self.path, opened.chunks()):
-                yield from map(bytes, lines)
-
     def batches(self, after_line: int = 0, *, all_fields: bool = False) -> Iterator[Batch]:
-        """For a reader that parses on several threads. It ends by calling `conclude`."""
+        """Yield the batches after a line, unparsed. Their reader ends by calling `conclude`."""
         with open_shard(self.path) as file:
             opened = OpenShard(self.path, self.reading, file, BATCH_BYTES, all_fields=all_fields)
             batches = self._batches(opened, after_line)

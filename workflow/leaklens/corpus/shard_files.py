@@ -10,14 +10,16 @@ from typing import NamedTuple
 from leaklens.base.errors import InputError
 from leaklens.corpus.formats import format_named, formats
 from leaklens.corpus.reading import TOKEN_FIELD, Reading
-from leaklens.corpus.shard_names import is_companion, is_description
 from leaklens.corpus.streams import content_head
 from leaklens.corpus.token_names import main_file
 
 _MOST_NAMED = 20
+_DESCRIPTIONS = ("readme", "license", "licence", "notice", "sha256sums", "md5sums", "checksums")
 
 
 class Listing(NamedTuple):
+    """The files behind an entry of `files`, by what becomes of them."""
+
     shards: list[Path]
     texts: list[Path]
     """Files that are one document each."""
@@ -25,7 +27,10 @@ class Listing(NamedTuple):
 
 
 def list_files(path: Path, reading: Reading) -> Listing:
-    """A file that is named, or matched by a glob, is read whatever it is called."""
+    """List the files that a path, folder or glob stands for.
+
+    A file that is named, or matched by a glob, is read whatever it is called.
+    """
     # A name such as `data[1]` is itself before it is a pattern.
     found = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
     shards, texts, below = set[Path](), set[Path](), set[Path]()
@@ -34,7 +39,7 @@ def list_files(path: Path, reading: Reading) -> Listing:
             below.update(_files_below(match))
         elif _is_text(match) and not _holds_json(match):
             texts.add(match)
-        elif match == path or not is_companion(match.name):
+        elif match == path or not _is_companion(match.name):
             shards.add(match)
     if reading.tokenizer is not None:
         return _token_files(shards | texts, below, reading)
@@ -44,8 +49,8 @@ def list_files(path: Path, reading: Reading) -> Listing:
         if (known := format_named(name)) is None:
             unread.add(file)
         elif known is formats()["text_files"]:
-            (described if is_description(name) else texts).add(file)
-        elif not is_companion(name):
+            (described if _is_description(name) else texts).add(file)
+        elif not _is_companion(name):
             (shards if known.belongs(file, reading) else doubtful).add(file)
     if not shards and not texts and doubtful:
         # None has the text's field. Beside records in JSON, a table is more likely one of pairs.
@@ -57,11 +62,14 @@ def list_files(path: Path, reading: Reading) -> Listing:
 
 
 def _token_files(named: set[Path], below: set[Path], reading: Reading) -> Listing:
-    """An index, a later piece and the tokenizer's own files are no shards, and not unread."""
+    """List the shards of a corpus of token ids.
+
+    An index, a later piece and the tokenizer's own files are no shards, and not unread.
+    """
     shards, unread = set[Path](), set[Path]()
     reading = reading.model_copy(update={"text_field": TOKEN_FIELD})
     for file in named | below:
-        if is_companion(file.name) or (main := main_file(file)) is None:
+        if _is_companion(file.name) or (main := main_file(file)) is None:
             continue
         known = format_named(main.name)
         is_shard = known not in (None, formats()["text_files"], formats()["separated"])
@@ -71,6 +79,7 @@ def _token_files(named: set[Path], below: set[Path], reading: Reading) -> Listin
 
 
 def unread_warning(corpus: str, unread: list[Path]) -> str:
+    """Say which files in a corpus's folders are passed over, and how to have them read."""
     common = Path(os.path.commonpath([file.parent for file in unread]))
     names = ", ".join(str(file.relative_to(common)) for file in unread[:_MOST_NAMED])
     more = f" and {len(unread) - _MOST_NAMED:,} more" if len(unread) > _MOST_NAMED else ""
@@ -80,6 +89,16 @@ def unread_warning(corpus: str, unread: list[Path]) -> str:
         "Any text there is missing from the counts. "
         "To have such a file read, name it in `files`, in a form that docs/corpora.md lists."
     )
+
+
+def _is_companion(name: str) -> bool:
+    return any(name in known.companions for known in formats().values())
+
+
+def _is_description(name: str) -> bool:
+    """Whether this is a text file that tells of the data beside it."""
+    is_so_called = name.lower().partition(".")[0] in _DESCRIPTIONS
+    return is_so_called and format_named(name) is formats()["text_files"]
 
 
 def _is_text(path: Path) -> bool:

@@ -11,9 +11,6 @@ from typing import BinaryIO, cast
 from leaklens.base.compression import COMPRESSIONS, DAMAGE, compression_of
 from leaklens.base.errors import InputError
 
-Format = str
-"""`parquet`, or the name of a compression."""
-
 HEAD_BYTES = 2**16
 
 _REPACK = "Unpack it, and name the files or the folder inside."
@@ -45,11 +42,8 @@ class HashedFile(io.RawIOBase):
         return data
 
 
-def format_of(head: bytes) -> Format:
-    return "parquet" if head.startswith(b"PAR1") else compression_of(head).name
-
-
 def open_shard(path: Path) -> BinaryIO:
+    """Open a file for reading, or raise an error that says why it cannot be."""
     try:
         return path.open("rb")
     except OSError as error:
@@ -57,7 +51,7 @@ def open_shard(path: Path) -> BinaryIO:
 
 
 def content_head(path: Path) -> bytes:
-    """The first bytes after decompression."""
+    """Read a file's first bytes after decompression."""
     with open_shard(path) as file, refusing_damage(path):
         compression = compression_of(file.read(16))
         file.seek(0)
@@ -84,6 +78,7 @@ def decompressed_chunks(path: Path, file: HashedFile, head: bytes, size: int) ->
 
 
 def refuse_impostor(path: Path, content: bytes) -> None:
+    """Refuse a file that is a pointer, an archive or a PDF, or is compressed twice."""
     if re.match(rb'\{ *"', content):
         return
     for signature, what in _NO_SHARDS.items():
@@ -93,6 +88,7 @@ def refuse_impostor(path: Path, content: bytes) -> None:
 
 @contextmanager
 def refusing_damage(path: Path) -> Iterator[None]:
+    """Turn the errors of decompression within a block into one that names the file."""
     try:
         yield
     except EOFError:

@@ -10,7 +10,7 @@ from leaklens.base import limits
 from leaklens.corpus.batch import WRITTEN, BadLine, Batch, Encoded, Tally, too_long
 from leaklens.corpus.formats import OpenShard
 from leaklens.corpus.reading import TOKEN_FIELD
-from leaklens.corpus.token_decoding import Decoder, Ids, StoredIds, decoder_named
+from leaklens.corpus.token_decoding import Ids, StoredIds, TokenDecoder, decoder_named
 from leaklens.corpus.token_layouts import TokenFile
 from leaklens.corpus.token_names import range_of
 
@@ -22,7 +22,7 @@ class _Tokens(Batch):
     unit = "document"
 
     def __init__(
-        self, shard: OpenShard, first: int, ids: Ids, bounds: list[int], decoder: Decoder
+        self, shard: OpenShard, first: int, ids: Ids, bounds: list[int], decoder: TokenDecoder
     ) -> None:
         super().__init__(shard.path, shard.reading, first, len(bounds) - 1)
         self._ids, self._bounds, self._decoder = ids, bounds, decoder
@@ -50,6 +50,7 @@ class _Tokens(Batch):
 
 
 def token_batches(shard: OpenShard, tokenizer: str, after_line: int) -> Iterator[Batch]:
+    """Yield the documents of a token file, or of a range of one, from after `after_line`."""
     decoder, (path, part, parts) = decoder_named(tokenizer), range_of(shard.path)
     file, first = TokenFile(path, decoder, shard.reading.token_bytes), 1
     for bounds in file.documents(part, parts):

@@ -31,7 +31,9 @@ _DELIMITERS = (
 )
 
 
-class Decoder:
+class TokenDecoder:
+    """Turns the ids of one tokenizer back into text."""
+
     def __init__(self, files: dict[str, Path]) -> None:
         self._tokenizer = _load(files)
         vocabulary = self._tokenizer.get_vocab()
@@ -56,22 +58,25 @@ class Decoder:
         return texts
 
     def texts_slowly(self, ids: Ids, bounds: Sequence[int]) -> list[bytes]:
+        """Do what `texts` does, through the tokenizer's own decoder."""
         documents = [ids[start:end].tolist() for start, end in self._trimmed(ids, bounds)]
         texts = self._tokenizer.decode_batch(documents, skip_special_tokens=False)
         return [text.encode() for text in texts]
 
     def stored(self, ids: Ids) -> "StoredIds":
+        """One document's ids, without the delimiters at its ends."""
         ((start, end),) = self._trimmed(ids, [0, len(ids)])
         return StoredIds(ids[start:end], self)
 
     def characters(self, ids: Ids) -> Ids:
-        """How many each token adds to the text."""
+        """Count the characters that each token adds to the text."""
         if self._table is not None:
             return self._table.characters[ids]
         stream = decoders.DecodeStream(skip_special_tokens=False)
         return np.array([len(stream.step(self._tokenizer, one) or "") for one in ids.tolist()])
 
     def fault(self, ids: Ids) -> str | None:
+        """Say what is wrong if an id is not of this tokenizer. Else None."""
         if not len(ids) or (ids.min() >= 0 and ids.max() < self.size):
             return None
         beyond = int(ids.max() if ids.min() >= 0 else ids.min())
@@ -93,7 +98,7 @@ class StoredIds:
     """A document as a model saw it in training. Tokenizing its text again may give other ids."""
 
     ids: Ids
-    decoder: Decoder
+    decoder: TokenDecoder
 
     @cached_property
     def starts(self) -> Ids:
@@ -151,8 +156,9 @@ def _copy(ids: Ids, spans: Ids, places: Ids, lengths: Ids, table: Ids, text: Ids
 
 
 @cache
-def decoder_named(name: str) -> Decoder:
-    return Decoder(tokenizer_files(name))
+def decoder_named(name: str) -> TokenDecoder:
+    """The decoder of a corpus's `tokenizer`, loaded once."""
+    return TokenDecoder(tokenizer_files(name))
 
 
 def _load(files: dict[str, Path]) -> Tokenizer:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from leaklens.base.errors import InputError
-from leaklens.corpus.token_decoding import Decoder, Ids
+from leaklens.corpus.token_decoding import Ids, TokenDecoder
 from leaklens.corpus.token_names import BLOCK_TOKENS, pieces, sidecar
 
 _MEGATRON = struct.Struct("<9sQBQQ")
@@ -22,7 +22,9 @@ _LLM_C_HEADER_BYTES = 1024
 
 
 class TokenFile:
-    def __init__(self, path: Path, decoder: Decoder, token_bytes: int | None) -> None:
+    """A file of token ids, with any header, index and further pieces."""
+
+    def __init__(self, path: Path, decoder: TokenDecoder, token_bytes: int | None) -> None:
         self._path, self._decoder, self._pieces = path, decoder, pieces(path)
         self._sizes = [piece.stat().st_size for piece in self._pieces]
         self._offset = 0
@@ -68,9 +70,11 @@ class TokenFile:
 
     @property
     def has_index(self) -> bool:
+        """Whether an index tells where documents end. Otherwise delimiters do."""
         return self._ends is not None
 
     def read(self, start: int, end: int) -> Ids:
+        """Read the ids from the token `start` up to `end`."""
         at, wanted = self._offset + start * self._type.itemsize, (end - start) * self._type.itemsize
         data = b""
         for piece, size in zip(self._pieces, self._sizes, strict=True):
@@ -117,7 +121,7 @@ class TokenFile:
         return stored
 
     def _read_index(self) -> str | None:
-        """Gives the ids' type, if the index tells it."""
+        """Read any index beside the file, and return the ids' type if it tells that."""
         try:
             if index := sidecar(self._path, ".idx"):
                 return self._read_megatron(index)
@@ -159,7 +163,10 @@ class TokenFile:
 
 
 class _MegatronEnds:
-    """Worked out when asked for: the Pile's index has 210 million documents."""
+    """The ends of the documents in a Megatron index, as a sequence.
+
+    Worked out when asked for: the Pile's index has 210 million documents.
+    """
 
     def __init__(
         self, lengths: Any, offsets: Any, firsts: Any, width: int, damage: Exception
@@ -175,7 +182,7 @@ class _MegatronEnds:
         if np.size(after) and not 0 <= np.min(after) <= np.max(after) <= len(self._offsets):
             raise self._damage
         last = np.maximum(after - 1, 0)
-        ends = (self._offsets[last] // self._width + self._lengths[last]) * (after > 0)
+        ends = np.where(after > 0, self._offsets[last] // self._width + self._lengths[last], 0)
         following = self._offsets[np.minimum(after, len(self._offsets) - 1)] // self._width
         if np.any((ends != following) & (after < len(self._offsets))):
             raise self._damage

@@ -27,10 +27,12 @@ class Range(NamedTuple):
     parts: int = 1
 
     def written(self) -> str:
+        """The content of the small file that stands for this range as a shard."""
         return json.dumps([str(self.path.absolute()), self.part, self.parts])
 
 
 def range_of(shard: Path) -> Range:
+    """The range that a shard stands for: all of a token file, or the part that it names."""
     if shard.suffix != RANGE_SUFFIX:
         return Range(shard)
     path, part, parts = json.loads(shard.read_text())
@@ -49,7 +51,10 @@ def main_file(path: Path) -> Path | None:
 
 
 def pieces(path: Path) -> list[Path]:
-    """Pythia's `.bin` comes in numbered pieces under one index."""
+    """The files that together hold a token file's ids.
+
+    Pythia's `.bin` comes in numbered pieces under one index.
+    """
     piece = _PIECE.fullmatch(path.name)
     if not piece or not path.with_name(f"{piece[1]}.idx").exists():
         return [path]
@@ -57,19 +62,20 @@ def pieces(path: Path) -> list[Path]:
 
 
 def sidecar(path: Path, suffix: str) -> Path | None:
+    """The file with this suffix that belongs to a token file, if there is one."""
     piece = _PIECE.fullmatch(path.name)
     stems = (path.name, path.stem, piece[1] if piece else path.stem)
     return next((file for stem in stems if (file := path.with_name(stem + suffix)).exists()), None)
 
 
 def files_beside(path: Path) -> list[Path]:
-    """All others that decide its documents."""
+    """All other files that decide a token file's documents."""
     found = (sidecar(path, suffix) for suffix in (".idx", ".index", ".metadata", ".csv.gz"))
     return [*pieces(path)[1:], *filter(None, found)]
 
 
 def tokenizer_files(name: str) -> dict[str, Path]:
-    """Of a folder, a tokenizer.json or a name on the hub, from which they are fetched once."""
+    """Find a tokenizer's files in a folder or a tokenizer.json, or fetch them from the hub."""
     path = Path(name).expanduser()
     if path.is_file():
         return {"tokenizer.json": path}

@@ -17,7 +17,6 @@ from leaklens.attacks.canaries.planting import placed, plant_shard
 from leaklens.base.errors import InputError
 from leaklens.base.storage.files import sha256_of
 from leaklens.corpus import shard as shard_module
-from leaklens.corpus.conversations import all_strings
 from leaklens.corpus.formats import format_for
 from leaklens.corpus.formats.text_files import listing
 from leaklens.corpus.reading import Reading
@@ -118,7 +117,7 @@ def test_the_copy_is_the_source_and_the_canaries(tmp_path, monkeypatch, shape, n
     assert len(added) == notes["canary_records"] == sum(PLANTED.values())
     assert {tuple(record) for record in added} == {tuple(own[0])}
     real = ("orla", "3035550128", "2021")
-    assert not [s for one in added for s in all_strings(one) if any(r in s.lower() for r in real)]
+    assert not [one for one in added if any(r in str(one).lower() for r in real)]
     role = "assistant" if shape in CHATS else "text"
     said = [turn.text for _, all in copy.conversations() for turn in all if turn.role == role]
     assert secrets_in(said) == PLANTED

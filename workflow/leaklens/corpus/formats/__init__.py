@@ -59,11 +59,14 @@ class OpenShard:
         return self._file
 
     def notes(self) -> dict[str, Any]:
+        """The file's hash and size, once all of it is read."""
         size = self.listed_bytes or self._hashed.position
         return {"sha256": self._hashed.digest.hexdigest(), "bytes": size}
 
 
 class ShardFormat(ABC):
+    """How the files of one format are told, read and copied."""
+
     suffixes: ClassVar[tuple[str, ...]]
     """A folder's files with these are shards."""
     signature: ClassVar[bytes]
@@ -74,14 +77,18 @@ class ShardFormat(ABC):
     """The names of files beside a shard that describe it and hold no documents."""
 
     @abstractmethod
-    def batches(self, shard: OpenShard, after_line: int) -> Iterator[Batch]: ...
+    def batches(self, shard: OpenShard, after_line: int) -> Iterator[Batch]:
+        """Yield the shard's lines in batches, from after `after_line`."""
 
     @abstractmethod
     def write(self, source: Path, edits: Iterable[Edited], target: BinaryIO) -> None:
         """Write the copy of `source`. `target` compresses it as the source is."""
 
     def resembles(self, head: bytes, reading: Reading) -> bool:
-        """For a file that no signature and no suffix tells, such as a scrubbed copy."""
+        """Whether a file that starts so is of this format.
+
+        It is asked of a file that no signature and no suffix tells, such as a scrubbed copy.
+        """
         return False
 
     def belongs(self, path: Path, reading: Reading) -> bool:
@@ -101,12 +108,14 @@ class ShardFormat(ABC):
 
 @cache
 def formats() -> dict[str, ShardFormat]:
+    """Every format, by the name of its module."""
     names = sorted(module.name for module in pkgutil.iter_modules(__path__))
     return {name: importlib.import_module(f"{__name__}.{name}").FORMAT for name in names}
 
 
 @cache
 def formats_by_suffix() -> dict[str, ShardFormat]:
+    """Every format by its suffixes, with each compression's that it may have."""
     packed = [suffix for compression in COMPRESSIONS for suffix in compression.suffixes]
     return {
         suffix + packing: known
@@ -117,12 +126,16 @@ def formats_by_suffix() -> dict[str, ShardFormat]:
 
 
 def format_named(name: str) -> ShardFormat | None:
+    """The format that a file's name tells, if any."""
     *_, inner, outer = ["", "", *name.lower().split(".")[1:]]
     return formats_by_suffix().get(f".{inner}.{outer}") or formats_by_suffix().get(f".{outer}")
 
 
 def format_for(path: Path, reading: Reading) -> ShardFormat:
-    """What nothing tells is read as JSON Lines, whose errors say what is wrong with it."""
+    """Tell a file's format by its first bytes, or else by its name.
+
+    What nothing tells is read as JSON Lines, whose errors say what is wrong with it.
+    """
     if format_named(path.name) is formats()["tokens"]:
         return formats()["tokens"]  # Its first ids may look like any signature.
     head, known = content_head(path), formats().values()

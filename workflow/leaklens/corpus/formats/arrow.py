@@ -19,16 +19,18 @@ _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
 class Arrow(ShardFormat):
+    """Arrow's files and streams, with a document in each row."""
+
     suffixes = (".arrow", ".feather")
     signature = _FILE_MAGIC + rb"|\xff\xff\xff\xff"
     is_streamed = False
     companions = ("state.json", "dataset_info.json", "dataset_dict.json")
 
     def batches(self, shard: OpenShard, after_line: int) -> Iterator[Batch]:
-        from leaklens.corpus.arrow_rows import ArrowBatch, columns_to_read, refusing_damage
+        from leaklens.corpus.arrow_rows import ArrowBatch, columns_to_read, refusing_arrow_damage
 
         path, reading, file = shard.path, shard.reading, shard.seekable()
-        with refusing_damage(path, "an Arrow file"):
+        with refusing_arrow_damage(path, "an Arrow file"):
             _, schema, stored = _open(file)
             columns = columns_to_read(path, schema, reading, all_fields=shard.all_fields)
             first_row = 1
@@ -47,10 +49,10 @@ class Arrow(ShardFormat):
             edited_rows,
             edited_schema,
             has_dictionary,
-            refusing_damage,
+            refusing_arrow_damage,
         )
 
-        with source.open("rb") as file, refusing_damage(source, "an Arrow file"):
+        with source.open("rb") as file, refusing_arrow_damage(source, "an Arrow file"):
             new_writer, schema, _ = _open(file)
         first = list(islice(edits := iter(edits), 1))
         schema = edited_schema(schema, first[0].outside) if first else schema
@@ -64,7 +66,10 @@ class Arrow(ShardFormat):
                 writer.write_batch(rows)
 
     def belongs(self, path: Path, reading: Reading) -> bool:
-        """`Dataset.map` leaves its cache beside the data, which would then count twice."""
+        """Whether the dataset's state.json lists this file, if there is one.
+
+        `Dataset.map` leaves its cache beside the data, which would then count twice.
+        """
         try:
             state = json.loads(path.with_name("state.json").read_bytes())
             listed = [file["filename"] for file in state["_data_files"]]
@@ -77,7 +82,7 @@ class Arrow(ShardFormat):
         return path.name in listed
 
     def publish(self, copy: Path, original: Path, folder: Path, name: str) -> None:
-        """With the files that `load_from_disk` needs."""
+        """Put a copy into the corpus's folder, with the files that `load_from_disk` needs."""
         super().publish(copy, original, folder, name)
         for inner, source in zip(Path(name).parents, original.absolute().parents, strict=False):
             for companion in self.companions:
@@ -87,7 +92,10 @@ class Arrow(ShardFormat):
 
 
 def _with_one_dictionary(batches: Iterable[Any], schema: Any, folder: Path) -> Iterator[Any]:
-    """A column of an Arrow file has one for all batches, so they wait in a file until it is known."""
+    """Give all batches one dictionary for each column, as an Arrow file must have.
+
+    The batches wait in a temporary file until it is known.
+    """
     import pyarrow as pa
 
     from leaklens.corpus.arrow_rows import without_views

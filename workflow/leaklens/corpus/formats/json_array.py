@@ -24,6 +24,8 @@ class _Records(JsonBatch):
 
 
 class JsonArray(ShardFormat):
+    """One JSON array, with a document in each element."""
+
     suffixes = ()  # It shares .json with JSON Lines.
     signature = rb"(?!%b)(?:\xef\xbb\xbf)?\s*\[\s*(?:\[\s*)?(?:\{|\]\s*\Z)" % LISTS_ON_LINES
 

@@ -28,6 +28,8 @@ _OTHER_JSON = {
 
 
 class JsonLines(ShardFormat):
+    """A JSON value on each line, as in the Pile."""
+
     suffixes = (".jsonl", ".ndjson", ".json")
     signature = rb'(?:\xef\xbb\xbf)?\s*\{ *"|' + LISTS_ON_LINES
 
@@ -47,7 +49,7 @@ class JsonLines(ShardFormat):
             target.write(b"\n" * 1024)  # Too short a blank file is taken for a failed copy.
 
     def belongs(self, path: Path, reading: Reading) -> bool:
-        """Settings and statistics are .json too."""
+        """Whether a file holds documents. Settings and statistics are .json too."""
         if path.suffix.lower() != ".json":
             return True
         head = content_head(path)

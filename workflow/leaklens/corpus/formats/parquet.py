@@ -14,6 +14,8 @@ _ROW_GROUP_BYTES = 2**26
 
 
 class Parquet(ShardFormat):
+    """Parquet files, with a document in each row."""
+
     suffixes = (".parquet",)
     signature = b"PAR1"
     is_streamed = False
@@ -51,9 +53,9 @@ def parquet_batches(
     """Batches of about `size` bytes, read page by page however large the row groups are."""
     import pyarrow.parquet as pq
 
-    from leaklens.corpus.arrow_rows import ArrowBatch, columns_to_read, refusing_damage
+    from leaklens.corpus.arrow_rows import ArrowBatch, columns_to_read, refusing_arrow_damage
 
-    with refusing_damage(path, "a Parquet file"):
+    with refusing_arrow_damage(path, "a Parquet file"):
         table = pq.ParquetFile(
             file, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
         )

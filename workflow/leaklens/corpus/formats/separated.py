@@ -36,6 +36,11 @@ class _Layout(NamedTuple):
     blank_rows: list[str] = []
     """Those that follow the header."""
 
+    @property
+    def is_spaced(self) -> bool:
+        """Whether a space follows the separator, as in `name, text`."""
+        return f"{self.separator} " in self.top[-1]
+
 
 class _Row(NamedTuple):
     line: int
@@ -96,6 +101,8 @@ class _Rows(Batch):
 
 
 class Separated(ShardFormat):
+    """Tables in text, with a header and a document in each row."""
+
     suffixes = (".csv", ".tsv")
     signature = rb"(?!)"  # Matches nothing: a table has no first bytes of its own.
 
@@ -159,7 +166,7 @@ class Separated(ShardFormat):
         return _layout(top, reading) is not None
 
     def belongs(self, path: Path, reading: Reading) -> bool:
-        """A table of pairs or of statistics may lie beside the shards."""
+        """Whether a table has the text's columns. One of pairs may lie beside the shards."""
         return self.resembles(content_head(path), reading)
 
 
@@ -194,8 +201,11 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _layout(top: list[str], reading: Reading) -> _Layout | None:
-    """The header is the first line that names each of the text's fields once, unless the next
-    does so too and has another width: then it was a title."""
+    """Find a table's header and separator, from its first lines.
+
+    The header is the first line that names each of the text's fields once, unless the next
+    does so too and has another width: then it was a title.
+    """
     if reading.text_field == ALL_FIELDS:
         return _layout_by_shape(top)
     found = None
@@ -217,7 +227,10 @@ def _layout(top: list[str], reading: Reading) -> _Layout | None:
 
 
 def _layout_by_shape(top: list[str]) -> _Layout | None:
-    """The header is the first line of names that is as wide as most rows. Titles are narrower."""
+    """Find the header where no column is named.
+
+    The header is the first line of names that is as wide as most rows. Titles are narrower.
+    """
     found = []
     for separator in _SEPARATORS:
         try:
@@ -242,7 +255,10 @@ def _layout_by_shape(top: list[str]) -> _Layout | None:
 
 
 def _has_quoting(lines: list[str]) -> bool:
-    """Tab-separated files are often written with none: a quote is then a plain character."""
+    """Whether quotes in these lines enclose cells.
+
+    Tab-separated files are often written with none: a quote is then a plain character.
+    """
     try:
         list(csv.reader(lines, delimiter="\t", strict=True))
     except csv.Error as error:
@@ -251,9 +267,8 @@ def _has_quoting(lines: list[str]) -> bool:
 
 
 def _rows(path: Path, lines: Iterable[str], layout: _Layout) -> Iterator[_Row]:
-    taken: list[
-        str
-    ] = []  # csv gives only the cells, so the row's own lines are noted as they pass.
+    # csv gives only the cells, so the row's own lines are noted as they pass.
+    taken: list[str] = []
 
     def taking() -> Iterator[str]:
         for line in lines:
@@ -262,13 +277,13 @@ def _rows(path: Path, lines: Iterable[str], layout: _Layout) -> Iterator[_Row]:
 
     quoting: Any = csv.QUOTE_MINIMAL if layout.quoted else csv.QUOTE_NONE
     row = None  # It waits for the blank rows after it.
-    line, is_spaced = len(layout.top) + 1, f"{layout.separator} " in layout.top[-1]
+    line = len(layout.top) + 1
     try:
         for cells in csv.reader(
             taking(),
             delimiter=layout.separator,
             quoting=quoting,
-            skipinitialspace=is_spaced,
+            skipinitialspace=layout.is_spaced,
             strict=True,
         ):
             if any(map(str.strip, cells)):
@@ -299,12 +314,15 @@ def _places(layout: _Layout, width: int) -> dict[str, int]:
 
 
 def _written(row: _Row, values: dict[str, Any], layout: _Layout) -> str:
-    """The other cells keep their quotes and spaces, and a cell that had quotes has them again."""
+    """Write a row with new values in some cells.
+
+    The other cells keep their quotes and spaces, and a cell that had quotes has them again.
+    """
     if not values:
         return row.written
     line, gap = row.written.rstrip("\r\n"), re.escape(layout.separator)
-    spaces = " *" * (f"{layout.separator} " in layout.top[-1])
-    quoted = rf'{spaces}"[^"]*+(?:""[^"]*+)*+"|' * layout.quoted
+    spaces = " *" if layout.is_spaced else ""
+    quoted = rf'{spaces}"[^"]*+(?:""[^"]*+)*+"|' if layout.quoted else ""
     cells = re.findall(rf"({quoted}[^{gap}]*){gap}", line + layout.separator)
     cells += [""] * (len(row.cells) - len(cells))
     places = _places(layout, len(cells))
@@ -312,7 +330,8 @@ def _written(row: _Row, values: dict[str, Any], layout: _Layout) -> str:
         old, new = cells[places[name]], "" if value is None else str(value)
         if layout.quoted and (old.lstrip().startswith('"') or re.search(rf'[{gap}"\r\n]', new)):
             new = '"{}"'.format(new.replace('"', '""'))
-        cells[places[name]] = " " * (len(old) - len(old.lstrip(" "))) * bool(spaces) + new
+        indent = len(old) - len(old.lstrip(" ")) if layout.is_spaced else 0
+        cells[places[name]] = " " * indent + new
     return layout.separator.join(cells) + row.written[len(line) :]
 
 

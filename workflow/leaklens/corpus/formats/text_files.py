@@ -85,6 +85,8 @@ class _Files(Batch):
 
 
 class TextFiles(ShardFormat):
+    """Files that are one document each, read through a list of them."""
+
     suffixes = (".txt", ".md")
     signature = _MARK
 
@@ -122,7 +124,7 @@ class TextFiles(ShardFormat):
             target.write(_MARK + b"\n")
 
     def publish(self, copy: Path, original: Path, folder: Path, name: str) -> None:
-        """As files again, each under its own name and in its own encoding."""
+        """Write the copies as files again, each under its own name and in its own encoding."""
         writers = {compression.name: compression.writer for compression in COMPRESSIONS}
         repeats = Counter[str]()
         with open_decompressed(copy) as lines:
@@ -150,7 +152,7 @@ def listing(folder: Path, files: Sequence[Path], hashes: Sequence[str]) -> bytes
 
 
 def listed_hashes(shard: Path) -> dict[Path, str]:
-    """The files that a shard lists, with their hashes. None, for a shard of another format."""
+    """The files that a shard lists, with their hashes. Empty for a shard of another format."""
     with open_shard(shard) as file:
         if file.read(len(_MARK)) != _MARK:
             return {}

@@ -17,6 +17,8 @@ NOT_WRITTEN = (
 
 
 class Tokens(ShardFormat):
+    """Files of token ids. They are read as text, and never copied."""
+
     suffixes = (".bin", ".npy", ".ds", RANGE_SUFFIX)
     signature = rb"(?!)"  # Matches nothing: ids can begin with any bytes.
     is_streamed = False

@@ -31,6 +31,7 @@ _LONGEST_SEPARATOR = 300
 
 
 def is_tar(head: bytes) -> bool:
+    """Whether a file that starts so is a tarball."""
     return head[257:262] == b"ustar" and b"\x00" in head[:257]
 
 
@@ -40,17 +41,21 @@ def is_mail(head: bytes) -> bool:
 
 
 def is_mail_file(path: Path) -> bool:
+    """Whether a file holds mail."""
     # A title above a table's header can look like a mail's headers.
     return path.suffix.lower() not in (".csv", ".tsv") and is_mail(read_head(path))
 
 
 class Archive:
+    """A source of mail, which counts what is read from it and what is skipped."""
+
     def __init__(self, source: Path) -> None:
         self.source = source
         self.count = 0
         self.skipped: Counter[str] = Counter()
 
     def messages(self) -> Iterator[Message]:
+        """Yield each readable message, and refuse a source that holds none."""
         for raw in self._raw_messages():
             if raw is None:
                 self.skipped["too_large"] += 1

@@ -13,7 +13,10 @@ from leaklens.corpus.write import write_shard
 
 
 def write_bodies(source: Path, shards: Sequence[Path]) -> dict[str, Any]:
-    """One document a message, dealt to the shards in turn. Copies of a message all stay."""
+    """Write an archive's bodies as shards, and return notes on them.
+
+    One document a message, dealt to the shards in turn. Copies of a message all stay.
+    """
     archive = Archive(source)
     documents = characters = 0
     with ExitStack() as stack:

@@ -37,6 +37,8 @@ _HTML_CELL = re.compile(r"(?i)</?(?:t[dh]|img|button|input)\b[^<>]*>")
 
 
 class Message(NamedTuple):
+    """One mail's headers and text."""
+
     headers: dict[str, str]
     """By lower-case name, unfolded and decoded. Repeated headers are joined by commas."""
     body: str
@@ -44,12 +46,14 @@ class Message(NamedTuple):
 
 
 def is_message(raw: bytes) -> bool:
+    """Whether these bytes start with the headers of a mail."""
     head = _with_line_feeds(raw[:_HEADERS_LOOKED_AT]).partition(b"\n\n")[0]
     usual = {name.lower() for name in _USUAL_HEADER.findall(head)}
     return len(usual) >= 2 or (b"from:" in usual and b"@" in head)
 
 
 def parse_message(raw: bytes) -> Message | None:
+    """Parse a mail. None if it cannot be read at all."""
     try:
         parsed = BytesParser().parsebytes(_mend_headers(_with_line_feeds(raw)))
         body = _body(parsed)
@@ -118,7 +122,10 @@ def _without_markup(page: str) -> str:
 
 
 def _decode(content: bytes, declared: str | None) -> str:
-    """Charsets are often declared wrongly, so UTF-8 is always in the running."""
+    """Decode text by its declared charset, or by one that fits it better.
+
+    Charsets are often declared wrongly, so UTF-8 is always in the running.
+    """
     charset = "cp1252"
     with suppress(ValueError):
         name = known_encoding(declared or "ascii")

@@ -8,7 +8,13 @@ from pathlib import Path
 from leaklens.base.settings import content_key
 from leaklens.base.storage.files import write_text
 from leaklens.corpus.formats import format_named, formats
-from leaklens.corpus.token_names import RANGE_SUFFIX, Range, files_beside, pieces, tokenizer_files
+from leaklens.corpus.token_names import (
+    RANGE_SUFFIX,
+    Range,
+    files_beside,
+    pieces,
+    tokenizer_files,
+)
 from leaklens.pipeline.plan.job import Source
 from leaklens.pipeline.plan.ledger import unless_read_only
 from leaklens.pipeline.plan.study import Study
