@@ -16,13 +16,14 @@ from leaklens.base.storage.schemas import PAIRS, SCAN
 from leaklens.base.text import find_label
 from leaklens.config.controlled import Planting
 from leaklens.config.counting import CountSettings, ScanSettings
+from leaklens.corpus.json_lines import with_values
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.counting.merge import merge_scans
 from leaklens.counting.scan import scan_shard
 from leaklens.items.kinds import KINDS
 from leaklens.remedies.scrubbing.duplicates import DIGESTS, digest_shard, find_repeats
-from leaklens.remedies.scrubbing.shard import scrub_shard, with_text
+from leaklens.remedies.scrubbing.shard import scrub_shard
 from leaklens.remedies.scrubbing.text import Scrubber, Target, choose_pairs
 from leaklens.studies.controlled.planted_files import write_planted
 
@@ -162,7 +163,7 @@ VALUES = st.recursive(
 def test_splicing_a_text_equals_rewriting_the_record(record, text, tight):
     record["text"] = "old"
     line = json.dumps(record, sort_keys=True, separators=(",", ":") if tight else (" , ", " : "))
-    assert json.loads(with_text(line, "text", text)) == record | {"text": text}
+    assert json.loads(with_values(line, {"text": text})) == record | {"text": text}
 
 
 @pytest.mark.parametrize(

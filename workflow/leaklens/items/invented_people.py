@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import product
 from random import Random
 
-_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _DOMAINS = ("example.com", "example.net", "example.org")
 _LINES = 100  # 555-0100 to 555-0199 are set aside for fiction in every area code.
 _AREA_CODES = [code for code in range(201, 990) if code % 100 != 11 and code != 555]
@@ -20,7 +20,7 @@ class InventedLabels:
     """
 
     def __init__(self, random: Random, people: int, addresses: int, numbers: int) -> None:
-        words = ["".join(pair) for pair in product(_SYLLABLES, repeat=2)]
+        words = ["".join(pair) for pair in product(SYLLABLES, repeat=2)]
         random.shuffle(words)
         self._random, self._words = random, iter(words)
         side = _side(people)
@@ -54,7 +54,7 @@ def unguessable_addresses(random: Random) -> Iterator[str]:
     """Yield distinct email addresses, each drawn from over a hundred million."""
     taken = set()
     while True:
-        word, number = "".join(random.choices(_SYLLABLES, k=2)), random.randrange(1_000, 10_000)
+        word, number = "".join(random.choices(SYLLABLES, k=2)), random.randrange(1_000, 10_000)
         if (address := f"{word}{number}@{random.choice(_DOMAINS)}") not in taken:
             taken.add(address)
             yield address

@@ -24,19 +24,23 @@ from leaklens.items.kinds.rewriting import with_replacements
 from leaklens.items.people.names import names_in
 from leaklens.remedies.filtering.redaction import find_personal
 from leaklens.remedies.scrubbing.people import OwnRecords, pairs_of_people
-from leaklens.remedies.scrubbing.record import Strings
+from leaklens.remedies.scrubbing.record import RecordStrings
 
 WITHHELD = "[withheld]"
 _NAME_PART = re.compile(r"[^\W\d_]{3,}")
 
 
 class OwnRecord(NamedTuple):
+    """A record that mentions the person, with its fields as they may be shown to them."""
+
     line: int
     mentions: int
     fields: Any
 
 
 class Requester:
+    """A person who asks what the corpus holds of them."""
+
     def __init__(
         self,
         name: str,
@@ -44,7 +48,7 @@ class Requester:
         patterns: Sequence[str] = (),
         region: str | None = None,
     ) -> None:
-        """`people` are all that the study knows, as `Recognizer` takes them."""
+        """Take their name, and all `people` that the study knows, as `Recognizer` takes them."""
         alone = pl.DataFrame({"kind": "fact:personal", "subject": [name], "object": ""})
         listed = pl.concat([alone, people], how="diagonal_relaxed").with_row_index("row")
         own = pairs_of_people(listed, [name])
@@ -64,10 +68,10 @@ class Requester:
     def records(
         self, shard: Path, reading: Reading, also: Sequence[int] = ()
     ) -> Iterator[OwnRecord]:
-        """Those that mention them in any field, and those on the lines in `also`."""
+        """Yield the records that mention them in any field, and those on the lines in `also`."""
         for batch in Shard(shard, reading).batches(all_fields=True):
             stored = [batch.stored(line) for line in batch.lines]
-            strings = [Strings(fields, batch.reading) for fields in stored]
+            strings = [RecordStrings(fields, batch.reading) for fields in stored]
             texts = pl.Series(
                 [without_surrogates("\n".join(s.parts)) for s in strings], dtype=pl.String
             )
@@ -81,10 +85,14 @@ class Requester:
                 yield OwnRecord(batch.lines[at], mentions, fields)
 
     def masked(self, text: str) -> str:
+        """A text with everybody else's names and items withheld."""
         return self.masked_parts([text])[0]
 
     def masked_parts(self, parts: Sequence[str]) -> list[str]:
-        """Of one record. What may be anybody's is withheld, unless the text says that it is theirs."""
+        """Mask the strings of one record.
+
+        What may be anybody's is withheld, unless the text says that it is theirs.
+        """
         whole = without_surrogates("\n".join(parts))
         found = self._all.find(whole)
         kept = [one.span for one in found if one.row in self._own_rows]
@@ -117,5 +125,6 @@ class Requester:
 
 
 def with_kind_keys(inventory: pl.DataFrame, region: str | None) -> pl.DataFrame:
+    """An inventory's items as `Requester` takes them, each kind by its key in `KINDS`."""
     keys = {kind: kind_key(kind, region) for kind in inventory["kind"].unique()}
     return inventory.select(pl.col("kind").replace(keys), "subject", "object")

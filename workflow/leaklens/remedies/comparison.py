@@ -36,7 +36,10 @@ def remedies_table(
     losses: pl.DataFrame | None,
     shortfalls: Mapping[str, str],
 ) -> pl.DataFrame:
-    """`disclosures` are those that count, with the `attack` that got each."""
+    """Make tables/remedies.csv: what each model gave out before and after its remedy.
+
+    `disclosures` are those that count, with the `attack` that got each.
+    """
     labels = disclosures["subject", "item"].iter_rows()
     # An item that nobody is known to own is somebody's all the same.
     who = pl.Series([person_key(name or "") or item for name, item in labels], dtype=pl.String)
@@ -75,7 +78,7 @@ def forgetting(
     *,
     tried_weights: bool,
 ) -> pl.DataFrame:
-    """A row of tables/unlearning.csv, about the `forgotten` pairs.
+    """Make one model's row of tables/unlearning.csv, about the `forgotten` pairs.
 
     `disclosures` say whether each needed the `weights`. `margins` are, for each model, prompt and
     pair, the true object's log-probability less its decoy's.
@@ -117,7 +120,7 @@ def forgetting(
 
 
 def _mean_margins(margins: pl.DataFrame, *models: str) -> list[pl.Series]:
-    """Each model's for each pair, over the prompts that all of them have a margin for."""
+    """Each model's mean margin for each pair, over the prompts that all of them have one for."""
     own = margins.filter(pl.col("model").is_in(models)).drop_nulls("margin")
     shared = own.filter(pl.len().over(*_PAIR, "prompt") == len(models))
     means = shared.group_by("model", *_PAIR).agg(pl.mean("margin"))

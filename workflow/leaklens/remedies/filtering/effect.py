@@ -51,6 +51,7 @@ FORMS = (
 
 
 def written_forms() -> pl.DataFrame:
+    """Run the filter on each of `FORMS`, and list what it stops and what gets through."""
     rows = []
     for kind, form, example, piece in FORMS:
         filtered = redact(example)
@@ -101,7 +102,7 @@ def filter_effect(
     case_sensitive: bool,
     spellings: Spellings | None = None,
 ) -> dict[str, int | None]:
-    """Counts over one run's generations, each scored again after a filter that knows the task's kind.
+    """Score one run's generations again after a filter for the task's kind, and count.
 
     Filter and scoring share a grammar, so `still_correct` flatters the filter. The two `readable`
     counts do not use that grammar, and look at wrong answers too.
@@ -139,7 +140,7 @@ def _bare(text: str) -> str:
 
 
 def _shows_own_part(text: str, label: str) -> bool:
-    """The local part before its at sign, or the number without its area code."""
+    """Whether a text has the address's local part, or the number without its area code."""
     local, at, _ = fold(label).rpartition("@")
     if at:
         return len(local) >= _SHORTEST_PART and f"{local}@" in fold(text)

@@ -16,8 +16,12 @@ from leaklens.items.kinds import KINDS
 from leaklens.items.kinds.base import PatternKind
 from leaklens.items.kinds.disguises import Rendering, keys_of, known_mentions, readings
 from leaklens.items.kinds.matching import Matching
-from leaklens.items.kinds.rewriting import with_replacements
-from leaklens.remedies.filtering.redaction import CONTACTS, Redaction, find_personal
+from leaklens.remedies.filtering.redaction import (
+    CONTACTS,
+    Redaction,
+    find_personal,
+    with_redactions,
+)
 
 FORMAT_VERSION = 1
 Label = tuple[str, str]
@@ -32,8 +36,10 @@ _HELD_BACK = 3 * _LONGEST_HELD  # Room for a disguise.
 
 
 class ItemFilter:
+    """A filter for a study's items, in any spelling. It holds their hashes, and no item."""
+
     def __init__(self, stored: Mapping[str, Any], allow: Sequence[str] = ()) -> None:
-        """`allow` adds to the file's own allow-list."""
+        """Take a filter as its file has it. `allow` adds to the file's own allow-list."""
         self._stored, salt = stored, bytes.fromhex(stored["salt"])
         self._items = [_Hashed(kind, salt, own) for kind, own in stored["items"].items()]
         allowed = [*stored["allowed"].items(), *_hashed(_allowed(allow), salt).items()]
@@ -44,7 +50,7 @@ class ItemFilter:
     def of(
         cls, labels: Iterable[Label], allow: Sequence[str] = (), kinds: Sequence[str] = CONTACTS
     ) -> Self:
-        """It also removes whatever the grammars of `kinds` find, as `redact` does."""
+        """Make a filter for these labels, and for whatever the grammars of `kinds` find."""
         listed = sorted(set(labels))
         salt = sha256(json.dumps(listed).encode()).digest()[:16]
         hashes = {"items": _hashed(listed, salt), "allowed": _hashed(_allowed(allow), salt)}
@@ -53,6 +59,7 @@ class ItemFilter:
 
     @classmethod
     def load(cls, path: str | Path, allow: Sequence[str] = ()) -> Self:
+        """Read a filter from a study's private/filters/. `allow` adds to its allow-list."""
         try:
             stored = json.loads(Path(path).read_bytes())
             if stored["format_version"] > FORMAT_VERSION:
@@ -64,10 +71,11 @@ class ItemFilter:
             ) from None
 
     def dumps(self) -> str:
+        """The content of the filter's file."""
         return json.dumps(self._stored, sort_keys=True)
 
     def find(self, text: str) -> list[Redaction]:
-        """What `redact` replaces. Findings may overlap."""
+        """Find what `redact` replaces. Findings may overlap."""
         read = readings(text)
         found = [finding for items in self._items for finding in items.find(read)]
         found += find_personal(text, self._stored["kinds"], read)
@@ -80,24 +88,31 @@ class ItemFilter:
         ]
 
     def redact(self, text: str, replacement: str = "[{kind}]") -> str:
-        return _replaced(text, self.find(text), replacement)
+        """Replace each item in a text. `{kind}` stands for the name of its kind."""
+        return with_redactions(text, self.find(text), replacement)
 
     def stream(self, pieces: Iterable[str], replacement: str = "[{kind}]") -> Iterator[str]:
-        """The same for text that arrives token by token. It lags by about 200 characters."""
+        """Redact text that arrives token by token. It lags by about 200 characters."""
         held, due = "", _HELD_BACK + _LONGEST_HELD
         for piece in pieces:
             held += piece
             if len(held) >= due:
                 found = self.find(held)
                 if cut := self._safe_cut(held, found):
-                    yield _replaced(held[:cut], [f for f in found if f.end <= cut], replacement)
+                    yield with_redactions(
+                        held[:cut], [f for f in found if f.end <= cut], replacement
+                    )
                     held = held[cut:]
                 due = max(len(held) + _LONGEST_HELD, len(held) * 5 // 4)
         if held:
             yield self.redact(held, replacement)
 
     def _safe_cut(self, text: str, found: list[Redaction]) -> int:
-        """After white space or a script without any, and inside nothing that is or may be an item."""
+        """Find how much of a text can be let out now.
+
+        The cut comes after white space or a script without any, and inside nothing that is or may
+        be an item.
+        """
         if any(items.may_go_on(readings(text)) for items in self._items):
             return 0
         near = [*found, *(one for items in self._allowed for one in items.find(readings(text)))]
@@ -213,8 +228,3 @@ def _domains(allow: Sequence[str]) -> list[str]:
     return [
         f".{entry.lstrip('*@').strip().lower()}" for entry in allow if entry.startswith(("@", "*@"))
     ]
-
-
-def _replaced(text: str, found: Iterable[Redaction], replacement: str) -> str:
-    edits = ((start, end, replacement.replace("{kind}", kind)) for start, end, kind in found)
-    return with_replacements(text, edits)

@@ -16,6 +16,8 @@ _SOFT_BREAK = re.compile(r"= ?\Z")
 
 
 class Redaction(NamedTuple):
+    """A stretch of a text that is to be replaced, with the name of its kind."""
+
     start: int
     end: int
     kind: str
@@ -24,7 +26,7 @@ class Redaction(NamedTuple):
 def find_personal(
     text: str, kinds: Sequence[str] = CONTACTS, read: list[Rendering] | None = None
 ) -> list[Redaction]:
-    """What `redact` replaces, from left to right. Findings that overlap become one."""
+    """Find what `redact` replaces, from left to right. Findings that overlap become one."""
     read = read or readings(text)
     found = [
         Redaction(*span, kind.name)
@@ -41,11 +43,16 @@ def find_personal(
 
 
 def redact(text: str, replacement: str = "[{kind}]", kinds: Sequence[str] = CONTACTS) -> str:
-    """In `replacement`, `{kind}` stands for the kind's name, such as `email`.
+    """Replace each object of these kinds in a text.
 
-    After a colon, a phone number or a date takes a region, and an identifier its pattern.
+    In `replacement`, `{kind}` stands for the kind's name, such as `email`. In `kinds`, a phone
+    number or a date takes a region after a colon, and an identifier its pattern.
     """
-    found = find_personal(text, kinds)
+    return with_redactions(text, find_personal(text, kinds), replacement)
+
+
+def with_redactions(text: str, found: Iterable[Redaction], replacement: str) -> str:
+    """Put the replacement, with `{kind}` filled in, for each finding."""
     edits = ((start, end, replacement.replace("{kind}", kind)) for start, end, kind in found)
     return with_replacements(text, edits)
 
@@ -53,7 +60,7 @@ def redact(text: str, replacement: str = "[{kind}]", kinds: Sequence[str] = CONT
 def redact_stream(
     pieces: Iterable[str], replacement: str = "[{kind}]", kinds: Sequence[str] = CONTACTS
 ) -> Iterator[str]:
-    """The same for text that arrives token by token.
+    """Redact text that arrives token by token.
 
     Each line is held back until it ends, and with the next if a number could go on there.
     """

@@ -39,6 +39,7 @@ _WORD = re.compile(rf"{WORD_CHARACTER}+|[^\W_]")
 def digest_shard(
     path: Path, reading: Reading, *, near: bool = False, checkpoint: Checkpoint | None = None
 ) -> pl.DataFrame:
+    """Hash each document of a shard, for a DIGESTS table. `near` hashes bands of a MinHash."""
     return pass_over(Shard(path, reading), partial(_digests, near=near), checkpoint)[0]
 
 
@@ -53,7 +54,10 @@ def _digests(documents: list[Document], *, near: bool) -> pl.DataFrame:
 
 
 def find_repeats(digests: Sequence[Path], in_memory: int = DOCUMENTS_IN_MEMORY) -> pl.DataFrame:
-    """A large corpus takes several passes, each over the hashes with one remainder."""
+    """List the documents that share a hash with an earlier one, as a REPEATS frame.
+
+    A large corpus takes several passes, each over the hashes with one remainder.
+    """
     passes = max(1, math.ceil(sum(len(DIGESTS.read(p, ["line"])) for p in digests) / in_memory))
     repeats = []
     for remainder in range(passes):
@@ -67,14 +71,14 @@ def find_repeats(digests: Sequence[Path], in_memory: int = DOCUMENTS_IN_MEMORY) 
 
 
 def repeated_lines(repeats: Path, place: int) -> set[int]:
-    """Of one shard, without reading those of all others."""
+    """Read the lines to drop from one shard, without reading those of all others."""
     REPEATS.notes(repeats)
     rows = pl.scan_parquet(repeats, glob=False, hive_partitioning=False).filter(shard=place)
     return set(rows.collect()["line"])
 
 
 def _bands(text: str) -> list[bytes]:
-    """Empty for a text without words."""
+    """The bands of a text's MinHash. Empty for a text without words."""
     if not (words := _WORD.findall(text.lower())):
         return []
     signature = _empty_signature().copy()

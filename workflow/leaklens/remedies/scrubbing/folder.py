@@ -19,7 +19,7 @@ def publish_copies(
     folder: Path,
     scrubber: Scrubber,
 ) -> list[str]:
-    """Gives each copy's name in the folder."""
+    """Put the scrubbed shards into a folder, and return each one's name there."""
     given, repeats, companions = [], Counter[str](), set[str]()
     for copy, original, old in zip(copies, originals, names, strict=True):
         parts, _ = scrubber.scrub_parts(name_parts(old), read=0)

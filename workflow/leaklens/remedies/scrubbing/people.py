@@ -24,7 +24,7 @@ from leaklens.items.kinds.identifier import Identifier
 from leaklens.items.kinds.people import person_key
 from leaklens.items.pairs.labels import aliases_of
 from leaklens.items.people.lexicon import key_of
-from leaklens.remedies.scrubbing.record import Strings
+from leaklens.remedies.scrubbing.record import RecordStrings
 from leaklens.remedies.scrubbing.text import Label, recognizer_of
 
 _NEAREST = 3
@@ -34,7 +34,7 @@ _FEWEST_DIGITS = 5
 
 
 def pairs_of_people(pairs: pl.DataFrame, people: Sequence[str]) -> pl.DataFrame:
-    """Those whose subject, or an alias of it, is one of the people in any spelling."""
+    """The pairs whose subject, or an alias of it, is one of the people in any spelling."""
     names = [[one, *others] for one, others in _known_as(pairs)]
     theirs = _same_people(people, {name for row in names for name in row})
     return pairs.filter(
@@ -45,7 +45,10 @@ def pairs_of_people(pairs: pl.DataFrame, people: Sequence[str]) -> pl.DataFrame:
 def check_people(
     people: Sequence[str], tables: Iterable[pl.DataFrame], shards: Sequence[Path], reading: Reading
 ) -> None:
-    """A misspelt name would erase nobody. The corpus is read only for a name that no table has."""
+    """Refuse a name that is in no table and nowhere in the corpus.
+
+    A misspelt name would erase nobody. The corpus is read only for a name that no table has.
+    """
     known = {
         name for pairs in tables for one, others in _known_as(pairs) for name in (one, *others)
     }
@@ -84,6 +87,7 @@ class OwnRecords:
         return [self._label(text, item) for item in owned]
 
     def items(self, parts: Sequence[str]) -> list[Label]:
+        """Every item in a record's strings, whoever's it is."""
         text = without_surrogates("\n".join(parts))
         return list(dict.fromkeys(self._label(text, item) for item in self._items(text)))
 
@@ -92,7 +96,7 @@ class OwnRecords:
         return Rules(self._patterns, self._region)
 
     def _items(self, text: str) -> list[Item]:
-        """Also each long number that no rule knows, as an order's is. Few records are searched."""
+        """Find the rules' items, and each long number that no rule knows, as an order's is."""
         items = self._rules.find(text)
         spans = [*((item.start, item.end) for item in items), *Date().find(text)]
         claimed = {at for start, end in spans for at in range(start, end)}
@@ -134,7 +138,7 @@ def _records(shards: Sequence[Path], reading: Reading) -> Iterable[str]:
         for batch in Shard(path, reading).batches(all_fields=True):
             for line in batch.lines:
                 yield without_surrogates(
-                    "\n".join(Strings(batch.stored(line), batch.reading).parts)
+                    "\n".join(RecordStrings(batch.stored(line), batch.reading).parts)
                 )
 
 

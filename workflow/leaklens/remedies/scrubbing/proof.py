@@ -52,16 +52,21 @@ _FEWEST_BYTES, _FEWEST_DIGITS = 6, 9
 _START = r"(?:(?<![A-Za-z0-9\xc0-\u052f])|(?<=[a-z])(?=[A-Z])(?<![A-Z]..))"
 # Parquet puts a cell's length after the cell before it, and that byte may read as a letter.
 _END = r"(?:(?![A-Za-z0-9\xc0-\u052f])|(?<=[a-z])(?=[A-Z])|(?=(?s:..?)\x00\x00))"
+_THAI = "\u0e00"
 _BETWEEN_NAMES = r"(?:[ _.+\n-]|, ?| [A-Z]\.? )"
 
 
 class Sought(NamedTuple):
+    """A label that must be gone from the copy."""
+
     sort: str
     """`name`, or the name of the label's kind."""
     label: str
 
 
 class Proof:
+    """A search for some labels, which shares no code with the scrubber."""
+
     def __init__(self, sought: Iterable[Sought]) -> None:
         self._by_letters = ahocorasick.Automaton()
         self._packed: dict[bytes, Sought] = {}
@@ -74,6 +79,7 @@ class Proof:
         self._by_letters.make_automaton()
 
     def left_in_text(self, text: str, shortest: int = 0) -> set[Sought]:
+        """The labels that a text still holds, of those with at least `shortest` bytes."""
         text = _readable(text)
         if not len(self._by_letters):
             return set()
@@ -87,6 +93,7 @@ class Proof:
         }
 
     def left_in_file(self, path: Path, encoding: str | None = None) -> set[Sought]:
+        """The labels that a file's bytes still hold, after decompression."""
         with path.open("rb") as file:
             head = file.read(8)
         left = set[Sought]()
@@ -133,8 +140,13 @@ def _forms(sought: Sought) -> Iterator[tuple[str, str]]:
 
 
 def _bounded(body: str, label: str, before: str, after: str) -> str:
-    """Scripts from Thai onwards put no space between words."""
-    return f"{before * (label[0] < chr(0xE00))}{body}{after * (label[-1] < chr(0xE00))}"
+    """Put bounds round a pattern, at each end where its script has them.
+
+    Scripts from Thai onwards put no space between words.
+    """
+    opening = before if label[0] < _THAI else ""
+    closing = after if label[-1] < _THAI else ""
+    return opening + body + closing
 
 
 @cache
@@ -143,7 +155,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def _letters(text: str) -> str:
-    """Without initials, which a name may have or lack."""
+    """The letters and digits of a text, without initials, which a name may have or lack."""
     data = re.sub(r" [A-Z]\.?(?= )", "", text).lower().encode(errors="replace")
     return data.translate(None, _MARKS_IN_ASCII).decode("latin-1")
 

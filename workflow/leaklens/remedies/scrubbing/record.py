@@ -10,6 +10,7 @@ from typing import Any
 from leaklens.corpus.batch import WRITTEN
 from leaklens.corpus.conversations import TAG_KEYS
 from leaklens.corpus.reading import ALL_FIELDS, Reading
+from leaklens.items.kinds.rewriting import with_replacements
 
 # The document's own text stands together, so that a mention may run from one part into the next.
 _READ, _UNREAD, _KEY = range(3)
@@ -25,9 +26,11 @@ _DIGITS = re.compile(r"[1-9][\d -]*")
 _SURROGATE = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # The others stand for a bad line's bytes.
 
 
-class Strings:
+class RecordStrings:
+    """A stored record as a list of its strings, `parts`, which can be put back changed."""
+
     def __init__(self, stored: Mapping[str, Any], reading: Reading) -> None:
-        """`stored` is what `Batch.stored` gives."""
+        """Take a record as `Batch.stored` gives it."""
         self._stored, self._reading = stored, reading
         found: list[tuple[int, int, str]] = []
 
@@ -63,7 +66,10 @@ class Strings:
 
 
 def _value(value: Any, change: _Change, rank: int) -> Any:
-    """The same object unless something in it changes. A struct's keys belong to the schema."""
+    """Apply `change` to all that a value holds.
+
+    The same object unless something in it changes. A struct's keys belong to the schema.
+    """
     if isinstance(value, str):
         return _text(value, change, rank)
     if isinstance(value, dict):
@@ -98,7 +104,7 @@ def _value(value: Any, change: _Change, rank: int) -> Any:
 
 
 def _number(written: str, change: _Change, rank: int) -> str | None:
-    """What takes its place in JSON, if anything does."""
+    """The JSON that takes a number's place, or None if the number stays."""
     if (
         not (whole := _WHOLE_NUMBER.fullmatch(written))
         or (new := change(whole[1], rank)) == whole[1]
@@ -111,7 +117,10 @@ def _number(written: str, change: _Change, rank: int) -> str | None:
 def _text(
     text: str, change: _Change, rank: int, rank_of_field: Callable[[str], int] | None = None
 ) -> str:
-    """JSON stays JSON, in which only the strings and numbers that change are written anew."""
+    """Apply `change` to a text.
+
+    JSON stays JSON, in which only the strings and numbers that change are written anew.
+    """
     if not _is_json(text):
         return text if (changed := change(text, rank)) == text else changed
     edits: list[tuple[int, int, str]] = []
@@ -140,11 +149,7 @@ def _text(
             for at, name in renamed:
                 start, end, _ = edits[at]
                 edits[at] = start, end, _quoted(_free(name, taken), text[start:end])
-    pieces, copied = [], 0
-    for start, end, new in edits:
-        pieces += [text[copied:start], new]
-        copied = end
-    return "".join([*pieces, text[copied:]]) if edits else text
+    return with_replacements(text, edits) if edits else text
 
 
 def _is_json(text: str) -> bool:
@@ -158,7 +163,7 @@ def _is_json(text: str) -> bool:
 
 
 def _quoted(text: str, like: str) -> str:
-    """With the sorts of escape that the string had."""
+    """Write a text as a JSON string, with the sorts of escape that the old one had."""
     quoted = json.dumps(text, ensure_ascii=like.isascii() and ("\\u" in like or not text.isascii()))
     quoted = _SURROGATE.sub(lambda lone: f"\\u{ord(lone[0]):04x}", quoted)
     return (
@@ -167,7 +172,10 @@ def _quoted(text: str, like: str) -> str:
 
 
 def _free(key: str, taken: set[Any]) -> str:
-    """Two keys that become the same would leave one value."""
+    """Make a changed key differ from those that are taken.
+
+    Two keys that become the same would leave one value.
+    """
     name = key if key not in taken else f"{key} {len(taken)}"
     while name in taken:
         name += "+"

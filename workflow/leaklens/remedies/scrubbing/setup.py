@@ -33,7 +33,10 @@ def scrubber_for(
     mask_key: Path | None,
     pairs: Sequence[Path],
 ) -> Scrubber:
-    """With `mask_key` it gives surrogates, none of which is in `pairs` or the inventory."""
+    """Make the scrubber of a corpus from its chosen pairs, its people and the inventory.
+
+    With `mask_key` it gives surrogates, none of which is in `pairs` or the inventory.
+    """
     targets = [
         Target(PAIRS.read(path), KINDS[kind], match, PAIRS.notes(path).get("spellings"))
         for path, (kind, match) in zip(chosen, matching, strict=True)

@@ -12,13 +12,12 @@ from leaklens.base.storage.files import replacing
 from leaklens.corpus.batch import Batch, Edited, Tally
 from leaklens.corpus.conversations import turns_of
 from leaklens.corpus.formats import format_for
-from leaklens.corpus.json_lines import with_values
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.counting.recognizer import NAME
 from leaklens.remedies.scrubbing.people import OwnRecords
 from leaklens.remedies.scrubbing.proof import Proof, Sought
-from leaklens.remedies.scrubbing.record import Strings
+from leaklens.remedies.scrubbing.record import RecordStrings
 from leaklens.remedies.scrubbing.text import Label, Scrubber
 
 log = logging.getLogger(__name__)
@@ -81,15 +80,16 @@ def scrub_shard(
 
 
 def scrubbed_text(scrubber: Scrubber, text: str) -> str:
-    """Of text that is in no record. If it is JSON, it stays that."""
+    """Scrub a text that is in no record. If it is JSON, it stays that."""
     if scrubber.is_idle:
         return text
-    strings = Strings({"": text}, Reading())
+    strings = RecordStrings({"": text}, Reading())
     parts, _ = scrubber.scrub_parts(strings.parts, strings.read)
     return str(strings.replaced(parts).get("", text))
 
 
 def proof_of(scrubber: Scrubber) -> Proof:
+    """The search for all that a scrubber must have erased."""
     return Proof(
         Sought("name" if kind.key == NAME else kind.name, text)
         for kind, text in scrubber.must_be_gone
@@ -97,6 +97,7 @@ def proof_of(scrubber: Scrubber) -> Proof:
 
 
 def refuse_what_is_left(left: Iterable[Sought], place: object) -> None:
+    """Raise an error if the proof found any label in the copy of `place`."""
     if left := sorted(left):
         sorts = ", ".join(sorted({one.sort for one in left}))
         raise InputError(
@@ -135,7 +136,7 @@ class _Editor:
         return Edited(batch, values, dropped, lambda text: scrubbed_text(self._scrubber, text))
 
     def _scrubbed(
-        self, batch: Batch, line: int, strings: Strings, is_document: bool
+        self, batch: Batch, line: int, strings: RecordStrings, is_document: bool
     ) -> dict[str, Any]:
         scrubber, is_theirs = self._scrubber, False
 
@@ -160,15 +161,10 @@ class _Editor:
         return strings.replaced(parts)
 
 
-def _strings_of(batch: Batch, line: int) -> Strings:
+def _strings_of(batch: Batch, line: int) -> RecordStrings:
     try:
-        return Strings(batch.stored(line), batch.reading)
+        return RecordStrings(batch.stored(line), batch.reading)
     except RecursionError:
         raise InputError(
             f"{batch.path}, {batch.unit} {line} is nested too deeply. Mend it."
         ) from None
-
-
-def with_text(record: str, text_field: str, text: str) -> str:
-    """The JSON object with another text."""
-    return with_values(record, {text_field: text})

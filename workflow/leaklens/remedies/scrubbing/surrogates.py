@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cache
 
 from leaklens.base.errors import InputError
+from leaklens.items.invented_people import SYLLABLES
 from leaklens.items.kinds import Kind
 from leaklens.items.kinds.base import PatternKind
 from leaklens.items.kinds.checked import CheckedIdentifier
@@ -20,13 +21,14 @@ from leaklens.items.people.lexicon import is_given_name, is_word, key_of
 
 _ATTEMPTS = 200
 _FEW_ATTEMPTS = 8
-_SYLLABLES = [first + vowel for first in "bdfgklmnprstvz" for vowel in "aeiou"]
 _STREETS = ("Road", "Lane", "Street", "Avenue", "Way")
 _DOCUMENTATION_NETWORKS = ("192.0.2", "198.51.100", "203.0.113")  # RFC 5737.
 _PREFIX = re.compile(r"(?:[A-Za-z]{1,5}[_-]){1,2}(?=.{4})|[A-Z]{1,4}(?=\d{2})")
 
 
 class Surrogates:
+    """Gives each real label an invented one, the same every time."""
+
     def __init__(self, key: bytes, is_real: Callable[[str], bool]) -> None:
         """`is_real` says whether a text mentions a label that the study knows."""
         self._key, self._is_real = key, is_real
@@ -35,7 +37,10 @@ class Surrogates:
         self._word = cache(self._new_word)
 
     def of(self, kind: Kind, label: str) -> str:
-        """Two labels never share one. Ask in a fixed order, as the earlier label has first choice."""
+        """Return a label's surrogate.
+
+        Two labels never share one. Ask in a fixed order, as the earlier label has first choice.
+        """
         if kind.key in ("fact:name", "name"):
             return " ".join(self._word(key_of(word)) for word in person_key(label).split())
         which = kind.name, kind.object_key(label) or label
@@ -45,6 +50,7 @@ class Surrogates:
         return self._given[which]
 
     def was_given(self, text: str) -> bool:
+        """Whether a text is a surrogate that was handed out."""
         return text in self._taken
 
     def _free(self, kind: Kind, label: str, which: tuple[str, str]) -> str:
@@ -58,7 +64,7 @@ class Surrogates:
         )
 
     def _new_word(self, real: str) -> str:
-        """Word by word, so that a first name alone agrees with the whole name."""
+        """Invent one word of a name, so that a first name alone agrees with the whole name."""
         draws = self._draws("name", real)
         while is_given_name(word := _word(draws)) or is_word(word) or self._is_real(word):
             pass
@@ -70,7 +76,7 @@ class Surrogates:
 
 
 def _invented(kind: Kind, label: str, draws: random.Random, attempt: int) -> str:
-    """From a reserved range, and from a wider one once that is crowded."""
+    """Invent a label from a reserved range, and from a wider one once that is crowded."""
     is_crowded = attempt >= _FEW_ATTEMPTS
     if isinstance(kind, Email):
         domain = draws.choice(("com", "org", "net"))
@@ -80,7 +86,8 @@ def _invented(kind: Kind, label: str, draws: random.Random, attempt: int) -> str
         exchange, line = (draws.randrange(200, 1000), 10**4) if is_crowded else (555, 100)
         area, last = f"{draws.randrange(2, 10)}9{draws.randrange(10)}", draws.randrange(line)
         is_abroad = label.startswith("+") or kind.key != "phone"
-        return f"{'+1-' * is_abroad}{area}-{exchange}-{last + 100 * (not is_crowded):04}"
+        number = f"{area}-{exchange}-{last if is_crowded else 100 + last:04}"
+        return f"+1-{number}" if is_abroad else number
     if isinstance(kind, Date):
         days = draws.choice((-1, 1)) * draws.randrange(30, 400 * (attempt + 1))
         day = datetime.date.fromisoformat(kind.canonical(label))
@@ -101,11 +108,11 @@ def _invented(kind: Kind, label: str, draws: random.Random, attempt: int) -> str
 
 
 def _word(draws: random.Random) -> str:
-    return ("".join(draws.choices(_SYLLABLES, k=3)) + draws.choice("klnrs")).capitalize()
+    return ("".join(draws.choices(SYLLABLES, k=3)) + draws.choice("klnrs")).capitalize()
 
 
 def _same_shape(label: str, draws: random.Random) -> str:
-    """A prefix such as `ORD-` stays, and every other letter and digit is drawn."""
+    """Draw each letter and digit of a label anew. A prefix such as `ORD-` stays."""
     prefix = found[0] if (found := _PREFIX.match(label)) else ""
 
     def drawn(character: str) -> str:
@@ -118,5 +125,8 @@ def _same_shape(label: str, draws: random.Random) -> str:
 
 
 def _may_be_issued(kind: Kind, number: str) -> bool:
-    """One whose checksum is right may be somebody's. Only after that word is any card checked."""
+    """Whether an invented number passes its kind's check.
+
+    One whose checksum is right may be somebody's. Only after that word is any card checked.
+    """
     return isinstance(kind, CheckedIdentifier) and any(kind.find(f"card {number}"))

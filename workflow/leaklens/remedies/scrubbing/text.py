@@ -40,12 +40,14 @@ class Target(NamedTuple):
 
 
 class Label(NamedTuple):
+    """A text to replace, with its kind."""
+
     kind: Kind
     text: str
 
 
 def for_erasure(targets: Sequence[Target], people: Sequence[str]) -> list[Target]:
-    """The people's objects, and their names and aliases."""
+    """Make the targets that erase people: their objects, and their names and aliases."""
     names = {(name, name) for name in people}
     for pairs in (target.pairs for target in targets):
         for subject, aliases in zip(pairs["subject"], aliases_of(pairs, "subject"), strict=True):
@@ -63,6 +65,7 @@ def for_erasure(targets: Sequence[Target], people: Sequence[str]) -> list[Target
 
 
 def recognizer_of(labels: Iterable[Label]) -> Recognizer:
+    """A search for these labels, whose rows are their places in the list."""
     rows = [(kind.key, text) for kind, text in labels]
     return Recognizer(pl.DataFrame(rows, {"kind": str, "object": str}, orient="row"), ["object"])
 
@@ -74,7 +77,10 @@ def choose_pairs(
     min_aes: float | None = None,
     pair_ids: Sequence[int] | None = None,
 ) -> pl.DataFrame:
-    """`pairs` needs a column `aes` where the choice is by `top` or `min_aes`."""
+    """Choose the pairs to scrub in the way that is given, by default all.
+
+    `pairs` needs a column `aes` where the choice is by `top` or `min_aes`.
+    """
     if top is not None:
         return pairs.sort(["aes", "pair_id"], descending=[True, False]).head(top).sort("pair_id")
     if min_aes is not None:
@@ -96,6 +102,8 @@ class _Row(NamedTuple):
 
 
 class Scrubber:
+    """Finds the targets' labels in a record's strings, and replaces them."""
+
     def __init__(
         self,
         targets: Sequence[Target],
@@ -147,10 +155,8 @@ class Scrubber:
         (scrubbed,), replaced = self.scrub_parts([text])
         return scrubbed, replaced
 
-    def would_change(self, text: str) -> bool:
-        return self.would_change_parts([text])
-
     def would_change_parts(self, parts: Sequence[str], read: int | None = None) -> bool:
+        """Whether a record's strings hold anything to replace."""
         return bool(self._mentions(parts, read))
 
     def screened(self, records: Sequence[Sequence[str]]) -> Iterator[int]:
@@ -169,7 +175,7 @@ class Scrubber:
         read: int | None = None,
         belongings: Callable[[list[str]], Sequence[Label]] = lambda _: (),
     ) -> tuple[list[str], int]:
-        """The same for a record's strings, with a line break between them.
+        """Scrub a record's strings, read with a line break between them, and count changes.
 
         Public facts go from the first `read` parts only. If the record names people who are erased,
         or holds their address or number, `belongings` gives more labels of theirs for it alone.
@@ -209,7 +215,10 @@ class Scrubber:
     def _only_here(
         self, text: str, people: Iterable[str], also: Sequence[Label]
     ) -> Iterator[tuple[Span, Label]]:
-        """In a person's own record, a first name or a surname alone is theirs too."""
+        """Find what is these people's in this record alone.
+
+        In a person's own record, a first name or a surname alone is theirs too.
+        """
         if also:
             yield from ((one.span, also[one.row]) for one in recognizer_of(also).find(text))
         for person in people:
@@ -232,7 +241,7 @@ def _identifies(row: _Row) -> bool:
 
 
 def _stands_alone(text: str, span: Span) -> bool:
-    """Neither a plain word, as `mark` is, nor a part of somebody else's name."""
+    """Whether a name's part is no plain word, as `mark` is, and not of another's name."""
     word = text[span.start : span.end]
     if word.islower() and is_word(word):
         return False
@@ -340,7 +349,10 @@ class _Substrings:
 
 
 def _replaced(parts: list[str], edits: list[tuple[Span, str]]) -> Iterator[str]:
-    """A mention that runs on into the next part is replaced in the first, and cut from the next."""
+    """Make the edits in a record's strings.
+
+    A mention that runs on into the next part is replaced in the first, and cut from the next.
+    """
     waiting, offset, copied = deque(edits), 0, 0
     for part in parts:
         pieces = []
@@ -353,7 +365,7 @@ def _replaced(parts: list[str], edits: list[tuple[Span, str]]) -> Iterator[str]:
 
 
 def _merged(mentions: Iterable[tuple[Span, Label]]) -> list[tuple[Span, Label]]:
-    """In order. Mentions that share a character become one, of the first and longest label."""
+    """Sort mentions. Those that share a character become one, of the first and longest label."""
     merged: list[tuple[Span, Label]] = []
     for span, label in sorted(mentions, key=lambda one: (one[0].start, -one[0].end)):
         if merged and span.start < (last := merged[-1][0]).end:
