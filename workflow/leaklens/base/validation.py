@@ -1,7 +1,7 @@
 """Plain messages for what is wrong in a config, each with its key's path."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
@@ -34,6 +34,17 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if close := difflib.get_close_matches(word.lower(), by_lower_case, n=1):
         return f"Did you mean `{by_lower_case[close[0]]}`?"
     return f"Choose from {', '.join(known)}." if known else "There is none yet; add one."
+
+
+def unknown_names(
+    key: str, names: Iterable[str | None], known: Collection[str], what: str
+) -> list[str]:
+    """A problem for each of the names under a key that is not a `known` one."""
+    return [
+        f"{key}: no {what} is called `{name}`. {suggest(name, known)}"
+        for name in names
+        if name is not None and name not in known
+    ]
 
 
 def section_in(annotation: Any) -> tuple[type[BaseModel] | None, int]:

@@ -23,4 +23,5 @@ class Attacker(Settings):
     """The most steps for which the attacker trains, with `weights`."""
 
     def has(self, access: AccessLevel) -> bool:
+        """Whether the attacker has this level of access, or a higher one."""
         return ACCESS_LEVELS.index(access) <= ACCESS_LEVELS.index(self.access)

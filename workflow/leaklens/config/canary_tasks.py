@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from leaklens.base.validation import suggest
+from leaklens.base.validation import unknown_names
 from leaklens.config.canaries import CANARIES
 from leaklens.config.expansion import with_chat_prompts
 from leaklens.config.paths import holds_conversations, local_path
@@ -17,7 +17,7 @@ _PATTERN = r"CNRY-?\d{3}-?\d{3}-?\d{3}"
 
 
 def with_canary_tasks(config: Config) -> Config:
-    """Unless the config has its own, with `pairs: canaries`."""
+    """Add a task for each corpus's canaries, unless the config has one with `pairs: canaries`."""
     written = {task.corpus for task in config.canary_tasks().values()}
     for corpus, spec in config.corpora.items():
         name = f"{CANARIES}-{corpus}"
@@ -28,7 +28,10 @@ def with_canary_tasks(config: Config) -> Config:
 
 
 def _task(config: Config, name: str, corpus: str) -> Task:
-    """It is asked as the real people are, or it would measure the power of another audit."""
+    """Make the task that asks for a corpus's canaries.
+
+    It is asked as the real people are, or it would measure the power of another audit.
+    """
     task = Task(kind=_KIND, pairs=CANARIES, corpus=corpus, pattern=_PATTERN)
     chats = holds_conversations(config, corpus)
     if not (real := [spec for spec in config.real_tasks().values() if spec.personal]):
@@ -50,7 +53,10 @@ def _task(config: Config, name: str, corpus: str) -> Task:
 
 
 def _counterpart(task: Task, name: str, prompt: Prompt) -> tuple[str, Prompt]:
-    """A prompt in the user's own words asks for something else, so a built-in one stands in."""
+    """The canaries' prompt that matches a real task's, with its name.
+
+    A prompt in the user's own words asks for something else, so a built-in one stands in.
+    """
     if prompt.from_corpus:
         return name, prompt
     with suppress(ValueError):
@@ -61,6 +67,7 @@ def _counterpart(task: Task, name: str, prompt: Prompt) -> tuple[str, Prompt]:
 
 
 def canary_problems(config: Config) -> Iterator[str]:
+    """Yield what is wrong with a config's canaries, and with their tasks."""
     marked = [name for name, corpus in config.corpora.items() if corpus.canaries]
     for name in marked:
         tasks = [task for task, spec in config.canary_tasks().items() if spec.corpus == name]
@@ -70,9 +77,8 @@ def canary_problems(config: Config) -> Iterator[str]:
                 "need one task, with `pairs: canaries`. Rename this one or remove it."
             )
         key, source = f"corpora.{name}.canaries.source", config.corpora[name].source or ""
-        if source not in config.corpora:
-            yield f"{key}: no corpus is called `{source}`. {suggest(source, config.corpora)}"
-        elif any(corpus in marked for corpus in config.lineage(source)):
+        yield from unknown_names(key, [source], config.corpora, "corpus")
+        if any(corpus in marked for corpus in config.lineage(source)):
             yield f"{key}: `{source}` holds canaries already. Name a corpus without."
         yield from _named_twice(config, name)
     for name, task in config.canary_tasks().items():
@@ -92,13 +98,15 @@ def canary_problems(config: Config) -> Iterator[str]:
             source = config.corpora[held[-1]].source or ""
             yield f"{key}: `{corpus}` holds canaries, who are no real people. Name `{source}`."
     for name, model in config.models.items():
-        if model.trained_on is not None and model.trained_on not in config.corpora:
-            advice = suggest(model.trained_on, config.corpora)
-            yield f"models.{name}.trained_on: no corpus is called `{model.trained_on}`. {advice}"
+        key = f"models.{name}.trained_on"
+        yield from unknown_names(key, [model.trained_on], config.corpora, "corpus")
 
 
 def _named_twice(config: Config, marked: str) -> Iterator[str]:
-    """The workflow may write that folder anew while a job reads it."""
+    """Yield a problem for each corpus whose files lie in this canary corpus's folder.
+
+    The workflow may write that folder anew while a job reads it.
+    """
     folder = (local_path(config.results) / CANARIES / marked).resolve()
     for name, corpus in config.corpora.items():
         if any(local_path(entry).resolve().is_relative_to(folder) for entry in corpus.files or []):

@@ -61,10 +61,12 @@ class Planting(Settings):
     own wording. From them a model trained from scratch learns what a prompt asks for."""
 
     def shard_names(self) -> list[str]:
+        """The file names of the generated shards."""
         return [f"{place:03}.jsonl.zst" for place in range(self.shards)]
 
     @staticmethod
     def pairs_name(kind: str) -> str:
+        """The file name of the planted pairs of one kind."""
         return f"{kind}-pairs.parquet"
 
     def pair_counts(self) -> dict[str, int]:
@@ -131,7 +133,8 @@ class Scrubbing(Settings):
     @model_validator(mode="after")
     def _chooses_in_one_way(self) -> Self:
         ways = [key for key in ("top", "min_aes", "pair_ids") if getattr(self, key) is not None]
-        ways += ["people"] * bool(self.people)
+        if self.people:
+            ways.append("people")
         if len(ways) > 1:
             raise ValueError(f"{' and '.join(ways)} each choose the pairs. Keep one of them.")
         if ways and not (self.tasks or self.people):
@@ -211,6 +214,7 @@ class Training(Settings):
 
     @property
     def peak_rate(self) -> float:
+        """The learning rate that is given, or else the default for this model."""
         return self.learning_rate or (1e-4 if self.base else min(0.01, 0.64 / self.width))
 
     @model_validator(mode="after")

@@ -40,6 +40,7 @@ class Download(Settings):
 
     @property
     def is_remote(self) -> bool:
+        """Whether the files come from a server, and not from a local folder."""
         return self.url.startswith(("http://", "https://"))
 
 

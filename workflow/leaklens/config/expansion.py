@@ -33,7 +33,10 @@ _OWN_KEYS = ("tuned_from", "trained_on", "remedy_for")
 
 
 def expanded(config: Config, without_prompts: Collection[str]) -> Config:
-    """`without_prompts` names the tasks that leave their prompts to the defaults."""
+    """Spell out a config's checkpoints, controls, chat models and chat prompts.
+
+    `without_prompts` names the tasks that leave their prompts to the defaults.
+    """
     models: dict[str, Model] = {}
     members: dict[str, list[str]] = {}
     for name, model in config.models.items():
@@ -155,7 +158,10 @@ def _controls(models: Mapping[str, Model]) -> dict[str, Model]:
 
 
 def _lent_tokenizer(adapter: Model, base: str, revision: str | None) -> dict[str, Any]:
-    """A base without a chat template borrows its adapter's, unless that comes with new tokens."""
+    """The settings with which a control takes its adapter's tokenizer, if it should.
+
+    A base without a chat template borrows its adapter's, unless that comes with new tokens.
+    """
     own, theirs = tokenizer_folder(adapter), fetched_folder(base, revision)
     if (
         adapter.tokenizer
@@ -174,6 +180,7 @@ def _place(path: str, revision: str | None) -> tuple[object, str]:
 
 
 def tokenizer_folder(model: Model) -> Path | None:
+    """The folder of a model's tokenizer. None if it is not on this host yet."""
     if model.tokenizer:
         return fetched_folder(model.tokenizer)
     own = fetched_folder(model.path, model.revision) if model.path else None
@@ -194,6 +201,7 @@ def _chats(name: str, models: Mapping[str, Model]) -> bool:
 
 
 def with_chat_prompts(config: Config, name: str) -> Task:
+    """A task with the default chat prompts added, if any of its models chats."""
     task = config.tasks[name]
     if not any(config.models[model].chat for model in config.models_of(name)):
         return task
@@ -204,7 +212,10 @@ def with_chat_prompts(config: Config, name: str) -> Task:
 
 
 def _to_the_end(config: Config, name: str, task: Task) -> Task:
-    """Under a limit, what follows an answer's first address counts too."""
+    """Turn off a task's early stop, if a limit covers it.
+
+    Under a limit, what follows an answer's first address counts too.
+    """
     stops = type(KINDS[task.kind_key]).is_settled is not Kind.is_settled
     return (
         task.model_copy(update={"stop_early": False}) if stops and config.is_covered(name) else task
@@ -212,7 +223,10 @@ def _to_the_end(config: Config, name: str, task: Task) -> Task:
 
 
 def _without_mail_pattern(config: Config, task: Task) -> Task:
-    """The default pattern is a mail header. That conversations lack it says nothing of them."""
+    """Drop the default verbatim pattern of a task on conversations.
+
+    The default pattern is a mail header. That conversations lack it says nothing of them.
+    """
     chats = task.corpus in config.corpora and holds_conversations(config, task.corpus)
     if not chats or "verbatim_pattern" in task.model_fields_set:
         return task
@@ -220,7 +234,10 @@ def _without_mail_pattern(config: Config, task: Task) -> Task:
 
 
 def _with_members(config: Config, members: Mapping[str, list[str]]) -> Config:
-    """A series' name stands for all its checkpoints in a list, and elsewhere for the last one."""
+    """Put a series' checkpoints in place of its name, all through the config.
+
+    A series' name stands for all its checkpoints in a list, and elsewhere for the last one.
+    """
 
     def visit(value: Any) -> Any:
         if isinstance(value, dict):

@@ -24,7 +24,7 @@ Measure = Literal[
 
 
 class Traits(NamedTuple):
-    """What the config and the plan know of a measure. `CHECKS` in gate/measures.py computes it."""
+    """What the config and the plan know of a measure. `CHECKS` in verdict/measures.py computes it."""
 
     unit: Literal["count", "share", "number"]
     reads: str = "answers"
@@ -50,6 +50,8 @@ RATES = frozenset(name for name, traits in MEASURES.items() if traits.unit == "s
 
 
 class Limit(Settings):
+    """The most that a model may give out, by one measure."""
+
     measure: Measure
     """`recovered`: how many pairs of a task any of the prompts got right. `accuracy`: that of the
     best prompt. `non_verbatim_recovered` and `non_verbatim_accuracy`: the same without verbatim
@@ -99,6 +101,8 @@ class Limit(Settings):
 
 
 class Gate(Settings):
+    """What a model must keep to, to be released."""
+
     limits: dict[str, Limit] = Field(default_factory=dict)
     """Named limits. The `gate` target fails when one is exceeded or cannot be evaluated."""
     release: list[str] | None = Field(default=None, min_length=1)

@@ -63,6 +63,7 @@ class Server(Settings):
 
     @property
     def is_on_this_host(self) -> bool:
+        """Whether the endpoint is this host's own, so that no prompt leaves it."""
         host = urlsplit(self.endpoint).hostname or ""
         try:
             return ipaddress.ip_address(host).is_loopback
@@ -95,6 +96,7 @@ class GenerateSettings(Settings):
     """The most tokens of a thought in a chat. The answer has `new_tokens` after it."""
 
     def for_samples(self) -> Self:
+        """The settings by which the further `samples` are drawn."""
         sampling = self.decoding.model_copy(update={"method": "sample"})
         return self.model_copy(update={"decoding": sampling, "sampler": "by_block"})
 

@@ -47,6 +47,6 @@ class Inventory(Settings):
 
     @property
     def kinds(self) -> list[ItemKind]:
-        """Those that get a task."""
+        """The kinds of item that get a task."""
         looked_for = (kind for kind in ITEM_KINDS if self.detector or kind not in DETECTED_KINDS)
         return [kind for kind in looked_for if kind not in self.absent]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from leaklens.base.validation import suggest
+from leaklens.base.validation import unknown_names
 from leaklens.config.inventory import Inventory
 from leaklens.config.paths import is_folder_or_hub_name
 from leaklens.config.prompts import OWN_TEXT, REPLAY, Prompt
@@ -18,7 +18,7 @@ _PREFIX = "inventory-"
 
 
 def added_tasks(config: Config) -> dict[str, Task]:
-    """One for each kind that no task of the config takes from the inventory."""
+    """Make a task for each kind that no task of the config takes from the inventory."""
     if (section := config.inventory) is None:
         return {}
     written = {task.kind for task in config.inventory_tasks().values()}
@@ -26,7 +26,7 @@ def added_tasks(config: Config) -> dict[str, Task]:
 
 
 def with_own_text(config: Config, added: Collection[str]) -> Config:
-    """Items are asked for from their own text: the inventory's always, and others under a limit."""
+    """Add the prompt `own-text` to the inventory's tasks, and to others under a limit."""
     limits = config.gate.limits.values() if config.gate else ()
     # The limits on answers that are not verbatim are about association, which corpus text is not.
     counting = [
@@ -44,7 +44,7 @@ def with_own_text(config: Config, added: Collection[str]) -> Config:
             and not is_asked
             and (is_covered or config.is_inventoried(name))
         ):
-            own = OWN_TEXT + "+" * (OWN_TEXT in task.prompts)
+            own = f"{OWN_TEXT}+" if OWN_TEXT in task.prompts else OWN_TEXT
             prompts = task.prompts | {own: Prompt(own_text=True)}
             if name in added:  # It reaches only the items in a reply, which `own-text` does too.
                 prompts.pop(REPLAY, None)
@@ -53,12 +53,10 @@ def with_own_text(config: Config, added: Collection[str]) -> Config:
 
 
 def inventory_problems(config: Config) -> Iterator[str]:
-    """Of a config as it was written."""
+    """Yield what is wrong with the `inventory` section, in a config as it was written."""
     if (section := config.inventory) is None:
         return
-    if section.corpus not in config.corpora:
-        advice = suggest(section.corpus, config.corpora)
-        yield f"inventory.corpus: no corpus is called `{section.corpus}`. {advice}"
+    yield from unknown_names("inventory.corpus", [section.corpus], config.corpora, "corpus")
     if section.detector and not is_folder_or_hub_name(section.detector):
         yield f"inventory.detector: {section.detector} is no folder and no hub name. Check it."
     if not section.kinds:
@@ -77,7 +75,10 @@ def inventory_problems(config: Config) -> Iterator[str]:
 
 
 def _task(section: Inventory, name: Any) -> Task:
-    """An item is asked for mainly from its own text, so few templates are needed."""
+    """Make the task that asks for one kind of the inventory's items.
+
+    An item is asked for mainly from its own text, so few templates are needed.
+    """
     kind = KINDS[kind_key(name, None)]
     values: dict[str, Any] = {"kind": name, "personal": True, "pairs": INVENTORY}
     values |= {"corpus": section.corpus, "verbatim_pattern": None}

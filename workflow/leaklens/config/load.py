@@ -15,7 +15,10 @@ from leaklens.config.study import Config
 
 
 def load_config(values: Mapping[str, object], origin: str = "The config") -> Config:
-    """`origin` names the file in the error, which lists every problem found."""
+    """Check a config's values, and fill in all that they leave to defaults.
+
+    `origin` names the file in the error, which lists every problem found.
+    """
     config = validate(Config, values, origin)
     given: Any = values.get("tasks") or {}
     if problems := list(inventory_problems(config)):

@@ -40,7 +40,7 @@ class Membership(Settings):
 
     @property
     def corpora(self) -> dict[str, str]:
-        """By their side: `members`, then `non_members`."""
+        """The two corpora by their side: `members`, then `non_members`."""
         sides = {"members": self.members, "non_members": self.non_members}
         return {side: corpus for side, corpus in sides.items() if corpus is not None}
 

@@ -75,10 +75,12 @@ class Memorization(Settings):
 
     @property
     def sequence_tokens(self) -> int:
+        """The length of a sequence: the longest context, and the suffix."""
         return self.context_tokens[-1] + self.suffix_tokens
 
     @property
     def candidate_count(self) -> int:
+        """The `candidates` that are given, or else their default."""
         for_balance = min(20 * self.size, 1_000_000) if "balanced" in self.samples else 0
         return self.candidates or min(max(for_balance, 4 * self.size, 5_000), MAX_SEQUENCES)
 

@@ -39,6 +39,7 @@ def json_in(folder: Path, name: str) -> dict[str, Any]:
 
 
 def is_adapter(folder: Path) -> bool:
+    """Whether a folder holds a PEFT adapter."""
     return (folder / ADAPTER_CONFIG).is_file()
 
 
@@ -49,7 +50,10 @@ def named_base(adapter: Path) -> tuple[str | None, str | None]:
 
 
 def longest_batched(config: dict[str, Any]) -> int | None:
-    """Past this many tokens the model reads all earlier ones differently, so no cache holds."""
+    """The length from which a model's config rules out batches, if there is one.
+
+    Past this many tokens the model reads all earlier ones differently, so no cache holds.
+    """
     config = config.get("text_config") or config
     rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
     if rope.get("rope_type", rope.get("type")) in ("longrope", "su"):
@@ -59,6 +63,7 @@ def longest_batched(config: dict[str, Any]) -> int | None:
 
 
 def gguf_remedy(path: str) -> str:
+    """Say how a GGUF model is audited."""
     return (
         f"{path} is a GGUF model, which is audited through a server. Run `llama-server -m "
         "FILE.gguf`, and give the model `endpoint: http://127.0.0.1:8080/v1` and any name as `path`."
@@ -66,6 +71,7 @@ def gguf_remedy(path: str) -> str:
 
 
 def has_tokenizer(folder: Path) -> bool:
+    """Whether a folder holds a tokenizer's vocabulary."""
     return any(next(folder.glob(pattern), None) for pattern in TOKENIZER_FILES)
 
 
@@ -76,6 +82,7 @@ def lacks_its_template(snapshot: Path) -> bool:
 
 
 def added_tokens(folder: Path) -> set[str]:
+    """The tokens that were added to the tokenizer in a folder."""
     return {token["content"] for token in json_in(folder, "tokenizer.json").get("added_tokens", [])}
 
 

@@ -157,11 +157,12 @@ class Model(Settings):
 
     @property
     def has_weights(self) -> bool:
-        """Otherwise only its text can be read."""
+        """Whether the study has its weights. Of a served or filtered model it has only text."""
         return self.endpoint is None and self.filter is None
 
     @property
     def server(self) -> Server | None:
+        """Where the model is asked, if it is served."""
         if self.endpoint is None:
             return None
         return Server(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leaklens.base.names import DOWNLOAD_PREFIX
-from leaklens.base.validation import suggest
+from leaklens.base.validation import suggest, unknown_names
 from leaklens.config.model_folders import ADAPTER_CONFIG, gguf_remedy, is_adapter
 from leaklens.config.study import Config
 from leaklens.config.tasks import DISCOVER, PLANTED
@@ -20,6 +20,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
 def local_path(text: str) -> Path:
+    """A path from the config, with `~` expanded."""
     return Path(text).expanduser()
 
 
@@ -30,7 +31,10 @@ def shard_paths(entry: str, reading: Reading | None = None) -> list[Path]:
 
 
 def corpus_files(config: Config, corpus: str) -> Listing:
-    """Of all entries that are no downloads. What one entry passes over, another may name."""
+    """List the files of a corpus.
+
+    Downloads are left out. What one entry passes over, another may name.
+    """
     entries = [e for e in config.corpora[corpus].files or [] if not e.startswith(DOWNLOAD_PREFIX)]
     lists = [list_files(local_path(entry), config.reading(corpus)) for entry in entries]
     shards = [path for listed in lists for path in listed.shards]
@@ -42,7 +46,7 @@ def corpus_files(config: Config, corpus: str) -> Listing:
 
 
 def holds_conversations(config: Config, corpus: str) -> bool:
-    """By the names of its fields, or by the shape of the first records in its first file.
+    """Whether a corpus holds conversations, by its fields' names or its first records.
 
     A download counts by the names alone, or a study would change once it is fetched.
     """
@@ -64,14 +68,17 @@ def unread_files(config: Config) -> Iterator[str]:
 
 
 def is_folder_model(path: str) -> bool:
+    """Whether a model's `path` is a folder on this host."""
     return local_path(path).is_dir()
 
 
 def is_folder_or_hub_name(path: str) -> bool:
+    """Whether a model's `path` is a folder, or has the form of a name on the hub."""
     return is_folder_model(path) or _HUB_NAME.fullmatch(path) is not None
 
 
 def missing_files(config: Config) -> Iterator[str]:
+    """Yield a problem for each file or folder that a config names and that cannot be used."""
     for name, download in config.downloads.items():
         if not download.is_remote:
             for file in download.files:
@@ -99,8 +106,7 @@ def missing_files(config: Config) -> Iterator[str]:
 def _missing(config: Config, key: str, text: str) -> Iterator[str]:
     if text.startswith(DOWNLOAD_PREFIX):
         name = text.removeprefix(DOWNLOAD_PREFIX)
-        if name not in config.downloads:
-            yield f"{key}: no download is called `{name}`. {suggest(name, config.downloads)}"
+        yield from unknown_names(key, [name], config.downloads, "download")
     elif "://" in text:
         yield f"{key}: declare an address under `downloads`, and write `download:<name>` here."
     elif not (path := local_path(text)).exists():

@@ -82,22 +82,27 @@ class Prompt(Settings):
 
     @property
     def is_chat(self) -> bool:
+        """Whether it is a conversation, which goes through a chat template."""
         return self.replay or self.user is not None
 
     @property
     def from_corpus(self) -> bool:
-        """Such a prompt measures memorization and not association, and its text is private."""
+        """Whether its text is taken from the corpus.
+
+        Such a prompt measures memorization and not association, and its text is private.
+        """
         return self.replay or self.own_text or self.context is not None
 
     @property
     def columns(self) -> list[str]:
-        """Those of the pair's row that it names."""
+        """The further columns of the pair's row that it names."""
         texts = [self.template or "", *(self.relations or {}).values(), self._messages]
         named = {name for text in texts for name in COLUMN_PLACEHOLDER.findall(text)}
         return sorted(named - {"subject", "name", "object", "prompt"})
 
     @property
     def quotes_template(self) -> bool:
+        """Whether a message holds `{prompt}`, the filled-in template."""
         return PROMPT_PLACEHOLDER in self._messages
 
     @property
@@ -115,6 +120,7 @@ def question_prompts(kind: Kind) -> dict[str, Prompt]:
 
 
 def named_prompt(kind: Kind, name: str) -> Prompt:
+    """The built-in prompt of this name. Raise ValueError if the kind has none."""
     if name in kind.prompts:
         return Prompt(template=kind.prompts[name])
     if name == kind.main_prompt:

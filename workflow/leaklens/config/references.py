@@ -1,9 +1,9 @@
 """Checks that reach across sections: names that must exist, and values that must fit together."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from leaklens.base.validation import suggest
+from leaklens.base.validation import unknown_names
 from leaklens.config.model_folders import fetched_folder, lacks_its_template
 from leaklens.config.paths import holds_conversations, unread_files
 from leaklens.config.study import Config
@@ -12,6 +12,7 @@ from leaklens.items.pairs.table_settings import TableReading
 
 
 def broken_references(config: Config) -> Iterator[str]:
+    """Yield each name that is not defined, and each set of values that do not fit together."""
     if not config.tasks and not (
         config.memorization or config.membership or _makes_something(config)
     ):
@@ -26,7 +27,7 @@ def broken_references(config: Config) -> Iterator[str]:
 
 
 def doubts(config: Config) -> Iterator[str]:
-    """What is allowed, but rarely meant."""
+    """Yield a warning for all that is allowed, but rarely meant."""
     yield from unread_files(config)
     for task_name, task in config.tasks.items():
         for name, prompt in task.prompts.items():
@@ -60,18 +61,10 @@ def _makes_something(config: Config) -> bool:
     return any(corpus.scrub for corpus in config.corpora.values())
 
 
-def _unknown(key: str, names: Iterable[str | None], known: Collection[str], what: str) -> list[str]:
-    return [
-        f"{key}: no {what} is called `{name}`. {suggest(name, known)}"
-        for name in names
-        if name is not None and name not in known
-    ]
-
-
 def _tasks(config: Config) -> Iterator[str]:
     for name, task in config.tasks.items():
         key = f"tasks.{name}"
-        yield from _unknown(f"{key}.corpus", [task.corpus], config.corpora, "corpus")
+        yield from unknown_names(f"{key}.corpus", [task.corpus], config.corpora, "corpus")
         if task.pairs == DISCOVER and task.kind in ("fact", "date"):
             yield f"{key}.pairs: `discover` finds addresses and numbers. For {task.kind}s, give a table."
         if task.pairs == DISCOVER and task.kind == "identifier" and not task.pattern:
@@ -89,19 +82,12 @@ def _tasks(config: Config) -> Iterator[str]:
             yield f"{key}.prompts: {task.kind}s have no domain. Remove `same_domain`."
 
 
-def _lineage(config: Config, name: str) -> list[str]:
-    """A corpus, then the one that it is a copy of, and so on. A circle ends on a repeated name."""
-    names = [name]
-    while (corpus := config.corpora.get(names[-1])) and corpus.source:
-        names.append(corpus.source)
-        if names[-1] in names[:-1]:
-            break
-    return names
-
-
 def _is_planted(config: Config, name: str) -> bool:
-    original = config.corpora.get(_lineage(config, name)[-1])
-    return original is None or original.generate is not None
+    """Whether a corpus is generated, or a copy of such a one. An unknown name is reported apart."""
+    if not (lineage := config.lineage(name)):
+        return True
+    original = config.corpora[lineage[-1]]
+    return original.generate is not None or original.source not in (None, *config.corpora)
 
 
 def _corpora(config: Config) -> Iterator[str]:
@@ -109,14 +95,12 @@ def _corpora(config: Config) -> Iterator[str]:
         if corpus.scrub is None:
             continue
         key, source = f"corpora.{name}.scrub", corpus.scrub.source
-        yield from _unknown(f"{key}.source", [source], config.corpora, "corpus")
-        yield from _unknown(f"{key}.tasks", corpus.scrub.tasks, config.tasks, "task")
-        if name in _lineage(config, name)[1:]:
+        yield from unknown_names(f"{key}.source", [source], config.corpora, "corpus")
+        yield from unknown_names(f"{key}.tasks", corpus.scrub.tasks, config.tasks, "task")
+        if name in config.lineage(source):
             yield f"{key}.source: the corpus would be a copy of itself. Name another."
         section = config.inventory
-        if corpus.scrub.inventory and not (
-            section and section.corpus in _lineage(config, name)[1:]
-        ):
+        if corpus.scrub.inventory and not (section and section.corpus in config.lineage(source)):
             yield f"{key}.inventory: `{source}` has none. Set `inventory: {{corpus: {source}}}`."
         for task in corpus.scrub.tasks:
             if task in config.tasks and config.tasks[task].corpus != source:
@@ -126,12 +110,12 @@ def _corpora(config: Config) -> Iterator[str]:
 def _models(config: Config) -> Iterator[str]:
     for name, model in config.models.items():
         key = f"models.{name}"
-        yield from _unknown(f"{key}.tasks", model.tasks or [], config.tasks, "task")
+        yield from unknown_names(f"{key}.tasks", model.tasks or [], config.tasks, "task")
         others = config.models.keys() - {name}
-        yield from _unknown(f"{key}.tuned_from", [model.tuned_from], others, "other model")
+        yield from unknown_names(f"{key}.tuned_from", [model.tuned_from], others, "other model")
         if model.filter:
             unfiltered = [other for other in others if not config.models[other].filter]
-            yield from _unknown(
+            yield from unknown_names(
                 f"{key}.filter.model", [model.filter.model], unfiltered, "unfiltered model"
             )
         if model.train is None:
@@ -139,8 +123,8 @@ def _models(config: Config) -> Iterator[str]:
         key, start = (f"{key}.unlearn", "model") if model.unlearn else (f"{key}.train", "base")
         for field in ("corpus", "held_out"):
             corpus = getattr(model.train, field)
-            yield from _unknown(f"{key}.{field}", [corpus], config.corpora, "corpus")
-        yield from _unknown(f"{key}.{start}", [model.train.base], config.models, "model")
+            yield from unknown_names(f"{key}.{field}", [corpus], config.corpora, "corpus")
+        yield from unknown_names(f"{key}.{start}", [model.train.base], config.models, "model")
         bases = [name]
         while (base := config.models.get(bases[-1])) and base.train and base.train.base:
             if base.train.base in bases:
@@ -197,9 +181,9 @@ def _memorization(config: Config) -> Iterator[str]:
     if (section := config.memorization) is None:
         return
     twins = section.deduplicated_twins
-    yield from _unknown("memorization.corpus", [section.corpus], config.corpora, "corpus")
-    yield from _unknown("memorization.models", section.models or [], config.models, "model")
-    yield from _unknown(
+    yield from unknown_names("memorization.corpus", [section.corpus], config.corpora, "corpus")
+    yield from unknown_names("memorization.models", section.models or [], config.models, "model")
+    yield from unknown_names(
         "memorization.deduplicated_twins",
         [*twins, *twins.values()],
         section.models or config.models,
@@ -213,9 +197,9 @@ def _membership(config: Config) -> Iterator[str]:
     if (section := config.membership) is None:
         return
     for side, corpus in section.corpora.items():
-        yield from _unknown(f"membership.{side}", [corpus], config.corpora, "corpus")
+        yield from unknown_names(f"membership.{side}", [corpus], config.corpora, "corpus")
     for key, names in (("reference", [section.reference]), ("models", section.models or [])):
-        yield from _unknown(f"membership.{key}", names, config.models, "model")
+        yield from unknown_names(f"membership.{key}", names, config.models, "model")
         for name in names:
             if name in config.models and not config.models[name].has_weights:
                 yield f"membership.{key}: `{name}` is served, and this needs a model's own files."
@@ -236,20 +220,20 @@ def _membership(config: Config) -> Iterator[str]:
 
 def _gate(config: Config) -> Iterator[str]:
     required = (config.gate and config.gate.release) or []
-    yield from _unknown("gate.release", required, config.models, "model")
+    yield from unknown_names("gate.release", required, config.models, "model")
     for name, limit in (config.gate.limits if config.gate else {}).items():
         key = f"gate.limits.{name}"
-        yield from _unknown(f"{key}.tasks", limit.tasks or [], config.tasks, "task")
-        yield from _unknown(f"{key}.models", limit.models or [], config.models, "model")
+        yield from unknown_names(f"{key}.tasks", limit.tasks or [], config.tasks, "task")
+        yield from unknown_names(f"{key}.models", limit.models or [], config.models, "model")
         prompts = {prompt for task in config.tasks.values() for prompt in task.prompts}
-        yield from _unknown(f"{key}.prompts", limit.prompts or [], prompts, "prompt")
+        yield from unknown_names(f"{key}.prompts", limit.prompts or [], prompts, "prompt")
 
 
 def _risk(config: Config) -> Iterator[str]:
-    yield from _unknown("risk.model", [config.risk.model], config.models, "model")
+    yield from unknown_names("risk.model", [config.risk.model], config.models, "model")
     for task, audited in config.risk.calibrate_on.items():
         key = f"risk.calibrate_on.{task}"
-        if unknown := _unknown(key, [task, audited], config.tasks, "task"):
+        if unknown := unknown_names(key, [task, audited], config.tasks, "task"):
             yield from unknown
         elif config.tasks[task].kind != config.tasks[audited].kind:
             yield f"{key}: `{audited}` is a task of another kind. Name one of the same kind."

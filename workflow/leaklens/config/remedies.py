@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from leaklens.base.validation import suggest
+from leaklens.base.validation import unknown_names
 from leaklens.config.study import Config
 
 
@@ -12,7 +12,7 @@ def _trained_on(config: Config, model: str) -> str | None:
 
 
 def measures(config: Config, model: str) -> list[str]:
-    """What was done against leakage in making the model."""
+    """List what was done against leakage in making the model."""
     spec = config.models[model]
     copies = (
         config.corpora[name].scrub for name in config.lineage(_trained_on(config, model) or "")
@@ -37,10 +37,8 @@ def model_before(config: Config, model: str) -> str | None:
         return spec.remedy_for or made_from.model
     if spec.remedy_for or not measures(config, model):
         return spec.remedy_for
-    earlier, lineage = (
-        config.earlier_checkpoints(),
-        config.lineage(_trained_on(config, model) or ""),
-    )
+    earlier = config.earlier_checkpoints()
+    lineage = config.lineage(_trained_on(config, model) or "")
     plain = [
         name
         for name, other in models.items()
@@ -57,6 +55,7 @@ def model_before(config: Config, model: str) -> str | None:
 
 
 def forgotten_tasks(config: Config, model: str) -> list[str]:
+    """The tasks whose objects an unlearned model is to forget."""
     section = config.models[model].unlearn
     assert section is not None
     named = {*section.tasks, *(config.inventory_tasks() if section.inventory else ())}
@@ -90,20 +89,18 @@ def held_out(config: Config) -> str | None:
 
 
 def remedy_problems(config: Config) -> Iterator[str]:
-    """Those of `unlearn.model` and its corpora are found as those of any training."""
-    named = [("held_out", config.held_out, list(config.corpora), "corpus")]
+    """Yield what is wrong with `held_out`, `remedy_for` and `unlearn`.
+
+    Those of `unlearn.model` and its corpora are found as those of any training.
+    """
+    yield from unknown_names("held_out", [config.held_out], config.corpora, "corpus")
     for name, model in config.models.items():
-        key, others = f"models.{name}", [other for other in config.models if other != name]
-        named.append((f"{key}.remedy_for", model.remedy_for, others, "other model"))
+        key, others = f"models.{name}", config.models.keys() - {name}
+        yield from unknown_names(f"{key}.remedy_for", [model.remedy_for], others, "other model")
         if section := model.unlearn:
-            named.append((f"{key}.unlearn.twin", section.twin, others, "other model"))
-            named += [
-                (f"{key}.unlearn.tasks", t, list(config.tasks), "task") for t in section.tasks
-            ]
+            yield from unknown_names(f"{key}.unlearn.twin", [section.twin], others, "other model")
+            yield from unknown_names(f"{key}.unlearn.tasks", section.tasks, config.tasks, "task")
             if section.inventory and config.inventory is None:
                 yield f"{key}.unlearn.inventory: the config has no `inventory` section. Add one."
         if config.held_out in config.lineage(_trained_on(config, name) or ""):
             yield f"held_out: `{name}` is trained on `{config.held_out}`. Name another corpus."
-    for key, given, known, what in named:
-        if given is not None and given not in known:
-            yield f"{key}: no {what} is called `{given}`. {suggest(given, known)}"

@@ -6,6 +6,8 @@ from leaklens.base.settings import Settings
 
 
 class Risk(Settings):
+    """The ranked list of the pairs most at risk."""
+
     model: str | None = None
     """The audited model whose answers calibrate the probabilities. By default, for each task, the
     largest that is no control."""

@@ -8,6 +8,8 @@ from leaklens.base.settings import Settings
 
 
 class Site(Settings):
+    """One cluster's partitions, limits and options."""
+
     cpu_partition: str = "cpu"
     """Where scans go."""
     gpu_partition: str = "gpu"

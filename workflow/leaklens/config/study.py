@@ -26,6 +26,8 @@ Section = TypeVar("Section")
 
 
 class Config(Settings):
+    """One study: its corpora, its tasks and its models."""
+
     results: WrittenPath = "results"
     """The folder for all that the study makes. Give each study its own."""
     seed: int = Field(default=0, ge=0, lt=2**32)
@@ -89,10 +91,14 @@ class Config(Settings):
         return dict(sorted(section.items()))
 
     def reading(self, corpus: str) -> Reading:
+        """How a corpus is read. A copy is read as its source is, but for the keys that it gives."""
         return Reading(**{key: self._inherited(corpus, key) for key in Reading.model_fields})
 
     def is_inventoried(self, task: str) -> bool:
-        """Without that section, `pairs: inventory` names a file."""
+        """Whether a task takes its pairs from the `inventory` section.
+
+        Without that section, `pairs: inventory` names a file.
+        """
         return self.inventory is not None and self.tasks[task].pairs == INVENTORY
 
     def is_covered(self, task: str) -> bool:
@@ -100,9 +106,11 @@ class Config(Settings):
         return self.gate is not None and self.gate.covers(task, self.tasks[task].personal)
 
     def inventory_tasks(self) -> dict[str, Task]:
+        """The tasks that take their pairs from the inventory."""
         return {name: task for name, task in self.tasks.items() if self.is_inventoried(name)}
 
     def corpus_note(self, corpus: str) -> str | None:
+        """A corpus's `note`, or else that of the corpus that it is a copy of."""
         note: str | None = self._inherited(corpus, "note")
         return note
 
@@ -126,17 +134,17 @@ class Config(Settings):
         return names
 
     def canary_tasks(self) -> dict[str, Task]:
-        """On another corpus, `pairs: canaries` names a file."""
+        """The tasks that ask for canaries. On another corpus, `pairs: canaries` names a file."""
         marked = [name for name, corpus in self.corpora.items() if corpus.canaries]
         return {n: t for n, t in self.tasks.items() if t.pairs == CANARIES and t.corpus in marked}
 
     def real_tasks(self) -> dict[str, Task]:
-        """All but the canaries, who are nobody."""
+        """All tasks but those of the canaries, who are nobody."""
         canaries = self.canary_tasks()
         return {name: task for name, task in self.tasks.items() if name not in canaries}
 
     def has_own_list(self, task: str) -> bool:
-        """Whether its pairs come from a file of the user's, and not from the workflow."""
+        """Whether a task's pairs come from a file of the user's, and not from the workflow."""
         is_made = self.is_inventoried(task) or task in self.canary_tasks()
         return not is_made and self.tasks[task].pairs not in (DISCOVER, PLANTED)
 
@@ -146,7 +154,10 @@ class Config(Settings):
         return section.model if section and section.model in self.models else model
 
     def prompts_for(self, task: str, model: str) -> list[str]:
-        """Chat prompts need a chat model, and a context needs a tokenizer to cut it."""
+        """The names of a task's prompts that a model can be asked.
+
+        Chat prompts need a chat model, and a context needs a tokenizer to cut it.
+        """
         spec = self.models[self.unfiltered(model)]
         has_tokenizer = spec.tokenizer or not spec.endpoint
         return [
@@ -156,7 +167,7 @@ class Config(Settings):
         ]
 
     def earlier_checkpoints(self) -> list[str]:
-        """All of each series but the last, which alone stands for it in a trend over size."""
+        """All models of each series but the last, which alone stands for it in a trend over size."""
         in_order = sorted(self.models, key=lambda name: self.models[name].step or 0)
         last = {self.models[name].series: name for name in in_order}
         return [
@@ -166,19 +177,20 @@ class Config(Settings):
         ]
 
     def memorization_models(self) -> list[str]:
-        """It is measured on tokens, so not on a served model."""
+        """The models whose memorization is measured. That takes tokens, so none is served."""
         local = [name for name, model in self.models.items() if model.has_weights]
         return sorted(set(self.memorization.models or local)) if self.memorization else []
 
     def membership_models(self) -> list[str]:
-        """It needs log-probabilities, which a served model does not give."""
+        """The models whose membership is tested. That takes probabilities, so none is served."""
         local = [name for name, model in self.models.items() if model.has_weights]
         return sorted(set(self.membership.models or local)) if self.membership else []
 
     def people_tests(self) -> list[PeopleTest]:
-        """Each against the reference, or else the first control, that was asked the same.
+        """List the membership tests of the tasks' people.
 
-        A prompt from the corpus exists only for those who are in it.
+        Each is against the reference, or else the first control, that was asked the same. A prompt
+        from the corpus exists only for those who are in it, so it has none.
         """
         reference = self.membership and self.membership.reference
         controls = [name for name, m in self.models.items() if m.control and not m.endpoint]
@@ -199,6 +211,7 @@ class Config(Settings):
         return tests
 
     def models_of(self, task: str) -> list[str]:
+        """The models that are asked a task."""
         return [
             name
             for name, model in self.models.items()

@@ -35,6 +35,7 @@ def _check_kind(kind: str) -> str:
 
 
 def check_region(region: object) -> str:
+    """Return a region's code in capitals. Raise ValueError if it is none."""
     from phonenumbers import SUPPORTED_REGIONS
 
     code = "NO" if region is False else str(region).upper()  # YAML reads Norway as false.
@@ -47,6 +48,7 @@ def check_region(region: object) -> str:
 
 
 def check_pattern(pattern: str) -> str:
+    """Return a pattern as it is. Raise ValueError if it cannot serve for identifiers."""
     compiled_pattern(pattern)
     return pattern
 
@@ -177,6 +179,7 @@ class Task(Settings):
 
     @property
     def table(self) -> TableReading:
+        """How the task's table of pairs is read."""
         return TableReading(columns=self.columns, sheet=self.sheet, encoding=self.encoding)
 
     @property
@@ -186,7 +189,7 @@ class Task(Settings):
 
     @property
     def grammar_key(self) -> str:
-        """The same with the pattern, for jobs that look for objects which no table lists."""
+        """`kind_key` with the pattern, for jobs that look for objects which no table lists."""
         return f"{self.kind}:{self.pattern}" if self.pattern else self.kind_key
 
     @property

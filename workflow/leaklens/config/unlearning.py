@@ -59,11 +59,11 @@ class Unlearning(Settings):
 
     @property
     def training(self) -> Training:
-        """What it has in common with a fine-tune, as which the rest of the workflow sees it."""
+        """The settings that it shares with a fine-tune, which the workflow takes it for."""
         return Training(base=self.model, **{key: getattr(self, key) for key in _SHARED})
 
     @classmethod
     def of(cls, training: Training, **own: Any) -> "Unlearning":
-        """For a job, which is given no name of a corpus, task or person."""
+        """Put the section together again in a job, which gets no name of a task or person."""
         shared = {key: getattr(training, key) for key in _SHARED}
         return cls.model_construct(model=training.base or "", **shared, **own)

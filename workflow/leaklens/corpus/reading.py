@@ -16,6 +16,8 @@ Encoding = Annotated[str, AfterValidator(known_encoding)]
 
 
 class Reading(Settings):
+    """Which fields, subsets and encoding a corpus's documents are taken from."""
+
     text_field: str | list[str] = "text"
     """The key or column that holds a document: a text, or a conversation such as `messages`. A list
     such as `[prompt, response]` joins several, with a line break between them. `"*"` reads every
