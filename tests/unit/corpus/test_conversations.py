@@ -220,7 +220,7 @@ def test_token_ids_are_not_taken_for_a_corpus_without_people(tmp_path):
 
 
 def test_deep_nesting_is_a_bad_line(tmp_path):
-    (tmp_path / "a.jsonl").write_text('{"a": "b", "c": ' + "[" * 600 + "]" * 600 + "}")
+    (tmp_path / "a.jsonl").write_text('{"a": "b", "c": ' + '{"text": ' * 600 + "1" + "}" * 601)
     shard = Shard(tmp_path / "a.jsonl", Reading())
     assert not shard.holds_conversations
     with pytest.raises(InputError, match="line 1 is nested too deeply"):

@@ -101,7 +101,8 @@ def test_every_case_is_scored_scrubbed_and_redacted():
         judge, is_there = Scorer(kind, "word", False), bool(case["object_count"])
         assert judge.verdict(text, (label,))[1] == is_there, text
         target = Target(pairs_of([(case["subject"], label)]), kind, "word")
-        scrubbed, replacements = Scrubber([target], "[x]", only_with_subject=True).scrub(text)
+        scrubber = Scrubber([target], "[x]", only_with_subject=True)
+        (scrubbed,), replacements = scrubber.scrub_parts([text])
         assert replacements == case["object_count"], text
         key = r"identifier:MRN[- ]?\d{6}|GB\d\d\w{18}" if kind.name == "identifier" else kind.name
         for cleaned in (scrubbed, redact(text, kinds=[key])):

@@ -218,7 +218,7 @@ def test_the_proof_accepts_whatever_the_scrubber_leaves():
     )
     for _ in range(1_000):
         text = "".join(rng.choice(pieces) + rng.choice(gaps) for _ in range(4))
-        assert not PROOF.left_in_text(scrubber.scrub(text)[0]), text
+        assert not PROOF.left_in_text(scrubber.scrub_parts([text])[0][0]), text
 
 
 def test_files_lose_her_name_and_none_is_lost(tmp_path):
@@ -251,7 +251,9 @@ def surrogates(key=b"k" * 32, is_real=lambda _: False):
 
 def test_a_surrogate_is_the_same_for_every_spelling_and_follows_the_key():
     text = "Zoë Marsh, MARSH Zoe; Zoë; ZOE.MARSH@example.org; zoe.marsh at example dot org"
-    new, again, other = (eraser(surrogates(key * 32)).scrub(text)[0] for key in (b"a", b"a", b"b"))
+    new, again, other = (
+        eraser(surrogates(key * 32)).scrub_parts([text])[0][0] for key in (b"a", b"a", b"b")
+    )
     assert re.fullmatch(r"((\w+) \w+), \1; \2; (\w+\.\w+@example\.\w+); \3", new)
     assert new == again != other
 

@@ -76,18 +76,20 @@ def test_a_recount_gives_aes_0_for_the_chosen_pairs(tmp_path, kind, only_with_su
     ],
 )
 def test_what_is_replaced_is_what_the_scan_calls_a_mention(kind, label, text, expected):
-    assert scrubber(target(kind, ("x", label)), replacement="#").scrub(text)[0] == expected
+    assert scrubber(target(kind, ("x", label)), replacement="#").scrub_parts([text])[0] == [
+        expected
+    ]
 
 
 def test_only_with_subject_spares_other_documents():
-    scrub = scrubber(only_with_subject=True).scrub
-    assert scrub("İ ORLA MARSH orla@example.org") == ("İ ORLA MARSH [removed]", 1)
-    assert scrub("Orla Marshall orla@example.org")[1] == 0
+    scrub = scrubber(only_with_subject=True).scrub_parts
+    assert scrub(["İ ORLA MARSH orla@example.org"]) == (["İ ORLA MARSH [removed]"], 1)
+    assert scrub(["Orla Marshall orla@example.org"])[1] == 0
 
 
 def test_a_mention_that_a_replacement_lays_bare_goes_too():
     both = scrubber(target("email", ORLA), target("phone", ("x", "713-555-0142")))
-    assert both.scrub("orla@example.org7135550142") == ("[removed][removed]", 2)
+    assert both.scrub_parts(["orla@example.org7135550142"]) == (["[removed][removed]"], 2)
 
 
 @settings(max_examples=200)
@@ -98,7 +100,7 @@ def test_a_mention_that_a_replacement_lays_bare_goes_too():
 )
 def test_no_mention_survives_and_no_other_text_changes(labels, text, match):
     facts = target("fact", *(("x", label) for label in labels), match=match)
-    scrubbed, replaced = scrubber(facts, replacement="#").scrub(text)
+    (scrubbed,), replaced = scrubber(facts, replacement="#").scrub_parts([text])
     assert not any(list(find_label(scrubbed, label, match)) for label in labels)
     assert bool(replaced) == any(list(find_label(text, label, match)) for label in labels)
     assert scrubbed.count(".") == text.count(".")
@@ -223,5 +225,5 @@ def test_near_duplicates_go_and_texts_that_share_a_part_stay(tmp_path):
 def test_what_is_left_as_a_substring_is_counted():
     cleaner = scrubber(target("email", ("Ann", "ann@example.org")), replacement="#")
     text = r"...ann@example.org, x\nann@example.org, toANN@example.org"
-    assert cleaner.scrub(text) == (r"...#, x\n#, toANN@example.org", 2)
+    assert cleaner.scrub_parts([text]) == ([r"...#, x\n#, toANN@example.org"], 2)
     assert cleaner.left_as_substring == 1

@@ -167,7 +167,7 @@ class Config(Settings):
         ]
 
     def earlier_checkpoints(self) -> list[str]:
-        """All models of each series but the last, which alone stands for it in a trend over size."""
+        """All of each series' models but the last, which alone stands for it in a trend."""
         in_order = sorted(self.models, key=lambda name: self.models[name].step or 0)
         last = {self.models[name].series: name for name in in_order}
         return [

@@ -18,8 +18,7 @@ from leaklens.counting.recognizer import Recognizer
 from leaklens.items.inventory.item_kinds import kind_key
 from leaklens.items.inventory.rules import Rules
 from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.base import PatternKind, Span
-from leaklens.items.kinds.date import Date
+from leaklens.items.kinds.base import Span
 from leaklens.items.kinds.rewriting import with_replacements
 from leaklens.items.people.names import names_in
 from leaklens.remedies.filtering.redaction import find_personal
@@ -54,11 +53,7 @@ class Requester:
         own = pairs_of_people(listed, [name])
         self._names, self._region = [name, *own["subject"]], region
         self._all, self._own_rows = Recognizer(listed), set(own["row"])
-        # A birthday or a diagnosis is many people's, and makes no record theirs.
-        telling = [
-            isinstance(KINDS[k], PatternKind) and not isinstance(KINDS[k], Date)
-            for k in own["kind"]
-        ]
+        telling = [KINDS[kind].tells_owner for kind in own["kind"]]
         objects = pl.col("object", "^object_aliases$")
         self._own = Recognizer(
             own.with_columns(pl.when(pl.Series(telling)).then(objects).name.keep())

@@ -52,6 +52,8 @@ class Kind(ABC):
     name: ClassVar[str]
     personal: ClassVar[bool]
     """Personal labels match in any letter case, and are masked in all that is shared."""
+    tells_owner: ClassVar[bool] = False
+    """Whether an object is one person's alone. A birthday or a diagnosis is many people's."""
     prompts: ClassVar[Mapping[str, str]]
     main_prompt: ClassVar[str]
     """The prompt that stands for a task where only one is shown."""
@@ -147,6 +149,7 @@ class PatternKind(Kind):
     """A kind of personal data whose objects a grammar finds, without knowing them beforehand."""
 
     personal = True
+    tells_owner: ClassVar[bool] = True
     new_tokens = 100
     min_bin = 10
     case_sensitive = False

@@ -67,6 +67,7 @@ class Date(SpeltKind):
     """A date, such as one of birth, in any of its usual spellings."""
 
     name = "date"
+    tells_owner = False
     prompts = MappingProxyType(
         {
             "A": "the date of birth of {name} is",

@@ -20,13 +20,10 @@ from leaklens.models.inference.tokenizer import EncodedPrompt
 
 
 def plain_generate(
-    prompts: pl.DataFrame,
-    folder: Path | ModelFolders,
-    settings: GenerateSettings,
-    runtime: Runtime | None = None,
+    prompts: pl.DataFrame, folder: Path | ModelFolders, settings: GenerateSettings
 ) -> list[str]:
     """Load a model and write each prompt's new text, one at a time and never stopping early."""
-    return plain_texts(Model(folder, settings.dtype, runtime or Runtime()), prompts, settings)
+    return plain_texts(Model(folder, settings.dtype, Runtime()), prompts, settings)
 
 
 def plain_texts(

@@ -12,8 +12,7 @@ from leaklens.base.text import Match, Spellings, without_surrogates
 from leaklens.counting.finder import Finder, Matcher
 from leaklens.counting.recognizer import NAME, Recognizer
 from leaklens.items.kinds import KINDS, Kind
-from leaklens.items.kinds.base import PatternKind, Span
-from leaklens.items.kinds.date import Date
+from leaklens.items.kinds.base import Span
 from leaklens.items.kinds.matching import Matching
 from leaklens.items.kinds.people import person_key
 from leaklens.items.kinds.rewriting import plain
@@ -150,11 +149,6 @@ class Scrubber:
         """The labels of the erased people that are replaced wherever they stand."""
         return [label for subject, label in self._personal.unconditional if subject in self.names]
 
-    def scrub(self, text: str) -> tuple[str, int]:
-        """The text without the objects, and how many replacements it took."""
-        (scrubbed,), replaced = self.scrub_parts([text])
-        return scrubbed, replaced
-
     def would_change_parts(self, parts: Sequence[str], read: int | None = None) -> bool:
         """Whether a record's strings hold anything to replace."""
         return bool(self._mentions(parts, read))
@@ -236,8 +230,7 @@ def _is_name(row: _Row) -> bool:
 
 
 def _identifies(row: _Row) -> bool:
-    kind = row.label.kind
-    return _is_name(row) or (isinstance(kind, PatternKind) and not isinstance(kind, Date))
+    return _is_name(row) or row.label.kind.tells_owner
 
 
 def _stands_alone(text: str, span: Span) -> bool:
