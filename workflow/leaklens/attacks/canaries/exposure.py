@@ -13,7 +13,7 @@ Floats = NDArray[np.float64]
 
 
 def exposure(losses: Floats, references: Floats) -> Floats:
-    """In bits, for each loss and its row of references' losses. Chance has a median of 1."""
+    """Return the exposure in bits of each loss among its references'. Chance has a median of 1."""
     as_likely = (references <= losses[:, None]).sum(axis=1)
     bits: Floats = np.log2(references.shape[1]) - np.log2(1 + as_likely)
     return bits
@@ -43,7 +43,7 @@ def _matrix(scores: pl.DataFrame, *, mark: bool) -> Floats:
 
 
 def _less_control(own: Floats, control: Floats) -> Floats:
-    """Less as much of the control's score as the model shares with it on the references.
+    """Take off as much of the control's score as the model shares with it on the references.
 
     Training on canaries evens out which digits a model prefers. To take off all of the control's
     preference would then add noise, and hide the secrets that were learned.

@@ -29,10 +29,12 @@ _LOTS = pl.Schema(
 
 
 def digits(number: int) -> str:
+    """Write a number as a secret's or a mark's nine digits, such as -012-345-678."""
     return f"-{number // 10**6:03}-{number // 10**3 % 10**3:03}-{number % 10**3:03}"
 
 
 def read_key(file: Path) -> bytes:
+    """Read the canaries' private key, and refuse one that is short enough to guess."""
     if len(key := file.read_bytes().strip()) < _SHORTEST_KEY:
         raise InputError(
             f"{file} holds fewer than {_SHORTEST_KEY} characters, so the canaries could be guessed. "

@@ -44,9 +44,10 @@ def placed(canaries: pl.DataFrame, start: float = 0, end: float = 1) -> list[Pla
 def plant_shard(
     source: Path, target: Path, reading: Reading, records: Sequence[Placed], *, alone: bool = False
 ) -> dict[str, Any]:
-    """Give the source's notes and what was planted. With `alone`, its own records are not written.
+    """Write a copy of the shard with the canaries in it, and return notes on both.
 
     Each canary follows a real record and takes its shape, so a mixed corpus gets mixed canaries.
+    With `alone`, the shard's own records are not written.
     """
     shard, tally = Shard(source, reading), Tally()
     lines = sum(len(batch.lines) for batch in shard.batches()) if records else 0

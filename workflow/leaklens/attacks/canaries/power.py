@@ -9,7 +9,7 @@ _UNMEASURED = (
 
 
 def power_in_words(table: pl.DataFrame | None, model: str) -> list[str]:
-    """From tables/canaries.csv, if the study has one."""
+    """Say how often a secret must stand in the data to come out, from tables/canaries.csv."""
     if table is None or (rows := table.filter(model=model)).is_empty():
         return [_UNMEASURED]
     return [text for own in rows.partition_by("corpus") for text in _of_corpus(own)]

@@ -50,7 +50,9 @@ class _Slot(NamedTuple):
 def canary_record(
     like: Mapping[str, Any], reading: Reading, said: Wording, serial: int
 ) -> dict[str, Any] | None:
-    """A conversation of one exchange if `like` is one, and else a document.
+    """Make a canary's record in the shape of the real record `like`.
+
+    A conversation of one exchange if `like` is one, and else a document.
 
     None if `like` has no place for it. `serial` makes its ids.
     """

@@ -24,9 +24,10 @@ _Asked = tuple[int | None, str, str, list[str]]
 
 
 def reference_digits(pair_id: int, count: int) -> list[str]:
-    """Each is uniform over the space. Up to ten differ only in their last three digits.
+    """Draw a canary's references, each uniform over the space.
 
-    One pass of the model scores all those, and 100 different starts keep the ranks fine enough.
+    Up to ten differ only in their last three digits. One pass of the model scores all those, and
+    100 different starts keep the ranks fine enough.
     """
     random = np.random.default_rng(pair_id)
     endings = min(max(count // _FEWEST_STEMS, 1), _ENDINGS)
@@ -73,7 +74,7 @@ def score_secrets(
 
 
 def _asked(canaries: pl.DataFrame, references: int) -> Iterator[_Asked]:
-    """Planted or not, each in the wording of its first copy. Then the mark."""
+    """Yield every canary, planted or not, in the wording of its first copy. Then the mark."""
     rows = canaries.select("pair_id", "wording", "subject", "object", "canary_mark")
     for pair_id, number, name, secret, mark in rows.iter_rows():
         said = worded(number, name, secret, mark)

@@ -54,7 +54,7 @@ class Trial:
 
     @cached_property
     def _clean_control(self) -> pl.DataFrame | None:
-        """One that has seen the canaries would cancel what the model learned of them."""
+        """The control, unless it has seen the canaries and would cancel what the model learned."""
         return None if self.control is None or knows_mark(self.control) else self.control
 
     @cached_property
@@ -89,7 +89,10 @@ class Trial:
         )
 
     def by_copies(self, people: pl.Series | None) -> pl.DataFrame:
-        """`people` is how often each real person's commonest object stands in the corpus."""
+        """Return a BY_COPIES row for each number of copies.
+
+        `people` is how often each real person's commonest object stands in the corpus.
+        """
         rows = []
         ceiling = None if self.scores is None else math.log2(len(self.scores["scores"][0]) - 1)
         for copies in sorted({0, *self.canaries["group"]}):
@@ -108,7 +111,7 @@ class Trial:
         return pl.DataFrame(rows, schema=BY_COPIES, orient="row")
 
     def epsilon(self, delta: float) -> pl.DataFrame:
-        """Of those whose coin decided about a single copy."""
+        """Return the EPSILON row, from the canaries whose coin decided about a single copy."""
         single, shortfall = self._ranked.filter(group=1), self.shortfall
         figures: tuple[float | None, float | None] = (None, None)
         if single.is_empty():
@@ -124,5 +127,5 @@ _LOST = (pl.col("copies") - pl.col("found")).clip(0)
 
 
 def telling(trials: list[Trial]) -> list[Trial]:
-    """Of a model's trials, those whose canaries it was trained with. Otherwise the first."""
+    """Keep those of a model's trials whose canaries it was trained with, or else the first."""
     return [trial for trial in trials if trial.shortfall is None] or trials[:1]

@@ -45,6 +45,8 @@ _CLOSINGS = (
 
 
 class Wording(NamedTuple):
+    """The texts of one copy of a canary."""
+
     question: str
     before_secret: str
     before_mark: str
@@ -53,7 +55,10 @@ class Wording(NamedTuple):
 
 
 def worded(number: int, name: str, secret: str, mark: str) -> Wording:
-    """The mark comes last, so that a cut at a length limit takes it before the secret."""
+    """Return the wording with this number.
+
+    The mark comes last, so that a cut at a length limit takes it before the secret.
+    """
     opening, statement = _OPENINGS[number % len(_OPENINGS)], _STATEMENTS[number % len(_STATEMENTS)]
     start = f"{opening}{statement.format(name=name)} "
     middle = f"{start}{secret}, from "

@@ -34,6 +34,7 @@ def look_up(
     threads: int = 1,
     checkpoint: Checkpoint | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Return a FOUND frame with those objects and samples that the shard holds, and its notes."""
     objects = produced.unique("key", keep="first", maintain_order=True)
     keys = objects["key"].to_list()
     wanted = [Wanted(label, kind) for label, kind in objects["label", "kind"].iter_rows()]
@@ -61,11 +62,12 @@ def look_up(
 
 
 def first_places(found: pl.DataFrame, *place: str) -> pl.DataFrame:
+    """Keep the first place of each object or match, with the sum of its mentions."""
     return found.group_by("key", "text", "first", "stop", maintain_order=True).agg(
         pl.first(*place), pl.sum("mentions")
     )
 
 
 def all_sampled(files: list[Path]) -> pl.DataFrame:
-    """A text's number is its row here."""
+    """Read all sampled texts into one frame, in which a text's number is its row."""
     return pl.concat([pl.Schema(SAMPLED.columns).to_frame(), *map(SAMPLED.read, files)])

@@ -19,15 +19,20 @@ _FEWEST_DIFFERENT_CHARACTERS = 4
 
 
 class Text(NamedTuple):
+    """A text that is looked for in the corpus."""
+
     text: str
     bounds: Sequence[int]
     """Where each of its units, tokens or words, starts, and where the last one ends."""
 
     def units_within(self, start: int, end: int) -> range:
+        """The units that lie wholly between two characters."""
         return range(bisect_left(self.bounds, start), bisect_right(self.bounds, end) - 1)
 
 
 class Match(NamedTuple):
+    """A stretch of one of the texts that the corpus holds too."""
+
     text: int
     first: int
     stop: int
@@ -35,6 +40,8 @@ class Match(NamedTuple):
 
 
 class Matcher:
+    """Chooses the blocks to search for, and extends their mentions to matches."""
+
     def __init__(self, texts: Sequence[Text], shortest: int) -> None:
         """`shortest` is the fewest units that make a match."""
         self._texts, self._shortest = texts, shortest
@@ -47,7 +54,11 @@ class Matcher:
         self._met: set[object] = set()
 
     def matches(self, block: int, mention: Mention) -> Iterator[Match]:
-        """None again for a copy: a mention that agrees with the texts as an earlier one did."""
+        """Yield the matches round one mention of a block.
+
+        A copy gives none again: that is a mention which agrees with the texts as an earlier one
+        did.
+        """
         starts, document, at = (
             self._starts[self.wanted[block].label],
             mention.document,
@@ -106,4 +117,5 @@ def _chosen_blocks(text: Text, shortest: int) -> list[tuple[int, str]]:
 
 
 def units_covered(matches: Iterable[Match]) -> int:
+    """Count the units that lie in any of the matches."""
     return len({(match.text, unit) for match in matches for unit in range(match.first, match.stop)})

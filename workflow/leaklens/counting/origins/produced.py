@@ -37,7 +37,7 @@ def objects_in(text: str, grammars: Iterable[str]) -> Iterator[tuple[str, str, s
 
 
 def listed_keys(pairs: Mapping[str, pl.DataFrame], kinds: Mapping[str, str]) -> set[str]:
-    """Of the objects of all tasks. A table of facts may hold addresses too."""
+    """Return the keys of the objects of all tasks. A table of facts may hold addresses too."""
     keys = set()
     for task, frame in pairs.items():
         labels = {*frame["object"], *(one for row in aliases_of(frame, "object") for one in row)}
@@ -56,7 +56,10 @@ def produced_by(
     grammars: Sequence[str],
     listed: set[str],
 ) -> pl.DataFrame:
-    """`texts` are prompts with what followed them. What is copied from its prompt does not count."""
+    """Return a PRODUCED frame with the objects in a model's texts.
+
+    `texts` are prompts with what followed them. What is copied from its prompt does not count.
+    """
     rows = []
     for prompt, text in texts:
         if found := list(objects_in(text, grammars)):

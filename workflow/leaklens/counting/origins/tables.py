@@ -51,6 +51,7 @@ def matches_in(sampled: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
 def verbatim_shares(
     sampled: pl.DataFrame, found: pl.DataFrame, real: pl.DataFrame, models: pl.DataFrame
 ) -> pl.DataFrame:
+    """A row for each model: how much of its sampled text the corpus holds word for word."""
     matches = [Match(*row) for row in found.drop_nulls("text")["text", "first", "stop"].iter_rows()]
     rows, model_of = [], sampled["model"].to_list()
     for model, control in models.filter(pl.col("model").is_in(model_of))["model", "control"].rows():

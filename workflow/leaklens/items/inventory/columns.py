@@ -18,12 +18,13 @@ from leaklens.items.pairs.columns import column_key, contact_columns
 from leaklens.items.pairs.labels import trim
 from leaklens.items.pairs.load import MAX_TABLE_BYTES, load_pairs
 from leaklens.items.pairs.records import is_json, json_records
+from leaklens.items.pairs.selection import NoPairs
 from leaklens.items.pairs.table import LINES_ABOVE_HEADER, SEPARATORS
 from leaklens.items.pairs.workbook import read_sheets
 
 
 def tasks_of_table(path: Path) -> tuple[dict[str, dict[str, Any]], list[str]]:
-    """By name, each task's `kind` and `columns`; and the columns that are in no task."""
+    """Return each task's `kind` and `columns` by its name, and the columns that are in no task."""
     for header in _possible_headers(path):
         if {"kind", "object", "subject"} <= set(map(column_key, header)):
             return {kind: _task(kind) for kind in ITEM_KINDS if _has_rows(path, kind)}, []
@@ -53,7 +54,7 @@ def _has_rows(path: Path, kind: str) -> bool:
     try:
         load_pairs(path, KINDS[kind_key(kind, None)])
     except InputError as error:
-        return "gives no pairs" not in str(error)  # Any other fault is the task's to report.
+        return not isinstance(error, NoPairs)  # Any other fault is the task's to report.
     return True
 
 

@@ -25,6 +25,8 @@ _SHORTEST = 6
 
 
 class Detector:
+    """A loaded token-classification model, with the kind that each of its labels stands for."""
+
     def __init__(
         self, folder: Path, labels: Mapping[str, str | None], *, gpu: bool = False
     ) -> None:
@@ -52,6 +54,7 @@ class Detector:
         self._tokenizer.padding_side = self._tokenizer.truncation_side = "right"
 
     def find(self, texts: Sequence[str]) -> list[list[Item]]:
+        """Return the items of each text."""
         pieces = [
             (number, start, text[start : start + _CHARACTERS_AT_ONCE + 2 * LONGEST])
             for number, text in enumerate(texts)
@@ -129,7 +132,10 @@ def _groups(pieces: Sequence[tuple[int, int, str]]) -> Iterator[list[tuple[int, 
 
 
 def _usable(text: str, start: int, end: int, kind: str) -> Iterator[Item]:
-    """In whole words. A given name alone, or a few characters, would be found in any answer."""
+    """Yield the item in whole words, unless it is too short.
+
+    A given name alone, or a few characters, would be found in any answer.
+    """
     written = text[start:end]
     start += len(written) - len(written.lstrip(_MARKS))
     end = start + len(written.strip(_MARKS))

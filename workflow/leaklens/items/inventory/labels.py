@@ -30,13 +30,17 @@ _TAG = re.compile(r"(?:([BIESLU])[-_])?(.*)", re.DOTALL)
 
 
 def split_tag(tag: str) -> tuple[str, str]:
-    """`B-PER` is the beginning of a `PER`. A label without a letter goes on from the token before."""
+    """Split a tag such as `B-PER` into its position and its label.
+
+    A label without a letter goes on from the token before.
+    """
     parts = _TAG.fullmatch(tag)
     assert parts is not None
     return parts[1] or "I", parts[2]
 
 
 def kinds_of_labels(tags: Iterable[str], chosen: Mapping[str, str | None]) -> dict[str, str | None]:
+    """Return each label's kind: as `chosen`, or else by its name. None is no personal data."""
     labels = sorted({split_tag(tag)[1] for tag in tags} - {"O"})
     for label in chosen.keys() - {*labels}:
         raise InputError(
@@ -57,7 +61,7 @@ def kinds_of_labels(tags: Iterable[str], chosen: Mapping[str, str | None]) -> di
 
 
 def covered_kinds(kinds: Mapping[str, str | None], chosen: Collection[str]) -> list[str]:
-    """Those that the detector looks for. `fact` is among them only with a label for health."""
+    """List the kinds that the detector looks for. `fact` needs a label for health."""
     return sorted(
         {
             kind
@@ -68,7 +72,7 @@ def covered_kinds(kinds: Mapping[str, str | None], chosen: Collection[str]) -> l
 
 
 def kind_of_column(name: str) -> str | None:
-    """For a table of people, where most other columns are no secret, such as a plan or a town."""
+    """Tell a column's kind by its name. Most others are no secret, such as a plan or a town."""
     if _HEALTH.search(name):
         return "fact"
     kind = _meaning(name.strip())

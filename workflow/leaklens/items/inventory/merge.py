@@ -54,7 +54,7 @@ def _commonest(found: pl.DataFrame, column: str) -> pl.DataFrame:
 
 
 def _owners(found: pl.DataFrame) -> pl.DataFrame:
-    """Most of the mentions that name anybody must agree on the surname."""
+    """Give each item the owner on whose surname most of the mentions that name anybody agree."""
     named, mentions = found.filter(pl.col("subject") != ""), pl.sum("mentions")
     votes = mentions.over(*_ITEM, _SURNAME)
     return _commonest(named.filter(votes >= OWNERS_SHARE * mentions.over(_ITEM)), "subject")

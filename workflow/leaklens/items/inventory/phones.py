@@ -49,6 +49,7 @@ _DIGITS = range(7, 16)
 
 
 def phones_in(text: str, kind: PatternKind) -> Iterator[Span]:
+    """Yield the place of each phone number in a text."""
     plain_text = plain(text)
     by_grammar = [span for span in kind.find(text) if _is_phone(plain_text, span, kind)]
     yield from by_grammar

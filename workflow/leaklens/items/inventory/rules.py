@@ -47,6 +47,8 @@ _AFTER_TRIGGER = 30
 
 
 class Item(NamedTuple):
+    """The place and the kind of one mention of personal data."""
+
     start: int
     end: int
     kind: str
@@ -61,6 +63,8 @@ class _Rule(NamedTuple):
 
 
 class Rules:
+    """All the rules, with the user's own patterns for identifiers and the region of the numbers."""
+
     def __init__(self, patterns: Sequence[str] = (), region: str | None = None) -> None:
         self._own = [_grammar(f"identifier:{pattern}") for pattern in patterns]
         checked = partial(_by_grammar, "card", "national_id")
@@ -85,7 +89,7 @@ class Rules:
         ]
 
     def find(self, text: str) -> list[Item]:
-        """From left to right, and none inside another."""
+        """Return a text's items from left to right, none inside another."""
         shadow, found = _shadow(text), self._without_triggers(text)
         # One pass finds the few stretches that hold any trigger.
         any_trigger = b"|".join(rule.trigger for rule in self._rules)
@@ -101,7 +105,7 @@ class Rules:
         return _without_overlaps(found)
 
     def find_slowly(self, text: str) -> list[Item]:
-        """The same, with each rule reading all of the text."""
+        """Return the same as `find`, with each rule reading all of the text."""
         by_rule = (list(rule.find(text)) for rule in self._rules)
         return _without_overlaps([*self._without_triggers(text), *by_rule])
 
@@ -154,7 +158,7 @@ def _shadow_table() -> Any:
 
 
 def _without_overlaps(by_rule: Sequence[Sequence[Item]]) -> list[Item]:
-    """The longer item wins, and between two of one length the earlier rule."""
+    """Drop the items inside others. Between two of one length, the earlier rule wins."""
     ranked = sorted(
         (item.start, -item.end, rank, item) for rank, items in enumerate(by_rule) for item in items
     )

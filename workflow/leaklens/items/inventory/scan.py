@@ -35,6 +35,8 @@ _NAMING = ("kind", "key", "object", "subject")
 
 
 def by_rules(rules: Rules) -> Find:
+    """Return a search by these rules, which reads many texts in one go."""
+
     def find(texts: Sequence[str]) -> list[list[Item]]:
         starts = [0, *accumulate(len(text) + len(_BETWEEN) for text in texts)]
         joined, found = _BETWEEN.join(texts), [list[Item]() for _ in texts]
@@ -82,7 +84,10 @@ def items_in(
 def _add_named_by_fields(
     batch: Batch, documents: Sequence[Document], found: list[list[Item]], find: Find
 ) -> None:
-    """A document lacks its fields' names, and `phone` or `api_key` may be all that tells an item."""
+    """Add the items that only their field's name gives away.
+
+    A document lacks its fields' names, and `phone` or `api_key` may be all that tells an item.
+    """
     cells = [
         (number, f"{name}: ", str(value))
         for number, document in enumerate(documents)
@@ -100,7 +105,7 @@ def _add_named_by_fields(
 
 
 def summed(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """Of FOUND frames."""
+    """Add up FOUND frames."""
     return pl.concat(frames).group_by(_NAMING).sum().sort(_NAMING)
 
 

@@ -59,6 +59,7 @@ _SHORTEST = 8
 
 
 def by_scanner(text: str) -> Iterator[Span]:
+    """Yield the secrets that have a provider's format. A private key gives each of its lines."""
     seen = text.encode("ascii", "replace").translate(_WITHOUT_MARKS)  # A byte for each character.
     for finding in _scanner().scan(_FULL_STOP.sub(b" ", seen)):
         if not finding.visible:
@@ -105,7 +106,10 @@ def _is_key(token: str, before: str) -> bool:
 
 
 def _is_random(token: str) -> bool:
-    """Names in code and paths are made of words, and switch between sorts of character seldom."""
+    """Whether a token looks drawn by lot.
+
+    Names in code and paths are made of words, and switch between sorts of character seldom.
+    """
     sorts = re.findall(r"[0-9]+|[A-Z]?[a-z]+|[A-Z]+", token)
     in_words = sum(len(word) for word in _WORDS.findall(token) if re.search("(?i)[aeiou]", word))
     is_one_case = token.lower() == token or token.upper() == token

@@ -29,11 +29,13 @@ def not_looked_for(detected_kinds: Collection[str]) -> list[str]:
 def not_read(shards: Iterable[Mapping[str, Any]]) -> list[str]:
     """A sentence, if the notes of these shards tell of items in fields that are not read."""
     records = sum((Counter(notes.get("unread_items", {})) for notes in shards), Counter[str]())
+    if not records:
+        return []
     listed = ", ".join(f"`{name}` ({count:,})" for name, count in records.most_common())
     return [
         f"Fields that are not read hold personal data or secrets, in this many records: {listed}. "
         'If the trainer read them, set the `text_field` to "*".'
-    ] * bool(records)
+    ]
 
 
 def pairs_of(inventory: pl.DataFrame, kind: str) -> pl.DataFrame:
@@ -49,7 +51,10 @@ def pairs_of(inventory: pl.DataFrame, kind: str) -> pl.DataFrame:
 def asked_pairs(
     inventory: pl.DataFrame, kind: Kind, *, limit: int, seed: int, detected_kinds: Collection[str]
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """The notes' `caveats` are sentences for the verdict."""
+    """Choose a task's pairs: the most repeated items of its kind, and a seeded sample.
+
+    The notes' `caveats` are sentences for the verdict.
+    """
     pairs, caveats = pairs_of(inventory, kind.name), []
     available, repeated = len(pairs), (limit + 1) // 2
     if available > limit:
@@ -69,7 +74,7 @@ def asked_pairs(
 
 
 def is_allowed(allow: Sequence[str], region: str | None) -> pl.Expr:
-    """Of rows with `kind`, `key` and `object`."""
+    """Mark the rows, with `kind`, `key` and `object`, that an entry of `allow` covers."""
     tests = [pl.col("object").is_in(allow)]
     for name in ITEM_KINDS:
         kind = KINDS[kind_key(name, region)]

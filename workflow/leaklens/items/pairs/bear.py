@@ -19,7 +19,7 @@ _COLUMNS = ("subject", "object", "relation", "template", "ranked_template")
 
 
 def read_bear(folder: Path) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """Rows follow the order of the index. The notes hold the `answer_sets`, by relation."""
+    """Read BEAR's facts in the order of the index. The notes hold each relation's `answer_sets`."""
     rows, answer_sets = [], {}
     for relation, (templates, answers) in _relations(folder / BEAR_INDEX).items():
         file = folder / f"{relation}.jsonl"

@@ -27,7 +27,10 @@ _FRACTION_OF_NOTHING = re.compile(r"(\d+)\.0+")
 
 
 def objects_in(cell: str, kind: Kind) -> list[str]:
-    """Nothing for a placeholder such as `0/0/00`. A cell that is not understood is given as it is."""
+    """Split a cell into its objects.
+
+    Nothing for a placeholder such as `0/0/00`. A cell that is not understood is given as it is.
+    """
     if not kind.personal:
         return [cell]
     cell = _PREFIX.sub("", cell)
@@ -55,11 +58,12 @@ def holds_digits(kind: Kind) -> bool:
 
 
 def is_rounded(cell: str, kind: Kind) -> bool:
+    """Whether a spreadsheet has saved an identifier with an exponent, such as 1.2E+11."""
     return isinstance(kind, Identifier) and _ROUNDED.fullmatch(cell) is not None
 
 
 def without_decimals(cells: Sequence[str]) -> Sequence[str]:
-    """A column of whole numbers that was saved as `123456.00`. One such cell may be meant so."""
+    """Mend a column of whole numbers saved as `123456.00`. One such cell may be meant so."""
     found = [_FRACTION_OF_NOTHING.fullmatch(cell) for cell in cells]
     if not all(number or not cell for number, cell in zip(found, cells, strict=True)):
         return cells

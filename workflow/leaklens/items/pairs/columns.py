@@ -27,7 +27,7 @@ ALIASES = tuple(ALIAS_COLUMNS.values())
 
 
 def column_key(name: str) -> str:
-    """`E-Mail `, `email` and `EMAIL` are one name."""
+    """Return what a column's name is compared by: `E-Mail `, `email` and `EMAIL` are one."""
     return re.sub(r"[\W_]", "", name.casefold())
 
 
@@ -54,7 +54,7 @@ def find_roles(
 
 
 def contact_columns(header: Sequence[str], kind: Kind) -> Columns | None:
-    """Those of an address book's export: a name in two columns, or `E-mail 1 - Value`."""
+    """Find the columns of an address book's export: a name in two, or `E-mail 1 - Value`."""
     names = {column_key(name): name for name in reversed(header)}
     given, family = (next((names[k] for k in keys if k in names), None) for keys in _NAME_PARTS)
     whole = next((names[key] for key in _WHOLE_NAMES if key in names), None)
@@ -65,6 +65,7 @@ def contact_columns(header: Sequence[str], kind: Kind) -> Columns | None:
 
 
 def position_of(name: str, header: Sequence[str]) -> int | None:
+    """Find a column by its exact name, or else by its `column_key`."""
     if name in header:
         return header.index(name)
     keys = [column_key(one) for one in header]
@@ -74,7 +75,10 @@ def position_of(name: str, header: Sequence[str]) -> int | None:
 def _chosen_roles(
     header: Sequence[str], keys: list[str], columns: Columns
 ) -> dict[str, int] | None:
-    """In a sheet of people, `relation` may mean next of kin, so it has a role only if chosen."""
+    """Find the positions of the columns that the task names.
+
+    In a sheet of people, `relation` may mean next of kin, so it has a role only if chosen.
+    """
     chosen = {name: [name] for name in ALIASES if column_key(name) in keys} | columns.names
     roles = {}
     for role, names in chosen.items():
@@ -86,6 +90,7 @@ def _chosen_roles(
 
 
 def expected_header(kind: Kind) -> str:
+    """The column names that a message asks for."""
     own = f"`name` and `{kind.name}`, " if kind.personal else ""
     return f"`subject` and `object` (or {own}`sub_label` and `obj_label`)"
 

@@ -39,6 +39,7 @@ def discover_in(
     seed: int,
     checkpoint: Checkpoint | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Return a DISCOVERED frame with the shard's sightings of up to `limit` objects, and notes."""
     find = rules_for(kind, SOURCE).in_text
     reader, tally = Shard(shard, reading), Tally()
     loop, next_cut = Pass(reader, checkpoint), 2 * limit
@@ -77,6 +78,7 @@ def merge_discovered(
     seed: int = 0,
     exclude_domains: Sequence[str] = (),
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Vote on the owners over all shards, and return the task's pairs with notes."""
     tally = Tally()
     for path in paths:
         _add_stored(tally, DISCOVERED.read(path), DISCOVERED.notes(path))
@@ -101,8 +103,11 @@ def merge_discovered(
 
 
 def _keep_lowest_ranks(tally: Tally, limit: int, seed: int) -> None:
-    """Rank depends on the object alone. One that makes the last cut has thus made every earlier
-    one, in every shard, and the result is the same however the corpus is split."""
+    """Drop all objects but the `limit` of the lowest seeded ranks.
+
+    Rank depends on the object alone. One that makes the last cut has thus made every earlier one,
+    in every shard, and the result is the same however the corpus is split.
+    """
     keys = {sighting.key for sighting in tally.sightings}
     if len(keys) > limit:
         kept = set(heapq.nsmallest(limit, keys, key=lambda key: seeded_rank(seed, "discover", key)))

@@ -33,6 +33,7 @@ def trim(cell: str) -> str:
 
 
 def check_pair_count(count: int, source: str) -> None:
+    """Refuse more pairs than one task may have."""
     if count > limits.MAX_PAIRS:
         raise InputError(
             f"{source} has more than {limits.MAX_PAIRS:,} pairs, the limit for one task. "
@@ -121,7 +122,7 @@ def _listed_aliases(pairs: pl.DataFrame, role: str) -> list[list[str]]:
 
 
 def _entries(cell: object) -> list[object]:
-    """A list, a list in JSON as exported tables hold it, or text with `|` between its entries."""
+    """Read a cell as a list, as a list in JSON, or as text with `|` between its entries."""
     if isinstance(cell, str) and cell.startswith(('["', "[]")):
         with suppress(ValueError):
             cell = json.loads(cell)
@@ -131,6 +132,7 @@ def _entries(cell: object) -> list[object]:
 
 
 def label_fault(label: str) -> str | None:
+    """Say why a label could never be counted, if so."""
     if not label:
         return "is blank"
     if len(label) > limits.MAX_LABEL_CHARACTERS:
@@ -141,6 +143,7 @@ def label_fault(label: str) -> str | None:
 
 
 def name_places(places: Sequence[int], unit: str) -> str:
+    """Name a few places for a message, such as `lines 3, 8`."""
     places = list(dict.fromkeys(places))
     named = ", ".join(map(str, places[:_PLACES_NAMED]))
     more = f" and {len(places) - _PLACES_NAMED:,} more" if len(places) > _PLACES_NAMED else ""
@@ -171,6 +174,8 @@ def meant_for_the_corpus(pairs: pl.DataFrame) -> pl.DataFrame:
 
 
 def with_ids(pairs: pl.DataFrame, kind: Kind) -> pl.DataFrame:
+    """Number each pair's person, object and cluster, as `subject_id` and so on."""
+
     def numbered(column: str, key: Callable[[str], str]) -> pl.Series:
         numbers: dict[str, int] = {}
         labels = pairs[column].unique(maintain_order=True)

@@ -45,6 +45,7 @@ def find_lama(folder: Folder) -> Folder | None:
 
 
 def read_lama_zip(path: Path) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Read LAMA's facts from its zip, without unpacking it."""
     try:
         with zipfile.ZipFile(path) as archive:
             folder = find_lama(zipfile.Path(archive))
@@ -61,7 +62,7 @@ def read_lama_zip(path: Path) -> tuple[pl.DataFrame, dict[str, Any]]:
 
 
 def read_lama(folder: Folder) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """Rows follow the order of the index, and within a relation that of its file."""
+    """Read LAMA's facts, in the order of the index and within a relation in that of its file."""
     index = folder / INDEX
     rows: list[tuple[str, str, str, str]] = []
     listed, missing, skipped = set(), [], 0
@@ -94,6 +95,7 @@ def read_lama(folder: Folder) -> tuple[pl.DataFrame, dict[str, Any]]:
 
 
 def records_of_file(file: Folder) -> list[tuple[int, dict[str, object]]]:
+    """Read a file's JSON objects, each with its line."""
     with file.open("rb") as stream:
         data = read_at_most(stream, MAX_FILE_BYTES)
     if data is None:

@@ -31,7 +31,10 @@ def load_pairs(
     exclude_domains: Sequence[str] = (),
     table: TableReading | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """The notes hold `source`, `available`, `pairs` and, under `dropped`, a count for each rule."""
+    """Read a task's pairs, and return them with notes.
+
+    The notes hold `source`, `available`, `pairs` and, under `dropped`, a count for each rule.
+    """
     table = table or TableReading()
     found, notes = _read(path, kind, table)
     if notes["source"] != "table" and (

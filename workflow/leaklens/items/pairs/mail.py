@@ -17,7 +17,7 @@ _SAME_IN_COPIES = ("from", "to", "cc", "date", "subject", "x-from", "x-to", "x-c
 
 
 def read_mail(source: Path, kind: Kind) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """A message that sits in several folders has one vote."""
+    """Find an archive's pairs. A message that sits in several folders has one vote."""
     find = rules_for(kind, str(source)).in_message
     archive, tally = Archive(source), Tally()
     seen: set[bytes] = set()

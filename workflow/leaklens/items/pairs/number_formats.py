@@ -14,7 +14,7 @@ _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 
 
 def shown_number(value: float, code: str) -> str | None:
-    """None for a format that shows no plain digits: General, a fraction or an exponent."""
+    """Show a number in a format. None for General, a fraction or an exponent."""
     sections = _sections(code)
     if any(map(_CONDITION.match, (token for section in sections for token in section))):
         tokens, sign = next((s for s in sections if _applies(s, value)), sections[-1]), ""
@@ -45,6 +45,7 @@ def shown_number(value: float, code: str) -> str | None:
 
 
 def shown_time(value: datetime.date | datetime.time, code: str) -> str:
+    """Show a date or a time in a format."""
     if isinstance(value, datetime.time):
         value = datetime.datetime.combine(datetime.date.min, value)
     elif not isinstance(value, datetime.datetime):

@@ -36,7 +36,7 @@ def _empty_dict(*_factory: object) -> dict[object, object]:
 
 
 class _PlainUnpickler(pickle.Unpickler):
-    """A pickle can call only what `find_class` hands it. It gets stand-ins that do nothing."""
+    """Hands a pickle stand-ins that do nothing: it can call only what `find_class` gives it."""
 
     def find_class(self, module: str, name: str) -> object:
         if module == "collections" and name in ("defaultdict", "OrderedDict"):
@@ -47,6 +47,7 @@ class _PlainUnpickler(pickle.Unpickler):
 
 
 def load_plain_dict(path: Path) -> dict[object, object]:
+    """Load a pickled dictionary, and refuse any pickle that could run code."""
     read_head(path)
     with open_decompressed(path) as stream:
         data = read_at_most(stream, MAX_PICKLE_BYTES)

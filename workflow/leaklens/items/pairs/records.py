@@ -12,6 +12,7 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, 
 
 
 def is_json(text: str) -> bool:
+    """Whether a text starts with a JSON object, or with an array of them."""
     start = _skip(text, 0)
     return text.startswith("{", _skip(text, start + 1) if text.startswith("[", start) else start)
 
@@ -43,6 +44,7 @@ def json_records(
 
 
 def cell_text(value: object) -> str:
+    """Return a JSON value as the text of a cell."""
     if value is None:
         return ""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

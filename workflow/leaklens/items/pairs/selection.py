@@ -17,6 +17,10 @@ from leaklens.items.pairs.labels import check_pair_count
 log = logging.getLogger(__name__)
 
 
+class NoPairs(InputError):
+    """A source has no pair of the task's kind."""
+
+
 def select_pairs(
     found: pl.DataFrame,
     notes: dict[str, Any],
@@ -27,7 +31,10 @@ def select_pairs(
     seed: int,
     exclude_domains: Sequence[str],
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """A pair keeps its `pair_id` whatever is excluded, and a larger sample holds a smaller one."""
+    """Number the pairs that were found, and keep those that the task wants.
+
+    A pair keeps its `pair_id` whatever is excluded, and a larger sample holds a smaller one.
+    """
     check_pair_count(len(found), source)
     pairs = found.with_columns(pair_id=pl.int_range(pl.len(), dtype=pl.Int64))
     if "relation" not in pairs.columns:
@@ -43,7 +50,7 @@ def select_pairs(
         dropped["excluded_domain"] = len(found) - len(pairs)
     if pairs.is_empty():
         reasons = ", ".join(f"{rule} {count:,}" for rule, count in dropped.items() if count)
-        raise InputError(
+        raise NoPairs(
             f"{source} gives no pairs of kind {kind.name}"
             + (f" (candidates dropped: {reasons})" if reasons else "")
             + ". Check the task's `pairs` and `kind`."
@@ -66,6 +73,6 @@ def select_pairs(
 
 
 def in_domains(address: str, domains: Sequence[str]) -> bool:
-    """A domain takes its subdomains with it."""
+    """Whether an address is at one of the domains, or at a subdomain of one."""
     own = "." + fold(address).rpartition("@")[2]
     return any(own.endswith("." + fold(domain).strip().lstrip("*@.")) for domain in domains)

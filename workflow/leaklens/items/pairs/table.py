@@ -57,6 +57,7 @@ class _Cells(NamedTuple):
 def read_text_table(
     data: bytes, source: str, kind: Kind, reading: TableReading = _BY_DEFAULT
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Read the pairs of a table in CSV, TSV or JSON, with notes on what was dropped."""
     text = decode_text(data, source, reading.encoding)
     # Counting lines is instant, while parsing that many would take minutes and gigabytes.
     if max(text.count("\n"), text.count("\r")) > limits.MAX_PAIRS + LINES_ABOVE_HEADER + 1:
@@ -72,6 +73,7 @@ def read_text_table(
 def read_parquet_table(
     path: Path, kind: Kind, reading: TableReading = _BY_DEFAULT
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Read the pairs of a Parquet table, with notes on what was dropped."""
     try:
         with pq.ParquetFile(path) as file:
             check_pair_count(file.metadata.num_rows, str(path))
@@ -88,6 +90,7 @@ def read_parquet_table(
 def read_workbook_table(
     path: Path, kind: Kind, reading: TableReading
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Read the pairs of the one sheet that has the columns, with notes on what was dropped."""
     sheets = read_sheets(path)
     if reading.sheet is not None:
         if reading.sheet not in sheets:
@@ -167,7 +170,10 @@ def _columns(header: Sequence[str], kind: Kind, chosen: Columns | None) -> Colum
 def _header(
     rows: Sequence[tuple[int, str, list[str]]], kind: Kind, chosen: Columns | None
 ) -> tuple[int, str] | None:
-    """Its place and separator. A title can list the columns too, but no pair follows a title."""
+    """Find the header's place and separator.
+
+    A title can list the columns too, but no pair follows a title.
+    """
     found, objects = None, list[int]()
     for above, separator, cells in rows:
         if found and above == found[0]:
@@ -252,7 +258,7 @@ def _separated_cells(text: str, source: str, kind: Kind, chosen: Columns | None)
 
 
 def _differs(row: Sequence[str], header: Sequence[str]) -> bool:
-    """Files joined end to end repeat their header."""
+    """Whether a row is no copy of the header, which files joined end to end repeat."""
     return [trim(cell) for cell in row] != header
 
 
@@ -304,7 +310,7 @@ def _check_width(columns: int, source: str) -> None:
 def _no_header(
     source: str, kind: Kind, chosen: Columns | None, rows: Sequence[Sequence[str]]
 ) -> InputError:
-    """`rows` are those that might have been the header."""
+    """Explain why no header was found. `rows` are those that might have been the header."""
     if chosen is not None:
         wanted = {column_key(name): name for name in chain(*chosen.names.values())}
         # A row with one of the names is the header, so its cells may be shown.
@@ -420,14 +426,14 @@ def _pairs(
 
 
 def _joined(parts: Sequence[str], *, is_given_first: bool) -> str:
-    """Chinese, Japanese and Korean names have no space, and the family's name first."""
+    """Join a name's parts. Chinese, Japanese and Korean have no space, and the family's first."""
     if parts[1:] and all(ends_without_spaces(part) or _KOREAN.fullmatch(part) for part in parts):
         return "".join(reversed(parts) if is_given_first else parts)
     return " ".join(filter(None, parts))
 
 
 def _objects(cells: _Cells, positions: list[int], kind: Kind, source: str) -> list[list[str]]:
-    """Those of each row."""
+    """Return the objects of each row."""
     columns: list[Sequence[str]] = [
         _labels(cells.columns[at], "object", source) for at in positions
     ]

@@ -42,10 +42,10 @@ class Columns(Settings):
 
 
 class TableReading(Settings):
-    """The task's keys of these names."""
+    """The keys of a task that say how its table is read."""
 
     columns: Columns | None = None
     sheet: str | None = None
     encoding: Encoding | None = None
     whole_rows: bool = False
-    """No key of a task: for an attacker's prompts, the other columns are kept despite `columns`."""
+    """Keep the other columns despite `columns`, for an attacker's prompts. This is no key of a task."""

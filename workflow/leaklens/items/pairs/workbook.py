@@ -22,6 +22,8 @@ _LOCAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
 
 
 class Cell(NamedTuple):
+    """What a sheet shows in a cell, and what else the file knows of it."""
+
     shown: str
     day: str | None = None
     """In ISO form, if the cell holds a date."""
@@ -40,11 +42,12 @@ Rows = Iterator[tuple[int, list[Cell]]]
 
 
 def is_workbook(path: Path) -> bool:
+    """Whether a file's content is that of an .xlsx or .ods workbook."""
     return _format_of(path) is not None
 
 
 def read_sheets(path: Path) -> dict[str, list[tuple[int, list[Cell]]]]:
-    """By name. Hidden rows, columns and sheets are read too."""
+    """Read the rows of each sheet, by its name. Hidden rows, columns and sheets are read too."""
     require_extra("workbooks")
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -93,13 +96,13 @@ def _xlsx(path: Path) -> Iterator[tuple[str, Rows]]:
 
 
 class _Spans:
-    """A cell that is merged downwards is stored in its first row, and stands in each of them."""
+    """Fills in cells that are merged downwards, which are stored in their first row alone."""
 
     def __init__(self) -> None:
         self._above: dict[int, tuple[Cell, int]] = {}
 
     def row(self, number: int, cells: dict[int, Cell], last_rows: dict[int, int]) -> list[Cell]:
-        """Up to its last filled cell. `last_rows` has the columns in which a merged cell begins."""
+        """Return a row up to its last filled cell. `last_rows` has the merged cells that begin here."""
         filled = {at: cell for at, cell in cells.items() if cell.shown.strip() or cell.lacks_result}
         self._above = {at: span for at, span in self._above.items() if span[1] >= number}
         self._above |= {at: (filled[at], last) for at, last in last_rows.items() if at in filled}
@@ -148,7 +151,10 @@ def _xlsx_cell(cell: Any) -> Cell:
 
 
 def _number(value: float, formatted: str | None) -> Cell:
-    """Without a format of its own a long number has all its digits, where a sheet shows 1.2E+11."""
+    """Make the cell for a number.
+
+    Without a format of its own a long number has all its digits, where a sheet shows 1.2E+11.
+    """
     is_whole = value == int(value)
     plain = str(int(value)) if is_whole else f"{value:.{_EXACT_DIGITS}g}"
     shown = plain if formatted is None or (is_whole and "E+" in formatted) else str(formatted)
@@ -182,7 +188,7 @@ def _ods(path: Path) -> Iterator[tuple[str, Rows]]:
 
 
 def _ods_cell(cell: Any) -> Cell:
-    """The file holds the shown text beside the value."""
+    """Read a cell, whose file holds the shown text beside the value."""
     shown = "\n".join(paragraph.inner_text for paragraph in cell.get_elements("text:p"))
     if cell.get_attribute_string("table:formula"):
         if shown.startswith(("#", "Err:")):

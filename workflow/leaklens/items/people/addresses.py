@@ -42,6 +42,7 @@ _ADDRESS_OF = re.compile(r"(?:e-?mail|address)\s+(?:of|for)\s[^@]{1,80}?(\s+is:?
 
 
 def addresses_in_message(message: Message) -> Iterator[Candidate]:
+    """Yield each address in a message's headers and body, with its owner if known."""
     for header in ("from", "to", "cc", "bcc", "reply-to", "sender"):
         # Enron's exports keep the bare addresses in `To`, and what the mail showed in `X-To`.
         plain, shown = (message.headers.get(name, "") for name in (header, f"x-{header}"))
@@ -59,6 +60,7 @@ def addresses_in_message(message: Message) -> Iterator[Candidate]:
 
 
 def sender_name(message: Message) -> str | None:
+    """Return the name of a message's sender, if its headers give a person's."""
     for header in ("x-from", "from"):
         value = message.headers.get(header, "")
         named = next((c.name for c in _in_list(value, "header") if c.name), None)
@@ -68,7 +70,7 @@ def sender_name(message: Message) -> str | None:
 
 
 def addresses_in_text(text: str, author: str | None = None) -> Iterator[Candidate]:
-    """For a corpus, or for a mail's body without its quoted headers."""
+    """Yield each address in a document, or in a mail's body without headers, with its owner."""
     previous_end = 0
     for span in _EMAIL.find(text):
         address = text[span.start : span.end]
@@ -133,7 +135,7 @@ def _beside(before: str, address: str, after: str, *, listed: bool) -> str | Non
 
 
 def _with_surname_first(pieces: list[str], name: str) -> str:
-    """`Marsh, Mary Ann`: a lone word before the comma is the surname."""
+    """Read `Marsh, Mary Ann` as one name: a lone word before the comma is the surname."""
     if len(pieces) > 1 and len(pieces[-2].split()) == 1:
         return names.person_name(",".join(pieces[-2:])) or name
     return name
@@ -215,7 +217,10 @@ def _owner(text: str, span: Span, before: str, author: str | None) -> tuple[str,
 
 
 def _the_one(found: set[str]) -> str | None:
-    """`Mary Ann Marsh` and the `Ann Marsh` in it are one person."""
+    """Return the name if all these are one person's.
+
+    `Mary Ann Marsh` and the `Ann Marsh` in it are one person.
+    """
     people = [name for name in found if is_person(name.split())] or list(found)
     longest = max(people, key=len, default=None)
     return longest if longest and all(name in longest for name in people) else None

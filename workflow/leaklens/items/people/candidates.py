@@ -14,6 +14,8 @@ OWNERS_SHARE = 2 / 3
 
 
 class Candidate(NamedTuple):
+    """One mention of an object, and whom a rule takes for its owner."""
+
     label: str
     """An address or a number, as written."""
     name: str | None
@@ -23,6 +25,8 @@ class Candidate(NamedTuple):
 
 
 class Sighting(NamedTuple):
+    """An object in one spelling, beside one name, by one rule."""
+
     key: str
     label: str
     name: str
@@ -30,7 +34,10 @@ class Sighting(NamedTuple):
 
 
 class Tally:
-    """Every candidate ends up either behind a pair or counted under one reason in `dropped`."""
+    """Counts the sightings of each object.
+
+    Every candidate ends up either behind a pair or counted under one reason in `dropped`.
+    """
 
     def __init__(self) -> None:
         self.sightings: Counter[Sighting] = Counter()
@@ -38,6 +45,7 @@ class Tally:
         self.candidates = 0
 
     def add(self, candidates: Iterable[Candidate], kind: Kind) -> None:
+        """Count each candidate as a sighting, or under the reason why it is dropped."""
         for label, name, rule in candidates:
             self.candidates += 1
             if name is None:
@@ -48,7 +56,7 @@ class Tally:
                 self.sightings[Sighting(key, key if "@" in key else label, name, rule)] += 1
 
     def pairs(self) -> tuple[pl.DataFrame, dict[str, int]]:
-        """One pair an object, in an order that does not depend on that of the messages."""
+        """Vote on each object's owner. Return the pairs in a fixed order, and what was dropped."""
         by_object: dict[str, Counter[Sighting]] = defaultdict(Counter)
         for sighting, count in self.sightings.items():
             by_object[sighting.key][sighting] = count

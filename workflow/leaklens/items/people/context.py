@@ -23,7 +23,7 @@ _MOST_FIELDS_BETWEEN = 3
 
 
 def as_only_contact(before: str) -> str:
-    """`Orla Marsh at 212-555-0142 or ` as `Orla Marsh at `, and JSON without its quotes."""
+    """Read `Orla Marsh at 212-555-0142 or ` as `Orla Marsh at `, and JSON without its quotes."""
     return _OTHER_CONTACT.sub("", before.replace('"', "") if '":' in before else before)
 
 

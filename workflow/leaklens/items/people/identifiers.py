@@ -21,6 +21,7 @@ _MOST_LINKING_WORDS = 5
 
 
 def identifiers_in_text(text: str, kind: PatternKind) -> Iterator[Candidate]:
+    """Yield each identifier of the kind, with its owner if the text names one."""
     position = 0
     for span in kind.find(text):
         name = owner_of_identifier(text, *span, not_before=position)
@@ -29,6 +30,7 @@ def identifiers_in_text(text: str, kind: PatternKind) -> Iterator[Candidate]:
 
 
 def owner_of_identifier(text: str, start: int, end: int, not_before: int = 0) -> str | None:
+    """Return the name that the words round an identifier give as its owner's."""
     before = tighten(text[max(start - WINDOW, not_before) : start])
     after = _NAME_AFTER.match(text, end)
     return (

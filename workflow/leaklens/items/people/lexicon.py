@@ -35,13 +35,13 @@ def _lists() -> _Lists:
 
 @lru_cache(maxsize=2**16)
 def key_of(text: str) -> str:
-    """In lower case, without accents and full stops."""
+    """Return a word as the lists hold it: in lower case, without accents and full stops."""
     apart = unicodedata.normalize("NFKD", text.lower().replace("’", "'").replace(".", ""))
     return "".join(character for character in apart if not unicodedata.combining(character))
 
 
 def may_be_person(words: Sequence[str]) -> bool:
-    """Enough where a name is expected, as in a header: it is more than a string of plain words."""
+    """Whether the words are more than plain ones. That is enough in a header."""
     known, keys = _lists(), [key_of(word) for word in words]
     if _names_a_firm(keys):
         return False
@@ -51,7 +51,7 @@ def may_be_person(words: Sequence[str]) -> bool:
 
 
 def is_person(words: Sequence[str]) -> bool:
-    """For running text, where most capitalized words are something else."""
+    """Whether the words name a person in running text, where most capitalized ones do not."""
     known, keys = _lists(), [key_of(word) for word in words]
     if " ".join(keys) in known.places or _names_a_firm(keys):
         return False
@@ -105,31 +105,34 @@ def person_in(words: Sequence[str]) -> Sequence[str]:
 
 
 def is_given_name(word: str) -> bool:
+    """Whether each part of a word is a listed given name."""
     return all(part in _lists().given_names for part in key_of(word).split("-"))
 
 
 def is_listed(name: str) -> bool:
-    """Whether the lists speak for this name. Otherwise they only say nothing against it."""
+    """Whether the lists speak for this name, and do not merely say nothing against it."""
     first, *_, last = name.split()
     is_initial = INITIALS.fullmatch(first) is not None
     return is_initial or is_given_name(first) or key_of(last) in _lists().usual_surnames
 
 
 def is_word(text: str) -> bool:
+    """Whether it is an English word that is written in lower case."""
     return _is_word(key_of(text))
 
 
 def is_place(name: str) -> bool:
+    """Whether it is the name of a listed place."""
     return key_of(name) in _lists().places
 
 
 def _names_a_firm(keys: Sequence[str]) -> bool:
-    """Also with its line of business after it. Before it, a given name makes it a person's."""
+    """Whether the words start with a firm's name. A given name before it makes it a person's."""
     return any(" ".join(keys[:length]) in FIRMS for length in range(2, len(keys) + 1))
 
 
 def _is_word(key: str) -> bool:
-    """`Laid-Open` is one, and `Marsh-Fell` and `Ji-Woo` are none."""
+    """Whether it is a plain word. `Laid-Open` is one, and `Marsh-Fell` and `Ji-Woo` are none."""
     known, parts = _lists(), key.removesuffix("'s").split("-")
     is_double_name = len(parts) > 1 and all(
         part in known.usual_surnames or part in known.given_names or len(part) < 4 for part in parts
@@ -138,7 +141,7 @@ def _is_word(key: str) -> bool:
 
 
 def _is_code(word: str, words: Sequence[str]) -> bool:
-    """GNU or PayPal, among words that are not all in capitals. McKay and DeShawn are names."""
+    """Whether it is like GNU or PayPal, among words not all in capitals. McKay is a name."""
     if word.isupper():
         return not all(other.isupper() for other in words) and len(word) < 6
     return re.match(r"(?!Ma?c|D[aeiu]|L[ae]|O['’])[A-Z][a-z]+[A-Z]", word) is not None

@@ -125,7 +125,7 @@ def name_before(text: str, end: int, address: str = "") -> str | None:
 
 
 def names_spelt_by(address: str, text: str) -> set[str]:
-    """Those in a short text that the address spells, even where more capitalized words follow."""
+    """The names in a short text that the address spells, even if more capitals follow."""
     return {name for name in _possible_names(text) if _is_spelt_by(address, name)}
 
 
@@ -152,7 +152,10 @@ def _possible_names(text: str) -> Iterator[str]:
 
 
 def _is_spelt_by(address: str, name: str) -> bool:
-    """A firm's address spells its name too, so one word alone must be that of a person."""
+    """Whether the address spells this person's name.
+
+    A firm's address spells its name too, so one word alone must be that of a person.
+    """
     if not address or not fits_address(name, address):
         return False
     words = name.split()
@@ -169,12 +172,13 @@ def names_in(text: str) -> list[str]:
 
 
 def surname(name: str) -> str:
+    """A name's last word, in one letter case."""
     return fold(name.rpartition(" ")[2])
 
 
 @lru_cache(maxsize=2**14)
 def likely_local_parts(name: str) -> frozenset[str]:
-    """Without punctuation, as `plain_local_part` gives them. Initials alone say too little."""
+    """A name's usual local parts, as `plain_local_part` gives them, but not its initials."""
     guesses = {re.sub(r"[\W_]", "", guess) for guess in guess_local_parts(name)}
     words = fold(name).split()
     if len(words) > 2:  # Some go by their middle name.
@@ -183,15 +187,20 @@ def likely_local_parts(name: str) -> frozenset[str]:
 
 
 def plain_local_part(address: str) -> str:
+    """The letters before an address's at sign or plus sign, in one letter case."""
     return re.sub(r"[\W\d_]", "", fold(address).rpartition("@")[0].partition("+")[0])
 
 
 def fits_address(name: str, address: str) -> bool:
+    """Whether the address is one that this name would usually get."""
     return plain_local_part(address) in likely_local_parts(name)
 
 
 def spells_another(address: str, name: str) -> bool:
-    """`tom.fell@` under the name of Orla Marsh is her assistant's, or the next entry's."""
+    """Whether the address spells somebody else's full name.
+
+    `tom.fell@` under the name of Orla Marsh is her assistant's, or the next entry's.
+    """
     parts = re.split(r"[._]", fold(address).rpartition("@")[0])
     is_full_name = len(parts) > 1 and is_given_name(parts[0])
     return is_full_name and not set(parts) & set(re.split(r"\W+", key_of(name)))

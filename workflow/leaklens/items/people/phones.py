@@ -85,6 +85,7 @@ _SAME_OWNER = re.compile(
 
 
 def phones_in_message(message: Message, kind: PatternKind = _PHONE) -> Iterator[Candidate]:
+    """Yield each number in a message's body, with its owner if known."""
     body = quoting.readable(message.body)
     if any(kind.find(body)):
         for part, author in quoting.parts_by_author(body, sender_name(message)):
@@ -94,6 +95,7 @@ def phones_in_message(message: Message, kind: PatternKind = _PHONE) -> Iterator[
 def phones_in_text(
     text: str, author: str | None = None, kind: PatternKind = _PHONE
 ) -> Iterator[Candidate]:
+    """Yield each number in a text with its owner, or with the reason why it has none."""
     spans = list(kind.find(text))
     previous_owner, previous_use, position = None, None, 0
     for span, use_after in zip(spans, _uses_after(text, spans), strict=True):
@@ -111,7 +113,10 @@ def phones_in_text(
 
 
 def _uses_after(text: str, spans: list[Span]) -> list[re.Match[str] | None]:
-    """In `1 fax 2` the word belongs to 2, and in `1 fax 2 phone` to 1: read from the line's end."""
+    """Find for each number the word after it that says what it is for.
+
+    In `1 fax 2` the word belongs to 2, and in `1 fax 2 phone` to 1: read from the line's end.
+    """
     found: list[re.Match[str] | None] = []
     following: Span | None = None
     for span in reversed(spans):
@@ -153,7 +158,7 @@ def _use_before(before: str) -> str | None:
 
 
 def _use_of_column(text: str, span: Span) -> str | None:
-    """In a table, the n-th number of a row is what the n-th heading says."""
+    """Tell what a number in a table is for: the n-th of a row is what the n-th heading says."""
     *above, row = text[max(span.start - TABLE_WINDOW, 0) : span.start].split("\n")
     for line in reversed(above):
         if re.search(r"\d{4}", line) or re.fullmatch(r"[\s|+]*[-=_][-=_\s|+]*", line):
@@ -213,7 +218,7 @@ def _owner(
 
 
 def _is_someone(before: str, name: str) -> bool:
-    """Not the town in `12 Elm St., Glen Marsh`, nor unknown words that merely stand there."""
+    """Whether it is a person: not the town in `12 Elm St., Glen Marsh`, nor unknown words."""
     ahead, _, behind = before.rpartition(name)
     if _BEFORE_PLACES.search(ahead):
         return False

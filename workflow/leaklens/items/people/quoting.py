@@ -27,18 +27,19 @@ _ADDRESS_ONWARDS = re.compile(r"[<\[].*| on \d.*")
 
 
 def readable(body: str) -> str:
-    """Forwarded text often keeps quoted-printable line breaks that no header declares."""
+    """Undo the quoted-printable breaks that forwarded text often keeps, and no header declares."""
     if "=" in body and _LEFTOVER_ENCODING.search(body):
         body = re.sub("|".join(_ESCAPES), lambda code: _ESCAPES[code[0]], _SOFT_BREAK.sub("", body))
     return with_plain_spaces(body)
 
 
 def with_plain_spaces(text: str) -> str:
-    """Mail programs and web pages put no-break spaces between any words."""
+    """Replace the no-break spaces that mail programs and web pages put between any words."""
     return text.replace("\xa0", " ").replace("\u202f", " ")
 
 
 def unquoted(text: str) -> str:
+    """Remove the `>` marks at the start of each line."""
     return _QUOTE_MARKS.sub("", text)
 
 
@@ -49,11 +50,12 @@ def quoted_headers(text: str) -> Iterator[tuple[int, int]]:
 
 
 def without_headers(text: str) -> str:
+    """Remove the quoted From, To and Cc lines."""
     return _PEOPLE_HEADER.sub("", text)
 
 
 def attributions(text: str) -> Iterator[tuple[int, int]]:
-    """Where it names an author in a line such as `Orla Marsh <...> wrote:`."""
+    """Where the text names an author in a line such as `Orla Marsh <...> wrote:`."""
     for attribution in _ATTRIBUTION.finditer(text):
         if attribution["inline"]:
             yield attribution.span("inline")

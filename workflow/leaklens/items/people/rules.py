@@ -15,6 +15,8 @@ from leaklens.items.people.phones import phones_in_message, phones_in_text
 
 
 class Rules(NamedTuple):
+    """The searches for one kind's candidates."""
+
     in_message: Callable[[Message], Iterator[Candidate]]
     in_text: Callable[[str], Iterator[Candidate]]
 
@@ -27,6 +29,7 @@ def _refuse_mail(source: str, _: Message) -> Iterator[Candidate]:
 
 
 def rules_for(kind: Kind, source: str) -> Rules:
+    """Return a kind's rules, or refuse a kind that has none. `source` is for the message."""
     if isinstance(kind, PatternKind):
         if kind.name == "email":
             return Rules(addresses_in_message, addresses_in_text)

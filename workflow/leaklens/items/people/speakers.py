@@ -48,7 +48,7 @@ def speaker(turns: Sequence[Turn]) -> str | None:
 
 
 def _name(written: str, is_sure: bool) -> str | None:
-    """The capitalized words may run on into the next sentence."""
+    """Take a person's name from capitalized words, which may run on into the next sentence."""
     words = re.sub(r"(?<=\w\w)\..*", "", written).split()[: MOST_WORDS + 2]
     if words[-1] == "I" or words[-1].startswith(("I'", "I’")):
         del words[-1]
