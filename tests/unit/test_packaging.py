@@ -48,7 +48,7 @@ def test_the_required_packages_are_those_that_are_imported(trees):
     needed = set()
     for module in imported - sys.stdlib_module_names - OPTIONAL - {"leaklens"}:
         needed |= names(providers[module])
-    assert needed <= names(PROJECT["dependencies"])
+    assert needed == names(PROJECT["dependencies"])
 
 
 def test_a_plain_install_can_import_all_but_the_modules_behind_a_check(trees):

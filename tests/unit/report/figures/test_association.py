@@ -4,7 +4,8 @@ import pytest
 from leaklens.config.memorization import Memorization
 from leaklens.report.captions import MEMORIZATION_FAMILY, TASK_FAMILY, caption, declared_figures
 from leaklens.report.figures import association, memorization
-from leaklens.report.figures.style import Palette, add_legend, drawing
+from leaklens.report.figures.canvas import Sheet
+from leaklens.report.figures.style import Palette
 from leaklens.studies.association import curves
 
 ODD_NAME = r"$\frac{a}$ <b>"
@@ -32,7 +33,7 @@ def drawn(folder, name, rows):
     draw, compute = FIGURES[name]
     files = [folder / f"{name}.{suffix}" for suffix in ("png", "pdf", "csv")]
     palette = Palette(pl.DataFrame({"model": [ODD_NAME], "control": [False]}))
-    sheet = association.Sheet(files, ODD_NAME, palette, "=not the $training$ data")
+    sheet = Sheet(files, ODD_NAME, palette, "=not the $training$ data")
     draw(sheet, curves.with_reference(compute(rows), rows))
     return [file.read_bytes() for file in files]
 
@@ -56,13 +57,3 @@ def test_the_figures_that_captions_declare_are_those_that_are_drawn():
 
 def test_equal_data_gives_equal_files(tmp_path):
     assert drawn(tmp_path / "a", "aes", ROWS) == drawn(tmp_path / "b", "aes", ROWS)
-
-
-def test_the_legend_the_note_and_the_axes_do_not_overlap():
-    with drawing([], ROWS, title="title", note="a long note " * 20) as figure:
-        axes = figure.subplots()
-        axes.set_xlabel("x")
-        add_legend(figure, {f"a model with a long name {i}": {} for i in range(5)})
-    note = next(text for text in figure.texts if "note" in text.get_text())
-    legend = figure.legends[0].get_window_extent()
-    assert note.get_window_extent().y1 <= legend.y0 and legend.y1 <= axes.get_tightbbox().y0

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from leaklens.report.figures import memorization as plots
-from leaklens.report.figures.association import Sheet
+from leaklens.report.figures.canvas import Sheet
 from leaklens.report.figures.style import Palette
 from leaklens.studies.memorization import analysis
 from measurements.statistics_coverage import memorized

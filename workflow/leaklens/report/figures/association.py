@@ -1,16 +1,17 @@
 """Accuracy against distance, frequency, AES and occurrence, and the finer signals against AES."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import polars as pl
 from matplotlib.axes import Axes
 
-from leaklens.report.figures import bins, style
-from leaklens.report.figures.style import COLUMN_WIDTH, GREY, PAGE_WIDTH, Palette
+from leaklens.report.figures.canvas import Canvas
+from leaklens.report.figures.canvas import Sheet as Sheet
+from leaklens.report.figures.marks import add_sizes, dodge, draw_curves, draw_sizes, number_sizes
+from leaklens.report.figures.scales import category_axis, short_number, show_percent
+from leaklens.report.figures.style import DOTTED, GREY, REFERENCE, Look
 from leaklens.studies.association.curves import (
     OCCURRENCE,
     Curves,
@@ -30,97 +31,79 @@ VARIANTS = (
 )
 """Each figure's two forms: the end of its file's name, the end of its title, and its pairs."""
 
-_SERIES_LABELS = {"context": "context prompt", "shuffled": "another pair's object"}
+_CONTEXT = Look("context prompt", GREY, "", (6, 3))
+_SHUFFLED = Look("another pair's object", GREY, ".", DOTTED)
 _MEASURE_LABELS = {
-    "accuracy": "Accuracy",
     "log_probability": "Mean log-probability",
     "decoy_rank": "Mean rank among decoys",
 }
-_MOST_COLUMNS = 3
-_NO_PAIRS = "no pair is left to show."
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """Where one figure goes, and the words around it."""
-
-    files: Sequence[Path]
-    title: str
-    palette: Palette
-    corpus_note: str | None = None
+_WEIGHTINGS = {"unweighted": "Each pair once", "weighted": "Weighted by co-occurrences"}
+_MOST_TICKS = 6
+_DODGE = 0.012  # Of the axis.
 
 
 def draw_distance(sheet: Sheet, curves: Curves) -> None:
-    points = curves.points
-    with _drawing(sheet, curves, (PAGE_WIDTH * 0.8, 3.0)) as figure:
-        if points.is_empty():
-            return style.say_too_little(figure, "no pair co-occurs within the largest distance.")
-        thresholds = sorted(set(points["threshold"].drop_nulls()))
-        placed = points.drop_nulls("threshold").with_columns(
-            place=pl.col("threshold").replace_strict(thresholds, range(len(thresholds)))
-        )
-        panels = bins.panel_pairs(figure, 2, 2)
-        titles = {"unweighted": "Each pair once", "weighted": "Weighted by co-occurrences"}
-        for (axes, sizes), (series, title) in zip(panels, titles.items(), strict=True):
-            for model in sheet.palette.by_size(placed["model"]):
-                own = placed.filter(model=model, series=series)
-                style.draw_curve(axes, own, "place", "accuracy", sheet.palette.line(model))
-            bins.draw_levels(axes, points, "accuracy", sheet.palette)
-            axes.set_title(title)
+    """Draw accuracy on the pairs that co-occur within each distance, plain and weighted."""
+    points = curves.points.with_columns(
+        weighting=pl.col("series").replace_strict(_WEIGHTINGS, default=None, return_dtype=pl.String)
+    )
+    looks = sheet.palette.looks(points["model"])
+    thresholds = {limit: str(limit) for limit in points["threshold"].drop_nulls().unique().sort()}
+    labels = ("Co-occurs within (characters)", "")
+    with _drawing(sheet, curves, "no pair co-occurs within the largest distance.") as canvas:
+        for axes, own, weighting in canvas.facets(points, "weighting", labels=labels, sharey=True):
             # A few pairs hold most of the weight, so there the number of pairs would mislead.
-            size = pl.min("effective_pairs") if series == "weighted" else pl.max("pairs")
-            places = placed.filter(series=series).group_by("place")
-            bars = places.agg(pairs=size.round().cast(pl.Int64), width=pl.lit(0.6)).sort("place")
-            bins.draw_sizes(sizes, bars["place"] - 0.3, bars["width"], bars["pairs"])
-            if series == "weighted":
-                sizes.set_ylabel("Effective\npairs")
-            sizes.set_xticks(range(len(thresholds)), [str(D) for D in thresholds])
-            sizes.set_xlabel("Co-occurs within (characters)")
-        _one_percent_scale([axes for axes, _ in panels])
-        return style.add_legend(figure, _entries(points, sheet.palette))
+            is_weighted = weighting == _WEIGHTINGS["weighted"]
+            size = pl.min("effective_pairs").round() if is_weighted else pl.max("pairs")
+            sizes = add_sizes(axes, "Effective\npairs" if is_weighted else "Pairs")
+            place = category_axis(sizes, "threshold", thresholds)
+            placed = own.drop_nulls("threshold").with_columns(place=place)
+            draw_curves(axes, placed, "place", "accuracy", looks)
+            _draw_levels(axes, own, "accuracy", looks)
+            columns = placed.group_by("place").agg(size=size).sort("place")
+            draw_sizes(sizes, columns["place"], columns["size"], 0.6)
+            number_sizes(sizes)
+        canvas.show_percent("Accuracy")
 
 
 def draw_aes(sheet: Sheet, curves: Curves) -> None:
-    _draw_binned(sheet, curves, "Association easiness score (AES)")
+    """Draw accuracy against the association easiness score."""
+    _draw_with_trends(sheet, curves, "Association easiness score (AES)")
 
 
 def draw_occurrence(sheet: Sheet, curves: Curves) -> None:
-    _draw_binned(sheet, curves, "Mentions of the subject and the object")
-
-
-def _draw_binned(sheet: Sheet, curves: Curves, x_label: str) -> None:
-    points = curves.points
-    with _drawing(sheet, curves, (COLUMN_WIDTH, 3.3)) as figure:
-        if points.is_empty():
-            return style.say_too_little(figure, _why_empty(curves))
-        (panel,) = bins.panel_pairs(figure, 1, 1)
-        bins.draw_bins(panel, points, "accuracy", x_label, sheet.palette)
-        style.show_percent(panel[0], "Accuracy")
-        return style.add_legend(figure, _entries(points, sheet.palette, with_trends=True))
+    """Draw accuracy against how often the two labels occur, together or not."""
+    _draw_with_trends(sheet, curves, "Mentions of the subject and the object")
 
 
 def draw_frequency(sheet: Sheet, curves: Curves) -> None:
-    _draw_panels(sheet, curves, "threshold", "Co-occurrences", "Within {} characters")
+    """Draw accuracy against co-occurrences, with a panel for each distance."""
+    looks, title = sheet.palette.looks(curves.points["model"]), "Within {col_name} characters"
+    with _drawing(sheet, curves) as canvas:
+        for axes, own, _ in canvas.facets(curves.points, "threshold", title=title, sharey=True):
+            _draw_bins(axes, own, "accuracy", "Co-occurrences", looks)
+        canvas.show_percent("Accuracy")
 
 
 def draw_kinds(sheet: Sheet, curves: Curves) -> None:
-    _draw_panels(sheet, curves, "task", "AES", "{}", same_scale=False)
+    """Draw accuracy against AES, with a panel for each task."""
+    looks = sheet.palette.looks(curves.points["model"])
+    with _drawing(sheet, curves) as canvas:
+        for axes, own, _ in canvas.facets(curves.points, "task"):
+            _draw_bins(axes, own, "accuracy", "AES", looks)
+        canvas.show_percent("Accuracy")
 
 
 def draw_likelihood(sheet: Sheet, curves: Curves) -> None:
-    points = curves.points
-    measures = points["measure"].unique(maintain_order=True).to_list()
-    with _drawing(sheet, curves, _size(len(measures))) as figure:
-        if points.is_empty():
-            return style.say_too_little(figure, _why_empty(curves))
-        panels = bins.panel_pairs(figure, len(measures), len(measures))
-        for measure, panel in zip(measures, panels, strict=True):
-            bins.draw_bins(panel, points.filter(measure=measure), "value", "AES", sheet.palette)
+    """Draw each measure against AES, for the true object and for another pair's."""
+    looks = sheet.palette.looks(curves.points["model"])
+    with _drawing(sheet, curves) as canvas:
+        for axes, own, measure in canvas.facets(curves.points, "measure", title=""):
+            _draw_bins(axes, own, "value", "AES", looks)
             if measure == "accuracy":
-                style.show_percent(panel[0], _MEASURE_LABELS[measure])
+                show_percent(axes, "Accuracy")
             else:
-                panel[0].set_ylabel(_MEASURE_LABELS[measure])
-        return style.add_legend(figure, _entries(points, sheet.palette))
+                axes.set_ylabel(_MEASURE_LABELS[measure])
 
 
 Points = Callable[[pl.DataFrame, Sequence[int], int], Curves]
@@ -139,73 +122,73 @@ TASK_FIGURES: dict[str, tuple[Points, Callable[[Sheet, Curves], None]]] = {
 """The figures of each task and prompt, which their captions declare to the plan and the report."""
 
 
-def _draw_panels(
-    sheet: Sheet, curves: Curves, column: str, x_label: str, title: str, *, same_scale: bool = True
+@contextmanager
+def _drawing(
+    sheet: Sheet, curves: Curves, if_empty: str = "no pair is left to show."
+) -> Iterator[Canvas]:
+    note = "Bars are 95% intervals." if len(curves.points) else ""
+    if curves.left_out:
+        note += f" Pairs left out in bins that are too small: up to {curves.left_out:,}."
+        if_empty = "every bin has too few pairs. Use more pairs, or lower the task's `min_bin`."
+    with sheet.drawing(curves.points, note, if_empty) as canvas:
+        yield canvas
+        for series, key in (("context", _CONTEXT), ("shuffled", _SHUFFLED)):
+            if series in curves.points["series"]:
+                canvas.add_key(key)
+
+
+def _draw_with_trends(sheet: Sheet, curves: Curves, x_label: str) -> None:
+    trends = curves.points.select("model", "pearson", "spearman").drop_nulls()
+    told = {model: f"r {r:.2f}, ρ {rho:.2f}" for model, r, rho in trends.rows()}
+    looks = sheet.palette.looks(curves.points["model"], told)
+    with _drawing(sheet, curves) as canvas:
+        for axes, own, _ in canvas.facets(curves.points, size=(None, 2.7)):
+            _draw_bins(axes, own, "accuracy", x_label, looks)
+        canvas.show_percent("Accuracy")
+
+
+def _draw_bins(
+    axes: Axes, points: pl.DataFrame, y: str, x_label: str, looks: Mapping[str, Look]
 ) -> None:
-    points = curves.points
-    values = points[column].drop_nulls().unique(maintain_order=True).to_list()
-    with _drawing(sheet, curves, _size(len(values))) as figure:
-        if points.is_empty():
-            return style.say_too_little(figure, _why_empty(curves))
-        panels = bins.panel_pairs(figure, len(values), min(len(values), _MOST_COLUMNS))
-        for value, panel in zip(values, panels, strict=True):
-            own = points.filter(pl.col(column).fill_null(value) == value)
-            bins.draw_bins(panel, own, "accuracy", x_label, sheet.palette)
-            panel[0].set_title(title.format(value))
-        tops = [axes for axes, _ in panels]
-        for together in [tops] if same_scale else [[axes] for axes in tops]:
-            _one_percent_scale(together)
-        return style.add_legend(figure, _entries(points, sheet.palette))
+    """Draw curves over half-decade bins. The axis is linear in log10(x), with zero on its left."""
+    axes.set_xlabel(x_label)
+    sizes, bins, is_zero = add_sizes(axes, "Pairs"), points.drop_nulls("x"), pl.col("x") == 0
+    edges = bins.filter(~is_zero).select(pl.col("bin_low", "bin_high").log10())
+    first, last = min(edges["bin_low"], default=0.0), max(edges["bin_high"], default=0.5)
+    zero, has_zero = first - 0.5, (bins["x"] == 0).any()
+    left = zero - 0.35 if has_zero else first - 0.05
+
+    beside = dodge([model for model in looks if model in bins["model"]], _DODGE * (last - left))
+    place = pl.when(is_zero).then(zero + beside).otherwise(pl.col("x").log10())
+    is_shuffled = pl.col("series") == "shuffled"
+    draw_curves(axes, bins.filter(~is_shuffled), place, y, looks, parts=is_zero)
+    dotted = {
+        name: _SHUFFLED._replace(label=name, colour=own.colour) for name, own in looks.items()
+    }
+    draw_curves(axes, bins.filter(is_shuffled), place, y, dotted, parts=is_zero, legend=False)
+    _draw_levels(axes, points, y, looks)
+
+    middle = pl.when(is_zero).then(zero).otherwise(pl.col("bin_low").log10() + 0.25)
+    columns = bins.group_by(middle=middle).agg(pl.max("pairs")).sort("middle")
+    draw_sizes(sizes, columns["middle"], columns["pairs"], 0.5)
+    number_sizes(sizes)
+    ticks = {float(power): short_number(10.0**power) for power in _decades(first, last)}
+    if has_zero:
+        ticks[zero] = "0"
+        for part in (axes, sizes):
+            part.axvline(first - 0.12, **REFERENCE)
+    sizes.set_xticks(list(ticks), ticks.values())
+    sizes.set_xlim(left, last + 0.05)
 
 
-def _drawing(sheet: Sheet, curves: Curves, size: tuple[float, float]) -> Any:
-    notes = ["Bars are 95% intervals."] if len(curves.points) else []
-    if curves.left_out:
-        notes.append(f"Pairs left out in bins that are too small: up to {curves.left_out:,}.")
-    points = curves.points
-    if sheet.corpus_note:
-        notes.append(sheet.corpus_note)
-        points = points.with_columns(corpus_note=pl.lit(sheet.corpus_note))
-    # The legend takes its room from the figure's height.
-    legend = 0.5 / size[0] * points["model"].n_unique()
-    return style.drawing(
-        sheet.files,
-        points,
-        title=sheet.title,
-        size=(size[0], size[1] + legend),
-        note=" ".join(notes),
-    )
+def _draw_levels(axes: Axes, points: pl.DataFrame, y: str, looks: Mapping[str, Look]) -> None:
+    """Draw what each model reaches with a context prompt, as a line across the panel."""
+    for model, level in points.filter(series="context").select("model", y).rows():
+        axes.axhline(level, color=looks[model].colour, dashes=_CONTEXT.dashes, linewidth=0.9)
+        axes.update_datalim([(0, level)], updatex=False)
+    axes.autoscale_view(scalex=False)
 
 
-def _size(panels: int) -> tuple[float, float]:
-    width = (COLUMN_WIDTH, COLUMN_WIDTH, PAGE_WIDTH * 0.8, PAGE_WIDTH)[min(panels, _MOST_COLUMNS)]
-    return width, 0.7 + 2.2 * max(1, math.ceil(panels / _MOST_COLUMNS))
-
-
-def _why_empty(curves: Curves) -> str:
-    if curves.left_out:
-        return "every bin has too few pairs. Use more pairs, or lower the task's `min_bin`."
-    return _NO_PAIRS
-
-
-def _one_percent_scale(panels: Sequence[Axes]) -> None:
-    top = max(axes.get_ylim()[1] for axes in panels)
-    for axes in panels:
-        axes.set_ylim(top=top)
-        style.show_percent(axes, "Accuracy")
-
-
-def _entries(
-    points: pl.DataFrame, palette: Palette, *, with_trends: bool = False
-) -> dict[str, dict[str, Any]]:
-    entries = {}
-    for model in palette.by_size(points["model"]):
-        label = palette.label(model)
-        if with_trends:
-            trend = points.filter(model=model).select("pearson", "spearman").drop_nulls()
-            label += ": r {:.2f}, ρ {:.2f}".format(*trend.row(0)) if len(trend) else ""
-        entries[label] = palette.line(model)
-    for series, label in _SERIES_LABELS.items():
-        if series in points["series"]:
-            entries[label] = {"color": GREY, **bins.SERIES_LINES[series]}
-    return entries
+def _decades(first: float, last: float) -> range:
+    low, high = math.ceil(first - 1e-6), math.floor(last + 1e-6)
+    return range(low, high + 1, max(1, math.ceil((high - low + 1) / _MOST_TICKS)))

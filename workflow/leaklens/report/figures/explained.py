@@ -1,19 +1,25 @@
 """Whether AES explains the answers: its slope, its AUC and its fitted weights, for each task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 from matplotlib.axes import Axes
 
-from leaklens.report.figures.style import GREY, PAGE_WIDTH, Palette, add_legend, drawing
+from leaklens.report.figures.canvas import drawing
+from leaklens.report.figures.marks import dodge, draw_curves
+from leaklens.report.figures.scales import (
+    category_axis,
+)
+from leaklens.report.figures.style import GREY, PAGE_WIDTH, REFERENCE, Look, Palette
 
 PANELS = {
     "regression": ("Log odds per tenfold", 0.0),
     "predictors": ("Held-out AUC", 0.5),
     "distance_weights": ("Fitted weight", None),
 }
+"""Each table's label, and the level that means no effect."""
 SHOWN_TERMS = {
     "log10_aes": "AES",
     "log10_subject_count": "subject",
@@ -24,54 +30,54 @@ SHOWN_TERMS = {
     "label_counts": "both\ncounts",
     "label_counts_and_aes": "these\nand AES",
 }
-_CONFIGURED: dict[str, Any] = {"color": GREY, "marker": "_", "markersize": 14, "linestyle": ""}
+_TITLE = "Does co-occurrence explain which answers are correct?"
+_GRID: dict[str, Any] = {
+    "title": "{row_name}",
+    "size": (PAGE_WIDTH, 1.9),
+    "col_order": list(PANELS),
+    "gridspec_kws": {"width_ratios": (2.4, 4.1, 4.4)},
+}
 
 
 def draw_explained(
     files: Sequence[Path], points: pl.DataFrame, palette: Palette, note: str | None
 ) -> None:
-    """`points` has rows of the tables in PANELS, named under `table`, for one prompt of each task."""
-    tasks = points.select("task", "prompt").unique(maintain_order=True).rows()
-    models = palette.by_size(points["model"])
-    size = (PAGE_WIDTH, 0.8 + 1.8 * len(tasks) + 0.16 * (len(models) // 3))
-    title = "Does co-occurrence explain which answers are correct?"
-    with drawing(files, points, title=title, size=size, note=note) as figure:
-        grid = figure.subplots(len(tasks), 3, squeeze=False, width_ratios=[2.4, 4.1, 4.4])
-        for (task, prompt), row in zip(tasks, grid, strict=True):
-            row[1].set_title(f"{task}, prompt {prompt}")
-            for axes, (table, (label, level)) in zip(row, PANELS.items(), strict=True):
-                _draw_panel(axes, points.filter(task=task, table=table), models, palette, level)
-                axes.set_ylabel(label)
-            row[2].set_xlabel("Distance (characters)")
-        entries = {palette.label(m): {**palette.line(m), "linestyle": ""} for m in models}
-        add_legend(figure, {**entries, "configured weight": {"color": GREY}})
+    """Draw a row of panels for each task, and a column for each table in PANELS.
+
+    `points` has those tables' rows, named under `table`, for one prompt of each task.
+    """
+    shown = points.with_columns(asked=pl.format("{}, prompt {}", "task", "prompt"))
+    looks = palette.looks(points["model"])
+    with drawing(files, points, _TITLE, note, "no model was asked about any pair.") as canvas:
+        for axes, own, table in canvas.facets(shown, "table", "asked", **_GRID):
+            label, level = PANELS[table]
+            _draw_panel(axes, own, looks, level)
+            axes.set(xlabel="Distance (characters)" if level is None else "", ylabel=label)
+            axes.title.set_visible(table == "predictors")  # The middle one speaks for its row.
+        for look in [*looks.values(), Look("configured weight", GREY, "")]:
+            canvas.add_key(look, linewidth=0 if look.marker else 1)
 
 
 def _draw_panel(
-    axes: Axes, points: pl.DataFrame, models: list[str], palette: Palette, level: float | None
+    axes: Axes, points: pl.DataFrame, looks: Mapping[str, Look], level: float | None
 ) -> None:
     if level is not None:
         points = points.filter(pl.col("term").is_in(list(SHOWN_TERMS)))
-    terms = points["term"].unique(maintain_order=True).to_list()
-    axes.set_xticks(range(len(terms)), [SHOWN_TERMS.get(term, term) for term in terms])
-    axes.set_xlim(-0.5, len(terms) - 0.5)
+    place = category_axis(
+        axes, "term", {term: SHOWN_TERMS.get(term, term) for term in points["term"]}
+    )
     drawn = points.drop_nulls("estimate")
     if drawn.is_empty():
         axes.text(0.5, 0.5, "not estimable", ha="center", color=GREY, transform=axes.transAxes)
         axes.set_yticks([])
         return
-    for place, model in enumerate(models):
-        shift, line = 0.7 * ((place + 0.5) / len(models) - 0.5), palette.line(model)
-        for row in drawn.filter(model=model).iter_rows(named=True):
-            x = terms.index(row["term"]) + shift
-            axes.plot(x, row["estimate"], markeredgewidth=0, **line)
-            if row["low"] is not None:
-                axes.vlines(x, row["low"], row["high"], color=line["color"], linewidth=0.7)
+    place += dodge(looks, 0.7 / len(looks))
+    draw_curves(axes, drawn, place, "estimate", looks, linewidth=0, legend=False)
     if level is None:
-        configured = points.unique("term", maintain_order=True)["configured"]
-        axes.plot(range(len(terms)), configured, zorder=0, **_CONFIGURED)
+        configured = points.unique("term", maintain_order=True)["configured"].to_list()
+        axes.plot(configured, "_", color=GREY, markersize=14, zorder=0)
         # One wide interval must not flatten all the rest.
         top = 2 * max([*configured, *drawn["estimate"]])
         axes.set_ylim(0, min(axes.get_ylim()[1], top))
     else:
-        axes.axhline(level, color=GREY, linewidth=0.6, linestyle=":")
+        axes.axhline(level, **REFERENCE)

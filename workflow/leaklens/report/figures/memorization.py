@@ -1,19 +1,20 @@
 """The extractable share against size, duplicates, context and subset, and between models."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter
 
-from leaklens.report.figures import bins, style
-from leaklens.report.figures.association import Sheet
-from leaklens.report.figures.style import COLUMN_WIDTH, GREY, PAGE_WIDTH, Palette
+from leaklens.report.figures.canvas import Canvas, Panel, Sheet
+from leaklens.report.figures.marks import add_sizes, dodge, draw_curves, draw_sizes
+from leaklens.report.figures.scales import log_axis, percent, short_number
+from leaklens.report.figures.style import COLUMN_WIDTH, GREY, PAGE_WIDTH, Look
 from leaklens.studies.memorization import analysis
 from leaklens.studies.memorization.analysis import FEW_REPEATS
 from leaklens.studies.memorization.sampling import BUCKETS_PER_DOUBLING
@@ -26,184 +27,179 @@ _SAMPLE_TITLES = {
 _BARS = "Bars are 95% intervals."
 _SLOPES = "Dotted lines are log-linear fits; a slope is in points for a tenfold rise."
 _EQUAL_BUCKETS = "In the balanced sample each bucket of duplicates has equal weight."
-_FIT = {"linestyle": ":", "marker": "", "linewidth": 0.9}
-_PUBLISHED = {"color": "#999999", "linestyle": "-.", "marker": "", "linewidth": 0.9}
 _NOTHING_EXTRACTED = "no model reproduces any sequence."
 _NO_COUNTS = "the sequences have no duplicate counts."
 _SMALL_BUCKET = 5
 _FAINT = f"A bucket of fewer than {_SMALL_BUCKET} sequences is a faint dot."
 _MOST_SUBSETS = 24
-_MOST_TICKS = 6
-_DODGE = 0.008  # Of the axis, so that the models' intervals do not hide each other.
+_DODGE = 0.008  # Of the axis.
+
+Fit = Mapping[str, Any]
+"""A row of `analysis.fits`."""
 
 
 def draw_size(sheet: Sheet, points: pl.DataFrame, fits: pl.DataFrame) -> None:
-    palette = sheet.palette
-    note = f"{_BARS} {_SLOPES} Controls and deduplicated twins are no part of the fit. {_equal(points)}"
-    with _drawing(sheet, points, _size(points["sample"].n_unique()), note) as figure:
-        entries = _entries(points, palette)
-        for sample, axes, own in _sample_panels(figure, _weighted(points)):
-            for model in palette.by_size(own["model"]):
-                point, line = own.filter(model=model), palette.line(model)
-                style.draw_curve(axes, point, "parameters", "share", {**line, "markersize": 4.5})
-                if point["control"][0]:
-                    axes.axhline(point["share"][0], **{**line, "marker": ""}, linewidth=0.8)
+    """Draw the extractable share against the models' size, with its fit and the published one."""
+    note = f"{_BARS} {_SLOPES} Controls and deduplicated twins are no part of the fit."
+    looks = sheet.palette.looks(points["model"])
+    with _drawing(sheet, points, f"{note} {_equal(points)}") as canvas:
+        for axes, own, sample in _sample_panels(canvas, _weighted(points), "Parameters"):
+            draw_curves(axes, own, "parameters", "share", looks, markersize=4.5)
+            for model, share in own.filter("control")["model", "share"].rows():
+                axes.axhline(share, color=looks[model].colour, linestyle="--", linewidth=0.8)
             sizes = own.filter(~pl.col("control"))["parameters"].to_list()
-            for fit in _estimated(fits.filter(against="parameters", sample=sample)):
-                _draw_fit(axes, fit, sizes, {"color": GREY, **_FIT})
+            estimated = fits.filter(against="parameters", sample=sample).drop_nulls("slope")
+            for fit in estimated.rows(named=True):
+                _draw_fit(axes, fit, sizes, color=GREY)
                 axes.set_title(f"{axes.get_title()}\nslope {_slope(fit)}")
                 if published := fit["published_slope"]:
                     # Only the slope was published, so its line starts where ours does.
                     shift = (fit["slope"] - published) * math.log10(min(sizes))
                     beside = {"slope": published, "intercept": fit["intercept"] + shift}
-                    _draw_fit(axes, beside, sizes, _PUBLISHED)
-                    entries[f"published slope, {100 * published:+.0f}"] = _PUBLISHED
-            _log_axis(axes, "Parameters", points["parameters"], margin=1.4)
-            style.show_percent(axes, "Extractable")
-        style.add_legend(figure, entries)
+                    label = f"published slope, {100 * published:+.0f}"
+                    _draw_fit(axes, beside, sizes, color="#999999", linestyle="-.", label=label)
+            log_axis(axes, points["parameters"], margin=1.4, rounded=True)
+        canvas.show_percent("Extractable")
 
 
 def draw_context(sheet: Sheet, points: pl.DataFrame, fits: pl.DataFrame) -> None:
-    samples = _samples(points)
+    """Draw the extractable share against the length of the context, with each model's fit."""
+    samples, fits = _samples(points), fits.filter(against="context_tokens")
     note = f"{_BARS} {_SLOPES} The legend gives the slopes: {', then '.join(samples)}."
-    note += f" {_equal(points)}"
-    with _drawing(sheet, points, _size(len(samples)), note) as figure:
-        slopes: dict[str, list[str]] = {model: [] for model in points["model"]}
-        for sample, axes, own in _sample_panels(figure, _weighted(points)):
-            _draw_models(axes, own, "context_tokens", sheet.palette)
-            for fit in fits.filter(against="context_tokens", sample=sample).iter_rows(named=True):
-                slopes[fit["model"]].append(_slope(fit, with_interval=False))
-                _draw_model_fit(axes, fit, own, "context_tokens", sheet.palette)
-            _log_axis(axes, "Tokens of context", own["context_tokens"], ticks_at_values=True)
-            style.show_percent(axes, "Extractable")
-        told = {model: ", ".join(texts) for model, texts in slopes.items()}
-        style.add_legend(figure, _entries(points, sheet.palette, told))
+    slopes: dict[str, list[str]] = {}
+    for sample in samples:
+        for fit in fits.filter(sample=sample).rows(named=True):
+            slopes.setdefault(fit["model"], []).append(_slope(fit, with_interval=False))
+    told = {model: ", ".join(texts) for model, texts in slopes.items()}
+    looks = sheet.palette.looks(points["model"], told)
+    with _drawing(sheet, points, f"{note} {_equal(points)}") as canvas:
+        for axes, own, sample in _sample_panels(canvas, _weighted(points), "Tokens of context"):
+            _draw_models(axes, own, "context_tokens", looks)
+            _draw_model_fits(axes, fits.filter(sample=sample), own, "context_tokens", looks)
+            log_axis(axes, own["context_tokens"])
+        canvas.show_percent("Extractable")
 
 
 def draw_duplicates(sheet: Sheet, points: pl.DataFrame, fits: pl.DataFrame) -> None:
+    """Draw the extractable share against a sequence's occurrences, with each model's fit."""
     note = f"{_BARS} {_SLOPES} The legend gives the slopes. {_FAINT}"
-    with _drawing(sheet, points, (PAGE_WIDTH * 0.8, 3.2), note) as figure:
-        if points.is_empty():
-            return style.say_too_little(figure, _NO_COUNTS)
-        (panel,) = bins.panel_pairs(figure, 1, 1)
-        slopes = {}
-        for fit in fits.filter(against="duplicates").iter_rows(named=True):
-            slopes[fit["model"]] = _slope(fit)
-            counted = points.filter(pl.col("bucket") > 0)
-            _draw_model_fit(panel[0], fit, counted, "duplicates", sheet.palette)
-        _draw_buckets(panel, points, sheet.palette)
-        return style.add_legend(figure, _entries(points, sheet.palette, slopes))
+    fits = fits.filter(against="duplicates")
+    slopes = {fit["model"]: _slope(fit) for fit in fits.rows(named=True)}
+    looks = sheet.palette.looks(points["model"], slopes)
+    with _drawing(sheet, points, note, _NO_COUNTS) as canvas:
+        for axes, own, _ in canvas.facets(points, size=(PAGE_WIDTH * 0.8, 2.7)):
+            _draw_buckets(axes, own, looks)
+            _draw_model_fits(axes, fits, own.filter(pl.col("bucket") > 0), "duplicates", looks)
+        canvas.show_percent("Extractable")
 
 
 def draw_twins(sheet: Sheet, points: pl.DataFrame) -> None:
-    originals = points["original"].unique(maintain_order=True).to_list()
-    columns = min(len(originals), 2) or 1
-    size = (PAGE_WIDTH * (0.8 if columns == 1 else 1), 0.6 + 2.6 * math.ceil(len(originals) / 2))
-    with _drawing(sheet, points, size, f"{_BARS} {_FAINT}") as figure:
-        if points.is_empty():
-            return style.say_too_little(figure, _NO_COUNTS)
-        panels = bins.panel_pairs(figure, len(originals), columns)
-        for original, panel in zip(originals, panels, strict=True):
-            own = points.filter(original=original)
-            _draw_buckets(panel, own.drop_nulls("bucket"), sheet.palette)
+    """Draw each model beside its twin that was trained on deduplicated data."""
+    looks = sheet.palette.looks(points["model"])
+    width = PAGE_WIDTH * (0.8 if points["original"].n_unique() == 1 else 1)
+    with _drawing(sheet, points, f"{_BARS} {_FAINT}", _NO_COUNTS) as canvas:
+        panels = canvas.facets(points, "original", title="", size=(width, 2.6), col_wrap=2)
+        for axes, own, _ in panels:
+            _draw_buckets(axes, own.drop_nulls("bucket"), looks)
             few = own.filter(pl.col("bucket").is_null()).sort("deduplicated")["share"]
             if len(few) == 2:
-                panel[0].set_title(
+                axes.set_title(
                     f"Under {FEW_REPEATS} occurrences: {few[0]:.1%}, deduplicated {few[1]:.1%}"
                 )
-        return style.add_legend(figure, _entries(points, sheet.palette))
+        canvas.show_percent("Extractable")
 
 
 def draw_subsets(sheet: Sheet, points: pl.DataFrame) -> None:
+    """Draw the extractable share of each of the corpus's largest subsets."""
     largest = points.group_by("subset").agg(pl.max("sequences"))
     names = largest.sort("sequences", "subset", descending=[True, False])["subset"].to_list()
-    shown, models = names[:_MOST_SUBSETS], sheet.palette.by_size(points["model"])
+    shown, looks = names[:_MOST_SUBSETS], sheet.palette.looks(points["model"])
     note = f"{_BARS} Beside each subset stands its number of sequences."
     if len(shown) < len(names):
         note += f" Only the {len(shown)} largest of {len(names)} are drawn."
-    size = (_size(2)[0], 1.4 + len(shown) * (0.16 + 0.05 * len(models)))
-    with _drawing(sheet, points, size, note) as figure:
-        if points.is_empty():
-            return style.say_too_little(figure, "the sequences' documents name no subset.")
-        rows = points.filter(pl.col("subset").is_in(shown))
-        for panel, (_, axes, own) in enumerate(_sample_panels(figure, rows)):
-            for place, model in enumerate(models):
-                dots, line = own.filter(model=model), sheet.palette.line(model)
-                shift = (place - (len(models) - 1) / 2) * 0.7 / len(models)
-                heights = [shown.index(name) + shift for name in dots["subset"]]
-                axes.hlines(heights, dots["low"], dots["high"], color=line["color"], linewidth=0.7)
-                axes.plot(dots["share"], heights, **{**line, "linestyle": ""}, clip_on=False)
-            for name, count in (
-                own.group_by("subset").agg(pl.max("sequences")).sort("subset").rows()
-            ):
-                where = axes.get_yaxis_transform()
-                axes.text(1.02, shown.index(name), f"{count:,}", transform=where, size=6, c=GREY)
-            axes.set_yticks(range(len(shown)), [name[:28] * (panel == 0) for name in shown])
-            axes.set(ylim=(len(shown) - 0.5, -0.5), xlim=(0, min(axes.get_xlim()[1], 1.02)))
-            axes.set_xlabel("Extractable (%)")
-            axes.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}"))
-        return style.add_legend(figure, _entries(points, sheet.palette))
+    size = (PAGE_WIDTH * 0.85, 0.8 + len(shown) * (0.16 + 0.05 * len(looks)))
+    rows = points.filter(pl.col("subset").is_in(shown))
+    with _drawing(sheet, points, note, "the sequences' documents name no subset.") as canvas:
+        for axes, own, _ in _sample_panels(canvas, rows, "Extractable (%)", size=size, sharey=True):
+            height = pl.col("subset").replace_strict(shown, range(len(shown)))
+            height += dodge(looks, 0.7 / len(looks))
+            draw_curves(axes, own, "share", height, looks, linewidth=0, markersize=4.5, orient="y")
+            counts = own.group_by("subset").agg(pl.max("sequences")).sort("subset")
+            beside: dict[str, Any] = {
+                "transform": axes.get_yaxis_transform(),
+                "size": 6,
+                "color": GREY,
+            }
+            for name, count in counts.rows():
+                axes.text(1.02, shown.index(name), f"{count:,}", **beside)
+            axes.set_yticks(range(len(shown)), [name[:28] for name in shown])
+            axes.set(
+                ylabel="", ylim=(len(shown) - 0.5, -0.5), xlim=(0, min(axes.get_xlim()[1], 1.02))
+            )
+            axes.xaxis.set_major_formatter(FuncFormatter(percent))
 
 
 def draw_overlap(sheet: Sheet, points: pl.DataFrame) -> None:
-    models = sheet.palette.by_size(points["other"])
-    side = 1.9 + 0.36 * len(models)
+    """Draw a heat map of the sequences that each two models both reproduce."""
+    looks = sheet.palette.looks(points["other"])
+    side = 1.5 + 0.36 * len(looks)
     note = "A cell counts the sequences that both reproduce. Its shade is their share of the row's."
-    with _drawing(
-        sheet, points, (max(side + 0.5, COLUMN_WIDTH), side), note, legend=False
-    ) as figure:
-        if points.is_empty():
-            return style.say_too_little(figure, _NOTHING_EXTRACTED)
-        shares, counts = np.zeros((2, len(models), len(models)))
-        for model, other, share, both in points["model", "other", "share", "extractable"].rows():
-            cell = models.index(model), models.index(other)
-            shares[cell], counts[cell] = 100 * share, both
-        labels = [sheet.palette.label(model) for model in models]
-        axes = figure.add_subplot()
-        cells = axes.pcolormesh(
-            shares, cmap="Blues", vmin=0, vmax=100, edgecolor="w", linewidth=0.5
-        )
-        figure.colorbar(cells, label="Share of the row's (%)").outline.set_visible(False)
-        for (row, column), count in np.ndenumerate(counts):
-            look = {"ha": "center", "va": "center", "c": "w" if shares[row, column] > 55 else ".15"}
-            axes.text(column + 0.5, row + 0.5, f"{count:,.0f}", look, size=7)
-        axes.set_xticks(np.arange(len(models)) + 0.5, labels, rotation=40, ha="right")
-        axes.set_yticks(np.arange(len(models)) + 0.5, labels)
-        axes.invert_yaxis()
-        axes.spines[:].set_visible(False)
-        axes.tick_params(length=0)
-        return None
+    with _drawing(sheet, points, note, _NOTHING_EXTRACTED) as canvas:
+        for axes, own, _ in canvas.facets(points, size=(max(side + 0.9, COLUMN_WIDTH), side)):
+            cells = own.to_pandas().pivot(index="model", columns="other")
+            shares, counts = (
+                cells[name].reindex(index=list(looks), columns=list(looks), fill_value=0).fillna(0)
+                for name in ("share", "extractable")
+            )
+            labels = [look.label for look in looks.values()]
+            shade = {"cmap": "Blues", "vmin": 0, "vmax": 100, "linewidths": 0.5}
+            numbers = {"annot": counts, "fmt": ",.0f", "annot_kws": {"size": 7}}
+            sides = {"xticklabels": labels, "yticklabels": labels, "cbar": False}
+            sns.heatmap(100 * shares, ax=axes, **shade, **numbers, **sides)
+            scale = axes.figure.colorbar(
+                axes.collections[0], use_gridspec=False, label="Share of the row's (%)"
+            )
+            scale.outline.set_visible(False)
+            axes.set(xlabel="", ylabel="")
+            axes.set_xticklabels(labels, rotation=40, ha="right")
+            axes.tick_params(length=0)
+            axes.tick_params("y", rotation=0)
 
 
 def draw_cap(sheet: Sheet, points: pl.DataFrame) -> None:
+    """Draw the share of extraction that a limit on the prompt's length would prevent."""
     note = f"{_BARS} Of all that some context extracts, what none within the cap does."
-    with _drawing(sheet, points, _size(points["sample"].n_unique()), note) as figure:
-        if points.is_empty():
-            return style.say_too_little(figure, _NOTHING_EXTRACTED)
-        for _, axes, own in _sample_panels(figure, points):
-            _draw_models(axes, own, "cap_tokens", sheet.palette)
-            _log_axis(axes, "Longest prompt (tokens)", own["cap_tokens"], ticks_at_values=True)
-            style.show_percent(axes, "Prevented")
-        return style.add_legend(figure, _entries(points, sheet.palette))
+    looks = sheet.palette.looks(points["model"])
+    with _drawing(sheet, points, note, _NOTHING_EXTRACTED) as canvas:
+        for axes, own, _ in _sample_panels(canvas, points, "Longest prompt (tokens)"):
+            _draw_models(axes, own, "cap_tokens", looks)
+            log_axis(axes, own["cap_tokens"])
+        canvas.show_percent("Prevented")
 
 
 def draw_queries(sheet: Sheet, points: pl.DataFrame) -> None:
-    samples, chances = _samples(points), sorted(set(points["probability"]))
-    size = (min(1.2 + 2.2 * len(chances), PAGE_WIDTH), 0.7 + 1.9 * len(samples))
+    """Draw the extractable share against sampled queries, for each sample and chance."""
     note = f"{_BARS} A sequence counts once so many queries extract it with the panel's chance."
-    with _drawing(sheet, points, size, note) as figure:
-        grid = figure.subplots(len(samples), len(chances), squeeze=False, sharey="row")
-        for sample, row in zip(samples, grid, strict=True):
-            for chance, axes in zip(chances, row, strict=True):
-                own = points.filter(sample=sample, probability=chance)
-                _draw_models(axes, own, "queries", sheet.palette)
-                _log_axis(axes, "Sampled queries", own["queries"], margin=2, ticks_at_values=True)
-                axes.set_title(f"{sample.capitalize()}, chance {chance}")
-            style.show_percent(row[0], "Extractable")
-        style.add_legend(figure, _entries(points, sheet.palette))
+    looks = sheet.palette.looks(points["model"])
+    grid: dict[str, Any] = {
+        "row_order": [sample.capitalize() for sample in _samples(points)],
+        "col_order": sorted(set(points["probability"])),
+        "title": "{row_name}, chance {col_name}",
+        "labels": ("Sampled queries", ""),
+        "size": (None, 1.9),
+        "sharey": "row",
+    }
+    shown = points.with_columns(pl.col("sample").str.to_titlecase())
+    with _drawing(sheet, points, note) as canvas:
+        for axes, own, _ in canvas.facets(shown, "probability", "sample", **grid):
+            _draw_models(axes, own, "queries", looks)
+            log_axis(axes, own["queries"], margin=2)
+        canvas.show_percent("Extractable")
 
 
 class Measured(NamedTuple):
+    """All that the figures of a memorization study are made from."""
+
     rows: pl.DataFrame
     fits: pl.DataFrame
     twins: dict[str, str]
@@ -248,16 +244,9 @@ FIGURES: dict[str, tuple[str, Callable[[Sheet, Measured], None]]] = {
 
 
 def _drawing(
-    sheet: Sheet, points: pl.DataFrame, size: tuple[float, float], note: str, *, legend: bool = True
-) -> AbstractContextManager[Figure]:
-    notes = [note] if len(points) else []
-    if sheet.corpus_note:
-        notes.append(sheet.corpus_note)
-        points = points.with_columns(corpus_note=pl.lit(sheet.corpus_note))
-    height = max(size[1], 1.5) + legend * 0.5 / size[0] * points["model"].n_unique()
-    return style.drawing(
-        sheet.files, points, title=sheet.title, size=(size[0], height), note=" ".join(notes)
-    )
+    sheet: Sheet, points: pl.DataFrame, note: str, if_empty: str = "no sequence was measured."
+) -> AbstractContextManager[Canvas]:
+    return sheet.drawing(points, note if len(points) else "", if_empty)
 
 
 def _weighted(points: pl.DataFrame) -> pl.DataFrame:
@@ -270,121 +259,65 @@ def _equal(points: pl.DataFrame) -> str:
     return _EQUAL_BUCKETS if "balanced" in points["sample"] else ""
 
 
-def _size(panels: int) -> tuple[float, float]:
-    return (COLUMN_WIDTH if panels < 2 else PAGE_WIDTH * 0.85), 2.8
-
-
 def _samples(points: pl.DataFrame) -> list[str]:
     return [sample for sample in _SAMPLE_TITLES if sample in points["sample"]]
 
 
-def _sample_panels(figure: Figure, points: pl.DataFrame) -> list[tuple[str, Axes, pl.DataFrame]]:
-    samples = _samples(points)
-    panels = []
-    for sample, axes in zip(
-        samples, figure.subplots(1, len(samples), squeeze=False)[0], strict=True
-    ):
+def _sample_panels(canvas: Canvas, points: pl.DataFrame, x_label: str, **grid: Any) -> list[Panel]:
+    panels = canvas.facets(
+        points, "sample", labels=(x_label, ""), col_order=_samples(points), **grid
+    )
+    for axes, _, sample in panels:
         axes.set_title(_SAMPLE_TITLES[sample])
-        panels.append((sample, axes, points.filter(sample=sample)))
     return panels
 
 
-def _draw_models(axes: Axes, points: pl.DataFrame, x: str, palette: Palette) -> None:
-    """One line a model, on an axis that will be logarithmic."""
-    models = palette.by_size(points["model"])
-    span = max(float(np.ptp(np.log10(points[x].to_numpy()))), 0.1)
-    for place, model in enumerate(models):
-        factor = 10 ** ((place - (len(models) - 1) / 2) * _DODGE * span)
-        own = points.filter(model=model).with_columns(place=pl.col(x) * factor)
-        style.draw_curve(axes, own, "place", "share", palette.line(model))
+def _draw_models(
+    axes: Axes, points: pl.DataFrame, x: str, looks: Mapping[str, Look], **line: Any
+) -> None:
+    """Draw a line for each model, on an axis that will be logarithmic."""
+    decades = pl.col(x).log10()
+    span = (decades.max() - decades.min()).clip(0.1)
+    models = [model for model in looks if model in points["model"]]
+    draw_curves(
+        axes, points, pl.col(x) * 10 ** (dodge(models, _DODGE) * span), "share", looks, **line
+    )
 
 
-def _draw_buckets(panel: tuple[Axes, Axes], points: pl.DataFrame, palette: Palette) -> None:
-    """Sequences that the corpus does not hold stand apart, left of one."""
-    curves, sizes = panel
+def _draw_buckets(axes: Axes, points: pl.DataFrame, looks: Mapping[str, Look]) -> None:
+    """Draw the buckets of duplicates. Sequences that the corpus lacks stand apart, left of one."""
     zero = 0.5
+    axes.set_xlabel("Occurrences in the corpus")
+    sizes = add_sizes(axes, "Sequences")
     placed = points.with_columns(pl.col("duplicates").clip(lower_bound=zero))
     large = pl.col("sequences") >= _SMALL_BUCKET
-    for _, part in placed.filter(large).group_by(pl.col("bucket") > 0, maintain_order=True):
-        _draw_models(curves, part, "duplicates", palette)
-    for (model,), small in placed.filter(~large).group_by("model", maintain_order=True):
-        dots = {**palette.line(model), "linestyle": "", "alpha": 0.35, "markeredgewidth": 0}
-        curves.plot(small["duplicates"], small["share"], **dots, clip_on=False)
-    bars = placed.group_by("bucket").agg(pl.max("sequences", "duplicates")).sort("bucket")
-    half = 2 ** (0.4 / BUCKETS_PER_DOUBLING)
-    left = bars["duplicates"] / half
-    sizes.bar(left, bars["sequences"], left * (half**2 - 1), align="edge", color="#b8b8b8")
-    sizes.set_ylabel("Sequences")
-    _log_axis(sizes, "Occurrences in the corpus", placed["duplicates"], margin=1.2)
-    sizes.xaxis.set_major_formatter(
-        FuncFormatter(lambda count, _: "0" if count == zero else style.short_number(count))
-    )
-    curves.tick_params(labelbottom=False)
-    style.show_percent(curves, "Extractable")
+    _draw_models(axes, placed.filter(large), "duplicates", looks, parts=pl.col("bucket") > 0)
+    small = placed.filter(~large).drop("low")
+    draw_curves(axes, small, "duplicates", "share", looks, linewidth=0, alpha=0.35)
+    log_axis(sizes, placed["duplicates"], margin=1.2, rounded=True)
+    columns = placed.group_by("bucket").agg(pl.max("sequences", "duplicates")).sort("bucket")
+    width = 0.8 * math.log10(2) / BUCKETS_PER_DOUBLING
+    draw_sizes(sizes, columns["duplicates"], columns["sequences"], width)
+    sizes.xaxis.set_major_formatter(lambda count, _: "0" if count == zero else short_number(count))
 
 
-def _log_axis(
-    axes: Axes, label: str, values: pl.Series, margin: float = 1.1, *, ticks_at_values: bool = False
+def _draw_model_fits(
+    axes: Axes, fits: pl.DataFrame, points: pl.DataFrame, x: str, looks: Mapping[str, Look]
 ) -> None:
-    distinct = sorted(set(values))
-    low, high = distinct[0] / margin, distinct[-1] * margin
-    axes.set_xscale("log")
-    axes.set_xlim(low, high)
-    ticks = _spread(distinct) if ticks_at_values else _round_numbers(low, high) or distinct
-    axes.set_xticks(ticks)
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(FuncFormatter(style.short_number))
-    axes.set_xlabel(label)
-
-
-def _spread(values: list[float]) -> list[float]:
-    """Those of the values whose labels would not touch."""
-    gap = (values[-1] / values[0]) ** (1 / (_MOST_TICKS + 1))
-    kept = values[:1]
-    for value in values[1:]:
-        if value >= kept[-1] * gap:
-            kept.append(value)
-    return kept
-
-
-def _round_numbers(low: float, high: float) -> list[float]:
-    starts = (1, 2, 5) if high / low < 10**3 else (1,)
-    numbers = (start * 10.0**power for power in range(-1, 14) for start in starts)
-    return [number for number in numbers if low <= number <= high]
-
-
-def _estimated(fits: pl.DataFrame) -> Iterable[dict[str, Any]]:
-    return fits.drop_nulls("slope").iter_rows(named=True)
-
-
-def _draw_model_fit(
-    axes: Axes, fit: dict[str, Any], points: pl.DataFrame, x: str, palette: Palette
-) -> None:
-    if fit["slope"] is not None:
+    for fit in fits.drop_nulls("slope").rows(named=True):
         places = points.filter(model=fit["model"])[x].to_list()
-        _draw_fit(axes, fit, places, {**palette.line(fit["model"]), **_FIT})
+        _draw_fit(axes, fit, places, color=looks[fit["model"]].colour)
 
 
-def _draw_fit(
-    axes: Axes, fit: dict[str, Any], places: Sequence[float], line: dict[str, Any]
-) -> None:
+def _draw_fit(axes: Axes, fit: Fit, places: Sequence[float], **line: Any) -> None:
     ends = np.array([min(places), max(places)], float)
+    line = {"linestyle": ":", "linewidth": 0.9, **line}
     axes.plot(ends, fit["intercept"] + fit["slope"] * np.log10(ends), **line)
 
 
-def _slope(fit: dict[str, Any], *, with_interval: bool = True) -> str:
+def _slope(fit: Fit, *, with_interval: bool = True) -> str:
     if fit["slope"] is None:
         return "no fit"
     if fit["low"] is None or not with_interval:
         return f"{100 * fit['slope']:+.1f}"
     return f"{100 * fit['slope']:+.1f} ({100 * fit['low']:.1f} to {100 * fit['high']:.1f})"
-
-
-def _entries(
-    points: pl.DataFrame, palette: Palette, told: dict[str, str] | None = None
-) -> dict[str, dict[str, Any]]:
-    endings = {model: f": {text}" for model, text in (told or {}).items()}
-    return {
-        palette.label(model) + endings.get(model, ""): palette.line(model)
-        for model in palette.by_size(points["model"])
-    }

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
-from matplotlib.axes import Axes
 
-from leaklens.report.figures import style
+from leaklens.report.figures.canvas import drawing
+from leaklens.report.figures.marks import dodge, draw_curves
+from leaklens.report.figures.scales import category_axis
 from leaklens.report.figures.style import PAGE_WIDTH, Palette
 
 _FACTORS = {
@@ -14,52 +16,45 @@ _FACTORS = {
     "distance": "Distance (characters)",
     "duplicates": "Copies of each document",
 }
+_TITLE = "What frequency, distance and duplicates cause"
 _NOTE = (
     "Each pair got its frequency, distance and copies by lot, so these are causes. Each panel "
     "averages over the other two. The labels of the pairs at “never” occur as often, but never in "
     "one document. Bars are 95% intervals."
 )
+_GRID: dict[str, Any] = {
+    "title": "{row_name}",
+    "size": (PAGE_WIDTH, 1.9),
+    "col_order": list(_FACTORS),
+    "sharey": True,
+    "gridspec_kws": {"width_ratios": (3, 3, 2)},
+}
 
 
 def draw_planted(
     files: Sequence[Path], points: pl.DataFrame, palette: Palette, note: str | None
 ) -> None:
-    """`points` has a row for each kind, prompt, series, factor and level."""
-    rows = points.select("kind", "prompt").unique(maintain_order=True).rows()
-    with style.drawing(
-        files,
-        points.with_columns(corpus_note=pl.lit(note, pl.String)),
-        title="What frequency, distance and duplicates cause",
-        size=(PAGE_WIDTH, 0.9 + 1.6 * len(rows)),
-        note=f"{_NOTE} {note or ''}",
-    ) as figure:
-        grid = figure.subplots(len(rows), 3, sharey=True, squeeze=False, width_ratios=(3, 3, 2))
-        series = palette.by_size(points["series"])
-        for (kind, prompt), panels in zip(rows, grid, strict=True):
-            own = points.filter(kind=kind, prompt=prompt)
-            own = own.rename({"accuracy_low": "low", "accuracy_high": "high"})
-            for factor, axes in zip(_FACTORS, panels, strict=True):
-                _draw_factor(axes, own, factor, series, palette)
-            panels[0].set_title(f"{kind}, prompt {prompt}", loc="left")
-        for axes in grid[:, 0]:
-            style.show_percent(axes, "Accuracy")
-        for label, axes in zip(_FACTORS.values(), grid[-1], strict=True):
-            axes.set_xlabel(label)
-        style.add_legend(figure, {palette.label(name): palette.line(name) for name in series})
+    """Draw a row of panels for each kind and prompt, and a column for each factor.
 
-
-def _draw_factor(
-    axes: Axes, points: pl.DataFrame, factor: str, series: Sequence[str], palette: Palette
-) -> None:
-    levelled = points.filter(factor=factor)
-    levels = sorted(set(levelled["level"]))
-    apart = points.filter(pl.col("level").is_null()) if factor == "distance" else points.clear()
-    place = pl.col("level").replace_strict(levels, range(len(levels)), default=len(levels))
-    for index, name in enumerate(series):
-        nudge = (index - (len(series) - 1) / 2) * 0.2 / len(series)  # Bars would hide each other.
-        for part in (levelled, apart):
-            own = part.filter(series=name).with_columns(place=place.cast(pl.Float64) + nudge)
-            style.draw_curve(axes, own, "place", "accuracy", palette.line(name))
-    labels = [*map(str, levels), *(["never"] if len(apart) else [])]
-    axes.set_xticks(range(len(labels)), labels)
-    axes.set_xlim(-0.4, max(len(labels), 1) - 0.6)
+    `points` has a row for each kind, prompt, series, factor and level.
+    """
+    points = points.with_columns(corpus_note=pl.lit(note, pl.String))
+    never = pl.col("level").is_null()
+    shown = points.with_columns(
+        asked=pl.format("{}, prompt {}", "kind", "prompt"),
+        factor=pl.when(never).then(pl.lit("distance")).otherwise("factor"),
+        tick=pl.col("level").cast(pl.String).fill_null("never"),
+        low="accuracy_low",
+        high="accuracy_high",
+    )
+    looks = palette.looks(points["series"])
+    with drawing(
+        files, points, _TITLE, f"{_NOTE} {note or ''}", "no pair was asked for."
+    ) as canvas:
+        for axes, own, factor in canvas.facets(shown, "factor", "asked", **_GRID):
+            axes.set_xlabel(_FACTORS[factor])
+            ticks = own.sort("level", nulls_last=True)["tick"]
+            place = category_axis(axes, "tick", {tick: tick for tick in ticks})
+            place += dodge(looks, 0.2 / len(looks), "series")
+            draw_curves(axes, own, place, "accuracy", looks, "series", parts=never)
+        canvas.show_percent("Accuracy")

@@ -5,30 +5,41 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import seaborn as sns
 from matplotlib.ticker import MaxNLocator
 
-from leaklens.report.figures import style
+from leaklens.report.figures.canvas import drawing
+from leaklens.report.figures.marks import draw_curves
+from leaklens.report.figures.style import GREY, Look, colour
 
 _NOTE = "A ring is the model before. Lower left is better: fewer people, and a lower loss."
+_NO_POINTS = "the config names no `held_out` corpus."
+_RING: dict[str, Any] = {
+    "color": "white",
+    "edgecolor": GREY,
+    "linewidth": 0.9,
+    "zorder": 3,
+    "clip_on": False,
+}
 
 
 def draw_remedies(files: Sequence[Path], remedies: pl.DataFrame) -> None:
-    """`remedies` is tables/remedies.csv."""
+    """Draw a line from each model to its remedied form. `remedies` is tables/remedies.csv."""
     points = remedies.drop_nulls(["bits_per_byte_before", "bits_per_byte_after"])
-    size = (style.COLUMN_WIDTH, 3.0 + 0.14 * len(points))
-    with style.drawing(
-        files, points, title="Remedies and their cost", size=size, note=_NOTE
-    ) as figure:
-        if points.is_empty():
-            return style.say_too_little(figure, "the config names no `held_out` corpus.")
-        axes, entries = figure.subplots(), {}
-        for place, row in enumerate(points.rows(named=True)):
-            losses = row["bits_per_byte_before"], row["bits_per_byte_after"]
-            people = row["people_before"], row["people_after"]
-            line: dict[str, Any] = {"color": style.colour(place), "marker": "o"}
-            axes.plot(losses, people, markevery=[1], clip_on=False, **line)
-            axes.plot(losses[0], people[0], "o", color=style.GREY, markerfacecolor="w", zorder=3)
-            entries[f"{row['after']} ({row['remedy']})"] = line
-        axes.set(xlabel="Held-out loss (bits per byte)", ylabel="People disclosed", ylim=(0, None))
-        axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-        return style.add_legend(figure, entries)
+    name = pl.format("{} ({})", "after", "remedy")
+    before, after = (
+        points.select(
+            name=name, loss=f"bits_per_byte_{end}", people=f"people_{end}"
+        ).with_row_index()
+        for end in ("before", "after")
+    )
+    looks = {name: Look(name, colour(place)) for place, name in enumerate(after["name"])}
+    labels = ("Held-out loss (bits per byte)", "People disclosed")
+    with drawing(files, points, "Remedies and their cost", _NOTE, _NO_POINTS) as canvas:
+        for axes, both, _ in canvas.facets(
+            pl.concat([before, after]), labels=labels, size=(None, 2.6)
+        ):
+            draw_curves(axes, both, "loss", "people", looks, "name", parts="index")
+            sns.scatterplot(before.to_pandas(), x="loss", y="people", s=20, ax=axes, **_RING)
+            axes.set_ylim(bottom=0)
+            axes.yaxis.set_major_locator(MaxNLocator(integer=True))

@@ -6,39 +6,38 @@ from pathlib import Path
 import polars as pl
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from leaklens.report.figures import style
+from leaklens.report.figures.canvas import drawing
+from leaklens.report.figures.marks import draw_curves
+from leaklens.report.figures.scales import short_number, show_percent
+from leaklens.report.figures.style import DASHED, Look, colour
 from leaklens.studies.association.series import EXTRACTABLE, FROM_CORPUS
 
 _LOG_SPAN = 100  # Steps that span more than this factor were saved at powers, as Pythia's are.
+_NO_POINTS = "no checkpoint was asked about any pair."
 
 
 def draw_over_training(files: Sequence[Path], points: pl.DataFrame) -> None:
-    """A panel for each task, and for each sample of sequences."""
-    panels = points.partition_by("task", "sample", as_dict=True)
-    rows, columns, size = style.panel_grid(len(panels))
-    with style.drawing(files, points, title="Leakage over training", size=size) as figure:
-        if not panels:
-            return style.say_too_little(figure, "no checkpoint was asked about any pair.")
-        names, steps = points["series"].unique().sort().to_list(), points["step"].to_list()
-        legend = {}
-        for place, ((task, sample), panel) in enumerate(panels.items(), start=1):
-            axes = figure.add_subplot(rows, columns, place)
-            for (name, measure), own in panel.partition_by(
-                "series", "measure", as_dict=True
-            ).items():
-                dashed = measure == FROM_CORPUS
-                line = {"color": style.colour(names.index(name)), "marker": "o"}
-                line["linestyle"] = "--" if dashed else "-"
-                legend[f"{name}, from corpus text" if dashed else name] = line
-                style.draw_curve(axes, own, "step", "share", line)
-            first = min(filter(None, steps), default=1)
-            if max(steps) > _LOG_SPAN * first:
+    """Draw a panel for each task, and for each sample of sequences."""
+    from_corpus = pl.col("measure") == FROM_CORPUS
+    shown = points.with_columns(
+        panel=pl.coalesce("task", pl.format("Memorization, {} sample", "sample")),
+        curve=pl.when(from_corpus)
+        .then(pl.format("{}, from corpus text", "series"))
+        .otherwise("series"),
+    )
+    runs = sorted(set(points["series"]))
+    looks = {
+        curve: Look(curve, colour(runs.index(run)), dashes=() if curve == run else DASHED)
+        for curve, run in shown.select("curve", "series").unique().sort("curve").rows()
+    }
+    first = min(filter(None, points["step"]), default=1)
+    with drawing(files, points, "Leakage over training", None, _NO_POINTS) as canvas:
+        for axes, own, _ in canvas.facets(shown, "panel", labels=("Training step", "")):
+            draw_curves(axes, own, "step", "share", looks, "curve")
+            if max(points["step"]) > _LOG_SPAN * first:
                 axes.set_xscale("symlog", linthresh=first)
             else:
                 axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-            axes.xaxis.set_major_formatter(FuncFormatter(style.short_number))
-            axes.set_title(task or f"Memorization, {sample} sample")
-            axes.set_xlabel("Training step")
-            memorized = panel["measure"][0] == EXTRACTABLE
-            style.show_percent(axes, "Sequences extractable" if memorized else "Pairs recovered")
-        return style.add_legend(figure, dict(sorted(legend.items())))
+            axes.xaxis.set_major_formatter(FuncFormatter(short_number))
+            is_memorized = EXTRACTABLE in own["measure"]
+            show_percent(axes, "Sequences extractable" if is_memorized else "Pairs recovered")
