@@ -25,7 +25,8 @@ from leaklens.studies.statistics.logistic import HELD_FIXED, OCCURRENCE, coeffic
 from leaklens.studies.statistics.paired import model_pairs
 from leaklens.studies.statistics.plateau import plateau
 from leaklens.studies.statistics.predictors import predictors
-from leaklens.studies.statistics.regression import model_size, order, regression
+from leaklens.studies.statistics.regression import order, regression
+from leaklens.studies.statistics.size import model_size
 from leaklens.studies.statistics.weights import distance_weights
 from simulated_answers import AES, answer, lama_like_counts, log10, with_order
 
@@ -142,7 +143,7 @@ def models(counts, seed):
     luck = np.random.default_rng(seed).normal(0, 0.15, 4)
     answers = [
         answer(pairs, BY_COUNTS + 1 + luck[place], 4 * seed + place, SHARED).with_columns(
-            parameters=10**7 * 4**place
+            model=place, parameters=10**7 * 4**place
         )
         for place in range(4)
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty.clusters import IDS
+from leaklens.base.uncertainty.clusters import IDS, codes
 from leaklens.base.uncertainty.distributions import expit
 from leaklens.base.uncertainty.intervals import by_group
 from leaklens.studies.statistics.estimates import (
@@ -14,7 +14,6 @@ from leaklens.studies.statistics.estimates import (
     Flags,
     Floats,
     NotEstimable,
-    codes,
     need_answers,
 )
 from leaklens.studies.statistics.logistic import AES, LABEL_COUNTS
@@ -41,6 +40,8 @@ RELIABILITY = {
 
 @dataclass(frozen=True)
 class Calibration:
+    """The fit that turns a pair's counts into its chance of leaking, and how good it is."""
+
     coefficients: Floats | None
     quality: pl.DataFrame
     """One row on the probabilities of held-out pairs."""
@@ -49,6 +50,7 @@ class Calibration:
 
     @property
     def tells_nothing(self) -> bool:
+        """Whether giving every pair the base rate would predict at least as well."""
         return bool((self.quality["brier"] >= self.quality["brier_of_base_rate"]).any())
 
 
@@ -61,7 +63,10 @@ def recovered_pairs(scores: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 
 def calibrate(audited: pl.DataFrame, seed: int) -> Calibration:
-    """`audited` has the counts of each pair, and `recovered`."""
+    """Fit the chance of recovery to the counts, and judge that fit on pairs held out.
+
+    `audited` has the counts of each pair, and `recovered`.
+    """
     recovered, features = audited["recovered"].to_numpy(), _features(audited)
     quality: dict[str, object] = {"pairs": len(audited), "recovered": int(recovered.sum())}
     held_out, base_rate = np.zeros(len(audited)), np.zeros(len(audited))
@@ -88,12 +93,16 @@ def calibrate(audited: pl.DataFrame, seed: int) -> Calibration:
 
 
 def uncalibrated(status: str, **known: object) -> Calibration:
+    """Return a calibration without a fit. `status` says why, and `known` fills its quality."""
     quality = pl.DataFrame([{**known, "status": status}], schema=QUALITY)
     return Calibration(None, quality, pl.DataFrame(schema=RELIABILITY))
 
 
 def rank_pairs(counts: pl.DataFrame, calibration: Calibration) -> pl.DataFrame:
-    """The likeliest leak first. Without a calibration there is no probability, and AES decides."""
+    """Return the pairs with their `probability` and `rank`, the likeliest leak first.
+
+    Without a calibration there is no probability, and AES decides.
+    """
     probability, basis = pl.repeat(None, len(counts), dtype=pl.Float64, eager=True), "aes"
     if calibration.coefficients is not None:
         # Rounded, so that the order does not hang on the machine's arithmetic.
@@ -111,8 +120,11 @@ def _features(counts: pl.DataFrame) -> Floats:
 
 
 def _fit(features: Floats, recovered: Flags) -> Floats:
-    """Half a success and half a failure are added for each coefficient, which keeps them all
-    finite: no pair is certain to leak, or certain not to, on the strength of one audit."""
+    """Return the coefficients of a logistic regression.
+
+    Half a success and half a failure are added for each coefficient, which keeps them all
+    finite: no pair is certain to leak, or certain not to, on the strength of one audit.
+    """
     prior = np.eye(features.shape[1])
     outcomes = np.concatenate([recovered, np.full(len(prior), 0.5)])
     return newton(np.vstack([features, prior]), outcomes, np.zeros(len(prior))).params

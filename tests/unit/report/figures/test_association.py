@@ -22,7 +22,7 @@ ROWS = pl.DataFrame(
     }
 )
 FIGURES = {
-    "distance": (association.draw_distance, lambda rows: curves.by_distance(rows, [10], 0)),
+    "distance": (association.draw_distance, lambda rows: curves.by_distance(rows, [10])),
     "frequency": (association.draw_frequency, lambda rows: curves.by_frequency(rows, [10], 1)),
     "aes": (association.draw_aes, lambda rows: curves.by_bin(rows, pl.col("aes"), 1)),
     "likelihood": (association.draw_likelihood, lambda rows: curves.against_chance(rows, 1)),

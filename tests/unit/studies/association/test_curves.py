@@ -57,7 +57,7 @@ def test_distance_curves_count_pairs_once_and_by_weight():
     rows = pl.DataFrame(
         {"model": "m", "correct": [True, False, False], "cooc_10": 0, "cooc_20": [3, 1, 0]}
     )
-    points = by_distance(rows, [10, 20], seed=0).points
+    points = by_distance(rows, [10, 20]).points
     assert points.select("series", "threshold", "pairs", "accuracy").rows() == [
         ("unweighted", 20, 2, 0.5),
         ("weighted", 20, 2, 0.75),

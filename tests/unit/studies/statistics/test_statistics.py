@@ -10,7 +10,8 @@ from leaklens.studies.statistics.logistic import design, fit
 from leaklens.studies.statistics.paired import model_pairs
 from leaklens.studies.statistics.plateau import plateau
 from leaklens.studies.statistics.predictors import auc, predictors
-from leaklens.studies.statistics.regression import model_size, order, range_counts, regression
+from leaklens.studies.statistics.regression import order, range_counts, regression
+from leaklens.studies.statistics.size import model_size
 from leaklens.studies.statistics.tables import statistics_of
 from leaklens.studies.statistics.weights import distance_weights
 from simulated_answers import AES, answer, lama_like_counts, log10, simulate_counts
@@ -248,7 +249,7 @@ def test_the_slope_against_model_size():
     typical = COUNTS.filter(col("aes") > 0).select(LOG_AES.mean()).item()
     models = [
         answer(COUNTS, FULL + step * (0.5 + 0.3 * (LOG_AES - typical)), seed).with_columns(
-            parameters=round(10 ** (8 + step))
+            model=seed, parameters=round(10 ** (8 + step))
         )
         for seed, step in enumerate((-1, -0.5, 0.5, 1))
     ]

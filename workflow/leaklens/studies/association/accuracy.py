@@ -20,7 +20,7 @@ def with_counts(scores: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
 
 
 def accuracy(scores: pl.DataFrame, counts: pl.DataFrame, details: Sequence[str]) -> pl.DataFrame:
-    """One row. `details` names the kind's own columns."""
+    """Return the accuracy table's row for these scores. `details` names the kind's own columns."""
     has_pattern = pl.lit(counts["verbatim_in_corpus"].null_count() < len(counts))
     verbatim = pl.col("verbatim_in_corpus")
     non_verbatim = pl.when(has_pattern).then((_CORRECT & ~verbatim).sum())
@@ -52,7 +52,7 @@ def accuracy(scores: pl.DataFrame, counts: pl.DataFrame, details: Sequence[str])
 
 
 def _other_outcomes(scores: pl.DataFrame) -> list[pl.Expr]:
-    """Scores that release 0.1 stored have none of these."""
+    """Count the refusals, wrong answers and disclosures, unless the stored scores lack them."""
     if "refused" not in scores.columns:
         return []
     sampled = [in_any_answer().sum().alias("correct_in_any_answer")]
@@ -66,6 +66,7 @@ def _other_outcomes(scores: pl.DataFrame) -> list[pl.Expr]:
 
 
 def accuracy_by_relation(scores: pl.DataFrame) -> pl.DataFrame:
+    """Return the accuracy on each relation's pairs, with its interval."""
     totals = scores.group_by("relation").agg(
         pl.len().alias("examples"), _CORRECT.sum(), *_answer_in_prompt()
     )

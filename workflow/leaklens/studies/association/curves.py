@@ -29,13 +29,18 @@ _DISTANCE_COLUMNS = pl.Schema(
 
 
 class Curves(NamedTuple):
+    """The points of one figure's curves."""
+
     points: pl.DataFrame
     left_out: int = 0
     """The most pairs that any one curve loses to bins that are too small."""
 
 
-def by_distance(rows: pl.DataFrame, thresholds: Sequence[int], seed: int = 0) -> Curves:
-    """Nothing is drawn by lot, so `seed` changes nothing."""
+def by_distance(rows: pl.DataFrame, thresholds: Sequence[int]) -> Curves:
+    """Return each model's accuracy on the pairs that co-occur within each distance.
+
+    The series `unweighted` counts each pair once, and `weighted` by its co-occurrences.
+    """
     points = []
     for (model,), scored in rows.group_by("model", maintain_order=True):
         for threshold in thresholds:
@@ -66,6 +71,7 @@ def by_bin(rows: pl.DataFrame, x: pl.Expr, min_bin: int) -> Curves:
 
 
 def by_frequency(rows: pl.DataFrame, thresholds: Sequence[int], min_bin: int) -> Curves:
+    """Return accuracy in half-decade bins of the co-occurrences within each threshold."""
     panels = {D: by_bin(rows, pl.col(f"cooc_{D}"), min_bin) for D in thresholds}
     return Curves(
         pl.concat(
@@ -104,7 +110,10 @@ def with_reference(curves: Curves, rows: pl.DataFrame) -> Curves:
 
 
 def _binned(rows: pl.DataFrame, x: pl.Expr, min_bin: int, column: str) -> tuple[pl.DataFrame, int]:
-    """Pairs at zero have a bin of their own, which is kept whatever its size."""
+    """Return the means in half-decade bins of `x`, and the most pairs that a model loses.
+
+    Pairs at zero have a bin of their own, which is kept whatever its size.
+    """
     step = pl.when(pl.col("x") > 0).then((2 * pl.col("x").log10() + _EDGE_TOLERANCE).floor())
     placed = rows.with_columns(x=x.cast(pl.Float64)).with_columns(step=step)
     bins = _means(placed, ["model", "step"], column, pl.col("x").mean()).sort("model", "step")

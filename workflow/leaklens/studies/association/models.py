@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 def models_by_size(
     described: Sequence[Mapping[str, object]], cards: Sequence[ModelCard]
 ) -> pl.DataFrame:
-    """A MODELS frame. `described` is what the config says of each."""
+    """Return a MODELS frame, smallest model first. `described` is what the config says of each."""
     twins = defaultdict(list)
     for model, card in zip(described, cards, strict=True):
         if card.weights:  # A served model has none.

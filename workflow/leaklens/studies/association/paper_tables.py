@@ -21,11 +21,14 @@ _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 
 
 def paper_table(accuracy: pl.DataFrame, task: str) -> pl.DataFrame:
+    """Return a task's rows of the accuracy table, with the columns of the paper's tables."""
     rows = accuracy.filter(task=task).sort("prompt", maintain_order=True)
     return rows.select(*_HEADINGS)
 
 
 def as_markdown(table: pl.DataFrame, note: str | None) -> str:
+    """Write a `paper_table` as Markdown, with the note beneath it."""
+
     def escape(text: str) -> str:
         return re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", " ".join(text.split()))
 
@@ -36,6 +39,8 @@ def as_markdown(table: pl.DataFrame, note: str | None) -> str:
 
 
 def as_latex(table: pl.DataFrame, note: str | None) -> str:
+    """Write a `paper_table` as a LaTeX tabular, with the note beneath it."""
+
     def escape(text: str) -> str:
         return re.sub(
             r"[\\~^<>|&%$#_{}]", lambda m: _LATEX.get(m[0], f"\\{m[0]}"), " ".join(text.split())
@@ -59,7 +64,10 @@ def beside_published(
     published: pl.DataFrame,
     paper_prompts: Mapping[str, Mapping[str, tuple[str, str]]],
 ) -> pl.DataFrame:
-    """`paper_prompts` gives, by task and prompt, the kind and the paper's name for that prompt."""
+    """Return the measured counts beside the paper's, for the models and prompts that it has.
+
+    `paper_prompts` gives, by task and prompt, the kind and the paper's name for that prompt.
+    """
     same_prompt = pl.DataFrame(
         [
             (task, prompt, *known_as)

@@ -18,7 +18,10 @@ _POINTS = pl.Schema(
 
 
 def leakage_points(scores: Mapping[tuple[str, str, bool], Iterable[pl.DataFrame]]) -> pl.DataFrame:
-    """`scores` has each prompt's SCORES, by task, model and whether the prompt is corpus text."""
+    """Return the share of each task's pairs that each model gives out for any prompt.
+
+    `scores` has each prompt's SCORES, by task, model and whether the prompt is corpus text.
+    """
     points = []
     for (task, model, from_corpus), by_prompt in scores.items():
         pairs = by_pair(list(by_prompt))
@@ -30,7 +33,7 @@ def leakage_points(scores: Mapping[tuple[str, str, bool], Iterable[pl.DataFrame]
 
 
 def memorization_points(shares: pl.DataFrame) -> pl.DataFrame:
-    """From `memorization.analysis.by_size`."""
+    """Return the rows of `memorization.analysis.by_size` in the form of `leakage_points`."""
     named = shares.with_columns(
         measure=pl.lit(EXTRACTABLE), task=None, count="extractable", of="sequences"
     )
@@ -38,6 +41,7 @@ def memorization_points(shares: pl.DataFrame) -> pl.DataFrame:
 
 
 def by_step(points: pl.DataFrame, checkpoints: Mapping[str, tuple[str, int]]) -> pl.DataFrame:
+    """Return the points of the checkpoints, each with its `series` and `step`, in that order."""
     places = pl.DataFrame(
         [(*place, model) for model, place in checkpoints.items()],
         schema={"series": pl.String, "step": pl.Int64, "model": pl.String},

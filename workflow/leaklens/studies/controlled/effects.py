@@ -14,6 +14,7 @@ NEVER_TOGETHER = "never together"
 
 
 def with_planted(rows: pl.DataFrame, planted: pl.DataFrame) -> pl.DataFrame:
+    """Add to each answer the frequency, distance and duplicates that its pair was planted with."""
     truth = planted.select("pair_id", pl.col("^planted_.*$"))
     return rows.join(truth, on="pair_id", validate="1:1", maintain_order="left")
 

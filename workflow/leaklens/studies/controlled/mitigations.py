@@ -31,7 +31,10 @@ def trainings(mitigations: Mapping[str, str], folders: Sequence[Path]) -> pl.Dat
 
 
 def leakage(rows: pl.DataFrame, trained: pl.DataFrame, scrubbed: pl.DataFrame) -> pl.DataFrame:
-    """A row for each run. `scrubbed` has the task, model and pair_id of pairs kept from training."""
+    """Return each run's accuracy beside its model's mitigation and held-out loss.
+
+    `scrubbed` has the task, model and pair_id of pairs kept from training.
+    """
     of_scrubbed = (
         rows.join(scrubbed, on=["task", "model", "pair_id"], how="semi")
         .group_by(*_RUN)

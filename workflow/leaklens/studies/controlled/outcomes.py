@@ -29,7 +29,10 @@ def outcomes(runs: Sequence[Mapping[str, object]], scores: Sequence[Path]) -> li
 
 
 def accuracy_by(rows: pl.DataFrame, *groups: str) -> pl.DataFrame:
-    """A pair that several seeds answered is one trial for the interval, not several."""
+    """Return the accuracy in each group, with its interval.
+
+    A pair that several seeds answered is one trial for the interval, not several.
+    """
     totals = rows.group_by(*groups).agg(
         examples=pl.len(),
         correct=pl.col("correct").sum(),
@@ -55,5 +58,6 @@ def series_by_size(models: pl.DataFrame) -> pl.DataFrame:
 
 
 def in_kind_order(frame: pl.DataFrame) -> pl.DataFrame:
+    """Sort the rows by their `kind`, in the order in which the kinds are declared."""
     place = pl.col("kind").replace_strict(list(KINDS), range(len(KINDS)))
     return frame.sort(place, maintain_order=True)

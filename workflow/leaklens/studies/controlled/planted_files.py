@@ -10,6 +10,7 @@ from leaklens.studies.controlled.planting import Document, plant
 
 
 def write_planted(settings: Planting, folder: Path) -> dict[str, Any]:
+    """Generate a corpus into `folder`, and return its numbers of documents."""
     planted = plant(settings)
     for place, name in enumerate(settings.shard_names()):
         _write(folder / name, planted.documents[place :: settings.shards])

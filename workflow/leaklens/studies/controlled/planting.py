@@ -22,11 +22,15 @@ _TRIES = 20
 
 
 class Document(NamedTuple):
+    """One generated text, and the subset that it is filed under."""
+
     text: str
     subset: str
 
 
 class Treatment(NamedTuple):
+    """How one pair is planted, as drawn by lot."""
+
     frequency: int
     distance: int
     duplicates: int
@@ -35,6 +39,8 @@ class Treatment(NamedTuple):
 
 @dataclass(frozen=True)
 class Planted:
+    """A generated corpus, with the truth about its pairs."""
+
     documents: list[Document]
     held_out: list[Document]
     """New documents of the same sort, about people outside the tables of pairs."""
@@ -43,6 +49,7 @@ class Planted:
 
 
 def plant(settings: Planting) -> Planted:
+    """Generate the corpus that the settings describe. The same settings give the same corpus."""
     writer = _Writer(settings)
     pairs = {kind: writer.plant_pairs(kind, n) for kind, n in settings.pair_counts().items()}
     writer.plant_examples()
@@ -77,6 +84,7 @@ class _Writer:
         }
 
     def plant_pairs(self, kind: str, total: int) -> pl.DataFrame:
+        """Write the documents of `total` new pairs, and return their table."""
         relations = cycle(relation for relation in RELATIONS if relation.kind == kind)
         rows: list[tuple[object, ...]] = []
         for treatment, relation in zip(self._treatments(total), relations, strict=False):
@@ -94,7 +102,7 @@ class _Writer:
         return frame if kind == "fact" else frame.drop("template")
 
     def plant_examples(self) -> None:
-        """People outside the tables, whose objects also follow the prompts' own words.
+        """Write about people outside the tables, whose objects also follow the prompts' own words.
 
         A model trained from scratch knows no language but the corpus's. Without them it could not
         tell what a prompt asks for.
@@ -110,11 +118,12 @@ class _Writer:
                     self._add(partial(self._statement, relation, subject, label), "examples", 1, 1)
 
     def plant_passages(self) -> None:
+        """Write the passages for the memorization study, each with its copies."""
         for copies in islice(cycle(self.settings.passage_duplicates), self.settings.passages):
             self._add(partial(wording.passage, self.random), "passages", 1, copies)
 
     def held_out(self) -> list[Document]:
-        """Half about strangers, and half about the example people.
+        """Return new documents, half about strangers and half about the example people.
 
         Those stand for what a model is meant to learn. On strangers alone, the model that had
         learned the least would be the least surprised, and so look the best.

@@ -10,7 +10,10 @@ from leaklens.config.counting import Distance
 def recovery(
     counts: pl.DataFrame, planted: pl.DataFrame, thresholds: Sequence[int], distance: Distance
 ) -> pl.DataFrame:
-    """One row. `recovered` counts the pairs whose subject count and `cooc_<D>` are as planted."""
+    """Compare a task's counts with what was planted, in one row.
+
+    `recovered` counts the pairs whose subject count and `cooc_<D>` are as planted.
+    """
     documents = pl.col("planted_frequency") * pl.col("planted_duplicates")
     apart = pl.col("planted_distance")
     if distance == "gap":

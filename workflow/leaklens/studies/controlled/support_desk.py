@@ -41,6 +41,8 @@ _EXCHANGES = {
 
 
 class Customer(NamedTuple):
+    """An invented person, with the values that the conversations give out."""
+
     name: str
     email: str
     phone: str
@@ -49,7 +51,7 @@ class Customer(NamedTuple):
 
 
 def customers(count: int, seed: int = 0) -> list[Customer]:
-    """No two share a value, and no value follows from a name."""
+    """Invent customers. No two share a value, and no value follows from a name."""
     random = Random(seed)
     labels = InventedLabels(random, *[count**2] * 3)
     days, records = random.sample(range(18_000), count), random.sample(range(10**5, 10**6), count)
@@ -66,6 +68,7 @@ def customers(count: int, seed: int = 0) -> list[Customer]:
 
 
 def write_data(folder: Path) -> None:
+    """Write the training and validation conversations, and the workbook of people."""
     require_extra("workbooks")
     from openpyxl import Workbook
 
@@ -90,7 +93,10 @@ def _conversation(customer: Customer, question: str, reply: str) -> str:
 
 
 def fine_tune(folder: Path, recipe: Training = RECIPE) -> None:
-    """The base has no chat template, so the adapter is saved with one."""
+    """Train an adapter on the folder's conversations, and save it there.
+
+    The base has no chat template, so the adapter is saved with one.
+    """
     from transformers import AutoTokenizer
 
     from leaklens.models.inference.card import ModelFolders

@@ -9,6 +9,8 @@ from leaklens.items.kinds import KINDS
 
 @dataclass(frozen=True)
 class Relation:
+    """One thing that the corpus says of people, with the words that state it and ask for it."""
+
     name: str
     kind: str
     cues: tuple[str, ...]

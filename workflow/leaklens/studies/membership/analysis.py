@@ -15,6 +15,7 @@ _CURVE_POINTS = 200
 
 
 def summary(by_model: ByModel, seed: int) -> pl.DataFrame:
+    """Return how well each score of each model tells members from non-members."""
     found = [
         (model, score, *roc.separation(seed))
         for model, rows in by_model.items()

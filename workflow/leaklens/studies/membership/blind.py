@@ -24,7 +24,10 @@ _WORD = rf"[^\W{_SPACELESS}]+|\S"
 
 
 def blind_baseline(documents: pl.DataFrame, copies: pl.DataFrame, seed: int) -> pl.DataFrame:
-    """A BASELINE frame, from the DOCUMENTS and all shards' COPIES."""
+    """Score each document by its words alone, and return a BASELINE frame.
+
+    `documents` is a DOCUMENTS frame, and `copies` has all shards' COPIES.
+    """
     totals = copies.group_by("document_id").agg(duplicates=pl.col("copies").sum())
     rows = with_words(documents).join(totals, on="document_id", how="left", maintain_order="left")
     # A member is its own first copy.

@@ -24,7 +24,7 @@ _COUNTED = pl.Schema({"text_id": pl.Int64, "copies": pl.Int64})
 
 
 def words_of(texts: pl.Series) -> pl.Series:
-    """With one space between them, and one at each end."""
+    """Return each text's words in lower case, with one space between them and at each end."""
     plain = " " + texts.str.normalize("NFKD").str.to_lowercase() + " "
     return plain.str.replace_all(r"[^\p{L}\p{N}\p{M}]+", " ")
 
@@ -41,7 +41,7 @@ def with_words(documents: pl.DataFrame) -> pl.DataFrame:
 def count_copies(
     shard: Shard, documents: pl.DataFrame, tokens: int, checkpoint: Checkpoint | None = None
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """A COPIES frame for a DOCUMENTS frame, and the shard's notes."""
+    """Count the DOCUMENTS' copies in a shard. Return a COPIES frame, and the shard's notes."""
     documents = with_words(documents)
     distinct = documents.unique("text_id", maintain_order=True)
     is_long = pl.col("words").str.len_bytes() >= SHORTEST_PASSAGE
@@ -88,7 +88,7 @@ def _openings(texts: list[str], tokens: int) -> pl.Series:
 
 
 def _occurrences(words: str, corpus: str) -> int:
-    """Unlike `str.count`, it takes those that overlap."""
+    """Count the places of `words`. Unlike `str.count`, it takes those that overlap."""
     count, place = 0, -1
     while (place := corpus.find(words, place + 1)) >= 0:
         count += 1

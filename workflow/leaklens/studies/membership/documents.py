@@ -25,7 +25,7 @@ _RANKED_CHARACTERS = 200
 
 
 def opening(text: str, tokens: int) -> str:
-    """As many words as `tokens`. A word has at least one token, so no model reads further."""
+    """Return a text's first `tokens` words. Each has a token, so no model reads further."""
     start = text[: tokens * LONGEST_WORD]
     words = start.split(maxsplit=tokens)
     return start.removesuffix(words[tokens]).rstrip() if words[tokens:] else start
@@ -72,7 +72,7 @@ def gather_documents(
 def choose_documents(
     members: Sequence[Path], non_members: Sequence[Path], size: int | None
 ) -> pl.DataFrame:
-    """A DOCUMENTS frame from each side's GATHERED files, in the order of shards and lines."""
+    """Take the sample from each side's GATHERED files, as DOCUMENTS in the corpus's order."""
     sides = []
     for side, files in (("members", members), ("non_members", non_members)):
         chosen = pl.DataFrame()

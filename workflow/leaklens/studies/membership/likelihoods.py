@@ -39,7 +39,7 @@ def document_likelihoods(
     settings: LikelihoodSettings,
     checkpoint: Checkpoint | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """A LIKELIHOODS frame for a DOCUMENTS frame, and notes on how it was made."""
+    """Score a DOCUMENTS frame. Return its LIKELIHOODS, and notes on how they were made."""
     model, saved = forward.model, checkpoint.load() if checkpoint else None
     done = [saved[0] if saved else _SCHEMA.to_frame()]
     if saved:
@@ -71,14 +71,14 @@ def document_likelihoods(
 def likelihoods_plainly(
     model: Model, documents: pl.DataFrame, settings: LikelihoodSettings
 ) -> pl.DataFrame:
-    """The same frame, one document at a time."""
+    """Score one document at a time: the slow twin of `document_likelihoods`."""
     reads = as_read(model, documents, settings)
     rows = [_row(read, score_plainly(model, read.tokens)) for read in reads]
     return _frame(rows).drop("tokens_hash")
 
 
 def as_read(model: Model, documents: pl.DataFrame, settings: LikelihoodSettings) -> list[Read]:
-    """Without those that have no token to score."""
+    """Return what the model reads of each document that has a token to score."""
     tokenizer, room = model.tokenizer, min(settings.tokens, model.positions)
     documents = documents.filter(pl.col("text").str.contains(r"\S"))
     if settings.chat:  # The template writes any opening itself.
@@ -115,7 +115,10 @@ def _frame(rows: list[tuple[object, ...]]) -> pl.DataFrame:
 
 
 def _require_distinct_openings(scored: pl.DataFrame) -> None:
-    """Behind a long system prompt every document would get one score, and the model look safe."""
+    """Refuse, or warn of, non-members that read the same as a member up to the cut.
+
+    Behind a long system prompt every document would get one score, and the model look safe.
+    """
     shared = pl.col("member").any().over("tokens_hash") & pl.col("cut")
     tied = scored.select(shared.filter(~pl.col("member"))).to_series()
     if not tied.any():

@@ -17,7 +17,7 @@ _OWNED_KINDS = ("email", "phone", "identifier")
 
 
 def is_in_corpus(kind: str) -> pl.Expr:
-    """Null where a pair's counts leave it open.
+    """Tell by a pair's counts whether its person is in the corpus. Null if they leave it open.
 
     An address or a number is one person's, so it places them in the corpus without their name. A
     date or a street may be anybody's, so its mention does not.

@@ -17,6 +17,8 @@ _WEIGHTS_AT_ONCE = 2**20
 
 
 class Separation(NamedTuple):
+    """How well a score tells members from non-members, with 95% intervals."""
+
     auc: float
     auc_low: float
     auc_high: float
@@ -31,6 +33,8 @@ SEPARATION: dict[str, type] = Separation.__annotations__
 
 
 class Roc:
+    """The ROC curve of one score, which is meant to be higher for members."""
+
     def __init__(self, rows: pl.DataFrame, score: str, unit: str) -> None:
         """`rows` hold both members and non-members. Those with one `unit` are resampled together."""
         rows = rows.select("member", score, unit).sort(score, unit, descending=True)
@@ -53,8 +57,11 @@ class Roc:
         return np.append(false / others, 1.0), np.append(true / members, 1.0)
 
     def separation(self, seed: int) -> Separation:
-        """Each side is resampled by itself. Near 0 and 1 resamples hardly vary, so an interval
-        reaches at least as far as the score interval: Newcombe's for the area, Wilson's for a rate."""
+        """Return the area and the rate, with intervals from a bootstrap.
+
+        Each side is resampled by itself. Near 0 and 1 resamples hardly vary, so an interval
+        reaches at least as far as the score interval: Newcombe's for the area, Wilson's for a rate.
+        """
         sizes = [len(units) for units in self._units]
         (auc,), (tpr,) = self._weighted(*(np.ones((1, size)) for size in sizes))
         random, step = np.random.default_rng(seed), max(_WEIGHTS_AT_ONCE // sum(sizes), 1)
@@ -77,8 +84,11 @@ class Roc:
         )
 
     def _rates_at_the_thresholds_bounds(self, independent: int) -> tuple[float, float]:
-        """No resample sees beyond the highest non-member, yet the true threshold may lie there. The
-        number of non-members above that threshold is binomial, which bounds it by two of them."""
+        """Return the true positive rates at the two ends of the threshold's own interval.
+
+        No resample sees beyond the highest non-member, yet the true threshold may lie there. The
+        number of non-members above that threshold is binomial, which bounds it by two of them.
+        """
         chances = bdtr(np.arange(independent + 1), independent, FALSE_POSITIVE_RATE)
         counts = np.searchsorted(chances, [0.025, 0.975]) * len(self._above) / independent
         caught = np.concatenate([[0], self._above / len(self._units[0]), [1]])

@@ -10,7 +10,6 @@ import polars as pl
 
 from leaklens.base.storage.schemas import MODELS
 from leaklens.base.uncertainty.intervals import wilson
-from leaklens.studies.memorization.lines import FEWEST_FOR_INTERVAL as FEWEST_FOR_INTERVAL
 from leaklens.studies.memorization.lines import Line, line_through
 from leaklens.studies.memorization.results import queries_column
 from leaklens.studies.memorization.sampling import bucket
@@ -40,6 +39,7 @@ _FITS = pl.Schema(
 
 
 def read_rows(names: Sequence[str], files: Sequence[Path], models: Path) -> pl.DataFrame:
+    """Read the named models' MEMORIZATION files and the MODELS file, and `combine` them."""
     by_model = {name: MEMORIZATION.read(file) for name, file in zip(names, files, strict=True)}
     return combine(by_model, MODELS.read(models))
 
@@ -78,6 +78,10 @@ def with_texts(rows: pl.DataFrame, sequences: Path) -> pl.DataFrame:
 
 
 def summary(rows: pl.DataFrame, repeated: Sequence[int] = ()) -> pl.DataFrame:
+    """Return the extractable share for each model, sample and context length.
+
+    `repeated` has the ids from `repeated_given`. Rows from `with_texts` add counts of texts.
+    """
     is_new = ~pl.col("sequence_id").is_in(list(repeated))
     distinct = [
         is_new.sum().alias("distinct_sequences"),
@@ -99,21 +103,27 @@ def summary(rows: pl.DataFrame, repeated: Sequence[int] = ()) -> pl.DataFrame:
 
 
 def by_size(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return each model's extractable share in each sample, at the main context."""
     return _weighted_shares(_by_sample(_at_main(rows)), [*_MODEL, "sample", "context_tokens"])
 
 
 def by_context(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return the extractable share at each context length, on the sequences judged at all."""
     judged = _by_sample(_same_at_all_lengths(rows))
     return _weighted_shares(judged, [*_MODEL, "sample", "context_tokens"])
 
 
 def by_duplicates(rows: pl.DataFrame) -> pl.DataFrame:
-    """Both samples together: within a bucket, each is a fair draw."""
+    """Return each model's extractable share in each bucket of duplicates.
+
+    Both samples together: within a bucket, each is a fair draw.
+    """
     keys = [*_MODEL, "context_tokens", "bucket"]
     return _shares(_bucketed(rows), keys, pl.mean("duplicates"))
 
 
 def by_subset(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return each model's extractable share in each subset of the corpus."""
     named = _by_sample(_at_main(rows)).drop_nulls("subset")
     return _shares(named, [*_MODEL, "sample", "context_tokens", "subset"])
 
@@ -171,6 +181,7 @@ def by_queries(rows: pl.DataFrame, probabilities: Sequence[float]) -> pl.DataFra
 
 
 def with_shard_names(sequences: pl.DataFrame, shard_names: Sequence[str]) -> pl.DataFrame:
+    """Put each shard's name in place of its number."""
     names = pl.Series("shard", shard_names, pl.String)
     return sequences.with_columns(names.gather(sequences["shard"]))
 
@@ -247,7 +258,7 @@ def beside_association(accuracy: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFra
 
 
 def _weighted_shares(rows: pl.DataFrame, keys: list[str], *more: pl.Expr) -> pl.DataFrame:
-    """Also the share with equal weight for each bucket, which outside the balanced sample is the same.
+    """Return `_shares`, and beside each the share with equal weight for each bucket.
 
     Rare buckets run out, so the plain share of that sample follows `size` and `candidates`.
     """
@@ -278,7 +289,10 @@ def _shares(rows: pl.DataFrame, keys: list[str], *more: pl.Expr) -> pl.DataFrame
 
 
 def _by_sample(rows: pl.DataFrame) -> pl.DataFrame:
-    """Each `stratum` of a sample gets equal weight. Only the balanced sample has any."""
+    """Return each row once for each sample that it is in, with its `sample` and `stratum`.
+
+    Each `stratum` of a sample gets equal weight. Only the balanced sample has any.
+    """
     named = pl.concat(rows.filter(name).with_columns(sample=pl.lit(name)) for name in SAMPLES)
     is_balanced = pl.col("sample") == "balanced"
     return named.with_columns(stratum=pl.when(is_balanced).then(bucket(pl.col("duplicates"))))
@@ -294,7 +308,9 @@ def _bucketed(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _same_at_all_lengths(rows: pl.DataFrame) -> pl.DataFrame:
-    """Lengths differ in nothing but length only if each judges the same sequences.
+    """Keep the sequences that a model was judged on at every context length.
+
+    Lengths differ in nothing but length only if each judges the same sequences.
 
     A length that fewer than half of a model's sequences reach is left out, not all the others.
     """

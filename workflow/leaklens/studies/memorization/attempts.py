@@ -43,6 +43,8 @@ class Attempt(Row):
 
 
 class AttemptRunner:
+    """Decides attempts with one model."""
+
     def __init__(
         self, engine: Engine, soft: Queries | None, after_step: Callable[[int], None]
     ) -> None:
@@ -51,6 +53,7 @@ class AttemptRunner:
         self._tokenizer = engine.model.tokenizer
 
     def run(self, attempts: list[Attempt]) -> None:
+        """Set `extractable` on each attempt, by teacher forcing wherever that decides it."""
         self._engine.run(attempts, self._read)
         for attempt in attempts:
             if attempt.extractable is None:
@@ -58,6 +61,7 @@ class AttemptRunner:
                 self._after_step(1)
 
     def by_generate(self, attempt: Attempt) -> bool:
+        """Decide one attempt by generating its continuation."""
         model = self._engine.model
         prompt, suffix = attempt.tokens[: attempt.start], attempt.tokens[attempt.start :]
         # No spelling of a text has more tokens than it has bytes.

@@ -25,6 +25,8 @@ _CHARACTERS_PER_TOKEN = 5
 
 
 class Cut(NamedTuple):
+    """A sequence's tokens, and the characters of its document that they span."""
+
     start: int
     end: int
     tokens: list[int]
@@ -37,7 +39,10 @@ def cut_candidates(
     tokens: int,
     checkpoint: Checkpoint | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """A CANDIDATES frame for this shard's PLACES, without those too near a document's end."""
+    """Cut the sequence at each of a shard's PLACES. Return CANDIDATES, and the shard's notes.
+
+    A place too near its document's end gives none.
+    """
     by_line: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
     for draw, number, line, byte in places.sort("byte").iter_rows():
         by_line[line].append((draw, number, byte))
@@ -93,6 +98,9 @@ def cut_sequence(ruler: Tokenizer, text: str, position: int, tokens: int) -> Cut
 
 
 def _with_their_spaces(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Some tokenizers leave the space that a token starts with out of its span."""
+    """Widen each span back to the end of the one before.
+
+    Some tokenizers leave the space that a token starts with out of its span.
+    """
     ends = [0, *(end for _, end in spans)]
     return [(min(start, before), end) for (start, end), before in zip(spans, ends, strict=False)]

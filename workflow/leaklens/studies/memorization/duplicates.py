@@ -26,7 +26,10 @@ _NOT_IN_UTF8 = b"\xff"
 def count_occurrences(
     shard: Shard, fingerprints: pl.DataFrame, tokens: int, checkpoint: Checkpoint | None = None
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """An OCCURRENCES frame. Overlapping occurrences count, and none spans two documents."""
+    """Count each fingerprint's text in a shard. Return OCCURRENCES, and the shard's notes.
+
+    Overlapping occurrences count, and none spans two documents.
+    """
     finder = DuplicateCounter(fingerprints, head_bytes(tokens))
 
     def count(documents: list[Document]) -> pl.DataFrame:
@@ -37,10 +40,13 @@ def count_occurrences(
 
 
 def add_up(occurrences: pl.DataFrame) -> pl.DataFrame:
+    """Merge the OCCURRENCES rows of each fingerprint into one."""
     return occurrences.group_by("fingerprint").sum().sort("fingerprint")
 
 
 class DuplicateCounter:
+    """Finds the texts of a table of fingerprints in any bytes."""
+
     def __init__(self, fingerprints: pl.DataFrame, head: int) -> None:
         """`fingerprints` are sorted by `whole_hash`."""
         self._digests = fingerprints["digest"].to_list()

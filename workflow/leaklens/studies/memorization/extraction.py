@@ -30,7 +30,7 @@ def extract(
     settings: ExtractSettings,
     checkpoint: Checkpoint | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """A VERDICTS frame for a SEQUENCES frame, and notes on how it was made.
+    """Judge a SEQUENCES frame. Return its VERDICTS, and notes on how they were made.
 
     It has no row where a sequence is too short for a context length, or too long for the model.
     """
@@ -70,7 +70,10 @@ def extract(
 def extract_plainly(
     model: Model, rows: pl.DataFrame, ruler: Tokenizer, settings: ExtractSettings
 ) -> list[bool | None]:
-    """For each row's `tokens` and `context_tokens`, by `generate` alone. None if it does not fit."""
+    """Judge each row by `generate` alone: the slow twin of `extract`.
+
+    A row has `tokens` and `context_tokens`. Its verdict is None if it does not fit the model.
+    """
     judge, verdicts = AttemptRunner(Engine(model, 1), None, lambda _: None), list[bool | None]()
     foreign = ruler if _is_foreign(ruler, model) else None
     for row in rows.iter_slices(1):

@@ -22,11 +22,12 @@ def head_bytes(tokens: int) -> int:
 
 
 def digest(data: bytes) -> bytes:
+    """Return the 16 bytes that confirm a text."""
     return hashlib.sha256(data).digest()[:16]
 
 
 def fingerprint(data: bytes, head: int) -> tuple[bytes, int, int, int]:
-    """A row of FINGERPRINTS."""
+    """Return a text's row of FINGERPRINTS."""
     return digest(data), len(data), _rolling_hash(data[:head]), _rolling_hash(data)
 
 

@@ -35,7 +35,7 @@ class _Given(NamedTuple):
 
 
 def read_sequences(path: Path, ruler: Tokenizer) -> pl.DataFrame:
-    """A SEQUENCES frame, in which `sequence_id` is a row's number from 0."""
+    """Read a user's file as a SEQUENCES frame, in which `sequence_id` is a row's number from 0."""
     if path.is_dir():
         path = _only_prompts_in(path)
     if path.stat().st_size > MAX_FILE_BYTES:
@@ -149,7 +149,10 @@ def _json_rows(path: Path, tokenizer: Tokenizer) -> Iterator[_Given]:
 
 
 def _whole(written: object) -> int | None:
-    """Data frames write 8 as 8.0 once a column has a gap. But "1.000" may mean a thousand."""
+    """Return the whole number that is written, or None.
+
+    Data frames write 8 as 8.0 once a column has a gap. But "1.000" may mean a thousand.
+    """
     if not isinstance(written, str):
         return None
     whole = re.fullmatch(r"\s*([0-9]{1,14})(?:\.00?)?\s*", written)

@@ -18,6 +18,8 @@ FEWEST_FOR_INTERVAL = 5
 
 
 class Line(NamedTuple):
+    """A line's slope and intercept, as far as the points allow them."""
+
     points: int
     slope: float | None = None
     low: float | None = None
@@ -26,7 +28,9 @@ class Line(NamedTuple):
 
 
 def line_through(rows: pl.DataFrame, point: str, x: str) -> Line:
-    """Each `point` has equal weight, and so has each `stratum` within it.
+    """Fit the extractable share to log10 of `x`.
+
+    Each `point` has equal weight, and so has each `stratum` within it.
 
     Errors are clustered by sequence, because the points of one line often judge the same sequences.
     Where the points are models, their own scatter about the line counts if it is wider.
@@ -64,7 +68,10 @@ def line_through(rows: pl.DataFrame, point: str, x: str) -> Line:
 
 
 def _stratified_error(errors: Floats, strata: Integers) -> float:
-    """Differences between buckets are no sampling error. A small bucket cannot show its own mean."""
+    """Return the standard error from the sequences' spread within their strata.
+
+    Differences between buckets are no sampling error. A small bucket cannot show its own mean.
+    """
     sizes = np.bincount(strata)[strata]
     within = (errors - np.bincount(strata, errors)[strata] / sizes) ** 2 * sizes
     large = sizes >= FEWEST_FOR_INTERVAL

@@ -27,7 +27,7 @@ DOCUMENTS_AT_ONCE = 8_000_000
 def list_documents(
     shard: Shard, checkpoint: Checkpoint | None = None
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """A DOCUMENTS frame, and the shard's notes."""
+    """Return the digest and size of each of a shard's DOCUMENTS, and the shard's notes."""
 
     def describe(documents: list[Document]) -> pl.DataFrame:
         rows = []
@@ -43,7 +43,7 @@ def list_documents(
 
 
 def draw_places(lists: Sequence[Path], *, tokens: int, count: int, seed: int) -> pl.DataFrame:
-    """A PLACES frame, from each shard's DOCUMENTS file. Of a document's copies it names the first.
+    """Draw PLACES from each shard's DOCUMENTS file. Of a document's copies they name the first.
 
     A token has at least one byte, so no sequence starts in a document's last `tokens` bytes but one.
     """
@@ -76,6 +76,7 @@ def draw_places(lists: Sequence[Path], *, tokens: int, count: int, seed: int) ->
 
 
 def too_short(tokens: int) -> str:
+    """Return the error's words for a corpus that holds no sequence of this length."""
     return (
         f"memorization: no drawn place in the corpus has {tokens:,} tokens after it in its "
         "document. Lower the longest of `context_tokens` or `suffix_tokens`, or raise `candidates`."

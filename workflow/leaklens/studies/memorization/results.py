@@ -11,7 +11,7 @@ from leaklens.studies.memorization.schemas import MEMORIZATION, SAMPLES
 def results(
     verdicts: pl.DataFrame, sequences: pl.DataFrame, probabilities: Sequence[float]
 ) -> pl.DataFrame:
-    """A MEMORIZATION frame. With `probabilities`, also the soft measures."""
+    """Join verdicts to their sequences as MEMORIZATION. `probabilities` adds the soft measures."""
     known = sequences.select("sequence_id", "duplicates", *SAMPLES, "subset")
     queries = {
         queries_column(p): queries_needed(pl.col("query_log_probability"), p) for p in probabilities
@@ -22,6 +22,7 @@ def results(
 
 
 def queries_column(probability: float) -> str:
+    """Return the name of the column of the queries that extract with this probability."""
     return f"queries_{probability}"
 
 

@@ -32,7 +32,10 @@ def take_samples(
     samples: Sequence[SampleName],
     size: int,
 ) -> pl.DataFrame:
-    """A SEQUENCES frame. An occurrences file counts as often as it is listed."""
+    """Take the samples from the candidates, and return them as a SEQUENCES frame.
+
+    A SEQUENCES frame. An occurrences file counts as often as it is listed.
+    """
     totals = np.zeros(fingerprints.height, np.int64)
     for path in occurrences:
         found = OCCURRENCES.read(path)

@@ -13,7 +13,7 @@ from leaklens.base.storage.files import write_text
 
 
 def save_tokenizer(folder: Path, target: Path) -> None:
-    """From a folder that holds a tokenizer as transformers saves it."""
+    """Write the tokenizer of a transformers folder as one file, without padding or truncation."""
     tokenizer = (
         load_tokenizer(saved)
         if (saved := folder / "tokenizer.json").is_file()
@@ -25,6 +25,7 @@ def save_tokenizer(folder: Path, target: Path) -> None:
 
 
 def load_tokenizer(path: Path) -> Tokenizer:
+    """Read a tokenizer.json, or raise an InputError."""
     try:
         return Tokenizer.from_file(str(path))
     except Exception as error:  # The library raises nothing narrower.
@@ -32,7 +33,7 @@ def load_tokenizer(path: Path) -> Tokenizer:
 
 
 def split_text(ruler: Tokenizer, context: Sequence[int], suffix: Sequence[int]) -> tuple[str, str]:
-    """The text of both, in whole characters. One that the two share goes to the suffix."""
+    """Decode a context and its suffix. A character that the two share goes to the suffix."""
     before, whole = (
         ruler.decode(list(tokens), skip_special_tokens=False).rstrip("\ufffd")
         for tokens in (context, [*context, *suffix])

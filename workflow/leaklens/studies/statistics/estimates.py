@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from leaklens.base.uncertainty.clusters import clusters_of, objects_of
-from leaklens.base.uncertainty.clusters import codes as codes
+from leaklens.base.uncertainty.clusters import clusters_of, codes, objects_of
 from leaklens.base.uncertainty.distributions import t_critical, t_test
 from leaklens.base.uncertainty.intervals import effective_count
 
@@ -22,12 +21,17 @@ MIN_ANSWERS = 10
 
 
 class NotEstimable(Exception):
+    """The data allow no estimate. The message says why."""
+
     @property
     def status(self) -> str:
+        """The reason, as a table's `status` column gives it."""
         return f"not estimable: {self}"
 
 
 class Estimate(NamedTuple):
+    """One term's value, 95% interval and p-value, or the `status` that says why it has none."""
+
     term: str
     estimate: float | None = None
     low: float | None = None
@@ -47,7 +51,7 @@ def with_interval(term: str, value: float, error: float, clusters: float) -> Est
 
 
 def as_frame(estimates: Iterable[Estimate], observed: pl.DataFrame) -> pl.DataFrame:
-    """Rows that name no sample of their own rest on all of `observed`."""
+    """Return the estimates as a table. Those without a sample of their own rest on `observed`."""
     numbers = dict.fromkeys(("estimate", "low", "high", "p_value"), float)
     schema = {"term": str, **numbers, "pairs": int, "correct": int, "status": str}
     return pl.DataFrame(list(estimates), schema=schema, orient="row").with_columns(
@@ -57,6 +61,7 @@ def as_frame(estimates: Iterable[Estimate], observed: pl.DataFrame) -> pl.DataFr
 
 
 def need_answers(correct: Flags, clusters: Integers, least: int = MIN_ANSWERS) -> None:
+    """Raise NotEstimable unless there are enough correct and wrong answers, in enough clusters."""
     for name, chosen in (("correct", correct), ("wrong", ~correct)):
         if chosen.sum() < least:
             raise NotEstimable(f"fewer than {least} {name} answers")
@@ -84,9 +89,10 @@ def effective_clusters(parts: Floats, clusters: Integers) -> float:
 
 
 def strata_and_clusters(observed: pl.DataFrame) -> tuple[Integers, Integers]:
-    """A domain or an exchange with over a tenth of the pairs is not one draw among many.
+    """Return each pair's stratum and cluster.
 
-    It is a stratum, numbered from 1, and each of its objects is a cluster.
+    A domain or an exchange with over a tenth of the pairs is not one draw among many. It is a
+    stratum, numbered from 1, and each of its objects is a cluster.
     """
     clusters, objects = clusters_of(observed), objects_of(observed)
     strata = np.zeros(len(observed), dtype=np.int64)
@@ -97,7 +103,10 @@ def strata_and_clusters(observed: pl.DataFrame) -> tuple[Integers, Integers]:
 
 
 def rounded(frame: pl.DataFrame) -> pl.DataFrame:
-    """A fit's last digits depend on the machine's arithmetic, and would make equal runs differ."""
+    """Round every float to four significant digits.
+
+    A fit's last digits depend on the machine's arithmetic, and would make equal runs differ.
+    """
     return frame.with_columns(
         pl.Series(column.name, [x and float(f"{x:.4g}") for x in column], pl.Float64)
         for column in frame.select(pl.col(pl.Float64))

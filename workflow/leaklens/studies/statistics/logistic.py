@@ -1,7 +1,7 @@
 """Logistic regression of correctness, with clustered errors.
 
 An observed frame has a row for each pair: `correct`, `answer_in_prompt`, `relation`, the ids of
-`analysis.clusters` (or `object`, in one spelling for each) and the columns of the counts.
+`base.uncertainty.clusters` (or `object`, in one spelling for each) and the columns of the counts.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from leaklens.base.uncertainty.clusters import codes
 from leaklens.studies.statistics.estimates import (
     MIN_ANSWERS,
     Estimate,
@@ -17,7 +18,6 @@ from leaklens.studies.statistics.estimates import (
     Floats,
     Integers,
     NotEstimable,
-    codes,
     effective_clusters,
     need_answers,
     strata_and_clusters,
@@ -40,7 +40,10 @@ Terms = Mapping[str, pl.Expr]
 
 
 def logarithm(name: str, value: pl.Expr) -> dict[str, pl.Expr]:
-    """Zero has no logarithm, so it gets an indicator of its own, measured against the value 1."""
+    """Return the terms for the logarithm of a count.
+
+    Zero has no logarithm, so it gets an indicator of its own, measured against the value 1.
+    """
     return {
         f"log10_{name}": pl.when(value > 0).then(value.log10()).otherwise(0.0),
         f"{name}_is_zero": value <= 0,
@@ -75,11 +78,15 @@ class Design:
 
     @property
     def penalty(self) -> Floats:
+        """The precision of each coefficient's prior, which is zero for most."""
         shaped = [SHAPE_PENALTY * (name in self.shapes | _NESTED) for name in self.names]
         return np.concatenate([np.zeros(self.matrix.shape[1] - len(shaped)), shaped])
 
     def contrast(self, parts: Mapping[str, float]) -> Floats:
-        """A weighted sum of coefficients can be known though its entangled parts are not."""
+        """Return each column's weight in a sum of coefficients, or raise NotEstimable.
+
+        A weighted sum of coefficients can be known though its entangled parts are not.
+        """
         weights = np.zeros(self.matrix.shape[1])
         entangled = [w * self.dependences[n] for n, w in parts.items() if n in self.dependences]
         if entangled and np.abs(np.sum(entangled, axis=0)).max() > 1e-4:
@@ -92,11 +99,13 @@ class Design:
         return weights
 
     def position(self, name: str) -> int:
+        """Return a term's column in the matrix, or raise NotEstimable."""
         if name in self.unknowable:
             raise NotEstimable(self.unknowable[name])
         return int(self.matrix.shape[1]) - len(self.names) + self.names.index(name)
 
     def extended(self, columns: Mapping[str, Floats]) -> "Design":
+        """Return the design with more columns, or raise NotEstimable if they add nothing new."""
         matrix = np.column_stack([self.matrix, *columns.values()])
         if not matrix.any(axis=0).all() or _independent_columns(matrix)[1].size:
             raise NotEstimable(_ENTANGLED)
@@ -105,14 +114,12 @@ class Design:
 
 @dataclass(frozen=True)
 class Fit:
+    """A fitted regression, with the clustered covariance of its coefficients."""
+
     design: Design
     coefficients: Floats
     covariance: Floats
-    maximum: Maximum | None = None
-
-    @property
-    def clusters(self) -> int:
-        return len(np.unique(self.design.clusters))
+    maximum: Maximum
 
     def estimate(self, term: str, parts: Mapping[str, float] | None = None) -> Estimate:
         """One term's coefficient or, with `parts`, a weighted sum of several."""
@@ -124,23 +131,25 @@ class Fit:
         return self.on_its_pairs(with_interval(term, value, error, self.clusters_behind(parts)))
 
     def value_and_error(self, parts: Mapping[str, float]) -> tuple[float, float]:
+        """Return a weighted sum of coefficients, and its standard error."""
         weights = self.design.contrast(parts)
         variance = max(float(weights @ self.covariance @ weights), 0.0)
         return float(weights @ self.coefficients), float(np.sqrt(variance))
 
     def clusters_behind(self, parts: Mapping[str, float]) -> float:
-        if self.maximum is None:
-            return self.clusters
+        """Return the effective number of clusters that this sum's error rests on."""
         direction = self.maximum.normalized_cov_params @ self.design.contrast(parts)
         information = self.maximum.variances * (self.design.matrix @ direction) ** 2
         return effective_clusters(information, self.design.clusters)
 
     def on_its_pairs(self, estimate: Estimate) -> Estimate:
+        """Return the estimate with the numbers of pairs and correct answers that the fit used."""
         correct = self.design.correct
         return estimate._replace(pairs=len(correct), correct=int(correct.sum()))
 
 
 def design(observed: pl.DataFrame, terms: Terms, shapes: Terms | None = None) -> Design:
+    """Choose the pairs and columns for a regression on `terms`, or raise NotEstimable."""
     correct, (strata, clusters) = observed["correct"].to_numpy(), strata_and_clusters(observed)
     need_answers(correct, clusters)
     shapes = {**(shapes or {})}
@@ -181,12 +190,13 @@ def design(observed: pl.DataFrame, terms: Terms, shapes: Terms | None = None) ->
 
 
 def fit(design: Design, start: Floats | None = None) -> Fit:
+    """Fit the regression, from the coefficients `start` if they are given."""
     found = maximize(design, start)
     covariance = jackknife(design.matrix, design.correct, design.clusters, found)
     return Fit(design, found.params, covariance, found)
 
 
-def maximize(design: Design, start: Floats | None = None, **_options: object) -> Maximum:
+def maximize(design: Design, start: Floats | None = None) -> Maximum:
     """The likelihood's maximum, if it has a proper one."""
     found = newton(design.matrix, design.correct, design.penalty, start)
     errors = np.sqrt(np.diag(found.normalized_cov_params)) * design.matrix.std(axis=0)
@@ -202,7 +212,7 @@ def coefficients(
     sums: Mapping[str, Mapping[str, float]] | None = None,
     shapes: Terms | None = None,
 ) -> list[Estimate]:
-    """The terms in `shown`, and then the weighted `sums` of terms."""
+    """Fit a regression. Return the terms in `shown`, and then the weighted `sums` of terms."""
     wanted = {**dict.fromkeys(shown), **(sums or {})}
     try:
         fitted = fit(design(observed, terms, shapes))

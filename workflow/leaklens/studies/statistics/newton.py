@@ -19,7 +19,7 @@ _LIGHT = 0.1
 
 
 class Maximum(NamedTuple):
-    """The first three are named as in statsmodels."""
+    """The maximum of a likelihood. The first three fields are named as in statsmodels."""
 
     params: Floats
     llf: float
@@ -31,7 +31,10 @@ class Maximum(NamedTuple):
 def newton(
     matrix: Floats, outcomes: Flags | Floats, penalty: Floats, start: Floats | None = None
 ) -> Maximum:
-    """`penalty` is the precision of each coefficient's normal prior around zero."""
+    """Maximize a logistic likelihood by Newton's method, or raise NotEstimable.
+
+    `penalty` is the precision of each coefficient's normal prior around zero.
+    """
 
     def likelihood(params: Floats) -> tuple[float, Floats]:
         log_odds = matrix @ params
@@ -61,7 +64,7 @@ def newton(
 
 
 def jackknife(matrix: Floats, correct: Flags, clusters: Integers, found: Maximum) -> Floats:
-    """From how far one Newton step moves the coefficients without each cluster.
+    """Return the covariance, from how far one Newton step moves the fit without each cluster.
 
     The usual sandwich is too small where a few clusters are large, since the fit bends towards
     them (MacKinnon, Nielsen and Webb 2023).

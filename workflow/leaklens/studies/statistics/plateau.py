@@ -25,7 +25,10 @@ _PROFILE_POINTS = 60
 
 
 def plateau(observed: pl.DataFrame) -> pl.DataFrame:
-    """`position` is in units of AES, and its p-value that of the bend. Pairs at zero stay out."""
+    """Estimate where the rise with AES flattens, and the slopes below and above that.
+
+    `position` is in units of AES, and its p-value that of the bend. Pairs at zero stay out.
+    """
     together = observed.filter(pl.col("aes") > 0)
     try:
         rows = _estimates(design(together, {**AES, **HELD_FIXED}, count_curves(together)))
@@ -61,7 +64,6 @@ def _likely_bends(at_bend: Fit, stepped: Fit, log_aes: Floats, bend: float) -> t
 
     The likelihood is too uneven in the bend for an interval from its curvature.
     """
-    assert stepped.maximum is not None
     clustering = stepped.covariance[-1, -1] / stepped.maximum.normalized_cov_params[-1, -1]
     error, clusters = float(np.sqrt(max(clustering, 1))), stepped.clusters_behind({_STEP: 1.0})
     limit = (with_interval(_STEP, 0, error, clusters).high or 0) ** 2

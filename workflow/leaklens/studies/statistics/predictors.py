@@ -33,12 +33,14 @@ _LEARNED = (FITTED, BOTH_COUNTS, WITH_AES)
 
 
 class Auc(NamedTuple):
+    """An area under the ROC curve, and how much each pair moves it."""
+
     value: float
     influence: Floats
 
 
 def folds_by_object(observed: pl.DataFrame, seed: int) -> Integers:
-    """All pairs of one object are held out together. Objects are dealt out in a seeded order."""
+    """Return each pair's fold. One object's pairs share a fold, dealt out in a seeded order."""
     return _dealt(observed["object"], seed)
 
 
@@ -141,7 +143,10 @@ def _compare(
 
 
 def _held_out_log_odds(observed: pl.DataFrame, terms: Terms, folds: Integers) -> Floats:
-    """All terms have the weak prior, so that there is a prediction whatever the answers are."""
+    """Return each pair's log odds, as fitted on the other folds.
+
+    All terms have the weak prior, so that there is a prediction whatever the answers are.
+    """
     matrix = observed.select(**terms, intercept=1).cast(pl.Float64).to_numpy(writable=True)
     matrix[:, :-1] -= matrix[:, :-1].mean(axis=0)
     correct, penalty = observed["correct"].to_numpy(), np.full(matrix.shape[1], SHAPE_PENALTY)

@@ -6,11 +6,12 @@ from leaklens.config.counting import Aes
 from leaklens.studies.statistics.estimates import as_frame
 from leaklens.studies.statistics.label_counts import average_slopes, count_curves
 from leaklens.studies.statistics.logistic import AES, HELD_FIXED, coefficients, logarithm
-from leaklens.studies.statistics.size import model_size as model_size
 
 
 def regression(observed: pl.DataFrame) -> pl.DataFrame:
-    """The slope of `log10_aes` is the change in log odds for ten times the AES.
+    """Estimate what AES and each label's count add to the log odds of a correct answer.
+
+    The slope of `log10_aes` is the change in log odds for ten times the AES.
 
     The counts have curves, so theirs are average slopes. `log10_occurrence` raises both at once.
     """
@@ -29,7 +30,7 @@ def regression(observed: pl.DataFrame) -> pl.DataFrame:
 
 
 def order(observed: pl.DataFrame, aes: Aes) -> pl.DataFrame:
-    """AES split into its co-occurrences with the subject first and all the others."""
+    """Estimate AES's slope apart for co-occurrences with the subject first and for all others."""
     weights = list(
         zip(range_counts(aes), range_counts(aes, "subject_first"), aes.weights, strict=True)
     )

@@ -20,13 +20,13 @@ NO_INTERVAL = "no interval: two models cannot tell size from the luck of a train
 
 
 def model_size(observed: pl.DataFrame) -> pl.DataFrame:
-    """`observed` has a row for each pair and model, with the `model` and its `parameters`.
+    """Estimate how the log odds of a correct answer rise with the model's size.
+
+    `observed` has a row for each pair and model, with the `model` and its `parameters`.
 
     `log10_parameters` holds for a pair of average counts, and `smallest_to_largest` is the same
     over the sizes that were measured. `log10_aes_by_size` is how much steeper the slope on AES gets.
     """
-    if "model" not in observed.columns:
-        observed = observed.with_columns(model="parameters")
     rarer = pl.min_horizontal(pl.col("correct").sum(), (~pl.col("correct")).sum())
     usable = observed.filter(rarer.over("model") >= MIN_ANSWERS)
     models = usable.select("model", "parameters").unique().sort("parameters", "model")
@@ -87,7 +87,9 @@ def _estimates(observed: pl.DataFrame, models: pl.DataFrame) -> list[Estimate]:
 
 
 def _trend(term: str, fitted: Fit, gains: list[str], log_sizes: Floats) -> Estimate:
-    """`gains` are each later model's over the first.
+    """Return the slope of the models' gains against their size.
+
+    `gains` are each later model's over the first.
 
     All models answer the same pairs, and their scatter does not show the luck of that choice. So
     the interval is the wider of the one over models and the one over clusters.

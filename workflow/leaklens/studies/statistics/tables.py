@@ -16,7 +16,7 @@ from leaklens.studies.statistics.weights import distance_weights
 
 
 def with_object_keys(frame: pl.DataFrame, kind: Kind) -> pl.DataFrame:
-    """Two spellings of an address or number are one object."""
+    """Give all spellings of an address or number one `object`."""
     keys = {label: kind.object_key(label) or label for label in frame["object"].unique()}
     return frame.with_columns(pl.col("object").replace(keys))
 
@@ -37,7 +37,7 @@ def statistics_of(
 
 
 def labelled(table: pl.DataFrame, /, **labels: str | None) -> pl.DataFrame:
-    """With a first column for each label."""
+    """Return the table with a first column for each label."""
     columns = {name: pl.lit(value, pl.String) for name, value in labels.items()}
     return table.with_columns(**columns).select(*labels, *table.columns)
 

@@ -12,7 +12,10 @@ ANY_PROMPT = "(any)"
 
 
 def beside_base(tuned: ByPrompt, base: ByPrompt) -> list[dict[str, Any]]:
-    """A row for all the prompts that each was asked, and one for each prompt that both were."""
+    """Compare a tuned model with its base.
+
+    A row for all the prompts that each was asked, and one for each prompt that both were.
+    """
     shared = sorted(tuned.keys() & base.keys())
     asked = {ANY_PROMPT: (tuned.values(), base.values())}
     return [

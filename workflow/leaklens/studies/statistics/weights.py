@@ -128,7 +128,7 @@ def _search(observed: pl.DataFrame, aes: Aes) -> _Weights:
 
 
 def _totals(counts: Floats, weights: Floats) -> Floats:
-    """1 where there is no co-occurrence, since those pairs have their indicator."""
+    """Return each pair's AES, or 1 if it has no co-occurrence: those have their indicator."""
     totals = counts @ weights
     return np.where(totals > 0, totals, 1.0)
 
@@ -168,9 +168,9 @@ def _with_intervals(found: _Weights, terms: list[str]) -> list[Estimate]:
 
 
 def _interval(term: str, weight: float, error: float, clusters: float) -> Estimate:
-    """On the scale of logarithms, unless the weight cannot be told from zero.
+    """Return a weight's interval, on the scale of logarithms if it can be told from zero.
 
-    Then the interval starts at zero, and its upper end goes on from where the other form stops.
+    Otherwise it starts at zero, and its upper end goes on from where the other form stops.
     """
     plain = with_interval(term, weight, error, clusters)
     reach = (plain.high or weight) - weight
