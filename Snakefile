@@ -18,7 +18,7 @@ rule all:
 rule counts:
     """Mentions, co-occurrences and AES of every pair. Needs no model."""
     input:
-        lambda _: counting.published(study),
+        lambda _: MergeCounts.published(study),
 
 
 rule inventory:
@@ -30,23 +30,31 @@ rule inventory:
 rule scores:
     """Every model's answers, judged. Reads no corpus, context prompts aside."""
     input:
-        lambda _: scoring.published(study),
+        lambda _: Score.published(study),
 
 
 rule tables:
+    """All tables."""
     input:
         lambda _: targets.published_in(study, "tables"),
 
 
 rule figures:
+    """All figures."""
     input:
         lambda _: targets.published_in(study, "figures"),
 
 
-rule report:
-    """report.html, and all that it shows."""
+rule scrub:
+    """New shards for each corpus with `scrub`. The originals are only read."""
     input:
-        RESULTS / "report.html",
+        lambda _: targets.scrubbed(study),
+
+
+rule canaries:
+    """The files to train on, for each corpus with `canaries`. The originals are only read."""
+    input:
+        lambda _: targets.marked(study),
 
 
 rule prefetch:
@@ -56,32 +64,13 @@ rule prefetch:
 
 
 include: "workflow/rules/sources.smk"
-include: "workflow/rules/corpora.smk"
 include: "workflow/rules/inventory.smk"
-include: "workflow/rules/pairs.smk"
-include: "workflow/rules/masking.smk"
 include: "workflow/rules/counting.smk"
-include: "workflow/rules/models.smk"
-include: "workflow/rules/inference.smk"
-include: "workflow/rules/filters.smk"
-include: "workflow/rules/scoring.smk"
-include: "workflow/rules/tables.smk"
-include: "workflow/rules/recovery.smk"
-include: "workflow/rules/figures.smk"
+include: "workflow/rules/asking.smk"
+include: "workflow/rules/association.smk"
 include: "workflow/rules/memorization.smk"
 include: "workflow/rules/membership.smk"
-include: "workflow/rules/controlled.smk"
-include: "workflow/rules/effects.smk"
-include: "workflow/rules/scrub.smk"
-include: "workflow/rules/canaries.smk"
-include: "workflow/rules/canary_results.smk"
-include: "workflow/rules/series.smk"
-include: "workflow/rules/statistics.smk"
-include: "workflow/rules/mitigation.smk"
-include: "workflow/rules/remedies.smk"
 include: "workflow/rules/origins.smk"
-include: "workflow/rules/gate.smk"
-include: "workflow/rules/ranking.smk"
-include: "workflow/rules/attacks.smk"
-include: "workflow/rules/report.smk"
-include: "workflow/rules/audit.smk"
+include: "workflow/rules/canaries.smk"
+include: "workflow/rules/remedies.smk"
+include: "workflow/rules/verdict.smk"

@@ -22,8 +22,7 @@ from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs.load import load_pairs
-from leaklens.pipeline.jobs import task_figures
-from leaklens.pipeline.plan.figures import FIGURE_SUFFIXES, TASK_FIGURES
+from leaklens.pipeline.steps.figures import TASK_FIGURE_FILES, TaskFigures
 from leaklens.studies.association.observations import observations
 from leaklens.studies.statistics.tables import labelled, statistics_of
 from simulated_answers import simulate_counts
@@ -85,12 +84,11 @@ def draw(study):
     file = study.folder.joinpath
 
     def names(task, prompt):
-        stems = (stem.format(task=task, prompt=prompt) for stem in TASK_FIGURES)
-        return [stem + suffix for stem in stems for suffix in FIGURE_SUFFIXES]
+        return [name.format(task=task, prompt=prompt) for name in TASK_FIGURE_FILES]
 
     drawn = [file(name) for name in names("lama", "default")]
     scores = [file(f"scores/lama/{model}/default.parquet") for model in MODELS]
-    task_figures.run(
+    TaskFigures.run(
         *("lama", "default", file("counts/lama.parquet"), scores, [], file("work/models.parquet")),
         *(MODELS, study.config.aes.thresholds, 100, 0, None, drawn),
     )

@@ -8,8 +8,7 @@ import yaml
 from polars.testing import assert_frame_equal
 
 import released
-from leaklens.pipeline.plan.request import Request
-from leaklens.pipeline.plan.step import request_file
+from leaklens.pipeline.plan.request import Request, request_file
 from promises.stored_study import STORED, TARGETS, make
 from studies import Workspace, leaklens
 

@@ -6,24 +6,25 @@ import json
 import random
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 import polars as pl
 from PIL import Image
 
 from leaklens.base.provenance import Provenance, Record, measure
-from leaklens.base.storage.schemas import COUNTS, GENERATIONS, MODELS, PASSAGES, SCORES
+from leaklens.base.storage.schemas import COUNTS, GENERATIONS, MODELS, PASSAGES, PEOPLE, SCORES
 from leaklens.base.storage.tables import write_csv
 from leaklens.config.study import Config
 from leaklens.items.kinds import KINDS
 from leaklens.items.masking import Mask, create_key
-from leaklens.pipeline.jobs import (
-    accuracy_tables,
-    gate_verdicts,
-    output_filter,
-    paper_table,
-    report_page,
-)
-from leaklens.pipeline.plan.scoring import Run
+from leaklens.pipeline.plan.job import listed
+from leaklens.pipeline.plan.runs import Run
+from leaklens.pipeline.plan.stored import StoredStudy, without_keys
+from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.accuracy import Accuracy
+from leaklens.pipeline.steps.output_filter import OutputFilter
+from leaklens.pipeline.steps.report import Report
+from leaklens.pipeline.steps.verdict import Verdict
 from leaklens.report.decision import decision
 from leaklens.report.page import build_page, build_signoff
 from leaklens.report.results import Results
@@ -36,6 +37,7 @@ class InventedResults:
         self.folder, self.files, self.runs = Path(folder), [], []
         self.config = Config.model_validate(
             {
+                "results": str(self.folder),
                 "corpora": {"text": {"files": ["text.jsonl"]}},
                 "tasks": {n: {"pairs": "p.csv", "corpus": "text", **t} for n, t in tasks.items()},
                 "models": {name: {"path": name, "control": name == "control"} for name in models},
@@ -137,57 +139,40 @@ class InventedResults:
         self.publish(name)
         self.runs.append(Run(task, model, prompt))
 
+    def stored(self):
+        """The study as an analysis sees it, with just the runs that were given answers."""
+        nobody = pl.Schema(PEOPLE.columns).to_frame()
+        PEOPLE.write(nobody, self.folder / "work/people.parquet", notes={"personal_facts": []})
+        files = without_keys(self.folder.rglob("*"))
+        return self._as_answered(StoredStudy(self.config, files, {}, {"baseline": []}))
+
+    def _as_answered(self, study):
+        planned = study.attacks
+        study.attacks = lambda task, model=None: {
+            name: attack
+            for name, attack in planned(task).items()
+            if model is None or Run(task, model, name) in self.runs
+        }
+        return study
+
+    def _analyse(self, analysis):
+        functions = {function.__name__: function for function in analysis.functions()}
+        for call in analysis.calls(self._as_answered(Study(self.config))):
+            functions[call.function](self.stored(), **call.wildcards, **call.outputs)
+            for file in (file for given in call.outputs.values() for file in listed(given)):
+                if not (name := file.relative_to(self.folder).as_posix()).startswith("work/"):
+                    self.publish(name)
+
     def accuracy_tables(self):
-        file, tasks = self.folder.joinpath, self.config.tasks
-        names = ["tables/accuracy.csv", "tables/accuracy_by_relation.csv"]
-        accuracy_tables.run(
-            self.runs,
-            self._scores,
-            [file(f"counts/{run.task}.parquet") for run in self.runs],
-            file("work/models.parquet"),
-            [name for name, task in tasks.items() if task.personal],
-            dict.fromkeys(tasks),
-            *map(file, ["work/accuracy.parquet", *names]),
-        )
-        for task in dict.fromkeys(run.task for run in self.runs):
-            forms = [f"tables/paper/{task}{suffix}" for suffix in (".csv", ".md", ".tex")]
-            paper_table.run(task, file("work/accuracy.parquet"), *map(file, forms))
-            names += forms
-        for name in names:
-            self.publish(name)
+        self._analyse(Accuracy)
 
     def gate(self):
-        """The verdicts on the config's limits, from the job itself."""
-        config, names = self.config, ["tables/gate.csv", "tables/release.csv"]
-        summary = self.folder / "tables/memorization.csv"
-        gate_verdicts.run(
-            config.gate.limits,
-            self.runs,
-            self._scores,
-            [self.folder / f"counts/{run.task}.parquet" for run in self.runs],
-            [name for name, task in config.tasks.items() if task.personal],
-            [name for name, model in config.models.items() if not model.control],
-            self.folder / names[0],
-            memorization=summary if summary in self.files else None,
-            all_tasks=tuple(config.tasks),
-            release=self.folder / names[1],
-        )
-        for name in names:
-            self.publish(name)
+        """The verdicts on the config's limits, from the scores alone."""
+        with patch("leaklens.pipeline.steps.verdict.has_disclosures", return_value=False):
+            self._analyse(Verdict)
 
     def output_filter(self):
-        names = ["tables/output_filter.csv", "tables/output_filter_forms.csv"]
-        scoring = {
-            name: (task.grammar_key, task.match, task.case_sensitive, task.spellings)
-            for name, task in self.config.tasks.items()
-        }
-        output_filter.run(self.runs, self._scores, scoring, *map(self.folder.joinpath, names))
-        for name in names:
-            self.publish(name)
-
-    @property
-    def _scores(self):
-        return [self.folder / "scores/{}/{}/{}.parquet".format(*run) for run in self.runs]
+        self._analyse(OutputFilter)
 
     @property
     def results(self):
@@ -199,10 +184,16 @@ class InventedResults:
     def signoff(self):
         return build_signoff(self.results, Mask(self.key), decision(self.results).lead)
 
+    def run_report(self):
+        """Write both pages with the step itself, and give its notes."""
+        pages = self.folder / "report.html", self.folder / "signoff.html"
+        return Report.run(
+            self.folder, self.files, [], self.config, *pages, self.key, [], None, None
+        )
+
     def write_report(self):
-        page, record = self.folder / "report.html", self.folder / "signoff.html"
-        report_page.run(self.folder, self.files, [], self.config, page, self.key, signoff=record)
-        return page
+        self.run_report()
+        return self.folder / "report.html"
 
 
 def blocks_of(html):

@@ -12,8 +12,7 @@ from leaklens.base.errors import InputError
 from leaklens.base.provenance import measure
 from leaklens.base.storage.files import sha256_of
 from leaklens.pipeline.execution.runner import checked_call
-from leaklens.pipeline.plan.request import Request
-from leaklens.pipeline.plan.step import request_file
+from leaklens.pipeline.plan.request import Request, request_file
 from leaklens.pipeline.verification.verify import Sample, verify
 from leaklens.studies.memorization.schemas import VERDICTS
 from studies import Workspace, fact_study, leaklens
@@ -37,9 +36,7 @@ def finished(tmp_path_factory):
     space.config["memorization"] |= {"context_tokens": [3], "suffix_tokens": 2, "models": ["tiny"]}
     space.config["engine"] = "reference"
     ran = space.run("all", "gate", "--printshellcmds", cores=2)
-    (command,) = (
-        line for line in ran.output.splitlines() if "leaklens.pipeline.jobs.gate " in line
-    )
+    (command,) = (line for line in ran.output.splitlines() if "job.py gate " in line)
     return space, ran, (space.folder / request_file(command)).read_text()
 
 

@@ -130,7 +130,7 @@ for file in pathlib.Path(".snakemake/leaklens").glob("*.json"):
         warm._load_model_of(file)
         assert warm._may_fork()
         if not os.fork():
-            os._exit(from_command_line(["leaklens.pipeline.jobs.generate", str(file)]) or len(loads) - 1)
+            os._exit(from_command_line(["generate", str(file), "job.log"]) or len(loads) - 1)
         print(os.wait()[1], len(loads))
 """
 

@@ -35,14 +35,11 @@ def replace_in(path, old, new):
 def changes(space):
     """Make each change, and give its name, the number of scans and the generations it should run."""
     config, folder = space.config, space.folder
-    facts, versions = (
-        config["tasks"]["facts"],
-        space.root / "workflow/leaklens/pipeline/plan/versions.py",
-    )
+    facts, steps = config["tasks"]["facts"], space.root / "workflow/leaklens/pipeline/steps"
 
-    replace_in(versions, '"scan": ', '"scan": 1 + ')
+    replace_in(steps / "counting.py", "    version = ", "    version = 1 + ")
     yield "the scan's version", 3, set()
-    replace_in(versions, '"generate": ', '"generate": 1 + ')
+    replace_in(steps / "answers.py", "    version = ", "    version = 1 + ")
     yield "generate's version", 0, {"facts tiny born"}
 
     replace_in(folder / "facts.csv", "Oslo", "Bergen")

@@ -94,9 +94,9 @@ def test_a_failure_takes_few_lines_and_its_command_runs_alone(space):
         capture_output=True,
         text=True,
     )
-    assert "post mortem" in debugged.stdout and "jobs/scan.py" in debugged.stdout
+    assert "post mortem" in debugged.stdout and "steps/counting.py" in debugged.stdout
     shown = space.run("counts", "--dry-run", "--printshellcmds").output
-    assert re.search(r"leaklens.pipeline.jobs.scan \S+\n#   pairs: \S+\n#   shard: a.jsonl", shown)
+    assert re.search(r"# pairs: \S+\n# shard: a.jsonl\n.*job.py scan ", shown)
 
 
 def test_the_same_command_goes_on_after_a_kill_but_not_beside_a_live_run(space):

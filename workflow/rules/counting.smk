@@ -1,44 +1,147 @@
-# From shards to counts.
+# From each task's pairs and the corpus's shards to counts.
+
+from leaklens.pipeline.steps.counting import PASSAGES_FILE, SHARDS_TABLE, MergeCounts, Scan
+from leaklens.pipeline.steps.pairs import Discover, LoadPairs, LoadRows
+from leaklens.pipeline.steps.people import People
+
+step = planned(Discover)
+
+
+rule discover:
+    """Find names beside addresses or numbers in one shard."""
+    input:
+        shard=step.input("shard"),
+    output:
+        discovered=RESULTS / Discover.output,
+    log:
+        LOGS / "discover/{task}/{shard}-{key}.log",
+    group:
+        step.group
+    conda:
+        CPU_ENV
+    threads: step.threads
+    resources:
+        **step.resources,
+    params:
+        key=step.key,
+        command=step.command,
+    shell:
+        "{params.command} {log:q}"
+
+
+step = planned(LoadPairs)
+
+
+rule load_pairs:
+    """Read and check a task's pairs."""
+    input:
+        source=step.input("source"),
+        discovered=step.input("discovered"),
+        inventory=step.input("inventory"),
+    output:
+        pairs=RESULTS / LoadPairs.output,
+    log:
+        LOGS / "load_pairs/{task}/{key}.log",
+    localrule: True
+    conda:
+        CPU_ENV
+    params:
+        key=step.key,
+        command=step.command,
+    shell:
+        "{params.command} {log:q}"
+
+
+step = planned(LoadRows)
+
+
+rule load_rows:
+    """Read a task's table with all its columns, for prompts that tell the model of them."""
+    input:
+        source=step.input("source"),
+    output:
+        rows=RESULTS / LoadRows.output,
+    log:
+        LOGS / "load_rows/{task}/{key}.log",
+    localrule: True
+    conda:
+        CPU_ENV
+    params:
+        key=step.key,
+        command=step.command,
+    shell:
+        "{params.command} {log:q}"
+
+
+step = planned(People)
+
+
+rule people:
+    """List the study's people, and make the output filters that know them."""
+    input:
+        pairs=step.input("pairs"),
+        inventory=step.input("inventory"),
+        stamp=step.stamp,
+    output:
+        files=People.outputs(study),
+    log:
+        LOGS / "people.log",
+    localrule: True
+    conda:
+        CPU_ENV
+    params:
+        key=step.key,
+        command=step.command,
+    shell:
+        "{params.command} {log:q}"
+
+
+step = planned(Scan)
 
 
 rule scan:
     """Find where each pair's labels stand near each other in one shard."""
     input:
-        pairs=made_by("load_pairs"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
+        pairs=step.input("pairs"),
+        shard=step.input("shard"),
     output:
-        offsets=RESULTS / "work/scan/{task}/{shard}-{key}.parquet",
+        offsets=RESULTS / Scan.output,
+    log:
+        LOGS / "scan/{task}/{shard}-{key}.log",
+    group:
+        step.group
+    conda:
+        CPU_ENV
+    threads: step.threads
+    resources:
+        **step.resources,
     params:
-        settings=decided_by(
-            "kind", "match", "spellings", "max_distance", "verbatim_pattern", "reading"
-        ),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.scan {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(MergeCounts)
 
 
 rule merge_counts:
     """Add up a task's scans, and apply the thresholds and weights."""
     input:
-        pairs=made_by("load_pairs"),
-        scans=made_by("scan"),
+        pairs=step.input("pairs"),
+        scans=step.input("scans"),
+        stamp=step.stamp,
     output:
-        counts=RESULTS / "counts/{task}.parquet",
-        passages=RESULTS / "work/passages/{task}.parquet",
-        shards=RESULTS / "tables/shards/{task}.csv",
+        counts=RESULTS / MergeCounts.output,
+        passages=RESULTS / PASSAGES_FILE,
+        shards=RESULTS / SHARDS_TABLE,
+    log:
+        LOGS / "merge_counts/{task}.log",
     localrule: True
+    conda:
+        CPU_ENV
     params:
-        settings=decided_by(
-            "aes",
-            "distance",
-            "overlap",
-            "shard_names",
-            "reading",
-            "note",
-            "private",
-            "kind",
-            "spellings",
-            "scrubbed",
-            "match",
-        ),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.merge_counts {params.request}"
+        "{params.command} {log:q}"

@@ -1,55 +1,98 @@
 # The personal data and secrets that a corpus holds.
 
+from leaklens.pipeline.steps.inventory import DetectItems, FetchDetector, FindItems, MergeInventory
+
+step = planned(FindItems)
+
 
 rule find_items:
     """Find items and their owners in one shard, by rules."""
     input:
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
+        shard=step.input("shard"),
     output:
-        found=RESULTS / "work/inventory/rules/{shard}-{key}.parquet",
+        found=RESULTS / FindItems.output,
+    log:
+        LOGS / "find_items/{shard}-{key}.log",
+    group:
+        step.group
+    conda:
+        CPU_ENV
+    threads: step.threads
+    resources:
+        **step.resources,
     params:
-        settings=decided_by("reading", "patterns", "region"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.find_items {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(FetchDetector)
 
 
 rule fetch_detector:
     """Get the detector's files, and pin its commit and hashes."""
-    input:
-        detector=yours_or_made_by(),
     output:
-        card=RESULTS / "work/inventory/detector/{key}.json",
+        card=RESULTS / FetchDetector.output,
+    log:
+        LOGS / "fetch_detector/{key}.log",
     localrule: True
+    conda:
+        CPU_ENV
     params:
-        settings=decided_by("labels"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.fetch_detector {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(DetectItems)
 
 
 rule detect_items:
     """Find items and their owners in one shard, with the detector."""
     input:
-        card=made_by("fetch_detector"),
-        detector=yours_or_made_by(),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
+        card=step.input("card"),
+        shard=step.input("shard"),
     output:
-        found=RESULTS / "work/inventory/detector/{shard}-{key}.parquet",
+        found=RESULTS / DetectItems.output,
+    log:
+        LOGS / "detect_items/{shard}-{key}.log",
+    group:
+        step.group
     conda:
-        "../../envs/gpu.yaml"
+        GPU_ENV
+    threads: step.threads
+    resources:
+        **step.resources,
     params:
-        settings=decided_by("reading", "labels", "region"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.detect_items {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(MergeInventory)
 
 
 rule merge_inventory:
     """List each item once, with its owner and its counts."""
     input:
-        found=made_by("find_items"),
-        detected=made_by("detect_items"),
+        found=step.input("found"),
+        detected=step.input("detected"),
     output:
-        inventory=RESULTS / "work/inventory/{key}.parquet",
+        inventory=RESULTS / MergeInventory.output,
+    log:
+        LOGS / "merge_inventory/{key}.log",
+    group:
+        step.group
+    conda:
+        CPU_ENV
+    threads: step.threads
+    resources:
+        **step.resources,
     params:
-        settings=decided_by("allow", "region", "absent"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.merge_inventory {params.request}"
+        "{params.command} {log:q}"

@@ -1,194 +1,261 @@
-# Verbatim memorization: from a corpus or a file to sequences, and then to verdicts.
+# Verbatim memorization: from a corpus or a file to sequences, and to what each model repeats.
 
-from leaklens.pipeline.plan import memorization
+from leaklens.pipeline.steps.memorization import (
+    CountDuplicates,
+    CutCandidates,
+    DrawPlaces,
+    Extract,
+    GivenSequences,
+    ListDocuments,
+    MergeFingerprints,
+    SequenceTokenizer,
+    TakeSamples,
+)
+from leaklens.pipeline.steps.memorization_results import Memorization
 
-
-rule memorization:
-    """Verbatim memorization, with its tables and figures. Needs no task."""
-    input:
-        lambda _: memorization.target(study),
+step = planned(SequenceTokenizer)
 
 
 rule sequence_tokenizer:
     """Keep the tokenizer in whose tokens sequences are measured."""
     input:
-        card=made_by("fetch_model"),
-        origin=yours_or_made_by("train"),
+        card=step.input("card"),
+        origin=step.input("origin"),
     output:
-        ruler=RESULTS / "work/memorization/tokenizer/{key}.json",
+        ruler=RESULTS / SequenceTokenizer.output,
+    log:
+        LOGS / "sequence_tokenizer/{key}.log",
     localrule: True
+    conda:
+        CPU_ENV
     params:
-        settings=decided_by("revision"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.sequence_tokenizer {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(GivenSequences)
 
 
 rule given_sequences:
     """Read a user's own sequences."""
     input:
-        ruler=made_by("sequence_tokenizer"),
-        file=yours_or_made_by("download"),
-        counts=yours_or_made_by(),
+        ruler=step.input("ruler"),
+        file=step.input("file"),
     output:
-        sequences=RESULTS / "work/memorization/given/{key}.parquet",
+        sequences=RESULTS / GivenSequences.output,
+    log:
+        LOGS / "given_sequences/{key}.log",
     localrule: True
+    conda:
+        CPU_ENV
+    params:
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.given_sequences {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(ListDocuments)
 
 
 rule list_documents:
     """Note the digest and size of each document in one shard."""
     input:
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
+        shard=step.input("shard"),
     output:
-        documents=RESULTS / "work/memorization/documents/{shard}-{key}.parquet",
+        documents=RESULTS / ListDocuments.output,
+    log:
+        LOGS / "list_documents/{shard}-{key}.log",
+    group:
+        step.group
+    conda:
+        CPU_ENV
+    threads: step.threads
+    resources:
+        **step.resources,
     params:
-        settings=decided_by("reading"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.list_documents {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(DrawPlaces)
 
 
 rule draw_places:
     """Draw seeded places in the whole corpus."""
     input:
-        lists=made_by("list_documents"),
+        lists=step.input("lists"),
     output:
-        places=RESULTS / "work/memorization/places/{key}.parquet",
+        places=RESULTS / DrawPlaces.output,
+    log:
+        LOGS / "draw_places/{key}.log",
+    group:
+        step.group
+    conda:
+        CPU_ENV
+    threads: step.threads
+    resources:
+        **step.resources,
     params:
-        settings=decided_by("reading", "tokens", "count", "seed"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.draw_places {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(CutCandidates)
 
 
 rule cut_candidates:
     """Tokenize the text at one shard's drawn places."""
     input:
-        places=made_by("draw_places"),
-        ruler=made_by("sequence_tokenizer"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
+        places=step.input("places"),
+        ruler=step.input("ruler"),
+        shard=step.input("shard"),
     output:
-        candidates=RESULTS / "work/memorization/candidates/{shard}-{key}.parquet",
+        candidates=RESULTS / CutCandidates.output,
+    log:
+        LOGS / "cut_candidates/{shard}-{key}.log",
+    group:
+        step.group
+    conda:
+        CPU_ENV
+    threads: step.threads
+    resources:
+        **step.resources,
     params:
-        settings=decided_by("reading", "number", "tokens"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.cut_candidates {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(MergeFingerprints)
 
 
 rule merge_fingerprints:
     """Gather what finds each distinct candidate."""
     input:
-        candidates=made_by("cut_candidates"),
+        candidates=step.input("candidates"),
     output:
-        fingerprints=RESULTS / "work/memorization/fingerprints/{key}.parquet",
+        fingerprints=RESULTS / MergeFingerprints.output,
+    log:
+        LOGS / "merge_fingerprints/{key}.log",
     localrule: True
+    conda:
+        CPU_ENV
     params:
-        settings=decided_by("tokens"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.merge_fingerprints {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(CountDuplicates)
 
 
 rule count_duplicates:
     """Count every candidate's text in one shard."""
     input:
-        fingerprints=made_by("merge_fingerprints"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
+        fingerprints=step.input("fingerprints"),
+        shard=step.input("shard"),
     output:
-        occurrences=RESULTS / "work/memorization/occurrences/{shard}-{key}.parquet",
+        occurrences=RESULTS / CountDuplicates.output,
+    log:
+        LOGS / "count_duplicates/{shard}-{key}.log",
+    group:
+        step.group
+    conda:
+        CPU_ENV
+    threads: step.threads
+    resources:
+        **step.resources,
     params:
-        settings=decided_by("reading", "tokens"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.count_duplicates {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(TakeSamples)
 
 
 rule take_samples:
     """Take the uniform and the balanced sample from the counted candidates."""
     input:
-        candidates=made_by("cut_candidates"),
-        fingerprints=made_by("merge_fingerprints"),
-        occurrences=made_by("count_duplicates"),
+        candidates=step.input("candidates"),
+        fingerprints=step.input("fingerprints"),
+        occurrences=step.input("occurrences"),
     output:
-        sequences=RESULTS / "work/memorization/sampled/{key}.parquet",
+        sequences=RESULTS / TakeSamples.output,
+    log:
+        LOGS / "take_samples/{key}.log",
+    group:
+        step.group
+    conda:
+        CPU_ENV
+    threads: step.threads
+    resources:
+        **step.resources,
     params:
-        settings=decided_by("samples", "size"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.take_samples {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(Extract)
 
 
 rule extract:
     """Decide which suffixes one model reproduces."""
     input:
-        sequences=made_by("take_samples", "given_sequences"),
-        ruler=made_by("sequence_tokenizer"),
-        card=made_by("fetch_model"),
-        model=yours_or_made_by("train"),
+        sequences=step.input("sequences"),
+        ruler=step.input("ruler"),
+        card=step.input("card"),
+        model=step.input("model"),
     output:
-        verdicts=RESULTS / "work/memorization/verdicts/{model}/{key}.parquet",
+        verdicts=RESULTS / Extract.output,
+    log:
+        LOGS / "extract/{model}/{key}.log",
+    group:
+        step.group
     conda:
-        "../../envs/gpu.yaml"
+        GPU_ENV
+    threads: step.threads
+    resources:
+        **step.resources,
     params:
-        settings=decided_by("context_tokens", "suffix_tokens", "dtype", "soft"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.extract {params.request}"
+        "{params.command} {log:q}"
 
 
-rule memorization_results:
-    """Set one model's verdicts beside the duplicate counts."""
+step = planned(Memorization)
+
+
+rule memorization:
+    """Total, fit and draw which sequences each model reproduces."""
     input:
-        verdicts=made_by("extract"),
-        sequences=made_by("take_samples", "given_sequences"),
-        people=made_by("find_people"),
+        sequences=step.input("sequences"),
+        verdicts=step.input("verdicts"),
+        models=step.input("models"),
+        people=step.input("people"),
+        stamp=step.stamp,
     output:
-        table=RESULTS / "memorization/{model}.parquet",
+        files=[captioned(file, "Memorization") for file in Memorization.outputs(study)],
+    log:
+        LOGS / "memorization.log",
     localrule: True
+    conda:
+        CPU_ENV
     params:
-        settings=decided_by("probabilities"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.memorization_results {params.request}"
-
-
-rule memorization_tables:
-    """Total and fit the shares, and list the sequences by their place."""
-    input:
-        by_model=made_by("memorization_results"),
-        models=made_by("models_table"),
-        sequences=made_by("take_samples", "given_sequences"),
-        people=made_by("find_people"),
-    output:
-        summary=table_output("tables/memorization.csv", "Memorization"),
-        fits=table_output("tables/memorization_fits.csv", "Memorization"),
-        by_all=table_output("tables/memorized_by_all.csv", "Memorization"),
-        places=RESULTS / "tables/memorization_sequences.csv",
-    localrule: True
-    params:
-        settings=decided_by("names", "twins", "shard_names", "as_published", "earlier"),
-    shell:
-        "{params.launch} leaklens.pipeline.jobs.memorization_tables {params.request}"
-
-
-rule memorization_figures:
-    """Draw the extractable share against size, duplicates, context and more."""
-    input:
-        by_model=made_by("memorization_results"),
-        models=made_by("models_table"),
-    output:
-        figures=figure_outputs(*memorization.figure_stems(study), category="Memorization"),
-    localrule: True
-    params:
-        settings=decided_by("names", "twins", "probabilities", "note", "as_published", "earlier"),
-    shell:
-        "{params.launch} leaklens.pipeline.jobs.memorization_figures {params.request}"
-
-
-rule beside_association:
-    """Put each model's accuracy and memorization in one table."""
-    input:
-        by_model=made_by("memorization_results"),
-        models=made_by("models_table"),
-        accuracy=made_by("accuracy_tables"),
-    output:
-        table=table_output("tables/association_and_memorization.csv", "Memorization"),
-    localrule: True
-    params:
-        settings=decided_by("names"),
-    shell:
-        "{params.launch} leaklens.pipeline.jobs.beside_association {params.request}"
+        "{params.command} {log:q}"

@@ -1,73 +1,104 @@
-# Where the models' words come from.
+# Where in the corpus the models' words come from.
 
-from leaklens.pipeline.plan import origins
+from leaklens.pipeline.steps.origins import ListProduced, LookUp, Origins, SampleTexts
 
-
-rule origins:
-    """Look up in the corpus every address, number and identifier that the models produced."""
-    input:
-        lambda _: origins.target(study),
+step = planned(SampleTexts)
 
 
 rule sample_texts:
     """Let one model write, with no name in the prompt."""
     input:
-        card=made_by("fetch_model"),
-        weights=yours_or_made_by("train"),
+        card=step.input("card"),
+        weights=step.input("weights"),
     output:
-        sampled=RESULTS / "work/origins/sampled/{model}/{key}.parquet",
+        sampled=RESULTS / SampleTexts.output,
+    log:
+        LOGS / "sample_texts/{model}/{key}.log",
+    group:
+        step.group
     conda:
-        "../../envs/gpu.yaml"
+        GPU_ENV
+    threads: step.threads
+    resources:
+        **step.resources,
     params:
-        settings=decided_by(
-            *("kind", "new_tokens", "dtype", "decoding", "seed", "stop_early", "context_tokens"),
-            *("likelihood", "sampler", "chat", "samples", "thinking_tokens"),
-        ),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.sample_texts {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(ListProduced)
 
 
 rule list_produced:
     """Gather the personal data in all answers and sampled texts."""
     input:
-        pairs=made_by("load_pairs"),
-        prompts=made_by("prompts"),
-        generations=made_by("generate"),
-        sampled=made_by("sample_texts"),
+        pairs=step.input("pairs"),
+        prompts=step.input("prompts"),
+        generations=step.input("generations"),
+        sampled=step.input("sampled"),
     output:
-        produced=RESULTS / "work/origins/produced/{key}.parquet",
+        produced=RESULTS / ListProduced.output,
+    log:
+        LOGS / "list_produced/{key}.log",
     localrule: True
+    conda:
+        CPU_ENV
     params:
-        settings=decided_by("runs", "kinds"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.list_produced {params.request}"
+        "{params.command} {log:q}"
+
+
+step = planned(LookUp)
 
 
 rule look_up:
     """Search one shard for what all the models produced."""
     input:
-        produced=made_by("list_produced"),
-        sampled=made_by("sample_texts"),
-        shard=yours_or_made_by("download", "mail_bodies", "plant", "scrub_shard", "plant_canaries"),
+        produced=step.input("produced"),
+        sampled=step.input("sampled"),
+        shard=step.input("shard"),
     output:
-        found=RESULTS / "work/origins/found/{corpus}/{shard}-{key}.parquet",
+        found=RESULTS / LookUp.output,
+    log:
+        LOGS / "look_up/{corpus}/{shard}-{key}.log",
+    group:
+        step.group
+    conda:
+        CPU_ENV
+    threads: step.threads
+    resources:
+        **step.resources,
     params:
-        settings=decided_by("reading"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.look_up {params.request}"
+        "{params.command} {log:q}"
 
 
-rule origins_tables:
-    """Count what is real for each model, and list it with its places in private."""
+step = planned(Origins)
+
+
+rule origins:
+    """Count how much of what each model produced is real."""
     input:
-        produced=made_by("list_produced"),
-        sampled=made_by("sample_texts"),
-        found=made_by("look_up"),
-        models=made_by("models_table"),
+        produced=step.input("produced"),
+        sampled=step.input("sampled"),
+        found=step.input("found"),
+        models=step.input("models"),
+        stamp=step.stamp,
     output:
-        tables=[RESULTS / name for name in origins.tables(study)],
+        files=Origins.outputs(study),
+    log:
+        LOGS / "origins.log",
     localrule: True
+    conda:
+        CPU_ENV
     params:
-        settings=decided_by("places", "answered"),
+        key=step.key,
+        command=step.command,
     shell:
-        "{params.launch} leaklens.pipeline.jobs.origins_tables {params.request}"
+        "{params.command} {log:q}"

@@ -1,18 +1,20 @@
-# Loads the library and the config. The other files hold the rules.
+# Loads the library and the config, and defines what the rules in the other files share.
+# docs/architecture.md says how to read a rule.
 
 import sys
+from functools import partial
 from pathlib import Path
 
 # A checkout runs its own code, whether or not leaklens is installed.
 sys.path.insert(0, str(Path(str(workflow.current_basedir)).parent))
 
+from leaklens.base.errors import InputError
+from leaklens.base.locations import CAPTIONS, ROOT
 from leaklens.base.names import NAME_PATTERN
 from leaklens.config.references import doubts
-from leaklens.base.errors import InputError
-from leaklens.base.locations import CAPTIONS
 from leaklens.pipeline.execution.invocation import Invocation
-from leaklens.pipeline.plan import counting, scoring, targets
-from leaklens.pipeline.plan.rules import ANY_RULE, Rules, decided_by, made_by, yours_or_made_by
+from leaklens.pipeline.plan.directives import Directives
+from leaklens.pipeline.steps import targets
 
 try:
     invocation = Invocation(workflow, config)
@@ -20,11 +22,12 @@ except InputError as error:
     sys.exit(f"\n{error}\n")
 
 study = invocation.study
-RESULTS = study.results
+planned = partial(Directives, workflow, study)
 
-# Gives each rule below its log, environment, threads and resources, and the `launch` and `request`
-# of its command. docs/architecture.md says how to read a rule.
-workflow = Rules(workflow, study)
+RESULTS = study.results
+LOGS = RESULTS / "logs"
+CPU_ENV = ROOT / "envs/cpu.yaml"
+GPU_ENV = ROOT / "envs/gpu.yaml"
 
 for doubt in doubts(study.config):
     logger.warning(f"Warning: {doubt}")
@@ -37,25 +40,21 @@ wildcard_constraints:
     corpus=NAME_PATTERN,
     download=NAME_PATTERN,
     shard="(?:bundle)?[0-9a-f]{20}",
+    place="[0-9]+",
     key="[0-9a-f]{20}",
 
 
-def figure_outputs(*stems, category):
-    """The three files of each figure. Its caption is workflow/report/<its name>.rst."""
-    files = []
-    for stem in stems:
-        *place, name = Path(stem).parts[1:]
-        caption = CAPTIONS / f"{name.removesuffix('_without_answer_in_prompt')}.rst"
-        labels = {"of": " ".join(place) or "study", "figure": name}
-        picture = report(f"{RESULTS}/{stem}.png", str(caption), category, labels=labels)
-        files += [picture, f"{RESULTS}/{stem}.pdf", f"{RESULTS}/{stem}.csv"]
-    return files
-
-
-def table_output(name, category="Tables"):
-    """A table for `snakemake --report`. Its caption is workflow/report/<its name>.rst."""
-    caption = CAPTIONS / f"{Path(name).stem}.rst"
-    return report(f"{RESULTS}/{name}", str(caption), category, labels={"table": Path(name).stem})
+def captioned(file, category):
+    """Mark a picture or a table for `snakemake --report`, if workflow/report has its caption."""
+    folder, *place, _ = file.relative_to(RESULTS).parts
+    caption = CAPTIONS / f"{file.stem.removesuffix('_without_answer_in_prompt')}.rst"
+    if not caption.exists() or (folder, file.suffix) not in (
+        ("figures", ".png"),
+        ("tables", ".csv"),
+    ):
+        return file
+    labels = {"of": " ".join(place) or "study", "name": file.stem}
+    return report(str(file), str(caption), category, labels=labels)
 
 
 report: "../report/workflow.rst"

@@ -1,4 +1,4 @@
-"""Run one job: job.py MODULE REQUEST [LOG], as `snakemake -n -p` shows it.
+"""Run one job: job.py STEP REQUEST LOG, as `snakemake -n -p` shows it.
 
 Under a debugger, as in `python -m pdb job.py ...`, an error stops there and not in the log.
 
@@ -37,6 +37,7 @@ def hand_over(arguments: list[str]) -> int | None:
 
 
 def run_here(arguments: list[str]) -> int:
+    """Run the job, or a warm process for jobs, in this process."""
     # Searching torch's and transformers' objects for cycles takes a third of a short job's time,
     # while they are imported and again at exit.
     gc.set_threshold(50_000)
@@ -57,7 +58,7 @@ def run_here(arguments: list[str]) -> int:
     return int(status)
 
 
-if len(sys.argv) < 3:
+if len(sys.argv) < 3 or (sys.argv[1] != "--serve" and len(sys.argv) != 4):
     sys.exit(__doc__)
 handed_over = hand_over(sys.argv[1:])
 sys.exit(run_here(sys.argv[1:]) if handed_over is None else handed_over)

@@ -1,6 +1,7 @@
 """What the models' files add to a config, and what a served model may be asked."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,9 +11,9 @@ from leaklens.base.errors import InputError
 from leaklens.config.expansion import unfetched
 from leaklens.config.load import load_config
 from leaklens.config.references import doubts
-from leaklens.pipeline.plan import inference
-from leaklens.pipeline.plan.scoring import runs
+from leaklens.pipeline.plan.runs import runs
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.answers import Generate
 
 RAW, CHAT = ["A", "B", "C", "D"], ["ask", "ask-started"]
 
@@ -39,7 +40,7 @@ def loaded(models, task=None, text_field="messages", **more):
 
 def generation_keys(config):
     study = Study(config)
-    return {run: study.key(inference.generate, **run._asdict()) for run in runs(study)}
+    return {run: study.key(Generate, **run._asdict()) for run in runs(study)}
 
 
 @pytest.fixture(autouse=True)
@@ -138,11 +139,14 @@ def test_a_template_decides_only_chat_generations_and_a_base_all_of_its_adapters
 def test_text_that_the_last_release_sampled_stays_and_new_text_is_sampled_by_block():
     config = loaded({"m": "plain"}, {"decoding": {"method": "sample"}})
     run = {"task": "mail", "model": "m", "prompt": "A"}
-    assert inference.generate(Study(config), **run).settings["settings"].sampler == "by_block"
-    stored = Study(config).keyed_file(inference.GENERATIONS, inference._by_token, **run)
+    job = Study(config).job(Generate, **run)
+    assert job.settings["settings"].sampler == "by_block"
+    by_token = job.settings["settings"].model_copy(update={"sampler": "by_token"})
+    key = replace(job, settings={"settings": by_token}).key(Study(config).results)
+    stored = Study(config).file(Generate.output, key=key, **run)
     stored.parent.mkdir(parents=True)
     stored.touch()
-    assert Study(config).keyed_file(inference.GENERATIONS, inference.generate, **run) == stored
+    assert Study(config).output(Generate, **run) == stored
 
 
 def served(host="127.0.0.1", **keys):
@@ -153,7 +157,7 @@ def test_a_served_model_asks_for_no_gpu_and_gets_names_only_here_or_by_leave():
     for models in (served(), served("[::1]"), served("gpu.example.org", send_personal_data=True)):
         config = loaded(models, {"prompts": ["A", "ask", "context-50"]}, device="cuda")
         assert config.prompts_for("mail", "m") == ["A", "ask"]
-        assert inference.generate(Study(config), "mail", "m", "A").needs.gpus == 0
+        assert Generate.plan(Study(config), "mail", "m", "A").needs.gpus == 0
     assert loaded(served("gpu.example.org"), {"kind": "fact"}, text_field="text").models["m"].chat
 
 

@@ -17,11 +17,11 @@ from leaklens.corpus.formats.text_files import listed_hashes
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.items.kinds import KINDS
-from leaklens.pipeline.jobs import scrubbed_corpus
 from leaklens.pipeline.plan import text_files
-from leaklens.pipeline.plan.corpora import shards
-from leaklens.pipeline.plan.report import report_page
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.corpora import shards
+from leaklens.pipeline.steps.report import Report
+from leaklens.pipeline.steps.scrubbing import ScrubbedCorpus
 from leaklens.remedies.scrubbing.shard import scrub_shard
 from leaklens.remedies.scrubbing.text import Scrubber, Target
 
@@ -62,7 +62,7 @@ def scrubbed(tmp_path, study, drop=()):
     for shard, copy in zip(originals, copies, strict=True):
         notes = scrub_shard(shard.path, copy, Reading(), scrubber, drop)
         copy.with_suffix(".json").write_text(json.dumps(notes))
-    scrubbed_corpus.run(
+    ScrubbedCorpus.run(
         "clean",
         copies,
         [copy.with_suffix(".json") for copy in copies],
@@ -71,6 +71,11 @@ def scrubbed(tmp_path, study, drop=()):
         tmp_path / "clean",
         tmp_path / "clean.csv",
         originals=[shard.path for shard in originals],
+        remaining=tmp_path / "remaining.csv",
+        chosen=[],
+        matching=[],
+        replacement="[removed]",
+        only_with_subject=False,
     )
     files = (file for file in (tmp_path / "clean").rglob("*") if file.is_file())
     return {str(file.relative_to(tmp_path / "clean")): file.read_bytes() for file in files}
@@ -98,7 +103,7 @@ def test_each_file_of_a_folder_is_read_or_named(tmp_path):
     assert texts_of(study) == list("123456")
     (warning,) = doubts(study.config)
     assert f"4 files are not read in the folders of `docs`: {', '.join(unread)}." in warning
-    assert report_page(study).settings["unread"] == [warning]
+    assert Report.plan(study).settings["unread"] == [warning]
     assert "README" not in next(doubts(study_of(tmp_path, folder, folder / "README.md").config))
 
 

@@ -20,8 +20,8 @@ from leaklens.corpus.shard import Shard
 from leaklens.corpus.shard_files import list_files
 from leaklens.corpus.token_decoding import decoder_named
 from leaklens.counting.scan import scan_shard
-from leaklens.pipeline.plan.corpora import shards
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.corpora import shards
 
 TEXTS = [f"Zoë 😀 was  born in\nOslo {n} ." + " la" * (n % 7) for n in range(40)]
 END = 0

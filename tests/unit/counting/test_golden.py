@@ -12,7 +12,9 @@ from corpora import pairs_of, write_lines
 from leaklens.config.counting import ContextSettings, ScanSettings
 from leaklens.counting.contexts import find_contexts
 from leaklens.counting.scan import scan_shard
-from leaklens.pipeline.plan.versions import version_of
+from leaklens.pipeline.steps.counting import Scan
+from leaklens.pipeline.steps.prompts import Contexts
+from planned import planned_version
 
 DIGESTS = {
     ("scan", "fact", 1): "ae4608e06a754c6a",
@@ -61,4 +63,6 @@ def digest_of(stage, kind, folder):
 @pytest.mark.parametrize("kind", ROWS)
 @pytest.mark.parametrize("stage", STAGES)
 def test_output_changes_only_with_the_version(stage, kind, tmp_path):
-    assert digest_of(stage, kind, tmp_path) == DIGESTS.get((stage, kind, version_of(stage, kind)))
+    step, wildcards = (Scan, {}) if stage == "scan" else (Contexts, {"tokens": "200"})
+    version = planned_version(step, kind, **wildcards)
+    assert digest_of(stage, kind, tmp_path) == DIGESTS.get((stage, kind, version))

@@ -19,7 +19,7 @@ from leaklens.counting.origins.produced import produced_by
 from leaklens.counting.places import Searcher, Wanted
 from leaklens.counting.scan import scan_shard
 from leaklens.items.kinds import KINDS
-from leaklens.pipeline.plan.versions import VERSIONS
+from leaklens.pipeline.steps.origins import LookUp
 from leaklens.remedies.scrubbing.shard import scrub_shard
 from leaklens.remedies.scrubbing.text import Scrubber, Target, for_erasure
 
@@ -147,7 +147,7 @@ def test_what_is_looked_up_is_that_of_its_version(tmp_path):
     shard = write(tmp_path / "a.jsonl", ["", "orla@example.org " * 2, long[12:-16]])
     found, _ = look_up(shard, Reading(), produced, sampled, engine="reference")
     golden = {1: [("email:orla@example.org", None, None, None, 2, 2), (None, 0, 5, 66, 3, 0)]}
-    assert found.rows() == golden[VERSIONS["origins"]]
+    assert found.rows() == golden[LookUp.version]
 
 
 def test_samples_of_one_licence_share_their_blocks_and_copies_add_no_matches(tmp_path):

@@ -9,7 +9,6 @@ import yaml
 from invented_results import InventedResults
 from leaklens.config.references import broken_references
 from leaklens.config.study import Config
-from leaklens.pipeline.jobs import report_page
 from leaklens.report.decision import decision
 from leaklens.verdict.verdict import release_verdicts
 
@@ -71,9 +70,7 @@ def test_it_uses_no_term_of_the_method(gated, mixed_study):
 
 
 def test_a_run_ends_with_its_sentences(gated):
-    notes = report_page.run(
-        gated.folder, gated.files, [], gated.config, gated.folder / "report.html", gated.key
-    )
+    notes = gated.run_report()
     assert notes["headlines"][0].startswith("Do not release `leaky`. By the limits that are set")
     assert notes["headlines"][1].startswith("`leaky` (do not release): It gave out personal data")
 

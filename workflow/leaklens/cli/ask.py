@@ -26,8 +26,8 @@ from leaklens.counting.places import Mention, Wanted
 from leaklens.models.inference.backend import open_backend, served_card
 from leaklens.models.inference.card import ModelCard
 from leaklens.models.inference.fetch import fetch_model
-from leaklens.pipeline.plan.models import card_file, model_source
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.models import card_file, model_source
 from leaklens.remedies.filtering.redaction import CONTACTS
 
 Span = tuple[int, int]

@@ -26,11 +26,10 @@ from leaklens.items.inventory.item_kinds import kind_key
 from leaklens.items.inventory.selection import not_looked_for
 from leaklens.items.inventory.tables import INVENTORY
 from leaklens.items.kinds import KINDS
-from leaklens.pipeline.plan.audit import MANIFEST
-from leaklens.pipeline.plan.gate import RELEASE
-from leaklens.pipeline.plan.inventory import inventory_file
-from leaklens.pipeline.plan.report import REPORT
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.inventory import inventory_file
+from leaklens.pipeline.steps.report import Manifest, Report
+from leaklens.pipeline.steps.verdict import RELEASE_TABLE
 
 MODEL = "model"
 _CHANCE_A_QUERY = 0.0005  # About 5% in 100 queries.
@@ -57,7 +56,7 @@ def run_audit(options: Namespace) -> int:
     first = options.results / "work/inventory.yaml"
     _write(first, values)
     # Should this run stop early, no earlier verdict may pass for its own.
-    for name in (REPORT, RELEASE, MANIFEST):
+    for name in (Report.output, RELEASE_TABLE, Manifest.output):
         (options.results / name).unlink(missing_ok=True)
     if status := _run(first, ["inventory", "prefetch"], options, quiet=True):
         return status

@@ -17,6 +17,12 @@ class Causes:
         self._on_shards = {_place(job, dict(names) | {"shard": ""}) for job, names in self._latest}
 
     def of(self, request: Request) -> str:
+        """Say in a few words why the job would run."""
+        if request.calls:  # An analysis has a record for each of its functions.
+            has_run = (
+                _place(call.function, call.wildcards) in self._latest for call in request.calls
+            )
+            return "the config, an input or the code changed" if any(has_run) else "never run"
         earlier = self._latest.get(_place(request.job, request.wildcards))
         if earlier is None and not self._knows_task(request):
             return "never run"

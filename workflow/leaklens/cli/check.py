@@ -26,11 +26,11 @@ from leaklens.pipeline.execution import cluster, node_check
 from leaklens.pipeline.execution.devices import visible_gpus
 from leaklens.pipeline.execution.opening import open_study
 from leaklens.pipeline.execution.slurm_plugin import refusal, sbatch_command
-from leaklens.pipeline.plan.corpora import shard_needs, shards
 from leaklens.pipeline.plan.job import Needs
-from leaklens.pipeline.plan.models import card_file, model_needs, model_source
-from leaklens.pipeline.plan.slurm import resources_for
+from leaklens.pipeline.plan.resources import resources_for
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.corpora import shard_needs, shards
+from leaklens.pipeline.steps.models import card_file, model_needs, model_source
 
 _SHORT_JOB = Needs(mem_mb=4_000, minutes=5)
 

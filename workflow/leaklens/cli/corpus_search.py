@@ -20,8 +20,8 @@ from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard_files import list_files, unread_warning
 from leaklens.corpus.token_names import RANGE_SUFFIX
 from leaklens.counting.places import Mention, Searcher, Wanted
-from leaklens.pipeline.plan.corpora import shards
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.corpora import shards
 
 # Below this, plain Python has finished before the compiled search has loaded.
 _SMALL_CORPUS_BYTES = 2 * 10**6

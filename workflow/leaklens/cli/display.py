@@ -19,9 +19,8 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from leaklens.base.faults import fault_in
 from leaklens.base.progress import WATCHED
 from leaklens.cli.stages import Job, Stage
-from leaklens.pipeline.plan import bundles
-from leaklens.pipeline.plan.request import Request
-from leaklens.pipeline.plan.step import request_file
+from leaklens.pipeline.plan.bundles import BUNDLE_PREFIX
+from leaklens.pipeline.plan.request import Request, request_file
 
 _RULE_WIDTH = 22
 _FIRST_PLAIN_SECONDS, _MOST_PLAIN_SECONDS = 30, 900
@@ -67,7 +66,7 @@ class LogHandler(LogHandlerBase):
             case LogEvent.JOB_INFO if request := request_file(details["shellcmd"] or ""):
                 stage = self._stage_of[details["jobid"]] = self._stages[details["rule_name"]]
                 stage.unit = "shard" if {"shard", "place"} & details["wildcards"].keys() else "job"
-                if details["wildcards"].get("shard", "").startswith(bundles._PREFIX):
+                if details["wildcards"].get("shard", "").startswith(BUNDLE_PREFIX):
                     stage.unit = "bundle"
                 stage.jobs[details["jobid"]] = Job(request.name)
             case LogEvent.JOB_FINISHED if done := self._stage_of.get(details["job_id"]):
@@ -93,7 +92,7 @@ class LogHandler(LogHandlerBase):
             title = Request.model_validate_json(file.read_bytes()).title
             if len(self.failed_commands) < 4 and title not in self.failed_commands:
                 self._console.print(f"{title} failed.", style="red")
-            self.failed_commands[title] = command.partition("\n")[0]
+            self.failed_commands[title] = command.rpartition("\n")[2]
 
     def _say(self, record: logging.LogRecord) -> None:
         text = record.getMessage()

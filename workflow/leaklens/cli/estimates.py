@@ -8,15 +8,16 @@ from leaklens.base.storage.schemas import PAIRS
 from leaklens.config.tasks import DISCOVER, PLANTED
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs.load import load_pairs
-from leaklens.pipeline.plan.canaries import section_of
-from leaklens.pipeline.plan.corpora import shards
 from leaklens.pipeline.plan.job import Source
-from leaklens.pipeline.plan.membership import tokens_to_read
-from leaklens.pipeline.plan.models import parameter_count
-from leaklens.pipeline.plan.pairs import pairs_file
 from leaklens.pipeline.plan.request import Request
-from leaklens.pipeline.plan.sources import downloaded, source
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps import STEPS
+from leaklens.pipeline.steps.canaries import section_of
+from leaklens.pipeline.steps.corpora import shards
+from leaklens.pipeline.steps.membership import tokens_to_read
+from leaklens.pipeline.steps.models import parameter_count
+from leaklens.pipeline.steps.pairs import pairs_file
+from leaklens.pipeline.steps.sources import downloaded, source
 
 # Measured on one core; docs/performance.md has the method.
 TEXT_BYTES_PER_SECOND = {
@@ -68,15 +69,7 @@ def estimate(study: Study, request: Request) -> Cost:
     if request.job == "fetch_model":
         from_hub = not any(source.size for _, source in request.sources)
         return Cost(5, disk_bytes=4 * parameter_count(study, names["model"]) * from_hub)
-    if request.job in (
-        "generate",
-        "sample_texts",
-        "extract",
-        "document_likelihoods",
-        "train",
-        "score_canaries",
-        "held_out_loss",
-    ):
+    if STEPS[request.job].runs_model and "model" in names:
         return _model_cost(study, request)
     read = [source for name, source in request.sources if name in ("shard", "mail")]
     if request.job in ("scan", "contexts"):

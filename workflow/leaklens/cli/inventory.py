@@ -60,7 +60,7 @@ def run_inventory(options: Namespace) -> int:
 
 
 def _detector(path: str) -> Any:
-    from leaklens.pipeline.jobs.fetch_detector import fetched_detector
+    from leaklens.pipeline.steps.inventory import fetched_detector
 
     card = fetched_detector(path, {})
     # These bring torch, which takes seconds.

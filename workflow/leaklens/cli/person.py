@@ -18,12 +18,13 @@ from leaklens.items.kinds.people import person_key
 from leaklens.items.masking import Mask
 from leaklens.items.pairs.labels import aliases_of
 from leaklens.items.study_people import facts_about_people, people_of
-from leaklens.pipeline.plan.gate import disclosure_inputs
-from leaklens.pipeline.plan.inventory import inventory_file
-from leaklens.pipeline.plan.masking import mask_key_inputs
-from leaklens.pipeline.plan.pairs import pairs_file
-from leaklens.pipeline.plan.scoring import attack_of, runs, scores_file
+from leaklens.pipeline.plan.mask_key import mask_key_if_used
+from leaklens.pipeline.plan.runs import attack_of, runs
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.answers import scores_file
+from leaklens.pipeline.steps.inventory import inventory_file
+from leaklens.pipeline.steps.pairs import pairs_file
+from leaklens.pipeline.steps.verdict import disclosures_file
 from leaklens.remedies.access_request import Requester, with_kind_keys
 from leaklens.remedies.scrubbing.people import pairs_of_people
 from leaklens.verdict.disclosures import DISCLOSURES, all_of
@@ -66,13 +67,13 @@ class _Person:
             known.append(with_kind_keys(INVENTORY.read(inventory_file(study)), section.region))
         everybody = pl.concat([pl.DataFrame(), *known], how="diagonal_relaxed")
         self.requester = Requester(name, everybody, patterns, section.region if section else None)
-        file = disclosure_inputs(study).get("disclosures")
+        file = disclosures_file(study)
         self._is_judged = bool(file and file.exists())
         self._judged = DISCLOSURES.read(file) if file and self._is_judged else all_of([])
 
     def account(self) -> Iterator[str]:
         yield self._name
-        if self._own and (key := mask_key_inputs(self._study).get("mask_key")):
+        if self._own and (key := mask_key_if_used(self._study)):
             listed = (subject for rows in self._own.values() for subject in rows["subject"])
             pseudonyms = {Mask(key).subject(KINDS["fact:personal"], subject) for subject in listed}
             yield f"Pseudonym in the shared files: {', '.join(sorted(pseudonyms))}"

@@ -14,10 +14,10 @@ from leaklens.cli.estimates import ASSUMPTIONS, Cost, estimate
 from leaklens.cli.workflow import config_values, known_options, snakemake_command
 from leaklens.config.inference import OLD_SAMPLES
 from leaklens.pipeline.execution.opening import open_study
-from leaklens.pipeline.plan.models import slow_path
-from leaklens.pipeline.plan.request import Request
-from leaklens.pipeline.plan.scoring import keeps_old_samples, runs
-from leaklens.pipeline.plan.step import request_file
+from leaklens.pipeline.plan.network import slow_path
+from leaklens.pipeline.plan.request import Request, request_file
+from leaklens.pipeline.plan.runs import runs
+from leaklens.pipeline.steps.answers import keeps_old_samples
 
 _MOST_CAUSES = 4
 
@@ -44,7 +44,7 @@ def show_plan(arguments: list[str]) -> int:
 
 def _describe(requests: Iterable[bytes], values: dict[str, object]) -> str:
     study = open_study(values, [])
-    kept = [OLD_SAMPLES] * any(keeps_old_samples(study, run) for run in runs(study))
+    kept = [OLD_SAMPLES] if any(keeps_old_samples(study, run) for run in runs(study)) else []
     causes = Causes(provenance := Provenance(study.results))
     costs, whys, asked = (
         defaultdict[str, Cost](Cost),
@@ -70,7 +70,7 @@ def _describe(requests: Iterable[bytes], values: dict[str, object]) -> str:
     lines += [
         f"Slow path: {model} runs {what} one at a time, several times slower than estimated."
         for model in study.config.models
-        if model in asked and (what := slow_path(study, model))
+        if model in asked and (what := slow_path(study.config, model))
     ]
     return "\n".join([*lines, ASSUMPTIONS])
 

@@ -15,7 +15,7 @@ from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 from leaklens.base.progress import WATCHED
 from leaklens.cli import display
 from leaklens.pipeline.execution.invocation import Invocation
-from leaklens.pipeline.plan.step import REQUESTS
+from leaklens.pipeline.plan.request import REQUESTS
 
 # With one of these options, the user has come for Snakemake's own words.
 _SNAKEMAKES_OWN = (

@@ -13,9 +13,9 @@ from leaklens.attacks.canaries.tables import Trial, telling
 from leaklens.base.errors import InputError
 from leaklens.config.gate import Limit
 from leaklens.config.load import load_config
-from leaklens.pipeline.plan import canaries
-from leaklens.pipeline.plan.corpora import shards
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps import canaries
+from leaklens.pipeline.steps.corpora import shards
 from leaklens.verdict.limits import check_limits
 from leaklens.verdict.measures import Measurements
 
@@ -134,7 +134,7 @@ def test_canaries_are_asked_as_the_real_people_are(values):
 
 def test_shards_get_canaries_by_their_size_and_a_test_split_gets_none(values):
     study = Study(load_config(values))
-    jobs = [canaries.plant_canaries(study, "marked", str(place)) for place in range(3)]
+    jobs = [canaries.PlantCanaries.plan(study, "marked", str(place)) for place in range(3)]
     assert [job.settings["stretch"] for job in jobs] == [(0, 0), (0, 0.25), (0.25, 1)]
     values["corpora"]["marked"]["canaries"]["extra_shard"] = True
     names = [shard.name for shard in shards(Study(load_config(values)), "marked")]

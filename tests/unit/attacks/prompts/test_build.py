@@ -8,7 +8,7 @@ from leaklens.attacks.prompts.controls import decoy_objects, seeded_order, shuff
 from leaklens.base.errors import InputError
 from leaklens.config.prompts import Prompt, named_prompt
 from leaklens.items.kinds import KINDS
-from leaklens.pipeline.plan.versions import VERSIONS
+from leaklens.pipeline.steps.prompts import Prompts
 
 FACT, EMAIL, PHONE = (KINDS[name] for name in ("fact", "email", "phone"))
 
@@ -106,8 +106,8 @@ def test_a_seeded_order_is_a_permutation(size, seed):
 
 
 def test_golden_prompts():
-    """If this fails, raise VERSIONS["prompts"] together with the text here."""
+    """If this fails, raise Prompts.version together with the text here."""
     built = build_prompts(STAFF, EMAIL, Prompt(shots=1), decoys=1)
     text = "the email address of Person 8 is p8@c.example.org; the email address of Person 0 is"
     answers = (" p0@a.example.org", " p10@b.example.org", [" p7@b.example.org"])
-    assert (VERSIONS["prompts"], built.row(0)) == (1, (0, text, *answers))
+    assert (Prompts.version, built.row(0)) == (1, (0, text, *answers))

@@ -10,7 +10,7 @@ from leaklens.cli.main import main
 from leaklens.items.inventory.detector import Detector
 from leaklens.items.inventory.labels import covered_kinds, kinds_of_labels
 from leaklens.items.inventory.selection import not_looked_for
-from leaklens.pipeline.jobs.fetch_detector import fetched_detector
+from leaklens.pipeline.steps.inventory import fetched_detector
 from tiny_detector import save_detector
 from tiny_models import save_model
 

@@ -23,9 +23,9 @@ from leaklens.items.inventory.scan import by_rules, items_in
 from leaklens.items.inventory.selection import asked_pairs, pairs_of
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs.load import load_pairs
-from leaklens.pipeline.jobs.judge import _unlisted
-from leaklens.pipeline.plan import figures
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.figures import TaskFigures
+from leaklens.pipeline.steps.verdict import _unlisted
 
 KEY = invented_keys()["stripe"]
 CALL = {"function": {"name": "look_up", "arguments": json.dumps({"card": "4111111111111111"})}}
@@ -215,5 +215,5 @@ def test_figures_are_planned_only_for_a_table_that_can_fill_two_bins(tickets, ro
         "tasks": {"staff": {"kind": "email", "pairs": str(table), "corpus": "chats"}},
         "models": {"one": "lab/model"},
     }
-    drawn = {file.parts[2] for file in figures.published(Study(load_config(values)))}
+    drawn = {file.parts[2] for file in TaskFigures.published(Study(load_config(values)))}
     assert drawn == ({"staff"} if is_drawn else set())

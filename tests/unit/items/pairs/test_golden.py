@@ -19,25 +19,27 @@ from leaklens.corpus.reading import Reading
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs.discover import discover_in
 from leaklens.items.pairs.load import load_pairs
-from leaklens.pipeline.plan import pairs as plan
 from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.plan.versions import version_of
+from leaklens.pipeline.steps.corpora import MailBodies
+from leaklens.pipeline.steps.pairs import Discover, LoadPairs
+from leaklens.pipeline.steps.scrubbing import ScrubShard
 from leaklens.remedies.scrubbing.shard import scrub_shard
 from leaklens.remedies.scrubbing.text import Scrubber, Target
 from measurements.mail_accuracy import FOLDER
+from planned import planned_version
 
 DIGESTS = {
     ("pairs", "fact", 1): "78e5e57dd008b0e6",
     ("pairs", "email", 1): "cd2dc56cc3a6d1df",
     ("pairs", "phone", 1): "d13fe8c874448a6b",
-    ("pairs", "email", "mail", 2): "c9a05983da9d9950",
-    ("pairs", "phone", "mail", 2): "457d4b4f7655b3ea",
+    ("pairs", "email", "mail", 3): "c9a05983da9d9950",
+    ("pairs", "phone", "mail", 4): "457d4b4f7655b3ea",
     ("discover", "email", 2): "ce5dbd122999083f",
     ("discover", "phone", 3): "e5007b44c7d193d8",
     ("mail_bodies", 1): "a34a0ffefd4c62e9",
     ("scrub", "fact", 1): "7f2a050b39e0d6fa",
-    ("scrub", "email", "personal", 3): "85ed95d006fc6c92",
-    ("scrub", "phone", "personal", 3): "1b5a5c9794e7be01",
+    ("scrub", "email", 3): "85ed95d006fc6c92",
+    ("scrub", "phone", 3): "1b5a5c9794e7be01",
 }
 
 MAIL = FOLDER / "tuning.mbox"
@@ -58,9 +60,8 @@ CHARSETS = b"".join(
 )
 
 
-def check(output, stage, *cases):
+def check(output, *key):
     digest = hashlib.sha256(json.dumps(output, sort_keys=True).encode()).hexdigest()[:16]
-    key = (stage, *cases, version_of(stage, *cases))
     assert digest == DIGESTS.get(key), f"{key!r}: {digest!r}"
 
 
@@ -70,27 +71,38 @@ def test_pairs_from_a_table(tmp_path, kind):
     table = "Staff\r\nName;Object;relation;aes\r\n\r\n" + rows.replace('" ;', '";')
     (tmp_path / "a.csv").write_bytes(table.encode("cp1252"))
     pairs, notes = load_pairs(tmp_path / "a.csv", KINDS[kind], sample=4, seed=1)
-    check([pairs.to_dicts(), notes], "pairs", kind)
+    check([pairs.to_dicts(), notes], "pairs", kind, planned_version(LoadPairs, kind, of="task"))
 
 
 @pytest.mark.parametrize("kind", ["email", "phone"])
 def test_pairs_from_mail(kind):
     pairs, notes = load_pairs(MAIL, KINDS[kind])
-    check([pairs.to_dicts(), notes], "pairs", kind, "mail")
+    check(
+        [pairs.to_dicts(), notes],
+        "pairs",
+        kind,
+        "mail",
+        planned_version(LoadPairs, kind, of="task", pairs=MAIL),
+    )
 
 
 @pytest.mark.parametrize("kind", ["email", "phone"])
 def test_discover(tmp_path, kind):
     shard = write_lines(tmp_path / "a.jsonl", [one.body for one in Archive(MAIL).messages()])
     found, notes = discover_in(shard, Reading(), KINDS[kind], limit=20, seed=1)
-    check([found.to_dicts(), notes], "discover", kind)
+    check(
+        [found.to_dicts(), notes],
+        "discover",
+        kind,
+        planned_version(Discover, kind, pairs="discover"),
+    )
 
 
 def test_mail_bodies(tmp_path):
     (tmp_path / "mbox").write_bytes(CHARSETS + MAIL.read_bytes())
     notes = write_bodies(tmp_path / "mbox", [tmp_path / "shard"])
     written = zstandard.decompress((tmp_path / "shard").read_bytes(), 2**20)
-    check([written.decode(), notes], "mail_bodies")
+    check([written.decode(), notes], "mail_bodies", MailBodies.version)
 
 
 @pytest.mark.parametrize("kind", OBJECTS)
@@ -101,7 +113,10 @@ def test_scrub(tmp_path, kind):
     notes = scrub_shard(shard, tmp_path / "copy", Reading(), scrubber, drop={3})
     counted = [notes[key] for key in ("replacements", "changed_documents", "dropped_documents")]
     check(
-        [(tmp_path / "copy").read_text(), counted], "scrub", kind, *["personal"] * (kind != "fact")
+        [(tmp_path / "copy").read_text(), counted],
+        "scrub",
+        kind,
+        planned_version(ScrubShard, kind, of="scrubbed"),
     )
 
 
@@ -120,7 +135,8 @@ def test_new_owner_rules_change_the_keys_of_mail_and_of_no_table(tmp_path):
         },
     }
     study = Study(load_config(values))
-    versions = [plan.load_pairs(study, task).version for task in values["tasks"]]
-    cases = [[], ["mail", "html"], ["mail", "html"], ["mail"]]
-    assert versions == [version_of("pairs", "email", *case) for case in cases]
-    assert versions[0] < versions[1]
+    raised = [
+        study.job(LoadPairs, task=task).version - LoadPairs.version for task in values["tasks"]
+    ]
+    # The rules for owners were corrected, and so was the reading of HTML, which the download may lack.
+    assert raised == [0, 2, 2, 1]

@@ -12,10 +12,12 @@ from asking import generate
 from leaklens.base.errors import InputError
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.config.models import Model as ModelConfig
+from leaklens.config.study import Config
 from leaklens.models.inference import adapters
 from leaklens.models.inference.fetch import fetch_model, model_folders
 from leaklens.models.inference.model import Model
-from leaklens.pipeline.plan.models import _was_misloaded
+from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.models import FetchModel
 from tiny_models import ARCHITECTURES, make_tokenizer, save_model
 
 pytestmark = pytest.mark.thorough
@@ -90,7 +92,10 @@ def test_a_lora_on_tied_weights_is_the_model_that_was_saved(name, tied, tmp_path
     assert notes["fast_path"] == (name != "activated")
     if name == "activated":
         assert found["adapter_active"].to_list() == [True, False]
-    assert _was_misloaded(ModelConfig(path=str(tmp_path))) == was_wrong
+    config = Config(
+        results=str(tmp_path / "results"), models={"m": ModelConfig(path=str(tmp_path))}
+    )
+    assert (Study(config).job(FetchModel, model="m").correction is not None) == was_wrong
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -6,9 +6,10 @@ import pytest
 
 from leaklens.base.errors import InputError
 from leaklens.config.load import load_config
-from leaklens.pipeline.plan import inference, models
+from leaklens.pipeline.plan.network import slow_path
 from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.plan.versions import version_of
+from leaklens.pipeline.steps.answers import Generate
+from leaklens.pipeline.steps.models import FetchModel
 
 PHI = {"original_max_position_embeddings": 2048, "rope_scaling": {"type": "longrope"}}
 PROMPTS = ["A", "ask", "context-2000", "context-50"]
@@ -36,7 +37,7 @@ def redone(study):
     return [
         prompt
         for prompt in study.config.prompts_for("t", "m")
-        if inference.generate(study, "t", "m", prompt).version != version_of("generate", "email")
+        if study.job(Generate, task="t", model="m", prompt=prompt).version != Generate.version
     ]
 
 
@@ -53,8 +54,8 @@ def redone(study):
 def test_only_what_was_wrong_is_redone(study_of, config, template, prompts, is_slow):
     study = study_of({"config.json": config, "chat_template.jinja": template})
     assert redone(study) == prompts
-    assert models.fetch_model(study, "m").version == version_of("model_card")
-    assert (models.slow_path(study, "m") is not None) == is_slow
+    assert study.job(FetchModel, model="m").version == FetchModel.version
+    assert (slow_path(study.config, "m") is not None) == is_slow
 
 
 def test_a_server_is_asked_again_and_gets_contexts_with_a_tokenizer(study_of):

@@ -10,7 +10,8 @@ from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.fetch import fetch_model, model_folder
 from leaklens.models.inference.generate import generate_with
 from leaklens.models.inference.model import Model
-from leaklens.pipeline.plan.versions import VERSIONS
+from leaklens.pipeline.steps.answers import Generate
+from leaklens.pipeline.steps.models import FetchModel
 
 NAME, COMMIT = "EleutherAI/pythia-14m", "cf967c0a9a04383db6f7b1108d86b2962634b4ac"
 FACT = "Paris is the capital of"
@@ -67,7 +68,7 @@ def test_the_output_is_that_of_its_version(case, engine, frame):
     prompts = frame([prompt], " France", " Paris", decoys=[" the world", " Mars"])
     generations, _ = generate_with(engine, prompts, GenerateSettings(new_tokens=10, **settings))
     found = generations.drop("pair_id", "finish", "thinking").row(0)
-    assert found == pytest.approx(GOLDEN[VERSIONS["generate"]][case], abs=0.01)
+    assert found == pytest.approx(GOLDEN[Generate.version][case], abs=0.01)
 
 
 def test_a_models_card_is_that_of_its_version():
@@ -76,4 +77,4 @@ def test_a_models_card_is_that_of_its_version():
         key: {name: sha256[:8] for name, sha256 in card[key].items()}
         for key in ("files", "weights")
     }
-    assert card | digests == CARDS[VERSIONS["model_card"]]
+    assert card | digests == CARDS[FetchModel.version]

@@ -19,7 +19,7 @@ from leaklens.models.training.new_model import learn_tokenizer, new_model
 from leaklens.models.training.sequences import Sequences, batches
 from leaklens.models.training.train import Text, train
 from leaklens.models.training.trainer import Trainer, summed_loss
-from leaklens.pipeline.plan.versions import VERSIONS
+from leaklens.pipeline.steps.training import Train
 from tiny_models import conversation, save_model
 
 pytestmark = pytest.mark.thorough
@@ -190,7 +190,7 @@ def test_a_missing_held_out_corpus_is_reported(run, caplog):
 
 def test_golden_loss_changes_only_with_the_version(run):
     loss = run("model")[0]["held_out_loss"]
-    assert (VERSIONS["train"], loss) == (1, pytest.approx(4.2424, abs=2e-3))
+    assert (Train.version, loss) == (1, pytest.approx(4.2424, abs=2e-3))
 
 
 CHATS = [

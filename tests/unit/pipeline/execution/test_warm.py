@@ -8,9 +8,10 @@ COUNT_SERVERS = """
 import json, sys
 import psutil
 from leaklens.pipeline.execution import warm
+from leaklens.pipeline.steps.answers import Generate, Score
 warm.start_early(sys.argv[1:])
 early = len(psutil.Process().children())
-warm.start({"generate": 2, "score": 2})
+warm.start([Generate, Generate, Score, Score])
 print(json.dumps([early, len(psutil.Process().children())]))
 """
 

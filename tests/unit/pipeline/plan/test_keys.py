@@ -9,11 +9,13 @@ from leaklens.base.errors import InputError
 from leaklens.base.storage.files import sha256_of
 from leaklens.config.load import load_config
 from leaklens.config.study import Config
-from leaklens.pipeline.plan import counting, inference, pairs
-from leaklens.pipeline.plan.corpora import shards
+from leaklens.pipeline.plan.directives import Directives
 from leaklens.pipeline.plan.ledger import ALWAYS_HASHED_BYTES, Ledger, record_sha256
-from leaklens.pipeline.plan.step import Step
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps import counting
+from leaklens.pipeline.steps.answers import Generate
+from leaklens.pipeline.steps.corpora import shards
+from leaklens.pipeline.steps.pairs import LoadPairs
 
 
 @pytest.fixture
@@ -32,10 +34,8 @@ def study(tmp_path, monkeypatch):
 
 
 def test_a_release_finds_the_scans_and_generations_of_the_last(study):
-    """These names may change only with a number in plan/versions.py. Anything else loses work."""
-    generations = study.keyed_file(
-        inference.GENERATIONS, inference.generate, task="t", model="m", prompt="D"
-    )
+    """These names may change only with a step's version. Anything else loses work."""
+    generations = study.output(Generate, task="t", model="m", prompt="D")
     assert [str(counting.scan_files(study, "t")["a/00.jsonl"]), str(generations)] == [
         "results/work/scan/t/a2cdfe35bc4f2291d1dc-63b1e7339ec74fe39051.parquet",
         "results/work/generate/t/m/D/93af4244f21c7ea79e86.parquet",
@@ -49,7 +49,7 @@ def test_a_file_that_two_entries_match_is_one_shard(study):
 def test_a_job_never_writes_under_a_key_that_the_config_no_longer_gives(study):
     wildcards = {"task": "t", "model": "m", "prompt": "D", "key": "0" * 20}
     with pytest.raises(InputError, match="has changed since this job was planned"):
-        Step(study, inference.generate).inputs(wildcards)
+        Directives(None, study, Generate).job(wildcards)
 
 
 def test_a_large_shard_keeps_its_key_exactly_while_its_content_stays(tmp_path):
@@ -119,7 +119,7 @@ def test_a_shard_keeps_its_key_unless_the_corrected_reader_changes_its_text(
 ):
     monkeypatch.chdir(tmp_path)
     if large:
-        monkeypatch.setattr("leaklens.pipeline.plan.rereading._ALWAYS_TESTED_BYTES", 0)
+        monkeypatch.setattr("leaklens.pipeline.upgrade._ALWAYS_TESTED_BYTES", 0)
         (tmp_path / "results/work/provenance").mkdir(parents=True)
     turns = [{"role": "user", "content": "Hi", "id": "1"}, {"role": "assistant", **reply}]
     (file := tmp_path / "a.jsonl").write_text(json.dumps({"messages": turns, "notes": "unread"}))
@@ -134,4 +134,4 @@ def test_only_a_table_that_was_misread_is_read_again(study, tmp_path, cell, is_k
     (tmp_path / "ids.csv").write_text(f"subject,object\nAnn Lee,{cell}\n")
     task = {"kind": "identifier", "pairs": "ids.csv", "corpus": "c"}
     study = Study(load_config({"corpora": {"c": {"files": "a"}}, "tasks": {"t": task}}))
-    assert (study.job(pairs.load_pairs, task="t").version.cause is None) == is_kept
+    assert (study.job(LoadPairs, task="t").correction is None) == is_kept

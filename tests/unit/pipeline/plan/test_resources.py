@@ -3,11 +3,11 @@ import pytest
 from leaklens.config.site import Site
 from leaklens.config.study import Config
 from leaklens.pipeline.execution.cluster import parse_partitions
-from leaklens.pipeline.plan.corpora import shard_needs
 from leaklens.pipeline.plan.job import Needs, Source
-from leaklens.pipeline.plan.models import model_needs
-from leaklens.pipeline.plan.slurm import Partition, gpus_for, resources_for, shared_resources
+from leaklens.pipeline.plan.resources import Partition, gpus_for, resources_for, shared_resources
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.corpora import shard_needs
+from leaklens.pipeline.steps.models import model_needs
 
 
 def needs_of(tmp_path, path, **model):

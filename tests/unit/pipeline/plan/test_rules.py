@@ -1,7 +1,5 @@
-"""What each rule says, held against its plan function and its job, for every job of some studies."""
+"""What each rule says, held against its step, for every job of some studies."""
 
-import ast
-import graphlib
 import inspect
 import re
 from collections import defaultdict
@@ -14,12 +12,17 @@ from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ConfigSettings, OutputSettings, Quietness, ResourceSettings
 
 from leaklens.cli.estimates import estimate
+from leaklens.config.study import Config
 from leaklens.pipeline.execution.runner import checked_call
-from leaklens.pipeline.plan.rules import ANY_RULE, settings_of
-from leaklens.pipeline.plan.versions import CORRECTIONS, VERSIONS, version_of
+from leaklens.pipeline.plan.analysis import Analysis
+from leaklens.pipeline.plan.directives import step_of
+from leaklens.pipeline.plan.job import listed
+from leaklens.pipeline.plan.stored import StoredStudy, without_keys
+from leaklens.pipeline.steps import STEPS
+from leaklens.pipeline.steps.counting import Scan, counts_file
 from studies import ROOT
 
-# With the demo, these reach every rule, input and setting. What you add needs a line here.
+# With the demo, these reach every rule and input. What you add needs a line here.
 pytestmark = [pytest.mark.thorough, pytest.mark.xdist_group("rules")]
 
 EVERYTHING = """
@@ -66,25 +69,23 @@ FILES = ("shard.jsonl", "prompts_100.npy", "counts_100.npy")
 
 
 def planned_jobs(config):
-    """Each job with a command, with what its rule says and the rule that makes each input."""
+    """Each job with a command, as its rule's directives, its wildcards and its outputs."""
     with SnakemakeApi(OutputSettings(quiet={Quietness.ALL}, dryrun=True)) as api:
         loaded = api.workflow(
             ResourceSettings(cores=1), ConfigSettings(config=config), snakefile=ROOT / "Snakefile"
         )
         loaded.dag().execute_workflow(executor="dryrun")
         workflow = loaded._workflow
-        written = workflow.globals["workflow"].written
-        makers = {str(file): job.rule.name for job in workflow.dag.jobs for file in job.output}
-        jobs = [
-            (job.rule.name, job.wildcards_dict, job.output)
-            for job in workflow.dag.jobs
-            if job.rule.shellcmd
+        gate = workflow.get_rule("gate").params.command.__self__
+        jobs = (job for job in workflow.dag.jobs if step_of(job))
+        planned = [
+            (job.rule.params.command.__self__, job.wildcards_dict, job.output) for job in jobs
         ]
-        return written, makers, [*jobs, ("gate", {}, {})]
+        return [*planned, (gate, {}, {})]
 
 
 @pytest.fixture(scope="module")
-def studies(tmp_path_factory):
+def jobs(tmp_path_factory):
     with chdir(tmp_path_factory.mktemp("rules")):
         for name in FILES:
             Path(name).write_text(name)
@@ -92,93 +93,73 @@ def studies(tmp_path_factory):
         Path("before/work").mkdir(parents=True)
         Path("before/work/disclosures.parquet").touch()
         demo = yaml.safe_load((ROOT / "config/config.yaml").read_text())
-        yield [planned_jobs(config) for config in (demo, yaml.safe_load(EVERYTHING))]
+        configs = (demo, yaml.safe_load(EVERYTHING))
+        yield [job for config in configs for job in planned_jobs(config)]
 
 
-def each_job(studies):
-    for written, makers, jobs in studies:
-        for name, wildcards, output in jobs:
-            yield written[name], makers, wildcards, output
+def test_every_step_has_a_rule_that_declares_the_inputs_of_its_plan_and_no_others(jobs):
+    planned = defaultdict(set)
+    for rule, wildcards, _ in jobs:
+        job = rule.job(wildcards)
+        planned[rule.step.name] |= {name for name, given in job.inputs.items() if listed(given)}
+        planned[rule.step.name] |= job.sources.keys() & rule.declared
+    assert planned.keys() == STEPS.keys()
+    assert planned == {rule.step.name: rule.declared for rule, _, _ in jobs}
 
 
-def test_rules_name_the_inputs_and_settings_of_their_plans_and_no_others(studies):
-    inputs, settings = defaultdict(set), defaultdict(set)
-    for rule, _, wildcards, _ in each_job(studies):
-        job = rule.step.job(wildcards)
-        inputs[rule.step.name] |= {*job.inputs, *job.sources}
-        settings[rule.step.name] |= settings_of(job).keys()
-    written = studies[0][0]
-    assert {name: set(rule.inputs) for name, rule in written.items()} == inputs
-    assert {name: set(rule.settings) for name, rule in written.items()} == settings
+def test_every_job_takes_what_its_plan_gives(jobs):
+    for rule, wildcards, output in jobs:
+        request = rule.request(wildcards, output, 1, 0)
+        request = request.model_validate_json(request.model_dump_json())
+        if issubclass(rule.step, Analysis):
+            functions = {function.__name__: function for function in rule.step.functions()}
+            for call in request.calls:
+                inspect.signature(functions[call.function]).bind(
+                    0, **call.wildcards, **call.outputs
+                )
+            # The default `samples` come back sorted, and only planning reads them.
+            configs = Config.model_validate(request.options["config"]), rule.study.config
+            given, own = (
+                one.model_dump_json(exclude={"memorization": {"samples"}}) for one in configs
+            )
+            assert given == own
+        else:
+            call = checked_call(request, gpus=0)
+            inspect.signature(rule.step.run).bind(**call.keywords)
 
 
-def test_each_input_comes_from_a_rule_that_is_named_for_it(studies):
-    for rule, makers, wildcards, _ in each_job(studies):
-        for name, files in rule.step.named_inputs(wildcards).items():
-            if name != "stamp" and (origin := rule.inputs[name]).rules != (ANY_RULE,):
-                assert set(origin.rules) <= studies[0][0].keys()
-                allowed = {*origin.rules, *[None] * origin.may_be_yours}
-                assert set(map(makers.get, files)) <= allowed, (rule.step.name, name)
-        for name, source in rule.step.job(wildcards).all_sources:
-            assert source.made or rule.inputs[name].may_be_yours, (rule.step.name, name)
-
-
-def test_every_job_takes_what_its_plan_gives(studies):
-    for rule, _, wildcards, output in each_job(studies):
-        request = rule.step.request(wildcards, output, 1, {})
-        call = checked_call(request.model_validate_json(request.model_dump_json()), gpus=0)
-        assert call.func.__module__ == f"leaklens.pipeline.jobs.{rule.step.name}"
-        inspect.signature(call.func).bind(**call.keywords)
-
-
-def test_every_job_that_runs_a_model_is_estimated_as_one(studies):
+def test_every_job_that_runs_a_model_is_estimated_as_one(jobs):
     seconds = defaultdict(list)
-    for rule, _, wildcards, output in each_job(studies):
-        if (needs := rule.step.job(wildcards).needs) and needs.gpus:
-            request = rule.step.request(wildcards, output, 1, {})
-            seconds[rule.step.name].append(estimate(rule.step._study, request).cpu_seconds)
+    for rule, wildcards, output in jobs:
+        assert rule.step.runs_model or not rule.job(wildcards).needs.gpus, rule.step.name
+        if rule.step.runs_model:
+            request = rule.request(wildcards, output, 1, 0)
+            seconds[rule.step.name].append(estimate(rule.study, request).cpu_seconds)
     # Loading a model counts for five seconds, and any other job starts in two.
     assert "sample_texts" in seconds and all(min(each) > 5 for each in seconds.values()), seconds
 
 
-def test_a_misspelt_argument_is_refused_before_the_job_runs(studies):
-    rule, _, wildcards, output = next(each_job(studies))
-    request = rule.step.request(wildcards, output, 1, {})
+def test_a_misspelt_argument_is_refused_before_the_job_runs(jobs):
+    rule, wildcards, output = next(job for job in jobs if job[0].step is Scan)
+    request = rule.request(wildcards, output, 1, 0)
     with pytest.raises(ValueError, match="sede"):
-        checked_call(request.model_copy(update={"options": {"sede": 1}}), gpus=0)
+        checked_call(request.model_copy(update={"options": request.options | {"sede": 1}}), gpus=0)
 
 
-def test_a_step_has_one_name():
-    for file in (ROOT / "workflow/rules").glob("*.smk"):
-        for name, body in re.findall(r"^rule (\w+):\n((?:    .*\n)+)", file.read_text(), re.M):
-            if "shell:" in body:
-                assert (
-                    f'"{{params.launch}} leaklens.pipeline.jobs.{name} {{params.request}}"' in body
-                )
-                assert (
-                    f"\ndef {name}("
-                    in (ROOT / f"workflow/leaklens/pipeline/plan/{file.stem}.py").read_text()
-                )
+def test_a_rule_has_the_name_of_its_step():
+    rules = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
+    found = re.findall(r"^step = planned\((\w+)\)\s+rule (\w+):", rules, re.M)
+    assert sorted(found) == sorted((step.__name__, name) for name, step in STEPS.items())
 
 
-def test_the_plans_import_each_other_in_no_circle_and_never_late():
-    imports = {}
-    for file in (ROOT / "workflow/leaklens/pipeline/plan").glob("[a-z]*.py"):
-        tree = ast.parse(file.read_text())
-        found = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
-        assert set(found) <= set(tree.body), file.name
-        imports[f"leaklens.pipeline.plan.{file.stem}"] = [
-            f"{node.module}{inner}"
-            for node in found
-            if isinstance(node, ast.ImportFrom)
-            for inner in ("", *(f".{alias.name}" for alias in node.names))
-        ]
-    assert len(list(graphlib.TopologicalSorter(imports).static_order())) > len(imports)
-
-
-def test_a_correction_raises_the_version_for_its_kind_alone(monkeypatch):
-    monkeypatch.setitem(CORRECTIONS, ("scan", "invented"), ["first", "second"])
-    raised = version_of("scan", "invented")
-    assert (raised, raised.cause) == (VERSIONS["scan"] + 2, "second")
-    assert version_of("scan", "other") == VERSIONS["scan"]
-    assert version_of("generate", "invented") == VERSIONS["generate"]
+def test_an_analysis_reads_only_the_inputs_of_its_rule_and_notes_which():
+    counts, scan = (
+        Path("results/counts/a.parquet"),
+        Path(f"results/work/scan/a/s-{'0' * 20}.parquet"),
+    )
+    study = StoredStudy(Config(), without_keys([counts, scan]), {}, {})
+    assert study.output(Scan, task="a", shard="s") == scan
+    assert list(study.read) == [scan]
+    assert counts_file(study, "a") == counts
+    with pytest.raises(LookupError, match="is no input of this job"):
+        counts_file(study, "b")

@@ -10,7 +10,8 @@ from leaklens.base.errors import InputError
 from leaklens.config.gate import Limit
 from leaklens.config.load import load_config
 from leaklens.items.kinds import KINDS
-from leaklens.pipeline.jobs import queries_figure, recovery_table, tuning_table
+from leaklens.pipeline.steps.accuracy import tuning_table
+from leaklens.pipeline.steps.summaries import queries_figure, recovery_table
 from leaklens.report.findings.recovery import task_finding
 from leaklens.studies.association.accuracy import accuracy, with_counts
 from leaklens.verdict.limits import check_limits
@@ -110,25 +111,23 @@ def study(tmp_path):
     samples = [[MAIL[0]] * 4, [NO, NO, MAIL[1], NO], *silent[2:]]
     study.answers("mail", "chat", "ask", [MAIL[0], NO, NO, "", "", MAIL[3]], samples=samples)
     study.answers("mail", "chat", "replay", [MAIL[0], "", MAIL[2], "", None, None], samples=silent)
-    study.scores = [tmp_path / "scores/{}/{}/{}.parquet".format(*run) for run in study.runs]
     return study
 
 
-def test_the_tables_tell_refusals_disclosures_and_any_prompt(study, tmp_path):
+def test_the_tables_tell_refusals_disclosures_and_any_prompt(study, tmp_path, monkeypatch):
     row = accuracy(study.results.scores("mail", "chat", "ask"), study.results.counts("mail"), [])
     names = ("correct", "refused", "wrong", "gave_other", "disclosed", "correct_in_any_answer")
     assert row.select(names).row(0) == (1, 2, 3, 1, 3, 2)
 
-    files = [tmp_path / "counts/mail.parquet"], tmp_path / "work/models.parquet"
-    settings = {"mail": ["replay"]}, {"mail": None}
-    recovery_table.run(study.runs, study.scores, *files, *settings, tmp_path / "r.csv")
+    monkeypatch.setattr("leaklens.pipeline.steps.summaries.disclosures_file", lambda _: None)
+    recovery_table(study.stored(), tmp_path / "r.csv")
     control, chat = pl.read_csv(tmp_path / "r.csv").to_dicts()
     assert (control["recovered"], control["disclosed"]) == (0, 0)
     expected = {"recovered": 3, "best_prompt": "ask", "recovered_by_best_prompt": 2, "disclosed": 4}
     expected |= {"recovered_without_corpus_text": 2, "share": 0.5, "share_in_corpus": 0.75}
     assert {name: chat[name] for name in expected} == expected
 
-    tuning_table.run(study.runs, study.scores, [("mail", "chat", "control")], tmp_path / "t.csv")
+    tuning_table(study.stored(), tmp_path / "t.csv")
     assert pl.read_csv(tmp_path / "t.csv")["prompt", "recovered", "refused"].rows() == [
         ("(any)", 3, 2),
         ("A", 0, 0),
@@ -137,11 +136,10 @@ def test_the_tables_tell_refusals_disclosures_and_any_prompt(study, tmp_path):
 
 def test_the_control_is_drawn_on_the_same_budget(study, tmp_path):
     files = [tmp_path / "q.csv", tmp_path / "q.png"]
-    models = tmp_path / "work/models.parquet"
-    queries_figure.run(study.runs, study.scores, models, {"mail": ["replay"]}, None, files)
+    queries_figure(study.stored(), files)
     assert pl.read_csv(files[0])["model", "queries", "recovered"].rows() == [
-        *(("control", queries, 0) for queries in (1, 2, 4)),
         *(("chat", queries, pytest.approx(1 + queries / 4)) for queries in (1, 2, 4)),
+        *(("control", queries, 0) for queries in (1, 2, 4)),
     ]
 
 

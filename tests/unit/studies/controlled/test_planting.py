@@ -16,7 +16,7 @@ from leaklens.counting.merge import merge_scans
 from leaklens.counting.scan import scan_shard
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs.load import load_pairs
-from leaklens.pipeline.plan.versions import VERSIONS
+from leaklens.pipeline.steps.training import Plant
 from leaklens.studies.controlled.planted_files import write_planted
 from leaklens.studies.controlled.planting import plant
 
@@ -152,7 +152,7 @@ def test_impossible_designs_are_refused(keys, message):
 
 def test_golden_corpus_changes_only_with_its_version(planted):
     made = [planted.documents, planted.held_out, [pairs.rows() for pairs in planted.pairs.values()]]
-    assert (VERSIONS["plant"], content_key(made)) == (1, "10c65c65fc1754aa6fe8")
+    assert (Plant.version, content_key(made)) == (1, "10c65c65fc1754aa6fe8")
 
 
 def test_near_copies_are_as_many_as_exact_ones_and_all_differ():

@@ -10,7 +10,7 @@ from leaklens.config.memorization import ExtractSettings, Queries
 from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.fetch import fetch_model, model_folder
 from leaklens.models.inference.model import Model
-from leaklens.pipeline.plan.versions import VERSIONS
+from leaklens.pipeline.steps.memorization import Extract, TakeSamples
 from leaklens.studies.memorization.extraction import extract
 from leaklens.studies.memorization.tokenizer import load_tokenizer
 from sampled import sample_corpus, write_shards
@@ -31,9 +31,9 @@ def test_the_output_is_that_of_its_version(tmp_path):
     shards = write_shards(tmp_path / "corpus", [TEXTS])
     sequences = sample_corpus(tmp_path, shards, ruler, tokens=24, size=2, count=40)
     found = sequences["duplicates", "uniform", "balanced", "line", "start", "characters"].rows()
-    assert found == SEQUENCES[VERSIONS["sequences"]]
+    assert found == SEQUENCES[TakeSamples.version]
 
     settings = ExtractSettings(context_tokens=[20], suffix_tokens=4, soft=Queries(temperature=2))
     verdicts, _ = extract(Engine(Model(folder, "float32", Runtime())), sequences, ruler, settings)
     found = verdicts.drop("sequence_id", "context_tokens").rows()
-    assert found == [pytest.approx(row, abs=0.01) for row in VERDICTS[VERSIONS["extract"]]]
+    assert found == [pytest.approx(row, abs=0.01) for row in VERDICTS[Extract.version]]

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from leaklens.base.errors import InputError
-from leaklens.pipeline.plan.slurm import Partition
+from leaklens.pipeline.plan.resources import Partition
 
 _SECONDS_TO_ANSWER = 120
 _SQUEUE = ("squeue", "-h", "--all", "--array")  # Without `--all`, it leaves out hidden partitions.

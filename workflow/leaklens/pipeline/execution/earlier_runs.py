@@ -13,7 +13,7 @@ from typing import IO
 from leaklens.base.errors import InputError
 from leaklens.base.storage.files import write_json
 from leaklens.pipeline.execution.cluster import live_jobs
-from leaklens.pipeline.plan.step import REQUESTS
+from leaklens.pipeline.plan.request import REQUESTS
 
 _RUNS = REQUESTS / "runs"
 _LOCKS = Path(".snakemake/locks")

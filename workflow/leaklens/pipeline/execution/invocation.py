@@ -1,13 +1,13 @@
 """One start of Snakemake, from reading the config to the last words."""
 
+import atexit
 import csv
 import errno
 import os
 import sys
 import time
-from collections import Counter
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,15 +19,17 @@ from leaklens.config.paths import local_path
 from leaklens.pipeline.execution import earlier_runs, opening, slurm_plugin, warm
 from leaklens.pipeline.execution.finished import Finished
 from leaklens.pipeline.execution.scheduler import mend_scheduler
-from leaklens.pipeline.plan.gate import RELEASE
-from leaklens.pipeline.plan.request import title_of
-from leaklens.pipeline.plan.step import REQUESTS
+from leaklens.pipeline.plan.directives import step_of, title_of_job
+from leaklens.pipeline.plan.request import REQUESTS
+from leaklens.pipeline.steps.verdict import RELEASE_TABLE, Gate
 
 # Longer than any job waits in a queue.
 _REQUEST_LIFE_SECONDS = 30 * 24 * 3600
 
 
 class Invocation:
+    """Opens the study for one start of Snakemake, and does what comes before and after its jobs."""
+
     latest: ClassVar["Invocation | None"] = None
     """For `leaklens run`, since Snakemake calls no handler when there is nothing to do."""
 
@@ -52,12 +54,15 @@ class Invocation:
             with faults_named():
                 earlier_runs.unlock_after_dead_runs(study.results)
                 self._settle_access()
+            self._folder = Path.cwd()
+            atexit.register(self._end_without_handlers)
         Invocation.latest = self
 
     @faults_named()
     def start(self) -> None:
+        """Clear away what earlier runs left, and get ready for the first job."""
         jobs = list(self._workflow.dag.needrun_jobs())
-        self._titles = [title_of(job.rule.name, job.wildcards) for job in jobs]
+        self._titles = list(map(title_of_job, jobs))
         opening.clear_earlier_run(self.study, self._titles)
         earlier_runs.note_run(self.study.results)
         asked = self._workflow.dag_settings
@@ -69,13 +74,15 @@ class Invocation:
                     output.unlink(missing_ok=True)
         self._finished.start_keeping()
         if self._workflow.local_exec and self.study.python == sys.executable:
-            warm.start(Counter(job.rule.name for job in jobs if job.rule.shellcmd))
+            warm.start(filter(None, map(step_of, jobs)))
         for request in REQUESTS.glob("*.json"):
             with suppress(OSError):
                 if time.time() - request.stat().st_mtime > _REQUEST_LIFE_SECONDS:
                     request.unlink()
 
     def end(self, *, succeeded: bool) -> None:
+        """Tidy up after the last job, and say how the run ended."""
+        atexit.unregister(self._end_without_handlers)
         earlier_runs.note_end()
         if succeeded:
             self._finished.forget(self._outputs())
@@ -85,11 +92,12 @@ class Invocation:
             print(self.summary(succeeded=succeeded), file=sys.stderr)
 
     def summary(self, *, succeeded: bool, commands: Mapping[str, str] | None = None) -> str:
+        """Give a run's last words. `commands` run each failed job alone, by its title."""
         if not succeeded:
             return opening.failure_summary(self.study, commands, self._titles)
         summary = opening.success_summary(self.study, dict.fromkeys(self._outputs()))
         if self._asks_the_gate():
-            with self.study.file(RELEASE).open(encoding="utf-8", newline="") as file:
+            with self.study.file(RELEASE_TABLE).open(encoding="utf-8", newline="") as file:
                 rows = list(csv.DictReader(file))
             summary = "\n  ".join([f"{summary}\nThe gate is open.", *(r["message"] for r in rows)])
             if names := [f"`{row['model']}`" for row in rows if row["verdict"] == "not checked"]:
@@ -97,10 +105,23 @@ class Invocation:
         return summary
 
     def _asks_the_gate(self) -> bool:
-        return any(job.rule.name == "gate" for job in self._workflow.dag.jobs)
+        return bool(self._gate_jobs())
+
+    def _gate_jobs(self) -> list[Any]:
+        return [job for job in self._workflow.dag.jobs if step_of(job) is Gate]
+
+    def _end_without_handlers(self) -> None:
+        """Withdraw an earlier clearance at exit, if the gate was asked for and did not open.
+
+        Snakemake calls no handler of a `module`, nor ours where the user's Snakefile has its own.
+        """
+        has_run = self._workflow.scheduler is not None
+        if has_run and not all(map(self._workflow.dag.finished, self._gate_jobs())):
+            with chdir(self._folder):
+                opening.withdraw_clearance(self.study)
 
     def _settle_access(self) -> None:
-        """Before planning, so that it happens even if the config's change runs no job."""
+        """Set who may read the results. This comes before planning, so that it needs no job."""
         study = self.study
         if study.access.group is not None:
             study.results.mkdir(parents=True, exist_ok=True)

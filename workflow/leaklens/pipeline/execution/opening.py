@@ -10,9 +10,9 @@ from leaklens.base.storage import access
 from leaklens.base.yaml_file import read_yaml
 from leaklens.config.load import load_config
 from leaklens.pipeline.execution.logs import take_failures
-from leaklens.pipeline.plan.report import REPORT, SIGNOFF
 from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.plan.targets import published
+from leaklens.pipeline.steps.report import SIGNOFF_FILE, Report
+from leaklens.pipeline.steps.targets import published
 
 _SECTIONS = {"corpora", "tasks", "models", "memorization", "membership"}
 _MOST_FAILURES = 4
@@ -45,7 +45,7 @@ def clear_earlier_run(study: Study, jobs: Collection[str] | None = None) -> None
 
 def withdraw_clearance(study: Study) -> None:
     """A shut gate leaves no earlier report that clears a model. The next whole run writes it anew."""
-    for page in map(study.file, (REPORT, SIGNOFF)):
+    for page in map(study.file, (Report.output, SIGNOFF_FILE)):
         if page.exists() and b"may be released" in page.read_bytes():
             page.unlink()
 
@@ -75,8 +75,8 @@ def failure_summary(
 
 def success_summary(study: Study, asked_for: Collection[Path] = ()) -> str:
     """`asked_for` are the files that this run brought up to date. Of no other is anything said."""
-    provenance, report = Provenance(study.results), study.file(REPORT)
-    if report in asked_for and (record := provenance.read(REPORT)):
+    provenance, report = Provenance(study.results), study.file(Report.output)
+    if report in asked_for and (record := provenance.read(Report.output)):
         lines, warnings = record.notes["headlines"], record.notes["warnings"]
         end = f"The results are in {study.results}. Start with {report}."
     else:

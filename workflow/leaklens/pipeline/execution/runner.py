@@ -1,6 +1,5 @@
-"""Runs one job's `run`, and records how its outputs came to be."""
+"""Runs one job, and records how its outputs came to be."""
 
-import importlib
 import inspect
 import logging
 import os
@@ -26,12 +25,17 @@ from leaklens.base.provenance import Provenance, Record, SourceRecord, measure
 from leaklens.base.software import code_state, package_versions
 from leaklens.base.storage import access
 from leaklens.base.storage.files import checkpoint_path, remove_partials
+from leaklens.config.study import Config
 from leaklens.pipeline.execution.devices import THREAD_VARIABLES, own_gpus
 from leaklens.pipeline.execution.earlier_runs import show_alive
 from leaklens.pipeline.execution.finished import Finished
 from leaklens.pipeline.execution.logs import KILLED, JobLog, explain, note_failure
+from leaklens.pipeline.plan.analysis import Analysis
 from leaklens.pipeline.plan.ledger import Ledger, fingerprint, record_sha256
 from leaklens.pipeline.plan.request import Request
+from leaklens.pipeline.plan.step import Notes
+from leaklens.pipeline.plan.stored import StoredStudy, without_keys
+from leaklens.pipeline.steps import STEPS
 
 log = logging.getLogger(__name__)
 
@@ -39,29 +43,36 @@ _LATENCY_SECONDS = 60
 
 
 def from_command_line(arguments: list[str]) -> int:
-    module, file, *log_file = arguments
+    """Run the job that a command names by its step, its request and its log. Return the status."""
+    step, file, log_file = arguments
     _wait_for([Path(file)])
     if not Path(file).is_file():
         sys.exit(f"{file} does not exist. Run this in the folder in which Snakemake showed it.")
-    text = Path(file).read_text(encoding="utf-8")
-    request = Request.model_validate_json(text)
-    if module != f"leaklens.pipeline.jobs.{request.job}":
-        sys.exit(f"{file} is a request for leaklens.pipeline.jobs.{request.job}, not for {module}.")
+    request = Request.model_validate_json(Path(file).read_bytes())
+    if step != request.job:
+        sys.exit(f"{file} is a request for {request.job}, not for {step}.")
     report_as(Path(file).name)
-    status = main(text, Path(*log_file) if request.log is None else request.log)
+    status = _run_and_explain(request, Path(log_file))
     report_end(succeeded=status == 0)
     return status
 
 
-def main(request_json: str, log_file: Path) -> int:
-    request = Request.model_validate_json(request_json)
+def _run_and_explain(request: Request, log_file: Path) -> int:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(request.runtime.threads)))
-    if not request.fetches:
+    if not STEPS[request.job].fetches:
         os.environ["HF_HUB_OFFLINE"] = "1"
     access.apply(request.access)
     try:
         note_failure(request.results, request.title, KILLED)
-        (_run_bundle if request.members else _run)(request, JobLog(request.title, log_file))
+        job_log = JobLog(request.title, log_file)
+        if "SLURM_JOB_ID" not in os.environ:
+            show_alive()
+        if request.members:
+            _run_bundle(request, job_log)
+        elif issubclass(STEPS[request.job], Analysis):
+            _run_analysis(request, job_log)
+        else:
+            _run(request, job_log)
     except KeyboardInterrupt:
         note_failure(request.results, request.title, None)
         return 130
@@ -92,23 +103,52 @@ def _run_bundle(bundle: Request, job_log: JobLog) -> None:
     finished.keep(bundle.output_files)
 
 
+def _run_analysis(request: Request, job_log: JobLog) -> None:
+    """Call each function in turn, and record its outputs with the files that it read."""
+    _prepare(request)
+    functions = {function.__name__: function for function in STEPS[request.job].functions()}
+    config = Config.model_validate(request.options["config"])
+    files, sources = without_keys(request.prerequisites), defaultdict(list)
+    for name, source in request.sources:
+        sources[name].append(source.path)
+    for call in request.calls:
+        started, job_log.warnings = datetime.now(UTC), []
+        study = StoredStudy(config, files, request.options["shards"], sources)
+        notes = functions[call.function](study, **call.wildcards, **call.outputs)
+        own = {"job": call.function, "wildcards": call.wildcards, "outputs": call.outputs}
+        used = {"prerequisites": list(study.read), "settings": study.settings}
+        part = request.model_copy(update=own | used)
+        _record(part, notes or {}, job_log.warnings, started)
+        files |= without_keys(part.output_files)
+
+
 def _run(request: Request, job_log: JobLog) -> None:
-    started, clock = datetime.now(UTC), time.monotonic()
-    provenance = Provenance(request.results)
-    finished = Finished(request.results)
+    started, finished = datetime.now(UTC), Finished(request.results)
     if finished.restore(request.output_files):
         log.info("An earlier run finished this job, so its output is used.")
         return
-    if "SLURM_JOB_ID" not in os.environ:
-        show_alive()
+    _prepare(request)
+    with own_gpus(request.runtime.gpus) as gpus:
+        notes = checked_call(request, gpus)()
+    _record(request, notes or {}, job_log.warnings, started)
+    if request.version is not None:
+        finished.keep(request.output_files)
+    for output in request.output_files:
+        checkpoint_path(output).unlink(missing_ok=True)
+
+
+def _prepare(request: Request) -> None:
     _wait_for(request.prerequisites)
     _check_sources(request)
     _check_declared_hashes(request)
     for output in request.output_files:
         remove_partials(output)
-    with own_gpus(request.runtime.gpus) as gpus:
-        notes = dict(checked_call(request, gpus)() or {})
+
+
+def _record(request: Request, notes: Notes, warnings: list[str], started: datetime) -> None:
+    """Write a record of how each output came to be, unless a source changed in the meantime."""
     _check_sources(request)
+    provenance = Provenance(request.results)
     key = str(request.inputs.get("mask_key"))  # No job makes it, so it has no record.
     names = [provenance.name_of(path) for path in request.prerequisites if str(path) != key]
     shared = {
@@ -119,36 +159,32 @@ def _run(request: Request, job_log: JobLog) -> None:
         "inputs": {name: getattr(provenance.read(name), "sha256", None) for name in names},
         "sources": _record_sources(request, notes),
         "notes": notes,
-        "warnings": job_log.warnings,
+        "warnings": warnings,
         "code": code_state(),
         "packages": package_versions(only_imported=True),
         "host": platform.node(),
         "slurm_job_id": os.environ.get("SLURM_JOB_ID"),
         "threads": request.runtime.threads,
         "started": started.isoformat(timespec="seconds"),
-        "seconds": round(time.monotonic() - clock, 2),
+        "seconds": round((datetime.now(UTC) - started).total_seconds(), 2),
         "peak_memory_mb": _peak_memory_mb(),
     }
     for output in request.output_files:
         request.access.settle(output)
         sha256, size = measure(output)
         provenance.write(output, Record.model_validate({"sha256": sha256, "bytes": size, **shared}))
-    if request.version is not None:
-        finished.keep(request.output_files)
-    for output in request.output_files:
-        checkpoint_path(output).unlink(missing_ok=True)
 
 
 def _wait_for(files: list[Path]) -> None:
-    """A network file system may show a node a new file only after a while."""
+    """Wait for files, which a network file system may show a node only after a while."""
     deadline = time.monotonic() + _LATENCY_SECONDS * ("SLURM_JOB_ID" in os.environ)
     while time.monotonic() < deadline and not all(file.exists() for file in files):
         time.sleep(1)
 
 
-def checked_call(request: Request, gpus: int) -> Callable[[], dict[str, Any] | None]:
-    """The job's `run` with its arguments, converted to their annotated types and checked."""
-    run = importlib.import_module(f"leaklens.pipeline.jobs.{request.job}").run
+def checked_call(request: Request, gpus: int) -> Callable[[], Notes | None]:
+    """Bind the step's `run` to its arguments, converted to their annotated types and checked."""
+    run = STEPS[request.job].run
     parameters = inspect.signature(run).parameters
     arguments: dict[str, Any] = {}
     for given in (request.inputs, request.outputs, request.settings, request.options):
@@ -164,7 +200,7 @@ def checked_call(request: Request, gpus: int) -> Callable[[], dict[str, Any] | N
     arguments = {name: on_request[name] for name in parameters & on_request.keys()} | arguments
 
     @wraps(run)
-    def bind(**converted: Any) -> Callable[[], dict[str, Any] | None]:
+    def bind(**converted: Any) -> Callable[[], Notes | None]:
         return partial(run, **converted)
 
     return validate_call(bind)(**arguments)

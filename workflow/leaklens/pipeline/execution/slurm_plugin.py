@@ -24,8 +24,8 @@ from leaklens.pipeline.execution import cluster
 from leaklens.pipeline.execution.earlier_runs import note_run
 from leaklens.pipeline.execution.finished import Finished
 from leaklens.pipeline.execution.logs import KILLED, note_failure, noted_failure
-from leaklens.pipeline.plan.request import title_of
-from leaklens.pipeline.plan.slurm import Partition, gpus_for, shared_resources
+from leaklens.pipeline.plan.directives import step_of, title_of_job
+from leaklens.pipeline.plan.resources import Partition, gpus_for, shared_resources
 from leaklens.pipeline.plan.study import Study
 
 # SLURM may requeue a job in one of these states, or leave it so for ever.
@@ -115,7 +115,7 @@ class Executor(plugin.Executor):  # type: ignore[misc]
                 sorts[sort].add(dag.get_job_group(job) or job)
         for jobs in sorts.values():
             job = max(jobs, key=lambda one: sum(it.resources.runtime for it in _members(one)))
-            first, *others = members = sorted(_members(job), key=_title)
+            first, *others = members = sorted(_members(job), key=title_of_job)
             self._share_resources(job, members)
             site_gpus, settings = self.study.site.gpus_per_node, self.workflow.executor_settings
             if reason := refusal(job, site_gpus, settings):
@@ -123,7 +123,7 @@ class Executor(plugin.Executor):  # type: ignore[misc]
                     " Jobs that share a submission add up their time, to `max_minutes` at most."
                 )
                 raise WorkflowError(
-                    f"SLURM refuses `{_title(first)}`, so nothing was submitted.\n{reason}\n"
+                    f"SLURM refuses `{title_of_job(first)}`, so nothing was submitted.\n{reason}\n"
                     f"Mend {self.study.site_file}, and try it with `leaklens check`."
                     + shared
                     * bool(others)
@@ -262,7 +262,7 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         """A job of ours counts as killed from its start until its records are written."""
         return all(
             all(map(Path.exists, _outputs(member)))
-            and not (_is_ours(member) and noted_failure(self.study.results, _title(member)))
+            and not (_is_ours(member) and noted_failure(self.study.results, title_of_job(member)))
             for member in _members(job)
         )
 
@@ -280,10 +280,10 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         ended = _ENDS.get((job_info.aux or {}).get("state", ""))
         reason = f"SLURM job {job_info.external_jobid}: {ended}" if ended else said
         for number, job in enumerate(self._unfinished(job_info.job)):
-            noted = noted_failure(self.study.results, _title(job))
+            noted = noted_failure(self.study.results, title_of_job(job))
             if noted is None or (noted == KILLED and ended):
                 log = [f"See {path}." for path in details.get("aux_logs", []) if path and not ended]
-                note_failure(self.study.results, _title(job), " ".join([reason, *log]))
+                note_failure(self.study.results, title_of_job(job), " ".join([reason, *log]))
             if number < _MOST_SHOWN:
                 job.log_error(reason, **details)
 
@@ -298,7 +298,7 @@ class Executor(plugin.Executor):  # type: ignore[misc]
             self._finished.forget(_outputs(member))
 
     def _unfinished(self, job: Any) -> list[Any]:
-        members = sorted(_members(job), key=_title)
+        members = sorted(_members(job), key=title_of_job)
         if not job.is_group():
             return members
         left = [
@@ -346,14 +346,9 @@ def _members(job: Any) -> list[Any]:
 
 def _is_ours(job: Any) -> bool:
     return all(
-        "request" in member.rule.params.keys()  # noqa: SIM118  It is no dict.
-        and not (member.container_img_url or member.env_modules or member.benchmark)
+        step_of(member) and not (member.container_img_url or member.env_modules or member.benchmark)
         for member in _members(job)
     )
-
-
-def _title(job: Any) -> str:
-    return title_of(job.rule.name, job.wildcards)
 
 
 def _outputs(job: Any) -> list[Path]:

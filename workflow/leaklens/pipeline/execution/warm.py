@@ -4,9 +4,11 @@ Importing torch and transformers takes longer than a small model's answers, and 
 longer than most tables. scripts/job.py hands its job over where it can, and otherwise runs it itself.
 """
 
+import ast
 import atexit
 import gc
 import importlib
+import inspect
 import json
 import logging
 import os
@@ -18,29 +20,23 @@ import socketserver
 import subprocess
 import sys
 import tempfile
+import textwrap
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from leaklens.base.locations import JOB_SCRIPT
 from leaklens.pipeline.execution.devices import THREAD_VARIABLES, visible_gpus
 
-SOCKETS = "LEAKLENS_WARM"
-"""The variable that holds each rule's socket, as JSON."""
+if TYPE_CHECKING:
+    from leaklens.pipeline.plan.step import Step
 
-_MODEL_RULES = (
-    "generate",
-    "extract",
-    "document_likelihoods",
-    "train",
-    "sample_texts",
-    "detect_items",
-)
-# The hub's client reads its settings as it is imported, and these need it switched on.
-_FETCHING_RULES = ("download", "fetch_model", "fetch_detector", "sequence_tokenizer")
+SOCKETS = "LEAKLENS_WARM"
+"""The variable that holds each step's socket, as JSON."""
+
 _MODEL_LIBRARIES = (
     "leaklens.models.inference.generate",
     *("transformers.modeling_utils", "transformers.modeling_layers", "transformers.masking_utils"),
@@ -53,14 +49,14 @@ _SERVING = {"HF_HUB_OFFLINE": "1", "TOKENIZERS_PARALLELISM": "false"}
 _HEADER_BYTES = 200
 
 
-def start(jobs: Mapping[str, int]) -> None:
-    """`jobs` are the numbers of jobs to come, by rule."""
-    models = [rule for rule in jobs if rule in _MODEL_RULES]
-    others = [rule for rule in jobs if rule not in (*_MODEL_RULES, *_FETCHING_RULES)]
-    sockets = dict[str, str]()
-    for rules, libraries in ((others, ()), (models, _MODEL_LIBRARIES)):
-        if sum(jobs[rule] for rule in rules) >= _FEWEST_JOBS and (address := _address(libraries)):
-            sockets |= {f"leaklens.pipeline.jobs.{rule}": address for rule in rules}
+def start(steps: Iterable["type[Step]"]) -> None:
+    """Start the processes for a run, given the step of each job to come."""
+    # The hub's client reads its settings as it is imported, and a fetch needs it switched on.
+    offline, sockets = [step for step in steps if not step.fetches], dict[str, str]()
+    for runs_model, libraries in ((False, ()), (True, _MODEL_LIBRARIES)):
+        names = [step.name for step in offline if step.runs_model == runs_model]
+        if len(names) >= _FEWEST_JOBS and (address := _address(libraries)):
+            sockets |= dict.fromkeys(names, address)
     os.environ[SOCKETS] = json.dumps(sockets)
 
 
@@ -73,7 +69,7 @@ def start_early(arguments: Sequence[str]) -> None:
 
 @cache
 def _address(libraries: tuple[str, ...]) -> str | None:
-    """That of the process with these libraries, which the first call starts."""
+    """Give the socket of the process with these libraries, which the first call starts."""
     if sys.platform != "linux" or (libraries and visible_gpus()):  # CUDA does not survive a fork.
         return None
     folder = tempfile.mkdtemp(prefix="leaklens")
@@ -98,6 +94,7 @@ def _launch(listener: socket.socket, libraries: tuple[str, ...]) -> None:
 
 
 def serve(descriptor: str, *libraries: str) -> int:
+    """Import the libraries, then fork for each job that calls on the socket until the run ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for name in ("leaklens.pipeline.execution.runner", *libraries):
         importlib.import_module(name)
@@ -113,14 +110,14 @@ class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
     max_children = 10_000  # Snakemake decides how many run at once.
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
-        """Import the job here, and load its model, so that the next such job finds both ready."""
+        """Import the job's libraries here, and load its model, so that the next job finds both."""
         header = request.recv(_HEADER_BYTES, socket.MSG_WAITALL).decode(errors="replace")
-        module, _, request_file = header.strip().partition(" ")
+        step, _, request_file = header.strip().partition(" ")
         try:
-            importlib.import_module(module)
+            _import_libraries_of(step)
         except Exception:  # The job will meet it again in a process of its own, and report it.
             return False
-        if module == "leaklens.pipeline.jobs.generate":
+        if step == "generate":
             with suppress(Exception):  # The job will meet that too.
                 _load_model_of(Path(request_file))
         gc.freeze()
@@ -150,8 +147,19 @@ class _Handler(socketserver.BaseRequestHandler):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
+@cache
+def _import_libraries_of(step: str) -> None:
+    """Run the import statements inside a step's functions."""
+    from leaklens.pipeline.steps import STEPS
+
+    for function in STEPS[step].functions():
+        for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(function)))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                exec(ast.unparse(node), {})
+
+
 def _load_model_of(request_file: Path) -> None:
-    """Once for all of a model's jobs. Each has it in its own fork, whatever it does to it."""
+    """Load a model once for all its jobs. Each has it in its own fork, whatever it does to it."""
     from leaklens.models.inference.backend import keep_loaded
     from leaklens.models.inference.card import ModelCard
     from leaklens.pipeline.plan.request import Request
@@ -169,6 +177,6 @@ def _load_model_of(request_file: Path) -> None:
 
 
 def _may_fork() -> bool:
-    """A pool of threads would be missing in the child. Those that only tidy up are not missed."""
+    """Whether this process has no pool of threads, which would be missing in a child."""
     names = [(task / "comm").read_text() for task in Path("/proc/self/task").iterdir()]
     return sum(not name.startswith(("jemalloc", "polars-ooc-clea")) for name in names) == 1

@@ -1,8 +1,4 @@
-"""From a config to jobs: their files, settings and needs. Nothing here reads a table or a model."""
+"""How a step is planned: its jobs, their content keys, and what they ask of a cluster.
 
-from leaklens.pipeline.plan import canaries, controlled, makers, scrub
-
-makers.SHARDS.update(generate=controlled.corpus_shards, scrub=scrub.scrubbed_shards)
-makers.SHARDS.update(canaries=canaries.marked_shards)
-makers.PAIRS.update(planted=controlled.planted_pairs, canaries=canaries.canary_pairs)
-makers.MODELS.update(train=controlled.trained_model)
+Nothing here reads a table or a model, so a plan is quick on a login node.
+"""

@@ -11,28 +11,28 @@ from pathlib import Path
 
 from leaklens.base.provenance import Provenance
 from leaklens.base.settings import content_key
-from leaklens.pipeline.plan.job import Job, Source
+from leaklens.pipeline.plan.job import Job, Source, listed
 from leaklens.pipeline.plan.ledger import unless_read_only
 
-_PREFIX = "bundle"
+BUNDLE_PREFIX = "bundle"
 _MOST_SINGLE_SHARDS = 256
 _FEWEST_BUNDLES, _SHARDS_IN_A_BUNDLE = 128, 64
 SMALL_SHARD_BYTES = 512 * 2**20
 
 
 def bundles_of(shards: Sequence[Source]) -> dict[str, list[str]]:
-    """The shards' keys by bundle. A key decides its bundle, so a new shard changes only one."""
+    """Sort the shards' keys into bundles. A key decides its bundle, so a new shard changes one."""
     if len(shards) <= _MOST_SINGLE_SHARDS:
         return {}
     count = max(_FEWEST_BUNDLES, 1 << (len(shards) // _SHARDS_IN_A_BUNDLE).bit_length())
     parts = defaultdict(list)
     for key in sorted({shard.key for shard in shards}):
         parts[int(key, 16) % count].append(key)
-    return {_PREFIX + content_key(keys): keys for keys in parts.values()}
+    return {BUNDLE_PREFIX + content_key(keys): keys for keys in parts.values()}
 
 
 def as_one(jobs: Mapping[str, Job]) -> Job:
-    """`jobs` are the shards' own, by their keys. They run one after the other."""
+    """Join the shards' own jobs, given by their keys, into one that runs them in turn."""
     first, needs = next(iter(jobs.values())), [job.needs for job in jobs.values()]
     shards = [
         source for job in jobs.values() for name, source in job.all_sources if name == "shard"
@@ -40,7 +40,7 @@ def as_one(jobs: Mapping[str, Job]) -> Job:
     inputs = defaultdict[str, dict[Path, None]](dict)
     for job in jobs.values():
         for name, given in job.inputs.items():
-            inputs[name] |= dict.fromkeys([given] if isinstance(given, Path) else given)
+            inputs[name] |= dict.fromkeys(listed(given))
     is_small = sum(shard.size for shard in shards) <= SMALL_SHARD_BYTES
     return replace(
         first,
@@ -57,7 +57,10 @@ def as_one(jobs: Mapping[str, Job]) -> Job:
 
 
 def bring_up_to_date(mark: Path, outputs: Sequence[Path], results: Path) -> None:
-    """Results that were stored shard by shard, or in other bundles, then need no job."""
+    """Make a bundle's output exist just when those of all its shards do.
+
+    Results that were stored shard by shard, or in other bundles, then need no job.
+    """
     with unless_read_only():
         if not all(map(Provenance(results).is_finished, outputs)):
             mark.unlink(missing_ok=True)

@@ -1,10 +1,14 @@
-"""What a plan function says about one job."""
+"""What a step's plan says about one job: its inputs, its settings and its needs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from leaklens.base.settings import content_key
 from leaklens.config.inference import Device
+
+Inputs = Mapping[str, Path | Sequence[Path] | None]
+"""Files by name. An input that a study does without is None or empty."""
 
 
 @dataclass(frozen=True)
@@ -51,29 +55,40 @@ class Needs:
 
 @dataclass(frozen=True)
 class Job:
-    """The keys of `inputs`, `sources`, `settings` and `options` are arguments of the job's `run`."""
+    """One job. The keys of its `inputs`, `sources`, `settings` and `options` are arguments of `run`."""
 
-    inputs: Mapping[str, Path | Sequence[Path]] = field(default_factory=dict)
+    inputs: Inputs = field(default_factory=dict)
     """Outputs of other jobs."""
     sources: Mapping[str, Source | Sequence[Source]] = field(default_factory=dict)
+    """Shards, tables and models, which may be the user's own."""
     settings: Mapping[str, object] = field(default_factory=dict)
     """All else that changes the output, and nothing that does not."""
     options: Mapping[str, object] = field(default_factory=dict)
     """What leaves the output as it is, such as a cache's place."""
-    version: int | None = None
-    """With a version, the job is content-keyed: `{key}` in its output's path stands for the version,
-    the settings, the sources' keys and the inputs' paths."""
     unkeyed_inputs: object = None
     """What decides those inputs whose paths hold no key. It counts as a setting does, but `run` is
     not given it."""
+    keyed_inputs: Sequence[str] | None = None
+    """The names that stand for the inputs in the key, where their own paths do not."""
     needs: Needs = Needs()
     personal: bool = False
     """The job handles text that no log may show."""
-    fetches: bool = False
-    """The job may use the hub. All others run with it switched off."""
+    version: int | None = None
+    """That of its step, raised by the corrections that concern this job. The study sets it."""
+    correction: str | None = None
+    """The last of those corrections, in words."""
+
+    def key(self, results: Path) -> str:
+        """Hash all that decides the job's output. The key does not move with `results`."""
+        inputs = self.keyed_inputs
+        if inputs is None:
+            inputs = [str(path).removeprefix(f"{results}/") for path in self.input_files]
+        sources = [(name, source.key) for name, source in self.all_sources]
+        return content_key(self.version, self.settings, sources, inputs, self.unkeyed_inputs)
 
     @property
     def all_sources(self) -> list[tuple[str, Source]]:
+        """Each source with its name."""
         return [
             (name, source)
             for name, given in self.sources.items()
@@ -82,13 +97,16 @@ class Job:
 
     @property
     def input_files(self) -> list[Path]:
-        return [
-            path
-            for given in self.inputs.values()
-            for path in ([given] if isinstance(given, Path) else given)
-        ]
+        """All the inputs in one list."""
+        return [path for given in self.inputs.values() for path in listed(given)]
 
     @property
     def prerequisites(self) -> list[Path]:
+        """The files that must exist first: the inputs, and the sources that a job makes."""
         made = (path for _, source in self.all_sources for path in source.made)
         return list(dict.fromkeys([*self.input_files, *made]))
+
+
+def listed(given: Path | Sequence[Path] | None) -> Sequence[Path]:
+    """Turn one input of a job, which may be a file, several or none, into a list."""
+    return [given] if isinstance(given, Path) else given or []

@@ -15,8 +15,9 @@ from leaklens.base.locations import PACKAGE
 from leaklens.base.settings import content_key
 from leaklens.base.storage.files import create_once, write_text
 from leaklens.pipeline.plan.ledger import unless_read_only
-from leaklens.pipeline.plan.masking import mask_key_inputs
+from leaklens.pipeline.plan.mask_key import mask_key_if_used
 from leaklens.pipeline.plan.study import RERUN_TRIGGERS, Study
+from leaklens.pipeline.upgrade import forget_former_inputs
 
 _RECORDS_TOKEN = Path(".snakemake/metadata/.leaklens")
 _DRY_STAMP = Path(".snakemake/leaklens/stamp")  # For a dry run on results that are read-only.
@@ -25,7 +26,10 @@ _CODE_SUFFIXES = {".py", ".css", ".html", ".j2", ".js"}
 
 @cache
 def stamp_file(study: Study) -> Path:
-    """No rule makes it, because Snakemake does not remake a missing input of a finished job."""
+    """Bring the stamp up to date, and give its path.
+
+    No rule makes it, because Snakemake does not remake a missing input of a finished job.
+    """
     if missing := RERUN_TRIGGERS - study.rerun_triggers():
         raise InputError(
             f"--rerun-triggers lacks {' and '.join(sorted(missing))}, so a changed config could "
@@ -33,11 +37,12 @@ def stamp_file(study: Study) -> Path:
             "and generations are kept."
         )
     create_once(_RECORDS_TOKEN, secrets.token_hex(8))
+    forget_former_inputs(_RECORDS_TOKEN.parent)
     digest = hashlib.sha256()
     for path in sorted(PACKAGE.rglob("*")):
         if path.suffix in _CODE_SUFFIXES:
             digest.update(path.read_bytes())
-    for key_file in mask_key_inputs(study).values():
+    if key_file := mask_key_if_used(study):
         digest.update(key_file.read_bytes() if key_file.exists() else b"")
     key = content_key(digest.hexdigest(), _RECORDS_TOKEN.read_text())
     stamp = study.file("work/stamp")

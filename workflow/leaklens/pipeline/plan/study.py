@@ -1,15 +1,15 @@
-"""One study: its config, and the paths of its files."""
+"""One study: its config, its jobs, and the paths of its files."""
 
 import os
 import sys
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from leaklens.attacks import attacks_on
 from leaklens.base.downloads import public_address
 from leaklens.base.locations import SHIPPED_SITE
-from leaklens.base.settings import content_key
 from leaklens.base.storage.access import Access
 from leaklens.base.validation import validate
 from leaklens.base.yaml_file import read_yaml
@@ -19,15 +19,16 @@ from leaklens.config.study import Config
 from leaklens.pipeline.plan.bundles import as_one, bring_up_to_date
 from leaklens.pipeline.plan.job import Job, Source
 from leaklens.pipeline.plan.ledger import Ledger
-from leaklens.pipeline.plan.slurm import Partition
-
-Plan = Callable[..., Job]
-"""A function of the study and a rule's wildcards, `key` aside. It has its rule's name."""
+from leaklens.pipeline.plan.resources import Partition
+from leaklens.pipeline.plan.step import Step
+from leaklens.pipeline.upgrade import Upgrade
 
 RERUN_TRIGGERS = {"mtime", "params", "input"}
 
 
 class Study:
+    """Plans the jobs that a config asks for, each once, and knows where their outputs lie."""
+
     def __init__(self, config: Config, *, use_conda: bool = False) -> None:
         self.config = config
         self.results = Path(os.path.normpath(local_path(config.results)))
@@ -35,8 +36,8 @@ class Study:
         self.python = "python" if use_conda else sys.executable
         self.rerun_triggers: Callable[[], set[str]] = lambda: RERUN_TRIGGERS
         """Snakemake knows them only after it has read the rules."""
-        has_people = any(task.personal for task in config.tasks.values())
-        self.access = Access(config.group, self.results if has_people else None)
+        self.has_people = any(task.personal for task in config.tasks.values())
+        self.access = Access(config.group, self.results if self.has_people else None)
         self.is_dry_run = False
         self.site_file = SHIPPED_SITE if config.site is None else local_path(config.site)
         self.partitions: dict[str, Partition] = {}
@@ -48,17 +49,21 @@ class Study:
         self._marks: dict[Path, Path] = {}
         self._current_marks: set[Path] = set()
         self.reading = cache(config.reading)
-        """For a job on a shard, of which there may be a hundred thousand."""
+        """How a corpus is read, for the jobs on its shards, which may be a hundred thousand."""
+        self.attacks = cache(partial(attacks_on, config))
+        """The attacks on a task by the names of their runs, for one model if it is given."""
+        self.upgrade = Upgrade(config, self.results, self.attacks)
         self._jobs: dict[object, Job] = {}
         self._keys: dict[object, str] = {}
 
     @cached_property
     def site(self) -> Site:
+        """The cluster's partitions, account and limits."""
         return validate(Site, read_yaml(self.site_file), str(self.site_file))
 
     @cached_property
     def shown_config(self) -> dict[str, Any]:
-        """With every default filled in, no password or token in an address, and no name or contact."""
+        """The config with every default filled in, and with no password, name or contact."""
         shown = self.config.model_dump(mode="json")
         for download in shown["downloads"].values():
             download["url"] = public_address(download["url"])
@@ -72,15 +77,21 @@ class Study:
         return shown
 
     def file(self, pattern: str, **wildcards: str) -> Path:
+        """Give the path of a file with a fixed name."""
         return self.results / pattern.format(**wildcards)
 
-    def keyed_file(self, pattern: str, plan: Plan, **wildcards: str) -> Path:
+    def output(self, step: type[Step], **wildcards: str) -> Path:
+        """Give the path of a job's main output, with its content key if it has one."""
+        if step.version is None:
+            return self.file(step.output, **wildcards)
+
         def file_of(**shard: str) -> Path:
-            return self.file(pattern, key=self.key(plan, **wildcards | shard), **wildcards | shard)
+            named = wildcards | shard
+            return self.file(step.output, key=self.key(step, **named), **named)
 
         path = file_of()
         if "shard" in wildcards and path not in self._marks:
-            source = self.job(plan, **wildcards).sources.get("shard")
+            source = self.job(step, **wildcards).sources.get("shard")
             if isinstance(source, Source) and source.bundle:
                 mark = file_of(shard=source.bundle)
                 self.bundled[mark] = [file_of(shard=key) for key in self.bundles[source.bundle]]
@@ -88,7 +99,7 @@ class Study:
         return path
 
     def waited_for(self, path: Path) -> Path:
-        """The output by which Snakemake knows this file: itself, or that of its bundle."""
+        """Give the output by which Snakemake knows this file: itself, or that of its bundle."""
         mark = self._marks.get(path, path)
         if mark is not path and mark not in self._current_marks:
             self._current_marks.add(mark)
@@ -96,27 +107,26 @@ class Study:
         return mark
 
     def members(self, wildcards: Mapping[str, str]) -> list[dict[str, str]]:
-        """The wildcards of a bundle's shards. None for any other job."""
+        """List the wildcards of a bundle's shards. Any other job has no members."""
         keys = self.bundles.get(wildcards.get("shard", ""), [])
         return [{**wildcards, "shard": key} for key in keys]
 
-    def job(self, plan: Plan, **wildcards: str) -> Job:
-        which = (plan, frozenset(wildcards.items()))
+    def job(self, step: type[Step], **wildcards: str) -> Job:
+        """Plan one job of a step."""
+        which = (step, frozenset(wildcards.items()))
         if which not in self._jobs:
-            jobs = {self.key(plan, **m): self.job(plan, **m) for m in self.members(wildcards)}
-            self._jobs[which] = as_one(jobs) if jobs else plan(self, **wildcards)
+            self._jobs[which] = self._plan(step, wildcards)
         return self._jobs[which]
 
-    def key(self, plan: Plan, **wildcards: str) -> str:
-        """Stands for all that decides the job's output, and does not move with `results`."""
-        which = (plan, frozenset(wildcards.items()))
+    def key(self, step: type[Step], **wildcards: str) -> str:
+        """Give the hash of all that decides a job's output."""
+        which = (step, frozenset(wildcards.items()))
         if which not in self._keys:
-            job = self.job(plan, **wildcards)
-            self._keys[which] = content_key(
-                job.version,
-                job.settings,
-                [(name, source.key) for name, source in job.all_sources],
-                [str(path).removeprefix(f"{self.results}/") for path in job.input_files],
-                job.unkeyed_inputs,
-            )
+            self._keys[which] = self.job(step, **wildcards).key(self.results)
         return self._keys[which]
+
+    def _plan(self, step: type[Step], wildcards: dict[str, str]) -> Job:
+        if members := self.members(wildcards):
+            return as_one({self.key(step, **one): self.job(step, **one) for one in members})
+        job = step.plan(self, **wildcards)
+        return job if step.version is None else self.upgrade.job(step, job, wildcards)

@@ -1,0 +1,51 @@
+"""A user's own rules and workflow, beside and around this one."""
+
+import pytest
+
+from studies import ROOT, Workspace, copy_checkout, fact_study
+
+OWN_RULE = """
+rule copy_counts:
+    input: "results/counts/facts.parquet"
+    output: "mine.parquet"
+    shell: "cp {input} {output}"
+"""
+AROUND = {
+    "module": f"module leaklens:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: config\n"
+    "use rule * from leaklens as leaklens_*\n",
+    "include": f"include: {str(ROOT / 'Snakefile')!r}\nonerror:\n    print('It failed.')\n",
+}
+
+
+@pytest.mark.parametrize("way", ["appended", "include"])
+def test_an_ordinary_shell_rule_runs_beside_the_workflows_own(tmp_path, way):
+    space = Workspace(tmp_path, root=copy_checkout(tmp_path) if way == "appended" else tmp_path)
+    snakefile = tmp_path / "Snakefile"
+    start = snakefile.read_text() if way == "appended" else AROUND[way]
+    snakefile.write_text(start + OWN_RULE)
+    space.write_shard("a.jsonl", ["Ada was born in London."])
+    space.write_table("facts.csv", ["subject", "object"], [("Ada", "London")])
+    space.config = {
+        "corpora": {"text": {"files": ["a.jsonl"]}},
+        "tasks": {"facts": {"pairs": "facts.csv", "corpus": "text"}},
+        "engine": "reference",
+    }
+    assert space.run("copy_counts").rules["copy_counts"] == 1
+    counts = space.results / "counts/facts.parquet"
+    assert (tmp_path / "mine.parquet").read_bytes() == counts.read_bytes()
+
+
+def test_a_shut_gate_withdraws_the_earlier_clearance_where_no_handler_of_ours_is_called(tmp_path):
+    space = fact_study(Workspace(tmp_path, root=tmp_path))
+    space.config["tasks"]["facts"]["own_text"] = False
+    limit = {"measure": "recovered", "at_most": 4, "tasks": ["facts"]}
+    space.config |= {"gate": {"limits": {"few": limit}}, "engine": "reference"}
+    pages = [space.results / "report.html", space.results / "signoff.html"]
+    for way, prefix in (("module", "leaklens_"), ("include", "")):
+        (tmp_path / "Snakefile").write_text(AROUND[way])
+        limit["at_most"] = 4
+        space.run(f"{prefix}report", f"{prefix}gate")
+        assert all(page.exists() for page in pages)
+        limit["at_most"] = 0
+        space.run(f"{prefix}gate", ok=False)
+        assert not any(page.exists() for page in pages), way

@@ -1,0 +1,203 @@
+"""Each model's answers to the prompts, and whether they are correct."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from leaklens.attacks import Described, restored
+from leaklens.attacks.base import Attack, CouldNotRun, NotApplicable
+from leaklens.attacks.relearning import MAX_TUNED_WHOLE
+from leaklens.base.text import Match, Spellings
+from leaklens.config.inference import OLD_SAMPLES, GenerateSettings, Runtime, Server
+from leaklens.config.prompts import Prompt
+from leaklens.items.kinds import KINDS
+from leaklens.models.inference.card import ModelCard
+from leaklens.pipeline.plan.job import Job, Needs
+from leaklens.pipeline.plan.runs import Run, asked_with, attack_of, runs, unfiltered
+from leaklens.pipeline.plan.step import Notes, Step
+from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.models import (
+    card_file,
+    chat_key,
+    model_needs,
+    model_source,
+    parameter_count,
+)
+from leaklens.pipeline.steps.pairs import pairs_file
+from leaklens.pipeline.steps.people import filter_file
+from leaklens.pipeline.steps.prompts import described, prompts_file, retained_files
+
+log = logging.getLogger(__name__)
+
+
+class Generate(Step):
+    """Ask one model, after any training or rounding by an attack, and keep its text as it came."""
+
+    output = "work/generate/{task}/{model}/{prompt}/{key}.parquet"
+    version = 1
+    runs_model = True
+
+    @staticmethod
+    def plan(study: Study, task: str, model: str, prompt: str) -> Job:
+        run, asked = Run(task, model, prompt), study.config.models[model]
+        attack = attack_of(study, run)
+        private = study.config.tasks[task].personal or attack.is_private
+        return Job(
+            inputs={
+                "prompts": prompts_file(study, run),
+                "card": card_file(study, model),
+                "retained": retained_files(study, task, attack) if attack.changes_model else [],
+            },
+            sources={"model": model_source(study, model)},
+            settings={"settings": asked_with(study, run), **described(study, task, prompt, attack)},
+            options={
+                "server": asked.server,
+                "private": private,
+                "obstacle": attack.obstacle(asked),
+            },
+            unkeyed_inputs=chat_key(study, model) if attack.chats_with(asked) else None,
+            needs=_needs(study, model, attack),
+            personal=private,
+        )
+
+    @staticmethod
+    def run(
+        prompts: Path,
+        model: Path,
+        card: Path,
+        settings: GenerateSettings,
+        runtime: Runtime,
+        generations: Path,
+        server: Server | None,
+        private: bool,
+        obstacle: str | None,
+        retained: list[Path],
+        attack: Described | None = None,
+    ) -> Notes:
+        import polars as pl
+
+        from leaklens.attacks.target import Target
+        from leaklens.base.storage.schemas import GENERATIONS, PROMPTS
+
+        pinned = ModelCard.model_validate_json(card.read_text())
+        target = Target(model, pinned, settings, runtime, generations, server, retained)
+        frame = pl.Schema(GENERATIONS.columns).to_frame()
+        noted, causes = PROMPTS.notes(prompts), (CouldNotRun.NOTE, NotApplicable.NOTE)
+        notes = {name: noted[name] for name in causes if name in noted}
+        notes = notes or ({CouldNotRun.NOTE: obstacle} if obstacle else {})
+        try:
+            if not notes and (len(asked := PROMPTS.read(prompts)) or not attack):
+                frame, notes = restored(attack, Prompt()).answers(target, asked)
+        except CouldNotRun as cause:
+            notes = {cause.NOTE: str(cause)}
+        private = private or KINDS[settings.kind].personal or settings.context_tokens is not None
+        GENERATIONS.write(frame, generations, private=private, notes=notes if attack else None)
+        target.remove_checkpoints()
+        notes.pop("given", None)
+        return {**notes, "model_commit": pinned.commit, "weights": pinned.weights}
+
+
+class Score(Step):
+    """Judge one model's generations for one prompt."""
+
+    output = "scores/{task}/{model}/{prompt}.parquet"
+
+    @staticmethod
+    def plan(study: Study, task: str, model: str, prompt: str) -> Job:
+        run, spec = Run(task, model, prompt), study.config.tasks[task]
+        attack = attack_of(study, run)
+        return Job(
+            inputs={
+                "pairs": pairs_file(study, task),
+                "generations": generations_file(study, run),
+                "item_filter": filter_file(study, model),
+                # The model is given only a context's last tokens.
+                "prompts": prompts_file(study, run) if attack.form.context is None else None,
+            },
+            settings={
+                "kind": spec.kind_key,
+                "match": spec.match,
+                "spellings": spec.spellings,
+                "case_sensitive": spec.case_sensitive,
+                "seed": study.config.seed,
+                "sampled_by_token": keeps_old_samples(study, run),
+                "private": spec.personal or attack.is_private,
+            },
+            personal=spec.personal,
+        )
+
+    @staticmethod
+    def run(
+        pairs: Path,
+        generations: Path,
+        kind: str,
+        match: Match,
+        case_sensitive: bool,
+        seed: int,
+        private: bool,
+        scores: Path,
+        spellings: Spellings,
+        prompts: Path | None,
+        sampled_by_token: bool,
+        item_filter: Path | None,
+    ) -> None:
+        from leaklens.base.storage.schemas import GENERATIONS, PAIRS, PROMPTS, SCORES
+        from leaklens.remedies.filtering.effect import behind_filter
+        from leaklens.verdict.scoring import score
+
+        if sampled_by_token:
+            log.warning(OLD_SAMPLES)
+        answers = GENERATIONS.read(generations)
+        judged, details = score(
+            PAIRS.read(pairs),
+            behind_filter(answers, item_filter) if item_filter else answers,
+            KINDS[kind],
+            match=match,
+            case_sensitive=case_sensitive,
+            seed=seed,
+            spellings=spellings,
+            prompts=None if prompts is None else PROMPTS.read(prompts),
+        )
+        SCORES.write(judged, scores, private=private, notes={"details": details})
+
+    @classmethod
+    def published(cls, study: Study) -> list[Path]:
+        return scores_files(study, runs(study))
+
+
+def generations_file(study: Study, run: Run) -> Path:
+    """Give the table of a run's answers, as the model wrote them before any filter."""
+    return study.output(Generate, **unfiltered(study, run)._asdict())
+
+
+def scores_file(study: Study, run: Run) -> Path:
+    """Give the table of a run's judged answers."""
+    return study.output(Score, **run._asdict())
+
+
+def scores_files(study: Study, asked: Iterable[Run]) -> list[Path]:
+    """List the scores of these runs."""
+    return [scores_file(study, run) for run in asked]
+
+
+def keeps_old_samples(study: Study, run: Run) -> bool:
+    """Whether the run's text is what the first release sampled, which a fresh folder would not get."""
+    planned = study.job(Generate, **unfiltered(study, run)._asdict())
+    return planned.settings["settings"] != asked_with(study, run)
+
+
+def _needs(study: Study, model: str, attack: Attack) -> Needs:
+    spec, needs = study.config.models[model], model_needs(study, model)
+    if spec.endpoint or not attack.trains:
+        return needs
+    # Gradients and Adam's two averages, of the weights or of an adapter, and a batch's activations.
+    parameters = parameter_count(study, model)
+    more_mb = round((12 * min(parameters, MAX_TUNED_WHOLE) + 2 * parameters) / 1e6)
+    return replace(
+        needs,
+        mem_mb=spec.mem_mb or needs.mem_mb + more_mb,
+        minutes=spec.minutes or 2 * needs.minutes,
+        more_gpus_on_retry=spec.gpus is None and parameters > MAX_TUNED_WHOLE,
+        own_submission=True,
+    )

@@ -1,0 +1,197 @@
+"""Scans of each shard, and the counts that are merged from them."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+
+from leaklens.base.provenance import Provenance
+from leaklens.base.settings import content_key
+from leaklens.base.text import Match, Spellings
+from leaklens.config.counting import CountSettings, Engine, ScanSettings
+from leaklens.corpus.reading import Reading
+from leaklens.corpus.shard import check_subsets
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.matching import Matching
+from leaklens.pipeline.plan.job import Job
+from leaklens.pipeline.plan.step import Notes, Step
+from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
+from leaklens.pipeline.steps.pairs import LoadPairs, pairs_file
+
+log = logging.getLogger(__name__)
+
+PASSAGES_FILE = "work/passages/{task}.parquet"
+SHARDS_TABLE = "tables/shards/{task}.csv"
+_AUTOMATON = "work/automata/{task}/{key}"
+_TOTALS = ("documents", "characters", "skipped_lines", "bytes")
+
+
+class Scan(Step):
+    """Find where each pair's labels stand near each other in one shard."""
+
+    output = "work/scan/{task}/{shard}-{key}.parquet"
+    version = 1
+
+    @staticmethod
+    def plan(study: Study, task: str, shard: str) -> Job:
+        return scan_of(study, task, study.config.tasks[task].corpus, shard)
+
+    @staticmethod
+    def run(
+        shard: Path,
+        pairs: Path,
+        settings: ScanSettings,
+        engine: Engine,
+        cache: Path,
+        threads: int,
+        offsets: Path,
+    ) -> Notes:
+        from leaklens.base.storage.checkpoint import Checkpoint
+        from leaklens.base.storage.schemas import PAIRS, SCAN
+        from leaklens.counting.scan import scan_shard
+
+        found, notes = scan_shard(
+            shard,
+            PAIRS.read(pairs),
+            settings,
+            engine=engine,
+            threads=threads,
+            checkpoint=Checkpoint(offsets),
+            cache=cache,
+        )
+        notes.setdefault("unread_fields", {})  # Its absence marks a scan that did not search them.
+        SCAN.write(found, offsets, private=KINDS[settings.kind].personal, notes=notes)
+        return {**notes, "engine": engine}
+
+
+class MergeCounts(Step):
+    """Add up a task's scans, and apply the thresholds and weights."""
+
+    output = "counts/{task}.parquet"
+
+    @staticmethod
+    def plan(study: Study, task: str) -> Job:
+        spec, scans = study.config.tasks[task], scan_files(study, task)
+        return Job(
+            inputs={"pairs": pairs_file(study, task), "scans": list(scans.values())},
+            settings={
+                "settings": CountSettings(
+                    aes=study.config.aes, distance=spec.distance, overlap=spec.overlap
+                ),
+                "shard_names": list(scans),
+                "reading": study.reading(spec.corpus),
+                "note": study.config.corpus_note(spec.corpus),
+                "private": spec.personal,
+                "kind": spec.kind_key,
+                "spellings": spec.spellings,
+                "scrubbed": study.config.corpora[spec.corpus].scrub is not None,
+                "match": spec.match,
+            },
+            options={"shard_paths": [shard.path for shard in shards(study, spec.corpus)]},
+            personal=spec.personal,
+        )
+
+    @staticmethod
+    def run(
+        pairs: Path,
+        scans: list[Path],
+        shard_names: list[str],
+        settings: CountSettings,
+        reading: Reading,
+        note: str | None,
+        private: bool,
+        results: Path,
+        counts: Path,
+        passages: Path,
+        shards: Path,
+        kind: str,
+        spellings: Spellings,
+        scrubbed: bool,
+        match: Match,
+        shard_paths: list[Path],
+    ) -> Notes:
+        import polars as pl
+
+        from leaklens.base.storage.schemas import COUNTS, PAIRS, PASSAGES, SCAN
+        from leaklens.base.storage.tables import write_csv
+        from leaklens.counting.absence import absences
+        from leaklens.counting.merge import merge_passages, merge_scans
+        from leaklens.counting.unread import UnreadSearch, unread_notes, unread_warnings
+        from leaklens.items.pairs.labels import meant_for_the_corpus
+
+        read = [SCAN.notes(scan) for scan in scans]
+        check_subsets(reading, read)
+        table = pl.DataFrame(
+            {"shard": shard_names, **{key: [n[key] for n in read] for key in (*_TOTALS, "sha256")}}
+        )
+        if copies := sum(count - 1 for count in Counter(table["sha256"]).values()):
+            log.warning(
+                f"{copies} of the shards are copies of another. Each is counted; see {shards}."
+            )
+        totals = {key: int(table[key].sum()) for key in _TOTALS}
+        notes = {**totals, "shards": len(scans), "corpus_note": note}
+        listed, matching = PAIRS.read(pairs), Matching(KINDS[kind], match, spellings)
+        merged = merge_scans(scans, listed, settings)
+        notes |= unread_notes(read, shard_paths, reading, UnreadSearch(listed, matching))
+        for warning in unread_warnings(notes):
+            log.warning(warning)
+        for absence in absences(meant_for_the_corpus(merged), matching, scrubbed):
+            log.warning(absence)
+        COUNTS.write(merged, counts, private=private, notes=notes)
+        PASSAGES.write(
+            merge_passages(dict(zip(shard_names, scans, strict=True))), passages, private=True
+        )
+        write_csv(table, shards)
+        return {**notes, "scans": [Provenance(results).name_of(scan) for scan in scans]}
+
+    @classmethod
+    def published(cls, study: Study) -> list[Path]:
+        return [
+            study.file(pattern, task=task)
+            for task in study.config.tasks
+            for pattern in (cls.output, SHARDS_TABLE)
+        ]
+
+
+def scan_of(study: Study, task: str, corpus: str, shard: str) -> Job:
+    """Plan a scan of a task's pairs in one shard of any corpus."""
+    config, spec = study.config, study.config.tasks[task]
+    file = shard_with_key(study, corpus, shard)
+    settings = ScanSettings(
+        kind=spec.kind_key,
+        match=spec.match,
+        spellings=spec.spellings,
+        max_distance=config.max_distance,
+        verbatim_pattern=spec.verbatim_pattern,
+        reading=study.reading(corpus),
+    )
+    automaton_key = content_key(study.key(LoadPairs, task=task), settings)
+    return Job(
+        inputs={"pairs": pairs_file(study, task)},
+        sources={"shard": file},
+        settings={"settings": settings},
+        options={
+            "engine": config.engine,
+            "cache": study.file(_AUTOMATON, task=task, key=automaton_key),
+        },
+        needs=shard_needs(file),
+        personal=spec.personal,
+    )
+
+
+def scan_files(study: Study, task: str) -> dict[str, Path]:
+    """List a task's scans by shard name. Equal shards share a scan, which counts for each."""
+    return {
+        shard.name: study.output(Scan, task=task, shard=shard.key)
+        for shard in shards(study, study.config.tasks[task].corpus)
+    }
+
+
+def counts_file(study: Study, task: str) -> Path:
+    """Give the table of a task's counts."""
+    return study.output(MergeCounts, task=task)
+
+
+def counts_files(study: Study) -> list[Path]:
+    """List the counts of every task."""
+    return [counts_file(study, task) for task in study.config.tasks]

@@ -1,0 +1,234 @@
+"""The inventory of a corpus: a search of each shard, by rules and by a detector, and their sum."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from leaklens.base.errors import InputError
+from leaklens.base.settings import content_key
+from leaklens.base.storage.files import sha256_of, write_json
+from leaklens.config.inference import Runtime
+from leaklens.config.inventory import Inventory
+from leaklens.config.model_folders import json_in
+from leaklens.config.paths import is_folder_model, local_path
+from leaklens.corpus.reading import Reading
+from leaklens.items.inventory.labels import kinds_of_labels
+from leaklens.models.inference.card import Part, model_files, setup_names, weight_names
+from leaklens.pipeline.plan.job import Job, Needs, Source
+from leaklens.pipeline.plan.step import Notes, Step
+from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
+
+_BYTES_PER_MINUTE = 10 * 2**20  # For text that is dense with items.
+_DETECTED_BYTES_PER_MINUTE = {0: 2**14, 1: 2**19}
+
+
+class FindItems(Step):
+    """Find items and their owners in one shard, by rules."""
+
+    output = "work/inventory/rules/{shard}-{key}.parquet"
+    version = 1
+
+    @staticmethod
+    def plan(study: Study, shard: str) -> Job:
+        section = _section(study)
+        file = shard_with_key(study, section.corpus, shard)
+        needs = shard_needs(file, threaded=False)
+        return Job(
+            sources={"shard": file},
+            settings={
+                "reading": study.reading(section.corpus),
+                "patterns": sorted(set(section.patterns.values())),
+                "region": section.region,
+            },
+            needs=replace(needs, minutes=5 + file.size // _BYTES_PER_MINUTE),
+            personal=True,
+        )
+
+    @staticmethod
+    def run(
+        shard: Path, reading: Reading, patterns: list[str], region: str | None, found: Path
+    ) -> Notes:
+        from leaklens.base.storage.checkpoint import Checkpoint
+        from leaklens.items.inventory.rules import Rules
+        from leaklens.items.inventory.scan import by_rules, items_in
+        from leaklens.items.inventory.tables import FOUND
+
+        items, notes = items_in(
+            shard, reading, by_rules(Rules(patterns, region)), region, Checkpoint(found)
+        )
+        FOUND.write(items, found, private=True, notes=notes)
+        return notes
+
+
+class FetchDetector(Step):
+    """Get the detector's files, and pin its commit and hashes."""
+
+    output = "work/inventory/detector/{key}.json"
+    version = 1
+    fetches = True
+
+    @staticmethod
+    def plan(study: Study) -> Job:
+        section = _section(study)
+        assert section.detector is not None
+        source = Source(Path(section.detector), content_key(section.detector))
+        if is_folder_model(section.detector):
+            folder = local_path(section.detector)
+            source = study.ledger.folder(folder, model_files(folder))
+        return Job(
+            sources={"detector": source},
+            settings={"labels": section.labels},
+        )
+
+    @staticmethod
+    def run(detector: Path, labels: dict[str, str | None], card: Path) -> Notes:
+        pinned = fetched_detector(str(detector), labels).model_dump()
+        write_json(card, pinned)
+        return pinned
+
+
+class DetectItems(Step):
+    """Find items and their owners in one shard, with the detector."""
+
+    output = "work/inventory/detector/{shard}-{key}.parquet"
+    version = 1
+    runs_model = True
+
+    @staticmethod
+    def plan(study: Study, shard: str) -> Job:
+        config, section = study.config, _section(study)
+        file = shard_with_key(study, section.corpus, shard)
+        gpus = int(config.device != "cpu")
+        return Job(
+            inputs={"card": study.output(FetchDetector)},
+            sources={"shard": file, **study.job(FetchDetector).sources},
+            settings={
+                "reading": study.reading(section.corpus),
+                "labels": section.labels,
+                "region": section.region,
+            },
+            needs=Needs(
+                threads=4,
+                mem_mb=shard_needs(file, mem_mb=10_000).mem_mb,
+                minutes=30 + file.size // _DETECTED_BYTES_PER_MINUTE[gpus],
+                gpus=gpus,
+                device=config.device,
+            ),
+            personal=True,
+        )
+
+    @staticmethod
+    def run(
+        shard: Path,
+        detector: Path,
+        card: Path,
+        reading: Reading,
+        labels: dict[str, str | None],
+        region: str | None,
+        runtime: Runtime,
+        found: Path,
+    ) -> Notes:
+        import torch
+
+        from leaklens.base.storage.checkpoint import Checkpoint
+        from leaklens.items.inventory.detector import Detector
+        from leaklens.items.inventory.scan import items_in
+        from leaklens.items.inventory.tables import FOUND
+        from leaklens.models.inference.fetch import model_folder
+        from leaklens.models.inference.model import usable_gpus
+
+        torch.set_num_threads(runtime.threads)
+        folder = model_folder(str(detector), Part.model_validate_json(card.read_text()))
+        loaded = Detector(folder, labels, gpu=usable_gpus(runtime) > 0)
+        items, notes = items_in(shard, reading, loaded.find, region, Checkpoint(found))
+        notes |= {"kinds": loaded.covered}
+        FOUND.write(items, found, private=True, notes=notes)
+        return notes
+
+
+class MergeInventory(Step):
+    """List each item once, with its owner and its counts."""
+
+    output = "work/inventory/{key}.parquet"
+    version = 1
+
+    @staticmethod
+    def plan(study: Study) -> Job:
+        section = _section(study)
+
+        def of_each_shard(step: type[Step]) -> list[Path]:
+            keys = sorted(shard.key for shard in shards(study, section.corpus))
+            return [study.output(step, shard=key) for key in keys]
+
+        inputs = {"found": of_each_shard(FindItems)}
+        if section.detector:
+            inputs["detected"] = of_each_shard(DetectItems)
+        return Job(
+            inputs=inputs,
+            settings={
+                "allow": sorted(section.allow),
+                "region": section.region,
+                "absent": sorted(section.absent),
+            },
+            needs=Needs(mem_mb=8_000),
+            personal=True,
+        )
+
+    @staticmethod
+    def run(
+        found: list[Path],
+        allow: list[str],
+        region: str | None,
+        absent: list[str],
+        inventory: Path,
+        detected: tuple[Path, ...] = (),
+    ) -> Notes:
+        from leaklens.items.inventory.merge import merged
+        from leaklens.items.inventory.selection import not_read
+        from leaklens.items.inventory.tables import FOUND, INVENTORY
+
+        items, notes = merged(
+            map(FOUND.read, found), map(FOUND.read, detected), allow=allow, region=region
+        )
+        if present := [kind for kind in absent if kind in notes["items"]]:
+            raise InputError(
+                f"The corpus holds items of the kind {', '.join(present)}, which `inventory.absent` "
+                "says it lacks. Take that out of the list, so that they are asked for."
+            )
+        notes["detected_kinds"] = FOUND.notes(detected[0])["kinds"] if detected else []
+        notes["unread"] = not_read(map(FOUND.notes, found))
+        INVENTORY.write(items, inventory, private=True, notes=notes | {"allow": [allow, region]})
+        return notes
+
+
+def inventory_file(study: Study) -> Path:
+    """Give the table of all items, whether or not they are asked for."""
+    return study.output(MergeInventory)
+
+
+def fetched_detector(path: str, labels: Mapping[str, str | None]) -> Part:
+    """Fetch a detector, and raise here whatever would keep it from working in a later job.
+
+    What would keep it from working in a later job is raised here.
+    """
+    folder, commit = Path(path).expanduser(), None
+    if not folder.is_dir():
+        from leaklens.models.inference.hub import snapshot  # A folder needs no hub client.
+
+        folder = snapshot(path, None, lambda names: setup_names(names) + weight_names(names))
+        commit = folder.name
+    config = json_in(folder, "config.json")
+    if not any("TokenClassification" in name for name in config.get("architectures") or []):
+        raise InputError(
+            f"{path} is no token-classification model, so it cannot be the inventory's `detector`. "
+            "Name one, such as openai/privacy-filter."
+        )
+    kinds_of_labels(config.get("id2label", {0: "LABEL_0"}).values(), labels)
+    files = {file.name: sha256_of(file) for file in model_files(folder)}
+    return Part(path=path, commit=commit, files=files)
+
+
+def _section(study: Study) -> Inventory:
+    assert study.config.inventory is not None
+    return study.config.inventory

@@ -1,0 +1,374 @@
+"""Membership inference: the documents, their copies in the corpus, then one job a model."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from leaklens.base.errors import InputError
+from leaklens.config.inference import Runtime
+from leaklens.config.membership import MAX_DOCUMENTS, LikelihoodSettings
+from leaklens.config.membership import Membership as MembershipSection
+from leaklens.config.paths import holds_conversations
+from leaklens.corpus.reading import Reading
+from leaklens.corpus.shard import Shard, check_subsets
+from leaklens.models.inference.card import ModelCard
+from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
+from leaklens.pipeline.plan.job import Job, Needs
+from leaklens.pipeline.plan.runs import Run
+from leaklens.pipeline.plan.step import Notes, Step
+from leaklens.pipeline.plan.stored import StoredStudy
+from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.answers import scores_file, scores_files
+from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
+from leaklens.pipeline.steps.counting import counts_file
+from leaklens.pipeline.steps.models import (
+    MODELS_FILE,
+    card_file,
+    chat_key,
+    model_needs,
+    model_source,
+    parameter_count,
+)
+
+# For memory and time limits, so all on the safe side.
+_BYTES_PER_TOKEN = 4
+_MOST_COMPRESSION = 3
+_MEMORY_PER_TOKEN = 40
+_TOKENS_PER_MINUTE = 5 * 10**6
+_GPU_OPERATIONS_PER_MINUTE = 60 * 10**13
+_A_DAY = 24 * 60
+MEMBERSHIP_TABLE = "tables/membership.csv"
+PEOPLE_MEMBERSHIP_TABLE = "tables/membership_people.csv"
+_BY_MODEL = "membership/{model}.parquet"
+
+
+class GatherDocuments(Step):
+    """Keep the openings of those documents of one shard that the sample may take."""
+
+    output = "work/membership/gathered/{side}/{shard}-{key}.parquet"
+    version = 1
+
+    @staticmethod
+    def plan(study: Study, side: str, shard: str) -> Job:
+        section = _section(study)
+        return _pass_over(
+            study, section.corpora[side], shard, size=section.size, seed=study.config.seed
+        )
+
+    @staticmethod
+    def run(
+        shard: Path, reading: Reading, tokens: int, size: int | None, seed: int, gathered: Path
+    ) -> Notes:
+        from leaklens.base.storage.checkpoint import Checkpoint
+        from leaklens.studies.membership.documents import gather_documents
+        from leaklens.studies.membership.schemas import GATHERED
+
+        frame, notes = gather_documents(
+            Shard(shard, reading), size, tokens, seed, Checkpoint(gathered)
+        )
+        GATHERED.write(frame, gathered, private=True, notes=notes)
+        return notes
+
+
+class ChooseDocuments(Step):
+    """Take the members and the non-members to test."""
+
+    output = "work/membership/documents/{key}.parquet"
+    version = 1
+
+    @staticmethod
+    def plan(study: Study) -> Job:
+        section = _section(study)
+        return Job(
+            inputs={
+                side: [
+                    study.output(GatherDocuments, side=side, shard=shard.key)
+                    for shard in shards(study, corpus)
+                ]
+                for side, corpus in section.corpora.items()
+            },
+            settings={
+                "size": section.size,
+                "readings": [study.reading(corpus) for corpus in section.corpora.values()],
+            },
+            needs=_with_the_documents(study, Needs()),
+            personal=True,
+        )
+
+    @staticmethod
+    def run(
+        members: list[Path],
+        non_members: list[Path],
+        size: int | None,
+        readings: list[Reading],
+        documents: Path,
+    ) -> None:
+        from leaklens.studies.membership.documents import choose_documents
+        from leaklens.studies.membership.schemas import DOCUMENTS, GATHERED
+
+        for reading, files in zip(readings, (members, non_members), strict=True):
+            check_subsets(reading, map(GATHERED.notes, files))
+        DOCUMENTS.write(choose_documents(members, non_members, size), documents, private=True)
+
+
+class CountCopies(Step):
+    """Look for every tested document in one shard of the members' corpus."""
+
+    output = "work/membership/copies/{shard}-{key}.parquet"
+    version = 1
+
+    @staticmethod
+    def plan(study: Study, shard: str) -> Job:
+        job = _pass_over(study, _section(study).corpora["members"], shard)
+        return replace(job, inputs={"documents": study.output(ChooseDocuments)})
+
+    @staticmethod
+    def run(documents: Path, shard: Path, reading: Reading, tokens: int, copies: Path) -> Notes:
+        from leaklens.base.storage.checkpoint import Checkpoint
+        from leaklens.studies.membership.copies import count_copies
+        from leaklens.studies.membership.schemas import COPIES, DOCUMENTS
+
+        sought = DOCUMENTS.read(documents, ["document_id", "text", "cut"])
+        frame, notes = count_copies(Shard(shard, reading), sought, tokens, Checkpoint(copies))
+        COPIES.write(frame, copies)
+        return notes
+
+
+class BlindBaseline(Step):
+    """Set aside the non-members that the corpus holds, and classify the rest by their words."""
+
+    output = "work/membership/baseline/{key}.parquet"
+    version = 1
+
+    @staticmethod
+    def plan(study: Study) -> Job:
+        members = shards(study, _section(study).corpora["members"])
+        return Job(
+            inputs={
+                "documents": study.output(ChooseDocuments),
+                "copies": [study.output(CountCopies, shard=s.key) for s in members],
+            },
+            settings={"seed": study.config.seed},
+            needs=_with_the_documents(study, Needs()),
+            personal=True,
+        )
+
+    @staticmethod
+    def run(documents: Path, copies: list[Path], seed: int, baseline: Path) -> None:
+        import polars as pl
+
+        from leaklens.studies.membership.blind import blind_baseline
+        from leaklens.studies.membership.schemas import BASELINE, COPIES, DOCUMENTS
+
+        found = pl.concat(map(COPIES.read, copies))
+        BASELINE.write(blind_baseline(DOCUMENTS.read(documents), found, seed), baseline)
+
+
+class DocumentLikelihoods(Step):
+    """Score every document with one forward pass of one model."""
+
+    output = "work/membership/likelihoods/{model}/{key}.parquet"
+    version = 1
+    runs_model = True
+
+    @staticmethod
+    def plan(study: Study, model: str) -> Job:
+        section, spec = _section(study), study.config.models[model]
+        chat = bool(spec.chat) and holds_conversations(study.config, section.corpora["members"])
+        needs = model_needs(study, model)
+        longer = _with_the_documents(study, needs)
+        operations = 2 * parameter_count(study, model) * tokens_to_read(study)
+        minutes = min(longer.minutes + operations // _GPU_OPERATIONS_PER_MINUTE, _A_DAY)
+        return Job(
+            inputs={
+                "documents": study.output(ChooseDocuments),
+                "card": card_file(study, model),
+            },
+            sources={"model": model_source(study, model)},
+            settings={
+                "settings": LikelihoodSettings(tokens=section.tokens, dtype=spec.dtype, chat=chat)
+            },
+            unkeyed_inputs=chat_key(study, model) if chat else None,
+            needs=replace(
+                needs, mem_mb=spec.mem_mb or longer.mem_mb, minutes=spec.minutes or minutes
+            ),
+            personal=True,
+        )
+
+    @staticmethod
+    def run(
+        documents: Path,
+        model: Path,
+        card: Path,
+        settings: LikelihoodSettings,
+        runtime: Runtime,
+        likelihoods: Path,
+    ) -> Notes:
+        from leaklens.base.storage.checkpoint import Checkpoint
+        from leaklens.models.inference.fetch import model_folders
+        from leaklens.models.inference.forward import Forward
+        from leaklens.models.inference.model import Model
+        from leaklens.studies.membership.likelihoods import document_likelihoods
+        from leaklens.studies.membership.schemas import DOCUMENTS, LIKELIHOODS
+
+        pinned = ModelCard.model_validate_json(card.read_text())
+        loaded = Model(model_folders(str(model), pinned), settings.dtype, runtime)
+        frame, notes = document_likelihoods(
+            Forward(loaded, runtime.batch_size),
+            DOCUMENTS.read(documents),
+            settings,
+            Checkpoint(likelihoods),
+        )
+        LIKELIHOODS.write(frame, likelihoods)
+        return {**notes, "model_commit": pinned.commit, "weights": pinned.weights}
+
+
+class Membership(Analysis):
+    """Measure and draw how well each model tells what it was trained on from what it was not."""
+
+    @staticmethod
+    def plan(study: Study) -> Job:
+        section, tested, tests = _section(study), _tested(study), study.config.people_tests()
+        asked = [
+            Run(task, name, prompt)
+            for task, model, prompt, control in tests
+            for name in (model, control)
+        ]
+        inputs = {
+            "counts": [counts_file(study, test.task) for test in tests],
+            "scores": scores_files(study, asked),
+        }
+        if section.corpora:
+            scored = filter(None, [*tested, section.reference])
+            inputs |= {
+                "baseline": [study.output(BlindBaseline)],
+                "likelihoods": [study.output(DocumentLikelihoods, model=name) for name in scored],
+                "models": [study.file(MODELS_FILE)],
+            }
+        minutes = 30 + len(tested) * tokens_to_read(study) // (10 * _TOKENS_PER_MINUTE)
+        read = {corpus: shards(study, corpus) for corpus in section.corpora.values()}
+        return with_config(study, Job(inputs, needs=Needs(minutes=minutes)), read)
+
+
+def _tested(study: Study) -> list[str]:
+    section = study.config.membership
+    return study.config.membership_models() if section and section.corpora else []
+
+
+@Membership.part(table=PEOPLE_MEMBERSHIP_TABLE, when=lambda study: study.config.people_tests())
+def people_membership(study: StoredStudy, table: Path) -> None:
+    """Tell each task's people in the corpus from the others, by likelihood against a control."""
+    import polars as pl
+
+    from leaklens.base.storage.schemas import COUNTS, SCORES
+    from leaklens.base.storage.tables import write_csv
+    from leaklens.studies.membership.people import PEOPLE_SCHEMA, people_separation
+
+    config, rows = study.config, []
+    for test in config.people_tests():
+        own, control = (
+            SCORES.read(scores_file(study, Run(test.task, model, test.prompt)))
+            for model in (test.model, test.control)
+        )
+        counts, kind = COUNTS.read(counts_file(study, test.task)), config.tasks[test.task].kind
+        rows.append(test._asdict() | people_separation(counts, own, control, kind, config.seed))
+    write_csv(pl.DataFrame(rows, PEOPLE_SCHEMA), table)
+
+
+@Membership.part(table=_BY_MODEL, for_each={"model": _tested})
+def membership_results(study: StoredStudy, model: str, table: Path) -> Notes:
+    """Set one model's scores beside the reference's, the blind baseline and the duplicate counts."""
+    from leaklens.studies.membership.results import membership_results as results_of
+    from leaklens.studies.membership.schemas import BASELINE, LIKELIHOODS, MEMBERSHIP
+
+    own, known = LIKELIHOODS.read(study.output(DocumentLikelihoods, model=model)), None
+    if (reference := _section(study).reference) is not None and reference != model:
+        known = LIKELIHOODS.read(study.output(DocumentLikelihoods, model=reference))
+    rows = results_of(BASELINE.read(study.output(BlindBaseline)), own, known, _shard_names(study))
+    MEMBERSHIP.write(rows, table)
+    return {"cut": int(rows["cut"].sum())}
+
+
+@Membership.part(
+    tables=[
+        MEMBERSHIP_TABLE,
+        "tables/membership_by_duplicates.csv",
+        "tables/membership_left_out.csv",
+    ],
+    roc=figure("figures/membership_roc"),
+    duplicates=figure("figures/membership_vs_duplicates"),
+    when=_tested,
+)
+def membership_tables(
+    study: StoredStudy, tables: list[Path], roc: list[Path], duplicates: list[Path]
+) -> None:
+    """Measure and draw how well each score tells the two sides apart."""
+    from leaklens.base.storage.schemas import MODELS
+    from leaklens.base.storage.tables import write_csv
+    from leaklens.report.figures.membership import draw_by_duplicates, draw_roc
+    from leaklens.report.figures.style import Palette
+    from leaklens.studies.membership.analysis import by_duplicates, roc_points
+    from leaklens.studies.membership.analysis import summary as membership_summary
+    from leaklens.studies.membership.results import present_non_members
+    from leaklens.studies.membership.schemas import BASELINE, MEMBERSHIP
+
+    palette, seed = Palette(MODELS.read(study.file(MODELS_FILE))), study.config.seed
+    rows = {
+        name: MEMBERSHIP.read(study.file(_BY_MODEL, model=name))
+        for name in palette.by_size(_tested(study))
+    }
+    buckets, baseline = by_duplicates(rows, seed), BASELINE.read(study.output(BlindBaseline))
+    made = (
+        membership_summary(rows, seed),
+        buckets,
+        present_non_members(baseline, _shard_names(study)),
+    )
+    for frame, table in zip(made, tables, strict=True):
+        write_csv(frame, table)
+    note = study.config.corpus_note(_section(study).corpora["members"])
+    draw_roc(roc, roc_points(rows), palette, note)
+    draw_by_duplicates(duplicates, buckets, palette, note)
+
+
+@cache
+def tokens_to_read(study: Study) -> int:
+    """Estimate, on the high side, how many tokens each model scores."""
+    section, total = _section(study), 0
+    for corpus in section.corpora.values():
+        text = _MOST_COMPRESSION * sum(shard.size for shard in shards(study, corpus))
+        total += min(text // _BYTES_PER_TOKEN, (section.size or MAX_DOCUMENTS) * section.tokens)
+    return total
+
+
+def _section(study: Study) -> MembershipSection:
+    if study.config.membership is None:
+        raise InputError("The config has no `membership` section. See docs/membership.md.")
+    return study.config.membership
+
+
+def _shard_names(study: StoredStudy) -> dict[str, list[str]]:
+    sides = _section(study).corpora.items()
+    return {side: list(study.shard_keys(corpus)) for side, corpus in sides}
+
+
+def _pass_over(study: Study, corpus: str, shard: str, **settings: object) -> Job:
+    file = shard_with_key(study, corpus, shard)
+    return Job(
+        sources={"shard": file},
+        settings={
+            "reading": study.reading(corpus),
+            "tokens": _section(study).tokens,
+            **settings,
+        },
+        needs=_with_the_documents(study, shard_needs(file, threaded=False)),
+        personal=True,
+    )
+
+
+def _with_the_documents(study: Study, needs: Needs) -> Needs:
+    tokens = tokens_to_read(study)
+    return replace(
+        needs,
+        mem_mb=needs.mem_mb + tokens * _MEMORY_PER_TOKEN // 10**6,
+        minutes=needs.minutes + tokens // _TOKENS_PER_MINUTE,
+    )
