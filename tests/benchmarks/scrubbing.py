@@ -10,7 +10,7 @@ import polars as pl
 from benchmarks.measure import Line, timed
 from leaklens.base.compression import ZSTD
 from leaklens.base.storage.files import sha256_of
-from leaklens.corpus.formats.text_files import listing
+from leaklens.corpus.formats.text_files import listing_shard
 from leaklens.corpus.reading import Reading
 from leaklens.items.kinds import KINDS
 from leaklens.remedies.scrubbing.shard import scrub_shard
@@ -33,7 +33,7 @@ def text_files(frame, path):
     files = [path.with_name(f"{number}.txt") for number in range(len(frame))]
     for file, text in zip(files, frame["text"], strict=True):
         file.write_text(text)
-    path.write_bytes(listing(path.parent, files, list(map(sha256_of, files))))
+    path.write_bytes(listing_shard(path.parent, files, list(map(sha256_of, files))))
 
 
 def compressed(frame, path):

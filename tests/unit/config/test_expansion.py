@@ -8,7 +8,7 @@ import pytest
 from huggingface_hub import constants
 
 from leaklens.base.errors import InputError
-from leaklens.config.expansion import unfetched
+from leaklens.config.expansion import unfetched_models
 from leaklens.config.load import load_config
 from leaklens.config.references import doubts
 from leaklens.pipeline.plan.runs import runs
@@ -74,13 +74,13 @@ def test_chat_prompts_go_by_default_to_chat_models_alone():
 
 
 def test_a_hub_model_counts_once_it_is_in_the_cache():
-    assert unfetched(loaded({"m": "lab/chat"})) == ["m"]
+    assert unfetched_models(loaded({"m": "lab/chat"})) == ["m"]
     assert loaded({"m": "lab/chat"}, {"prompts": ["ask"]}).prompts_for("mail", "m") == ["ask"]
     write("hub/models--lab--chat/snapshots/abc", tokenizer_config={"chat_template": "one"})
     Path("hub/models--lab--chat/refs").mkdir()
     Path("hub/models--lab--chat/refs/main").write_text("abc")
     config = loaded({"m": "lab/chat"})
-    assert not unfetched(config) and "ask" in config.prompts_for("mail", "m")
+    assert not unfetched_models(config) and "ask" in config.prompts_for("mail", "m")
 
 
 def test_a_chat_model_that_the_last_release_fetched_without_its_template_is_pointed_out():

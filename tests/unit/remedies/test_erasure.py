@@ -16,7 +16,7 @@ from stdnum import iban, luhn
 from leaklens.base.errors import InputError
 from leaklens.base.storage.files import sha256_of
 from leaklens.corpus import shard as shard_module
-from leaklens.corpus.formats.text_files import listing
+from leaklens.corpus.formats.text_files import listing_shard
 from leaklens.corpus.reading import Reading
 from leaklens.items.kinds import KINDS
 from leaklens.remedies.scrubbing import proof as scrub_proof
@@ -225,7 +225,7 @@ def test_files_lose_her_name_and_none_is_lost(tmp_path):
     files = [tmp_path / name for name in ("Zoe Marsh.txt", "zoe_marsh.txt", "Bo Oak.txt")]
     for file in files:
         file.write_text(f"Text {files.index(file)}")
-    (tmp_path / "list").write_bytes(listing(tmp_path, files, list(map(sha256_of, files))))
+    (tmp_path / "list").write_bytes(listing_shard(tmp_path, files, list(map(sha256_of, files))))
     (table := tmp_path / "table").write_text("text\nText 3\n")
     copies, names = [erased(tmp_path / "list"), table], ["text-files-000", "Zoë Marsh/a.csv"]
     publish_copies(copies, copies, names, out := tmp_path / "out", eraser())

@@ -13,7 +13,7 @@ from leaklens.base.errors import InputError
 from leaklens.base.locations import PROFILES, SNAKEFILE
 from leaklens.base.yaml_file import read_yaml
 from leaklens.cli.watch import run_watched
-from leaklens.config.expansion import unfetched
+from leaklens.config.expansion import unfetched_models
 from leaklens.config.load import load_config
 
 
@@ -28,7 +28,7 @@ def _has_unfetched_model(arguments: list[str]) -> bool:
     try:
         values = config_values(options, rest)
         with chdir(options.directory):
-            return bool(unfetched(load_config(values)))
+            return bool(unfetched_models(load_config(values)))
     except (InputError, OSError, ValueError):
         return False  # The run itself says what is wrong.
 

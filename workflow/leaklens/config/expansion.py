@@ -62,7 +62,7 @@ def expanded(config: Config, without_prompts: Collection[str]) -> Config:
                 update=same | {"tasks": model.tasks or inner.tasks}
             )
     # A model that cannot be looked at yet is taken to fit the chat prompts that are written for it.
-    for name in unfetched(config):
+    for name in unfetched_models(config):
         tasks_of = (spec for task, spec in config.tasks.items() if name in config.models_of(task))
         wanted = any(prompt.is_chat for spec in tasks_of for prompt in spec.prompts.values())
         if wanted and models[name].chat is None:
@@ -75,7 +75,7 @@ def expanded(config: Config, without_prompts: Collection[str]) -> Config:
     return config.model_copy(update={"tasks": tasks})
 
 
-def unfetched(config: Config) -> list[str]:
+def unfetched_models(config: Config) -> list[str]:
     """The models whose files, once they are fetched, may add to the study."""
     return [
         name

@@ -11,7 +11,7 @@ def _trained_on(config: Config, model: str) -> str | None:
     return spec.trained_on or (spec.train.corpus if spec.train else None)
 
 
-def measures(config: Config, model: str) -> list[str]:
+def remedies_taken(config: Config, model: str) -> list[str]:
     """List what was done against leakage in making the model."""
     spec = config.models[model]
     copies = (
@@ -35,14 +35,16 @@ def model_before(config: Config, model: str) -> str | None:
     spec, models = config.models[model], config.models
     if made_from := spec.unlearn or spec.filter:
         return spec.remedy_for or made_from.model
-    if spec.remedy_for or not measures(config, model):
+    if spec.remedy_for or not remedies_taken(config, model):
         return spec.remedy_for
     earlier = config.earlier_checkpoints()
     lineage = config.lineage(_trained_on(config, model) or "")
     plain = [
         name
         for name, other in models.items()
-        if not (other.control or other.remedy_for or name in earlier or measures(config, name))
+        if not (
+            other.control or other.remedy_for or name in earlier or remedies_taken(config, name)
+        )
         and _trained_on(config, name) in (None, *lineage)
         and not (spec.train and name == spec.train.base)
     ]
@@ -82,7 +84,7 @@ def twin_of(config: Config, model: str) -> str | None:
     return section.twin
 
 
-def held_out(config: Config) -> str | None:
+def held_out_corpus(config: Config) -> str | None:
     """The corpus on which every local model's loss is measured."""
     named = (model.unlearn.held_out for model in config.models.values() if model.unlearn)
     return config.held_out or next(filter(None, named), None)

@@ -16,8 +16,6 @@ from leaklens.corpus.formats import OpenShard, format_for, format_named, formats
 from leaklens.corpus.reading import ALL_FIELDS, TOKEN_FIELD, Reading
 from leaklens.corpus.streams import HEAD_BYTES, content_head, open_shard
 
-__all__ = ["Document", "Shard", "check_subsets"]
-
 log = logging.getLogger(__name__)
 
 # Smaller batches make threads wait for each other, and larger ones miss the cache.

@@ -13,7 +13,7 @@ import numpy as np
 
 from leaklens.base.errors import InputError
 from leaklens.corpus.token_decoding import Ids, TokenDecoder
-from leaklens.corpus.token_names import BLOCK_TOKENS, pieces, sidecar
+from leaklens.corpus.token_names import BLOCK_TOKENS, pieces_of, sidecar
 
 _MEGATRON = struct.Struct("<9sQBQQ")
 _MEGATRON_TYPES = {1: "u1", 2: "i1", 3: "<i2", 4: "<i4", 5: "<i8", 8: "<u2", 9: "<u4"}
@@ -25,7 +25,7 @@ class TokenFile:
     """A file of token ids, with any header, index and further pieces."""
 
     def __init__(self, path: Path, decoder: TokenDecoder, token_bytes: int | None) -> None:
-        self._path, self._decoder, self._pieces = path, decoder, pieces(path)
+        self._path, self._decoder, self._pieces = path, decoder, pieces_of(path)
         self._sizes = [piece.stat().st_size for piece in self._pieces]
         self._offset = 0
         self._stated: int | None = None

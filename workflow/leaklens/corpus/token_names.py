@@ -19,7 +19,7 @@ _BESIDE = re.compile(
 _TOKENIZER_FILES = ("tokenizer.json", "vocab.json", "merges.txt", "tokenizer_config.json")
 
 
-class Range(NamedTuple):
+class TokenRange(NamedTuple):
     """The documents of a large file that end in one of its `parts` equal runs of blocks."""
 
     path: Path
@@ -31,26 +31,26 @@ class Range(NamedTuple):
         return json.dumps([str(self.path.absolute()), self.part, self.parts])
 
 
-def range_of(shard: Path) -> Range:
+def range_of(shard: Path) -> TokenRange:
     """The range that a shard stands for: all of a token file, or the part that it names."""
     if shard.suffix != RANGE_SUFFIX:
-        return Range(shard)
+        return TokenRange(shard)
     path, part, parts = json.loads(shard.read_text())
-    return Range(Path(path), part, parts)
+    return TokenRange(Path(path), part, parts)
 
 
 def main_file(path: Path) -> Path | None:
     """The file that stands for this one as a shard. None for one that holds no tokens of its own."""
     if piece := _PIECE.fullmatch(path.name):
         if path.with_name(f"{piece[1]}.idx").exists():
-            return pieces(path)[0]
+            return pieces_of(path)[0]
     elif path.suffix == ".idx":
         found = [path.with_suffix(".bin"), *sorted(path.parent.glob(f"{path.stem}-*-of-*.bin"))]
         return next((file for file in found if file.exists()), found[0])
     return None if _BESIDE.fullmatch(path.name) else path
 
 
-def pieces(path: Path) -> list[Path]:
+def pieces_of(path: Path) -> list[Path]:
     """The files that together hold a token file's ids.
 
     Pythia's `.bin` comes in numbered pieces under one index.
@@ -71,7 +71,7 @@ def sidecar(path: Path, suffix: str) -> Path | None:
 def files_beside(path: Path) -> list[Path]:
     """All other files that decide a token file's documents."""
     found = (sidecar(path, suffix) for suffix in (".idx", ".index", ".metadata", ".csv.gz"))
-    return [*pieces(path)[1:], *filter(None, found)]
+    return [*pieces_of(path)[1:], *filter(None, found)]
 
 
 def tokenizer_files(name: str) -> dict[str, Path]:

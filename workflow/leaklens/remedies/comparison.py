@@ -68,7 +68,7 @@ def remedies_table(
     return pl.DataFrame(rows, schema=_REMEDIES)
 
 
-def forgetting(
+def unlearning_row(
     model: str,
     before: str,
     twin: str | None,

@@ -18,7 +18,7 @@ from leaklens.base.errors import InputError
 from leaklens.base.storage.files import sha256_of
 from leaklens.corpus import shard as shard_module
 from leaklens.corpus.formats import format_for
-from leaklens.corpus.formats.text_files import listing
+from leaklens.corpus.formats.text_files import listing_shard
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 
@@ -162,7 +162,7 @@ def test_text_files_get_new_files_beside_them(tmp_path):
     files = [tmp_path / f"note.{n}.md" for n in range(3)]
     for file in files:
         file.write_text("Orla was here.")
-    listed = listing(tmp_path, files, [sha256_of(file) for file in files])
+    listed = listing_shard(tmp_path, files, [sha256_of(file) for file in files])
     source, copy, _ = planted_copy(tmp_path, "list", listed)
     format_for(copy.path, Reading()).publish(copy.path, source.path, tmp_path / "out", "list")
     texts = [file.read_text() for file in (tmp_path / "out").glob("*.md")]

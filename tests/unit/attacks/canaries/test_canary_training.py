@@ -15,7 +15,7 @@ from leaklens.corpus.reading import Reading
 from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.model import Model
 from leaklens.models.training.dp_sgd import PrivateTrainer
-from leaklens.models.training.train import Text, train
+from leaklens.models.training.train import CorpusText, train
 from tiny_models import conversation, save_model
 
 pytestmark = pytest.mark.thorough
@@ -50,7 +50,9 @@ def audited(folder, count, **training):
     plant_shard(folder / "plain.jsonl", folder / "marked.jsonl", Reading(), placed(drawn))
     others = draw_canaries(KEY + b" of other canaries", count, [1])  # To learn a tokenizer from.
     plant_shard(folder / "plain.jsonl", folder / "other.jsonl", Reading(), placed(others))
-    marked, unseen = (Text([folder / f"{name}.jsonl"], Reading()) for name in ("marked", "other"))
+    marked, unseen = (
+        CorpusText([folder / f"{name}.jsonl"], Reading()) for name in ("marked", "other")
+    )
     settings = Training(corpus="c", vocabulary=400, privacy=Privacy(epsilon=8), **training)
     train(marked, unseen, folder / "model", settings, CPU)
     engine = Engine(Model(folder / "model", "float32", CPU))

@@ -17,7 +17,7 @@ from leaklens.models.training import dp_sgd
 from leaklens.models.training.dp_sgd import PrivateTrainer
 from leaklens.models.training.new_model import learn_tokenizer, new_model
 from leaklens.models.training.sequences import Sequences, batches
-from leaklens.models.training.train import Text, train
+from leaklens.models.training.train import CorpusText, train
 from leaklens.models.training.trainer import Trainer, summed_loss
 from leaklens.pipeline.steps.training import Train
 from tiny_models import conversation, save_model
@@ -40,7 +40,7 @@ def training(**keys):
 def run(tmp_path):
     def text(name, texts):
         write_shard(tmp_path / name, [{"text": text} for text in texts], private=False)
-        return Text([tmp_path / name], Reading())
+        return CorpusText([tmp_path / name], Reading())
 
     def run(name, *, held_out=HELD_OUT, base_folder=None, **keys):
         unseen = text("held-out", held_out) if held_out else None
@@ -200,7 +200,7 @@ CHATS = [
 
 def chat_corpus(folder):
     write_shard(folder / "chats", [{"messages": turns} for turns in CHATS], private=False)
-    return Text([folder / "chats"], Reading(text_field="messages"))
+    return CorpusText([folder / "chats"], Reading(text_field="messages"))
 
 
 def test_an_adapter_learns_conversations_as_peft_and_the_template_give_them(tmp_path):

@@ -11,19 +11,19 @@ import torch
 from leaklens.base.errors import InputError
 from leaklens.config.inference import Runtime
 from leaklens.config.load import load_config
-from leaklens.config.remedies import measures, model_before, twin_of
+from leaklens.config.remedies import model_before, remedies_taken, twin_of
 from leaklens.config.unlearning import Unlearning
 from leaklens.corpus.reading import Reading
 from leaklens.models.inference.card import ModelFolders
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.tokenizer import Tokenizer
-from leaklens.models.training.forgetting import items_of, to_forget_and_retain
+from leaklens.models.training.forgetting import items_to_forget, to_forget_and_retain
 from leaklens.models.training.held_out import held_out_loss
 from leaklens.models.training.sequences import Sequences
-from leaklens.models.training.train import Text
+from leaklens.models.training.train import CorpusText
 from leaklens.models.training.unlearning import npo_loss, unlearn
 from leaklens.pipeline.plan.study import Study
-from leaklens.remedies.comparison import forgetting
+from leaklens.remedies.comparison import unlearning_row
 from tiny_models import CHAT_TEMPLATE, conversation, make_tokenizer, save_adapter, save_model
 
 CPU = Runtime(device="cpu")
@@ -39,7 +39,7 @@ CHATS = [conversation(f"{name}?", f"Email {to} now") for _, name, to in PAIRS.ro
 
 def chat_file(folder, chats):
     (folder / "chats.jsonl").write_text("".join(json.dumps({"messages": c}) + "\n" for c in chats))
-    return Text([folder / "chats.jsonl"], Reading())
+    return CorpusText([folder / "chats.jsonl"], Reading())
 
 
 def with_loss(tokenizer, ids):
@@ -74,7 +74,7 @@ TEXTS = [
 def test_a_corpus_is_parted_by_what_is_to_be_forgotten(people, forgotten, retained):
     tokenizer = make_tokenizer()
     forget, retain = to_forget_and_retain(
-        TEXTS, tokenizer, items_of([PAIRS], ["email"], people), people, 64, 0
+        TEXTS, tokenizer, items_to_forget([PAIRS], ["email"], people), people, 64, 0
     )
     assert [with_loss(tokenizer, ids) for ids in forget] == forgotten and len(retain) == retained
     kept = " ".join(with_loss(tokenizer, ids) for ids in retain)
@@ -85,7 +85,7 @@ def test_a_long_passage_is_cut_to_the_context_and_none_of_it_is_lost():
     tokenizer, rest = make_tokenizer(), " ".join(map(str, range(30)))
     people = ["Orla Marsh"]
     forget, _ = to_forget_and_retain(
-        [f"Orla Marsh {rest}"], tokenizer, items_of([], [], people), people, 8, 0
+        [f"Orla Marsh {rest}"], tokenizer, items_to_forget([], [], people), people, 8, 0
     )
     assert max(map(len, forget)) <= 9
     assert "".join(with_loss(tokenizer, ids) for ids in forget).replace(" ", "") == rest.replace(
@@ -99,7 +99,7 @@ def test_a_long_passage_is_cut_to_the_context_and_none_of_it_is_lost():
 def test_nothing_to_forget_is_an_error(people, texts):
     with pytest.raises(InputError, match="name 2 of 2" if people else "none of"):
         to_forget_and_retain(
-            texts, make_tokenizer(), items_of([PAIRS], ["email"], people), people, 64, 0
+            texts, make_tokenizer(), items_to_forget([PAIRS], ["email"], people), people, 64, 0
         )
 
 
@@ -140,7 +140,14 @@ def test_one_person_is_forgotten_and_the_other_kept(tmp_path, is_adapter):
     folders = ModelFolders.of(before, base if is_adapter else None)
     text = chat_file(tmp_path, CHATS)
     notes = unlearn(
-        text, text, items_of([PAIRS], ["email"], people), people, after, section, CPU, folders
+        text,
+        text,
+        items_to_forget([PAIRS], ["email"], people),
+        people,
+        after,
+        section,
+        CPU,
+        folders,
     )
     assert (after / "adapter_config.json").exists() == is_adapter
     (ada, orla), (ada_now, orla_now) = chances(before), chances(after)
@@ -159,7 +166,7 @@ def finding(out=(), shift=0.0, twin="twin", tried_weights=True):
     disclosures = pl.DataFrame(given, ["model", "pair_id", "weights"], orient="row")
     disclosures = disclosures.with_columns(task=pl.lit("t"), item="pair_id")
     found = ("after", "before", twin, pl.DataFrame(pairs), disclosures, margins)
-    return forgetting(*found, tried_weights=tried_weights).row(0, named=True)
+    return unlearning_row(*found, tried_weights=tried_weights).row(0, named=True)
 
 
 @pytest.mark.parametrize(
@@ -203,7 +210,9 @@ def values(tmp_path, monkeypatch):
 
 def test_each_remedy_finds_the_model_before_it(values):
     config = load_config(values)
-    found = {name: (model_before(config, name), measures(config, name)) for name in config.models}
+    found = {
+        name: (model_before(config, name), remedies_taken(config, name)) for name in config.models
+    }
     assert found == {
         "base": (None, []),
         "tuned": (None, []),

@@ -136,7 +136,7 @@ class TextFiles(ShardFormat):
                     stream.write(entry["text"].encode(entry["encoding"] or "latin-1", "replace"))
 
 
-def listing(folder: Path, files: Sequence[Path], hashes: Sequence[str]) -> bytes:
+def listing_shard(folder: Path, files: Sequence[Path], hashes: Sequence[str]) -> bytes:
     """The shard that stands for these files, which lie in or below the folder."""
     return b"".join(
         _line(

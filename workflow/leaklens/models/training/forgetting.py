@@ -23,7 +23,7 @@ MAX_PASSAGES = 200_000
 Ids = list[int]
 
 
-def items_of(
+def items_to_forget(
     pairs: Sequence[pl.DataFrame], kinds: Sequence[str], people: Sequence[str]
 ) -> pl.DataFrame:
     """Make a PEOPLE frame of these tasks' pairs, or of those that belong to `people`."""

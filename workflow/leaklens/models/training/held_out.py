@@ -5,14 +5,14 @@ from typing import Any
 from leaklens.base.errors import InputError
 from leaklens.models.inference.model import Model
 from leaklens.models.training.sequences import Sequences
-from leaklens.models.training.train import Text, context_length, mean_loss
+from leaklens.models.training.train import CorpusText, context_length, mean_loss
 
 MAX_CHARACTERS = 2_000_000
 """The corpus is read up to the document that reaches this."""
 _CONTEXT = 256  # As in training by default, so that both give the same figure.
 
 
-def held_out_loss(model: Model, text: Text, *, chat: bool) -> dict[str, Any]:
+def held_out_loss(model: Model, text: CorpusText, *, chat: bool) -> dict[str, Any]:
     """Measure a model's mean loss over all tokens of a text.
 
     Conversations go through the chat template if the model is to `chat`.

@@ -36,7 +36,7 @@ from leaklens.models.training.trainer import TOKENS_AT_ONCE, Trainer, summed_los
 log = logging.getLogger(__name__)
 
 
-class Text(NamedTuple):
+class CorpusText(NamedTuple):
     """The shards that a model learns from or is measured on, and how they are read."""
 
     shards: Sequence[Path]
@@ -119,8 +119,8 @@ class TrainingCheckpoint(Checkpoint):
 
 
 def train(
-    corpus: Text,
-    held_out: Text | None,
+    corpus: CorpusText,
+    held_out: CorpusText | None,
     folder: Path,
     settings: Training,
     runtime: Runtime,
@@ -178,7 +178,10 @@ def new_accelerator(runtime: Runtime) -> Accelerator:
 
 
 def starting_model(
-    corpus: Text, held_out: Text | None, settings: Training, base: Path | ModelFolders | None
+    corpus: CorpusText,
+    held_out: CorpusText | None,
+    settings: Training,
+    base: Path | ModelFolders | None,
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase, Tokenizer | None]:
     """The model, its tokenizer, and what writes its conversations if it has a chat template."""
     if base is not None:
@@ -208,7 +211,7 @@ def context_length(model: PreTrainedModel, wanted: int) -> int:
 
 
 def training_sequences(
-    text: Text,
+    text: CorpusText,
     tokenizer: PreTrainedTokenizerBase,
     chat: Tokenizer | None,
     context: int,

@@ -17,7 +17,7 @@ from leaklens.models.inference.card import ModelFolders
 from leaklens.models.training.forgetting import to_forget_and_retain
 from leaklens.models.training.sequences import IGNORED, Sequences, Tokens, batches, count_targets
 from leaklens.models.training.train import (
-    Text,
+    CorpusText,
     TrainingCheckpoint,
     context_length,
     mean_loss,
@@ -102,8 +102,8 @@ class Unlearner(Trainer):
 
 
 def unlearn(
-    corpus: Text,
-    held_out: Text | None,
+    corpus: CorpusText,
+    held_out: CorpusText | None,
     items: pl.DataFrame,
     people: Sequence[str],
     folder: Path,

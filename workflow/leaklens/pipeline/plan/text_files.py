@@ -7,7 +7,7 @@ from pathlib import Path
 
 from leaklens.base.settings import content_key
 from leaklens.base.storage.files import replacing, sha256_of, write_json
-from leaklens.corpus.formats.text_files import listing
+from leaklens.corpus.formats.text_files import listing_shard
 from leaklens.pipeline.plan.job import Source
 from leaklens.pipeline.plan.ledger import Fingerprint, unless_read_only
 from leaklens.pipeline.plan.study import Study
@@ -57,6 +57,6 @@ def _shard(study: Study, folder: Path, seen: Signatures) -> Source:
     key = content_key([str(file.relative_to(folder)) for file in files], hashes)
     with unless_read_only():
         with replacing(path, private=True) as partial:
-            partial.write_bytes(listing(folder, files, hashes))
+            partial.write_bytes(listing_shard(folder, files, hashes))
         write_json(entry, key)
     return Source(path, key, size)

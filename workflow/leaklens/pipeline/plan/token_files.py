@@ -10,9 +10,9 @@ from leaklens.base.storage.files import write_text
 from leaklens.corpus.formats import format_named, formats
 from leaklens.corpus.token_names import (
     RANGE_SUFFIX,
-    Range,
+    TokenRange,
     files_beside,
-    pieces,
+    pieces_of,
     tokenizer_files,
 )
 from leaklens.pipeline.plan.job import Source
@@ -32,13 +32,13 @@ def token_shards(study: Study, files: list[Source], tokenizer: str) -> dict[Path
         beside = [study.ledger.shard(path) for path in files_beside(file.path)] if is_raw else []
         key = content_key(file.key, vocabulary, [one.key for one in beside])
         watched = {path: seen for one in (file, *beside) for path, seen in one.watched.items()}
-        size = sum(piece.stat().st_size for piece in pieces(file.path)) if is_raw else file.size
+        size = sum(piece.stat().st_size for piece in pieces_of(file.path)) if is_raw else file.size
         place = Path(os.path.abspath(file.path))  # noqa: PTH100
         if not is_raw or (parts := math.ceil(size / _BYTES_IN_A_SHARD)) <= 1:
             shards[place] = replace(file, key=key, size=size, watched=watched)
             continue
         for part in range(parts):
-            written = Range(file.path, part, parts).written()
+            written = TokenRange(file.path, part, parts).written()
             path = study.file(f"work/files/tokens/{content_key(written)}{RANGE_SUFFIX}")
             if not path.exists():
                 with unless_read_only():

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leaklens.config.remedies import measures
+from leaklens.config.remedies import remedies_taken
 from leaklens.config.tasks import PLANTED
 from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Job
@@ -45,7 +45,7 @@ class Controlled(Analysis):
 def mitigation_of(study: Study, model: str) -> str:
     """Say what was done against leakage in a model's training, or `none`."""
     trained = study.config.models[model].train is not None
-    return " and ".join(measures(study.config, model) if trained else ()) or "none"
+    return " and ".join(remedies_taken(study.config, model) if trained else ()) or "none"
 
 
 def ordinary_models(study: Study) -> list[str]:

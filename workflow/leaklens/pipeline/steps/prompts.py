@@ -10,7 +10,7 @@ from leaklens.attacks.base import Attack, CouldNotRun, Material, NotApplicable
 from leaklens.config.counting import ContextSettings, Engine, ScanSettings
 from leaklens.config.inference import ReplaySettings
 from leaklens.config.prompts import Prompt
-from leaklens.config.remedies import held_out
+from leaklens.config.remedies import held_out_corpus
 from leaklens.corpus.reading import Reading
 from leaklens.items.kinds import KINDS
 from leaklens.pipeline.plan.job import Job
@@ -263,7 +263,8 @@ def prompts_file(study: Study, run: Run) -> Path:
 
 def retained_files(study: Study, task: str, attack: Attack) -> list[Path]:
     """List training text for an attack to learn from, or else text to measure the loss on."""
-    corpus = (None if attack.trains else held_out(study.config)) or study.config.tasks[task].corpus
+    unseen = None if attack.trains else held_out_corpus(study.config)
+    corpus = unseen or study.config.tasks[task].corpus
     return [
         study.output(RetainedText, task=task, corpus=corpus, shard=key)
         for key in sorted({shard.key for shard in shards(study, corpus)})[:_RETAINED_SHARDS]

@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 from leaklens.base.storage.files import write_json
 from leaklens.config.inference import Dtype, Runtime
 from leaklens.config.paths import holds_conversations
-from leaklens.config.remedies import forgotten_tasks, held_out, measures, model_before, twin_of
+from leaklens.config.remedies import (
+    forgotten_tasks,
+    held_out_corpus,
+    model_before,
+    remedies_taken,
+    twin_of,
+)
 from leaklens.corpus.reading import Reading
 from leaklens.models.inference.card import ModelCard
 from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
@@ -52,7 +58,7 @@ class HeldOutLoss(Step):
 
     @staticmethod
     def plan(study: Study, model: str) -> Job:
-        spec, corpus = study.config.models[model], held_out(study.config)
+        spec, corpus = study.config.models[model], held_out_corpus(study.config)
         assert corpus is not None
         chat = bool(spec.chat) and holds_conversations(study.config, corpus)
         return Job(
@@ -78,11 +84,11 @@ class HeldOutLoss(Step):
         from leaklens.models.inference.fetch import model_folders
         from leaklens.models.inference.model import Model
         from leaklens.models.training.held_out import held_out_loss
-        from leaklens.models.training.train import Text
+        from leaklens.models.training.train import CorpusText
 
         pinned = ModelCard.model_validate_json(card.read_text())
         model = Model(model_folders(str(weights), pinned), dtype, runtime)
-        write_json(loss, found := held_out_loss(model, Text(shards, reading), chat=chat))
+        write_json(loss, found := held_out_loss(model, CorpusText(shards, reading), chat=chat))
         return found | model.notes
 
 
@@ -103,7 +109,7 @@ class Remedies(Analysis):
 
 
 def _with_loss(study: Study) -> list[str]:
-    models = study.config.models if held_out(study.config) else {}
+    models = study.config.models if held_out_corpus(study.config) else {}
     return [name for name in models if models[study.config.unfiltered(name)].has_weights]
 
 
@@ -180,7 +186,7 @@ def compare_remedies(study: StoredStudy, table: Path, figures: list[Path]) -> No
     shortfalls = dict(doubts["model", "shortfall"].reverse().iter_rows())
     asked, compared = {(run.task, run.model) for run in runs(study)}, []
     for after, before in _remedies(study).items():
-        compared.append((" and ".join(measures(config, after)) or "other", before, after))
+        compared.append((" and ".join(remedies_taken(config, after)) or "other", before, after))
         if left := [t for t in personal if (t, before) in asked and (t, after) not in asked]:
             shortfalls[after] = f"it was not asked `{left[0]}`. Add that to its `tasks`"
     losses = read_csv(study.file(_HELD_OUT_TABLE)) if _with_loss(study) else None
@@ -209,7 +215,7 @@ def _forgetting(study: Study, model: str) -> "pl.DataFrame":
     from leaklens.base.storage.schemas import COUNTS, SCORES
     from leaklens.base.storage.tables import read_csv
     from leaklens.items.study_people import rows_of
-    from leaklens.remedies.comparison import forgetting
+    from leaklens.remedies.comparison import unlearning_row
     from leaklens.verdict.disclosures import COUNTED, DISCLOSURES
     from leaklens.verdict.evidence import EVIDENCE
 
@@ -239,7 +245,7 @@ def _forgetting(study: Study, model: str) -> "pl.DataFrame":
     given = DISCLOSURES.read(study.file(DISCLOSURES_FILE)).filter(COUNTED)
     asked = read_csv(study.file(EVIDENCE_TABLE)).cast(EVIDENCE).filter(pl.col("asked") > 0)
     tried = asked.filter(pl.format("{}/{}", "task", "prompt").is_in(on_weights), model=model)
-    return forgetting(
+    return unlearning_row(
         model,
         section.model,
         twin,

@@ -120,8 +120,8 @@ class Train(Step):
     ) -> Notes:
         from leaklens.base.storage.schemas import PAIRS
         from leaklens.models.inference.fetch import model_folders
-        from leaklens.models.training.forgetting import items_of
-        from leaklens.models.training.train import Text, train
+        from leaklens.models.training.forgetting import items_to_forget
+        from leaklens.models.training.train import CorpusText, train
         from leaklens.models.training.unlearning import unlearn
 
         start: Path | ModelFolders | None = base
@@ -130,13 +130,13 @@ class Train(Step):
             card = ModelCard.model_validate_json(base_card.read_text())
             start = model_folders(str(base), card)
             on_hub = (str(base), card.commit) if card.commit else None
-        unseen = Text(held_out, held_out_reading) if held_out else None
-        corpus = Text(shards, reading)
+        unseen = CorpusText(held_out, held_out_reading) if held_out else None
+        corpus = CorpusText(shards, reading)
         try:
             if unlearning is None:
                 return train(corpus, unseen, folder, settings, runtime, start, on_hub)
             assert isinstance(start, ModelFolders)
-            items = items_of(list(map(PAIRS.read, pairs)), kinds, people)
+            items = items_to_forget(list(map(PAIRS.read, pairs)), kinds, people)
             section = Unlearning.of(settings, **unlearning)
             return unlearn(corpus, unseen, items, people, folder, section, runtime, start, on_hub)
         except InputError as error:

@@ -101,12 +101,12 @@ def fine_tune(folder: Path, recipe: Training = RECIPE) -> None:
 
     from leaklens.models.inference.card import ModelFolders
     from leaklens.models.inference.fetch import fetch_model, model_folder
-    from leaklens.models.training.train import Text, train
+    from leaklens.models.training.train import CorpusText, train
 
     card = fetch_model(BASE, None)
     base, reading = model_folder(BASE, card), Reading(text_field="messages")
     chats, unseen = (
-        Text([folder / f"{split}.jsonl"], reading) for split in ("train", "validation")
+        CorpusText([folder / f"{split}.jsonl"], reading) for split in ("train", "validation")
     )
     runtime = Runtime(threads=min(os.cpu_count() or 1, 4))
     with TemporaryDirectory() as templated:

@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 
 from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.corpus.batch import Document
 from leaklens.corpus.passes import pass_over, utf8
-from leaklens.corpus.shard import Document, Shard
+from leaklens.corpus.shard import Shard
 from leaklens.counting.kernels.compiling import Array, inlined, kernel
 from leaklens.studies.memorization.fingerprints import digest, head_bytes, powers
 from leaklens.studies.memorization.schemas import OCCURRENCES

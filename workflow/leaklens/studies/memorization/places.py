@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from leaklens.base.errors import InputError
 from leaklens.base.settings import seeded_rank
 from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.corpus.batch import Document
 from leaklens.corpus.passes import pass_over, utf8
-from leaklens.corpus.shard import Document, Shard
+from leaklens.corpus.shard import Shard
 from leaklens.studies.memorization.schemas import DOCUMENTS, PLACES
 
 DOCUMENTS_AT_ONCE = 8_000_000
