@@ -6,10 +6,9 @@ from matplotlib import pyplot
 from matplotlib.colors import to_hex
 from pypdf import PdfReader
 
-from leaklens.report.figures.attacks import draw_attacks
+from leaklens.report.figures.attacks import draw_attacks, draw_queries
 from leaklens.report.figures.canvas import drawing
 from leaklens.report.figures.marks import add_sizes, draw_curves, draw_sizes
-from leaklens.report.figures.queries import draw_queries
 from leaklens.report.figures.style import Palette
 
 MODELS = pl.DataFrame({"model": ["small", "$large$", "base"], "control": [False, False, True]})

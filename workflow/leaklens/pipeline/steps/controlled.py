@@ -157,7 +157,7 @@ def mitigations(study: StoredStudy, table: Path, figures: list[Path]) -> None:
 
     from leaklens.base.storage.schemas import MODELS, PAIRS
     from leaklens.base.storage.tables import write_csv
-    from leaklens.report.figures.mitigations import draw_leakage
+    from leaklens.report.figures.remedies import draw_leakage
     from leaklens.report.figures.style import Palette
     from leaklens.studies.controlled.mitigations import leakage
     from leaklens.studies.controlled.outcomes import in_kind_order, series_by_size

@@ -77,7 +77,8 @@ class TaskFigures(Step):
         figures: list[Path],
     ) -> Notes:
         from leaklens.base.storage.schemas import MODELS
-        from leaklens.report.figures.association import TASK_FIGURES, VARIANTS, Sheet
+        from leaklens.report.figures.association import TASK_FIGURES, VARIANTS
+        from leaklens.report.figures.canvas import Sheet
         from leaklens.report.figures.style import Palette
         from leaklens.studies.association.curves import with_reference
         from leaklens.studies.association.observations import observations

@@ -98,7 +98,7 @@ def memorization_tables(
 def memorization_figures(study: StoredStudy, figures: list[Path]) -> None:
     """Draw the extractable share against size, duplicates, context and more."""
     from leaklens.base.storage.schemas import MODELS
-    from leaklens.report.figures.association import Sheet
+    from leaklens.report.figures.canvas import Sheet
     from leaklens.report.figures.memorization import FIGURES, Measured
     from leaklens.report.figures.style import Palette
     from leaklens.studies.memorization.analysis import main_context

@@ -58,7 +58,7 @@ def risk(study: StoredStudy, ranking: Path, calibration: Path, figures: list[Pat
     from leaklens.base.storage.tables import write_csv
     from leaklens.items.study_people import personal_facts
     from leaklens.report.censor import Censor
-    from leaklens.report.figures.reliability import draw_reliability
+    from leaklens.report.figures.remedies import draw_reliability
     from leaklens.studies.risk import rank_pairs
     from leaklens.studies.statistics.estimates import rounded
     from leaklens.studies.statistics.tables import labelled

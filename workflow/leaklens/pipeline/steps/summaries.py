@@ -121,7 +121,7 @@ def queries_figure(study: StoredStudy, figures: list[Path]) -> None:
     import polars as pl
 
     from leaklens.base.storage.schemas import MODELS
-    from leaklens.report.figures.queries import draw_queries
+    from leaklens.report.figures.attacks import draw_queries
     from leaklens.report.figures.style import Palette
     from leaklens.verdict.queries import recovery_vs_queries
 
@@ -143,7 +143,8 @@ def kind_figures(study: StoredStudy, figures: list[Path]) -> None:
     import polars as pl
 
     from leaklens.base.storage.schemas import MODELS
-    from leaklens.report.figures.association import VARIANTS, Sheet, draw_kinds
+    from leaklens.report.figures.association import VARIANTS, draw_kinds
+    from leaklens.report.figures.canvas import Sheet
     from leaklens.report.figures.style import Palette
     from leaklens.studies.association.curves import Curves, by_bin
     from leaklens.studies.association.observations import observations

@@ -250,7 +250,7 @@ def canary_tables(study: StoredStudy, by_copies: Path, epsilon: Path, figures: l
     from leaklens.attacks.canaries.tables import telling
     from leaklens.base.storage.schemas import MODELS
     from leaklens.base.storage.tables import write_csv
-    from leaklens.report.figures.canaries import draw_canaries
+    from leaklens.report.figures.attacks import draw_canaries
     from leaklens.report.figures.style import Palette
     from leaklens.verdict.disclosures import COUNTED, DISCLOSURES
 

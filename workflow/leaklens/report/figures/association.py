@@ -7,8 +7,7 @@ from contextlib import contextmanager
 import polars as pl
 from matplotlib.axes import Axes
 
-from leaklens.report.figures.canvas import Canvas
-from leaklens.report.figures.canvas import Sheet as Sheet
+from leaklens.report.figures.canvas import Canvas, Sheet
 from leaklens.report.figures.marks import add_sizes, dodge, draw_curves, draw_sizes, number_sizes
 from leaklens.report.figures.scales import category_axis, short_number, show_percent
 from leaklens.report.figures.style import DOTTED, GREY, REFERENCE, Look

@@ -1,4 +1,4 @@
-"""People disclosed against held-out loss, before and after each remedy."""
+"""What each remedy gains and costs, and whether the risk list's probabilities come true."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,14 +6,15 @@ from typing import Any
 
 import polars as pl
 import seaborn as sns
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from leaklens.report.figures.canvas import drawing
 from leaklens.report.figures.marks import draw_curves
-from leaklens.report.figures.style import GREY, Look, colour
+from leaklens.report.figures.scales import percent
+from leaklens.report.figures.style import GREY, REFERENCE, Look, Palette, colour
 
-_NOTE = "A ring is the model before. Lower left is better: fewer people, and a lower loss."
-_NO_POINTS = "the config names no `held_out` corpus."
+_REMEDIES_NOTE = "A ring is the model before. Lower left is better: fewer people, and a lower loss."
+_NO_REMEDIES = "the config names no `held_out` corpus."
 _RING: dict[str, Any] = {
     "color": "white",
     "edgecolor": GREY,
@@ -21,6 +22,14 @@ _RING: dict[str, Any] = {
     "zorder": 3,
     "clip_on": False,
 }
+_LEAKAGE_NOTE = (
+    "Each point is one trained model on one task. Lower left is better: less leaks, and new text "
+    "is predicted better. Bars are 95% intervals."
+)
+_LEAKAGE_TITLE = "Leakage against held-out loss"
+_NO_LEAKAGE = "no model has a `held_out` corpus."
+_RISK_TITLE = "Risk predicted for held-out pairs"
+_NO_RISK = "no task has enough recovered pairs for a calibration."
 
 
 def draw_remedies(files: Sequence[Path], remedies: pl.DataFrame) -> None:
@@ -35,7 +44,7 @@ def draw_remedies(files: Sequence[Path], remedies: pl.DataFrame) -> None:
     )
     looks = {name: Look(name, colour(place)) for place, name in enumerate(after["name"])}
     labels = ("Held-out loss (bits per byte)", "People disclosed")
-    with drawing(files, points, "Remedies and their cost", _NOTE, _NO_POINTS) as canvas:
+    with drawing(files, points, "Remedies and their cost", _REMEDIES_NOTE, _NO_REMEDIES) as canvas:
         for axes, both, _ in canvas.facets(
             pl.concat([before, after]), labels=labels, size=(None, 2.6)
         ):
@@ -43,3 +52,43 @@ def draw_remedies(files: Sequence[Path], remedies: pl.DataFrame) -> None:
             sns.scatterplot(before.to_pandas(), x="loss", y="people", s=20, ax=axes, **_RING)
             axes.set_ylim(bottom=0)
             axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def draw_leakage(
+    files: Sequence[Path], points: pl.DataFrame, palette: Palette, note: str | None
+) -> None:
+    """Draw a point for each row of the table of mitigations, with a panel for each kind."""
+    points = points.drop_nulls("held_out_bits_per_byte")
+    points = points.with_columns(corpus_note=pl.lit(note, pl.String))
+    shown = points.with_columns(
+        panel=pl.format("{}, prompt {}", "kind", "prompt"), low="accuracy_low", high="accuracy_high"
+    )
+    looks = palette.looks(points["series"])
+    dots: dict[str, Any] = {"linewidth": 0, "markersize": 4.5}
+    grid: dict[str, Any] = {
+        "labels": ("Held-out loss (bits per byte)", ""),
+        "sharex": True,
+        "sharey": True,
+    }
+    with drawing(
+        files, points, _LEAKAGE_TITLE, f"{_LEAKAGE_NOTE} {note or ''}", _NO_LEAKAGE
+    ) as canvas:
+        for axes, own, _ in canvas.facets(shown, "panel", **grid):
+            draw_curves(axes, own, "held_out_bits_per_byte", "accuracy", looks, "series", **dots)
+            axes.margins(x=0.1)
+        canvas.show_percent("Pairs recovered")
+
+
+def draw_reliability(files: Sequence[Path], points: pl.DataFrame, note: str | None) -> None:
+    """Draw the share recovered against the predicted probability, for each task and model."""
+    shown = points.with_columns(curve=pl.format("{}, {}", "task", "model"))
+    names = shown["curve"].unique(maintain_order=True)
+    looks = {name: Look(name, colour(place)) for place, name in enumerate(names)}
+    with drawing(files, points, _RISK_TITLE, note, _NO_RISK) as canvas:
+        for axes, own, _ in canvas.facets(shown, size=(None, 2.8)):
+            draw_curves(axes, own, "predicted", "observed", looks, "curve")
+            top = min(1.0, 1.05 * max([*own["predicted"], *own["high"]]))
+            axes.plot([0, top], [0, top], **REFERENCE)
+            axes.set(xlim=(0, top), ylim=(0, top), xlabel="Predicted probability (%)")
+            axes.xaxis.set_major_formatter(FuncFormatter(percent))
+        canvas.show_percent("Recovered")
