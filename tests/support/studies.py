@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -16,6 +15,8 @@ from pathlib import Path
 
 import polars as pl
 import yaml
+
+import warm_python
 
 ROOT = Path(__file__).parents[2]
 TINY_MODEL = "EleutherAI/pythia-14m"
@@ -65,10 +66,11 @@ class Workspace:
 
         A whole study must also verify, and be fit to share.
         """
+        library = {} if self.root == ROOT else warm_python.OWN_LIBRARY
         done = subprocess.run(
             self.command(*arguments, cores=cores),
             cwd=self.folder,
-            env={**os.environ, **(env or {})},
+            env=warm_python.environment(library | (env or {})),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -162,7 +164,7 @@ def leaklens(*arguments, cwd=None, env=None):
     done = subprocess.run(
         command,
         cwd=cwd,
-        env=os.environ | (env or {}),
+        env=warm_python.environment(env),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

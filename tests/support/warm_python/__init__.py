@@ -1,0 +1,60 @@
+"""Pythons that start with every library imported, for tests that run commands.
+
+Importing Snakemake, torch and the library takes longer than a small study does. Under
+`environment()`, a Python that starts hands its command to a server, which has imported them once
+and forks. So does each Python that the command starts in turn.
+
+A fork is no child of the test, gets none of its signals or limits, and has the server's hash seed.
+A test of those, or of what a command imports, starts its Python `COLD`.
+"""
+
+import atexit
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+COLD = {"WARM_PYTHON_ADDRESS": ""}
+"""These variables make a Python start in the usual way."""
+OWN_LIBRARY = {"WARM_PYTHON_OWN_LIBRARY": "1"}
+"""These are for a command that imports another copy of leaklens."""
+
+_HERE = Path(__file__).parent
+
+
+def environment(changes=None):
+    """Return this process's environment, with `changes` and what makes a Python start warm."""
+    changes = changes or {}
+    # The hub's client has read these in the server.
+    moves_the_hub = {"HF_HOME", "HF_ENDPOINT"} & changes.keys()
+    if sys.platform != "linux" or moves_the_hub or COLD.items() <= changes.items():
+        return os.environ | changes
+    path = filter(None, [str(_HERE / "site"), os.environ.get("PYTHONPATH")])
+    return os.environ | {
+        "PYTHONPATH": os.pathsep.join(path),
+        "WARM_PYTHON_PREFIX": sys.prefix,
+        "WARM_PYTHON_ADDRESS": _server_address(),
+        **changes,
+    }
+
+
+@cache
+def _server_address():
+    folder = tempfile.mkdtemp(prefix="warm")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.bind(address := f"{folder}/python")
+        listener.listen(socket.SOMAXCONN)
+        server = subprocess.Popen(
+            [sys.executable, _HERE / "server.py", str(listener.fileno())],
+            cwd=folder,
+            stdin=subprocess.PIPE,  # It closes when the tests end, however they end.
+            stdout=subprocess.DEVNULL,
+            pass_fds=[listener.fileno()],
+        )
+    atexit.register(server.communicate)
+    return address
