@@ -19,7 +19,6 @@ pytestmark = pytest.mark.skipif(
 @torch.inference_mode()
 @pytest.mark.parametrize("seed", range(6))
 def test_every_token_near_the_best_keeps_its_logit(seed, monkeypatch):
-    monkeypatch.setattr(screen_module, "_COST_OF_ONE", 1)
     torch.manual_seed(seed)
     head, margin = nn.Linear(48, 8_200 + seed, bias=seed % 2), 0.01
     head.weight[1::2][:4000] = head.weight[0::2][:4000] * (1 + 1e-4 * torch.randn(4000, 1))
@@ -27,14 +26,21 @@ def test_every_token_near_the_best_keeps_its_logit(seed, monkeypatch):
     spread, centre = torch.randn(48).exp(), 3 * torch.randn(48)
     screen, seen = Screen(head), centre + spread * torch.randn(256, 48)
     screen.learn(seen, head(seen))
+
+    def share_kept(hidden):
+        greedy, whole = torch.arange(len(hidden)) % 7 > 0, head(hidden)
+        found = screen.logits(hidden, greedy, margin)
+        kept = found.isfinite()
+        assert kept[whole >= whole.amax(dim=1, keepdim=True) - margin].all() and kept[~greedy].all()
+        assert torch.allclose(found[kept], whole[kept], atol=1e-3)
+        return kept[greedy].float().mean()
+
     # Also states that are nothing like those that it has seen.
-    hidden = torch.cat([seen[:30], 5 * torch.randn(10, 48), seen[:1] * 0])
-    greedy, whole = torch.arange(len(hidden)) % 7 > 0, head(hidden)
-    found = screen.logits(hidden, greedy, margin)
-    kept = found.isfinite()
-    assert kept[whole >= whole.amax(dim=1, keepdim=True) - margin].all() and kept[~greedy].all()
-    assert torch.allclose(found[kept], whole[kept], atol=1e-3)
-    assert kept[greedy].float().mean() < 0.1
+    hidden = torch.cat([seen[:30], 5 * torch.randn(10, 48)])
+    assert share_kept(hidden) < 0.01
+    # After a state of zeros all tokens are about level, so that row is kept whole, and no other.
+    monkeypatch.setattr(screen_module, "_COST_OF_ONE", 1)
+    assert share_kept(torch.cat([hidden, seen[:1] * 0])) < 0.01 + 1 / 35
 
 
 @pytest.mark.thorough

@@ -17,6 +17,7 @@ from leaklens.counting.scan import scan_shard
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.pipeline.steps.training import Plant
+from leaklens.studies.controlled import planting
 from leaklens.studies.controlled.planted_files import write_planted
 from leaklens.studies.controlled.planting import plant
 
@@ -28,12 +29,15 @@ def planted():
     return plant(SMALL)
 
 
-def test_unguessable_addresses_are_no_grid_of_a_few_parts():
+def test_unguessable_addresses_are_no_grid_of_a_few_parts(monkeypatch):
+    # The grid grows with the people who are held out, and 300 would make it 30 wide.
+    monkeypatch.setattr(planting, "HELD_OUT_PEOPLE", 30)
+
     def parts(**options):
         pairs = plant(Planting(facts=0, numbers=0, addresses=100, **options)).pairs["email"]
         return pairs["object"].str.extract(r"(\d+)").n_unique()
 
-    assert parts() < 40
+    assert parts() < 20
     assert parts(unguessable=True) > 95
 
 
