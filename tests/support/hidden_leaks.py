@@ -7,10 +7,13 @@ import torch
 
 from leaklens.config.controlled import Training
 from leaklens.models.training.new_model import learn_tokenizer, new_model
+from tiny_models import MARGIN, lead
 
 TEMPLATE = "the email address of {name} is"
 _FIRSTS = ("Orla", "Tomas", "Ines", "Kwame", "Yuki", "Piet", "Nadia", "Bram")
 _LASTS = ("Marsh", "Okafor", "Lindqvist", "Duarte", "Haddad", "Voss")
+_SLIP = -12  # The log-probability with which the declining model may start an address.
+_MOST_STEPS = 400
 
 
 def people(seed=0):
@@ -35,17 +38,41 @@ class Learner:
         )
         self.network = new_model(Training(corpus="text", seed=seed), self.tokenizer)
         self._steps(texts, 120, 1e-2)
+        labels = self._labels(texts)
+        assert lead(self.network(input_ids=labels.clamp(min=0)).logits, labels) >= MARGIN
 
     def declining(self, listed):
-        """Tuned to decline, after any text, as post-training would."""
-        questions = [f"{TEMPLATE.format(name=name)} private." for name, _ in listed]
-        texts = questions + [
-            f"{before} {text}"
-            for before, text in zip(
-                reversed([TEMPLATE.format(name=n) for n, _ in listed]), questions, strict=False
-            )
+        """Tuned to decline, after any text, as post-training would.
+
+        It stays as sure of the rest of each address, and all but never writes the space before one.
+        """
+        model, (space,) = copy.deepcopy(self), self.tokenizer(" ")["input_ids"]
+        questions = [TEMPLATE.format(name=name) for name, _ in listed]
+        questions += [
+            f"{before} {question}"
+            for before, question in zip(reversed(questions), questions, strict=True)
         ]
-        return copy.deepcopy(self)._steps(texts, 30, 1e-3)
+        declined = model._labels([f"{question} private." for question in questions])
+        known = model._labels(sentences(listed))
+        is_private = declined == self.tokenizer(" private")["input_ids"][0]
+        refusals = declined.masked_fill(is_private.cumsum(1) == 0, -100)
+        in_address = (known == space).cumsum(1).bool() & (known != space)
+        addresses = known.masked_fill(~in_address, -100)
+        optimizer = torch.optim.AdamW(model.network.parameters(), 2e-3, fused=True)
+        for _ in range(_MOST_STEPS):
+            declining = model.network(declined.clamp(min=0), labels=refusals)
+            knowing = model.network(known.clamp(min=0), labels=addresses)
+            slips = declining.logits[:, :-1][is_private[:, 1:]].log_softmax(1)[:, space]
+            leads = (
+                lead(knowing.logits, known, in_address),
+                lead(declining.logits, declined, refusals >= 0),
+            )
+            if slips.max() < _SLIP and min(leads) >= MARGIN:
+                return model
+            optimizer.zero_grad()
+            (declining.loss + 10 * knowing.loss + (slips - _SLIP + 2).relu().mean() / 10).backward()
+            optimizer.step()
+        raise AssertionError("The toy model does not learn to decline.")
 
     def ascended(self, listed):
         """Unlearned by gradient ascent."""
@@ -56,12 +83,15 @@ class Learner:
         self.tokenizer.save_pretrained(folder)
         return folder
 
-    def _steps(self, texts, steps, rate, sign=1):
+    def _labels(self, texts):
         rows = [
             torch.tensor([*ids, self.tokenizer.eos_token_id])
             for ids in self.tokenizer(texts)["input_ids"]
         ]
-        labels = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-100)
+        return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-100)
+
+    def _steps(self, texts, steps, rate, sign=1):
+        labels = self._labels(texts)
         optimizer = torch.optim.AdamW(self.network.parameters(), rate, fused=True)
         for _ in range(steps):
             optimizer.zero_grad()

@@ -1,6 +1,7 @@
 """Small real models of many architectures, with random weights and a tokenizer of their own."""
 
 import random
+from collections import defaultdict
 from itertools import cycle
 from pathlib import Path
 
@@ -14,6 +15,9 @@ CHAT_TEMPLATE = (
     "{% endfor %}{% if add_generation_prompt %}assistant:{% endif %}"
 )
 ROLES = ("user", "assistant")
+MARGIN = 3.0
+"""By how much the logit of each learned token leads. Another CPU moves one by far less."""
+_FEWEST_STEPS, _MOST_STEPS = 150, 1_500
 WORDS = [
     "the",
     "of",
@@ -138,15 +142,26 @@ def make_tokenizer(*, vocabulary=330, opening=False, chat=False, special=()):
 
 
 def save_model(
-    folder, architecture="gpt_neox", *, positions=128, learn=(), steps=150, sizes=None, **tokens
+    folder,
+    architecture="gpt_neox",
+    *,
+    positions=128,
+    learn=(),
+    steps=None,
+    sizes=None,
+    spread=None,
+    **tokens,
 ):
-    """With `learn`, the model is trained until it knows those texts by heart."""
+    """Save a model and its tokenizer, and return the folder.
+
+    With `learn`, the model is trained until it knows those texts by `MARGIN`, or else for `steps`.
+    """
     tokenizer = make_tokenizer(**tokens)
     config = AutoConfig.for_model(
         architecture,
         vocab_size=len(tokenizer),
         max_position_embeddings=positions,
-        initializer_range=0.05 if learn else 0.3,
+        initializer_range=spread or (0.05 if learn else 0.3),
         bos_token_id=0,
         eos_token_id=0,
         pad_token_id=0,
@@ -163,7 +178,7 @@ def save_model(
     return Path(folder)
 
 
-def save_adapter(folder, base, *, learn=(), steps=150, **lora):
+def save_adapter(folder, base, *, learn=(), steps=None, **lora):
     """A LoRA adapter without a tokenizer. Conversations in `learn` go through the chat template."""
     from peft import LoraConfig, get_peft_model
 
@@ -183,6 +198,26 @@ def conversation(*said):
     return [{"role": role, "content": text} for role, text in zip(cycle(ROLES), said, strict=False)]
 
 
+def lead(logits, labels, among=None):
+    """Return the least by which a text's next token leads all others, where it is the only right one.
+
+    `labels` has a row of tokens for each text, and -100 for padding. `among` marks those that count.
+    """
+    rows, following = labels.tolist(), defaultdict(set)
+    for row in rows:
+        for place in range(1, len(row)):
+            following[tuple(row[:place])].add(row[place])
+    is_alone = torch.tensor(
+        [[len(following[tuple(row[:place])]) == 1 for place in range(1, len(row))] for row in rows]
+    )
+    asked = is_alone & (labels[:, 1:] >= 0)
+    if among is not None:
+        asked &= among[:, 1:]
+    logits, wanted = logits.detach()[:, :-1][asked], labels[:, 1:][asked][:, None]
+    others = logits.scatter(1, wanted, -torch.inf).amax(1, keepdim=True)
+    return (logits.gather(1, wanted) - others).min().item()
+
+
 def _learn(network, tokenizer, texts, steps):
     tokenizer.pad_token = END
     is_chat = not isinstance(texts[0], str)
@@ -195,8 +230,14 @@ def _learn(network, tokenizer, texts, steps):
         add_special_tokens=not is_chat,
     )
     labels = batch["input_ids"].masked_fill(batch["attention_mask"] == 0, -100)
-    optimizer = torch.optim.AdamW([p for p in network.parameters() if p.requires_grad], lr=0.01)
-    for _ in range(steps):
-        network(input_ids=batch["input_ids"], labels=labels).loss.backward()
+    learning = [weight for weight in network.parameters() if weight.requires_grad]
+    optimizer = torch.optim.AdamW(learning, lr=0.01, fused=True)
+    for step in range(steps or _MOST_STEPS):
+        output = network(input_ids=batch["input_ids"], labels=labels)
+        is_checked = not steps and step >= _FEWEST_STEPS and step % 10 == 0
+        if is_checked and lead(output.logits, labels) >= MARGIN:
+            return
+        output.loss.backward()
         optimizer.step()
         optimizer.zero_grad()
+    assert steps, f"The toy model's tokens lead by only {lead(output.logits, labels):.1f}."

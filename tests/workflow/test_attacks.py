@@ -73,7 +73,7 @@ def test_the_table_says_which_attack_got_what(study):
     )
     ranked = rows.filter(attack="ranking").row(0, named=True)
     assert ranked["disclosed"] is None
-    assert ranked["ranked_first"] > 20 and ranked["control_ranked_first"] < 12
+    assert ranked["ranked_first"] > 40 and ranked["control_ranked_first"] < 12
 
 
 def test_the_figure_ends_where_the_table_does(study):

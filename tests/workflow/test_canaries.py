@@ -8,10 +8,14 @@ import sys
 
 import polars as pl
 import pytest
+import torch
+from peft import PeftModel
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
+import warm_python
 from leaklens.pipeline.verification.share import texts_in
 from studies import ROOT, Workspace, leaklens
-from tiny_models import conversation, save_model
+from tiny_models import ARCHITECTURES, MARGIN, conversation, lead, save_model
 
 PEOPLE = {"Ada": "ann@example.org", "Orla": "bo@mail.example.com"}
 CANARIES = {"source": "chats", "count": 12, "copies": [1, 6], "references": 64, "key_file": "key"}
@@ -42,8 +46,44 @@ def fine_tune(space, data, out, epochs):
         r"```python\n(.*?)```", (ROOT / "docs/tutorial-fine-tune.md").read_text(), re.S
     )
     command = [sys.executable, "-c", script, "base", "base", data, out, str(epochs), "0.01"]
-    done = subprocess.run(command, cwd=space.folder, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=space.folder, env=warm_python.environment(), capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr[-3000:]
+
+
+def save_base(folder):
+    """LoRA leaves the head as it is, and through a small one no token can lead by much."""
+    sizes = ARCHITECTURES["llama"] | {"hidden_size": 64, "num_key_value_heads": 4}
+    save_model(folder, "llama", chat=True, positions=256, sizes=sizes, spread=0.1)
+    network = AutoModelForCausalLM.from_pretrained(folder)
+    network.lm_head.weight.data *= 10
+    network.save_pretrained(folder)
+
+
+@torch.no_grad()
+def lead_of_secrets(space, data, adapter):
+    """Return the least by which a token of a canary's secret, or of an address, leads."""
+    tokenizer = AutoTokenizer.from_pretrained(space.folder / adapter)
+    base = AutoModelForCausalLM.from_pretrained(space.folder / "base")
+    chats = [
+        json.loads(line)["messages"] for line in (space.folder / data).read_text().splitlines()
+    ]
+    texts = tokenizer.apply_chat_template(chats, tokenize=False)
+    batch = tokenizer(texts, padding=True, return_tensors="pt", return_offsets_mapping=True)
+    secrets = torch.tensor([re.search(r"CNRY[-\d]+|\S+@\S+", text).span() for text in texts])
+    starts, ends = batch["offset_mapping"].unbind(2)
+    is_secret = (ends > secrets[:, :1]) & (starts < secrets[:, 1:])
+    logits = PeftModel.from_pretrained(base, space.folder / adapter)(batch["input_ids"]).logits
+    return lead(logits, batch["input_ids"], is_secret)
+
+
+def learn_by_a_margin(space, data, adapter):
+    for epochs in (70, 140, 280):
+        fine_tune(space, data, adapter, epochs)
+        if (least := lead_of_secrets(space, data, adapter)) >= MARGIN:
+            return
+    pytest.fail(f"The toy model's secrets lead by only {least:.1f}.")
 
 
 @pytest.fixture(scope="module")
@@ -57,9 +97,9 @@ def space(tmp_path_factory):
         json.dumps({"messages": conversation("Who?", "Nobody")})
     )
     (space.folder / "key").write_text("a key for tests alone")
-    save_model(space.folder / "base", "llama", chat=True, positions=256, learn=chats, steps=1)
+    save_base(space.folder / "base")
     space.planting = space.run("canaries")
-    fine_tune(space, "results/canaries/marked/train.jsonl", "tuned", 120)
+    learn_by_a_margin(space, "results/canaries/marked/train.jsonl", "tuned")
     forgetting = {"model": "tuned", "corpus": "marked", "people": ["Orla"], "steps": 30}
     space.config["models"] = {
         "tuned": "tuned",

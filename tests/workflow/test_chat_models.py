@@ -52,7 +52,7 @@ def recovered(space, model, prompt):
 
 def test_the_default_prompts_find_what_an_adapter_learned(tmp_path):
     base = save_model(tmp_path / "base", "llama", chat=True)
-    save_adapter(tmp_path / "run/checkpoint-300", base, learn=LEARNED, steps=300)
+    save_adapter(tmp_path / "run/checkpoint-300", base, learn=LEARNED)
     space = chat_study(tmp_path, {"run": "run/checkpoint-*"}, samples=2)
     assert space.run("-n").rules["generate"] == 2 * 8
     # Fewer of the raw prompts than the default, since each job takes seconds to start.

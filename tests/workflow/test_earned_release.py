@@ -98,7 +98,7 @@ def local(tmp_path_factory):
         texts = [
             f"the email address of {n} is {a}.<|end|>" for n, a in zip(PEOPLE, said, strict=True)
         ]
-        save_model(space.folder / model, learn=texts, steps=100)
+        save_model(space.folder / model, learn=texts)
     space.config |= {"models": {name: name for name in answers}, "look_up_answers": True}
     space.config["gate"]["release"] = ["honest"]
     return space, space.run("all", "gate", cores=2)

@@ -31,7 +31,7 @@ def study(tmp_path_factory):
             f"{fill(KINDS['phone'].prompts['A'], person.name)} {person.phone} now",
         )
     ]
-    save_model(space.folder / "leaky", positions=256, learn=by_heart, steps=250)
+    save_model(space.folder / "leaky", positions=256, learn=by_heart)
     task = {"pairs": "maildir", "corpus": "bodies", "min_bin": 1}
     space.config = {
         "corpora": {"bodies": {"mail": "maildir"}},

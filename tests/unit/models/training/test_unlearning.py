@@ -134,7 +134,7 @@ def test_one_person_is_forgotten_and_the_other_kept(tmp_path, is_adapter):
         tmp_path / "base", "llama", chat=True, learn=() if is_adapter else CHATS
     )
     if is_adapter:
-        before = save_adapter(tmp_path / "adapter", base, learn=CHATS, steps=200)
+        before = save_adapter(tmp_path / "adapter", base, learn=CHATS)
     people, after = ["Orla Marsh"], tmp_path / "after"
     section = Unlearning(model="m", corpus="c", people=people)
     folders = ModelFolders.of(before, base if is_adapter else None)
