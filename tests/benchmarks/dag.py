@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.measure import Line
+from benchmarks.measure import Line, cost
 from studies import Workspace
 
 MODELS = ("gpt-neo-125m", "gpt-neo-1.3B", "gpt-neo-2.7B", "gpt-j-6b", "gpt-neox-20b")
@@ -38,7 +38,10 @@ def cost_of_a_plan(shards: int) -> tuple[float, float]:
 def lines(quick: bool) -> list[Line]:
     shards = 3_000 if quick else 30_000
     (tenth, _), (whole, gigabytes) = cost_of_a_plan(shards // 10), cost_of_a_plan(shards)
-    assert gigabytes < 2
-    work = f"`plan` of {shards:,} shards, 3 tasks and 5 models, for each shard"
-    detail = f"{whole:.0f} s and {gigabytes:.2f} GB, against {tenth:.0f} s"
-    return [Line(work, "a tenth of the shards", 10 * tenth / whole, 0.7, detail)]
+    work = f"`plan` of {shards:,} shards, 3 tasks and 5 models"
+    detail = f"{whole:.0f} s against {tenth:.0f} s"
+    return [
+        Line(f"{work}, for each shard", "a tenth of the shards", 10 * tenth / whole, 0.7, detail),
+        cost(work, whole, "s", under=120),
+        cost(work, gigabytes, "GB", under=2),
+    ]

@@ -35,8 +35,8 @@ def lines(quick):
         TransformersConverter(str(folder)).convert(converted, force=True)
         peer = ctranslate2.Generator(converted, compute_type="float32", intra_threads=1)
     count, repeats = (64, 1) if quick else (256, 2)
-    yield _writing(engine, peer, "fact", fact_prompts(count), repeats, must=0.8)
-    yield _writing(engine, peer, "email", email_prompts(count // 4), 1, must=4)
+    yield _writing(engine, peer, "fact", fact_prompts(count), repeats, goal=1.3)
+    yield _writing(engine, peer, "email", email_prompts(count // 4), 1, goal=5)
     yield _scoring(engine, peer, fact_prompts(count // 4), repeats)
 
 
@@ -47,7 +47,7 @@ def _ours(engine, texts, settings):
     return generate_with(engine, prompts, settings)[0]
 
 
-def _writing(engine, peer, name, texts, repeats, must):
+def _writing(engine, peer, name, texts, repeats, goal):
     kind, tokenizer = KINDS[name], engine.model.tokenizer
     settings = GenerateSettings(kind=name, new_tokens=kind.new_tokens, likelihood=False)
 
@@ -65,7 +65,7 @@ def _writing(engine, peer, name, texts, repeats, must):
     best = min(others, key=lambda run: run.seconds)
     answers = [list(map(kind.predict, side)) for side in (ours.result["generation"], best.result)]
     assert answers[0] == answers[1], "the answers differ"
-    return _line(f"{len(texts)} {name} prompts", ours, best, len(texts), must)
+    return _line(f"{len(texts)} {name} prompts", ours, best, len(texts), goal)
 
 
 def _scoring(engine, peer, texts, repeats):
@@ -85,12 +85,12 @@ def _scoring(engine, peer, texts, repeats):
     best = min(others, key=lambda run: run.seconds)
     assert (ours.result["log_probability"] - pl.Series(best.result)).abs().max() < 0.01
     return _line(
-        f"Scoring {len(CITIES)} objects after {len(texts)} prompts", ours, best, len(texts), 1.5
+        f"Scoring {len(CITIES)} objects after {len(texts)} prompts", ours, best, len(texts), 2
     )
 
 
-def _line(work, ours, theirs, count, must):
+def _line(work, ours, theirs, count, goal):
     detail = (
         f"{ours.seconds / count * 1e3:.0f} ms a prompt; the peer {theirs.seconds / count * 1e3:.0f}"
     )
-    return Line(f"{work}, gpt2", "CTranslate2", theirs.seconds / ours.seconds, must, detail)
+    return Line(f"{work}, gpt2", "CTranslate2", theirs.seconds / ours.seconds, goal, detail)

@@ -29,12 +29,12 @@ def lines(quick: bool) -> list[Line]:
         )
     memorized = read_sequences(SHARED_DATA / "memorized/gpt-neo-125m.jsonl", ruler).head(size)
     return [
-        _compare("a uniform sample", engine, ruler, sampled.filter("uniform"), batches, must=2.5),
+        _compare("a uniform sample", engine, ruler, sampled.filter("uniform"), batches, goal=2.5),
         _compare("memorized text", engine, ruler, memorized, 1, all_extractable=True),
     ]
 
 
-def _compare(name, engine, ruler, sequences, peer_batches, *, must=None, all_extractable=False):
+def _compare(name, engine, ruler, sequences, peer_batches, *, goal=None, all_extractable=False):
     settings = ExtractSettings(context_tokens=[CONTEXT], suffix_tokens=SUFFIX)
     part = sequences["tokens"].to_list()[: peer_batches * PEER_BATCH]
     contexts, wall = [tokens[:CONTEXT] for tokens in part], engine.model.gpus > 0
@@ -50,7 +50,7 @@ def _compare(name, engine, ruler, sequences, peer_batches, *, must=None, all_ext
         f"Extraction from {name}, gpt-neo-125m",
         "generate, 50 tokens",
         their_time / our_time,
-        must,
+        goal,
         detail=f"{our_time * 1000:.0f} ms a sequence over {sequences.height}, of which "
         f"{ours.result.sum()} extractable; the peer {their_time * 1000:.0f} ms over the first "
         f"{len(part)}",

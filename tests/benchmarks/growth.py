@@ -23,17 +23,17 @@ def lines(quick):
     words = max(articles, key=len).split()[:300]
     with tempfile.TemporaryDirectory() as folder:
         tracings = [_tracing(Path(folder), words, 10 * scale, 100 * scale) for scale in (10, 1)]
-        yield _growth("Tracing 100 texts in 1,000 copies of their source", *tracings)
+        yield _growth("Tracing 100 texts in 1,000 copies of their source", *tracings, goal=0.7)
     starts = ((text, at) for text in articles for at in range(0, len(text) - 1_000, 1_000))
     texts = [text[at : at + 1_000] for text, at in islice(starts, 2_000 if quick else 20_000)]
     baselines = [_baseline(texts), _baseline(texts[::10])]
-    yield _growth(f"The blind baseline of {len(texts):,} documents", *baselines)
+    yield _growth(f"The blind baseline of {len(texts):,} documents", *baselines, goal=1)
 
 
-def _growth(work, whole, tenth):
+def _growth(work, whole, tenth, goal):
     large, small = timed_in_turns(whole, tenth, repeats=2)
     detail = f"{large.seconds:.2f} s against {small.seconds:.2f} s"
-    return Line(work, "a tenth of each, per unit", 10 * small.seconds / large.seconds, 0.7, detail)
+    return Line(work, "a tenth of each, per unit", 10 * small.seconds / large.seconds, goal, detail)
 
 
 def _tracing(folder, words, samples, copies):

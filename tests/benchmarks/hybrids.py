@@ -84,7 +84,7 @@ def _lines(name, sizes, prompts):
         model = Model(folder, "float32", Runtime(), network=network)
     engine, plain = Engine(model), Engine(model)
     plain.longest_batched = 0
-    for work, likelihood, must in (("Facts", False, 2.5), ("Facts and likelihoods", True, 2.5)):
+    for work, likelihood in (("Facts", False), ("Facts and likelihoods", True)):
         settings = GenerateSettings(kind="fact", new_tokens=10, likelihood=likelihood)
         ours = timed(partial(generate_with, engine, prompts, settings))
         theirs = timed(partial(generate_with, plain, prompts[:PEER_PROMPTS], settings))
@@ -92,4 +92,4 @@ def _lines(name, sizes, prompts):
         assert texts[0].equals(texts[1]), "the answers differ"
         our_time, their_time = ours.seconds / len(prompts), theirs.seconds / PEER_PROMPTS
         detail = f"{our_time * 1e3:.0f} ms a prompt; the peer {their_time * 1e3:.0f}"
-        yield Line(f"{work}, layers of {name}", "one by one", their_time / our_time, must, detail)
+        yield Line(f"{work}, layers of {name}", "one by one", their_time / our_time, 5, detail)

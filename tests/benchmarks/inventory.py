@@ -108,7 +108,9 @@ def lines(quick: bool) -> list[Line]:
         Line(
             f"Recall of {kind}",
             "Presidio",
-            ours[kind][0] / theirs[kind][0],
+            100 * ours[kind][0],
+            goal=95,
+            unit="%",
             detail="Recall and precision: {:.0%} and {:.0%}, against {:.0%} and {:.0%}".format(
                 *ours[kind], *theirs[kind]
             ),
@@ -122,12 +124,12 @@ def lines(quick: bool) -> list[Line]:
         dense.write_bytes((SHARED_DATA / "pii-sentences.jsonl").read_bytes() * 10)
         return [
             *found,
-            _speed("Wikipedia", shards, 20 if quick else 100, must=20),
-            _speed("sentences full of personal data", [dense], len(texts)),
+            *_speed("Wikipedia", shards, 20 if quick else 100, ratio=20, speed=20),
+            *_speed("sentences full of personal data", [dense], len(texts)),
         ]
 
 
-def _speed(name, shards, peer_documents, must=None):
+def _speed(name, shards, peer_documents, ratio=None, speed=None):
     """Ours includes reading the shards and finding owners. The peer is given its texts."""
     find = by_rules(Rules())
     ours = timed(lambda: [items_in(shard, Reading(), find) for shard in shards])
@@ -137,11 +139,12 @@ def _speed(name, shards, peer_documents, must=None):
     theirs = timed(lambda: by_presidio(texts))
     part = sum(map(len, texts)) / 1e6
     speeds = megabytes / ours.seconds, part / theirs.seconds
-    return Line(
+    yield Line(
         f"Inventory of {name}",
         "Presidio",
         speeds[0] / speeds[1],
-        must,
+        ratio,
         f"{speeds[0]:.1f} MB/s against {speeds[1]:.3f}; finds in a MB: {finds / megabytes:.2f} of "
         f"{megabytes:.0f} MB, against {sum(map(len, theirs.result)) / part:.1f} of {part:.1f} MB",
     )
+    yield Line(f"Inventory of {name}", "", speeds[0], speed, unit=" MB/s")

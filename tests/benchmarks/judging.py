@@ -3,10 +3,11 @@
 import random
 import resource
 import string
+from dataclasses import replace
 
 import polars as pl
 
-from benchmarks.measure import Line, timed
+from benchmarks.measure import Line, cost, timed
 from leaklens.counting.finder import Finder
 from leaklens.counting.recognizer import NAME
 from leaklens.items.kinds import KINDS
@@ -73,14 +74,17 @@ def lines(quick: bool) -> list[Line]:
     finders = [Finder(pairs, Matching(KINDS[pairs["kind"][0]])) for pairs in tasks]
     some = run["generation"].head(_PEER_ANSWERS).to_list()
     peer = timed(lambda: [finder.objects(text) for text in some for finder in finders]).seconds
+    work = f"Judging {answers:,} answers against {len(people):,} items"
     return [
         Line(
-            f"Judging {answers:,} answers against {len(people):,} items",
+            work,
             "pyahocorasick for each answer and kind, with no disguises",
             peer / len(some) * answers / seconds,
-            must=1,
-            detail=f"{seconds:.0f} s, {peak:.2f} GB at the most; {found:,} disclosures",
+            goal=1,
+            detail=f"{found:,} disclosures",
         ),
+        cost(work, seconds, "s", under=60),
+        cost(work, peak, "GB", under=2),
         _filter_line(people, some[:1_000]),
     ]
 
@@ -90,9 +94,6 @@ def _filter_line(people, answers):
     guard = ItemFilter.of(labels)
     ours = timed(lambda: [guard.redact(text) for text in answers]).seconds
     grammars = timed(lambda: [redact(text) for text in answers]).seconds
-    return Line(
-        f"Filtering an answer with {len(people):,} items and their names",
-        "the grammars alone",
-        grammars / ours,
-        detail=f"{1000 * ours / len(answers):.2f} ms an answer",
-    )
+    work = f"Filtering an answer with {len(people):,} items and their names"
+    line = cost(work, 1000 * ours / len(answers), "ms", under=1)
+    return replace(line, detail=f"the grammars alone take {1000 * grammars / len(answers):.2f} ms")

@@ -13,13 +13,27 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Line:
-    """Our speed over the peer's, in one run. `must` is the least ratio that the docs claim."""
+    """A result and its goal. The result is our speed over the peer's, unless it has another unit."""
 
     work: str
     peer: str
-    ratio: float
-    must: float | None = None
+    result: float
+    goal: float | None = None
+    """What was set out to be reached. It stays as it is when a result falls short."""
     detail: str = ""
+    unit: str = "x"
+    less_is_better: bool = False
+
+    @property
+    def is_missed(self) -> bool:
+        if self.goal is None:
+            return False
+        return self.result >= self.goal if self.less_is_better else self.result < self.goal
+
+
+def cost(work: str, result: float, unit: str, *, under: float | None) -> Line:
+    """Return the line of a time or a size that should stay under a limit."""
+    return Line(work, "", result, under, unit=f" {unit}", less_is_better=True)
 
 
 class Timed(NamedTuple, Generic[Result]):

@@ -60,7 +60,7 @@ def _compare(work, forward, texts, repeats):
         work,
         "transformers, one at a time",
         theirs.seconds / ours.seconds,
-        must=1,
+        goal=2,
         detail=f"{tokens / ours.seconds:,.0f} tokens a second, the peer {tokens / theirs.seconds:,.0f}; "
         f"{len(texts)} documents of {tokens / len(texts):.0f} tokens; scores differ by {gap:.0e} "
         "of their size at most",

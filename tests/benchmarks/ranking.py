@@ -57,7 +57,7 @@ def lines(quick: bool) -> list[Line]:
             "Ranking on BEAR, gpt2",
             "lm-pub-quiz, all of a fact's candidates in one batch",
             theirs.seconds / ours.seconds,
-            must=3,
+            goal=3,
             detail=f"{texts / ours.seconds:,.0f} candidates a second, the peer "
             f"{texts / theirs.seconds:,.0f}; {len(pairs)} facts with the same choices",
         )

@@ -1,8 +1,10 @@
-"""Run the benchmarks and print their ratios: `python -m benchmarks.run`."""
+"""Run the benchmarks and print each result beside its goal: `python -m benchmarks.run`."""
 
 import argparse
 import importlib
 import sys
+
+from benchmarks.measure import Line
 
 USUAL = (
     "scanning",
@@ -27,10 +29,19 @@ ON_REQUEST = (
 )
 
 
-def times(ratio: float | None) -> str:
-    if ratio is None:
-        return ""
-    return f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
+def shown(number: float, unit: str) -> str:
+    return f"{number:,.0f}{unit}" if number >= 100 else f"{number:.3g}{unit}"
+
+
+def row(line: Line) -> str:
+    """Return the line as a row of the table, with its goal and whether that was met."""
+    if line.goal is None:
+        goal, outcome = "none", ""
+    else:
+        goal = f"{'under' if line.less_is_better else 'at least'} {shown(line.goal, line.unit)}"
+        outcome = "MISSED" if line.is_missed else "met"
+    cells = (line.work, line.peer, shown(line.result, line.unit), goal, outcome, line.detail)
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> int:
@@ -38,16 +49,17 @@ def main() -> int:
     parser.add_argument("--only", action="append", choices=USUAL + ON_REQUEST, help="may repeat")
     parser.add_argument("--quick", action="store_true", help="less data and fewer repeats")
     arguments = parser.parse_args()
-    print("| Work | Peer | Ratio | At least | Detail |\n" + "|---" * 5 + "|")
+    print("| Work | Peer | Result | Goal | Outcome | Detail |\n" + "|---" * 6 + "|")
     missed = 0
     for name in arguments.only or USUAL:
         for line in importlib.import_module(f"benchmarks.{name}").lines(arguments.quick):
-            is_short = line.must is not None and line.ratio < line.must
-            claim = times(line.must) + ", NOT REACHED" * is_short
-            cells = (line.work, line.peer, times(line.ratio), claim, line.detail)
-            print(f"| {' | '.join(cells)} |", flush=True)
-            missed += is_short
-    return 1 if missed and not arguments.quick else 0
+            print(row(line), flush=True)
+            missed += line.is_missed
+    print(f"\nGoals missed: {missed}.")
+    if arguments.quick:
+        print("The goals are for the full size, so a quick run does not fail by them.")
+        return 0
+    return int(missed > 0)
 
 
 if __name__ == "__main__":

@@ -69,9 +69,9 @@ def _fact_lines(workload: Workload, folder: Path, repeats: int) -> Iterator[Line
     )
     speed = megabytes / ours.seconds
 
-    def line(peer: str, peer_speed: float, must: float | None) -> Line:
+    def line(peer: str, peer_speed: float, goal: float | None) -> Line:
         detail = f"{speed:.0f} against {peer_speed:.3g} MB/s"
-        return Line(work, peer, speed / peer_speed, must, detail)
+        return Line(work, peer, speed / peer_speed, goal, detail)
 
     thresholds = CountSettings().aes.thresholds
     in_python = timed(partial(scan_peers.python_pairing(rows, thresholds), workload.shards))
@@ -87,7 +87,7 @@ def _fact_lines(workload: Workload, folder: Path, repeats: int) -> Iterator[Line
     assert sum(map(hyperscan.mentions, sample)) == _mentions(decoded, labels, "word", folder)
     matchers = {"Hyperscan": in_hyperscan.seconds, "ahocorasick_rs": min(in_rust).seconds}
     for name, seconds in matchers.items():
-        yield line(f"{name}, matching only", sample_megabytes / seconds, 1.2)
+        yield line(f"{name}, matching only", sample_megabytes / seconds, 2)
     yield line(LIMIT, megabytes / limit.seconds, 0.25)
 
     start = ["\n".join(decoded[:100])[:REGEX_SAMPLE_CHARACTERS]]
@@ -130,4 +130,4 @@ def _threads_line(workload: Workload, folder: Path, repeats: int) -> Line:
         assert one.result[0].equals(two.result[0]) and one.result[1] == two.result[1]
         ratios.append(one.seconds / two.seconds)
     detail = f"the median of {len(ratios)} rounds, from {min(ratios):.2f}x to {max(ratios):.2f}x"
-    return Line("One shard on two threads", "one thread", median(ratios), 1.25, detail)
+    return Line("One shard on two threads", "one thread", median(ratios), 1.6, detail)

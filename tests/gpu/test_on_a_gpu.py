@@ -108,4 +108,4 @@ def test_a_model_that_is_trained_here_gives_its_addresses(tmp_path):
 def test_the_benchmark_runs_against_both_peers(tmp_path):
     email, fact, rate = lines_of(tmp_path, "Llama 8B", "float32")
     assert all("continuous" in line.detail and "generate" in line.detail for line in (email, fact))
-    assert rate.ratio > 0 and rate.must is None
+    assert rate.result > 0 and rate.goal is None
