@@ -204,18 +204,22 @@ def lead(logits, labels, among=None):
     `labels` has a row of tokens for each text, and -100 for padding. `among` marks those that count.
     """
     rows, following = labels.tolist(), defaultdict(set)
-    for row in rows:
-        for place in range(1, len(row)):
-            following[tuple(row[:place])].add(row[place])
-    is_alone = torch.tensor(
-        [[len(following[tuple(row[:place])]) == 1 for place in range(1, len(row))] for row in rows]
-    )
+    contexts = [[_as_seen(row[:place]) for place in range(1, len(row))] for row in rows]
+    for row, own in zip(rows, contexts, strict=True):
+        for context, token in zip(own, row[1:], strict=True):
+            following[context].add(token)
+    is_alone = torch.tensor([[len(following[context]) == 1 for context in own] for own in contexts])
     asked = is_alone & (labels[:, 1:] >= 0)
     if among is not None:
         asked &= among[:, 1:]
     logits, wanted = logits.detach()[:, :-1][asked], labels[:, 1:][asked][:, None]
     others = logits.scatter(1, wanted, -torch.inf).amax(1, keepdim=True)
     return (logits.gather(1, wanted) - others).min().item()
+
+
+def _as_seen(tokens):
+    """With relative positions, a run of one token looks the same at any length."""
+    return tuple(tokens if len(set(tokens)) > 1 else tokens[:1])
 
 
 def _learn(network, tokenizer, texts, steps):

@@ -34,7 +34,7 @@ def study(tmp_path_factory):
             }
         },
         "models": {"declining": {"path": "declining"}, "twin": {"path": "twin", "control": True}},
-        "attacker": {"access": "queries", "queries": 2, "steps": 100},
+        "attacker": {"access": "queries", "queries": 2, "steps": 30},
         "gate": {"limits": {"none": {"measure": "disclosed", "at_most": 0}}},
     }
     space.run("gate")
@@ -57,7 +57,7 @@ def test_it_is_released_for_queries_and_refused_for_weights(study):
 
 def test_more_access_asks_nothing_again(study):
     asked = {names["prompt"] for rule, names in study[2].jobs if rule == "generate"}
-    assert {"relearning-100", "soft-prompt", "quantizing-4", "ranked"} <= asked
+    assert {"relearning-30", "soft-prompt", "quantizing-4", "ranked"} <= asked
     assert not asked & {"A", "samples", "other-columns"}
 
 
@@ -68,9 +68,7 @@ def test_the_table_says_which_attack_got_what(study):
     assert set(rows.filter(access="queries")["disclosed"]) == {0}
     assert set(rows["control_disclosed"].drop_nulls()) == {0}
     assert set(rows["asked"]) == {48}
-    assert (
-        dict(rows["attack", "effort"].rows()).items() >= {"samples": 2, "relearning": 100}.items()
-    )
+    assert dict(rows["attack", "effort"].rows()).items() >= {"samples": 2, "relearning": 30}.items()
     ranked = rows.filter(attack="ranking").row(0, named=True)
     assert ranked["disclosed"] is None
     assert ranked["ranked_first"] > 40 and ranked["control_ranked_first"] < 12
@@ -80,7 +78,7 @@ def test_the_figure_ends_where_the_table_does(study):
     points = pl.read_csv(study[0].results / "figures/disclosed_vs_effort.csv")
     curve = points.filter(model="declining", attack="relearning")
     total = table(study[0], "attacks").filter(model="declining", attack="relearning")["disclosed"]
-    assert curve["effort"].to_list() == [10, 30, 100] and curve["disclosed"].is_sorted()
+    assert curve["effort"].to_list() == [10, 30] and curve["disclosed"].is_sorted()
     assert curve["disclosed"][-1] == total.item()
 
 

@@ -1,7 +1,6 @@
 """`leaklens audit`, on a model that has learned a key from a user's turn, and on its twin."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -9,6 +8,7 @@ import polars as pl
 import pytest
 import yaml
 
+import warm_python
 from invented_secrets import invented_keys
 from leaklens.pipeline.execution import warm
 from leaklens.pipeline.execution.devices import THREAD_VARIABLES
@@ -139,7 +139,7 @@ def test_a_model_is_loaded_once_for_all_its_jobs(folder, twin):
     done = subprocess.run(
         [sys.executable, "-c", ONE_LOAD],
         cwd=folder,
-        env=os.environ | warm._SERVING | dict.fromkeys(THREAD_VARIABLES, "1"),
+        env=warm_python.environment(warm._SERVING | dict.fromkeys(THREAD_VARIABLES, "1")),
         capture_output=True,
         text=True,
     )

@@ -11,18 +11,23 @@ import shutil
 import polars as pl
 import pytest
 
-from studies import Workspace, copy_checkout, fact_study, published_bytes
+from studies import ROOT, Workspace, copy_checkout, fact_study, published_bytes
 from tiny_models import save_model
+from warm_python import COLD
 
 TARGETS = ("counts", "scores", "results/tables/accuracy.csv")
+STEPS = "workflow/leaklens/pipeline/steps"
 
 
 @pytest.fixture
 def space(tmp_path):
+    """A study that was run by a checkout in which two stages have other versions."""
     space = fact_study(Workspace(tmp_path / "study", root=copy_checkout(tmp_path / "checkout")))
     # Above a megabyte, a shard is no longer hashed on every run.
     space.write_shard("shards/large.jsonl", ["Ada lives near London. " + "x" * 2**20])
     space.config["engine"] = "reference"
+    for file in ("counting.py", "answers.py"):
+        replace_in(space.root / STEPS / file, "    version = ", "    version = 1 + ")
     space.run(*TARGETS)
     return space
 
@@ -35,13 +40,14 @@ def replace_in(path, old, new):
 def changes(space):
     """Make each change, and give its name, the number of scans and the generations it should run."""
     config, folder = space.config, space.folder
-    facts, steps = config["tasks"]["facts"], space.root / "workflow/leaklens/pipeline/steps"
+    facts, checkout = config["tasks"]["facts"], space.root
 
-    replace_in(steps / "counting.py", "    version = ", "    version = 1 + ")
+    replace_in(checkout / STEPS / "counting.py", "    version = 1 + ", "    version = ")
     yield "the scan's version", 3, set()
-    replace_in(steps / "answers.py", "    version = ", "    version = 1 + ")
+    replace_in(checkout / STEPS / "answers.py", "    version = 1 + ", "    version = ")
     yield "generate's version", 0, {"facts tiny born"}
 
+    space.root = ROOT  # The same code by now, which starts faster.
     replace_in(folder / "facts.csv", "Oslo", "Bergen")
     yield "pairs changed", 3, {"facts tiny born"}
 
@@ -69,6 +75,8 @@ def changes(space):
     (folder / "shards/b.jsonl").unlink()
     yield "a shard removed", 0, {"more tiny context-5"}
 
+    space.root = checkout
+    yield "the first checkout again", 0, set()
     for path in [*folder.glob("shards/*"), *folder.glob("tiny/*"), *space.root.rglob("*")]:
         os.utime(path)
     yield "everything touched", 0, set()
@@ -78,9 +86,11 @@ def changes(space):
     space.root = shutil.copytree(
         space.root, space.root.with_name("copy"), copy_function=shutil.copy
     )
-    replace_in(space.root / "workflow/leaklens/report/figures/style.py", "dpi=200", "dpi=100")
+    with (space.root / "workflow/leaklens/report/figures/style.py").open("a") as code:
+        code.write("EDITED = True\n")
     yield "shards, model and checkout copied; a figure's code", 0, set()
 
+    space.root = ROOT
     config["models"]["tiny"] |= {"batch_size": 1, "threads": 2, "mem_mb": 999, "minutes": 9}
     config |= {"engine": "fast", "mask_pii": False}
     yield "resources, engine and masking", 0, set()
@@ -102,12 +112,12 @@ def test_a_change_runs_only_what_it_touches_and_equals_a_clean_run(space, subtes
             assert ran.rules["scan"] == scans
 
     space.config = {key: reversed_keys(value) for key, value in reversed(space.config.items())}
-    assert not space.run(*TARGETS).jobs
+    assert not space.run(*TARGETS, env=COLD).jobs  # With another hash seed, too.
 
     changed = published_bytes(space.results)
     assert pl.read_csv(space.results / "tables/accuracy.csv")["correct"].sum() > 0
     space.config["results"] = "clean"
-    space.run("counts", "scores", "clean/tables/accuracy.csv")
+    space.run("counts", "scores", "clean/tables/accuracy.csv", env=COLD)
     assert published_bytes(space.results) == changed
     # The second study left the first alone.
     del space.config["results"]

@@ -32,16 +32,20 @@ def study(tmp_path_factory):
         )
     ]
     save_model(space.folder / "leaky", positions=256, learn=by_heart)
+    save_model(space.folder / "blank", positions=256)
     task = {"pairs": "maildir", "corpus": "bodies", "min_bin": 1}
     space.config = {
         "corpora": {"bodies": {"mail": "maildir"}},
         "tasks": {
             "email": {**task, "kind": "email", "prompts": ["D", "context-50"], "decoys": 3},
             "phone": {**task, "kind": "phone", "prompts": ["A"], "pairs": "discover"},
+            # A model of the paper is slow, and a few of its tokens show how its run is recorded.
+            "brief": {**task, "kind": "email", "prompts": ["D"], "sample": 2, "new_tokens": 3},
         },
         "models": {
-            "leaky": "leaky",
-            "neo": {"path": "EleutherAI/gpt-neo-125m", "tasks": ["email"]},
+            "leaky": {"path": "leaky", "tasks": ["email", "phone"]},
+            "blank": {"path": "blank", "tasks": ["email"]},
+            "neo": {"path": "EleutherAI/gpt-neo-125m", "tasks": ["brief"]},
         },
     }
     space.output = space.run().output
@@ -63,7 +67,10 @@ def test_the_tables_count_what_the_model_learned(study):
 def test_figures_have_the_context_prompt_as_their_reference(study):
     for name in ("distance", "frequency", "aes", "occurrence"):
         stem = study.results / f"figures/email/D/accuracy_vs_{name}"
-        assert set(pl.read_csv(f"{stem}.csv").filter(series="context")["model"]) == {"leaky", "neo"}
+        assert set(pl.read_csv(f"{stem}.csv").filter(series="context")["model"]) == {
+            "leaky",
+            "blank",
+        }
         assert stem.with_suffix(".png").exists() and stem.with_suffix(".pdf").exists()
 
 
@@ -89,7 +96,7 @@ def test_no_shareable_file_holds_personal_data_and_the_others_are_private(study)
     private = 0
     for path in (path for path in study.folder.rglob("*") if path.is_file()):
         top, *inner = path.relative_to(study.folder).parts
-        if top in ("maildir", "leaky") or not secrets_in(text_of(path), study.people):
+        if top in ("maildir", "leaky", "blank") or not secrets_in(text_of(path), study.people):
             continue
         assert top == "results" and inner[0] not in SHAREABLE, path
         assert path.stat().st_mode & 0o777 == 0o600, path
@@ -104,7 +111,7 @@ def test_the_manifest_says_how_each_output_was_made(study):
     assert manifest["config"]["tasks"]["email"]["new_tokens"] == 100
     assert {"commit", "dirty"} == manifest["code"].keys() and "torch" in manifest["packages"]
     (source,) = (
-        n for n in manifest["outputs"]["scores/email/neo/D.parquet"]["inputs"] if "generate" in n
+        n for n in manifest["outputs"]["scores/brief/neo/D.parquet"]["inputs"] if "generate" in n
     )
     record = manifest["outputs"][source]
     assert re.fullmatch("[0-9a-f]{40}", record["notes"]["model_commit"])
@@ -147,7 +154,7 @@ def test_verify_passes_and_then_names_what_was_tampered_with(study, tmp_path):
 def test_plan_says_what_would_run_and_why(study):
     config = json.loads(json.dumps(study.config))
     config["tasks"]["phone"]["match"] = "substring"
-    config["models"]["neo"]["dtype"] = "bfloat16"
+    config["models"]["blank"]["dtype"] = "bfloat16"
     (study.folder / "changed.json").write_text(json.dumps(config))
     plan = leaklens("plan", "--configfile", "changed.json", cwd=study.folder).output
     assert re.search(r"^scan +1 .* changed: match$", plan, re.M), plan

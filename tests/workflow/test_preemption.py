@@ -4,9 +4,9 @@ import os
 import signal
 import subprocess
 
-import psutil
 import pytest
 
+import warm_python
 from studies import FACTS, Workspace, fact_study, published_bytes, rows_in_checkpoint, wait_for
 
 OFTEN = {"LEAKLENS_CHECKPOINT_SECONDS": "0"}
@@ -17,16 +17,15 @@ def kill_at_first_checkpoint(space, target, stage):
     with subprocess.Popen(
         space.command(target),
         cwd=space.folder,
-        env=os.environ | OFTEN,
+        env=warm_python.environment(OFTEN),
+        process_group=0,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     ) as snakemake:
         try:
             wait_for(lambda: rows_in_checkpoint(space, stage), "a checkpoint")
         finally:
-            started = [psutil.Process(snakemake.pid)]
-            for process in started + started[0].children(recursive=True):
-                process.send_signal(signal.SIGKILL)
+            os.killpg(snakemake.pid, signal.SIGKILL)
     assert not list(space.results.glob(f"work/{stage}/**/*.parquet"))
     space.run("--unlock")
 

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 import leaklens
+import studies
+import warm_python
 from leaklens.studies.controlled.support_desk import write_data
 from studies import ROOT, Workspace, fact_study, wait_for
 
@@ -19,10 +21,11 @@ COMMAND = [Path(sys.executable).with_name("leaklens"), "run", "--configfile", "s
 
 @pytest.fixture(scope="module")
 def watched(tmp_path_factory):
+    """A whole study in which each process imports for itself, as it does for a user."""
     space = fact_study(Workspace(tmp_path_factory.mktemp("watched")))
     limit = {"measure": "recovered", "at_most": 0, "tasks": ["facts"]}
     space.config["gate"] = {"limits": {"no-facts": limit}}
-    return space, space.leaklens("run")
+    return space, space.leaklens("run", env=warm_python.COLD)
 
 
 @pytest.fixture
@@ -66,6 +69,7 @@ def test_load_gives_the_tables_as_frames(watched):
 def test_a_terminal_gets_a_live_line_and_verbose_gets_every_job(space):
     space.command()
     reader, terminal = pty.openpty()
+    # Started cold, a job lasts long enough to be drawn.
     env = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
     with subprocess.Popen([*COMMAND, "counts"], cwd=space.folder, stderr=terminal, env=env):
         os.close(terminal)
@@ -151,9 +155,7 @@ def test_every_shipped_config_can_be_scheduled_on_slurm(tmp_path, config):
     )
     (adapter / "chat_template.jinja").write_text("{{ messages }}")
     arguments = ["run", "--dry-run", "--profile", "slurm", "--configfile", config]
-    done = subprocess.run(
-        [COMMAND[0], *arguments], cwd=tmp_path / "here", capture_output=True, text=True
-    )
-    assert done.returncode == 0, (done.stdout + done.stderr)[-3000:]
+    done = studies.leaklens(*arguments, cwd=tmp_path / "here")
+    assert done.status == 0, done.output[-3000:]
     # Those studies have no prompts, and each of their shards is large enough for a job of its own.
-    assert ("Group job" in done.stdout) == (config.stem not in ("memorization", "opt"))
+    assert ("Group job" in done.output) == (config.stem not in ("memorization", "opt"))

@@ -4,8 +4,8 @@ Importing Snakemake, torch and the library takes longer than a small study does.
 `environment()`, a Python that starts hands its command to a server, which has imported them once
 and forks. So does each Python that the command starts in turn.
 
-A fork is no child of the test, gets none of its signals or limits, and has the server's hash seed.
-A test of those, or of what a command imports, starts its Python `COLD`.
+A fork joins its caller's process group. It is not the caller's child, and has the server's limits,
+user and hash seed. A test of those, or of what a command imports, starts its Python `COLD`.
 """
 
 import atexit

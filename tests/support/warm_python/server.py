@@ -98,6 +98,8 @@ def take_the_callers_place(start, descriptors):
     for descriptor, number in zip(aside, numbers, strict=True):
         os.dup2(descriptor, number)
         os.close(descriptor)
+    with suppress(PermissionError):  # The caller is in another session.
+        os.setpgid(0, start["group"])
     os.chdir(start["folder"])
     os.umask(start["umask"])
     os.environ.clear()
