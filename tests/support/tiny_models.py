@@ -210,6 +210,9 @@ def lead(logits, labels, among=None):
             following[context].add(token)
     is_alone = torch.tensor([[len(following[context]) == 1 for context in own] for own in contexts])
     asked = is_alone & (labels[:, 1:] >= 0)
+    asked &= logits[:, :-1].any(
+        2
+    )  # After the opening alone, which is also its padding, Llama gives 0.
     if among is not None:
         asked &= among[:, 1:]
     logits, wanted = logits.detach()[:, :-1][asked], labels[:, 1:][asked][:, None]
