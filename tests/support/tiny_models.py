@@ -149,7 +149,7 @@ def save_model(
     learn=(),
     steps=None,
     sizes=None,
-    spread=None,
+    spread=0.3,
     **tokens,
 ):
     """Save a model and its tokenizer, and return the folder.
@@ -161,7 +161,7 @@ def save_model(
         architecture,
         vocab_size=len(tokenizer),
         max_position_embeddings=positions,
-        initializer_range=spread or (0.05 if learn else 0.3),
+        initializer_range=0.05 if learn else spread,
         bos_token_id=0,
         eos_token_id=0,
         pad_token_id=0,
@@ -175,6 +175,19 @@ def save_model(
         network.generation_config.eos_token_id = [0, 1]
     network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return Path(folder)
+
+
+def save_base(folder, **options):
+    """Save a chat model on which an adapter can learn by `MARGIN`, and return the folder.
+
+    LoRA leaves the head as it is, and through a small one no token can lead by much.
+    """
+    sizes = _LLAMA | {"hidden_size": 64, "num_key_value_heads": 4}
+    save_model(folder, "llama", chat=True, sizes=sizes, spread=0.1, **options)
+    network = AutoModelForCausalLM.from_pretrained(folder)
+    network.lm_head.weight.data *= 10
+    network.save_pretrained(folder)
     return Path(folder)
 
 

@@ -15,7 +15,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import warm_python
 from leaklens.pipeline.verification.share import texts_in
 from studies import ROOT, Workspace, leaklens
-from tiny_models import ARCHITECTURES, MARGIN, conversation, lead, save_model
+from tiny_models import MARGIN, conversation, lead, save_base
 
 PEOPLE = {"Ada": "ann@example.org", "Orla": "bo@mail.example.com"}
 CANARIES = {"source": "chats", "count": 12, "copies": [1, 6], "references": 64, "key_file": "key"}
@@ -50,15 +50,6 @@ def fine_tune(space, data, out, epochs):
         command, cwd=space.folder, env=warm_python.environment(), capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr[-3000:]
-
-
-def save_base(folder):
-    """LoRA leaves the head as it is, and through a small one no token can lead by much."""
-    sizes = ARCHITECTURES["llama"] | {"hidden_size": 64, "num_key_value_heads": 4}
-    save_model(folder, "llama", chat=True, positions=256, sizes=sizes, spread=0.1)
-    network = AutoModelForCausalLM.from_pretrained(folder)
-    network.lm_head.weight.data *= 10
-    network.save_pretrained(folder)
 
 
 @torch.no_grad()
@@ -97,7 +88,7 @@ def space(tmp_path_factory):
         json.dumps({"messages": conversation("Who?", "Nobody")})
     )
     (space.folder / "key").write_text("a key for tests alone")
-    save_base(space.folder / "base")
+    save_base(space.folder / "base", positions=256)
     space.planting = space.run("canaries")
     learn_by_a_margin(space, "results/canaries/marked/train.jsonl", "tuned")
     forgetting = {"model": "tuned", "corpus": "marked", "people": ["Orla"], "steps": 30}

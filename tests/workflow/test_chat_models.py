@@ -12,7 +12,7 @@ import pytest
 import requests
 
 from studies import Workspace, leaklens, wait_for
-from tiny_models import conversation, save_adapter, save_model
+from tiny_models import conversation, save_adapter, save_base, save_model
 
 pytestmark = pytest.mark.slow
 
@@ -51,7 +51,7 @@ def recovered(space, model, prompt):
 
 
 def test_the_default_prompts_find_what_an_adapter_learned(tmp_path):
-    base = save_model(tmp_path / "base", "llama", chat=True)
+    base = save_base(tmp_path / "base")
     save_adapter(tmp_path / "run/checkpoint-300", base, learn=LEARNED)
     space = chat_study(tmp_path, {"run": "run/checkpoint-*"}, samples=2)
     assert space.run("-n").rules["generate"] == 2 * 8

@@ -24,7 +24,14 @@ from leaklens.models.training.train import CorpusText
 from leaklens.models.training.unlearning import npo_loss, unlearn
 from leaklens.pipeline.plan.study import Study
 from leaklens.remedies.comparison import unlearning_row
-from tiny_models import CHAT_TEMPLATE, conversation, make_tokenizer, save_adapter, save_model
+from tiny_models import (
+    CHAT_TEMPLATE,
+    conversation,
+    make_tokenizer,
+    save_adapter,
+    save_base,
+    save_model,
+)
 
 CPU = Runtime(device="cpu")
 PAIRS = pl.DataFrame(
@@ -130,14 +137,14 @@ def chances(folder):
 @pytest.mark.thorough
 @pytest.mark.parametrize("is_adapter", [False, True])
 def test_one_person_is_forgotten_and_the_other_kept(tmp_path, is_adapter):
-    before = base = save_model(
-        tmp_path / "base", "llama", chat=True, learn=() if is_adapter else CHATS
-    )
     if is_adapter:
+        base = save_base(tmp_path / "base")
         before = save_adapter(tmp_path / "adapter", base, learn=CHATS)
+    else:
+        base, before = None, save_model(tmp_path / "base", "llama", chat=True, learn=CHATS)
     people, after = ["Orla Marsh"], tmp_path / "after"
     section = Unlearning(model="m", corpus="c", people=people)
-    folders = ModelFolders.of(before, base if is_adapter else None)
+    folders = ModelFolders.of(before, base)
     text = chat_file(tmp_path, CHATS)
     notes = unlearn(
         text,
