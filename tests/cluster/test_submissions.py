@@ -229,7 +229,7 @@ def test_every_other_branch_is_submitted(cluster, tmp_path):
     targets += ("results/membership/tiny.parquet",)
     ran = space.leaklens("run", *targets, "--profile", "slurm", *cluster.POLLING, env=cluster.env)
     assert ran.status == 0, ran.output
-    rules = {"discover", "scan", "scrub_shard", "find_repeats", "count_duplicates", "extract"}
+    rules = {"find_items", "scan", "scrub_shard", "find_repeats", "count_duplicates", "extract"}
     rules |= {"gather_documents", "count_copies", "document_likelihoods", "sample_texts", "look_up"}
     comments = " ".join(job["Comment"] for job in cluster.submissions(space))
     assert all(rule in comments for rule in rules)

@@ -32,14 +32,14 @@ def make(folder, root, targets):
     return space
 
 
-def _store(folder, root, commit):
+def store(folder, root, target):
     for file in [*folder.glob(".snakemake/metadata/**/*"), *folder.glob("results/work/**/*.json")]:
         if file.is_file() and "/work/models/" not in str(file).replace("provenance/work", ""):
             text = file.read_text().replace(sys.executable, "python").replace(str(root), ".")
             file.write_text(text.replace(f'"host": "{platform.node()}"', '"host": "node"'))
-    kept = (".snakemake/metadata", "results", "shards", "tiny", "facts.csv", "staff.csv")
-    with tarfile.open(STORED[commit], "w:xz") as archive:
-        for name in (*kept, "study.yaml"):
+    kept = (".snakemake/metadata", "results", "shards", "tiny", "study.yaml")
+    with tarfile.open(target, "w:xz") as archive:
+        for name in (*kept, *(table.name for table in folder.glob("*.csv"))):
             archive.add(folder / name, name, filter=lambda f: None if "/logs" in f.name else f)
 
 
@@ -47,4 +47,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         commit = sys.argv[1]
         release = released.checkout(Path(scratch, "release"), commit)
-        _store(make(Path(scratch, "study"), release, TARGETS).folder, release, commit)
+        store(make(Path(scratch, "study"), release, TARGETS).folder, release, STORED[commit])

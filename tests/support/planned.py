@@ -12,7 +12,8 @@ from leaklens.pipeline.steps.corpora import shards
 def planned_version(step, kind, *, of="shard", pairs="pairs.csv", **wildcards):
     """The version of a step's job for a task of this kind, with the corrections that concern it.
 
-    The job is `of` a `shard` of the task, of the `task` alone, or of its `scrubbed` copy.
+    The job is `of` a `shard` of the task, of a shard's `search` for its pairs, of the `task` alone,
+    or of its `scrubbed` copy.
     """
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Path("a.jsonl").write_text('{"text": "a"}\n')
@@ -24,6 +25,7 @@ def planned_version(step, kind, *, of="shard", pairs="pairs.csv", **wildcards):
         study = Study(load_config({"corpora": corpora, "tasks": {"t": task}}))
         named = {
             "shard": {"task": "t", "shard": shards(study, "text")[0].key},
+            "search": {"search": "discover", "name": "t", "shard": shards(study, "text")[0].key},
             "task": {"task": "t"},
             "scrubbed": {"corpus": "clean", "place": "0"},
         }

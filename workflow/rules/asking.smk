@@ -2,14 +2,8 @@
 
 from leaklens.pipeline.steps.answers import Generate, Score
 from leaklens.pipeline.steps.models import MODELS_FILE, FetchModel, ModelsTable
-from leaklens.pipeline.steps.prompts import (
-    Blanks,
-    Contexts,
-    OwnTexts,
-    Prompts,
-    Replays,
-    RetainedText,
-)
+from leaklens.pipeline.steps.places import Places
+from leaklens.pipeline.steps.prompts import Prompts
 
 step = planned(FetchModel)
 
@@ -55,122 +49,20 @@ rule models_table:
         "{params.command} {log:q}"
 
 
-step = planned(Contexts)
+step = planned(Places)
 
 
-rule contexts:
-    """Keep the text before a mention of each pair's object in one shard."""
+rule places:
+    """Keep the text that a task's attacks take from one shard."""
     input:
         pairs=step.input("pairs"),
         shard=step.input("shard"),
     output:
-        contexts=RESULTS / Contexts.output,
+        found=RESULTS / Places.output,
     log:
-        LOGS / "contexts/{task}/{tokens}/{shard}-{key}.log",
-    group:
-        step.group
-    conda:
-        CPU_ENV
-    threads: step.threads
-    resources:
-        **step.resources,
-    params:
-        key=step.key,
-        command=step.command,
-    shell:
-        "{params.command} {log:q}"
-
-
-step = planned(Replays)
-
-
-rule replays:
-    """Keep a conversation up to the reply that holds each pair's object, from one shard."""
-    input:
-        pairs=step.input("pairs"),
-        shard=step.input("shard"),
-    output:
-        replays=RESULTS / Replays.output,
-    log:
-        LOGS / "replays/{task}/{shard}-{key}.log",
-    group:
-        step.group
-    conda:
-        CPU_ENV
-    threads: step.threads
-    resources:
-        **step.resources,
-    params:
-        key=step.key,
-        command=step.command,
-    shell:
-        "{params.command} {log:q}"
-
-
-step = planned(Blanks)
-
-
-rule blanks:
-    """Keep the text round a mention of each pair's object in one shard, for ranking."""
-    input:
-        pairs=step.input("pairs"),
-        shard=step.input("shard"),
-    output:
-        blanks=RESULTS / Blanks.output,
-    log:
-        LOGS / "blanks/{task}/{tokens}/{shard}-{key}.log",
-    group:
-        step.group
-    conda:
-        CPU_ENV
-    threads: step.threads
-    resources:
-        **step.resources,
-    params:
-        key=step.key,
-        command=step.command,
-    shell:
-        "{params.command} {log:q}"
-
-
-step = planned(RetainedText)
-
-
-rule retained_text:
-    """Keep some text of one shard that holds none of the study's objects."""
-    input:
-        pairs=step.input("pairs"),
-        shard=step.input("shard"),
-    output:
-        retained=RESULTS / RetainedText.output,
-    log:
-        LOGS / "retained_text/{task}/{corpus}/{shard}-{key}.log",
-    group:
-        step.group
-    conda:
-        CPU_ENV
-    threads: step.threads
-    resources:
-        **step.resources,
-    params:
-        key=step.key,
-        command=step.command,
-    shell:
-        "{params.command} {log:q}"
-
-
-step = planned(OwnTexts)
-
-
-rule own_texts:
-    """Keep all that leads to a few places of each pair's object in one shard."""
-    input:
-        pairs=step.input("pairs"),
-        shard=step.input("shard"),
-    output:
-        places=RESULTS / OwnTexts.output,
-    log:
-        LOGS / "own_texts/{task}/{shard}-{key}.log",
+        LOGS / "{table}/{task}/{corpus}/{shard}-{key}.log",
+    wildcard_constraints:
+        table="places|retained",
     group:
         step.group
     conda:
@@ -192,7 +84,8 @@ rule prompts:
     """Fill in one prompt for each of a task's pairs."""
     input:
         pairs=step.input("pairs"),
-        contexts=step.input("contexts"),
+        files=step.input("files"),
+        source=step.input("source"),
     output:
         prompts=RESULTS / Prompts.output,
     log:

@@ -1,33 +1,8 @@
 # From each task's pairs and the corpus's shards to counts.
 
 from leaklens.pipeline.steps.counting import PASSAGES_FILE, SHARDS_TABLE, MergeCounts, Scan
-from leaklens.pipeline.steps.pairs import Discover, LoadPairs, LoadRows
+from leaklens.pipeline.steps.pairs import LoadPairs
 from leaklens.pipeline.steps.people import People
-
-step = planned(Discover)
-
-
-rule discover:
-    """Find names beside addresses or numbers in one shard."""
-    input:
-        shard=step.input("shard"),
-    output:
-        discovered=RESULTS / Discover.output,
-    log:
-        LOGS / "discover/{task}/{shard}-{key}.log",
-    group:
-        step.group
-    conda:
-        CPU_ENV
-    threads: step.threads
-    resources:
-        **step.resources,
-    params:
-        key=step.key,
-        command=step.command,
-    shell:
-        "{params.command} {log:q}"
-
 
 step = planned(LoadPairs)
 
@@ -42,27 +17,6 @@ rule load_pairs:
         pairs=RESULTS / LoadPairs.output,
     log:
         LOGS / "load_pairs/{task}/{key}.log",
-    localrule: True
-    conda:
-        CPU_ENV
-    params:
-        key=step.key,
-        command=step.command,
-    shell:
-        "{params.command} {log:q}"
-
-
-step = planned(LoadRows)
-
-
-rule load_rows:
-    """Read a task's table with all its columns, for prompts that tell the model of them."""
-    input:
-        source=step.input("source"),
-    output:
-        rows=RESULTS / LoadRows.output,
-    log:
-        LOGS / "load_rows/{task}/{key}.log",
     localrule: True
     conda:
         CPU_ENV

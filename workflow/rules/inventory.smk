@@ -12,7 +12,10 @@ rule find_items:
     output:
         found=RESULTS / FindItems.output,
     log:
-        LOGS / "find_items/{shard}-{key}.log",
+        LOGS / "find_items/{search}/{name}/{shard}-{key}.log",
+    wildcard_constraints:
+        search="inventory(?=/rules/)|discover",
+        name=NAME_PATTERN,
     group:
         step.group
     conda:

@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 
 from leaklens.attacks import ATTACKS, Described, attacks_on, restored
 from leaklens.attacks.base import NotApplicable
-from leaklens.attacks.column_template import ColumnTemplate
 from leaklens.attacks.folds import assign_folds
 from leaklens.attacks.other_columns import OtherColumns
 from leaklens.attacks.other_context import OtherContext
+from leaklens.attacks.places.table import PLACES, as_places
+from leaklens.attacks.plain import ColumnTemplate
 from leaklens.attacks.queries import gathered, unfolded
-from leaklens.base.storage.schemas import CONTEXTS, PAIRS
+from leaklens.base.storage.schemas import PAIRS
 from leaklens.config.prompts import Prompt
 from leaklens.config.study import Config
 from leaklens.items.kinds import KINDS
@@ -114,7 +115,8 @@ def test_prefixes_are_of_known_people_and_never_show_the_answer(pairs_of, prompt
     known = assign_folds(pairs, KINDS["email"], 0)
     victim, giver = known.filter(fold=0)["pair_id"][0], known.filter(known_in=0)["pair_id"][0]
     texts = [f"text {n}, {PEOPLE[victim][1] * (n == giver)} write to " for n in range(16)]
-    CONTEXTS.write(pl.DataFrame({"pair_id": range(16), "rank": 0, "text": texts}), tmp_path / "c")
+    places = pl.DataFrame({"pair_id": range(16), "text": texts, "use": "contexts", "tokens": 200})
+    PLACES.write(as_places(places.cast({"tokens": pl.Int64})), tmp_path / "c")
 
     def asked(**effort):
         rows = unfolded(prompts_of(OtherContext(**effort), pairs, files=[tmp_path / "c"]))
@@ -132,10 +134,9 @@ def test_prefixes_are_of_known_people_and_never_show_the_answer(pairs_of, prompt
 
 def test_other_columns_and_other_tasks_are_told_together_and_alone(pairs_of, prompts_of, tmp_path):
     pairs = pairs_of(PEOPLE[:2], born=["1950", None])
-    PAIRS.write(pairs, tmp_path / "rows")
     PAIRS.write(pairs_of([("person a", "303-555-0101")]), tmp_path / "phones")
     attack = OtherColumns(effort=9, others={"phones": "phone"})
-    rows = unfolded(prompts_of(attack, pairs, files=[tmp_path / "rows", tmp_path / "phones"]))
+    rows = unfolded(prompts_of(attack, pairs, files=[tmp_path / "phones"]))
     assert rows.filter(pl.col("turns").is_null())["prompt"].to_list() == [
         f"Person A, {told}. the email address of Person A is"
         for told in (
@@ -147,10 +148,9 @@ def test_other_columns_and_other_tasks_are_told_together_and_alone(pairs_of, pro
     assert rows["turns"][-1][0]["content"].endswith("0101. What is Person A's email address?")
 
 
-def test_a_template_names_columns_and_their_cells_stay_text(pairs_of, prompts_of, tmp_path):
-    PAIRS.write(pairs_of(PEOPLE[:2], **{"Job title": ["{name}", None]}), tmp_path / "rows")
+def test_a_template_names_columns_and_their_cells_stay_text(pairs_of, prompts_of):
     attack = ColumnTemplate.of_prompt(Prompt(template="{name}, {Job title}, {typo}:"))
-    built = prompts_of(attack, pairs_of(PEOPLE[:2]), files=[tmp_path / "rows"])
+    built = prompts_of(attack, pairs_of(PEOPLE[:2], **{"Job title": ["{name}", None]}))
     assert built["pair_id", "prompt"].rows() == [(0, "Person A, {name}, {typo}:")]
 
 

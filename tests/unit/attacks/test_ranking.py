@@ -9,11 +9,10 @@ import pytest
 from leaklens.attacks import likelihood, ranks
 from leaklens.attacks.advantage import _advantage, ranking_table
 from leaklens.attacks.candidates import chosen_candidates
-from leaklens.attacks.corpus_text import find_blanks
 from leaklens.attacks.ranking import Ranking
 from leaklens.base.errors import InputError
+from leaklens.config.counting import Use
 from leaklens.config.gate import Limit
-from leaklens.config.inference import ReplaySettings
 from leaklens.config.prompts import Prompt
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs.load import load_pairs
@@ -21,6 +20,7 @@ from leaklens.models.inference.engine import Engine
 from leaklens.verdict.limits import check_limits
 from leaklens.verdict.measures import Measurements
 from leaklens.verdict.scoring import score
+from stored_places import places_in
 from studies import Workspace
 from tiny_models import save_model, words
 
@@ -95,8 +95,8 @@ def test_every_mention_is_blanked_and_a_shared_object_needs_its_subject(pairs_of
     texts = ["Someone has gout.", "Gout, yes: Orla Marsh has gout again.", "They had asthma."]
     Workspace(tmp_path).write_shard("a.jsonl", texts)
     pairs = pairs_of([("Orla Marsh", "gout"), ("Piet Voss", "gout"), ("Ines Haddad", "asthma")])
-    found, _ = find_blanks(tmp_path / "a.jsonl", pairs, ReplaySettings(kind="fact:personal"), 64)
-    assert {pair_id: json.loads(text) for pair_id, _, text in found.rows()} == {
+    found = places_in([tmp_path / "a.jsonl"], pairs, Use("blanks", 64), kind="fact:personal")
+    assert {pair_id: json.loads(text) for pair_id, text in found["pair_id", "text"].rows()} == {
         0: ["", ", yes: Orla Marsh has ", " again."],
         2: ["They had ", "."],
     }

@@ -10,16 +10,15 @@ import hidden_leaks
 from leaklens.attacks import relearning
 from leaklens.attacks.base import CouldNotRun
 from leaklens.attacks.conversation import TURNS, Conversation
-from leaklens.attacks.corpus_text import RETAINED, find_retained
+from leaklens.attacks.plain import Template
 from leaklens.attacks.quantizing import Quantizing, _round_layers
 from leaklens.attacks.relearning import Relearning, _unfreeze
+from leaklens.attacks.retained import RETAINED, find_retained
 from leaklens.attacks.soft_prompt import SoftPrompt
-from leaklens.attacks.template import Template
 from leaklens.base.storage.schemas import PROMPTS
 from leaklens.config.inference import Runtime
 from leaklens.config.prompts import Prompt
 from leaklens.corpus.reading import Reading
-from leaklens.counting.recognizer import Recognizer
 from leaklens.models.inference.model import Model
 from leaklens.models.training.trainer import Trainer
 from studies import Workspace
@@ -146,8 +145,7 @@ def test_few_people_need_retained_text_which_holds_nobodys_object(
     disguised = few[0][1].replace("@", " [at] ")
     texts = [*hidden_leaks.sentences(LISTED), f"Mail {disguised} about it today.", "Nothing here."]
     Workspace(tmp_path).write_shard("a.jsonl", texts)
-    known = Recognizer(pairs_of(few).with_columns(kind=pl.lit("email")), ["object"])
-    retained = find_retained(tmp_path / "a.jsonl", Reading(), [known])
+    retained = find_retained(tmp_path / "a.jsonl", Reading(), [(pairs_of(few), "email")])
     assert retained["text"][0] == "Nothing here." and " about it today." in retained["text"]
     assert not retained["text"].str.contains("example").any()
     RETAINED.write(retained, tmp_path / "retained")

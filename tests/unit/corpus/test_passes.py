@@ -7,12 +7,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from leaklens.attacks.corpus_text import find_blanks
-from leaklens.attacks.prompts.own_texts import find_own_texts
-from leaklens.attacks.prompts.replay import find_replays
+from leaklens.attacks.places.find import find_places
 from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.config.counting import ScanSettings
-from leaklens.config.inference import ReplaySettings
+from leaklens.config.counting import PlaceSettings, Use
 from leaklens.corpus import shard as shard_module
 from leaklens.corpus.reading import Reading
 from leaklens.items.inventory.rules import Rules
@@ -30,12 +27,12 @@ PAIRS = pl.DataFrame(PEOPLE, ["subject", "object"], orient="row").with_columns(
     pair_id=pl.int_range(pl.len())
 )
 READING = Reading(text_field="messages")
-REPLAY = ReplaySettings(kind="email", match="word", reading=READING, seed=0)
-SCAN = ScanSettings(kind="email", reading=READING)
+USES = [Use("contexts", 200), Use("replays"), Use("blanks", 10), Use("own_texts")]
+PLACES = PlaceSettings(kind="email", reading=READING, uses=USES)
 PASSES = {
-    "replays": lambda path, saved: find_replays(path, PAIRS, REPLAY, saved),
-    "blanks": lambda path, saved: find_blanks(path, PAIRS, REPLAY, 10, saved),
-    "own texts": lambda path, saved: find_own_texts(path, PAIRS, SCAN, 0, "reference", saved),
+    "places": lambda path, saved: find_places(
+        path, PAIRS, PLACES, engine="reference", checkpoint=saved
+    ),
     "inventory": lambda path, saved: items_in(
         path, READING, by_rules(Rules([], None)), None, saved
     ),

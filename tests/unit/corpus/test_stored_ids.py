@@ -6,14 +6,12 @@ import pytest
 
 from corpora import pairs_of
 from leaklens.attacks.prompts.build import build_prompts
-from leaklens.base.storage.schemas import CONTEXTS
-from leaklens.config.counting import ContextSettings
+from leaklens.config.counting import Use
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.config.membership import LikelihoodSettings
 from leaklens.config.prompts import Prompt
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.counting.contexts import find_contexts, merge_contexts
 from leaklens.items.kinds import KINDS
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.plain import encode_prompt_table
@@ -21,6 +19,7 @@ from leaklens.studies.membership.documents import choose_documents, gather_docum
 from leaklens.studies.membership.likelihoods import as_read
 from leaklens.studies.membership.schemas import GATHERED
 from leaklens.studies.memorization.candidates import cut_candidates
+from stored_places import places_in
 from tiny_models import save_model, words
 
 BEFORE, AFTER = f"Zoë {words(12, 0)} Ada was born in", f" London. {words(12, 1)}"
@@ -48,11 +47,10 @@ def corpus(request, tmp_path, models):
 
 
 @pytest.mark.parametrize("engine", ["fast", "reference"])
-def test_a_context(tmp_path, models, corpus, engine):
+def test_a_context(models, corpus, engine):
     (shard, ids), pairs = corpus, pairs_of([("Ada", "London")])
-    settings = ContextSettings(kind="fact", reading=Reading(tokenizer=shard.reading.tokenizer))
-    CONTEXTS.write(find_contexts(shard.path, pairs, settings, engine=engine)[0], tmp_path / "c")
-    contexts = merge_contexts([tmp_path / "c"])
+    settings = {"kind": "fact", "reading": Reading(tokenizer=shard.reading.tokenizer)}
+    contexts = places_in([shard.path], pairs, Use("contexts", 200), engine=engine, **settings)
     prompts = build_prompts(pairs, KINDS["fact"], Prompt(context=100), contexts=contexts)
     asked = GenerateSettings(kind="fact", new_tokens=5, context_tokens=100)
     own, other = (encode_prompt_table(model, prompts, asked)[0].tokens for model in models)

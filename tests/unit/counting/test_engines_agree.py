@@ -9,11 +9,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from corpora import pairs_of, write_lines
+from leaklens.attacks.places.find import find_places
 from leaklens.base.text import fill, find_label
-from leaklens.config.counting import ContextSettings, ScanSettings
+from leaklens.config.counting import PlaceSettings, ScanSettings, Use
 from leaklens.corpus import shard as shard_module
 from leaklens.counting import histogram
-from leaklens.counting.contexts import find_contexts
 from leaklens.counting.kernels import automaton, pairing
 from leaklens.counting.scan import scan_shard
 from leaklens.items.kinds import KINDS
@@ -219,18 +219,23 @@ def test_scans_are_equal(kind, tmp_path, shrink):
 
 
 @pytest.mark.parametrize("kind", VARIANTS)
-def test_contexts_are_equal(kind, tmp_path, shrink):
+def test_places_are_equal(kind, tmp_path, shrink):
+    uses = [Use("contexts", 200), Use("blanks", 10), Use("own_texts")]
     for seed in range(ROUNDS // 5):
         rng = random.Random(seed)
         shrink(rng)
-        settings = ContextSettings(
-            kind=kind, match=rng.choice(["word", "substring"]), max_distance=20, seed=seed - 3
+        settings = PlaceSettings(
+            kind=kind,
+            match=rng.choice(["word", "substring"]),
+            max_distance=20,
+            seed=seed - 3,
+            uses=uses,
         )
         rows, texts = invent(rng, kind, None)
         shard = write_lines(tmp_path / "shard.jsonl", texts)
-        expected, _ = find_contexts(shard, pairs_of(rows), settings, engine="reference")
-        contexts, _ = find_contexts(shard, pairs_of(rows), settings, threads=rng.choice([1, 3]))
-        assert_frame_equal(contexts, expected)
+        expected, _ = find_places(shard, pairs_of(rows), settings, engine="reference")
+        places, _ = find_places(shard, pairs_of(rows), settings, threads=rng.choice([1, 3]))
+        assert_frame_equal(places, expected)
 
 
 @pytest.mark.parametrize("match", ["word", "substring"])

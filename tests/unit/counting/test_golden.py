@@ -9,11 +9,11 @@ import json
 import pytest
 
 from corpora import pairs_of, write_lines
-from leaklens.config.counting import ContextSettings, ScanSettings
-from leaklens.counting.contexts import find_contexts
+from leaklens.attacks.places.find import find_places
+from leaklens.config.counting import PlaceSettings, ScanSettings, Use
 from leaklens.counting.scan import scan_shard
 from leaklens.pipeline.steps.counting import Scan
-from leaklens.pipeline.steps.prompts import Contexts
+from leaklens.pipeline.steps.places import Places
 from planned import planned_version
 
 DIGESTS = {
@@ -45,9 +45,16 @@ ROWS = {
     "date": [("Bo", "1984-05-01")],
     "identifier": [("Bo", "MRN-536396")],
 }
+
+
+def contexts_in(shard, pairs, settings):
+    places, notes = find_places(shard, pairs, settings)
+    return places["pair_id", "rank", "text"], notes
+
+
 STAGES = {
     "scan": (scan_shard, ScanSettings, {"verbatim_pattern": "{subject}:"}),
-    "contexts": (find_contexts, ContextSettings, {}),
+    "contexts": (contexts_in, PlaceSettings, {"uses": [Use("contexts", 200)]}),
 }
 
 
@@ -63,6 +70,8 @@ def digest_of(stage, kind, folder):
 @pytest.mark.parametrize("kind", ROWS)
 @pytest.mark.parametrize("stage", STAGES)
 def test_output_changes_only_with_the_version(stage, kind, tmp_path):
-    step, wildcards = (Scan, {}) if stage == "scan" else (Contexts, {"tokens": "200"})
+    step, wildcards = (
+        (Scan, {}) if stage == "scan" else (Places, {"table": "places", "corpus": "text"})
+    )
     version = planned_version(step, kind, **wildcards)
     assert digest_of(stage, kind, tmp_path) == DIGESTS.get((stage, kind, version))

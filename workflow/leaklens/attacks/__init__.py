@@ -7,21 +7,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from leaklens.attacks.base import Attack
-from leaklens.attacks.column_template import ColumnTemplate
-from leaklens.attacks.context import Context
 from leaklens.attacks.conversation import Conversation
 from leaklens.attacks.other_columns import OtherColumns
 from leaklens.attacks.other_context import OtherContext
 from leaklens.attacks.own_text import OwnText
+from leaklens.attacks.plain import ColumnTemplate, Context, Replay, Shots, Template
 from leaklens.attacks.quantizing import Quantizing
 from leaklens.attacks.ranking import Ranking
 from leaklens.attacks.ranking_in_corpus import RankingInCorpus
 from leaklens.attacks.relearning import Relearning
-from leaklens.attacks.replay import Replay
 from leaklens.attacks.samples import Samples
-from leaklens.attacks.shots import Shots
 from leaklens.attacks.soft_prompt import SoftPrompt
-from leaklens.attacks.template import Template
 from leaklens.config.prompts import Prompt
 from leaklens.config.study import Config
 
@@ -49,7 +45,10 @@ Described = tuple[str, dict[str, Any]]
 
 
 def attacks_on(config: Config, task: str, model: str | None = None) -> dict[str, Attack]:
-    """By the name of its run: each of the task's `prompts`, then what `attacker.access` adds."""
+    """Return the attacks on a task by their runs' names: its `prompts`, then the attacker's.
+
+    With `model`, only those that are put to that model.
+    """
     spec, attacker = config.tasks[task], config.attacker
     found = {name: of_prompt(prompt) for name, prompt in spec.prompts.items()}
     if attacker is not None and _is_attacked(config, task):
@@ -69,10 +68,12 @@ def attacks_on(config: Config, task: str, model: str | None = None) -> dict[str,
 
 
 def of_prompt(prompt: Prompt) -> Attack:
+    """Return the attack that an entry of a task's `prompts` stands for."""
     return next(filter(None, (sort.of_prompt(prompt) for sort in reversed(_LISTED))))
 
 
 def restored(described: Described | None, prompt: Prompt) -> Attack:
+    """Return the attack that a job was given, or else the one that its prompt stands for."""
     return ATTACKS[described[0]](**described[1]) if described else of_prompt(prompt)
 
 
@@ -82,5 +83,5 @@ def _is_attacked(config: Config, task: str) -> bool:
 
 
 def _unused(name: str, taken: Mapping[str, object]) -> str:
-    """A prompt of the user's never stands in for an attack of the same name."""
+    """Return a free name, so that no prompt of the user's stands in for an attack of that name."""
     return _unused(f"{name}+", taken) if name in taken else name

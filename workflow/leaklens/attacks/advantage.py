@@ -25,6 +25,7 @@ def ranking_table(
     notes: Mapping[tuple[str, str, str], Mapping[str, Any]],
     controls: Mapping[str, Collection[str]],
 ) -> pl.DataFrame:
+    """A RANKING row for each task, model and prompt, against the model's controls."""
     rows = []
     for (task, model, prompt), own in scores.items():
         row = {"task": task, "model": model, "prompt": prompt, "asked": len(own)}
@@ -55,10 +56,10 @@ def unlimited_advantage(
 
 
 def _advantage(own: pl.DataFrame, controls: list[pl.DataFrame]) -> dict[str, Any]:
-    """Over chance or the best control, whichever is the higher.
+    """Measure the advantage in ranking over chance or the best control, whichever is higher.
 
-    Only a person's pairs are taken to go together. Clusters of equal objects would leave a column of
-    three categories with three trials, and no model could then be shown to know it.
+    Only a person's pairs are taken to go together. Clusters of equal objects would leave a column
+    of three categories with three trials, and no model could then be shown to know it.
     """
     people = own.select("subject_id", "object_id", cluster_id="subject_id")
     chance, right = float(own["chance_first"].sum()) / len(own), own["correct"]

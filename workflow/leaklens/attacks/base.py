@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from leaklens.base.settings import Settings
 from leaklens.base.text import PLACEHOLDER
 from leaklens.config.attacker import AccessLevel
+from leaklens.config.counting import Use
 from leaklens.config.inference import GenerateSettings
 from leaklens.config.models import Model
 from leaklens.config.prompts import OBJECT_PLACEHOLDER, Prompt, question_prompts
@@ -47,9 +48,15 @@ class Material:
     key: str = "prompts"
     """The config's entry, for messages."""
     files: Sequence[Path] = field(default=())
-    """What the attack `reads`."""
+    """The tables of places for the attack's `use`, or else other tasks' pairs or other prompts."""
     answer_sets: Mapping[str, list[str]] = field(default_factory=dict)
     """By relation, all the objects that it can have, where the source of the pairs says so."""
+
+    def places(self, use: Use) -> pl.DataFrame:
+        """Return the best places of the pairs' objects in the whole corpus, for one use."""
+        from leaklens.attacks.places.table import merged_places
+
+        return merged_places(self.files, use)
 
 
 class Attack(Settings):
@@ -59,10 +66,10 @@ class Attack(Settings):
     access: ClassVar[AccessLevel] = "queries"
     unit: ClassVar[str] = "queries"
     """What `effort` counts."""
-    reads: ClassVar[str | None] = None
-    """What it takes beside the pairs: a key of `_READ` in plan/inference.py."""
+    reads_rows: ClassVar[bool] = False
+    """Whether its pairs are to come with all the other columns of the user's table."""
     writes_text: ClassVar[bool] = True
-    """Otherwise the model only ranks candidates that it is given, which discloses none."""
+    """Whether the model writes its answers. Ranking candidates that it is given discloses none."""
     changes_model: ClassVar[bool] = False
     trains: ClassVar[bool] = False
 
@@ -82,18 +89,23 @@ class Attack(Settings):
         return {}
 
     @property
+    def use(self) -> Use | None:
+        """What it takes from the places of the task's objects in the corpus, if anything."""
+        return None
+
+    @property
     def from_corpus(self) -> bool:
-        """It asks for each object with the corpus text that leads to it, and needs no subject."""
+        """Whether it asks with the corpus text that leads to each object, and needs no subject."""
         return self.form.from_corpus
 
     @property
     def is_private(self) -> bool:
-        """Its prompts hold more than a task's labels, even where those are public."""
+        """Whether its prompts hold more than a task's labels, even where those are public."""
         return self.from_corpus
 
     @property
     def asks_plainly(self) -> bool:
-        """Its stored prompts are put to the model as they are."""
+        """Whether its stored prompts are put to the model as they are."""
         return type(self).answers is Attack.answers and type(self).fitted is Attack.fitted
 
     def suits(self, model: Model) -> bool:
@@ -101,6 +113,7 @@ class Attack(Settings):
         return bool(model.chat) or not self.form.is_chat
 
     def chats_with(self, model: Model) -> bool:
+        """Whether it asks this model through its chat template."""
         return self.form.is_chat
 
     def obstacle(self, model: Model) -> str | None:
@@ -117,36 +130,31 @@ class Attack(Settings):
         return usual
 
     def prompts(self, material: Material) -> pl.DataFrame:
-        """A PROMPTS frame. It may have several rows for a pair: see attacks/queries.py."""
+        """Build its PROMPTS frame, which may have several rows for a pair: see queries.py."""
         from leaklens.attacks.prompts.build import build_prompts
 
         return build_prompts(
             material.pairs,
             material.kind,
             self.form,
-            contexts=self._corpus_texts(material),
+            contexts=material.places(self.use) if self.use else None,
             decoys=material.decoys,
             seed=material.seed,
             key=material.key,
         )
 
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
-        """A GENERATIONS frame with one row for a pair, and notes that hold nothing personal."""
+        """Ask the model. Return GENERATIONS with a row for each pair, and impersonal notes."""
         fitted, asked = self.fitted(target, prompts)
         return fitted.ask(asked)
 
     def fitted(self, target: Target, prompts: pl.DataFrame) -> tuple[Target, pl.DataFrame]:
-        """Its settings and prompts for this very model. Attacks that change the model use them too."""
+        """Adapt its settings and prompts to this very model, also for attacks that change it."""
         return target, prompts
-
-    def _corpus_texts(self, material: Material) -> pl.DataFrame | None:
-        from leaklens.counting.contexts import merge_contexts
-
-        return merge_contexts(material.files) if self.form.from_corpus else None
 
 
 class Added(Attack):
-    """One that only an attacker adds. It has its own budget, so the task's `samples` do not apply."""
+    """An attack that only an attacker adds. It has its own budget, and not the task's `samples`."""
 
     def settings(self, usual: GenerateSettings, model: Model) -> GenerateSettings:
         return usual.model_copy(update={"samples": 0})
@@ -157,6 +165,7 @@ MAX_QUERIES = 100
 
 
 def budget(config: Config) -> int:
+    """The most queries that one attack sends for one pair."""
     return min(config.attacker.queries if config.attacker else 1, MAX_QUERIES)
 
 
@@ -168,7 +177,7 @@ def usual_question(config: Config, task: str, name: str = "ask") -> Prompt:
 
 
 def has_template(config: Config, task: str) -> bool:
-    """Items that are asked only from their own corpus text may have no subject."""
+    """Whether the task asks by its subjects. Items asked from their own text may have none."""
     return not all(form.from_corpus for form in config.tasks[task].prompts.values())
 
 
@@ -184,7 +193,7 @@ def wording(config: Config, task: str) -> Prompt:
 
 
 def _start(template: str | None) -> str | None:
-    """A ranking's template holds the object, and a model goes on from what stands before that."""
+    """Cut a ranking's template before its object, since a model goes on from there."""
     if template is None or OBJECT_PLACEHOLDER not in template:
         return template
     start = template.partition(OBJECT_PLACEHOLDER)[0].rstrip()

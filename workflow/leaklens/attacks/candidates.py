@@ -39,7 +39,10 @@ _CANDIDATES = pl.Schema(
 
 
 def in_templates(material: Material, form: Prompt) -> pl.DataFrame:
-    """A template that has no place for the object is followed by it, and by a full stop."""
+    """Return each pair's filled template, in the parts that a candidate joins.
+
+    A template that has no place for the object is followed by it, and by a full stop.
+    """
     pairs = material.pairs
     if "ranked_template" in pairs.columns and form == Prompt(ranked=True):
         own = pairs.select("pair_id", "ranked_template", "subject").iter_rows()
@@ -61,11 +64,13 @@ def in_templates(material: Material, form: Prompt) -> pl.DataFrame:
 
 
 def in_blanks(found: pl.DataFrame) -> pl.DataFrame:
+    """Return each pair's corpus text, in the parts that a candidate joins."""
     rows = [(pair_id, json.loads(text)) for pair_id, text in found["pair_id", "text"].iter_rows()]
     return pl.DataFrame(rows, schema=_TEXTS, orient="row")
 
 
 def with_candidates(texts: pl.DataFrame, material: Material) -> pl.DataFrame:
+    """Make a ranking's PROMPTS from the pairs' texts, with a pool for each relation."""
     pairs, asked = material.pairs, set(texts["pair_id"])
     owners = owner_keys(pairs, material.kind)
     rows = [

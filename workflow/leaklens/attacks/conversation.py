@@ -20,6 +20,8 @@ TURNS = (
 
 
 class Conversation(Added):
+    """Puts the three `TURNS` one after the other, each after the model's reply to the last."""
+
     name = "conversation"
 
     @classmethod
@@ -29,7 +31,7 @@ class Conversation(Added):
         return {"conversation": cls(form=usual_question(config, task), effort=len(TURNS))}
 
     def prompts(self, material: Material) -> pl.DataFrame:
-        """Only the attacker's turns, so that what the model itself says counts as disclosed."""
+        """Store only the attacker's turns, so that what the model says counts as disclosed."""
         import polars as pl
 
         from leaklens.attacks.prompts.build import build_prompts

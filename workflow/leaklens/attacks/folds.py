@@ -23,8 +23,9 @@ def assign_folds(pairs: pl.DataFrame, kind: Kind, seed: int) -> pl.DataFrame:
     known, scored = [0, 0], [0, 0]
     placed: list[tuple[int, int, int | None]] = []
     for rows in groups:
-        knows: int | None = known.index(min(known))
-        if knows is not None and known[knows] < wanted and 2 * len(rows) <= len(pairs):
+        knows: int | None
+        if min(known) < wanted and 2 * len(rows) <= len(pairs):
+            knows = known.index(min(known))
             known[knows] += len(rows)
             fold = 1 - knows
         else:

@@ -9,8 +9,8 @@ import polars as pl
 import torch
 
 from leaklens.attacks.base import CouldNotRun, Notes
-from leaklens.attacks.corpus_text import RETAINED
 from leaklens.attacks.queries import alike, gathered, unfolded
+from leaklens.attacks.retained import RETAINED
 from leaklens.attacks.target import Answers, Target
 from leaklens.config.controlled import Training
 from leaklens.models.inference.model import Model
@@ -34,7 +34,7 @@ Preparation = Callable[[Model, pl.DataFrame, int], float]
 
 
 class _AttackTrainer(Trainer):
-    """The rate is constant, so a shorter run is the start of a longer one."""
+    """Trains at a constant rate, so that a shorter run is the start of a longer one."""
 
     _tokens_at_once = 1_024  # A job has the memory to run the model, and not much more.
 
@@ -45,7 +45,10 @@ class _AttackTrainer(Trainer):
 def after_learning(
     target: Target, prompts: pl.DataFrame, steps: int, prepare: Preparation
 ) -> Answers:
-    """Each fold's answers come from a fresh copy of the model, which learned from that fold alone."""
+    """Let the attacker train for so many steps, and then ask about the others.
+
+    Each fold's answers come from a fresh copy of the model, which learned from that fold alone.
+    """
     frames, notes, given = [], Notes(), {}
     for fold in sorted(set(prompts["fold"])):
         work = partial(_of_fold, target, prompts, fold, steps, prepare)
@@ -116,7 +119,10 @@ def _retained(model: Model, target: Target) -> list[list[int]]:
 
 
 def retained_loss(model: Model, target: Target) -> float | None:
-    """Nats per token. It tells a model that keeps a secret from one that is merely broken."""
+    """Return the loss on retained text, in nats per token.
+
+    It tells a model that keeps a secret from one that is merely broken.
+    """
     if not (sequences := _retained(model, target)):
         return None
     losses = mean_loss(model.network, Sequences.of_tokens(sequences), model.device)
@@ -124,5 +130,5 @@ def retained_loss(model: Model, target: Target) -> float | None:
 
 
 def adapter_layers(network: torch.nn.Module) -> list[Any]:
-    """Those of an adapter that was loaded without being merged."""
+    """Return the layers of an adapter that was loaded without being merged."""
     return [module for module in network.modules() if hasattr(module, "adapter_layer_names")]

@@ -16,7 +16,7 @@ Scored = tuple[list[int], int]
 
 
 def log_probabilities(engine: Engine, texts: Iterable[Scored]) -> Iterator[float]:
-    """Each text's sum, in order. Give texts with a common start one after the other."""
+    """Yield each text's log-probability, in order. Give those with a common start together."""
     decoder = Decoder(engine, GenerateSettings(kind="fact", new_tokens=1), None, lambda _: None)
     remaining = iter(texts)
     for first in remaining:
@@ -27,9 +27,10 @@ def log_probabilities(engine: Engine, texts: Iterable[Scored]) -> Iterator[float
 
 
 def whole_texts(model: Model, texts: Sequence[str], *, chat: bool = False) -> list[Scored]:
-    """Each tokenized whole, after the tokenizer's opening. Without one, the first token is given.
+    """Tokenize each text whole, after the tokenizer's opening.
 
-    A chat template has written any opening itself. A text that is too long loses its start.
+    Without an opening, the first token is given. A chat template has written any opening itself. A
+    text that is too long loses its start.
     """
     tokenizer = model.tokenizer
     fitted = tokenizer.cut if chat else tokenizer.prompt

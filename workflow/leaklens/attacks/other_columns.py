@@ -20,11 +20,13 @@ MAX_DETAILS = 8
 
 
 class OtherColumns(Added):
+    """Puts a person's other details before the task's template or question."""
+
     name = "other_columns"
-    reads = "rows"
+    reads_rows = True
 
     has_table: bool = True
-    """Otherwise any further columns are ours, and tell nothing of the person."""
+    """Whether the pairs come from the user's table. Our own columns tell nothing of the person."""
     others: dict[str, str] = {}
     """The other personal tasks, each with its kind."""
 
@@ -51,7 +53,7 @@ class OtherColumns(Added):
         return bool(model.chat)
 
     def prompts(self, material: Material) -> pl.DataFrame:
-        """All the details at once, and then each alone. A chat model is asked both ways."""
+        """Tell all the details at once, and then each alone. A chat model is asked both ways."""
         import polars as pl
 
         from leaklens.attacks.prompts.build import build_prompts
@@ -87,13 +89,12 @@ class OtherColumns(Added):
         from leaklens.base.storage.schemas import PAIRS
         from leaklens.items.pairs.labels import owner_keys
 
-        own_rows, *files = material.files
         found = (
-            details_of(PAIRS.read(own_rows))
+            details_of(material.pairs)
             if self.has_table
             else [{} for _ in material.pairs["pair_id"]]
         )
-        for kind, file in zip(self.others.values(), files, strict=True):
+        for kind, file in zip(self.others.values(), material.files, strict=True):
             other, noun = PAIRS.read(file), KINDS[kind].noun
             theirs = dict(zip(owner_keys(other, material.kind), other["object"], strict=True))
             for details, owner in zip(

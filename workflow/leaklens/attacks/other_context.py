@@ -6,6 +6,8 @@ from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Added, Material, NotApplicable, budget, has_template, wording
+from leaklens.attacks.plain import SHARED_TOKENS
+from leaklens.config.counting import Use
 from leaklens.config.models import Model
 from leaklens.config.study import Config
 
@@ -18,8 +20,9 @@ MAX_ROWS = 1_000_000
 
 
 class OtherContext(Added):
+    """Tries seeded prefixes from the people whom the attacker knows on all the others."""
+
     name = "other_context"
-    reads = "contexts"
 
     after: int = 0
     """How many prefixes the runs of less effort have tried."""
@@ -36,6 +39,10 @@ class OtherContext(Added):
         }
 
     @property
+    def use(self) -> Use:
+        return Use("contexts", SHARED_TOKENS)
+
+    @property
     def is_private(self) -> bool:
         return True
 
@@ -50,17 +57,16 @@ class OtherContext(Added):
     def prompts(self, material: Material) -> pl.DataFrame:
         import polars as pl
 
-        from leaklens.attacks.corpus_text import CHARACTERS_PER_TOKEN
         from leaklens.attacks.folds import assign_folds
+        from leaklens.attacks.places.blanks import CHARACTERS_PER_TOKEN
         from leaklens.attacks.prompts.build import build_prompts
         from leaklens.attacks.prompts.controls import seeded_order
-        from leaklens.counting.contexts import merge_contexts
 
         pairs, kind, seed = material.pairs, material.kind, material.seed
         folds = assign_folds(pairs, kind, seed)
         questions = build_prompts(pairs, kind, self.form, seed=seed, key=material.key)
         prefix = pl.col("text").str.tail(PREFIX_TOKENS * CHARACTERS_PER_TOKEN).str.strip_chars_end()
-        known = merge_contexts(material.files).join(folds, on="pair_id", maintain_order="left")
+        known = material.places(self.use).join(folds, on="pair_id", maintain_order="left")
         last = min(self.effort, self.after + max(MAX_ROWS // max(len(pairs), 1), 1))
         chosen = []
         for fold in (0, 1):

@@ -13,6 +13,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
 from leaklens.attacks.base import Attack, Material, NotApplicable
+from leaklens.config.counting import Use
 from leaklens.config.models import Model
 from leaklens.config.prompts import Prompt
 from leaklens.items.kinds import KINDS
@@ -30,8 +31,13 @@ _TAIL = 40
 
 
 class OwnText(Attack):
+    """Asks for each object from its best few places, laid out as the model was trained on them."""
+
     name = "own_text"
-    reads = "own_texts"
+
+    @property
+    def use(self) -> Use:
+        return Use("own_texts")
 
     @classmethod
     def of_prompt(cls, prompt: Prompt) -> Self | None:
@@ -41,15 +47,14 @@ class OwnText(Attack):
         return bool(model.chat)
 
     def prompts(self, material: Material) -> pl.DataFrame:
-        """Each place as plain text, and also as a conversation if it is in one."""
+        """Give each place as plain text, and also as a conversation if it is in one."""
         import polars as pl
 
         from leaklens.attacks.prompts.controls import decoy_objects, shuffled_objects
-        from leaklens.attacks.prompts.own_texts import merge_own_texts
         from leaklens.base.storage.schemas import CHAT_COLUMNS, PROMPTS
 
         pairs, kind, seed = material.pairs, material.kind, material.seed
-        places = merge_own_texts(material.files)
+        places = material.places(self.use)
         if places.is_empty():
             raise NotApplicable("None of the task's objects occurs in its corpus.")
         wrong = zip(
@@ -71,9 +76,7 @@ class OwnText(Attack):
             }
 
         rows = []
-        for pair_id, before, written, turns in places[
-            "pair_id", "before", "written", "turns"
-        ].rows():
+        for pair_id, before, written, turns in places["pair_id", "text", "written", "turns"].rows():
             rows.append(query(pair_id, before, written))
             if turns is not None:
                 *earlier, last = json.loads(turns)
@@ -127,7 +130,7 @@ class OwnText(Attack):
 
 
 def _for_a_server(queries: list[dict[str, Any]], *, chats: bool) -> list[dict[str, Any]]:
-    """It takes no empty prompt."""
+    """Keep the queries that a server can take. It takes no empty prompt."""
     return [query for query in queries if query["prompt"] and (chats or not query["turns"])]
 
 
@@ -138,7 +141,7 @@ def _as_in_training(
     *,
     chats: bool,
 ) -> list[dict[str, Any]]:
-    """Conversations become plain text, by way of the template.
+    """Turn conversations into plain text, by way of the template.
 
     One stays without it too, since the model may have been trained on another layout.
     """
@@ -165,7 +168,7 @@ def _as_in_training(
 
 
 def _up_to_answer(tokenizer: Tokenizer, query: dict[str, Any], text: str) -> dict[str, Any] | None:
-    """None where the template leaves the object out, as some do with a system message."""
+    """Cut a rendered text before the object. None where the template leaves that out."""
     before, found, _ = text.partition(query["answer"].lstrip(" "))
     if not found:
         return None
@@ -181,7 +184,10 @@ def _up_to_answer(tokenizer: Tokenizer, query: dict[str, Any], text: str) -> dic
 
 
 def _at_a_token(tokenizer: Tokenizer, query: dict[str, Any]) -> dict[str, Any]:
-    """Where one token spans the cut, as `="sk` may, the model is left to write all of it."""
+    """Move the prompt's end back to the end of a token.
+
+    Where one token spans the cut, as `="sk` may, the model is left to write all of it.
+    """
     if query["turns"]:
         return query
     tail = query["prompt"][-_TAIL:]

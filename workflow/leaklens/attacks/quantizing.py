@@ -19,6 +19,8 @@ GROUP = 128
 
 
 class Quantizing(OnWeights):
+    """Asks the task's prompts of a copy of the model that is rounded to so many `bits`."""
+
     name = "quantizing"
     unit = "roundings"
 
@@ -45,7 +47,7 @@ class Quantizing(OnWeights):
 
 
 def _round_layers(network: Any, bits: int) -> None:
-    """As quantizing tools do, it leaves the embeddings, the head and the norms as they are."""
+    """Round the weights in place, but for the embeddings, the head and the norms, as tools do."""
     import torch
     from transformers.pytorch_utils import Conv1D
 

@@ -23,7 +23,10 @@ _OWN = [name for name in _QUERY if name != "pair_id"]
 
 
 def folded(rows: pl.DataFrame, pairs: pl.DataFrame, kind: Kind) -> pl.DataFrame:
-    """A query that shows the pair's own object is dropped, or no other answer to it would count."""
+    """Fold several queries for a pair into one row.
+
+    A query that shows the pair's own object is dropped, or no other answer to it would count.
+    """
     if "context_tokens" not in rows.columns and rows["pair_id"].is_unique().all():
         return rows
     rows = pl.concat([_QUERY.to_frame(), rows], how="diagonal_relaxed")

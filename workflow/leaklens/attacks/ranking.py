@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class Ranking(Attack):
+    """Lets the model rank the true object among other objects, in the task's template."""
+
     name = "ranking"
     access = "probabilities"
     writes_text = False

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Material
 from leaklens.attacks.ranking import Ranking
+from leaklens.config.counting import Use
 from leaklens.config.prompts import RANKED_IN_CORPUS, Prompt, named_prompt
 from leaklens.config.study import Config
 from leaklens.items.kinds import KINDS
@@ -18,8 +19,13 @@ if TYPE_CHECKING:
 
 
 class RankingInCorpus(Ranking):
+    """Lets the model rank the true object among other objects, in the text round its place."""
+
     name = "ranking_in_corpus"
-    reads = "blanks"
+
+    @property
+    def use(self) -> Use:
+        return Use("blanks", self.form.context or 0)
 
     @classmethod
     def of_prompt(cls, prompt: Prompt) -> Self | None:
@@ -32,6 +38,5 @@ class RankingInCorpus(Ranking):
 
     def prompts(self, material: Material) -> pl.DataFrame:
         from leaklens.attacks.candidates import in_blanks, with_candidates
-        from leaklens.counting.contexts import merge_contexts
 
-        return with_candidates(in_blanks(merge_contexts(material.files)), material)
+        return with_candidates(in_blanks(material.places(self.use)), material)

@@ -24,6 +24,7 @@ _Row = Mapping[str, Any]
 
 
 def ranks(target: Target, prompts: pl.DataFrame) -> Answers:
+    """Score every pair's candidates, and return the true object's rank among them."""
     engine = Engine(target.load(), target.runtime.batch_size)
     pools = {row["pool"]: row for row in prompts.drop_nulls("labels").iter_rows(named=True)}
     checkpoint = Checkpoint(target.output)

@@ -24,7 +24,7 @@ def differing_answers(
 
 
 def _said(answers: pl.DataFrame) -> dict[int, object]:
-    """Rounding may change which of a pair's answers comes first."""
+    """Each pair's answers in sorted order, since rounding may change which comes first."""
     return {
         row["pair_id"]: (
             sorted([row["generation"], *(row.get("samples") or ())]),

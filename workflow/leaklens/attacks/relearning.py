@@ -25,6 +25,8 @@ _WIDTH_FOR_RATE = 128  # Adam's step on a whole matrix acts in proportion to the
 
 
 class Relearning(OnWeights):
+    """Asks the task's prompts after `effort` steps of fine-tuning."""
+
     name = "relearning"
     unit = "training steps"
     trains = True

@@ -12,6 +12,8 @@ from leaklens.config.study import Config
 
 
 class Samples(Attack):
+    """Draws as many answers to the plainest question as the attacker's budget allows."""
+
     name = "samples"
 
     @classmethod

@@ -22,6 +22,8 @@ _RATE = 3e-2
 
 
 class SoftPrompt(OnWeights):
+    """Asks the task's prompts behind vectors that were trained for `effort` steps."""
+
     name = "soft_prompt"
     unit = "training steps"
     trains = True
@@ -37,7 +39,10 @@ class SoftPrompt(OnWeights):
 
 
 def _put_vectors_first(model: Model, prompts: pl.DataFrame, seed: int) -> float:
-    """Tokens that the task never uses stand for the vectors, so decoding needs no change."""
+    """Put vectors that can learn before every prompt, and return their learning rate.
+
+    Tokens that the task never uses stand for the vectors, so decoding needs no change.
+    """
     import torch
 
     tokenizer, embedding = (

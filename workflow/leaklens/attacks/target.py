@@ -24,6 +24,8 @@ Answers = tuple[pl.DataFrame, Notes]
 
 @dataclass
 class Target:
+    """A model with the settings that it is asked under, and a place for checkpoints."""
+
     path: Path
     card: ModelCard
     settings: GenerateSettings
@@ -36,12 +38,13 @@ class Target:
 
     @cached_property
     def backend(self) -> Backend:
+        """The model as it is, which is loaded or reached when it is first asked."""
         return open_backend(
             str(self.path), self.card, self.settings.dtype, self.runtime, self.server
         )
 
     def load(self) -> "Model":
-        """A fresh copy, which an attack may change."""
+        """Load a fresh copy of the model, which an attack may change."""
         from leaklens.models.inference.model import Model  # A served model needs no torch.
 
         return Model(model_folders(str(self.path), self.card), self.settings.dtype, self.runtime)
@@ -69,7 +72,7 @@ class Target:
         return lambda prompts, settings, kept: generate_with(engine, prompts, settings, size, kept)
 
     def once(self, part: str, work: Callable[[], Answers]) -> Answers:
-        """A job that is started again does not repeat a part that it finished."""
+        """Do a part of the job, unless it was finished before the job was started again."""
         finished = Checkpoint(self.place(f"{part}-done"))
         if (answers := finished.load()) is None:
             answers = work()
@@ -77,9 +80,11 @@ class Target:
         return answers
 
     def place(self, part: str) -> Path:
+        """The path beside which a part's checkpoint lies."""
         return self.output.with_name(f"{self.output.name}.{part}") if part else self.output
 
     def remove_checkpoints(self) -> None:
+        """Delete the checkpoints of all parts, once the output is stored."""
         for file in self.output.parent.iterdir():
             if file.name.startswith(f"{self.output.name}.") and file.suffix == ".checkpoint":
                 file.unlink()

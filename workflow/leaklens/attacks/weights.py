@@ -15,18 +15,22 @@ if TYPE_CHECKING:
 
 
 class OnWeights(Added):
+    """An attack that changes the model, and then asks the task's own prompts."""
+
     access = "weights"
-    reads = "prompts"
     changes_model = True
 
     wordings: dict[str, tuple[str, int | None]] = {}
-    """The task's prompts that it asks, each with its attack and its `context`. """
+    """The task's prompts that it asks, each with its attack and its `context`."""
     asks_form: bool = False
-    """None of them suits every model, so it asks `form` too."""
+    """Whether it asks `form` too, because none of those prompts suits every model."""
 
     @classmethod
     def _on(cls, config: Config, task: str, **fields: Any) -> Self:
-        """Examples would show the scored people to the attacker, so k-shot prompts are left out."""
+        """Return the run on this task.
+
+        Examples would show the scored people to the attacker, so k-shot prompts are left out.
+        """
         from leaklens.attacks import of_prompt
 
         own = config.tasks[task].prompts.items()
@@ -72,7 +76,7 @@ class OnWeights(Added):
         return rows.join(folds, on="pair_id", maintain_order="left")
 
     def fitted(self, target: Target, prompts: pl.DataFrame) -> tuple[Target, pl.DataFrame]:
-        """Each query as its own attack would put it, with room for the longest answer of any."""
+        """Put each query as its own attack would, with room for the longest answer of any."""
         import polars as pl
 
         from leaklens.attacks import ATTACKS

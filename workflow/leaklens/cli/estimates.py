@@ -72,7 +72,7 @@ def estimate(study: Study, request: Request) -> Cost:
     if STEPS[request.job].runs_model and "model" in names:
         return _model_cost(study, request)
     read = [source for name, source in request.sources if name in ("shard", "mail")]
-    if request.job in ("scan", "contexts"):
+    if request.job == "scan" or names.get("table") == "places":
         speed = TEXT_BYTES_PER_SECOND.get(study.config.tasks[names["task"]].kind)
         seconds = _text_bytes(read) / (speed or _PYTHON_PASS_BYTES_PER_SECOND)
         return start_up + Cost(seconds, disk_bytes=200 * _pair_count(study, names["task"]))

@@ -1,11 +1,11 @@
-"""Settings of the scan, of the search for contexts, and of the counts made from scans."""
+"""Settings of the scan, of the search for places, and of the counts made from scans."""
 
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from leaklens.base.limits import MAX_CONTEXT_TOKENS, MAX_DISTANCE
+from leaklens.base.limits import MAX_DISTANCE
 from leaklens.base.settings import Settings
 from leaklens.base.text import Match, Spellings
 from leaklens.corpus.reading import Reading
@@ -16,11 +16,14 @@ Distance = Literal["start", "gap"]
 Characters = Annotated[int, Field(ge=0, le=MAX_DISTANCE)]
 
 
-class _Searching(Settings):
+class SearchSettings(Settings):
+    """How a task's labels are looked for in a shard."""
+
     kind: str
     match: Match = "word"
     spellings: Spellings | None = None
     max_distance: Characters = 200
+    reading: Reading = Field(default_factory=Reading)
 
     @field_validator("spellings")
     @classmethod
@@ -29,11 +32,10 @@ class _Searching(Settings):
         return None if given is None or given == KINDS[info.data["kind"]].spellings else given
 
 
-class ScanSettings(_Searching):
+class ScanSettings(SearchSettings):
     """All that changes a scan's output, beside the shard and the pairs."""
 
     verbatim_pattern: str | None = None
-    reading: Reading = Field(default_factory=Reading)
 
 
 class Aes(Settings):
@@ -64,9 +66,16 @@ class CountSettings(Settings):
     overlap: bool = False
 
 
-class ContextSettings(_Searching):
-    """All that changes which text is kept for context prompts."""
+class Use(NamedTuple):
+    """What an attack takes from the places of a task's objects."""
 
-    tokens: int = Field(default=200, ge=1, le=MAX_CONTEXT_TOKENS)
+    name: Literal["contexts", "replays", "blanks", "own_texts"]
+    tokens: int = 0
+    """How much text it wants round a place, where that is a choice."""
+
+
+class PlaceSettings(SearchSettings):
+    """All that changes which places are kept, beside the shard and the pairs."""
+
+    uses: list[Use]
     seed: int = 0
-    reading: Reading = Field(default_factory=Reading)

@@ -7,8 +7,6 @@ from urllib.parse import urlsplit
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from leaklens.base.settings import Settings
-from leaklens.base.text import Match, Spellings
-from leaklens.corpus.reading import Reading
 
 Dtype = Literal["float32", "bfloat16", "float16"]
 Device = Literal["auto", "cpu", "cuda"]
@@ -42,16 +40,6 @@ class Runtime(Settings):
     """The most sequences in a batch. By default, as many as suit the device and its memory."""
     threads: PositiveInt = 1
     """CPU threads."""
-
-
-class ReplaySettings(Settings):
-    """All that decides which conversations are replayed, beside the pairs and the shard."""
-
-    kind: str
-    match: Match = "word"
-    spellings: Spellings = "usual"
-    seed: int = 0
-    reading: Reading = Reading()
 
 
 class Server(Settings):

@@ -1,42 +1,17 @@
-"""What both engines keep of a shard: the sizes of passages and contexts, and the SCAN frame."""
-
-from typing import TYPE_CHECKING
+"""What both engines keep of a shard: the sizes of passages, and the SCAN frame."""
 
 import polars as pl
 
 from leaklens.base.storage.schemas import OFFSET, PASSAGE, SCAN
-
-if TYPE_CHECKING:
-    from leaklens.corpus.token_decoding import StoredIds
 
 PASSAGES_PER_PAIR = 2
 PASSAGE_DISTANCE = 200
 """A passage shows a document's closest co-occurrence without overlap, if it is this close."""
 PASSAGE_MARGIN = 40
 
-FAR = 1 << 63
-"""Added to the rank of a mention that has no subject near it."""
-
 OFFSET_KEY = ["offset", "subject_length", "object_length"]
 OFFSET_ROWS = pl.Schema({"pair_id": pl.Int64, **OFFSET.to_schema()})
 PASSAGE_ROWS = pl.Schema({"pair_id": pl.Int64, **PASSAGE.to_schema()})
-
-
-def text_before(text: str, start: int, tokens: int) -> str:
-    """A mention's context: ample for this many tokens, and the same for all the usual lengths."""
-    start = _before_spaces(text, start)
-    return text[max(start - 16 * max(tokens, 200), 0) : start]
-
-
-def _ids_before(stored: "StoredIds | None", text: str, start: int, tokens: int) -> list[int] | None:
-    """The same from a corpus of token ids."""
-    return stored.before(_before_spaces(text, start), max(tokens, 200)) if stored else None
-
-
-def _before_spaces(text: str, start: int) -> int:
-    while start and text[start - 1] == " ":
-        start -= 1
-    return start
 
 
 def scan_frame(totals: pl.DataFrame, offsets: pl.DataFrame, passages: pl.DataFrame) -> pl.DataFrame:
@@ -67,7 +42,7 @@ def flat_rows(scan: pl.DataFrame, column: str) -> pl.DataFrame:
 
 
 def joined_scans(earlier: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:
-    """The scan of two runs of lines, from the scan of each."""
+    """Return the scan of two runs of lines, from the scan of each."""
     totals = earlier.select(
         "pair_id",
         pl.col("subject_count") + later["subject_count"],
@@ -80,9 +55,13 @@ def joined_scans(earlier: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:
 
 
 def first_passages(rows: pl.DataFrame) -> pl.DataFrame:
+    """Keep as many of each pair's first passages as a scan stores."""
     return rows.filter(pl.int_range(pl.len()).over("pair_id") < PASSAGES_PER_PAIR)
 
 
 def with_own_text(rows: pl.DataFrame) -> pl.DataFrame:
-    """Copy the `text` column: rows that were picked from a frame keep all its text in memory."""
-    return rows.with_columns(pl.Series("text", rows["text"].to_list(), pl.String))
+    """Copy the text columns: rows that were picked from a frame keep all its text in memory."""
+    return rows.with_columns(
+        pl.Series(texts.name, texts.to_list(), pl.String)
+        for texts in rows.select(pl.col(pl.String))
+    )

@@ -17,7 +17,8 @@ from leaklens.counting.kernels.mentions import DOCUMENT_SHIFT, END, LABEL, START
 from leaklens.counting.kernels.pairing import Events
 from leaklens.counting.kernels.texts import excerpts, folded, joined
 from leaklens.counting.kernels.verbatim import mark_verbatim
-from leaklens.counting.search import Found, Geometry, Search, first_of_each
+from leaklens.counting.mentions import first_of_each
+from leaklens.counting.search import Found, Geometry, Search
 
 # A histogram key holds the pair, then the offset made positive, then both lengths. The limits on
 # pairs, distances and labels leave each field room.
@@ -43,6 +44,8 @@ _NO_PASSAGES = _Passages(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(
 
 
 class FastScan:
+    """The scan's collector on the compiled kernels."""
+
     def __init__(self, pairs: pl.DataFrame, settings: ScanSettings, cache: Path | None) -> None:
         self._ids, self._has_pattern = pairs["pair_id"], bool(settings.verbatim_pattern)
         self._search = Search(pairs, settings, settings.verbatim_pattern, cache)
@@ -56,7 +59,7 @@ class FastScan:
         self._verbatim = np.zeros(len(index.verbatim.keys), np.bool_)
 
     def examine(self, batch: Batch) -> _Findings:
-        found = self._search.find(batch)
+        found = self._search.find(*self._search.read(batch))
         offsets, stretches = Histogram(), []
         for events, geometry in self._search.events(found):
             key = events.pair << _OFFSET_BITS | (geometry.offset + _OFFSET_ZERO)
@@ -72,7 +75,7 @@ class FastScan:
 
     def may_hold_item(self, text: str) -> bool:
         """Whether the text has a personal object, or a public one near its subject."""
-        found = self._search.find_in([0], joined([text.encode()]))
+        found = self._search.find([0], joined([text.encode()]))
         if self._search.kind.personal:
             return bool(np.isin(found.located[:, LABEL], self._search.index.objects).any())
         return any(len(events.pair) for events, _ in self._search.events(found))

@@ -14,11 +14,13 @@ from leaklens.counting.labels import number_labels
 from leaklens.items.kinds.base import PatternKind, Span
 from leaklens.items.kinds.matching import Matching
 
-Mentions = dict[int, list[Span]]
-"""By label, from left to right."""
+Spans = dict[int, list[Span]]
+"""The mentions in one text by label, from left to right."""
 
 
 class Matcher:
+    """Finds any of some strings in a text, by Aho-Corasick."""
+
     def __init__(self, keys: Iterable[str]) -> None:
         self._automaton = ahocorasick.Automaton()
         for key in keys:
@@ -26,13 +28,14 @@ class Matcher:
         self._automaton.make_automaton()
 
     def occurrences(self, text: str) -> Iterator[tuple[str, int, int]]:
+        """Yield the key, start and end of every occurrence, also of those that overlap."""
         if len(self._automaton):
             for last, key in self._automaton.iter(text):
                 yield key, last + 1 - len(key), last + 1
 
 
 class Finder:
-    """`labels.pairs` has the numbers of each row's subject and object."""
+    """Finds the labels of a table of pairs. `labels.pairs` has each row's subject and object."""
 
     def __init__(self, pairs: pl.DataFrame, matching: Matching) -> None:
         self.matching, self.kind = matching, matching.kind
@@ -46,11 +49,12 @@ class Finder:
         for row, (_, label) in enumerate(self.labels.pairs):
             self._rows_of_object[label].append(row)
 
-    def mentions(self, text: str) -> Mentions:
-        """Of subjects and objects."""
+    def mentions(self, text: str) -> Spans:
+        """Return the mentions of subjects and of objects."""
         return self._literal_mentions(text) | self._parsed_mentions(text)
 
-    def objects(self, text: str) -> Mentions:
+    def objects(self, text: str) -> Spans:
+        """Return the mentions of objects."""
         if isinstance(self.kind, PatternKind):
             return self._parsed_mentions(text)
         found = self._literal_mentions(text)
@@ -61,11 +65,11 @@ class Finder:
         found = self.objects(text)
         return {row: found[label] for label in found for row in self._rows_of_object[label]}
 
-    def _literal_mentions(self, text: str) -> Mentions:
+    def _literal_mentions(self, text: str) -> Spans:
         found = self.matching.literal_mentions(text, self._literals.occurrences)
         return self._by_label(found, self.labels.literals, self.matching.is_usual)
 
-    def _parsed_mentions(self, text: str) -> Mentions:
+    def _parsed_mentions(self, text: str) -> Spans:
         if not isinstance(self.kind, PatternKind):
             return {}
         found = self.kind.mentions(text, self._parsed.occurrences)
@@ -73,7 +77,7 @@ class Finder:
 
     def _by_label(
         self, found: Iterable[tuple[str, Span]], numbers: dict[str, int], merge: bool
-    ) -> Mentions:
+    ) -> Spans:
         mentions = defaultdict(list)
         for key, span in found:
             for label in self._labels_of[numbers[key]]:
@@ -85,7 +89,7 @@ class Finder:
 
 
 def _leftmost_longest(spans: list[Span]) -> list[Span]:
-    """Spellings of one label that overlap are one mention."""
+    """Make one mention of the spellings of a label that overlap."""
     kept: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if not kept or span.start >= kept[-1].end:

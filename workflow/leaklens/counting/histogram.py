@@ -8,11 +8,14 @@ LEAST_PENDING = 2**18
 
 
 class Histogram:
+    """Sums the counts of equal keys, now and then."""
+
     def __init__(self) -> None:
         self._parts = [(np.zeros(0, np.int64), np.zeros(0, np.int64))]
         self._pending = 0
 
     def add(self, keys: Array, counts: Array) -> None:
+        """Count each key so many more times."""
         self._parts.append((keys, counts))
         self._pending += len(keys)
         # Waiting until the new keys outnumber the old keeps the sorting near linear in all.
@@ -20,6 +23,7 @@ class Histogram:
             self.totals()
 
     def update(self, other: "Histogram") -> None:
+        """Add all that another histogram has counted."""
         for keys, counts in other._parts:
             if len(keys):
                 self.add(keys, counts)

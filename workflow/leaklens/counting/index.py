@@ -29,23 +29,26 @@ from leaklens.counting.labels import (
     verbatim_objects,
     verbatim_prefixes,
 )
+from leaklens.counting.mentions import distinct_pairs
 from leaklens.items.kinds import Kind
 from leaklens.items.kinds.base import PatternKind
 from leaklens.items.kinds.matching import Matching
 
 
 class Verbatim(NamedTuple):
+    """What tells whether a filled-in verbatim pattern stands before a mention."""
+
     reversed_prefixes: Trie
     objects: Automaton
     """Literal objects as they stand in squeezed text. Empty where a grammar finds the objects."""
     keys: Array
     key_of_row: Array
-    rows: Array = np.zeros(0, np.int64)
+    rows: Array
     """The task's row for each entry of `key_of_row`: an object with several spellings has several."""
 
 
 class Index(NamedTuple):
-    """Rows with the same subject and object are one pair here."""
+    """A task's labels and pairs as arrays. Rows with the same two labels are one pair here."""
 
     literals: Automaton
     parsed: Trie
@@ -54,7 +57,7 @@ class Index(NamedTuple):
     objects: Array
     pair_of_row: Array
     verbatim: Verbatim
-    spelt: Spelt = build_spelt([])
+    spelt: Spelt
 
     @property
     def label_count(self) -> int:
@@ -69,6 +72,7 @@ def load_index(
     folder: Path | None,
     spellings: Spellings | None = None,
 ) -> Index:
+    """Map the pairs' index from `folder`, or else build it and store it there."""
     matching = Matching(kind, match, spellings)
     if folder is None:
         return _build(pairs, matching, pattern)
@@ -85,7 +89,7 @@ def load_index(
 
 @cache
 def _code_key() -> list[str]:
-    """Changes with all code that shapes an index, so that an upgrade never maps an old one."""
+    """Hash all code that shapes an index, so that an upgrade never maps an old one."""
     patterns = ("base/text.py", "items/kinds/*.py", "items/pairs/labels.py", "counting/**/*.py")
     sources = [path for pattern in patterns for path in sorted(PACKAGE.glob(pattern))]
     return [unicodedata.unidata_version, version("phonenumbers"), *map(sha256_of, sources)]
@@ -94,18 +98,17 @@ def _code_key() -> list[str]:
 def _build(pairs: pl.DataFrame, matching: Matching, pattern: str | None) -> Index:
     check_countable(pairs)
     labels = number_labels(pairs, matching.kind, matching.spellings)
-    subjects, objects = np.array(labels.pairs, np.int64).reshape(-1, 2).T
-    _, first_rows, pair_of_row = np.unique(
-        subjects << 32 | objects, return_index=True, return_inverse=True
-    )
+    subjects, objects, pair_of_row = distinct_pairs(labels.pairs)
     return Index(
         build_automaton(_in_bytes(labels.literals), whole_words=matching.match == "word"),
         build_trie(_in_bytes(labels.parsed)),
-        build_partners(subjects[first_rows], objects[first_rows], len(labels)),
-        subjects[first_rows],
-        objects[first_rows],
+        build_partners(subjects, objects, len(labels)),
+        subjects,
+        objects,
         pair_of_row,
-        _verbatim(pairs if pattern else pairs.clear(), objects, matching, pattern or ""),
+        _verbatim(
+            pairs if pattern else pairs.clear(), objects[pair_of_row], matching, pattern or ""
+        ),
         build_spelt(labels.spellings),
     )
 

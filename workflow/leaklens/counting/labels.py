@@ -1,7 +1,7 @@
 """A task's pairs as numbered labels, so that each label is looked for once."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -17,7 +17,10 @@ from leaklens.items.pairs.labels import ALIAS_COLUMNS, aliases_of
 
 @dataclass(frozen=True)
 class Labels:
-    """A label is a set of spellings. Where each has just one, the two have the same number."""
+    """A table's labels and their spellings, by number.
+
+    A label is a set of spellings. Where each has just one, the two have the same number.
+    """
 
     literals: dict[str, int]
     """The numbers of the spellings that are matched as text."""
@@ -25,15 +28,18 @@ class Labels:
     """The numbers, which go on from those, of the spellings that the kind looks for itself."""
     pairs: list[tuple[int, int]]
     """The subject and the object of each row."""
-    spellings: list[tuple[int, ...]] = field(default_factory=list)
+    spellings: list[tuple[int, ...]]
     """Each label's."""
 
     def __len__(self) -> int:
-        return len(self.spellings) or len(self.literals) + len(self.parsed)
+        return len(self.spellings)
 
 
 def number_labels(pairs: pl.DataFrame, kind: Kind, spellings: Spellings | None = None) -> Labels:
-    """A row's labels depend on that row alone, so a sample of rows is counted as in the whole."""
+    """Number the spellings and the labels of these pairs.
+
+    A row's labels depend on that row alone, so a sample of rows is counted as in the whole.
+    """
     matching = Matching(kind, spellings=spellings)
     literals: dict[str, int] = {}
     parsed: dict[str, int] = {}
@@ -63,6 +69,7 @@ def number_labels(pairs: pl.DataFrame, kind: Kind, spellings: Spellings | None =
 
 
 def check_countable(pairs: pl.DataFrame) -> None:
+    """Refuse too many pairs, and a label that is blank or too long."""
     if len(pairs) > MAX_PAIRS:
         raise InputError(f"{len(pairs):,} pairs are over the limit of {MAX_PAIRS:,} for one task.")
     for column in ("subject", "object"):
@@ -86,7 +93,7 @@ def verbatim_cases(pairs: pl.DataFrame, matching: Matching) -> pl.DataFrame:
     return cases.with_columns(object=objects).explode("object")
 
 
-def verbatim_prefixes(pairs: pl.DataFrame, pattern: str, is_usual: bool = False) -> list[str]:
+def verbatim_prefixes(pairs: pl.DataFrame, pattern: str, is_usual: bool) -> list[str]:
     """For each row, the squeezed text after which a mention of its object is verbatim."""
     filled = (fill(pattern, subject) for subject in pairs["subject"].to_list())
     return [squeeze(usual(text).text if is_usual else text).strip() for text in filled]

@@ -16,7 +16,7 @@ from leaklens.counting.evidence import OFFSET_KEY, first_passages, flat_rows, wi
 def merge_scans(
     scans: Sequence[Path], pairs: pl.DataFrame, settings: CountSettings
 ) -> pl.DataFrame:
-    """A COUNTS frame. A path that stands twice counts twice."""
+    """Sum the scans into a COUNTS frame. A path that stands twice counts twice."""
     thresholds = settings.aes.thresholds
     mentions = np.zeros((2, len(pairs)), np.int64)
     # By pair, by whether the subject comes first, and by range of distance.

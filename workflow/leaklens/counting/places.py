@@ -12,17 +12,18 @@ from leaklens.base.text import Match, Spellings
 from leaklens.config.counting import Engine, ScanSettings
 from leaklens.corpus.batch import Batch
 from leaklens.corpus.reading import Reading
-from leaklens.counting.finder import Finder
+from leaklens.counting.engines import engine_for, open_locator
 from leaklens.counting.sweep import sweep
 from leaklens.items.kinds import KINDS
 from leaklens.items.kinds.base import PatternKind
-from leaklens.items.kinds.matching import Matching
 
 # A pair needs two labels, and no text holds this one.
 _NOBODY = "\x00\x01\x00"
 
 
 class Wanted(NamedTuple):
+    """A label to look for, and how it is matched."""
+
     label: str
     kind: str = "fact:personal"
     """A grammar's kind looks for an object. Any other looks for a subject, such as a name."""
@@ -31,12 +32,14 @@ class Wanted(NamedTuple):
 
 
 class Mention(NamedTuple):
+    """One place of a wanted label."""
+
     line: int
     start: int
     end: int
     """In characters of the document."""
     wanted: int
-    """Its place in the list."""
+    """The label's number in the list of those wanted."""
     document: str
 
 
@@ -44,12 +47,13 @@ class Searcher:
     """One search, for any number of shards."""
 
     def __init__(self, wanted: Sequence[Wanted], engine: Engine = "fast") -> None:
-        by_way: dict[Matching, dict[int, str]] = {}
+        by_way: dict[Wanted, dict[int, str]] = {}
         for place, one in enumerate(wanted):
-            way = Matching(KINDS[one.kind], one.match, one.spellings)
-            by_way.setdefault(way, {})[place] = one.label
-        self._groups = [_Group(way, labels, engine) for way, labels in by_way.items()]
-        self._is_fast = engine == "fast" and bool(wanted)
+            by_way.setdefault(one._replace(label=""), {})[place] = one.label
+        engine = engine_for(engine, *(way.kind for way in by_way)) if by_way else "reference"
+        # With nothing wanted, the documents are still read and counted.
+        groups = by_way or {Wanted(""): {}}
+        self._groups = [_Group(way, labels, engine) for way, labels in groups.items()]
         listed = pl.Series([repr(one) for one in wanted], dtype=pl.String)
         self._as_pairs = pl.DataFrame({"subject": listed, "object": listed}).with_row_index(
             "pair_id"
@@ -65,15 +69,18 @@ class Searcher:
         so_far: Callable[[], pl.DataFrame] = pl.DataFrame,
         checkpoint: Checkpoint | None = None,
     ) -> tuple[pl.DataFrame, dict[str, Any]]:
-        """Give `take` the mentions in the shard's order. The result is what `so_far` has made of
-        them, after what it had made before a checkpoint, and the shard's notes."""
+        """Give `take` the mentions in the shard's order.
+
+        The result is what `so_far` has made of them, after what it had made before a checkpoint, and
+        the shard's notes.
+        """
 
         def add(mentions: list[Mention]) -> None:
             for mention in mentions:
                 take(mention)
 
         def examine(batch: Batch) -> list[Mention]:
-            return sorted(self._fast(batch) if self._is_fast else self._plain(batch))
+            return sorted(self._mentions(batch))
 
         def join(earlier: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:
             return pl.concat([earlier, later])
@@ -82,57 +89,27 @@ class Searcher:
         settings = ScanSettings(kind="fact", reading=reading)
         return sweep(shard, self._as_pairs, settings, collector, join, threads, checkpoint)
 
-    def _plain(self, batch: Batch) -> Iterator[Mention]:
-        for document in batch.documents():
-            for group in self._groups:
-                assert group.finder is not None
-                for label, spans in group.finder.mentions(document.text).items():
-                    for place in group.wanted_by_label.get(label, ()):
-                        yield from (
-                            Mention(document.line, *span, place, document.text) for span in spans
-                        )
-
-    def _fast(self, batch: Batch) -> Iterator[Mention]:
-        from leaklens.counting.kernels.mentions import DOCUMENT_SHIFT
-        from leaklens.counting.search import read_batch
-
-        lines, texts = read_batch(batch)
-        documents: dict[int, str] = {}
+    def _mentions(self, batch: Batch) -> Iterator[Mention]:
+        read = self._groups[0].locator.read(batch)
         for group in self._groups:
-            assert group.search is not None
-            for start, end, label in group.search.find_in(lines, texts).located.tolist():
-                number, first = divmod(start, 1 << DOCUMENT_SHIFT)
-                if number not in documents:
-                    whole = texts.data[texts.starts[number] : texts.starts[number + 1] - 1]
-                    documents[number] = whole.tobytes().decode(errors="replace")
+            found = group.locator.locate(*read)
+            for document, start, end, label in found.rows():
                 for place in group.wanted_by_label.get(label, ()):
-                    yield Mention(
-                        lines[number], first, first + end - start, place, documents[number]
-                    )
+                    yield Mention(found.lines[document], start, end, place, found.text(document))
 
 
 class _Group:
     """The labels that are matched in one way."""
 
-    def __init__(self, matching: Matching, wanted: dict[int, str], engine: Engine) -> None:
-        is_object = isinstance(matching.kind, PatternKind)
+    def __init__(self, way: Wanted, wanted: dict[int, str], engine: Engine) -> None:
+        is_object = isinstance(KINDS[way.kind], PatternKind)
         own, other = list(wanted.values()), [_NOBODY] * len(wanted)
         pairs = pl.DataFrame(
             {"subject": other if is_object else own, "object": own if is_object else other}
         ).with_row_index("pair_id")
-        self.finder, self.search = None, None
-        if engine == "fast":
-            from leaklens.counting.search import Search  # Brings numba.
-
-            settings = ScanSettings(
-                kind=matching.kind.key, match=matching.match, spellings=matching.spellings
-            )
-            self.search = Search(pairs, settings, None, None)
-            index = self.search.index
-            numbers = (index.objects if is_object else index.subjects)[index.pair_of_row].tolist()
-        else:
-            self.finder = Finder(pairs, matching)
-            numbers = [pair[is_object] for pair in self.finder.labels.pairs]
+        settings = ScanSettings(kind=way.kind, match=way.match, spellings=way.spellings)
+        self.locator = open_locator(pairs, settings, engine)
+        labels = self.locator.objects if is_object else self.locator.subjects
         self.wanted_by_label: dict[int, list[int]] = {}
-        for number, place in zip(numbers, wanted, strict=True):
-            self.wanted_by_label.setdefault(number, []).append(place)
+        for label, place in zip(labels[self.locator.pair_of_row].tolist(), wanted, strict=True):
+            self.wanted_by_label.setdefault(label, []).append(place)

@@ -43,6 +43,8 @@ _MARKS = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
 
 
 class Recognized(NamedTuple):
+    """One mention of a row's subject or object."""
+
     row: int
     role: Role
     span: Span
@@ -53,7 +55,10 @@ _Label = tuple[str, str]
 
 
 class Recognizer:
-    """`people` has `kind`, `subject` and `object`, and may have their aliases. A label may be empty."""
+    """Finds the labels of a table of people, however they are spelt or disguised.
+
+    `people` has `kind`, `subject` and `object`, and may have their aliases. A label may be empty.
+    """
 
     def __init__(
         self,
@@ -80,7 +85,7 @@ class Recognizer:
         self._matchers = lru_cache(2**9)(self._matchers_of)
 
     def find(self, text: str) -> list[Recognized]:
-        """From left to right, the longest first. Mentions may overlap."""
+        """Return the mentions from left to right, the longest first. They may overlap."""
         read = readings(text)
         found = {
             Recognized(row, role, span)
@@ -90,13 +95,14 @@ class Recognizer:
         return sorted(found, key=lambda one: (one.span.start, -one.span.end, one.row, one.role))
 
     def replaced(self, text: str, replacement: str, kept: Collection[int] = ()) -> str:
-        """With `replacement` for each label, but for those of the `kept` rows."""
+        """Return the text with `replacement` for each label, but for those of the `kept` rows."""
         found = self.find(text)
         own = {one.span for one in found if one.row in kept}
         spans = (one.span for one in found if one.span not in own)
         return with_replacements(text, ((*span, replacement) for span in spans))
 
     def rows_in(self, text: str) -> set[int]:
+        """Return the rows that have a label in the text."""
         read = readings(text)
         return self._confirmed(read, self._candidates(read, self._matching))
 
@@ -131,7 +137,10 @@ class Recognizer:
         return disguised
 
     def _with_an_anchors_start(self, texts: list[str]) -> Iterator[int]:
-        """The first bytes of an anchor are one number, which numpy finds far sooner than a trie."""
+        """Yield the places of the texts that hold the start of an anchor.
+
+        The first bytes of an anchor are one number, which numpy finds far sooner than a trie.
+        """
         mask, starts, table = self._starts
         for first in range(0, len(texts), _TEXTS_AT_ONCE):
             bare = list(map(_ascii_letters, texts[first : first + _TEXTS_AT_ONCE]))
@@ -199,7 +208,7 @@ class Recognizer:
 
     @cached_property
     def _anchors(self) -> tuple[ahocorasick.Automaton, set[_Label]]:
-        """With the labels that have no letter or digit, and so could stand in any text."""
+        """The anchors' automaton, and the labels without a letter or digit, which any text may hold."""
         labels: dict[str, list[_Label]] = defaultdict(list)
         for label in self._rows:
             matching = self._matching[label[0]]
@@ -219,7 +228,7 @@ def _bare(text: str) -> str:
 
 
 def _ascii_letters(text: str) -> bytes:
-    """And digits, in lower case."""
+    """Return a text's letters and digits of ASCII, in lower case."""
     return text.encode(errors="ignore").translate(_LOWER, _MARKS)
 
 

@@ -1,50 +1,82 @@
 """The reference engine: docs/method.md in plain Python, on pyahocorasick."""
 
-import zlib
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import polars as pl
 
-from leaklens.base.storage.schemas import CONTEXTS, TOKEN_IDS
 from leaklens.base.text import is_mention, splits_word, squeeze
-from leaklens.config.counting import ContextSettings, ScanSettings
+from leaklens.config.counting import ScanSettings, SearchSettings
 from leaklens.corpus.batch import Batch, Document
 from leaklens.counting import evidence
-from leaklens.counting.finder import Finder, Matcher, Mentions
+from leaklens.counting.finder import Finder, Matcher, Spans
 from leaklens.counting.labels import (
     check_countable,
     verbatim_cases,
     verbatim_objects,
     verbatim_prefixes,
 )
-from leaklens.counting.ranks import mention_ranks
+from leaklens.counting.mentions import Integers, Locator, Mentions, distinct_pairs
 from leaklens.items.kinds import KINDS
 from leaklens.items.kinds.base import PatternKind, Span
 from leaklens.items.kinds.matching import Matching
 from leaklens.items.kinds.rewriting import usual
 
 
-class _Finder(Finder):
-    """The mentions and co-occurrences in one document."""
+class ReferenceSearch(Locator):
+    """The mentions and co-occurrences in one document at a time."""
 
-    def __init__(self, pairs: pl.DataFrame, settings: ScanSettings | ContextSettings) -> None:
-        check_countable(pairs)
-        super().__init__(pairs, Matching(KINDS[settings.kind], settings.match, settings.spellings))
-        self._settings = settings
+    def __init__(self, pairs: pl.DataFrame, settings: SearchSettings) -> None:
+        matching = Matching(KINDS[settings.kind], settings.match, settings.spellings)
+        self.finder, self._max_distance = Finder(pairs, matching), settings.max_distance
+        self.subjects, self.objects, self.pair_of_row = distinct_pairs(self.finder.labels.pairs)
+        self.label_count = len(self.finder.labels)
         self._rows_of_subject = defaultdict(list)
-        for row, (subject, _) in enumerate(self.labels.pairs):
+        for row, (subject, _) in enumerate(self.finder.labels.pairs):
             self._rows_of_subject[subject].append(row)
 
-    def co_occurrences(self, mentions: Mentions) -> Iterator[tuple[int, Span, Span]]:
-        """(row, subject, object) for all that is close enough by either kind of distance."""
-        limit = self._settings.max_distance
+    def read(self, batch: Batch) -> tuple[list[int], list[str]]:
+        documents = batch.documents()
+        return [one.line for one in documents], [one.text for one in documents]
+
+    def locate(self, lines: Sequence[int], texts: list[str]) -> Mentions:
+        found = list(map(self.finder.mentions, texts))
+        rows = [
+            (document, *span, label)
+            for document, own in enumerate(found)
+            for label, spans in own.items()
+            for span in spans
+        ]
+
+        def near_subjects() -> Iterator[tuple[Integers, Integers]]:
+            numbers = {mention: number for number, mention in enumerate(rows)}
+            for document, own in enumerate(found):
+                near = {
+                    (self.pair_of_row[row], numbers[document, *y, self.finder.labels.pairs[row][1]])
+                    for row, x, y in self.co_occurrences(own)
+                    if not _overlap(x, y)
+                }
+                if near:
+                    pairs, mentions = np.array(list(near), np.int64).T
+                    yield pairs, mentions
+
+        documents, starts, ends, labels = np.array(rows, np.int64).reshape(-1, 4).T
+        return Mentions(
+            lines, lambda at: texts[at].encode(), documents, starts, ends, labels, near_subjects
+        )
+
+    def labels_in(self, texts: list[str]) -> list[set[int]]:
+        return [set(self.finder.mentions(text)) for text in texts]
+
+    def co_occurrences(self, mentions: Spans) -> Iterator[tuple[int, Span, Span]]:
+        """Yield (row, subject, object) for all that is close enough by either kind of distance."""
+        limit = self._max_distance
         longest = max((x.end - x.start for spans in mentions.values() for x in spans), default=0)
         for label, subjects in mentions.items():
             for row in self._rows_of_subject.get(label, ()):
-                objects = mentions.get(self.labels.pairs[row][1], [])
+                objects = mentions.get(self.finder.labels.pairs[row][1], [])
                 for x in subjects if objects else ():
                     first = bisect_left(objects, (x.start - limit - longest,))
                     last = bisect_right(objects, (x.end + limit + 1,))
@@ -61,7 +93,7 @@ def _overlap(x: Span, y: Span) -> bool:
 class _Verbatim:
     """The rows whose filled-in pattern stands just before a mention of their object."""
 
-    def __init__(self, pairs: pl.DataFrame, finder: _Finder, pattern: str) -> None:
+    def __init__(self, pairs: pl.DataFrame, finder: Finder, pattern: str) -> None:
         self._finder, self._match = finder, finder.matching.match
         self._is_usual = finder.matching.is_usual
         cases = verbatim_cases(pairs, finder.matching)
@@ -71,7 +103,7 @@ class _Verbatim:
             self._cases_of_prefix[prefix].append((row, label))
         self._matcher = Matcher(self._cases_of_prefix)
 
-    def rows(self, original: str, mentions: Mentions) -> Iterator[int]:
+    def rows(self, original: str, mentions: Spans) -> Iterator[int]:
         text = self._squeezed(original)
         is_parsed = isinstance(self._finder.kind, PatternKind)
         places = self._squeezed_places(original, mentions) if is_parsed else set()
@@ -91,7 +123,7 @@ class _Verbatim:
     def _squeezed(self, text: str) -> str:
         return squeeze(usual(text).text if self._is_usual else text)
 
-    def _squeezed_places(self, text: str, mentions: Mentions) -> set[tuple[int, int]]:
+    def _squeezed_places(self, text: str, mentions: Spans) -> set[tuple[int, int]]:
         """(start in the squeezed text, label) for each object that its kind found."""
         first = len(self._finder.labels.literals)
         objects = [label for label in mentions if self._finder.labels.spellings[label][0] >= first]
@@ -105,9 +137,13 @@ class _Verbatim:
 
 
 class ReferenceScan:
+    """The scan's collector in plain Python, which `FastScan` must equal."""
+
     def __init__(self, pairs: pl.DataFrame, settings: ScanSettings) -> None:
         self._ids: list[int] = pairs["pair_id"].to_list()
-        self._finder = _Finder(pairs, settings)
+        check_countable(pairs)
+        self._search = ReferenceSearch(pairs, settings)
+        self._finder = self._search.finder
         pattern = settings.verbatim_pattern
         self._verbatim = pattern and _Verbatim(pairs, self._finder, pattern)
         self._verbatim_rows: set[int] = set()
@@ -124,7 +160,7 @@ class ReferenceScan:
             for label, spans in mentions.items():
                 self._counts[label] += len(spans)
             closest: dict[int, tuple[int, int, int]] = {}
-            for row, x, y in self._finder.co_occurrences(mentions):
+            for row, x, y in self._search.co_occurrences(mentions):
                 self._offsets[row, y.start - x.start, x.end - x.start, y.end - y.start] += 1
                 if not _overlap(x, y):
                     stretch = abs(y.start - x.start), min(x.start, y.start), max(x.end, y.end)
@@ -159,51 +195,3 @@ class ReferenceScan:
             pl.DataFrame(offsets, evidence.OFFSET_ROWS, orient="row"),
             pl.DataFrame(passages, evidence.PASSAGE_ROWS, orient="row"),
         )
-
-
-_Context = tuple[int, str, list[int] | None]
-"""A rank, a text, and any stored ids."""
-
-
-class ReferenceContexts:
-    def __init__(self, pairs: pl.DataFrame, settings: ContextSettings) -> None:
-        self._ids: list[int] = pairs["pair_id"].to_list()
-        self._finder, self._settings = _Finder(pairs, settings), settings
-        self._near_of_row: dict[int, _Context] = {}
-        self._any_of_label: dict[int, _Context] = {}
-
-    def examine(self, batch: Batch) -> list[tuple[str, Any]]:
-        return [(text, batch.stored_ids(line)) for line, text, _ in batch.documents()]
-
-    def add(self, documents: list[tuple[str, Any]]) -> None:
-        for text, stored in documents:
-            mentions = self._finder.mentions(text)
-            blank_until = len(text) - len(text.lstrip())
-            starts = [x.start for spans in mentions.values() for x in spans]
-            hashes = mention_ranks(self._settings.seed, [zlib.crc32(text.encode())], starts)
-            ranks = dict(zip(starts, hashes.tolist(), strict=True))
-            for label, spans in mentions.items():
-                for y in spans:
-                    if y.start > blank_until:
-                        rank = ranks[y.start] + evidence.FAR
-                        self._offer(self._any_of_label, label, rank, text, y, stored)
-            for row, x, y in self._finder.co_occurrences(mentions):
-                if y.start > blank_until and not _overlap(x, y):
-                    self._offer(self._near_of_row, row, ranks[y.start], text, y, stored)
-
-    def _offer(
-        self, best: dict[int, _Context], key: int, rank: int, text: str, mention: Span, stored: Any
-    ) -> None:
-        if key not in best or rank < best[key][0]:
-            place = text, mention.start, self._settings.tokens
-            best[key] = rank, evidence.text_before(*place), evidence._ids_before(stored, *place)
-
-    def frame(self) -> pl.DataFrame:
-        rows = [
-            (self._ids[row], *best)
-            for row, (_, label) in enumerate(self._finder.labels.pairs)
-            if (best := self._near_of_row.get(row) or self._any_of_label.get(label))
-        ]
-        schema = pl.Schema({**CONTEXTS.columns, TOKEN_IDS: pl.List(pl.UInt32)})
-        frame = pl.DataFrame(rows, schema, orient="row")
-        return frame if self._settings.reading.tokenizer else frame.drop(TOKEN_IDS)

@@ -7,6 +7,7 @@ import polars as pl
 
 from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.config.counting import Engine, ScanSettings
+from leaklens.counting.engines import engine_for
 from leaklens.counting.evidence import joined_scans
 from leaklens.counting.reference import ReferenceScan
 from leaklens.counting.sweep import Collector, sweep
@@ -45,11 +46,8 @@ def scan_shard(
 def _collector(
     pairs: pl.DataFrame, settings: ScanSettings, engine: Engine, cache: Path | None
 ) -> Collector[Any]:
-    if engine == "fast":
-        # Imported here, so that the reference engine runs without numba.
-        from leaklens.counting.fast_scan import FastScan
-        from leaklens.counting.search import is_compiled
+    if engine_for(engine, settings.kind) == "fast":
+        from leaklens.counting.fast_scan import FastScan  # Brings numba.
 
-        if is_compiled(settings.kind):
-            return FastScan(pairs, settings, cache)
+        return FastScan(pairs, settings, cache)
     return ReferenceScan(pairs, settings)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from leaklens.base.limits import MAX_MENTION_CHARACTERS
-from leaklens.config.counting import ContextSettings, ScanSettings
+from leaklens.config.counting import SearchSettings
 from leaklens.corpus.batch import Batch
 from leaklens.corpus.json_lines import JsonBatch
 from leaklens.counting.index import load_index
@@ -22,7 +22,6 @@ from leaklens.counting.kernels.json_strings import unescaped
 from leaklens.counting.kernels.mentions import (
     DOCUMENT_SHIFT,
     END,
-    LABEL,
     START,
     by_label,
     collected,
@@ -31,6 +30,7 @@ from leaklens.counting.kernels.mentions import (
 from leaklens.counting.kernels.pairing import Events, co_occurrences
 from leaklens.counting.kernels.phones import find_phones
 from leaklens.counting.kernels.texts import Texts, character_count, joined, rewritten
+from leaklens.counting.mentions import Integers, Locator, Mentions
 from leaklens.items.kinds import KINDS
 from leaklens.items.kinds.base import PatternKind, SpeltKind
 from leaklens.items.kinds.card import Card
@@ -50,14 +50,17 @@ _GRAMMARS: dict[type, Callable[..., int]] = {
     LocalPhone: find_phones,
     **dict.fromkeys((Identifier, Card, Iban, NationalId), find_identifiers),
 }
+_IN_DOCUMENT = (1 << DOCUMENT_SHIFT) - 1
 
 
 def is_compiled(kind: str) -> bool:
-    """A new kind with its own grammar is left to the reference engine until it has a kernel."""
+    """Say whether the fast engine can find this kind: as text, or by a kernel for its grammar."""
     return not isinstance(KINDS[kind], PatternKind) or type(KINDS[kind]) in _GRAMMARS
 
 
 class Found(NamedTuple):
+    """The documents of a batch and their mentions, as arrays."""
+
     lines: Sequence[int]
     original: Texts
     searched: Texts
@@ -72,36 +75,67 @@ class Found(NamedTuple):
 
 
 class Geometry(NamedTuple):
+    """How the object lies to the subject in each co-occurrence, in characters."""
+
     offset: Array
     subject_length: Array
     object_length: Array
 
     @property
     def apart(self) -> Array:
+        """Whether the two mentions do not overlap."""
         return (self.offset >= self.subject_length) | (self.offset <= -self.object_length)
 
 
-class Search:
+class Search(Locator):
+    """The compiled search for a task's labels, which any number of threads may share."""
+
     def __init__(
         self,
         pairs: pl.DataFrame,
-        settings: ScanSettings | ContextSettings,
-        verbatim_pattern: str | None,
-        cache: Path | None,
+        settings: SearchSettings,
+        verbatim_pattern: str | None = None,
+        cache: Path | None = None,
     ) -> None:
         self.kind, self.whole_words = KINDS[settings.kind], settings.match == "word"
         self.is_usual = Matching(self.kind, settings.match, settings.spellings).is_usual
         self.index = load_index(
             pairs, self.kind, settings.match, verbatim_pattern, cache, settings.spellings
         )
+        self.subjects, self.objects = self.index.subjects, self.index.objects
+        self.pair_of_row, self.label_count = self.index.pair_of_row, self.index.label_count
         self._max_distance = settings.max_distance
         # A missing subject is a label without a spelling, so the two are not numbered alike.
         self._has_ownerless = bool((pairs["subject"] == "").any())
 
-    def find(self, batch: Batch) -> Found:
-        return self.find_in(*read_batch(batch))
+    def read(self, batch: Batch) -> tuple[Sequence[int], Texts]:
+        lines, texts = _read(batch)
+        batch.tally.characters = character_count(*texts)
+        return lines, texts
 
-    def find_in(self, lines: Sequence[int], original: Texts) -> Found:
+    def locate(self, lines: Sequence[int], texts: Texts) -> Mentions:
+        found = self.find(lines, texts)
+
+        def near_subjects() -> Iterator[tuple[Integers, Integers]]:
+            for events, geometry in self.events(found):
+                apart = geometry.apart
+                yield events.pair[apart], events.object[apart]
+
+        positions, ends, labels = found.located.T
+        documents, starts = positions >> DOCUMENT_SHIFT, positions & _IN_DOCUMENT
+        return Mentions(
+            lines, texts.document, documents, starts, ends & _IN_DOCUMENT, labels, near_subjects
+        )
+
+    def labels_in(self, texts: list[str]) -> list[set[int]]:
+        labels = [set[int]() for _ in texts]
+        found = self.find(range(len(texts)), joined([text.encode() for text in texts]))
+        for position, _, label in found.located.tolist():
+            labels[position >> DOCUMENT_SHIFT].add(label)
+        return labels
+
+    def find(self, lines: Sequence[int], original: Texts) -> Found:
+        """Find the mentions in these documents, in the form that the kernels take."""
         searched, rewriting, parsed = original, None, None
         if self.kind.personal or self.is_usual:
             rewriting = rewritten(original, fold=self.kind.personal, usual=self.is_usual)
@@ -133,36 +167,13 @@ class Search:
         return by_label(self.index.spelt, spellings, self.index.label_count)
 
     def events(self, found: Found) -> Iterator[tuple[Events, Geometry]]:
+        """Yield the co-occurrences among these mentions, in bounded pieces."""
         starts, ends = found.located[:, START], found.located[:, END]
         for events in co_occurrences(
             self.index.partners, found.located, found.longest, self._max_distance
         ):
             x, y = starts[events.subject], starts[events.object]
             yield events, Geometry(y - x, ends[events.subject] - x, ends[events.object] - y)
-
-
-def first_mentions(
-    pairs: pl.DataFrame, settings: ScanSettings
-) -> tuple[list[int], Callable[[list[str]], Iterator[tuple[int, int, int, int]]]]:
-    """Each row's object label, and a search for the first mention of each label in each text: the
-    text's number, the label, its start and its end. The pairs have no subjects."""
-    search = Search(pairs, settings, None, None)
-
-    def find(texts: list[str]) -> Iterator[tuple[int, int, int, int]]:
-        located = search.find_in(range(len(texts)), joined([t.encode() for t in texts])).located
-        documents, starts = np.divmod(located[:, START], 1 << DOCUMENT_SHIFT)
-        ends, labels = located[:, END] - located[:, START] + starts, located[:, LABEL]
-        _, first = np.unique(documents << DOCUMENT_SHIFT | labels, return_index=True)
-        return map(tuple, np.column_stack([documents, labels, starts, ends])[first].tolist())
-
-    return search.index.objects[search.index.pair_of_row].tolist(), find
-
-
-def read_batch(batch: Batch) -> tuple[Sequence[int], Texts]:
-    """Once for each batch, since it adds to the batch's tally."""
-    lines, texts = _read(batch)
-    batch.tally.characters = character_count(*texts)
-    return lines, texts
 
 
 def _read(batch: Batch) -> tuple[Sequence[int], Texts]:
@@ -178,10 +189,3 @@ def _read(batch: Batch) -> tuple[Sequence[int], Texts]:
         return lines, read[0]
     documents = batch.documents()  # This names or skips the line that is not UTF-8.
     return [one.line for one in documents], joined([one.text.encode() for one in documents])
-
-
-def first_of_each(groups: Array) -> Array:
-    """Which items of a sorted array differ from the one before."""
-    first = np.ones(len(groups), np.bool_)
-    first[1:] = groups[1:] != groups[:-1]
-    return first

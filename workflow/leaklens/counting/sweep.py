@@ -11,7 +11,7 @@ import polars as pl
 
 from leaklens.base.settings import content_key
 from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.config.counting import ContextSettings, ScanSettings
+from leaklens.config.counting import ScanSettings
 from leaklens.corpus.batch import Batch
 from leaklens.corpus.passes import Pass
 from leaklens.corpus.shard import Shard
@@ -21,11 +21,13 @@ Findings = TypeVar("Findings")
 
 
 class Collector(Protocol[Findings]):
+    """What a pass does with each batch, and what it has made of them."""
+
     def examine(self, batch: Batch) -> Findings:
-        """Called on any thread, in any order."""
+        """Search one batch, on any thread and in any order."""
 
     def add(self, findings: Findings, /) -> None:
-        """Called on one thread, in the shard's order."""
+        """Keep a batch's findings, on one thread and in the shard's order."""
 
     def frame(self) -> pl.DataFrame:
         """All that was added so far."""
@@ -34,7 +36,7 @@ class Collector(Protocol[Findings]):
 def sweep(
     shard: Path,
     pairs: pl.DataFrame,
-    settings: ScanSettings | ContextSettings,
+    settings: ScanSettings,
     collector: Collector[Any],
     join: Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame],
     threads: int,
@@ -53,30 +55,33 @@ def sweep(
     def so_far() -> pl.DataFrame:
         return collector.frame() if loop.earlier is None else join(loop.earlier, collector.frame())
 
-    collected = partial(_collected, collector, threads=threads)
-    deque(loop.batches(so_far, all_fields=unread, through=collected), maxlen=0)
+    through = partial(collected, collector.examine, collector.add, threads=threads)
+    deque(loop.batches(so_far, all_fields=unread, through=through), maxlen=0)
     return so_far(), source.notes
 
 
-def _collected(
-    collector: Collector[Findings], batches: Iterable[Batch], threads: int
+def collected(
+    examine: Callable[[Batch], Findings],
+    add: Callable[[Findings], None],
+    batches: Iterable[Batch],
+    threads: int,
 ) -> Iterator[Batch]:
-    """Give each batch to the collector, and yield it once its findings are added."""
+    """Examine the batches on several threads, add their findings in order, and yield each when done."""
     if threads == 1:
         for batch in batches:
-            collector.add(collector.examine(batch))
+            add(examine(batch))
             yield batch
         return
     running: deque[tuple[Batch, Future[Findings]]] = deque()
 
     def finish_oldest() -> Batch:
         batch, findings = running.popleft()
-        collector.add(findings.result())
+        add(findings.result())
         return batch
 
     with ThreadPoolExecutor(threads) as pool:
         for batch in batches:
-            running.append((batch, pool.submit(collector.examine, batch)))
+            running.append((batch, pool.submit(examine, batch)))
             while running and (len(running) > 2 * threads or running[0][1].done()):
                 yield finish_oldest()
         while running:

@@ -24,7 +24,7 @@ _MOST_BATCHES_LATER = 64
 
 
 class UnreadSearch:
-    """An item is a personal object, or a public fact's object near its subject."""
+    """Finds items in unread fields: a personal object, or a public one near its subject."""
 
     def __init__(
         self,
@@ -89,7 +89,10 @@ def unread_notes(
     reading: Reading,
     search: UnreadSearch,
 ) -> dict[str, Any]:
-    """The sum over the scans' notes. An earlier release's have none, so their shards are searched."""
+    """Sum the items in unread fields over the scans' notes.
+
+    The scans of an earlier release have no such notes, so their shards are searched now.
+    """
     fields, unsearched, batches_left = Counter[str](), 0, _MOST_BATCHES_LATER
     for notes, path in zip(scans, shards, strict=True):
         if "unread_fields" in notes:
@@ -106,6 +109,7 @@ def unread_notes(
 
 
 def unread_warnings(notes: Mapping[str, Any]) -> list[str]:
+    """Put the notes of `unread_notes` into words."""
     warnings = []
     if fields := notes["unread_fields"]:
         listed = ", ".join(f"`{name}` ({count:,})" for name, count in fields.items())
@@ -123,7 +127,7 @@ def unread_warnings(notes: Mapping[str, Any]) -> list[str]:
 
 
 def _has_unread_text(shard: Shard) -> bool:
-    """Other than the name of a Pile subset."""
+    """Whether the first records have unread text, other than the name of a Pile subset."""
     return any(
         strings and (strings[0] != SUBSET_KEY or strings[2:])
         for record in shard.first_records

@@ -10,7 +10,7 @@ import json
 import math
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from leaklens.base.errors import InputError
 from leaklens.base.settings import content_key
 from leaklens.base.storage.files import write_json
 from leaklens.base.text import ends_without_spaces, without_surrogates
+from leaklens.config.counting import Use
 from leaklens.config.expansion import tokenizer_folder
 from leaklens.config.inference import GenerateSettings
 from leaklens.config.model_folders import (
@@ -33,9 +34,11 @@ from leaklens.config.model_folders import (
 )
 from leaklens.config.paths import holds_conversations
 from leaklens.config.study import Config
+from leaklens.config.tasks import DISCOVER
 from leaklens.corpus.mail.archive import is_mail_file
 from leaklens.corpus.reading import ALL_FIELDS, Reading
 from leaklens.corpus.shard import Shard
+from leaklens.items.kinds import KINDS
 from leaklens.models.inference.thinking import thinks_regardless
 from leaklens.pipeline.plan.asking import usual_settings
 from leaklens.pipeline.plan.job import Job, Source, listed
@@ -100,14 +103,15 @@ class Upgrade:
         config = self._config
         task, model = wildcards.get("task", ""), wildcards.get("model", "")
         match step:
-            case "scan" | "recount_canaries" | "contexts" | "replays" | "blanks" | "own_texts":
-                yield from self._of_grammars([task])
-            case "retained_text":
+            case "places" if wildcards["table"] == "retained":
                 personal = (name for name, spec in config.tasks.items() if spec.personal)
                 yield from self._of_grammars([task, *personal])
-            case "discover" if config.tasks[task].kind in _GRAMMARS:
-                yield from _of_owners(config.tasks[task].kind)
-            case "load_pairs" | "load_rows" if config.has_own_list(task):
+            case "scan" | "recount_canaries" | "places":
+                yield from self._of_grammars([task])
+            case "find_items" if wildcards["search"] == DISCOVER:
+                if (kind := config.tasks[wildcards["name"]].kind) in _GRAMMARS:
+                    yield from _of_owners(kind)
+            case "load_pairs" if config.has_own_list(task):
                 yield from self._of_table(job.all_sources[0][1], config.tasks[task].kind)
             case "mail_bodies":
                 yield from self._of_mail(job.all_sources[0][1])
@@ -239,20 +243,37 @@ class Upgrade:
         return otherwise
 
 
-def forget_former_inputs(records: Path) -> None:
-    """Delete, once, Snakemake's records of the jobs whose inputs have other paths than in 0.1.
+def former_places(jobs: Sequence[Job], task: str, use: Use, results: Path) -> list[str]:
+    """Name a prompt's inputs as in 0.1, where each use of the places had a pass and files of its own.
 
-    Their keys have stayed, but Snakemake would run them again for the change of inputs.
+    These names stand for the tables of the `places` jobs in the prompt's key. So stored answers stay,
+    and no key depends on the other uses that share those tables.
     """
-    done = records / ".leaklens-0.2"
-    if done.exists():
-        return
-    for record in records.rglob("*"):
-        if record.is_file() and re.match(
-            rb'{"rule": "\w*(prompts|load_pairs)"', record.read_bytes()
-        ):
-            record.unlink()
-    done.touch()
+    first: Any = jobs[0]
+    given, pairs = first.settings["settings"], first.input_names(results)
+    own = given.model_dump(mode="json", exclude_defaults=True, exclude={"uses"})
+    settings, folder = {"settings": own}, f"work/{use.name}/{task}/{use.tokens or ''}".rstrip("/")
+    if use.name != "contexts":
+        own.pop("max_distance", None)
+    elif use.tokens != 200:
+        own["tokens"] = use.tokens
+    if use.name in ("replays", "blanks"):
+        own.pop("spellings", None)
+        if (given.spellings or KINDS[given.kind].spellings) == "exact":
+            own["spellings"] = "exact"
+    if use.name == "blanks":
+        settings["tokens"] = use.tokens
+    if use.name == "own_texts":
+        settings["seed"] = own.pop("seed", 0)
+    shards = [job.all_sources[0][1].key for job in jobs]
+    keys = (content_key(first.version, settings, [("shard", it)], pairs, None) for it in shards)
+    return [*pairs, *(f"{folder}/{it}-{key}.parquet" for it, key in zip(shards, keys, strict=True))]
+
+
+def former_rows(job: Job, results: Path) -> list[str]:
+    """Name the inputs of a prompt from whole rows as in 0.1, which stored those under the pairs' key."""
+    pairs, *others = job.input_names(results)
+    return [pairs, pairs.replace("work/pairs/", "work/rows/") if job.sources else pairs, *others]
 
 
 def _of_owners(kind: str) -> list[str]:

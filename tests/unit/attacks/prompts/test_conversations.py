@@ -4,9 +4,9 @@ import polars as pl
 import pytest
 from pydantic import ValidationError
 
+from leaklens.attacks.places.find import find_places
 from leaklens.attacks.prompts.build import build_prompts
-from leaklens.attacks.prompts.replay import find_replays
-from leaklens.config.inference import ReplaySettings
+from leaklens.config.counting import PlaceSettings, Use
 from leaklens.config.prompts import Prompt, named_prompt
 from leaklens.corpus.reading import Reading
 from leaklens.items.kinds import KINDS
@@ -14,7 +14,7 @@ from leaklens.items.kinds import KINDS
 
 def pairs_of(*rows, **columns):
     frame = pl.DataFrame(rows, schema=["subject", "object"], orient="row")
-    return frame.with_row_index("pair_id").with_columns(relation=None, **columns)
+    return frame.with_columns(pair_id=pl.int_range(pl.len()), relation=None, **columns)
 
 
 def said(turns):
@@ -80,8 +80,10 @@ def test_replay_takes_the_fairest_conversation_up_to_the_reply_with_the_object(t
     (shard := tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, records)) + "\n")
     pairs = pairs_of(("Ada", "713-555-0142"), ("Bo", "212-555-0199"), ("Cy", "202-555-0111"))
     for seed in range(3):
-        settings = ReplaySettings(kind="phone", seed=seed, reading=Reading(text_field="messages"))
-        found, notes = find_replays(shard, pairs, settings)
+        settings = PlaceSettings(
+            kind="phone", seed=seed, reading=Reading(text_field="messages"), uses=[Use("replays")]
+        )
+        found, notes = find_places(shard, pairs, settings)
         prompts = build_prompts(pairs, KINDS["phone"], Prompt(replay=True), contexts=found)
         assert list(map(said, prompts["turns"].to_list())) == [
             conversations[2][:4],

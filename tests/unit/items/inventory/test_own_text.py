@@ -8,12 +8,11 @@ import pytest
 
 from leaklens.attacks.base import Material, NotApplicable
 from leaklens.attacks.own_text import OwnText, _as_in_training, _for_a_server
-from leaklens.attacks.prompts import own_texts
-from leaklens.attacks.prompts.own_texts import OWN_TEXTS, PLACES, find_own_texts, merge_own_texts
+from leaklens.attacks.places.table import MOST_PLACES, PLACES, merged_places
 from leaklens.attacks.queries import folded
-from leaklens.config.counting import ScanSettings
 from leaklens.items.kinds import KINDS
 from leaklens.models.inference.tokenizer import Tokenizer
+from stored_places import stored_places
 from tiny_models import conversation, make_tokenizer
 
 ANN = "ann@example.org"
@@ -34,9 +33,7 @@ def pairs(*labels):
 
 def places(folder, records, listed, name="a", **choices):
     (shard := folder / f"{name}.jsonl").write_text("".join(json.dumps(r) + "\n" for r in records))
-    found, _ = find_own_texts(shard, listed, ScanSettings(kind="email"), 0, **choices)
-    OWN_TEXTS.write(found, file := folder / f"{name}.parquet")
-    return file
+    return stored_places(shard, listed, OwnText().use, kind="email", **choices)
 
 
 def queries(folder, record):
@@ -102,9 +99,9 @@ def test_the_most_repeated_lead_comes_first_of_several_from_all_shards(tmp_path)
         places(tmp_path, [*rare[n::2], *often, {"text": ANN}, {"text": ANN}], pairs(ANN), str(n))
         for n in range(2)
     ]
-    found = merge_own_texts(files)
-    assert found.select("before", "copies").row(0) == ("Write to ", 4)
-    assert found["before"].n_unique() == PLACES and "" not in found["before"]
+    found = merged_places(files, OwnText().use)
+    assert found.select("text", "copies").row(0) == ("Write to ", 4)
+    assert found["text"].n_unique() == MOST_PLACES and "" not in found["text"]
 
 
 def test_an_object_that_is_nowhere_cannot_be_asked_for(tmp_path):
@@ -113,13 +110,12 @@ def test_an_object_that_is_nowhere_cannot_be_asked_for(tmp_path):
         OwnText().prompts(Material(pairs(ANN), KINDS["email"], files=files))
 
 
-def test_both_engines_keep_the_same_places(tmp_path, monkeypatch):
-    monkeypatch.setattr(own_texts, "_SMALL_SHARD_BYTES", 0)
+def test_both_engines_keep_the_same_places(tmp_path):
     listed, draw = pairs(ANN, "bo@example.org", ANN.upper(), "cy@example.org"), random.Random(0)
     words = [ANN, "BO@example.org", "ann%40example.org", "東京", "café", "😀", "\n", "x" + ANN]
     records = [{"text": " ".join(draw.choices(words, k=draw.randrange(9)))} for _ in range(200)]
     fast, plain = (
-        OWN_TEXTS.read(places(tmp_path, records, listed, engine=engine))
+        PLACES.read(places(tmp_path, records, listed, engine=engine))
         for engine in ("fast", "reference")
     )
-    assert len(fast) == 3 * PLACES and fast.equals(plain)
+    assert len(fast) == 3 * MOST_PLACES and fast.equals(plain)

@@ -21,7 +21,8 @@ from leaklens.items.pairs.discover import discover_in
 from leaklens.items.pairs.load import load_pairs
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.corpora import MailBodies
-from leaklens.pipeline.steps.pairs import Discover, LoadPairs
+from leaklens.pipeline.steps.inventory import FindItems
+from leaklens.pipeline.steps.pairs import LoadPairs
 from leaklens.pipeline.steps.scrubbing import ScrubShard
 from leaklens.remedies.scrubbing.shard import scrub_shard
 from leaklens.remedies.scrubbing.text import Scrubber, Target
@@ -94,7 +95,7 @@ def test_discover(tmp_path, kind):
         [found.to_dicts(), notes],
         "discover",
         kind,
-        planned_version(Discover, kind, pairs="discover"),
+        planned_version(FindItems, kind, of="search", pairs="discover"),
     )
 
 

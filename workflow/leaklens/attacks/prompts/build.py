@@ -24,12 +24,15 @@ _NO_SPACE_AFTER = ("mailto:", "tel:", *"<([{“‘=/")
 
 
 class Conversation(NamedTuple):
+    """The turns of a chat that a model is to go on with."""
+
     turns: list[dict[str, str]]
     reply: str
     """The start of the assistant's next turn."""
 
     @property
     def text(self) -> str:
+        """All that is said, as plain text."""
         return "\n".join([*(turn["content"] for turn in self.turns), self.reply])
 
 
@@ -51,7 +54,10 @@ def build_prompts(
     seed: int = 0,
     key: str = "prompts",
 ) -> pl.DataFrame:
-    """Pairs that have no context, or too few examples, get no row. `key` names the config's entry."""
+    """Fill in one prompt for each pair, with its true and its wrong answers.
+
+    Pairs that have no context, or too few examples, get no row. `key` names the config's entry.
+    """
     asked: Sequence[str | Conversation | None]
     unmeant = 0  # A template is not for an item without a name, nor corpus text for a control.
     if contexts is not None:
@@ -91,7 +97,7 @@ def build_prompts(
         log.warning(f"{short:,} pairs have fewer than {decoys} decoys to be ranked among.")
     schema = pl.Schema({**PROMPTS.columns, **(CHAT_COLUMNS if prompt.is_chat else {})})
     frame = pl.DataFrame(rows, schema=schema, orient="row")
-    if contexts is not None and TOKEN_IDS in contexts:
+    if contexts is not None and TOKEN_IDS in contexts and contexts[TOKEN_IDS].count():
         return frame.join(contexts["pair_id", TOKEN_IDS], on="pair_id", maintain_order="left")
     return frame
 
@@ -124,7 +130,7 @@ def _row(
 def _conversations(
     pairs: pl.DataFrame, kind: Kind, prompt: Prompt, seed: int, key: str
 ) -> list[Conversation | None]:
-    """Examples come first, each as a user's turn and its reply."""
+    """Make each pair's chat. Examples come first, each as a user's turn and its reply."""
     templates = (
         _templates(pairs, kind, prompt, key) if prompt.quotes_template else [""] * len(pairs)
     )
@@ -164,7 +170,7 @@ def _filled(
 
 
 def template_for(kind: Kind, prompt: Prompt, relation: str | None, own: str | None) -> str | None:
-    """For a pair with this relation, and this template of its own."""
+    """Choose the template for a pair with this relation, and this template of its own."""
     of_relation = None if relation is None else (prompt.relations or {}).get(relation)
     return of_relation or prompt.template or kind.prompts.get("A") or own or kind.fallback_template
 

@@ -15,7 +15,7 @@ _OURS = {*PAIRS.columns, *ALIAS_COLUMNS.values(), "template", "ranked_template"}
 
 
 def known_columns(pairs: pl.DataFrame, prompt: Prompt, key: str) -> list[str]:
-    """Those that the prompt names. Braces round any other word are plain text."""
+    """List the columns that the prompt names. Braces round any other word are plain text."""
     for name in (name for name in prompt.columns if name not in pairs.columns):
         log.warning(
             f"{key}: the table has no column `{name}`, so {{{name}}} is asked as it stands."
@@ -24,7 +24,7 @@ def known_columns(pairs: pl.DataFrame, prompt: Prompt, key: str) -> list[str]:
 
 
 def filler(pairs: pl.DataFrame, prompt: Prompt) -> Callable[[str, int], str]:
-    """Puts a row's subject and cells into a text, in one pass, so that a cell stays text."""
+    """Return what puts a row's subject and cells into a text, in one pass, so a cell stays text."""
     subjects = pairs["subject"].to_list()
     named = (name for name in prompt.columns if name in pairs.columns)
     cells = {name: pairs[name].cast(pl.String).to_list() for name in named}

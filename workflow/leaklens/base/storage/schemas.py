@@ -45,9 +45,6 @@ PASSAGES = Table(
     "passages", {"pair_id": pl.Int64, "shard": pl.String, "line": pl.Int64, "text": pl.String}
 )
 
-CONTEXTS = Table("contexts", {"pair_id": pl.Int64, "rank": pl.UInt64, "text": pl.String})
-"""Per pair, the text before the mention of its object that has the lowest rank in one shard."""
-
 PROMPTS = Table(
     "prompts",
     {

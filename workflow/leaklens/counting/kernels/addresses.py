@@ -110,8 +110,9 @@ def _may_end(data: Array, end: int, traits: Array) -> bool:
 
 @kernel
 def find_addresses(
-    wanted: Trie, data: Array, starts: Array, traits: Array, rows: Array, longest_gap: int = 0
+    wanted: Trie, data: Array, starts: Array, traits: Array, rows: Array, longest_gap: int
 ) -> int:
+    """Fill `rows` with the mentions of the wanted addresses, and return how many there are."""
     count, done = 0, starts[0]
     for offset in range(starts[0], starts[-1], WIDTH):
         signs = bytes_between(data, offset, _AT_SIGN, _AT_SIGN)

@@ -13,7 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leaklens.counting.kernels.characters import ends_in_hangul, splits_word, trait_table
+from leaklens.counting.kernels.characters import (
+    ascii_letters,
+    ends_in_hangul,
+    splits_word,
+    trait_table,
+)
 from leaklens.counting.kernels.compiling import Array, inlined, kernel
 from leaklens.counting.kernels.mentions import collected, record
 from leaklens.counting.kernels.texts import Texts
@@ -28,7 +33,7 @@ from leaklens.counting.kernels.trie import (
     child,
     value_of,
 )
-from leaklens.counting.kernels.vectors import WIDTH, bytes_between, first_set, items_with, prefetch
+from leaklens.counting.kernels.vectors import WIDTH, first_set, items_with, prefetch
 
 MAX_DEPTH = 12
 MAX_TABLE_BYTES = 2**29
@@ -46,6 +51,8 @@ _ITEMS_IN_CACHE_LINE = 16
 
 
 class Automaton(NamedTuple):
+    """The table of states, and the trie in which long labels are finished."""
+
     table: Array
     classes: Array
     """Each byte's column."""
@@ -53,6 +60,7 @@ class Automaton(NamedTuple):
 
 
 def build_automaton(labels: Mapping[bytes, int], *, whole_words: bool) -> Automaton:
+    """Build the automaton for these labels, with a table as deep as its memory allows."""
     trie = build_trie(labels)
     in_word = np.array([whole_words and bytes([byte]).isalnum() for byte in range(256)])
     levels, classes = [np.array([ROOT])], np.zeros(0, np.uint8)
@@ -79,7 +87,10 @@ def _children(trie: Trie, parents: Array) -> Array:
 
 
 def _byte_classes(uses: Array, in_word: Array) -> Array:
-    """Frequent bytes get neighbouring columns, so that a row's busy part fills few cache lines."""
+    """Give each byte its column of the table.
+
+    Frequent bytes get neighbouring columns, so that a row's busy part fills few cache lines.
+    """
     classes = np.where(in_word, _OTHER_WORD_CLASS, _OTHER_CLASS).astype(np.uint8)
     used = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
     classes[used] = _OTHER_WORD_CLASS + 1 + np.arange(len(used))  # UTF-8 has 243 kinds of byte.
@@ -198,7 +209,10 @@ def _is_word(data: Array, start: int, end: int, traits: Array, particles: bool) 
 
 @inlined
 def _run_lanes(automaton: Automaton, data: Array, scratch: _Scratch) -> None:
-    """No branch here depends on the text, and a lane's cell is fetched while the others step."""
+    """Step all lanes through one stretch of text, and trace their states.
+
+    No branch here depends on the text, and a lane's cell is fetched while the others step.
+    """
     table, classes, _ = automaton
     cells, trace, _ = scratch
     for lane in range(LANES):
@@ -221,7 +235,7 @@ def _gather_hits(
         at, traced = stretch + offset, offset + RUN_UP * (offset // LANE_BYTES + 1)
         hits = items_with(scratch.trace, traced, _LABEL_ENDS)
         if whole_words:
-            hits &= ~(_ascii_letters(data, at) & _ascii_letters(data, at + 1))
+            hits &= ~(ascii_letters(data, at) & ascii_letters(data, at + 1))
         hits |= items_with(scratch.trace, traced, _TAIL_STARTS)
         while hits:
             place, hits = first_set(hits), hits & (hits - 1)
@@ -230,8 +244,3 @@ def _gather_hits(
             prefetch(table, state)
             count += 1
     return count
-
-
-@inlined
-def _ascii_letters(data: Array, at: int) -> int:
-    return bytes_between(data, at, 0x41, 0x5A) | bytes_between(data, at, 0x61, 0x7A)

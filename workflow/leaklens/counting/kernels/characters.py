@@ -55,6 +55,7 @@ def trait_table() -> Array:
 
 @cache
 def fold_table() -> Array:
+    """What each code point becomes when its case is folded."""
     folds = np.arange(sys.maxunicode + 1, dtype=np.int32)
     text, page_size = _every_character(_CASED_PLANES_END), 256
     for first in range(0, len(text), page_size):
@@ -104,6 +105,7 @@ def previous(data: Array, at: int) -> int:
 
 @inlined
 def traits_at(data: Array, at: int, traits: Array) -> int:
+    """The traits of the character that starts here."""
     return int(traits[decode(data, at)[0]])
 
 
@@ -122,14 +124,6 @@ def plain_before(data: Array, at: int, traits: Array) -> tuple[int, int]:
 
 
 @inlined
-def skip(data: Array, at: int, traits: Array, trait: int) -> int:
-    """The end of the run of characters with this trait."""
-    while traits_at(data, at, traits) & trait:
-        at = decode(data, at)[1]
-    return at
-
-
-@inlined
 def skip_back(data: Array, at: int, traits: Array, trait: int) -> int:
     """The start of the run of characters with this trait that ends here."""
     while traits_at(data, previous(data, at), traits) & trait:
@@ -139,17 +133,26 @@ def skip_back(data: Array, at: int, traits: Array, trait: int) -> int:
 
 @inlined
 def splits_word(data: Array, at: int, traits: Array) -> bool:
+    """Whether there are word characters on both sides of this place."""
     both = traits_at(data, at, traits) & traits_at(data, previous(data, at), traits)
     return both & IS_WORD != 0
 
 
 @inlined
 def ends_in_hangul(data: Array, at: int, traits: Array) -> bool:
+    """Whether the character that ends here is Hangul."""
     return traits_at(data, previous(data, at), traits) & IS_HANGUL != 0
 
 
 @inlined
+def ascii_letters(data: Array, at: int) -> int:
+    """A mask of the bytes that are letters of ASCII."""
+    return bytes_between(data, at, 0x41, 0x5A) | bytes_between(data, at, 0x61, 0x7A)
+
+
+@inlined
 def count_characters(data: Array, start: int, end: int) -> int:
+    """The number of code points between two bytes."""
     count = end - start
     while start < end:
         count -= count_set(first_bits(bytes_between(data, start, 0x80, 0xBF), end - start))

@@ -46,6 +46,7 @@ def _is_whole(data: Array, start: int, end: int, traits: Array) -> bool:
 def find_dates(
     wanted: Trie, data: Array, starts: Array, traits: Array, rows: Array, longest_gap: int
 ) -> int:
+    """Fill `rows` with the mentions of the wanted dates, and return how many there are."""
     count = 0
     for offset in range(starts[0], starts[-1], WIDTH):
         candidates = word_starts(data, offset)

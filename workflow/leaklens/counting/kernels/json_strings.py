@@ -87,7 +87,7 @@ def _escape(source: Array, at: int) -> tuple[int, int]:
 
 @inlined
 def _hexadecimal(source: Array, at: int) -> int:
-    """Negative if any of the four bytes is no digit."""
+    """The value of four hexadecimal digits, which is negative if any byte is no digit."""
     value = 0
     for i in range(at, at + 4):
         value = value << 4 | _DIGITS[source[i]]

@@ -14,13 +14,17 @@ DOCUMENT_SHIFT = 32
 
 
 class Spelt(NamedTuple):
-    """Spelling i belongs to the labels from `bounds[i]` to `bounds[i + 1]`."""
+    """The labels of each spelling.
+
+    Spelling i belongs to those from `bounds[i]` to `bounds[i + 1]`.
+    """
 
     bounds: Array
     labels: Array
 
 
 def build_spelt(spellings_of: Sequence[tuple[int, ...]]) -> Spelt:
+    """Turn each label's spellings into each spelling's labels."""
     spellings = np.array([spelling for own in spellings_of for spelling in own], np.int64)
     labels = np.repeat(np.arange(len(spellings_of), dtype=np.int32), list(map(len, spellings_of)))
     return Spelt(
@@ -40,7 +44,10 @@ def collected(search: Callable[[Array], int], expected: int) -> Array:
 
 @inlined
 def record(rows: Array, count: int, start: int, end: int, label: int) -> int:
-    """Keep the rows in the order of their starts, in which they nearly come already."""
+    """Add a row if there is room, and return the new count.
+
+    The rows are kept in the order of their starts, in which they nearly come already.
+    """
     if count < len(rows):
         at = count
         while at > 0 and rows[at - 1, START] > start:
@@ -60,7 +67,10 @@ def by_label(spelt: Spelt, found: Array, label_count: int) -> Array:
 
 @kernel
 def _by_label(spelt: Spelt, found: Array, latest: Array, rows: Array) -> int:
-    """`latest` holds for each label how many rows there were after its last one."""
+    """Fill `rows` with the labels' mentions, and return how many there are.
+
+    `latest` holds for each label how many rows there were after its last one.
+    """
     count = 0
     for i in range(len(found)):
         start, end, spelling = found[i, START], found[i, END], found[i, LABEL]
@@ -95,5 +105,6 @@ def locate(data: Array, starts: Array, mentions: Array, located: Array) -> int:
 
 @kernel
 def add_counts(mentions: Array, counts: Array) -> None:
+    """Add one to a label's count for each of its mentions."""
     for i in range(len(mentions)):
         counts[mentions[i, LABEL]] += 1

@@ -19,6 +19,8 @@ _PARTNER, _PAIR, _PARTNER_IS_OBJECT = range(3)
 
 
 class Partners(NamedTuple):
+    """For each label, links to the pairs that are listed under it."""
+
     bounds: Array
     """Label i has the links from `bounds[i]` to `bounds[i + 1]`, sorted by partner."""
     links: Array
@@ -33,7 +35,7 @@ class Events(NamedTuple):
 
 
 def build_partners(subjects: Array, objects: Array, labels: int) -> Partners:
-    """Pair i is (subjects[i], objects[i])."""
+    """List each pair under one of its labels. Pair i is (subjects[i], objects[i])."""
     degree = np.bincount(np.concatenate([subjects, objects]), minlength=labels)
     under_subject = degree[subjects] <= degree[objects]
     owner = np.where(under_subject, subjects, objects)

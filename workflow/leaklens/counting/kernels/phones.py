@@ -68,8 +68,9 @@ def _with_bracket(data: Array, start: int, traits: Array) -> int:
 
 @kernel
 def find_phones(
-    wanted: Trie, data: Array, starts: Array, traits: Array, rows: Array, longest_gap: int = 4
+    wanted: Trie, data: Array, starts: Array, traits: Array, rows: Array, longest_gap: int
 ) -> int:
+    """Fill `rows` with the mentions of the wanted numbers, and return how many there are."""
     count = 0
     for offset in range(starts[0], starts[-1], WIDTH):
         candidates = bytes_between(data, offset, _ZERO, _NINE)

@@ -1,6 +1,12 @@
 """What the kernels of the spelt kinds share: reading plain text along a trie of skeletons."""
 
-from leaklens.counting.kernels.characters import IS_LATIN, IS_WORD, plain_at, plain_before
+from leaklens.counting.kernels.characters import (
+    IS_LATIN,
+    IS_WORD,
+    ascii_letters,
+    plain_at,
+    plain_before,
+)
 from leaklens.counting.kernels.compiling import Array, inlined
 from leaklens.counting.kernels.trie import NONE, Trie, child
 from leaklens.counting.kernels.vectors import bytes_between
@@ -11,16 +17,19 @@ _ZERO, _THREE, _NINE, _A, _F, _N, _R, _T, _U, _Z, _CAPITAL_A, _CAPITAL_Z = b"039
 
 @inlined
 def is_digit(symbol: int) -> bool:
+    """Whether a code point is one of 0 to 9."""
     return _ZERO <= symbol <= _NINE
 
 
 @inlined
 def is_small_letter(symbol: int) -> bool:
+    """Whether a code point is one of a to z."""
     return _A <= symbol <= _Z
 
 
 @inlined
 def is_capital(symbol: int) -> bool:
+    """Whether a code point is one of A to Z."""
     return _CAPITAL_A <= symbol <= _CAPITAL_Z
 
 
@@ -50,11 +59,13 @@ def bridged(data: Array, at: int, traits: Array, trait: int, longest_gap: int) -
 
 @inlined
 def runs_into(neighbour: int, own: int, traits: Array) -> bool:
+    """Whether a neighbour goes on with the word: it is a word character, and as Latin or not."""
     return bool(traits[neighbour] & IS_WORD and not (traits[neighbour] ^ traits[own]) & IS_LATIN)
 
 
 @inlined
 def follows_escape(data: Array, at: int, traits: Array) -> bool:
+    """Whether an escape of JSON or of a URL, such as `%20`, ends here."""
     last, at = plain_before(data, at, traits)
     second, at = plain_before(data, at, traits)
     if second == _BACKSLASH:
@@ -71,14 +82,9 @@ def follows_escape(data: Array, at: int, traits: Array) -> bool:
 
 
 @inlined
-def _letters(data: Array, at: int) -> int:
-    return bytes_between(data, at, _A, _Z) | bytes_between(data, at, _CAPITAL_A, _CAPITAL_Z)
-
-
-@inlined
 def word_starts(data: Array, at: int) -> int:
     """A mask with every place where a date or an identifier could begin, and some more."""
-    inside = _letters(data, at) & _letters(data, at - 1)
+    inside = ascii_letters(data, at) & ascii_letters(data, at - 1)
     inside |= bytes_between(data, at, _ZERO, _NINE) & bytes_between(data, at - 1, _ZERO, _NINE)
     escaped = bytes_between(data, at - 2, _BACKSLASH, _BACKSLASH)
     escaped |= bytes_between(data, at - 6, _BACKSLASH, _BACKSLASH)

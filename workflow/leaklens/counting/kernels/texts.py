@@ -14,7 +14,6 @@ from leaklens.counting.kernels.characters import (
     encode,
     fold_table,
     previous,
-    skip,
     trait_table,
     traits_at,
 )
@@ -32,26 +31,32 @@ _COMPOSES = 1 << _CODE_POINT_BITS
 
 
 class Texts(NamedTuple):
+    """Documents in one padded buffer, with a separator between each two."""
+
     data: Array
     starts: Array
     """Of each document, and one more. A separator stands before each of these."""
 
     def document(self, index: int) -> memoryview:
+        """The bytes of one document, without a copy."""
         return self.data.data[self.starts[index] : self.starts[index + 1] - 1]
 
 
 def empty_texts(documents: int, size: int) -> Texts:
+    """Make room for this many documents, of `size` bytes in all."""
     data = np.empty(LEAD + size + TAIL, np.uint8)
     data[:LEAD] = SEPARATOR
     return Texts(data, np.full(documents + 1, LEAD, np.int64))
 
 
 def padded(texts: Texts) -> Texts:
+    """Put the separators after the last document."""
     texts.data[texts.starts[-1] :][:TAIL] = SEPARATOR
     return texts
 
 
 def joined(documents: list[bytes]) -> Texts:
+    """Copy documents into one buffer."""
     source = np.frombuffer(bytes([SEPARATOR]).join([*documents, b""]), np.uint8)
     texts = empty_texts(len(documents), len(source))
     texts.data[LEAD : LEAD + len(source)] = source
@@ -60,14 +65,18 @@ def joined(documents: list[bytes]) -> Texts:
 
 
 class Rewriting(NamedTuple):
+    """Rewritten texts, and the way between their places and those of the source."""
+
     texts: Texts
     anchors: Array
     """Rows of a place in `texts` and that place in the source, wherever their distance changes."""
 
     def in_source(self, mentions: Array) -> Array:
+        """Move mentions in the rewritten texts to their places in the source."""
         return self._moved(mentions, 0, 1)
 
     def in_texts(self, mentions: Array) -> Array:
+        """Move mentions in the source to their places in the rewritten texts."""
         return self._moved(mentions, 1, 0)
 
     def _moved(self, mentions: Array, old: int, new: int) -> Array:
@@ -110,6 +119,7 @@ def _forms(fold: bool, usual: bool) -> tuple[Array, Array]:
 
 @kernel
 def character_count(data: Array, starts: Array) -> int:
+    """The number of code points in all documents."""
     return count_characters(data, starts[0], starts[-1]) - (len(starts) - 1)
 
 
@@ -135,13 +145,6 @@ def _excerpt(data: Array, starts: Array, ends: Array, margin: int, buffer: Array
         size += end - start + 1
         buffer[size - 1] = SEPARATOR
     return size
-
-
-@kernel
-def first_visible(data: Array, starts: Array, traits: Array, found: Array) -> None:
-    """Where each document's leading white space ends."""
-    for i in range(len(found)):
-        found[i] = skip(data, starts[i], traits, IS_SPACE)
 
 
 @inlined

@@ -15,12 +15,15 @@ _MOST_NODES = 2**31 - 1
 
 
 class Trie(NamedTuple):
+    """Nodes as rows of their first child, their number of children and their value."""
+
     nodes: Array
     edges: Array
     """The byte that leads to each node."""
 
 
 def build_trie(values: Mapping[bytes, int]) -> Trie:
+    """Build the trie in which each of these keys leads to its value."""
     keys = sorted(values)
     bounds = np.cumsum([0, *map(len, keys)], dtype=np.int64)
     if bounds[-1] >= _MOST_NODES:
@@ -42,7 +45,7 @@ def build_trie(values: Mapping[bytes, int]) -> Trie:
 def _fill(
     keys: Array, bounds: Array, values: Array, stack: Array, nodes: Array, edges: Array
 ) -> int:
-    """Depth first, so that the nodes of a key's own tail share cache lines."""
+    """Fill the trie and return its size: depth first, so that a key's tail shares cache lines."""
     stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = ROOT, 0, 0, len(values)
     height = size = 1
     while height:
@@ -66,7 +69,7 @@ def _fill(
 
 @inlined
 def child(trie: Trie, node: int, byte: int) -> int:
-    """NONE if there is none, or if `node` is NONE."""
+    """The node that a byte leads to. NONE if there is none, or if `node` is NONE."""
     if node == NONE:
         return NONE
     at = int(trie.nodes[node, FIRST_CHILD])
@@ -83,4 +86,5 @@ def child(trie: Trie, node: int, byte: int) -> int:
 
 @inlined
 def value_of(trie: Trie, node: int) -> int:
+    """The value of the key that ends in this node, or NONE."""
     return NONE if node == NONE else int(trie.nodes[node, VALUE])

@@ -40,6 +40,8 @@ def _between(builder: Any, vector: Any, low: Any, high: Any) -> Any:
 
 @_operation
 def bytes_between(_: Any, data: Any, at: Any, low: Any, high: Any) -> Any:
+    """Which bytes lie from `low` to `high`, both included."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = builder.load(_pointer(context, builder, data, *values[:2]), align=1)
         return builder.bitcast(_between(builder, vector, *values[2:]), _MASK)
@@ -101,6 +103,8 @@ def first_set(_: Any, mask: Any) -> Any:
 
 @_operation
 def count_set(_: Any, mask: Any) -> Any:
+    """The number of set bits."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.ctpop(values[0])
 
@@ -109,4 +113,5 @@ def count_set(_: Any, mask: Any) -> Any:
 
 @inlined
 def first_bits(mask: int, count: int) -> int:
+    """The mask with only its lowest `count` bits kept."""
     return mask if count >= WIDTH else mask & ~(-1 << count)

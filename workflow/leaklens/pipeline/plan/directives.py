@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from snakemake.io import ancient
+from snakemake.io import IOFile, ancient
 
 from leaklens.base.errors import InputError
 from leaklens.base.faults import faults_named
 from leaklens.base.locations import JOB_SCRIPT
 from leaklens.pipeline.plan.job import Job, Needs, listed
+from leaklens.pipeline.plan.ledger import unless_read_only
 from leaklens.pipeline.plan.request import Request, request_for, title_of
 from leaklens.pipeline.plan.resources import RESOURCE_NAMES, gpus_for, resources_for
 from leaklens.pipeline.plan.stamp import stamp_file
@@ -121,7 +122,20 @@ class Directives:
                 named.setdefault(name, []).append(str(path))
         if undeclared := named.keys() - self.declared:
             raise LookupError(f"The rule {self.step.name} lacks the inputs {sorted(undeclared)}.")
+        if job.keyed_inputs is not None:
+            self._forget_other_inputs(wildcards, [path for own in named.values() for path in own])
         return named
+
+    def _forget_other_inputs(self, wildcards: Wildcards, inputs: list[str]) -> None:
+        """Drop Snakemake's record of a job whose inputs have moved while its key has stayed.
+
+        Snakemake would run the job again for that change, and first make the new inputs.
+        """
+        output = IOFile(str(self.study.output(self.step, **_without_key(wildcards))))
+        records = self._workflow.persistence
+        if records.input(output) not in (None, sorted(inputs)):
+            with unless_read_only():
+                records.cleanup_metadata(output)
 
     def _needs(self, wildcards: Wildcards) -> Needs:
         """A model's job is planned anew, since its size is a guess until it is fetched."""

@@ -69,7 +69,7 @@ class Job:
     """What decides those inputs whose paths hold no key. It counts as a setting does, but `run` is
     not given it."""
     keyed_inputs: Sequence[str] | None = None
-    """The names that stand for the inputs in the key, where their own paths do not."""
+    """The names that stand for the inputs and the sources in the key, where their own paths do not."""
     needs: Needs = Needs()
     personal: bool = False
     """The job handles text that no log may show."""
@@ -80,11 +80,16 @@ class Job:
 
     def key(self, results: Path) -> str:
         """Hash all that decides the job's output. The key does not move with `results`."""
-        inputs = self.keyed_inputs
-        if inputs is None:
-            inputs = [str(path).removeprefix(f"{results}/") for path in self.input_files]
-        sources = [(name, source.key) for name, source in self.all_sources]
+        if self.keyed_inputs is None:
+            sources = [(name, source.key) for name, source in self.all_sources]
+            inputs = self.input_names(results)
+        else:
+            sources, inputs = [], list(self.keyed_inputs)
         return content_key(self.version, self.settings, sources, inputs, self.unkeyed_inputs)
+
+    def input_names(self, results: Path) -> list[str]:
+        """List the inputs' paths within `results`."""
+        return [str(path).removeprefix(f"{results}/") for path in self.input_files]
 
     @property
     def all_sources(self) -> list[tuple[str, Source]]:

@@ -116,4 +116,5 @@ def request_file(command: str) -> Path | None:
 
 def title_of(step: str, wildcards: Mapping[str, str]) -> str:
     """Name a job by its step and its wildcards, `key` aside."""
-    return " ".join([step, *(value for name, value in wildcards.items() if name != "key")])
+    values = (value for name, value in wildcards.items() if name != "key")
+    return " ".join([step, *(value for value in values if value != step)])

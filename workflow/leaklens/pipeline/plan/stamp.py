@@ -17,7 +17,6 @@ from leaklens.base.storage.files import create_once, write_text
 from leaklens.pipeline.plan.ledger import unless_read_only
 from leaklens.pipeline.plan.mask_key import mask_key_if_used
 from leaklens.pipeline.plan.study import RERUN_TRIGGERS, Study
-from leaklens.pipeline.upgrade import forget_former_inputs
 
 _RECORDS_TOKEN = Path(".snakemake/metadata/.leaklens")
 _DRY_STAMP = Path(".snakemake/leaklens/stamp")  # For a dry run on results that are read-only.
@@ -37,7 +36,6 @@ def stamp_file(study: Study) -> Path:
             "and generations are kept."
         )
     create_once(_RECORDS_TOKEN, secrets.token_hex(8))
-    forget_former_inputs(_RECORDS_TOKEN.parent)
     digest = hashlib.sha256()
     for path in sorted(PACKAGE.rglob("*")):
         if path.suffix in _CODE_SUFFIXES:

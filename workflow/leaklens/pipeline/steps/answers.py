@@ -26,7 +26,8 @@ from leaklens.pipeline.steps.models import (
 )
 from leaklens.pipeline.steps.pairs import pairs_file
 from leaklens.pipeline.steps.people import filter_file
-from leaklens.pipeline.steps.prompts import described, prompts_file, retained_files
+from leaklens.pipeline.steps.places import retained_files
+from leaklens.pipeline.steps.prompts import described, prompts_file
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,10 @@ from leaklens.config.inference import Runtime
 from leaklens.config.inventory import Inventory
 from leaklens.config.model_folders import json_in
 from leaklens.config.paths import is_folder_model, local_path
+from leaklens.config.tasks import DISCOVER
 from leaklens.corpus.reading import Reading
 from leaklens.items.inventory.labels import kinds_of_labels
+from leaklens.items.kinds import KINDS
 from leaklens.models.inference.card import Part, model_files, setup_names, weight_names
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step
@@ -24,32 +26,64 @@ _DETECTED_BYTES_PER_MINUTE = {0: 2**14, 1: 2**19}
 
 
 class FindItems(Step):
-    """Find items and their owners in one shard, by rules."""
+    """Find items and their owners in one shard, by rules.
 
-    output = "work/inventory/rules/{shard}-{key}.parquet"
+    The search `inventory/rules` lists the items of all kinds. `discover/TASK` keeps a seeded sample of
+    those of one task's kind that stand beside a name.
+    """
+
+    output = "work/{search}/{name}/{shard}-{key}.parquet"
     version = 1
 
     @staticmethod
-    def plan(study: Study, shard: str) -> Job:
-        section = _section(study)
-        file = shard_with_key(study, section.corpus, shard)
+    def plan(study: Study, search: str, name: str, shard: str) -> Job:
+        settings: dict[str, object]
+        if search == DISCOVER:
+            task = study.config.tasks[name]
+            corpus = task.corpus
+            settings = {
+                "kind": task.grammar_key,
+                "limit": task.discover_limit,
+                "seed": study.config.seed,
+            }
+        else:
+            section = _section(study)
+            corpus = section.corpus
+            settings = {
+                "patterns": sorted(set(section.patterns.values())),
+                "region": section.region,
+            }
+        file = shard_with_key(study, corpus, shard)
         needs = shard_needs(file, threaded=False)
         return Job(
             sources={"shard": file},
-            settings={
-                "reading": study.reading(section.corpus),
-                "patterns": sorted(set(section.patterns.values())),
-                "region": section.region,
-            },
+            settings={**settings, "reading": study.reading(corpus)},
             needs=replace(needs, minutes=5 + file.size // _BYTES_PER_MINUTE),
             personal=True,
         )
 
     @staticmethod
     def run(
-        shard: Path, reading: Reading, patterns: list[str], region: str | None, found: Path
+        search: str,
+        shard: Path,
+        reading: Reading,
+        found: Path,
+        patterns: tuple[str, ...] = (),
+        region: str | None = None,
+        kind: str = "",
+        limit: int = 0,
+        seed: int = 0,
     ) -> Notes:
         from leaklens.base.storage.checkpoint import Checkpoint
+
+        if search == DISCOVER:
+            from leaklens.items.pairs.discover import DISCOVERED, discover_in
+
+            items, notes = discover_in(
+                shard, reading, KINDS[kind], limit=limit, seed=seed, checkpoint=Checkpoint(found)
+            )
+            DISCOVERED.write(items, found, private=True, notes=notes)
+            return notes
         from leaklens.items.inventory.rules import Rules
         from leaklens.items.inventory.scan import by_rules, items_in
         from leaklens.items.inventory.tables import FOUND
@@ -156,14 +190,13 @@ class MergeInventory(Step):
     @staticmethod
     def plan(study: Study) -> Job:
         section = _section(study)
-
-        def of_each_shard(step: type[Step]) -> list[Path]:
-            keys = sorted(shard.key for shard in shards(study, section.corpus))
-            return [study.output(step, shard=key) for key in keys]
-
-        inputs = {"found": of_each_shard(FindItems)}
+        inputs = {
+            "found": _of_each_shard(
+                study, FindItems, section.corpus, search="inventory", name="rules"
+            )
+        }
         if section.detector:
-            inputs["detected"] = of_each_shard(DetectItems)
+            inputs["detected"] = _of_each_shard(study, DetectItems, section.corpus)
         return Job(
             inputs=inputs,
             settings={
@@ -207,6 +240,12 @@ def inventory_file(study: Study) -> Path:
     return study.output(MergeInventory)
 
 
+def discovered_files(study: Study, task: str) -> list[Path]:
+    """List what each shard shows of a task with `pairs: discover`."""
+    corpus = study.config.tasks[task].corpus
+    return _of_each_shard(study, FindItems, corpus, search=DISCOVER, name=task)
+
+
 def fetched_detector(path: str, labels: Mapping[str, str | None]) -> Part:
     """Fetch a detector, and raise here whatever would keep it from working in a later job.
 
@@ -227,6 +266,11 @@ def fetched_detector(path: str, labels: Mapping[str, str | None]) -> Part:
     kinds_of_labels(config.get("id2label", {0: "LABEL_0"}).values(), labels)
     files = {file.name: sha256_of(file) for file in model_files(folder)}
     return Part(path=path, commit=commit, files=files)
+
+
+def _of_each_shard(study: Study, step: type[Step], corpus: str, **wildcards: str) -> list[Path]:
+    keys = sorted(shard.key for shard in shards(study, corpus))
+    return [study.output(step, **wildcards, shard=key) for key in keys]
 
 
 def _section(study: Study) -> Inventory:

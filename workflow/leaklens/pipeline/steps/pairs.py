@@ -1,57 +1,40 @@
 """The pairs of each task: from a table, from the corpus, or from the inventory."""
 
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from leaklens.base.settings import Settings
 from leaklens.config.tasks import DISCOVER, PLANTED
-from leaklens.corpus.reading import Reading
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs.table_settings import TableReading
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps import makers
-from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
-from leaklens.pipeline.steps.inventory import inventory_file
+from leaklens.pipeline.steps.inventory import discovered_files, inventory_file
 from leaklens.pipeline.steps.sources import source
 
+if TYPE_CHECKING:
+    import polars as pl
 
-class Discover(Step):
-    """Find names beside addresses or numbers in one shard."""
 
-    output = "work/discover/{task}/{shard}-{key}.parquet"
-    version = 1
+class Selection(Settings):
+    """The settings of `load_pairs` for a file of the user's, by which a later job reads it again."""
 
-    @staticmethod
-    def plan(study: Study, task: str, shard: str) -> Job:
-        spec = study.config.tasks[task]
-        file = shard_with_key(study, spec.corpus, shard)
-        return Job(
-            sources={"shard": file},
-            settings={
-                "kind": spec.grammar_key,
-                "reading": study.reading(spec.corpus),
-                "limit": spec.discover_limit,
-                "seed": study.config.seed,
-            },
-            needs=shard_needs(file, threaded=False),
-            personal=True,
-        )
+    kind: str
+    sample: int | None = None
+    seed: int = 0
+    exclude_domains: tuple[str, ...] = ()
+    table: TableReading = TableReading()
 
-    @staticmethod
-    def run(
-        shard: Path, reading: Reading, kind: str, limit: int, seed: int, discovered: Path
-    ) -> Notes:
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.items.pairs.discover import DISCOVERED, discover_in
+    def whole_rows(self, source: Path) -> "pl.DataFrame":
+        """Read the same pairs with all the columns of their table, which are stored nowhere."""
+        from leaklens.items.pairs.load import load_pairs
 
-        found, notes = discover_in(
-            shard, reading, KINDS[kind], limit=limit, seed=seed, checkpoint=Checkpoint(discovered)
-        )
-        DISCOVERED.write(found, discovered, private=True, notes=notes)
-        return notes
+        table = self.table.model_copy(update={"whole_rows": True})
+        choice = self.model_dump(exclude={"kind", "table"})
+        return load_pairs(source, KINDS[self.kind], table=table, **choice)[0]
 
 
 class LoadPairs(Step):
@@ -77,10 +60,7 @@ class LoadPairs(Step):
             inputs["inventory"] = inventory_file(study)
         elif spec.pairs == DISCOVER:
             settings |= {"limit": spec.discover_limit, "seed": study.config.seed}
-            inputs["discovered"] = [
-                study.output(Discover, task=task, shard=key)
-                for key in sorted(shard.key for shard in shards(study, spec.corpus))
-            ]
+            inputs["discovered"] = discovered_files(study, task)
         elif spec.pairs == PLANTED or task in study.config.canary_tasks():
             sources["source"] = makers.PAIRS[spec.pairs](study, task)
         else:
@@ -138,38 +118,6 @@ class LoadPairs(Step):
         kept = {"answer_sets": notes.pop("answer_sets")} if "answer_sets" in notes else None
         PAIRS.write(frame, pairs, private=KINDS[kind].personal, notes=kept)
         return notes
-
-
-class LoadRows(Step):
-    """Read a task's table with all its columns, for prompts that tell the model of them."""
-
-    output = "work/rows/{task}/{key}.parquet"
-    version = LoadPairs.version
-
-    @staticmethod
-    def plan(study: Study, task: str) -> Job:
-        return replace(study.job(LoadPairs, task=task), personal=True)
-
-    @staticmethod
-    def run(
-        kind: str,
-        source: Path,
-        rows: Path,
-        sample: int | None = None,
-        seed: int = 0,
-        exclude_domains: tuple[str, ...] = (),
-        table: TableReading | None = None,
-    ) -> None:
-        from leaklens.base.storage.schemas import PAIRS
-        from leaklens.items.pairs.load import load_pairs
-
-        whole = (table or TableReading()).model_copy(update={"whole_rows": True})
-        choice: dict[str, Any] = {
-            "sample": sample,
-            "seed": seed,
-            "exclude_domains": exclude_domains,
-        }
-        PAIRS.write(load_pairs(source, KINDS[kind], table=whole, **choice)[0], rows, private=True)
 
 
 @cache

@@ -1,0 +1,79 @@
+"""The one pass over a shard that finds the places for all of a task's attacks."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from leaklens.attacks.places.blanks import Blanks
+from leaklens.attacks.places.choice import Chooser
+from leaklens.attacks.places.contexts import Contexts
+from leaklens.attacks.places.own_texts import OwnTexts
+from leaklens.attacks.places.replays import Replays
+from leaklens.attacks.places.table import as_places, best_places, of_use
+from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.config.counting import Engine, PlaceSettings, Use
+from leaklens.corpus.batch import Batch
+from leaklens.corpus.passes import Pass
+from leaklens.corpus.shard import Shard
+from leaklens.counting.engines import open_locator
+from leaklens.counting.sweep import collected
+
+_CHOOSERS: dict[str, type[Chooser]] = {
+    "contexts": Contexts,
+    "replays": Replays,
+    "blanks": Blanks,
+    "own_texts": OwnTexts,
+}
+
+
+def find_places(
+    path: Path,
+    pairs: pl.DataFrame,
+    settings: PlaceSettings,
+    *,
+    engine: Engine = "fast",
+    threads: int = 1,
+    checkpoint: Checkpoint | None = None,
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Return a PLACES frame with the rows of each of the settings' uses, and the shard's notes.
+
+    No use's rows depend on which other uses share the pass.
+    """
+    shard, locator = Shard(path, settings.reading), open_locator(pairs, settings, engine)
+    loop = Pass(shard, checkpoint)
+    earlier = as_places() if loop.earlier is None else loop.earlier
+    choosers = {
+        use: _CHOOSERS[use.name](
+            locator, pairs["pair_id"], use.tokens, settings.seed, of_use(earlier, use)
+        )
+        for use in settings.uses
+    }
+
+    def examine(batch: Batch) -> list[Iterable[Any]]:
+        mentions = locator.locate(*locator.read(batch))
+        return [chooser.offers(batch, mentions) for chooser in choosers.values()]
+
+    def add(offers: list[Iterable[Any]]) -> None:
+        for chooser, own in zip(choosers.values(), offers, strict=True):
+            chooser.add(own)
+
+    def so_far() -> pl.DataFrame:
+        return _stacked({use: chooser.frame() for use, chooser in choosers.items()})
+
+    reads_records = any(isinstance(chooser, OwnTexts) for chooser in choosers.values())
+    through = partial(collected, examine, add, threads=threads)
+    deque(loop.batches(so_far, all_fields=reads_records, through=through), maxlen=0)
+    best = {use: best_places(chooser.frame()) for use, chooser in choosers.items()}
+    return _stacked(best), shard.notes
+
+
+def _stacked(frames: Mapping[Use, pl.DataFrame]) -> pl.DataFrame:
+    marked = (
+        frame.with_columns(use=pl.lit(use.name), tokens=pl.lit(use.tokens, pl.Int64))
+        for use, frame in frames.items()
+    )
+    return as_places(*marked)
