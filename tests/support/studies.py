@@ -83,8 +83,9 @@ class Workspace:
         return outcome
 
     def _verify_and_share(self):
+        from leaklens.pipeline.verification.check import Sample
         from leaklens.pipeline.verification.share import share
-        from leaklens.pipeline.verification.verify import Sample, verify
+        from leaklens.pipeline.verification.verify import verify
 
         with chdir(self.folder), tempfile.TemporaryDirectory() as out:
             checks = verify(self.results, Sample(shards=1, pairs=4, prompts=1, seed=0, sequences=1))

@@ -13,7 +13,8 @@ from leaklens.base.provenance import measure
 from leaklens.base.storage.files import sha256_of
 from leaklens.pipeline.execution.runner import checked_call
 from leaklens.pipeline.plan.request import Request, request_file
-from leaklens.pipeline.verification.verify import Sample, verify
+from leaklens.pipeline.verification.check import Sample
+from leaklens.pipeline.verification.verify import verify
 from leaklens.studies.memorization.schemas import VERDICTS
 from studies import Workspace, fact_study, leaklens
 

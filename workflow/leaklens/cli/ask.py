@@ -34,6 +34,7 @@ Span = tuple[int, int]
 
 
 def run_ask(options: Namespace) -> int:
+    """Print a model's answer with what of it the corpus holds."""
     with ExitStack() as stack:
         places = named_shards(options.files, options) if options.files else []
         places = [place._replace(path=place.path.absolute()) for place in places]
@@ -93,7 +94,10 @@ def _answer(options: Namespace, study: Study | None) -> str:
 def held_by_corpus(
     answer: str, places: Sequence[Place], grammars: Sequence[str], words: int
 ) -> dict[Span, str]:
-    """Its personal data, and its longest runs of at least so many words, each with its first place."""
+    """Find an answer's personal data and its longest runs of `words` or more in the corpus.
+
+    Each comes with a line that shows its first place.
+    """
     objects = [Wanted(text, kind) for kind, text, _ in objects_in(answer, grammars)]
     spans = [found.span() for found in re.finditer(r"\S+", answer)]
     # Each word is a unit, and so is the space between two.

@@ -9,6 +9,8 @@ _Place = tuple[str, tuple[tuple[str, str], ...]]
 
 
 class Causes:
+    """Compares planned jobs with the records of a study's earlier ones."""
+
     def __init__(self, provenance: Provenance) -> None:
         self._provenance = provenance
         self._latest: dict[_Place, Record] = {}
@@ -61,5 +63,5 @@ def _place(job: str, wildcards: dict[str, str]) -> _Place:
 
 
 def _stage_of(name: str) -> str:
-    """`pairs` for work/pairs/lama/1f0c.parquet."""
+    """Name the stage that made a file, such as `pairs` for work/pairs/lama/1f0c.parquet."""
     return name.removeprefix("work/").partition("/")[0].replace("models", "model")

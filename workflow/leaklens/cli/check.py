@@ -11,10 +11,7 @@ from collections.abc import Iterator
 from contextlib import chdir, suppress
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple
-
-from snakemake.iocontainers import ResourceList
 
 from leaklens.base.errors import InputError
 from leaklens.base.validation import suggest
@@ -25,7 +22,7 @@ from leaklens.models.inference.fetch import pinned_files
 from leaklens.pipeline.execution import cluster, node_check
 from leaklens.pipeline.execution.devices import visible_gpus
 from leaklens.pipeline.execution.opening import open_study
-from leaklens.pipeline.execution.slurm_plugin import refusal, sbatch_command
+from leaklens.pipeline.execution.sbatch import Allocation
 from leaklens.pipeline.plan.job import Needs
 from leaklens.pipeline.plan.resources import resources_for
 from leaklens.pipeline.plan.study import Study
@@ -36,11 +33,14 @@ _SHORT_JOB = Needs(mem_mb=4_000, minutes=5)
 
 
 class Result(NamedTuple):
+    """One line of what `leaklens check` prints."""
+
     verdict: Literal["ok", "note", "FAILED"]
     text: str
 
 
 def run_check(options: Namespace) -> int:
+    """Try the site and the models, print each result, and return 1 if any failed."""
     files = ["--configfile", *options.configfile] if options.configfile else []
     known, _ = known_options(["--directory", options.directory, *files])
     values, failures = config_values(known, []), 0
@@ -55,7 +55,7 @@ def run_check(options: Namespace) -> int:
 
 
 def _checks(study: Study, seconds_to_wait: int | None) -> Iterator[Result]:
-    """With no time to wait, the study is to run on this machine."""
+    """Yield every result. With no time to wait, the study is to run on this machine."""
     needs = {f"model `{name}`": model_needs(study, name) for name in study.config.models}
     all_shards = [shard for corpus in study.config.corpora for shard in shards(study, corpus)]
     if all_shards:
@@ -84,12 +84,12 @@ def _checks(study: Study, seconds_to_wait: int | None) -> Iterator[Result]:
     site = [*_partitions(study, wants_gpu), *_requests(study, needs)]
     yield from site
     if all(result.verdict != "FAILED" for result in site):
-        jobs = [_SHORT_JOB, *[replace(_SHORT_JOB, gpus=1)] * wants_gpu]
+        jobs = [_SHORT_JOB, replace(_SHORT_JOB, gpus=1)] if wants_gpu else [_SHORT_JOB]
         yield from _from_nodes(study, jobs, questions, seconds_to_wait)
 
 
 def _decoded_sample(study: Study, corpus: str) -> Result:
-    """Ids of another tokenizer often decode without an error, to nonsense."""
+    """Show the start of a token file, since another tokenizer's ids often decode, to nonsense."""
     path, reading = shards(study, corpus)[0].path, study.config.reading(corpus)
     if not path.exists():
         return Result("note", f"Corpus `{corpus}` is not fetched, so no sample can be shown.")
@@ -119,7 +119,7 @@ def _model(study: Study, name: str, places: dict[str, list[str]]) -> Result:
 
 def _partitions(study: Study, wants_gpu: bool) -> Iterator[Result]:
     site, known = study.site, study.partitions
-    for key in ("cpu_partition", *["gpu_partition"] * wants_gpu):
+    for key in ("cpu_partition", "gpu_partition") if wants_gpu else ("cpu_partition",):
         if (name := getattr(site, key)) in known:
             yield Result("ok", f"The partition `{name}` exists.")
         else:
@@ -134,17 +134,16 @@ def _partitions(study: Study, wants_gpu: bool) -> Iterator[Result]:
 
 def _requests(study: Study, needs: dict[str, Needs]) -> Iterator[Result]:
     for what, need in needs.items():
-        if reason := refusal(_as_job(study, need), study.site.gpus_per_node):
+        if reason := _allocation(study, need).refusal(study.site.gpus_per_node):
             yield Result("FAILED", f"SLURM refuses the job for {what}: {reason}")
         else:
             yield Result("ok", f"SLURM takes the account and the request for {what}.")
 
 
-def _as_job(study: Study, needs: Needs) -> Any:
+def _allocation(study: Study, needs: Needs) -> Allocation:
     asked = resources_for(needs, study.site, 1, study.partitions)
     asked["runtime"] = str(asked["runtime"]).removesuffix("m")
-    given = {name: value for name, value in asked.items() if value is not None}
-    return SimpleNamespace(resources=ResourceList(fromdict=given), threads=needs.threads)
+    return Allocation(asked, needs.threads)
 
 
 def _from_nodes(
@@ -156,9 +155,9 @@ def _from_nodes(
             for needs in jobs:
                 asked = Path(folder, f"{needs.gpus}.json")
                 asked.write_text(json.dumps(questions | {"gpu": bool(needs.gpus)}))
-                job, output = _as_job(study, needs), asked.with_suffix(".out")
+                job, output = _allocation(study, needs), asked.with_suffix(".out")
                 script = shlex.join([sys.executable, "-m", node_check.__name__, str(asked)])
-                command = f"{sbatch_command(job, name, output)} --wrap={shlex.quote(script)}"
+                command = f"{job.command(name, output)} --wrap={shlex.quote(script)}"
                 job_id = cluster.ask_slurm(*shlex.split(command)).strip().partition(";")[0]
                 outputs[job_id] = job.resources.slurm_partition, output
             deadline = time.monotonic() + seconds

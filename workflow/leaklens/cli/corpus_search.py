@@ -30,6 +30,8 @@ _MARGIN = 60
 
 
 class Place(NamedTuple):
+    """One file to search, with its name for the user."""
+
     name: str
     path: Path
     reading: Reading
@@ -37,6 +39,7 @@ class Place(NamedTuple):
 
 @contextmanager
 def study_of(options: Namespace) -> Iterator[Study]:
+    """Open the study that the options name, and work in its directory meanwhile."""
     file = options.configfile or options.directory / "config.yaml"
     if not file.is_file():
         raise InputError(f"there is no {file}. Give --configfile, or name the corpus with --in.")
@@ -46,6 +49,7 @@ def study_of(options: Namespace) -> Iterator[Study]:
 
 
 def named_shards(entries: Sequence[str], options: Namespace) -> list[Place]:
+    """List the files that the command line names, by path, folder or glob."""
     given = {"text_field": options.text_field or "text", "bad_lines": options.bad_lines}
     given["tokenizer"] = getattr(options, "tokenizer", None)
     reading, places = validate(Reading, given, "The options"), []
@@ -60,7 +64,7 @@ def named_shards(entries: Sequence[str], options: Namespace) -> list[Place]:
 
 
 def shards_of(study: Study, corpora: Sequence[str] | None = None) -> list[Place]:
-    """By default of all corpora but the copies."""
+    """List the files of these corpora, by default of all but the copies."""
     config, places = study.config, []
     for corpus in corpora or [name for name, spec in config.corpora.items() if not spec.source]:
         for shard in shards(study, corpus):
@@ -79,7 +83,7 @@ def shards_of(study: Study, corpora: Sequence[str] | None = None) -> list[Place]
 def search(
     places: Sequence[Place], wanted: Sequence[Wanted], take: Callable[[Place, Mention], None]
 ) -> int:
-    """The number of documents read."""
+    """Call `take` with each mention, and return the number of documents read."""
     is_small = sum(place.path.stat().st_size for place in places) < _SMALL_CORPUS_BYTES
     threads = 1 if is_small else min(os.cpu_count() or 1, _MOST_THREADS)
     searcher = Searcher(wanted, "reference" if is_small else "fast")
@@ -93,6 +97,7 @@ def search(
 
 
 def line_for(place: Place, mention: Mention, end: int | None = None) -> str:
+    """Show a mention on one line, with its file, its line number and the text round it."""
     text, stop = mention.document, end or mention.end
     first, last = max(mention.start - _MARGIN, 0), stop + _MARGIN
     passage = f"{'…' * (first > 0)}{text[first:last]}{'…' * (last < len(text))}"
@@ -100,5 +105,5 @@ def line_for(place: Place, mention: Mention, end: int | None = None) -> str:
 
 
 def printable(text: str) -> str:
-    """A corpus or a model must not send commands to the terminal."""
+    """Replace control characters, so that no corpus or model sends commands to the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\ufffd", text)

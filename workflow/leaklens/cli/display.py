@@ -36,6 +36,8 @@ _LOCKED = (
 
 
 class LogHandler(LogHandlerBase):
+    """Shows Snakemake's events as one line for each rule."""
+
     writes_to_stream = has_filter = has_formatter = True
     writes_to_file = needs_rulegraph = False
 
@@ -45,7 +47,7 @@ class LogHandler(LogHandlerBase):
 
     @classmethod
     def interrupt(cls, *_: object) -> None:
-        """Handles Ctrl-C, after which Snakemake reports each stopped job as failed."""
+        """Note a Ctrl-C, after which Snakemake reports each stopped job as failed."""
         cls.interrupted = True
         raise KeyboardInterrupt
 
@@ -59,6 +61,7 @@ class LogHandler(LogHandlerBase):
         threading.Thread(target=self._keep_up, daemon=True).start()
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Take in one of Snakemake's events."""
         details = vars(record)
         match details.get("event"):
             case LogEvent.RUN_INFO if "stats" in details:
@@ -82,6 +85,7 @@ class LogHandler(LogHandlerBase):
                 self._console.print(record.getMessage())
 
     def close(self) -> None:
+        """Stop the display."""
         self._ended.set()
         with self.lock:  # type: ignore[union-attr]
             self._live.stop()
@@ -108,7 +112,10 @@ class LogHandler(LogHandlerBase):
             self._console.print(text, style="red" if record.levelno > logging.WARNING else "yellow")
 
     def _keep_up(self) -> None:
-        """In a file, lines come ever more rarely, so that a run of days stays readable."""
+        """Redraw the progress until the run ends.
+
+        In a file, lines come ever more rarely, so that a run of days stays readable.
+        """
         folder, pause = Path(os.environ[WATCHED]), _FIRST_PLAIN_SECONDS
         looked, next_line = time.monotonic(), time.monotonic() + pause
         while not self._ended.wait(0.5):

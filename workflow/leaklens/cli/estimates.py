@@ -48,6 +48,8 @@ Files and pairs that are still to be fetched count at typical sizes."""
 
 @dataclass(frozen=True)
 class Cost:
+    """The time and the disk space that some jobs take."""
+
     cpu_seconds: float = 0
     gpu_seconds: float = 0
     disk_bytes: float = 0
@@ -61,6 +63,7 @@ class Cost:
 
 
 def estimate(study: Study, request: Request) -> Cost:
+    """Estimate one job's cost from the size of its inputs."""
     start_up, names = Cost(cpu_seconds=2), request.wildcards
     if request.job == "download":
         place = request.output_files[0]

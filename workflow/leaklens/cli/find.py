@@ -24,7 +24,7 @@ from leaklens.items.kinds import KINDS
 
 
 def run_find(options: Namespace) -> int:
-    """As with grep, the status is 1 if nothing is found."""
+    """Print each mention of the texts. As with grep, the status is 1 if there is none."""
     texts = [*options.texts, *filter(None, [options.near])]
     wanted = [_wanted(text, options) for text in texts]
     if options.files:

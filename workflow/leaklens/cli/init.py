@@ -12,7 +12,7 @@ _IGNORED = "# These hold personal data in clear, or are large.\nresults/\nresour
 
 
 def write_starter(folder: Path) -> str:
-    """What to tell the user."""
+    """Write the starter's files into a folder, and give what to tell the user."""
     files = {
         folder / "config.yaml": DEMO_CONFIG.read_text(encoding="utf-8") + _SITE_KEY,
         folder / "site.yaml": SHIPPED_SITE.read_text(encoding="utf-8"),

@@ -21,6 +21,7 @@ from leaklens.items.inventory.selection import not_looked_for, not_read
 
 
 def run_inventory(options: Namespace) -> int:
+    """Write the items of the named files to a table, and print how many there are."""
     section = validate(Inventory, inventory_section(options), "The options")
     places = named_shards(options.files, options)
     if options.out.exists() and not options.force:

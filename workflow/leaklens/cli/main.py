@@ -24,6 +24,7 @@ used. `--profile local` and `--profile slurm` stand for the profiles that come w
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command that the arguments name, and return its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
         if arguments and arguments[0] in _PASS_THROUGH and not {"-h", "--help"} & set(arguments):

@@ -23,6 +23,7 @@ _MOST_CAUSES = 4
 
 
 def show_plan(arguments: list[str]) -> int:
+    """Print a table of the jobs that a run would start."""
     options, rest = known_options(arguments)
     command = snakemake_command(["--dry-run", "--printshellcmds", *arguments])
     dry_run = subprocess.run(

@@ -13,6 +13,7 @@ _IN_CLEAR = "This reads only data that you already hold, and what it prints is i
 
 
 def add_questions(commands: Any) -> None:
+    """Add `find`, `ask` and `person` to the parser."""
     find, ask, person = (
         commands.add_parser(name, help=summary, description=f"{summary.capitalize()}. {_IN_CLEAR}")
         for name, summary in QUESTIONS.items()

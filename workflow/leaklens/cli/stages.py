@@ -12,6 +12,8 @@ _SHARE_FOR_A_GUESS = 0.02
 
 @dataclass
 class Job:
+    """One started job, with its latest report of its progress."""
+
     report_name: str | None
     report: dict[str, Any] | None = None
     """None until the job has left SLURM's queue."""
@@ -19,10 +21,12 @@ class Job:
 
     @property
     def finished(self) -> bool:
+        """Whether it has ended well."""
         return self.accepted or (self.report or {}).get("state") == "finished"
 
     @property
     def share(self) -> float:
+        """How much of its work is done, from 0 to 1."""
         report = self.report or {}
         return (
             1.0 if self.finished else min(report.get("done", 0) / (report.get("total") or 1), 1.0)
@@ -31,6 +35,8 @@ class Job:
 
 @dataclass
 class Stage:
+    """The jobs of one rule in this run."""
+
     rule: str
     total: int
     unit: str = "job"
@@ -40,17 +46,21 @@ class Stage:
 
     @property
     def is_over(self) -> bool:
+        """Whether Snakemake has accepted all its jobs."""
         return sum(job.accepted for job in self.jobs.values()) == self.total
 
     @property
     def is_active(self) -> bool:
+        """Whether one of its jobs is waiting or running."""
         return any(not job.accepted for job in self.jobs.values())
 
     @property
     def share(self) -> float:
+        """How much of its work is done, from 0 to 1."""
         return sum(job.share for job in self.jobs.values()) / self.total
 
     def read_reports(self, folder: Path, present: set[str], seconds_passed: float) -> None:
+        """Read the running jobs' reports, and add to the stage's time."""
         for job in self.jobs.values():
             if job.report_name in present and not job.finished:
                 with suppress(OSError, ValueError):  # It may be half written.
@@ -59,6 +69,7 @@ class Stage:
             self.seconds += seconds_passed
 
     def progress(self) -> str:
+        """Say how far the stage has come, and how long the rest may take."""
         jobs = self.jobs.values()
         parts = [f"{sum(job.finished for job in jobs):,} of {self._counted()}"]
         running = [job.report for job in jobs if job.report is not None and not job.finished]
@@ -77,6 +88,7 @@ class Stage:
         return ", ".join(parts)
 
     def outcome(self) -> str:
+        """Say how many jobs the stage had, and how long they took."""
         return f"{self._counted():>14}  {timedelta(seconds=round(self.seconds))}"
 
     def _counted(self) -> str:

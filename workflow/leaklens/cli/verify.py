@@ -2,12 +2,14 @@
 
 from argparse import Namespace
 
-from leaklens.pipeline.verification.verify import Sample, verify
+from leaklens.pipeline.verification.check import Sample
+from leaklens.pipeline.verification.verify import verify
 
 _MOST_NAMED = 30
 
 
 def show_verification(options: Namespace) -> int:
+    """Print each check as it ends, and return 1 if any found a difference."""
     sample = Sample(options.shards, options.pairs, options.prompts, options.seed, options.sequences)
     problems, unchecked = 0, []
     for check in verify(
@@ -16,11 +18,11 @@ def show_verification(options: Namespace) -> int:
         unchecked += check.unchecked
         problems += len(check.problems)
         if check.summary:
-            more = [f"and {len(check.problems) - _MOST_NAMED:,} more"] * bool(
-                check.problems[_MOST_NAMED:]
-            )
             head = f"{'FAILED' if check.problems else 'ok':6} {check.summary}"
-            print("\n         ".join([head, *check.problems[:_MOST_NAMED], *more]), flush=True)
+            lines = [head, *check.problems[:_MOST_NAMED]]
+            if more := check.problems[_MOST_NAMED:]:
+                lines.append(f"and {len(more):,} more")
+            print("\n         ".join(lines), flush=True)
     print(f"Differences: {problems}." if problems else "Verified.")
     print("\n  ".join(["Not checked:", *unchecked]))
     return int(problems > 0)

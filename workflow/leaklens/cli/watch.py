@@ -32,7 +32,7 @@ _NEED_NO_FETCH_FIRST = {"prefetch", "counts", "scrub"}
 def run_watched(
     command: list[str], *, verbose: bool = False, unfetched: bool = False, quiet: bool = False
 ) -> int:
-    """`command` is Python, `-m snakemake`, and the arguments.
+    """Run Snakemake, and return its status. `command` is Python, `-m snakemake`, and the arguments.
 
     `unfetched` says that a model is still to be fetched, and may then add prompts or a control.
     A `quiet` run has last words only if it fails.

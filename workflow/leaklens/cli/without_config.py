@@ -11,6 +11,7 @@ COMMANDS = {
 
 
 def add_commands(commands: Any) -> None:
+    """Add `audit` and `inventory` to the parser."""
     audit, inventory = (
         commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         for name, summary in COMMANDS.items()
@@ -79,6 +80,7 @@ def add_commands(commands: Any) -> None:
 
 
 def inventory_section(options: argparse.Namespace) -> dict[str, Any]:
+    """Turn the options into the config's `inventory` section."""
     values = {
         "corpus": "data",
         "allow": options.allow,

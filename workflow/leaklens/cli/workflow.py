@@ -18,6 +18,7 @@ from leaklens.config.load import load_config
 
 
 def run_workflow(arguments: list[str]) -> NoReturn:
+    """Run Snakemake with these arguments, and exit with its status."""
     own = [word for word in arguments if word != "--verbose"]
     command, verbose = snakemake_command(own), "--verbose" in arguments
     sys.exit(run_watched(command, verbose=verbose, unfetched=_has_unfetched_model(own)))
@@ -34,7 +35,7 @@ def _has_unfetched_model(arguments: list[str]) -> bool:
 
 
 def known_options(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
-    """Those of Snakemake's options that have a default here, and all the other arguments."""
+    """Split off those of Snakemake's options that have a default here."""
     parser = argparse.ArgumentParser(prog="leaklens", add_help=False, allow_abbrev=False)
     parser.add_argument("--configfile", "--configfiles", nargs="+", default=[], type=Path)
     parser.add_argument("--directory", "-d", type=Path, default=Path())
@@ -54,7 +55,7 @@ def known_options(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
 
 
 def config_values(options: argparse.Namespace, rest: list[str]) -> dict[str, object]:
-    """What Snakemake would make of the config files and of `--config`."""
+    """Merge the config files and `--config`, as Snakemake would."""
     values: dict[str, object] = {}
     for path in options.configfile:
         update_config(values, read_yaml(path))
@@ -63,6 +64,7 @@ def config_values(options: argparse.Namespace, rest: list[str]) -> dict[str, obj
 
 
 def snakemake_command(arguments: list[str]) -> list[str]:
+    """Build the command that runs this workflow with these arguments and the defaults."""
     options, rest = known_options(arguments)
     for path in options.configfile:
         read_yaml(path)  # Its errors are plainer than Snakemake's.
@@ -79,5 +81,5 @@ def snakemake_command(arguments: list[str]) -> list[str]:
         *(part for profile in profiles for part in ("--profile", str(profile))),
         *("--directory", str(options.directory), "--snakefile", str(SNAKEFILE)),
         *rest,
-        *["--keep-going"] * ("gate" in rest),  # Or a shut gate would stop the report on it.
+        *(["--keep-going"] if "gate" in rest else []),  # Or a shut gate would stop the report.
     ]

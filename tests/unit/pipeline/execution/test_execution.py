@@ -11,7 +11,7 @@ from leaklens.items.kinds import KINDS
 from leaklens.items.masking import Mask, create_key
 from leaklens.pipeline.execution.cluster import _will_pass
 from leaklens.pipeline.execution.logs import explain
-from leaklens.pipeline.execution.scheduler import _look_again_if_needed
+from leaklens.pipeline.execution.patches import _look_again_if_needed
 
 HOLD = """
 import os, sys

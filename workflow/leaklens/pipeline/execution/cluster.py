@@ -1,4 +1,4 @@
-"""Questions to SLURM."""
+"""Questions to SLURM: its partitions, and the states of a run's jobs."""
 
 import re
 import subprocess
@@ -17,6 +17,7 @@ _GPUS = re.compile(r"(?:^|,)gpu:(?:([^:,(]+):)?(\d+)(?=[(,]|$)")
 
 
 def ask_slurm(*command: str) -> str:
+    """Run one of SLURM's commands and give its output, or raise its complaint."""
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=_SECONDS_TO_ANSWER)
     except FileNotFoundError:
@@ -29,11 +30,12 @@ def ask_slurm(*command: str) -> str:
 
 
 def partitions() -> dict[str, Partition]:
+    """Ask for the limits of each partition, by name."""
     return parse_partitions(ask_slurm("sinfo", "-ah", "--exact", "--format=%R|%l|%m|%c|%G"))
 
 
 def parse_partitions(listing: str) -> dict[str, Partition]:
-    """A partition has a line for each sort of node."""
+    """Read sinfo's listing, in which a partition has a line for each sort of node."""
     found: dict[str, Partition] = {}
     for line in listing.splitlines():
         name, limit, memory, cpus, resources = line.split("|")
@@ -51,13 +53,13 @@ def parse_partitions(listing: str) -> dict[str, Partition]:
 
 
 def job_states(run_name: str) -> dict[str, str]:
-    """By job id: those of one run that are queued, running or recently ended."""
+    """Give the states of a run's jobs that are queued, running or recently ended, by job id."""
     listing = ask_slurm(*_SQUEUE, "--states=all", f"--name={run_name}", "--format=%i %T")
     return _by_id(listing)
 
 
-def _recorded_states(ids: Collection[str]) -> dict[str, str]:
-    """From the accounting, of jobs that the controller has forgotten. Empty where there is none."""
+def recorded_states(ids: Collection[str]) -> dict[str, str]:
+    """Ask the accounting, if there is one, about jobs that the controller has forgotten."""
     which = ("--allocations", "--clusters=all", f"--jobs={','.join(ids)}")
     try:
         return _by_id(ask_slurm("sacct", *which, "-n", "--parsable2", "--format=JobID,State"))
@@ -66,24 +68,27 @@ def _recorded_states(ids: Collection[str]) -> dict[str, str]:
 
 
 def _by_id(listing: str) -> dict[str, str]:
-    """A state may have more words, as in `CANCELLED by 123`."""
+    """Read the first word of each job's state, which may have more, as in `CANCELLED by 123`."""
     return dict(re.findall(r"^\s*(\d\w*)[ |]+([A-Z_]+)", listing, re.M))
 
 
 def live_jobs(run_name: str) -> list[str]:
+    """List the ids of a run's jobs that are queued or running."""
     return ask_slurm(*_SQUEUE, f"--name={run_name}", "--format=%i").split()
 
 
-def _will_pass(refusal: str) -> bool:
-    """Whether sbatch may take the same request later. Its sentence on policy names every sort of
-    limit, so the reason before that sentence decides."""
+def will_pass(refusal: str) -> bool:
+    """Whether sbatch may take the same request later.
+
+    Its sentence on policy names every sort of limit, so the reason before that sentence decides.
+    """
     if reason := re.search(r"\b(?:QOS|Assoc|Max)[A-Z]\w+", refusal):
         return "Submit" in reason[0]
     return _PASSING.search(refusal) is not None
 
 
 def _minutes(limit: str) -> int | None:
-    """sinfo writes [[days-]hours:]minutes:seconds, or a word."""
+    """Read a time limit, which sinfo writes as [[days-]hours:]minutes:seconds, or as a word."""
     parts = re.fullmatch(r"(?:(?:(\d+)-)?(\d+):)?(\d+):\d+", limit)
     if parts is None:
         return None

@@ -20,6 +20,7 @@ THREAD_VARIABLES = (
 
 
 def visible_gpus() -> list[str]:
+    """List the GPUs that this process may use."""
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     if listed is None:
         command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]

@@ -20,22 +20,27 @@ _LOCKS = Path(".snakemake/locks")
 
 
 def show_alive() -> None:
-    """Until this process ends, however it does, no other run takes it for dead."""
+    """Hold a lock until this process ends, however it does, so that no run takes it for dead."""
     with suppress(OSError):
         fcntl.flock(_sign_of_life(), fcntl.LOCK_SH)
 
 
 def note_run(results: Path, slurm_name: str | None = None) -> None:
+    """Note that this process is running a study, with the name of its jobs in SLURM."""
     if slurm_name or not _own_note().exists():
         write_json(_own_note(), {"results": str(results), "slurm_name": slurm_name})
 
 
 def note_end() -> None:
+    """Remove that note, since the run has ended in good order."""
     _own_note().unlink(missing_ok=True)
 
 
 def unlock_after_dead_runs(results: Path) -> None:
-    """Where that cannot be told, as without file locks, Snakemake's locks stay."""
+    """Remove Snakemake's locks if every run that left a note is dead.
+
+    Where that cannot be told, as without file locks, they stay.
+    """
     notes = {path: json.loads(path.read_text()) for path in _RUNS.glob("*.json")}
     try:
         if notes:

@@ -15,14 +15,17 @@ from leaklens.base.settings import content_key
 
 
 class Finished:
+    """Keeps, restores and forgets the second names of one study's outputs."""
+
     def __init__(self, results: Path) -> None:
         self._folder, self._provenance = results / "work/finished", Provenance(results)
 
     def start_keeping(self) -> None:
-        """Only whoever will `forget` may ask for it, or a forced job would never run again."""
+        """Turn keeping on. Only whoever will `forget` may, or a forced job would never run again."""
         self._folder.mkdir(parents=True, exist_ok=True)
 
     def keep(self, outputs: Sequence[Path]) -> None:
+        """Give a finished job's outputs their second names."""
         if self._folder.is_dir():
             self.forget(outputs)
             with suppress(OSError):  # On a file system without hard links, the work is done again.
@@ -30,6 +33,7 @@ class Finished:
                     _link(output, self._kept(output))
 
     def has(self, outputs: Sequence[Path]) -> bool:
+        """Whether all these outputs are kept."""
         return bool(outputs) and all(self._kept(output).exists() for output in outputs)
 
     def restore(self, outputs: Sequence[Path]) -> bool:
@@ -51,10 +55,12 @@ class Finished:
         return True
 
     def forget(self, outputs: Sequence[Path]) -> None:
+        """Remove the second names of these outputs."""
         for output in outputs:
             _remove(self._kept(output))
 
     def forget_all(self) -> None:
+        """Remove all second names."""
         _remove(self._folder)
 
     def _kept(self, output: Path) -> Path:

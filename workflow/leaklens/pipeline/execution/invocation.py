@@ -11,14 +11,11 @@ from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-from snakemake.jobs import Job
-
 from leaklens.base.faults import faults_named
 from leaklens.base.progress import WATCHED
 from leaklens.config.paths import local_path
-from leaklens.pipeline.execution import earlier_runs, opening, slurm_plugin, warm
+from leaklens.pipeline.execution import earlier_runs, opening, patches, slurm_executor, warm
 from leaklens.pipeline.execution.finished import Finished
-from leaklens.pipeline.execution.scheduler import mend_scheduler
 from leaklens.pipeline.plan.directives import step_of, title_of_job
 from leaklens.pipeline.plan.request import REQUESTS
 from leaklens.pipeline.steps.verdict import RELEASE_TABLE, Gate
@@ -43,13 +40,11 @@ class Invocation:
         }
         self._workflow, self._finished = workflow, Finished(study.results)
         self._titles: list[str] = []
-        slurm_plugin.use_for(study)
-        mend_scheduler()
+        slurm_executor.use_for(study)
+        patches.mend_scheduler()
         study.is_dry_run = workflow.output_settings.dryrun
         if study.is_dry_run or study.access.group is not None:
-            # Snakemake takes a file that we may not write to, such as a colleague's, for one that
-            # is protected. Jobs replace their outputs, which needs only the folder.
-            Job.check_protected_output = _nothing_is_protected
+            patches.protect_nothing()
         if workflow.is_main_process and not study.is_dry_run:
             with faults_named():
                 earlier_runs.unlock_after_dead_runs(study.results)
@@ -134,7 +129,3 @@ class Invocation:
 
     def _outputs(self) -> list[Path]:
         return [Path(str(file)) for job in self._workflow.dag.jobs for file in job.output]
-
-
-async def _nothing_is_protected(_job: object) -> None:
-    pass

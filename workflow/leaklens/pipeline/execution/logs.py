@@ -22,7 +22,7 @@ KILLED = (
 
 
 class JobLog(logging.Handler):
-    """Plain lines to the log file and the terminal. Warnings are kept for the manifest."""
+    """Writes a job's log to its file and the terminal, and keeps the warnings for the manifest."""
 
     def __init__(self, title: str, path: Path) -> None:
         super().__init__(logging.INFO)
@@ -43,11 +43,13 @@ class JobLog(logging.Handler):
             logger.addHandler(handler)
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Keep each warning once."""
         if record.levelno == logging.WARNING and record.getMessage() not in self.warnings:
             self.warnings.append(record.getMessage())
 
 
 def explain(error: BaseException, *, personal: bool) -> str:
+    """Put a job's error into words. For a `personal` job, another library's message is withheld."""
     if isinstance(error, InputError):
         return str(error)
     if said := machines_fault(error):
@@ -77,12 +79,16 @@ def note_failure(results: Path, title: str, message: str | None) -> None:
 
 
 def noted_failure(results: Path, title: str) -> str | None:
+    """Give the error that a job has noted, if any."""
     path = results / _FAILURES / f"{content_key(title)}.txt"
     return path.read_text(encoding="utf-8").removeprefix(f"{title}: ") if path.exists() else None
 
 
 def take_failures(results: Path, titles: Iterable[str] | None = None) -> list[str]:
-    """Of these jobs, or of all. Another run's jobs count as killed while they are running."""
+    """Read and remove the errors of these jobs, or of all.
+
+    Another run's jobs count as killed while they are running.
+    """
     messages, names = [], None if titles is None else set(map(content_key, titles))
     for path in (results / _FAILURES).glob("*.txt"):
         if names is None or path.stem in names:

@@ -11,7 +11,7 @@ ANSWER_START = "leaklens check: "
 
 
 def look(places: dict[str, list[str]], results: str, *, gpu: bool) -> dict[str, Any]:
-    """`places` are files and folders, by what they are."""
+    """Say which of these files and folders the node can read, and try its GPU if asked."""
     seen = {
         "host": platform.node(),
         "unseen": {

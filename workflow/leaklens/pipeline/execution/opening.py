@@ -22,7 +22,7 @@ _MOST_WARNINGS = 5
 def open_study(
     values: Mapping[str, object], files: Sequence[Path | str], *, use_conda: bool = False
 ) -> Study:
-    """`values` are what Snakemake made of `files` and `--config`.
+    """Check the config, and give its study. `values` are what Snakemake made of `files`.
 
     Snakemake would merge a default config into the user's key by key, so the demo's is loaded here,
     and only when nothing else describes a study.
@@ -39,6 +39,7 @@ def open_study(
 
 
 def clear_earlier_run(study: Study, jobs: Collection[str] | None = None) -> None:
+    """Forget these jobs' earlier errors, and delete what only an earlier config published."""
     take_failures(study.results, jobs)
     Provenance(study.results).remove_all_but(published(study))
 
@@ -53,7 +54,7 @@ def withdraw_clearance(study: Study) -> None:
 def failure_summary(
     study: Study, commands: Mapping[str, str] | None = None, jobs: Collection[str] | None = None
 ) -> str:
-    """Each failed job's own message, which Snakemake's output would have pushed off the screen.
+    """Give each failed job's own message, which Snakemake's output would push off the screen.
 
     `commands` run each job alone, by its title. `jobs` are the titles of this run's jobs.
     """
@@ -74,7 +75,7 @@ def failure_summary(
 
 
 def success_summary(study: Study, asked_for: Collection[Path] = ()) -> str:
-    """`asked_for` are the files that this run brought up to date. Of no other is anything said."""
+    """Give the findings and warnings of the files that this run brought up to date, `asked_for`."""
     provenance, report = Provenance(study.results), study.file(Report.output)
     if report in asked_for and (record := provenance.read(Report.output)):
         lines, warnings = record.notes["headlines"], record.notes["warnings"]

@@ -30,18 +30,15 @@ _TICK_NS = 2 * 10**9
 Fingerprint = tuple[int, int, int]
 
 
-def signature(path: Path) -> tuple[int, int]:
-    return fingerprint(path)[:2]
-
-
 def fingerprint(path: Path) -> Fingerprint:
+    """Give a file's size, mtime and ctime, one of which changes whenever its content does."""
     status = path.stat()
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @contextmanager
 def unless_read_only() -> Iterator[None]:
-    """For what planning writes only to save time, so that it can plan from results it may only read."""
+    """Pass over a failure to write, so that a plan can be made from results that are read-only."""
     try:
         yield
     except OSError as error:
@@ -50,6 +47,7 @@ def unless_read_only() -> Iterator[None]:
 
 
 def record_sha256(entry: Path, sha256: str) -> None:
+    """Note the hash that a job found for a large shard, or check it against the noted one."""
     known = json.loads(entry.read_text())
     if known["sha256"] is None:
         write_json(entry, {**known, "sha256": sha256})
@@ -61,10 +59,13 @@ def record_sha256(entry: Path, sha256: str) -> None:
 
 
 class Ledger:
+    """Gives the user's files their content keys, and remembers those of large ones."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def shard(self, path: Path) -> Source:
+        """Give a shard its key, without reading it if it is large and new."""
         size, mtime, ctime = seen = fingerprint(path)
         if size <= ALWAYS_HASHED_BYTES:
             return self.file(path)
@@ -87,12 +88,13 @@ class Ledger:
         )
 
     def file(self, path: Path) -> Source:
+        """Give a file a key that stands for its content."""
         seen = fingerprint(path)
         sha256 = self._sha256(path, seen)
         return Source(path, content_key(sha256), seen[0], sha256=sha256, watched={str(path): seen})
 
     def folder(self, path: Path, files: Sequence[Path]) -> Source:
-        """A folder that counts by the names and the content of these files in it."""
+        """Give a folder a key that stands for the names and the content of these files in it."""
         seen = {str(file): fingerprint(file) for file in sorted(files)}
         names = [str(Path(file).relative_to(path)) for file in seen]
         size = sum(size for size, *_ in seen.values())
@@ -129,7 +131,10 @@ class Ledger:
 
 
 def _is_about(entry: Path, ctime: int) -> bool:
-    """An entry of format 1 has no ctime, and holds if it was written after the file last changed."""
+    """Whether an entry is of the file as it is now.
+
+    The first release noted no ctime, so its entry holds if it was written after the last change.
+    """
     known = json.loads(entry.read_text())
     return bool(known["ctime"] == ctime if "ctime" in known else ctime < entry.stat().st_mtime_ns)
 

@@ -18,7 +18,7 @@ _SHARED_THREADS = 8
 
 @dataclass(frozen=True)
 class Partition:
-    """What the largest of its nodes has. None where there is no limit, or none is known."""
+    """The limits of a partition's largest node. Each is None where there is none, or none is known."""
 
     minutes: int | None = None
     mem_mb: int | None = None
@@ -27,13 +27,14 @@ class Partition:
     """By type. GPUs without a type are under the empty name."""
 
     def most_gpus(self, model: str | None) -> int | None:
+        """Give the most GPUs that a node has of this type, or of any."""
         return max((n for name, n in self.gpus.items() if model in (None, name)), default=None)
 
 
 def resources_for(
     needs: Needs, site: Site, attempt: int, partitions: Mapping[str, Partition] | None = None
 ) -> dict[str, int | str | None]:
-    """Each retry asks for more, but never for more than a node has."""
+    """Turn a job's needs into resources. Each retry asks for more, up to what a node has."""
     name = site.gpu_partition if needs.gpus else site.cpu_partition
     partition, attempt = (partitions or {}).get(name, Partition()), max(attempt, 1)
     resources: dict[str, int | str | None] = {
@@ -59,7 +60,7 @@ def resources_for(
 def shared_resources(
     jobs: Sequence[Mapping[str, Any]], site: Site, partition: Partition, *, side_by_side: bool
 ) -> tuple[dict[str, Any], int]:
-    """What one submission of these jobs asks for, and how many of them run at once in it."""
+    """Give what one submission of these jobs asks for, and how many of them run at once in it."""
     most = {
         name: max(job.get(name) or 0 for job in jobs) for name in ("_cores", "mem_mb", "runtime")
     }
@@ -79,7 +80,7 @@ def shared_resources(
 
 
 def gpus_for(gpu: object, gres: object) -> int:
-    """How many GPUs a job's final resources ask for, whoever set them."""
+    """Count the GPUs that a job's final resources ask for, whoever set them."""
     count = str(gres if str(gres).startswith("gpu:") else gpu).rpartition(":")[2]
     return int(count) if count.isdigit() else 0
 

@@ -19,7 +19,7 @@ Signatures = dict[str, Fingerprint]
 
 
 def text_shards(study: Study, texts: Iterable[Path]) -> dict[Path, Source]:
-    """Each by the place that it would have as a file, in the folder that holds all the texts."""
+    """Gather text files into shards, each under the path that it would have in their folder."""
     files = sorted(set(map(os.path.abspath, texts)))
     if not files:
         return {}
@@ -46,7 +46,7 @@ def _runs(files: list[str]) -> Iterator[Signatures]:
 
 
 def _shard(study: Study, folder: Path, seen: Signatures) -> Source:
-    """The key stands for names and content. Files are hashed again only when one was touched."""
+    """Make one shard, whose key stands for names and content. Only a touch has them hashed again."""
     path = study.results / f"work/files/texts/{content_key(str(folder), seen)}.list"
     entry = path.with_suffix(".json")
     size = sum(size for size, *_ in seen.values())

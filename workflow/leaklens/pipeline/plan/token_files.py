@@ -23,7 +23,7 @@ _BYTES_IN_A_SHARD = 2**32
 
 
 def token_shards(study: Study, files: list[Source], tokenizer: str) -> dict[Path, Source]:
-    """Each by its place. Its key stands for its index and for the tokenizer too."""
+    """List token files as shards, by path. A key also stands for the index and the tokenizer."""
     given = tokenizer_files(tokenizer)
     vocabulary = study.ledger.file(given.get("tokenizer.json") or given["vocab.json"]).key
     shards = {}

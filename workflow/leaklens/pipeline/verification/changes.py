@@ -8,7 +8,7 @@ ABSENT = "(absent)"
 def changed_values(
     first: Mapping[str, object], second: Mapping[str, object], prefix: str = ""
 ) -> Iterator[tuple[str, object, object]]:
-    """Each differing key's dotted path, with its two values."""
+    """Yield each differing key's dotted path, with its two values."""
     for key in sorted(first.keys() | second.keys()):
         one, other = first.get(key, ABSENT), second.get(key, ABSENT)
         if isinstance(one, Mapping) and isinstance(other, Mapping):

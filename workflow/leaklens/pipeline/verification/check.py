@@ -14,6 +14,8 @@ SHARED_NOTE = "SHARED.txt"
 
 
 class Sample(NamedTuple):
+    """How much of each sort of work is done again, and the seed that chooses it."""
+
     shards: int
     pairs: int
     prompts: int
@@ -23,6 +25,8 @@ class Sample(NamedTuple):
 
 @dataclass
 class Check:
+    """The outcome of one check: what was compared, and each difference."""
+
     summary: str
     problems: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
@@ -37,18 +41,20 @@ class Evidence:
     manifest: Manifest
 
     def made_by(self, job: str, suffix: str = "") -> Iterator[tuple[str, Record]]:
+        """Yield the name and the record of each output of a step."""
         for name, record in self.manifest.outputs.items():
             if record.job == job and name.endswith(suffix):
                 yield name, record
 
     def input_of(self, record: Record, job: str) -> Path:
-        """The file that a job of this sort made for the record's job."""
+        """Find the file that a step made for the record's job."""
         outputs = self.manifest.outputs
         return self.results / next(
             name for name in record.inputs if name in outputs and outputs[name].job == job
         )
 
     def place_of(self, source: SourceRecord) -> Path:
+        """Find where a shard, a table or a model lies now."""
         path = self.manifest.locations.get(source.key, Path(source.path))
         start = self.manifest.working_directory
         then = start / Path(self.manifest.config["results"]).expanduser()
@@ -58,8 +64,10 @@ class Evidence:
 
 
 def is_shareable(name: str) -> bool:
+    """Whether an output may leave the lab."""
     return name.partition("/")[0] in SHAREABLE
 
 
 def some_ids(ids: list[int]) -> str:
+    """Name the first few ids, and count the rest."""
     return ", ".join(map(str, ids[:5])) + (f" and {len(ids) - 5:,} more" if ids[5:] else "")

@@ -27,6 +27,7 @@ _LITTER = (".DS_Store", "Thumbs.db")
 
 
 def listed_files(evidence: Evidence) -> Check:
+    """Check that the manifest lists all that the config asks for, and all that the folders hold."""
     outputs, config = evidence.manifest.outputs, evidence.manifest.config
     needed = {"report.html", *(f"counts/{task}.parquet" for task in config["tasks"])}
     needed |= {
@@ -55,6 +56,7 @@ def listed_files(evidence: Evidence) -> Check:
 
 
 def config_agrees(evidence: Evidence) -> Check:
+    """Check that every job ran with the settings that the manifest's config has."""
     config, problems = evidence.manifest.config, dict[str, str]()
     for name, record in evidence.manifest.outputs.items():
         for key, said, used in _claims(config, record):
@@ -64,7 +66,7 @@ def config_agrees(evidence: Evidence) -> Check:
 
 
 def _claims(config: Mapping[str, Any], record: Record) -> Iterator[tuple[str, Any, Any]]:
-    """Each key with the config's value and the job's."""
+    """Yield each setting's key with the config's value and the job's."""
     inner = record.settings.get("settings")
     used = record.settings | (inner if isinstance(inner, dict) else {})
     if record.job == "report":
@@ -93,7 +95,7 @@ def _claims(config: Mapping[str, Any], record: Record) -> Iterator[tuple[str, An
 
 
 def corpus_is_whole(evidence: Evidence) -> Check:
-    """A shard that was lost or changed shows in its hash, but one that was added does not."""
+    """Check that no corpus has gained a file. A lost or changed one shows in its hash."""
     manifest, problems, files = evidence.manifest, [], 0
     read = {
         evidence.place_of(source)

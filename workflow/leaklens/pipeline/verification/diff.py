@@ -26,7 +26,7 @@ _PLACES = ("results", "mask_key_file", "download_folder")
 
 
 def differences(first: Path, second: Path) -> dict[str, list[str]]:
-    """Lines by heading, first whether B is better or worse. A heading without any is left out."""
+    """List how two studies differ, by heading, and first whether B is better or worse."""
     one, other = _latest(first), _latest(second)
     first, second = results_folder(first), results_folder(second)
     found = {
@@ -40,7 +40,7 @@ def differences(first: Path, second: Path) -> dict[str, list[str]]:
 
 
 def _latest(given: Path) -> Manifest:
-    """The `gate` target writes no manifest, but its records tell as much."""
+    """Read a study's manifest, or make one from its records if `gate` has run since."""
     results = results_folder(given)
     provenance, has_manifest = Provenance(results), (results / "manifest.json").is_file()
     verdicts = provenance.read("tables/gate.csv")
@@ -62,7 +62,7 @@ def _latest(given: Path) -> Manifest:
 
 
 def _better_or_worse(*studies: tuple[Path, Manifest]) -> tuple[str, list[str]]:
-    """Worse if any model gives out an item, or gets a verdict, that is; whatever else is better."""
+    """Compare what the models give out, and their verdicts. Anything worse makes B worse."""
     lines: dict[str, list[str]] = {"worse": [], "better": []}
     before, now = (_verdicts(*study) for study in studies)
     for model in sorted(before.keys() & now.keys()):
@@ -80,8 +80,10 @@ def _better_or_worse(*studies: tuple[Path, Manifest]) -> tuple[str, list[str]]:
             twin = Disclosed(new.table, [model])
             more = beyond(new.table, [model], old)["item"].n_unique()
             fewer = beyond(old.table, [old.counterpart(model) or ""], twin)["item"].n_unique()
-            lines["worse"] += [f"`{model}` gives out {more:,} that it did not in A"] * bool(more)
-            lines["better"] += [f"`{model}` no longer gives out {fewer:,}"] * bool(fewer)
+            if more:
+                lines["worse"].append(f"`{model}` gives out {more:,} that it did not in A")
+            if fewer:
+                lines["better"].append(f"`{model}` no longer gives out {fewer:,}")
     heading = next((f"B is {word}" for word in lines if lines[word]), "B is no better and no worse")
     same = ["No model gives out more or less, and no verdict has changed."]
     return heading, [*lines["worse"], *lines["better"], *unknown] or same
@@ -124,7 +126,7 @@ def _settings(manifest: Manifest) -> dict[str, object]:
 
 
 def _inputs(manifest: Manifest) -> dict[str, object]:
-    """The start of each input's sha256, by what it is."""
+    """Give the start of each input's sha256, by what the input is."""
     inputs: dict[str, object] = {}
     for record in manifest.outputs.values():
         task = record.wildcards.get("task")
@@ -147,7 +149,7 @@ def _inputs(manifest: Manifest) -> dict[str, object]:
 
 
 def _versions(manifest: Manifest) -> dict[str, object]:
-    """All that any output was made with, which is more than one where a study outlived an upgrade."""
+    """Give the versions that the outputs were made with. A study that outlived an upgrade has several."""
     seen: dict[str, set[str]] = defaultdict(set)
     for record in manifest.outputs.values():
         used = {**record.packages, **{f"code {name}": value for name, value in record.code.items()}}

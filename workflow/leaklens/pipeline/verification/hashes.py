@@ -7,6 +7,7 @@ from leaklens.base.provenance import Record, measure
 
 
 def altered(path: Path, sha256: str, name: str) -> list[str]:
+    """Say so if a file is missing or has another hash."""
     try:
         return [] if measure(path)[0] == sha256 else [f"{name} has changed: its sha256 differs"]
     except FileNotFoundError:
@@ -18,10 +19,12 @@ def altered(path: Path, sha256: str, name: str) -> list[str]:
 def altered_outputs(
     results: Path, records: Mapping[str, Record], names: Iterable[str]
 ) -> list[str]:
+    """List the outputs among `names` that differ from their records."""
     return [line for name in names for line in altered(results / name, records[name].sha256, name)]
 
 
 def broken_links(records: Mapping[str, Record]) -> Iterator[str]:
+    """Yield each output that was made from another version of one of its inputs."""
     for name, record in records.items():
         for source, sha256 in record.inputs.items():
             if source in records and sha256 not in (None, records[source].sha256):

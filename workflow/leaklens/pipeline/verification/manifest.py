@@ -15,6 +15,8 @@ FORMAT_VERSION = 1
 
 
 class Manifest(BaseModel):
+    """The content of manifest.json."""
+
     format_version: int
     created: str
     code: dict[str, str | bool | None]
@@ -36,6 +38,7 @@ def build_manifest(
     locations: dict[str, Path],
     shard_names: dict[str, str],
 ) -> Manifest:
+    """Gather the records of these outputs, and of all that they were made from."""
     return Manifest(
         format_version=FORMAT_VERSION,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -50,11 +53,12 @@ def build_manifest(
 
 
 def results_folder(given: Path) -> Path:
-    """A user may name a study by its folder or by its manifest."""
+    """Give a study's folder, which a user may also name by its manifest."""
     return given.parent if given.name == "manifest.json" else given
 
 
 def read_manifest(results: Path) -> Manifest:
+    """Read a study's manifest, or say why there is none to read."""
     path = results_folder(results) / "manifest.json"
     if not path.is_file():
         raise InputError(

@@ -15,6 +15,7 @@ LOG_PROBABILITY_TOLERANCE = 0.01  # Rounding alone moves those of pythia-14m by 
 
 
 def moved_numbers(first: Path, second: Path) -> list[str]:
+    """Describe the differences: cell by cell for a CSV file, and by column for Parquet."""
     if missing := [str(path) for path in (first, second) if not path.is_file()]:
         return [f"differs, and {missing[0]} is not here to compare"]
     if first.suffix == ".parquet":

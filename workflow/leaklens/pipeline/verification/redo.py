@@ -29,7 +29,7 @@ HALF_PRECISION_TOLERANCE = 0.5
 
 
 def judge_again(evidence: Evidence, _sample: Sample) -> Check:
-    """Every pair's counts from the stored scans, and its score from the stored generation."""
+    """Derive every pair's counts from the stored scans, and its score from the stored generation."""
     redone = []
     for name, record in evidence.made_by("merge_counts", ".parquet"):
         if name.startswith("counts/"):
@@ -60,6 +60,7 @@ def judge_again(evidence: Evidence, _sample: Sample) -> Check:
 
 
 def recount(evidence: Evidence, sample: Sample) -> Check:
+    """Count a sample of pairs in a sample of shards again, with the reference engine."""
     by_task = defaultdict(list)
     for name, record in evidence.made_by("scan"):
         by_task[record.wildcards["task"]].append((name, record))
@@ -85,6 +86,7 @@ def recount(evidence: Evidence, sample: Sample) -> Check:
 
 
 def regenerate(evidence: Evidence, sample: Sample) -> Check:
+    """Generate a sample of each run's answers again, one at a time."""
     problems, asked, tolerated, served, trained = [], 0, 0, set(), set()
     old_samples = []
     for name, record in evidence.made_by("generate") if sample.prompts else []:
@@ -165,14 +167,14 @@ def regenerate(evidence: Evidence, sample: Sample) -> Check:
 
 
 def _from_earlier_grammar(record: Record) -> str:
-    """So that a correction since is not taken for tampering."""
+    """Say so if an earlier grammar made the file, so that its correction is not taken for tampering."""
     settings = record.settings.get("settings", record.settings)
     is_earlier = "spellings" not in settings and KINDS[settings["kind"]].personal
     return ", made with an earlier grammar (run the study again)" if is_earlier else ""
 
 
 def _spaced_as(stored: str, whole: str) -> str:
-    """`whole`, without those line breaks that `stored` lacks."""
+    """Remove from `whole` those line breaks that `stored` lacks."""
     kept = ""
     for character in whole:
         if character != "\n" or stored[len(kept) : len(kept) + 1] in ("\n", ""):
@@ -190,6 +192,8 @@ def _agrees(stored: str, whole: str, settings: GenerateSettings) -> bool:
 
 
 def drawn(ids: Iterable[int], preferred: Iterable[int], count: int, seed: int) -> list[int]:
+    """Draw a seeded sample of ids, up to half of them from the `preferred` ones."""
+
     def shuffled(some: Iterable[int]) -> list[int]:
         return sorted(some, key=lambda pair_id: seeded_rank(seed, "verify", pair_id))
 

@@ -27,6 +27,7 @@ _SUMMARY = "tables/membership.csv"
 
 
 def score_documents_again(evidence: Evidence, sample: Sample) -> Check:
+    """Score a sample of documents again, count their copies, and work out every AUC."""
     if not any(evidence.made_by("document_likelihoods")):
         return Check("")
     problems, scored, stored_scores = [], 0, 0
@@ -106,7 +107,7 @@ def _misreported(evidence: Evidence) -> list[str]:
 
 
 def _auc_from_ranks(rows: pl.DataFrame, score: str) -> float:
-    """By Mann and Whitney's U."""
+    """Work out a score's AUC by Mann and Whitney's U."""
     ranks = rows[score].rank().filter(rows["member"])
     members = len(ranks)
     return (float(ranks.sum()) - members * (members + 1) / 2) / (members * (len(rows) - members))

@@ -13,6 +13,7 @@ from leaklens.studies.memorization.tokenizer import load_tokenizer
 
 
 def extract_again(evidence: Evidence, sample: Sample) -> Check:
+    """Decide a sample of each model's verdicts again."""
     problems, decided, stored_verdicts = [], 0, 0
     for name, record in evidence.made_by("extract"):
         stored = VERDICTS.read(evidence.results / name).with_row_index()

@@ -42,7 +42,10 @@ To check them, get the hash of manifest.json from whoever kept it, and run:
 
 
 def share(results: Path, out: Path, allowed: Collection[str] = ()) -> str:
-    """What to tell the user. `allowed` are labels that are also ordinary words."""
+    """Copy a study's shareable files to `out`, and give what to tell the user.
+
+    `allowed` are labels that are also ordinary words.
+    """
     require_extra("share")
     evidence = Evidence(results_folder(results), read_manifest(results))
     results, manifest = evidence.results, evidence.manifest
@@ -75,7 +78,7 @@ def share(results: Path, out: Path, allowed: Collection[str] = ()) -> str:
 
 
 def texts_in(path: Path) -> Iterator[str]:
-    """All that a reader could get out of a shared file. A PNG shows what its PDF does."""
+    """Yield all the text that a reader could get out of a shared file. A PNG shows what its PDF does."""
     if path.suffix == ".pdf":
         from pypdf import PdfReader
 
@@ -131,7 +134,7 @@ def _found(
 
 
 def _is_telling(text: str, start: int, end: int) -> bool:
-    """Not a number or a word that any table could hold, nor a piece of a hash."""
+    """Whether a find is more than a piece of a hash, or a number or word that any table could hold."""
     written = text[start:end]
     shortest = _SHORTEST_WORD if any(map(str.isalpha, written)) else SHORTEST_SEARCHED
     if written.isascii() and len(written) < shortest:

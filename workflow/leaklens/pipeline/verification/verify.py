@@ -20,8 +20,6 @@ from leaklens.pipeline.verification.redo import judge_again, recount, regenerate
 from leaklens.pipeline.verification.redo_membership import score_documents_again
 from leaklens.pipeline.verification.redo_memorization import extract_again
 
-__all__ = ["Sample", "verify"]
-
 _ALWAYS_UNCHECKED = (
     "that the tables, figures and report follow from the scores: only their hashes were compared",
     "that the corpus is the models' training data, or that other prompts would recover no more",
@@ -31,7 +29,7 @@ _ALWAYS_UNCHECKED = (
 def verify(
     results: Path, sample: Sample, *, outputs_only: bool = False, expect: str | None = None
 ) -> Iterator[Check]:
-    """A check without a summary only says what was left out."""
+    """Run every check of a study in turn. One without a summary only says what was left out."""
     evidence = Evidence(results_folder(results), read_manifest(results))
     yield _manifest_hash(evidence, expect)
     names = [name for name in evidence.manifest.outputs if _is_in_reach(evidence, name)]
@@ -58,8 +56,9 @@ def verify(
                 str(error) if isinstance(error, InputError) else "a file named above is unusable"
             )
             yield Check(f"{redo.__name__.replace('_', ' ')}: could not be done", [reason])
-    left_out = ["the counts and generations outside the samples above"] * (not outputs_only)
-    left_out += ["training, but for the hashes of its results"] * any(evidence.made_by("train"))
+    left_out = [] if outputs_only else ["the counts and generations outside the samples above"]
+    if any(evidence.made_by("train")):
+        left_out.append("training, but for the hashes of its results")
     if any(record.settings.get("sampled_by_token") for _, record in evidence.made_by("score")):
         left_out.append(f"that a fresh folder gives the same results. {OLD_SAMPLES}")
     yield Check("", unchecked=[*left_out, *_ALWAYS_UNCHECKED])
@@ -71,19 +70,21 @@ def _manifest_hash(evidence: Evidence, expect: str | None) -> Check:
         return Check(
             "", unchecked=[f"who wrote the manifest. Keep its sha256 for --expect: {found}"]
         )
-    differs = [f"manifest.json has the sha256 {found}"] * (found != expect.strip().lower())
+    differs = [] if found == expect.strip().lower() else [f"manifest.json has the sha256 {found}"]
     return Check("the manifest against the sha256 that was expected", differs)
 
 
 def _is_in_reach(evidence: Evidence, name: str) -> bool:
-    """A private file is not in a shared folder, nor readable outside the study's group."""
+    """Whether we can read an output. A private one is not in a shared folder, nor open to everybody."""
     if is_shareable(name):
         return True
     path = evidence.results / name
     if (evidence.results / SHARED_NOTE).exists():
         return os.access(path, os.R_OK) and not Path(name).is_absolute()
     try:
-        files = list(path.rglob("*")) if path.is_dir() else [path] * path.exists()
+        if not path.exists():  # The check of its hash says that it is missing.
+            return True
+        files = list(path.rglob("*")) if path.is_dir() else [path]
     except PermissionError:
         return False
     return all(os.access(file, os.R_OK) for file in files)

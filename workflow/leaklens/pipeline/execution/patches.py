@@ -1,0 +1,47 @@
+"""The three private methods of Snakemake that are replaced, since no plugin interface reaches them.
+
+A scheduler plugin only chooses among the jobs that are ready. It has no say in timers or signals.
+"""
+
+import threading
+from typing import Any
+
+from snakemake.jobs import Job
+from snakemake.scheduling.job_scheduler import JobScheduler
+
+_start_timer, _stop = JobScheduler._schedule_reevalutation, JobScheduler.exit_gracefully
+
+
+def protect_nothing() -> None:
+    """Let jobs replace a file that we may not write to, such as a colleague's.
+
+    Snakemake takes it for one that is protected, but replacing it needs only the folder.
+    """
+    Job.check_protected_output = _nothing_is_protected
+
+
+def mend_scheduler() -> None:
+    """Keep the scheduler from piling up timers, and from hanging on a second signal."""
+    JobScheduler._schedule_reevalutation = _look_again_if_needed
+    JobScheduler.exit_gracefully = _stop_from_a_thread
+
+
+def _look_again_if_needed(scheduler: Any, delay: int) -> None:
+    """Start a timer for the next round only if no job's end will start one.
+
+    Snakemake starts a timer in every round, and each timer starts a round. So every job that ends
+    adds one round a second for good, in which all waiting jobs are sized anew.
+    """
+    limiter = scheduler.job_rate_limiter
+    is_held_back = limiter is None or not limiter.get_free_jobs()
+    if is_held_back or not scheduler.running or scheduler.workflow.dag.queue_input_jobs:
+        _start_timer(scheduler, delay)
+
+
+def _stop_from_a_thread(scheduler: Any, *_: object) -> None:
+    """Stop outside the signal handler, whose locks would hang on a second SIGTERM."""
+    threading.Thread(target=_stop, args=(scheduler,), daemon=True).start()
+
+
+async def _nothing_is_protected(_job: object) -> None:
+    pass
