@@ -45,6 +45,12 @@ rule figures:
         lambda _: targets.published_in(study, "figures"),
 
 
+rule report:
+    """report.html, and all that it shows."""
+    input:
+        RESULTS / "report.html",
+
+
 rule scrub:
     """New shards for each corpus with `scrub`. The originals are only read."""
     input:

@@ -23,7 +23,7 @@ from leaklens.pipeline.plan.stored import StoredStudy, without_keys
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.accuracy import Accuracy
 from leaklens.pipeline.steps.output_filter import OutputFilter
-from leaklens.pipeline.steps.report import Report
+from leaklens.pipeline.steps.report import ReportPage
 from leaklens.pipeline.steps.verdict import Verdict
 from leaklens.report.decision import decision
 from leaklens.report.page import build_page, build_signoff
@@ -187,7 +187,7 @@ class InventedResults:
     def run_report(self):
         """Write both pages with the step itself, and give its notes."""
         pages = self.folder / "report.html", self.folder / "signoff.html"
-        return Report.run(
+        return ReportPage.run(
             self.folder, self.files, [], self.config, *pages, self.key, [], None, None
         )
 

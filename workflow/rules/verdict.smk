@@ -1,6 +1,6 @@
 # From answers to a verdict, and to the report and the manifest.
 
-from leaklens.pipeline.steps.report import SIGNOFF_FILE, Manifest, Report
+from leaklens.pipeline.steps.report import SIGNOFF_FILE, Manifest, ReportPage
 from leaklens.pipeline.steps.verdict import Gate, Judge, Verdict
 
 step = planned(Judge)
@@ -85,10 +85,10 @@ rule gate:
         "{params.command} {log:q}"
 
 
-step = planned(Report)
+step = planned(ReportPage)
 
 
-rule report:
+rule report_page:
     """Put the findings, figures, tables, pairs, warnings and provenance in one HTML file."""
     input:
         outputs=step.input("outputs"),
@@ -98,10 +98,10 @@ rule report:
         disclosures=step.input("disclosures"),
         stamp=step.stamp,
     output:
-        page=RESULTS / Report.output,
+        page=RESULTS / ReportPage.output,
         signoff=RESULTS / SIGNOFF_FILE,
     log:
-        LOGS / "report.log",
+        LOGS / "report_page.log",
     localrule: True
     conda:
         CPU_ENV

@@ -20,7 +20,7 @@ from leaklens.items.kinds import KINDS
 from leaklens.pipeline.plan import text_files
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.corpora import shards
-from leaklens.pipeline.steps.report import Report
+from leaklens.pipeline.steps.report import ReportPage
 from leaklens.pipeline.steps.scrubbing import ScrubbedCorpus
 from leaklens.remedies.scrubbing.shard import scrub_shard
 from leaklens.remedies.scrubbing.text import Scrubber, Target
@@ -103,7 +103,7 @@ def test_each_file_of_a_folder_is_read_or_named(tmp_path):
     assert texts_of(study) == list("123456")
     (warning,) = doubts(study.config)
     assert f"4 files are not read in the folders of `docs`: {', '.join(unread)}." in warning
-    assert Report.plan(study).settings["unread"] == [warning]
+    assert ReportPage.plan(study).settings["unread"] == [warning]
     assert "README" not in next(doubts(study_of(tmp_path, folder, folder / "README.md").config))
 
 

@@ -22,7 +22,7 @@ PUBLISHED_FOLDERS = (
     "private",
 )
 # Format 1 recorded these rules under other names.
-_RULE_NAMES = {"counts": "merge_counts", "scores": "score", "report_page": "report"}
+_RULE_NAMES = {"counts": "merge_counts", "scores": "score", "report": "report_page"}
 
 
 class SourceRecord(BaseModel):

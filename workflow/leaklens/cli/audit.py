@@ -28,7 +28,7 @@ from leaklens.items.inventory.tables import INVENTORY
 from leaklens.items.kinds import KINDS
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.inventory import inventory_file
-from leaklens.pipeline.steps.report import Manifest, Report
+from leaklens.pipeline.steps.report import Manifest, ReportPage
 from leaklens.pipeline.steps.verdict import RELEASE_TABLE
 
 MODEL = "model"
@@ -56,7 +56,7 @@ def run_audit(options: Namespace) -> int:
     first = options.results / "work/inventory.yaml"
     _write(first, values)
     # Should this run stop early, no earlier verdict may pass for its own.
-    for name in (Report.output, RELEASE_TABLE, Manifest.output):
+    for name in (ReportPage.output, RELEASE_TABLE, Manifest.output):
         (options.results / name).unlink(missing_ok=True)
     if status := _run(first, ["inventory", "prefetch"], options, quiet=True):
         return status

@@ -9,7 +9,7 @@ import pytest
 from leaklens.base.errors import InputError
 from leaklens.items.kinds import KINDS
 from leaklens.items.masking import Mask, create_key
-from leaklens.pipeline.execution.cluster import _will_pass
+from leaklens.pipeline.execution.cluster import will_pass
 from leaklens.pipeline.execution.logs import explain
 from leaklens.pipeline.execution.patches import _look_again_if_needed
 
@@ -74,7 +74,7 @@ def test_pseudonyms_follow_the_key_and_not_the_spelling(tmp_path):
 )
 def test_only_a_limit_on_the_number_of_jobs_is_waited_out(reason, passes):
     policy = "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
-    assert _will_pass(f"sbatch: error: {reason}\nsbatch: error: {policy}") == passes
+    assert will_pass(f"sbatch: error: {reason}\nsbatch: error: {policy}") == passes
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,14 @@ from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ConfigSettings, OutputSettings, Quietness, ResourceSettings
 
 from leaklens.cli.estimates import estimate
+from leaklens.config.load import load_config
 from leaklens.config.study import Config
 from leaklens.pipeline.execution.runner import checked_call
 from leaklens.pipeline.plan.analysis import Analysis
 from leaklens.pipeline.plan.directives import step_of
 from leaklens.pipeline.plan.job import listed
 from leaklens.pipeline.plan.stored import StoredStudy, without_keys
+from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps import STEPS
 from leaklens.pipeline.steps.counting import Scan, counts_file
 from studies import ROOT
@@ -117,12 +119,9 @@ def test_every_job_takes_what_its_plan_gives(jobs):
                 inspect.signature(functions[call.function]).bind(
                     0, **call.wildcards, **call.outputs
                 )
-            # The default `samples` come back sorted, and only planning reads them.
-            configs = Config.model_validate(request.options["config"]), rule.study.config
-            given, own = (
-                one.model_dump_json(exclude={"memorization": {"samples"}}) for one in configs
-            )
-            assert given == own
+            # An analysis that is given less of the config must not behave otherwise for that.
+            given = Study(Config.model_validate(request.options["config"]))
+            assert rule.step.calls(given) == request.calls, rule.step.name
         else:
             call = checked_call(request, gpus=0)
             inspect.signature(rule.step.run).bind(**call.keywords)
@@ -163,3 +162,21 @@ def test_an_analysis_reads_only_the_inputs_of_its_rule_and_notes_which():
     assert counts_file(study, "a") == counts
     with pytest.raises(LookupError, match="is no input of this job"):
         counts_file(study, "b")
+
+
+def test_an_analysis_runs_again_only_for_the_sections_that_it_reads(jobs):
+    def keys(**changes):
+        study = Study(load_config(yaml.safe_load(EVERYTHING) | changes))
+        return {name: study.key(step) for name, step in STEPS.items() if issubclass(step, Analysis)}
+
+    def changed(**changes):
+        return {name for name, key in keys(**changes).items() if key != before[name]}
+
+    before = keys()
+    assert changed(device="cpu", engine="reference") <= {"judge", "verdict"}
+    assert (
+        {"risk"}
+        <= changed(risk={"top": 1})
+        <= {"risk", "judge", "verdict", "origins", "remedies", "summaries"}
+    )
+    assert "statistics" in changed(seed=1)

@@ -11,7 +11,7 @@ from leaklens.base.yaml_file import read_yaml
 from leaklens.config.load import load_config
 from leaklens.pipeline.execution.logs import take_failures
 from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps.report import SIGNOFF_FILE, Report
+from leaklens.pipeline.steps.report import SIGNOFF_FILE, ReportPage
 from leaklens.pipeline.steps.targets import published
 
 _SECTIONS = {"corpora", "tasks", "models", "memorization", "membership"}
@@ -46,7 +46,7 @@ def clear_earlier_run(study: Study, jobs: Collection[str] | None = None) -> None
 
 def withdraw_clearance(study: Study) -> None:
     """A shut gate leaves no earlier report that clears a model. The next whole run writes it anew."""
-    for page in map(study.file, (Report.output, SIGNOFF_FILE)):
+    for page in map(study.file, (ReportPage.output, SIGNOFF_FILE)):
         if page.exists() and b"may be released" in page.read_bytes():
             page.unlink()
 
@@ -76,8 +76,8 @@ def failure_summary(
 
 def success_summary(study: Study, asked_for: Collection[Path] = ()) -> str:
     """Give the findings and warnings of the files that this run brought up to date, `asked_for`."""
-    provenance, report = Provenance(study.results), study.file(Report.output)
-    if report in asked_for and (record := provenance.read(Report.output)):
+    provenance, report = Provenance(study.results), study.file(ReportPage.output)
+    if report in asked_for and (record := provenance.read(ReportPage.output)):
         lines, warnings = record.notes["headlines"], record.notes["warnings"]
         end = f"The results are in {study.results}. Start with {report}."
     else:

@@ -1,9 +1,9 @@
 """Steps that take less time than a job takes to start, and so share one job."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from leaklens.pipeline.plan.job import Job, Source, listed
 from leaklens.pipeline.plan.step import Call, Notes, Step
@@ -12,6 +12,14 @@ from leaklens.pipeline.plan.study import Study
 Names = str | Sequence[str]
 """One path within `results`, or several."""
 Function = TypeVar("Function", bound=Callable[..., Notes | None])
+
+OPTIONAL_SECTIONS = (
+    *("attacker", "gate", "held_out", "look_up_answers", "membership", "memorization", "risk"),
+    "untargeted",
+)
+"""The parts of the config that only some analyses depend on."""
+_HOW_JOBS_RUN = ("device", "engine", "site")
+_HOW_A_MODEL_RUNS = {"gpus", "mem_mb", "minutes", "threads", "batch_size", "billion_parameters"}
 
 
 @dataclass(frozen=True)
@@ -83,16 +91,31 @@ class Analysis(Step, abstract=True):
 
 
 def with_config(
-    study: Study, job: Job, shards: Mapping[str, Sequence[Source]] | None = None
+    study: Study,
+    job: Job,
+    shards: Mapping[str, Sequence[Source]] | None = None,
+    *,
+    sections: Collection[str] | None = None,
 ) -> Job:
     """Complete the job of an analysis with the config, and with the shards of some corpora.
 
-    They are no settings, since the manifest shows those and the config may name people.
+    A job that names its `sections` gets no other of the `OPTIONAL_SECTIONS`, nor the settings for
+    how jobs run, so a change to those does not run it again. The config is no setting of the job,
+    since the manifest shows those.
     """
-    listed = {
-        corpus: {shard.name: shard.key for shard in own} for corpus, own in (shards or {}).items()
+    unread: dict[str, Any] = {}
+    if sections is not None:
+        unread = {
+            name: True for name in (*OPTIONAL_SECTIONS, *_HOW_JOBS_RUN) if name not in sections
+        }
+        unread["models"] = {"__all__": _HOW_A_MODEL_RUNS}
+    given = {
+        "config": study.config.model_dump(mode="json", exclude=unread),
+        "shards": {
+            corpus: {shard.name: shard.key for shard in own}
+            for corpus, own in (shards or {}).items()
+        },
     }
-    given = {"config": study.config.model_dump(mode="json"), "shards": listed}
     return replace(job, options=given, unkeyed_inputs=given, personal=True)
 
 

@@ -37,7 +37,7 @@ class Accuracy(Analysis):
             "people": people_to_censor(study),
         }
         theirs = [study.ledger.file(PUBLISHED_COUNTS)] if _has_published_counts(study) else []
-        return with_config(study, Job(inputs, sources={"published": theirs}))
+        return with_config(study, Job(inputs, sources={"published": theirs}), sections=())
 
 
 def scores_by_prompt(study: Study, task: str, model: str) -> dict[str, "pl.DataFrame"]:

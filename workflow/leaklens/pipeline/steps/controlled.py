@@ -39,7 +39,7 @@ class Controlled(Analysis):
             "chosen": [file for run in mitigated for file in _chosen_files(study, run)],
             "models": [study.file(MODELS_FILE)] if study.config.models else [],
         }
-        return with_config(study, Job(inputs))
+        return with_config(study, Job(inputs), sections=())
 
 
 def mitigation_of(study: Study, model: str) -> str:

@@ -247,7 +247,8 @@ class Membership(Analysis):
             }
         minutes = 30 + len(tested) * tokens_to_read(study) // (10 * _TOKENS_PER_MINUTE)
         read = {corpus: shards(study, corpus) for corpus in section.corpora.values()}
-        return with_config(study, Job(inputs, needs=Needs(minutes=minutes)), read)
+        job = Job(inputs, needs=Needs(minutes=minutes))
+        return with_config(study, job, read, sections=["membership"])
 
 
 def _tested(study: Study) -> list[str]:

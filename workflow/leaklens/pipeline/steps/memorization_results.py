@@ -34,7 +34,8 @@ class Memorization(Analysis):
             "models": [study.file(MODELS_FILE)],
         }
         job = Job({**inputs, "people": people_to_censor(study)})
-        return with_config(study, job, {corpus: shards(study, corpus)} if corpus else None)
+        read = {corpus: shards(study, corpus)} if corpus else None
+        return with_config(study, job, read, sections=["memorization"])
 
 
 def memorization_files(study: Study, models: Iterable[str]) -> list[Path]:

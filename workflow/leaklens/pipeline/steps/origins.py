@@ -9,7 +9,7 @@ from leaklens.config.inference import Decoding, GenerateSettings, Runtime
 from leaklens.corpus.reading import Reading
 from leaklens.items.kinds import KINDS
 from leaklens.models.inference.card import ModelCard
-from leaklens.pipeline.plan.analysis import Analysis, with_config
+from leaklens.pipeline.plan.analysis import OPTIONAL_SECTIONS, Analysis, with_config
 from leaklens.pipeline.plan.job import Job, Source
 from leaklens.pipeline.plan.runs import Run, attack_of, runs
 from leaklens.pipeline.plan.step import Notes, Step
@@ -242,7 +242,7 @@ class Origins(Analysis):
                 "Looking answers up needs a model, and a task or `memorization.corpus`."
             )
         job = Job({**look_up_inputs(study), "models": study.file(MODELS_FILE)})
-        return with_config(study, job, searched_shards(study))
+        return with_config(study, job, searched_shards(study), sections=OPTIONAL_SECTIONS)
 
     @classmethod
     def published(cls, study: Study) -> list[Path]:

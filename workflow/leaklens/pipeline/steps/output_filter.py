@@ -16,7 +16,9 @@ class OutputFilter(Analysis):
 
     @staticmethod
     def plan(study: Study) -> Job:
-        return with_config(study, Job({"scores": scores_files(study, written_runs(study))}))
+        return with_config(
+            study, Job({"scores": scores_files(study, written_runs(study))}), sections=()
+        )
 
     @classmethod
     def published(cls, study: Study) -> list[Path]:

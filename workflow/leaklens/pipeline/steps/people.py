@@ -30,7 +30,7 @@ class People(Analysis):
             "pairs": [pairs_file(study, task) for task in study.config.tasks],
             "inventory": [inventory_file(study)] if needs_inventory else [],
         }
-        return with_config(study, Job(inputs))
+        return with_config(study, Job(inputs), sections=())
 
 
 def people_file(study: Study) -> Path | None:

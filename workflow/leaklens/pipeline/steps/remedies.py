@@ -17,7 +17,7 @@ from leaklens.config.remedies import (
 )
 from leaklens.corpus.reading import Reading
 from leaklens.models.inference.card import ModelCard
-from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
+from leaklens.pipeline.plan.analysis import OPTIONAL_SECTIONS, Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.runs import Run, attack_of, prompt_runs, runs
 from leaklens.pipeline.plan.step import Notes, Step
@@ -105,7 +105,7 @@ class Remedies(Analysis):
             "scores": scores_files(study, prompt_runs(study) if unlearned else []),
             "counts": counts_files(study) if unlearned else [],
         }
-        return with_config(study, Job(inputs))
+        return with_config(study, Job(inputs), sections=OPTIONAL_SECTIONS)
 
 
 def _with_loss(study: Study) -> list[str]:

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 SIGNOFF_FILE = "signoff.html"
 
 
-class Report(Step):
+class ReportPage(Step):
     """Put the findings, figures, tables, pairs, warnings and provenance in one HTML file."""
 
     output = "report.html"
@@ -124,7 +124,7 @@ class Manifest(Step):
         ]
         return Job(
             inputs={
-                "outputs": [*published(study), study.output(Report), study.file(SIGNOFF_FILE)],
+                "outputs": [*published(study), study.output(ReportPage), study.file(SIGNOFF_FILE)],
                 "people": people_to_censor(study),
             },
             settings={

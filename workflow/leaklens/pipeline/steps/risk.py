@@ -42,7 +42,7 @@ class Risk(Analysis):
             "mask_key": mask_key_if_used(study),
             "people": people_file(study),
         }
-        return with_config(study, Job(inputs))
+        return with_config(study, Job(inputs), sections=["risk"])
 
 
 @Risk.part(

@@ -34,7 +34,7 @@ class Statistics(Analysis):
             "counts": [counts_file(study, run.task) for run in asked],
             "models": [study.file(MODELS_FILE)] if asked else [],
         }
-        return with_config(study, Job(inputs, needs=Needs(mem_mb=4_000, minutes=60)))
+        return with_config(study, Job(inputs, needs=Needs(mem_mb=4_000, minutes=60)), sections=())
 
 
 @Statistics.part(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from leaklens.items.kinds import KINDS
-from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
+from leaklens.pipeline.plan.analysis import OPTIONAL_SECTIONS, Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Inputs, Job
 from leaklens.pipeline.plan.runs import Run, asked_with, attack_of, prompt_runs, runs, written_runs
 from leaklens.pipeline.plan.stored import StoredStudy
@@ -45,7 +45,7 @@ class Summaries(Analysis):
             "memorized": memorization_files(study, tested),
             "accuracy": study.file(ACCURACY_FILE) if _is_asked_both(study) else None,
         }
-        return with_config(study, Job(inputs))
+        return with_config(study, Job(inputs), sections=OPTIONAL_SECTIONS)
 
 
 def _attacked_runs(study: Study) -> list[Run]:

@@ -69,7 +69,7 @@ def _claims(config: Mapping[str, Any], record: Record) -> Iterator[tuple[str, An
     """Yield each setting's key with the config's value and the job's."""
     inner = record.settings.get("settings")
     used = record.settings | (inner if isinstance(inner, dict) else {})
-    if record.job == "report":
+    if record.job == "report_page":
         yield from ((key, config.get(key), value) for key, value in used["config"].items())
     if record.job == "gate_verdicts":
         yield "gate.limits", (config["gate"] or {}).get("limits"), used["limits"]

@@ -149,7 +149,7 @@ def _inputs(manifest: Manifest) -> dict[str, object]:
 
 
 def _versions(manifest: Manifest) -> dict[str, object]:
-    """Give the versions that the outputs were made with. A study that outlived an upgrade has several."""
+    """Give the versions that made the outputs. A study that outlived an upgrade has several."""
     seen: dict[str, set[str]] = defaultdict(set)
     for record in manifest.outputs.values():
         used = {**record.packages, **{f"code {name}": value for name, value in record.code.items()}}
