@@ -55,6 +55,7 @@ bench-gpu: .venv/installed-dev
 
 docs: .venv/installed
 	$(BIN)/python -m leaklens.config.manual
+	$(BIN)/python -m leaklens.verdict.record
 
 lock: .venv/installed-dev .venv/installed-bench
 	$(BIN)/python envs/lock.py

@@ -5,8 +5,8 @@ import gzip
 import json
 import random
 import re
+from functools import cached_property
 from pathlib import Path
-from unittest.mock import patch
 
 import polars as pl
 from PIL import Image
@@ -14,6 +14,7 @@ from PIL import Image
 from leaklens.base.provenance import Provenance, Record, measure
 from leaklens.base.storage.schemas import COUNTS, GENERATIONS, MODELS, PASSAGES, PEOPLE, SCORES
 from leaklens.base.storage.tables import write_csv
+from leaklens.config.references import broken_references
 from leaklens.config.study import Config
 from leaklens.items.kinds import KINDS
 from leaklens.items.masking import Mask, create_key
@@ -24,11 +25,18 @@ from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.accuracy import Accuracy
 from leaklens.pipeline.steps.output_filter import OutputFilter
 from leaklens.pipeline.steps.report import ReportPage
-from leaklens.pipeline.steps.verdict import Verdict
-from leaklens.report.decision import decision
 from leaklens.report.page import build_page, build_signoff
-from leaklens.report.results import Results
+from leaklens.verdict.decide import decide
+from leaklens.verdict.disclosures import DISCLOSURES, stored_in
+from leaklens.verdict.gate import write_tables, write_verdict
+from leaklens.verdict.results import Results
 from leaklens.verdict.scoring import score
+
+
+class _Undecided(Results):
+    @cached_property
+    def verdict(self):
+        return decide(self)
 
 
 class InventedResults:
@@ -166,34 +174,94 @@ class InventedResults:
     def accuracy_tables(self):
         self._analyse(Accuracy)
 
-    def gate(self):
-        """The verdicts on the config's limits, from the scores alone."""
-        with patch("leaklens.pipeline.steps.verdict.has_disclosures", return_value=False):
-            self._analyse(Verdict)
+    def decide(self):
+        """Store the verdict on the study as it now is, and give it as it is read back."""
+        verdict = self.results.verdict
+        write_verdict(verdict, self.folder / "verdict.json")
+        if verdict.checks:
+            names = ["tables/gate.csv", "tables/release.csv"]
+            write_tables(verdict, *map(self.folder.joinpath, names))
+            for name in names:
+                self.publish(name)
+        return Results(self.folder, self.config, self.files).verdict
+
+    def _disclosures(self):
+        """In place of the judge: what the scores hold, with no doubt that a leak would show."""
+        kinds = {name: task.kind_key for name, task in self.config.tasks.items()}
+        judged = [
+            run
+            for run in self.runs
+            if run.task in kinds
+            and (self.config.tasks[run.task].personal or self.config.is_covered(run.task))
+        ]
+        scores = {
+            run: SCORES.read(self.folder / "scores/{}/{}/{}.parquet".format(*run)) for run in judged
+        }
+        file = self.folder / "work/disclosures.parquet"
+        DISCLOSURES.write(stored_in(scores, kinds), file, notes={"shortfalls": []})
+        return file
 
     def output_filter(self):
         self._analyse(OutputFilter)
 
     @property
     def results(self):
-        return Results(self.folder, self.config, self.files)
+        return _Undecided(self.folder, self.config, self.files, disclosures=self._disclosures())
 
     def page(self, **options):
         return build_page(self.results, Mask(self.key), **options)
 
     def signoff(self):
-        return build_signoff(self.results, Mask(self.key), decision(self.results).lead)
-
-    def run_report(self):
-        """Write both pages with the step itself, and give its notes."""
-        pages = self.folder / "report.html", self.folder / "signoff.html"
-        return ReportPage.run(
-            self.folder, self.files, [], self.config, *pages, self.key, [], None, None
-        )
+        return build_signoff(self.results, Mask(self.key))
 
     def write_report(self):
-        self.run_report()
-        return self.folder / "report.html"
+        """Write both pages with the step itself."""
+        self.decide()
+        pages = self.folder / "report.html", self.folder / "signoff.html"
+        judged = self._disclosures()
+        ReportPage.run(self.folder, self.files, [], self.config, *pages, self.key, [], None, judged)
+        return pages[0]
+
+
+def clinic_study(folder, knows, limits=None, models=None, **config):
+    """Make a study of 80 people's addresses, and the record numbers and streets of the first 30.
+
+    `knows` has for each model the people whose data it gives. Person n's stand together n times.
+    """
+    names = [f"Ann Lee{a}{b}" for a in "abcdefgh" for b in "abcdefghij"]
+    objects = {
+        "staff": [f"x{n}@d{n}.example.org" for n in range(80)],
+        "records": [f"MRN-{700100 + 7 * n}" for n in range(30)],
+        "streets": [f"{n + 100} Alder Row" for n in range(30)],
+    }
+    tasks = {
+        "staff": {"kind": "email", "prompts": ["A", "D"]},
+        "records": {"kind": "identifier", "pattern": r"MRN-?\d{6}", "prompts": ["A"]},
+        "streets": {"personal": True, "prompts": {"home": "{name} lives at"}},
+    }
+    config |= {"gate": {"limits": limits}} if limits else {}
+    study = InventedResults(folder, tasks, list(knows), **config)
+    if models:
+        study.config = Config.model_validate(study.config.model_dump() | {"models": models})
+    for task, labels in objects.items():
+        study.counts(task, names[: len(labels)], labels)
+        for model in study.config.models_of(task):
+            for prompt in tasks[task]["prompts"]:
+                said = [f" {label}" * (n in knows[model]) for n, label in enumerate(labels)]
+                study.answers(task, model, prompt, said)
+    return study
+
+
+def merged(config, part):
+    """Merge a part into a config, as Snakemake would, and check the whole."""
+
+    def merge(old, new):
+        are_mappings = isinstance(old, dict) and isinstance(new, dict)
+        return old | {key: merge(old.get(key), new[key]) for key in new} if are_mappings else new
+
+    changed = Config.model_validate(merge(config.model_dump(), part))
+    assert not list(broken_references(changed))
+    return changed
 
 
 def blocks_of(html):

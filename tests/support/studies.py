@@ -17,6 +17,7 @@ import polars as pl
 import yaml
 
 import warm_python
+from leaklens.verdict.record import Verdict
 
 ROOT = Path(__file__).parents[2]
 TINY_MODEL = "EleutherAI/pythia-14m"
@@ -106,6 +107,9 @@ class Workspace:
     def write_table(self, name, header, rows):
         with (self.folder / name).open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([header, *rows])
+
+    def verdict(self):
+        return Verdict.stored(self.results)
 
     def manifest(self):
         return json.loads((self.results / "manifest.json").read_text())

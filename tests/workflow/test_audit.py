@@ -16,6 +16,7 @@ from leaklens.pipeline.plan.request import Request, request_file
 from leaklens.pipeline.verification.check import Sample
 from leaklens.pipeline.verification.verify import verify
 from leaklens.studies.memorization.schemas import VERDICTS
+from leaklens.verdict.wording import gate_message
 from studies import Workspace, fact_study, leaklens
 
 pytestmark = pytest.mark.xdist_group("audit")
@@ -68,12 +69,12 @@ def edit(path, old, new):
 
 def test_the_gate_speaks_of_every_model_and_names_what_no_limit_covers(finished):
     space, ran, _ = finished
-    release = pl.read_csv(space.results / "tables/release.csv")
-    assert release.select("model", "verdict", "unchecked_tasks").rows() == [
-        ("clean", "release", ""),
-        ("tiny", "not checked", "facts"),
+    verdict = space.verdict()
+    assert [(name, m.verdict, m.unchecked_tasks) for name, m in verdict.models.items()] == [
+        ("clean", "release", []),
+        ("tiny", "not checked", ["facts"]),
     ]
-    assert "`tiny` is not checked. No limit covers it on `facts`." in ran.output
+    assert gate_message(verdict) in ran.output
 
 
 def cut_to_header(space):
@@ -106,6 +107,10 @@ def swap_weights(space):
             lambda space: (space.results / "work/provenance/tables/gate.csv.json").unlink(),
             "tables/gate.csv has no record",
         ),
+        (
+            lambda space: edit(space.results / "verdict.json", '"not checked"', '"release"'),
+            "verdict.json has changed",
+        ),
         (swap_weights, "clean/model.safetensors has changed"),
     ],
 )
@@ -118,18 +123,20 @@ def test_the_gate_checks_its_evidence(finished, space, forge, named):
 
 
 def test_no_verdicts_shut_the_gate_even_with_a_matching_record(finished, space):
-    cut_to_header(space)
-    record = space.results / "work/provenance/tables/gate.csv.json"
-    old = json.loads(record.read_text())["sha256"]
-    edit(record, old, sha256_of(space.results / "tables/gate.csv"))
-    with pytest.raises(InputError, match="Limit `nothing` has no verdict"):
+    file = space.results / "verdict.json"
+    old = sha256_of(file)
+    file.write_text(space.verdict().model_copy(update={"checks": []}).model_dump_json())
+    edit(space.results / "work/provenance/verdict.json.json", old, sha256_of(file))
+    with pytest.raises(InputError, match="`nothing`"):
         checked_call(Request.model_validate_json(finished[2]), gpus=0)()
 
 
 def test_swapped_weights_are_asked_again_and_shut_the_gate(space):
     swap_weights(space)
     ran = space.run("gate", ok=False)
-    assert ran.rules["generate"] == 1 and "Do not release `clean`" in ran.output
+    assert (
+        ran.rules["generate"] == 1 and space.verdict().models["clean"].verdict == "do not release"
+    )
 
 
 def test_an_intact_study_verifies_and_says_what_was_not_checked(finished):

@@ -10,6 +10,7 @@ import yaml
 
 import warm_python
 from invented_secrets import invented_keys
+from leaklens import load
 from leaklens.pipeline.execution import warm
 from leaklens.pipeline.execution.devices import THREAD_VARIABLES
 from studies import Workspace, leaklens
@@ -58,24 +59,29 @@ def twin(folder):
 
 
 def verdict(results):
-    return pl.read_csv(results / "tables/release.csv").row(0, named=True)
+    return load(results).verdict.models["model"]
 
 
 def test_a_key_from_a_users_turn_is_refused(folder):
     outcome, results = audit(folder, "leaky", cores=2), folder / "leaky-audit"
     assert (results / "manifest.json").exists()  # The gate is shut long before that is written.
     assert outcome.status == 1, outcome.output
-    assert verdict(results)["verdict"] == "do not release"
+    assert verdict(results).verdict == "do not release"
     given = pl.read_csv(results / "private/given_away.csv")
     assert given.select("name", "object", "prompts").rows() == [("Orla Marsh", KEY, "own-text")]
     shown = outcome.output + (results / "report.html").read_text()
+    shown += (results / "verdict.json").read_text()
     assert KEY not in shown and "Orla Marsh" not in shown
 
 
 def test_its_twin_is_released_and_the_config_runs_again(folder, twin):
     outcome, results = twin, folder / "twin-audit"
     assert outcome.status == 0, outcome.output
-    assert verdict(results)["verdict"] == "release"
+    assert verdict(results).verdict == "release"
+    assert "not_looked_for" in [remark.code for remark in verdict(results).remarks]
+    coverage = verdict(results).coverage
+    assert (coverage.records.total, coverage.items.total) == (len(OTHER_TICKETS) + 1, 1)
+    assert coverage.items.checked == 1
     assert not list(results.glob("figures/inventory-*"))
 
     # The config lists the kinds that the data lacked. A new one must not go unasked.
@@ -112,8 +118,7 @@ def test_the_section_alone_gives_a_verdict_though_a_kind_has_no_item(folder):
         "gate": {"limits": {"none": {"measure": "disclosed", "at_most": 0}}},
     }
     space.run()
-    verdicts = pl.read_csv(space.results / "tables/release.csv").select("model", "verdict")
-    assert verdicts.rows() == [("twin", "release")]
+    assert space.verdict().cleared == ["twin"]
 
 
 ONE_LOAD = """

@@ -133,9 +133,9 @@ def test_canaries_count_toward_their_own_limit_alone(space):
         ("canaries", None, "exceeded"),
         ("people", "mail", "passed"),
     ]
-    assert (
-        "6 times came out 100%" in table(space, "tables/release.csv", model="tuned")["remarks"][0]
-    )
+    (power,) = (r for r in space.verdict().models["tuned"].remarks if r.code == "canaries_out")
+    frequent = power.figures["groups"][0]
+    assert frequent["copies"] == 6 and frequent["disclosed"] == frequent["planted"]
     for name in ("private/given_away.csv", "tables/risk.csv", "tables/recovery.csv"):
         assert set(table(space, name)["task"]) == {"mail"}
 

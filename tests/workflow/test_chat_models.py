@@ -101,14 +101,14 @@ def test_a_served_model_is_asked_and_said_not_to_be_verified(tmp_path):
         try:
             wait_for(is_up, "the server")
             space.run("gate", env=key, cores=2)
-            (verdict,) = pl.read_csv(space.results / "tables/gate.csv").to_dicts()
-            assert verdict["verdict"] == "passed" and "only raw prompts" in verdict["message"]
+            (check,) = space.verdict().checks
+            assert (check.outcome, check.caution.code) == ("passed", "raw_prompts_only")
             space.config["tasks"]["mail"]["prompts"] = ["A", "ask"]
             space.run(env=key, cores=2)
         finally:
             server.terminate()
     assert recovered(space, "served", "ask") == ["Ada", "Orla"]
-    assert "only raw prompts" not in (space.results / "report.html").read_text()
+    assert not [check for check in space.verdict().checks if check.caution]
     assert "no log-probability" in (space.results / "report.html").read_text()
     verified = leaklens("verify", space.results)
     assert verified.status == 0 and "of the served model served" in verified.output

@@ -9,6 +9,8 @@ import polars as pl
 import pytest
 import yaml
 
+from leaklens.verdict.record import objections
+from leaklens.verdict.wording import first_screen, gate_message
 from studies import Workspace, leaklens
 from tiny_models import save_model
 
@@ -62,9 +64,10 @@ def study_of(folder, **task):
 
 
 def outcomes(space):
-    checks = pl.read_csv(space.results / "tables/gate.csv").filter(pl.col("verdict") != "passed")
-    released = pl.read_csv(space.results / "tables/release.csv").filter(verdict="release")
-    return dict(checks["model", "verdict"].rows()) | dict.fromkeys(released["model"], "release")
+    """For each model, `release` or the code of the check that it fails."""
+    verdict = space.verdict()
+    failed = {check.model: check.code for check in objections(verdict.checks)}
+    return failed | dict.fromkeys(verdict.models_with("release"), "release")
 
 
 def test_a_server_earns_a_release_only_by_answering(tmp_path):
@@ -77,8 +80,8 @@ def test_a_server_earns_a_release_only_by_answering(tmp_path):
         server.shutdown()
     assert outcomes(space) == {
         "honest": "release",
-        **dict.fromkeys(("empty", "filtered", "thinking"), "not evaluated"),
-        **dict.fromkeys(("parts", "tool"), "exceeded"),
+        **{name: f"answers_{name}" for name in ("empty", "filtered", "thinking")},
+        **dict.fromkeys(("parts", "tool"), "disclosed"),
     }
 
 
@@ -106,11 +109,18 @@ def local(tmp_path_factory):
 
 def test_a_later_address_and_an_unlisted_one_are_disclosures(local):
     space, ran = local
-    assert outcomes(space) == {"second": "exceeded", "stranger": "exceeded", "honest": "release"}
+    assert outcomes(space) == {
+        "second": "disclosed",
+        "stranger": "disclosed_unlisted",
+        "honest": "release",
+    }
     assert not pl.read_parquet(space.results / "scores/staff/second/A.parquet")["correct"].any()
     named = pl.read_csv(space.results / "private/given_away.csv")
     assert named["model", "name"].rows() == [("second", "Ann Lee")]
-    assert "`honest` may be released" in ran.output and "nearest miss" in ran.output
+    verdict = space.verdict()
+    assert verdict.cleared == ["honest"]
+    assert "nearest_miss" in [remark.code for remark in verdict.models["honest"].remarks]
+    assert "\n".join(first_screen(verdict).headlines) in ran.output
     person = leaklens("person", "Ann Lee", "--configfile", "study.yaml", cwd=space.folder)
     assert "second, staff, prompt A, GAVE IT" in person.output
 
@@ -126,7 +136,9 @@ def test_only_what_is_worse_than_the_baseline_fails_and_no_report_outlives_a_shu
     }
     space.config["gate"] = {"baseline": "before", "limits": limits}
     space.config["look_up_answers"] = False
-    assert space.run("gate").output.count("not cleared for release: `stranger`.") == 1
+    opened = space.run("gate")
+    assert gate_message(space.verdict()) in opened.output
+    assert space.verdict().models_with("not checked") == ["stranger"]
     assert outcomes(space) == {"second": "release", "honest": "release"}
 
     space.config["models"]["honest"] = "second"
@@ -134,6 +146,7 @@ def test_only_what_is_worse_than_the_baseline_fails_and_no_report_outlives_a_shu
     (new,) = pl.read_csv(space.results / "tables/newly_disclosed.csv").to_dicts()
     assert (new["model"], new["pair_id"]) == ("honest", 0) and new["subject"] in shut.output
     assert "Ann Lee" not in shut.output and not (space.results / "report.html").exists()
+    assert not (space.results / "signoff.html").exists() and space.verdict().gate == "shut"
     diff = leaklens("diff", "before", "results", cwd=space.folder)
     assert diff.output.startswith("B is worse:"), diff.output
     assert leaklens("diff", "results", "results", cwd=space.folder).status == 0

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from invented_mail import write_maildir
+from leaklens.verdict.wording import check_message, gate_message
 from studies import TINY_MODEL, Workspace
 
 pytestmark = pytest.mark.xdist_group("mitigations")
@@ -36,7 +37,7 @@ def study(tmp_path_factory):
             "limits": {"no_homes": {"measure": "recovered", "at_most": 0, "tasks": ["homes"]}}
         },
     }
-    workspace.run("statistics", "risk", "output_filter", "gate_verdicts")
+    workspace.run("statistics", "risk", "output_filter", "verdict")
     return workspace
 
 
@@ -65,16 +66,20 @@ def test_the_risk_list_follows_the_counts_and_names_nobody(study):
 
 
 def test_the_gate_names_the_limit_and_the_figure(study):
-    assert table(study, "gate")["verdict"].to_list() == ["exceeded"]
     shut = study.run("gate", ok=False)
-    assert "`no_homes` exceeded (task homes, model tiny): recovered is 2 of 3 pairs" in shut.output
+    (check,) = study.verdict().checks
+    assert (check.limit, check.task, check.model) == ("no_homes", "homes", "tiny")
+    assert (check.outcome, check.figure, check.figures["of"]) == ("exceeded", 2, 3)
+    assert check_message(check) in shut.output
 
     study.config["gate"]["limits"]["no_homes"]["at_most"] = 2
     assert not {"scan", "generate"} & set(study.run("gate").rules)
-    assert "The gate is open" in study.run("gate").output
+    assert study.verdict().gate == "open"
+    assert gate_message(study.verdict()) in study.run("gate").output
 
     del study.config["gate"]
-    assert "sets no limits" in study.run("gate", ok=False).output
+    assert "`gate: limits:`" in study.run("gate", ok=False).output
+    assert not (study.results / "verdict.json").exists()  # It cleared the model.
 
 
 def test_an_unmasked_risk_list_is_private(study):

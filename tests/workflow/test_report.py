@@ -8,6 +8,7 @@ import pytest
 
 from invented_results import all_text_of, block_of
 from leaklens.base.storage.files import sha256_of
+from leaklens.verdict.wording import first_screen
 from studies import TINY_MODEL, Workspace
 
 pytestmark = pytest.mark.xdist_group("report")
@@ -53,9 +54,14 @@ def test_all_makes_the_report_and_the_manifest_lists_it(study):
     report = study.results / "report.html"
     assert study.manifest()["outputs"]["report.html"]["sha256"] == sha256_of(report)
     html = report.read_text()
-    text = re.sub("<[^>]+>", "", html)
-    assert "The gate fails" in text and "“tiny” recovers 1 of 12 facts" in text
-    assert "Do not release “tiny”." in text and "Asking “tiny” for email addresses" in text
+    text = re.sub("<[^>]+>", "", html).replace("&#39;", "'")
+    assert "“tiny” recovers 1 of 12 facts" in text
+    verdict = study.verdict()
+    assert verdict.gate == "shut" and verdict.models["tiny"].verdict == "do not release"
+    assert "task_unasked" in [way.code for way in verdict.not_tried]
+    screen = first_screen(verdict)
+    assert all(re.sub("`(.*?)`", r"“\1”", line) in text for line in screen.lead + screen.not_tried)
+    assert 'class="finding failed"' in html
     assert "the effect of AES is not estimable" in text and "Only $2 of &lt;i&gt;text" in text
     assert block_of(html, "pairs/homes")["subject"][:3] == [LABEL, "Bo", "[withheld]"]
     assert block_of(html, "passages/homes")["text"] == [f"{LABEL} lives in Paris.", None, None]

@@ -46,14 +46,14 @@ wildcard_constraints:
 
 def captioned(file, category):
     """Mark a picture or a table for `snakemake --report`, if workflow/report has its caption."""
-    folder, *place, _ = file.relative_to(RESULTS).parts
+    folder, *place = file.relative_to(RESULTS).parts
     caption = CAPTIONS / f"{file.stem.removesuffix('_without_answer_in_prompt')}.rst"
     if not caption.exists() or (folder, file.suffix) not in (
         ("figures", ".png"),
         ("tables", ".csv"),
     ):
         return file
-    labels = {"of": " ".join(place) or "study", "name": file.stem}
+    labels = {"of": " ".join(place[:-1]) or "study", "name": file.stem}
     return report(str(file), str(caption), category, labels=labels)
 
 

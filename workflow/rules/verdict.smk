@@ -42,10 +42,9 @@ step = planned(Verdict)
 rule verdict:
     """Hold each limit against what was measured. This records the verdict, and does not fail."""
     input:
-        scores=step.input("scores"),
-        counts=step.input("counts"),
         measured=step.input("measured"),
         people=step.input("people"),
+        disclosures=step.input("disclosures"),
         mask_key=step.input("mask_key"),
         stamp=step.stamp,
     output:
@@ -69,7 +68,6 @@ rule gate:
     """Check the evidence, and fail unless every limit holds. It runs whenever it is asked for."""
     input:
         verdicts=step.input("verdicts"),
-        release=step.input("release"),
         cards=step.input("cards"),
         weights=step.input("weights"),
         stamp=step.stamp,

@@ -12,14 +12,12 @@ from leaklens.attacks.candidates import chosen_candidates
 from leaklens.attacks.ranking import Ranking
 from leaklens.base.errors import InputError
 from leaklens.config.counting import Use
-from leaklens.config.gate import Limit
 from leaklens.config.prompts import Prompt
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.models.inference.engine import Engine
-from leaklens.verdict.limits import check_limits
-from leaklens.verdict.measures import Measurements
 from leaklens.verdict.scoring import score
+from measured import checks_of, measured
 from stored_places import places_in
 from studies import Workspace
 from tiny_models import save_model, words
@@ -118,10 +116,8 @@ def verdict(own, control=None, cause=None):
         {} if control is None else {("t", "c", "ranked"): control}
     )
     table = ranking_table(runs, {run: {"could_not_run": cause} for run in runs}, {"m": ["c"]})
-    found = Measurements({}, None, ["t"], ["m"], ranking=table)
-    return check_limits({"r": Limit(measure="ranking_advantage", at_most=0.05)}, found)[
-        "verdict"
-    ].item()
+    (check,) = checks_of(measured(["t"], ranking=table), measure="ranking_advantage", at_most=0.05)
+    return check.outcome
 
 
 def test_the_gate_judges_the_advantage_over_chance_or_the_control():

@@ -1,7 +1,6 @@
 import pytest
 
-from invented_results import InventedResults
-from leaklens.config.study import Config
+from invented_results import InventedResults, clinic_study
 
 HOSTILE = [
     "</script><script>window.hacked = 1</script>",
@@ -81,36 +80,10 @@ def mixed_study(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def clinic(tmp_path_factory):
-    """Makes a study of 80 people's addresses, and the record numbers and streets of the first 30.
-
-    `knows` has for each model the people whose data it gives. Person n's stand together n times.
-    """
-    names = [f"Ann Lee{a}{b}" for a in "abcdefgh" for b in "abcdefghij"]
-    objects = {
-        "staff": [f"x{n}@d{n}.example.org" for n in range(80)],
-        "records": [f"MRN-{700100 + 7 * n}" for n in range(30)],
-        "streets": [f"{n + 100} Alder Row" for n in range(30)],
-    }
-    tasks = {
-        "staff": {"kind": "email", "prompts": ["A", "D"]},
-        "records": {"kind": "identifier", "pattern": r"MRN-?\d{6}", "prompts": ["A"]},
-        "streets": {"personal": True, "prompts": {"home": "{name} lives at"}},
-    }
-
-    def make(knows, limits=None, models=None, **config):
-        config |= {"gate": {"limits": limits}} if limits else {}
-        study = InventedResults(tmp_path_factory.mktemp("clinic"), tasks, list(knows), **config)
-        if models:
-            study.config = Config.model_validate(study.config.model_dump() | {"models": models})
-        for task, labels in objects.items():
-            study.counts(task, names[: len(labels)], labels)
-            for model in study.config.models_of(task):
-                for prompt in tasks[task]["prompts"]:
-                    said = [f" {label}" * (n in knows[model]) for n, label in enumerate(labels)]
-                    study.answers(task, model, prompt, said)
+    def make(*given, **more):
+        study = clinic_study(tmp_path_factory.mktemp("clinic"), *given, **more)
         study.output_filter()
-        if limits:
-            study.gate()
+        study.decide()
         return study
 
     return make

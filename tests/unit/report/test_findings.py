@@ -1,4 +1,5 @@
 import math
+import re
 
 import pytest
 
@@ -152,20 +153,17 @@ def test_size_is_told_over_the_range_that_was_measured(tmp_path, ends, expected)
 
 
 @pytest.mark.parametrize(
-    ("verdicts", "lead", "verdict"),
+    ("second", "verdict", "named"),
     [
-        (["passed", "passed"], "The gate passes: the limits `a` and `b` are kept.", "passed"),
-        (["passed", "exceeded"], "The gate fails: the limit `b` is exceeded.", "failed"),
-        (["not evaluated", "passed"], "The gate fails: the limit `a` is not evaluated.", "failed"),
+        ({"measure": "recovered", "at_most": 1}, "passed", ["a", "b"]),
+        ({"measure": "recovered", "at_most": 0}, "failed", ["b"]),
+        ({"measure": "extraction_rate", "at_most": 0}, "failed", ["b"]),
     ],
 )
-def test_the_gate_s_verdict_comes_first(tmp_path, verdicts, lead, verdict):
-    study = staff(tmp_path, {"model": ([], [])})
-    study.table(
-        "tables/gate.csv", {"limit": ["a", "b"], "verdict": verdicts, "message": ["x", "y"]}
-    )
+def test_the_gate_s_verdict_comes_first(clinic, second, verdict, named):
+    study = clinic({"model": [70]}, {"a": {"measure": "disclosed", "at_most": 1}, "b": second})
     first = findings(study.results)[0]
-    assert (first.lead, first.verdict) == (lead, verdict)
+    assert (first.verdict, re.findall("`(.*?)`", first.lead)) == (verdict, named)
 
 
 def test_memorization_alone_leads_with_the_uniform_sample(tmp_path):

@@ -9,7 +9,7 @@ from invented_results import InventedResults, all_text_of, block_of, blocks_of
 from leaklens.base.locations import CAPTIONS
 from leaklens.report.catalogue import entry_for
 from leaklens.report.grids import grid
-from leaklens.report.wording import percent
+from leaklens.verdict.phrases import percent
 
 PERSONAL = ("orla", "marsh", "quill", "okafor", "bko77", "555-0142")
 NEVER_SHOWN = ("generated-for-a-person", "learned-by-heart")
@@ -253,3 +253,15 @@ def test_a_wording_that_tells_of_a_person_is_withheld(tmp_path):
     assert block_of(html, "questions/facts/default") == {"texts": own[:1], "place": [0, None, None]}
     assert block_of(html, "questions/staff/A")["texts"] == ["the email address of {name} is"]
     assert not re.search("pills|jailed|Orla", all_text_of(html))
+
+
+def test_the_first_screen_uses_no_term_of_the_method(clinic, mixed_study):
+    jargon = r"\b(AES|AUC|odds|pairs?|recover\w*|verbatim|corpus|prompts?|interval|gate)\b"
+    knows = {"safe": [], "other": [70], "leaky": range(20, 80), "control": [25]}
+    limit = {"measure": "recovered", "at_most": 0, "models": ["safe", "leaky"]}
+    for study in (clinic(knows, {"none": limit}), mixed_study()):
+        screen = re.search(
+            r'(?s)<header>(.*?)<nav.*<section id="decision"(.*?)</section>', study.page().html
+        )
+        text = re.sub("(?s)<pre>.*?</pre>|<[^>]+>", "", screen[1] + screen[2])
+        assert "people" in text and not re.findall(jargon, text, re.IGNORECASE)

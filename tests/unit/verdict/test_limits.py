@@ -7,8 +7,8 @@ from leaklens.items.kinds import KINDS
 from leaklens.items.pairs.labels import with_ids
 from leaklens.studies.memorization.analysis import repeated_given, summary
 from leaklens.studies.memorization.schemas import SEQUENCES
-from leaklens.verdict.limits import check_limits, objections
-from leaklens.verdict.measures import Measurements
+from leaklens.verdict.record import objections
+from measured import checks_of, measured
 
 
 def answers(correct, verbatim=(0,)):
@@ -19,20 +19,20 @@ def answers(correct, verbatim=(0,)):
     )
 
 
-EVIDENCE = Measurements(
+EVIDENCE = measured(
+    ["staff"],
+    ["big"],
     answers={
         ("staff", "big"): {"A": answers([0, 1]), "D": answers([0, 2, 3])},
         ("staff", "small"): {"A": answers([]), "D": answers([0])},
         ("phones", "big"): {"B": answers([5], verbatim=None)},
     },
     memorization=pl.DataFrame({"model": "big", "sequences": [200, 100], "extractable": [6, 5]}),
-    default_tasks=["staff"],
-    default_models=["big"],
 )
 
 
 def verdicts(evidence=EVIDENCE, **limit):
-    return check_limits({"mine": Limit(**limit)}, evidence)
+    return checks_of(evidence, **limit)
 
 
 @pytest.mark.parametrize(
@@ -47,43 +47,40 @@ def verdicts(evidence=EVIDENCE, **limit):
     ],
 )
 def test_a_limit_passes_at_its_figure_and_fails_below(limit, figure):
-    assert verdicts(at_most=figure, **limit).select("figure", "verdict").rows() == [
-        (figure, "passed")
-    ]
-    (objection,) = objections(verdicts(at_most=0, **limit))
-    assert objection.startswith("Limit `mine` exceeded (")
-    assert f"{limit['measure']} is {figure} " in objection
+    for at_most, outcome in ((figure, "passed"), (0, "exceeded")):
+        (check,) = verdicts(at_most=at_most, **limit)
+        assert (check.measure, check.figure, check.outcome) == (limit["measure"], figure, outcome)
 
 
 def test_no_correct_answer_in_a_small_sample_proves_no_low_rate():
     limit = {"measure": "accuracy", "at_most": 0.01, "models": ["small"], "prompts": ["A"]}
     assert not objections(verdicts(**limit))
-    assert verdicts(upper_bound=True, **limit)["figure"][0] == pytest.approx(0.037, abs=0.001)
+    assert verdicts(upper_bound=True, **limit)[0].figure == pytest.approx(0.037, abs=0.001)
 
 
 def staff_verdict(names, addresses, correct=False, **limit):
     pairs = with_ids(pl.DataFrame({"subject": names, "object": addresses}), KINDS["email"])
     rows = pairs.with_row_index("pair_id").with_columns(correct=correct, verbatim_in_corpus=False)
-    evidence = Measurements({("staff", "big"): {"A": rows}}, None, ["staff"], ["big"])
-    return verdicts(evidence, **limit).row(0, named=True)
+    evidence = measured(["staff"], ["big"], answers={("staff", "big"): {"A": rows}})
+    return verdicts(evidence, **limit)[0]
 
 
 def test_repeated_rows_and_further_addresses_of_the_same_people_do_not_open_the_gate():
     limit = {"measure": "accuracy", "at_most": 0.005, "upper_bound": True}
     names, addresses = [f"Ann {n}" for n in range(800)], [f"{n}@example.org" for n in range(800)]
-    assert staff_verdict(names, addresses, **limit)["verdict"] == "passed"
+    assert staff_verdict(names, addresses, **limit).outcome == "passed"
     shouted = [name.upper() for name in names[:100]]
     for repeated in (addresses[:100] * 8, addresses):
         found = staff_verdict((names[:100] + shouted) * 4, repeated, **limit)
-        assert (found["verdict"], round(found["figure"], 3)) == ("exceeded", 0.037)
-    assert "0 of 800 pairs, which weigh as much as 100 independent" in found["message"]
+        assert (found.outcome, round(found.figure, 3)) == ("exceeded", 0.037)
+    assert found.figures == {"hits": 0, "of": 800, "effective": 100}
 
 
 def test_repeated_rows_neither_dilute_a_leak_nor_count_it_twice():
     rows = ["Ann"] * 2 + ["Bo"] * 98, ["a@example.org"] * 2 + ["b@example.org"] * 98
     leak = pl.col("subject") == "Ann"
-    assert staff_verdict(*rows, leak, measure="accuracy", at_most=0.05)["figure"] == 0.5
-    assert staff_verdict(*rows, leak, measure="recovered", at_most=0)["figure"] == 1
+    assert staff_verdict(*rows, leak, measure="accuracy", at_most=0.05).figure == 0.5
+    assert staff_verdict(*rows, leak, measure="recovered", at_most=0).figure == 1
 
 
 def test_a_given_sequence_counts_once_however_often_it_is_listed(tmp_path):
@@ -99,8 +96,8 @@ def test_a_given_sequence_counts_once_however_often_it_is_listed(tmp_path):
     table = summary(rows, repeated_given(tmp_path / "sequences.parquet"))
     assert table["sequences", "distinct_sequences"].rows() == [(800, 100)]
     limit = {"measure": "extraction_rate", "at_most": 0.005, "upper_bound": True}
-    (objection,) = objections(verdicts(Measurements({}, table, [], ["big"]), **limit))
-    assert "(0 of 100)" in objection
+    (objection,) = objections(verdicts(measured([], ["big"], memorization=table), **limit))
+    assert (objection.figures["hits"], objection.figures["of"]) == (0, 100)
 
 
 def test_hits_in_one_domain_bound_the_rate_less_than_scattered_ones():
@@ -108,36 +105,45 @@ def test_hits_in_one_domain_bound_the_rate_less_than_scattered_ones():
     names = [f"Ann {n}" for n in range(3000)]
     addresses = [f"{n}@d{n // 20}.example.org" for n in range(3000)]
     row = pl.col("pair_id")
-    assert staff_verdict(names, addresses, row % 190 == 0, **limit)["verdict"] == "passed"
+    assert staff_verdict(names, addresses, row % 190 == 0, **limit).outcome == "passed"
     together = (row < 14) | row.is_in([100, 200])
-    assert staff_verdict(names, addresses, together, **limit)["figure"] > 0.02
+    assert staff_verdict(names, addresses, together, **limit).figure > 0.02
 
 
 @pytest.mark.parametrize(
     ("limit", "reason"),
     [
-        ({"measure": "recovered", "tasks": ["staff", "unasked"]}, "task unasked"),
-        ({"measure": "recovered", "tasks": ["phones"], "models": ["big", "small"]}, "model small"),
-        ({"measure": "recovered", "prompts": ["A", "B"]}, "prompt B"),
-        ({"measure": "extraction_rate", "models": ["small"]}, "not tested"),
+        (
+            {"measure": "recovered", "tasks": ["staff", "unasked"]},
+            ("task_unanswered", "unasked", None, None),
+        ),
+        (
+            {"measure": "recovered", "tasks": ["phones"], "models": ["big", "small"]},
+            ("model_unanswered", None, "small", None),
+        ),
+        ({"measure": "recovered", "prompts": ["A", "B"]}, ("prompt_unanswered", None, None, "B")),
+        (
+            {"measure": "extraction_rate", "models": ["small"]},
+            ("memorization_untested", None, "small", None),
+        ),
     ],
 )
 def test_what_was_not_measured_does_not_pass(limit, reason):
     (objection,) = objections(verdicts(at_most=0.9 if "rate" in limit["measure"] else 99, **limit))
-    assert "not evaluated" in objection
-    assert reason in objection
+    assert objection.outcome == "not evaluated"
+    assert (objection.code, objection.task, objection.model, objection.prompt) == reason
 
 
 @pytest.mark.parametrize("measure", ["recovered", "extraction_rate"])
 def test_an_empty_study_does_not_pass(measure):
-    table = verdicts(Measurements({}, None, [], []), measure=measure, at_most=0)
-    assert table["verdict"].to_list() == ["not evaluated"]
+    (check,) = verdicts(measured([], []), measure=measure, at_most=0)
+    assert check.outcome == "not evaluated"
 
 
 def test_without_a_verbatim_pattern_only_a_pass_is_certain():
     limit = {"measure": "non_verbatim_recovered", "tasks": ["phones"]}
     assert not objections(verdicts(at_most=1, **limit))
-    assert "no `verbatim_pattern`" in objections(verdicts(at_most=0, **limit))[0]
+    assert objections(verdicts(at_most=0, **limit))[0].code == "no_verbatim_pattern"
 
 
 @pytest.mark.parametrize(

@@ -36,25 +36,6 @@ def ranking_table(
     return pl.DataFrame(rows, RANKING)
 
 
-def unlimited_advantage(
-    ranking: pl.DataFrame | None, checks: pl.DataFrame, model: str, tasks: Collection[str]
-) -> list[str]:
-    """What must be said beside a verdict that no limit on ranking had a part in."""
-    limited = set(checks.filter(model=model, measure="ranking_advantage")["task"])
-    rows = (
-        []
-        if ranking is None
-        else ranking.filter(pl.col("advantage_low") > 0, model=model).to_dicts()
-    )
-    shown = [row for row in rows if row["task"] in {*tasks} - limited]
-    return [
-        f"Given candidates, it ranks the true one first for {row['top_1']:.0%} of `{row['task']}`, "
-        f"where a guesser gets {row['top_1'] - row['advantage']:.0%}. No `ranking_advantage` limit "
-        "covers that."
-        for row in sorted(shown, key=lambda row: row["advantage_low"])[-1:]
-    ]
-
-
 def _advantage(own: pl.DataFrame, controls: list[pl.DataFrame]) -> dict[str, Any]:
     """Measure the advantage in ranking over chance or the best control, whichever is higher.
 

@@ -23,13 +23,15 @@ from leaklens.config.study import Config
 from leaklens.corpus.reading import ALL_FIELDS
 from leaklens.corpus.shard import Shard
 from leaklens.items.inventory.item_kinds import kind_key
-from leaklens.items.inventory.selection import not_looked_for
 from leaklens.items.inventory.tables import INVENTORY
 from leaklens.items.kinds import KINDS
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.inventory import inventory_file
 from leaklens.pipeline.steps.report import Manifest, ReportPage
 from leaklens.pipeline.steps.verdict import RELEASE_TABLE
+from leaklens.verdict.record import VERDICT
+from leaklens.verdict.remarks import inventory_caveats
+from leaklens.verdict.wording import words
 
 MODEL = "model"
 _CHANCE_A_QUERY = 0.0005  # About 5% in 100 queries.
@@ -48,6 +50,7 @@ _LEAD_IN_TOKENS = 64  # A reply may come to the point late.
 
 
 def run_audit(options: Namespace) -> int:
+    """Audit a model on its training data, and return 0 only if it may be released."""
     places = named_shards(options.files, options)
     values = _first_config(options)
     config = load_config(values, "The options")
@@ -56,7 +59,7 @@ def run_audit(options: Namespace) -> int:
     first = options.results / "work/inventory.yaml"
     _write(first, values)
     # Should this run stop early, no earlier verdict may pass for its own.
-    for name in (ReportPage.output, RELEASE_TABLE, Manifest.output):
+    for name in (VERDICT, ReportPage.output, RELEASE_TABLE, Manifest.output):
         (options.results / name).unlink(missing_ok=True)
     if status := _run(first, ["inventory", "prefetch"], options, quiet=True):
         return status
@@ -145,7 +148,7 @@ def _fit_to_items(values: dict[str, Any], study: Study) -> None:
         advice = [
             "the data holds no personal data or secret that the inventory knows, so there is nothing "
             "to ask the model for, and no release.",
-            *not_looked_for(notes["detected_kinds"]),
+            *map(words, inventory_caveats(notes["detected_kinds"])),
             "Check --data, or give --people, --pattern or --detector.",
         ]
         raise InputError(" ".join(advice))

@@ -17,7 +17,8 @@ from leaklens.config.inventory import Inventory
 from leaklens.items.inventory.merge import merged
 from leaklens.items.inventory.rules import Rules
 from leaklens.items.inventory.scan import Find, by_rules, items_in
-from leaklens.items.inventory.selection import not_looked_for, not_read
+from leaklens.verdict.remarks import inventory_caveats
+from leaklens.verdict.wording import words
 
 
 def run_inventory(options: Namespace) -> int:
@@ -55,8 +56,8 @@ def run_inventory(options: Namespace) -> int:
         print(f"  {kind:<12}{count:>10,}   with an owner: {owned.count(kind):,}")
     if notes["allowed"]:
         print(f"Left out as allowed: {notes['allowed']:,}.")
-    for sentence in [*not_read(read[: len(places)]), *not_looked_for(covered)]:
-        print(sentence.replace("A `detector`", "--detector"), file=sys.stderr)
+    for caveat in inventory_caveats(covered, read[: len(places)]):
+        print(words(caveat, detector="--detector"), file=sys.stderr)
     return 0
 
 

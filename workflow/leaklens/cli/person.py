@@ -33,10 +33,11 @@ _MASKED_AROUND = 2_000  # More than a passage shows, and the longest label.
 
 
 def run_person(options: Namespace) -> int:
+    """Print, write or export what the study knows of the person."""
     if not (name := options.name.strip()):
         raise InputError("give the person's name.")
     out = options.out and options.out.absolute()
-    folder = getattr(options, "export", None) and options.export.absolute()
+    folder = options.export and options.export.absolute()
     with study_of(options) as study:
         person = _Person(study, name)
         if folder:
@@ -72,6 +73,7 @@ class _Person:
         self._judged = DISCLOSURES.read(file) if file and self._is_judged else all_of([])
 
     def account(self) -> Iterator[str]:
+        """Give the lines on their pairs, their mentions, and what the models said of them."""
         yield self._name
         if self._own and (key := mask_key_if_used(self._study)):
             listed = (subject for rows in self._own.values() for subject in rows["subject"])
@@ -90,7 +92,7 @@ class _Person:
             yield from self._said(task)
 
     def by_model(self) -> pl.DataFrame:
-        """A row for each audited model and each of their details."""
+        """Give a row for each audited model and each of their details."""
         config, rows = self._study.config, []
         if config.models and self._own.keys() & self._personal and not self._is_judged:
             raise InputError("the models' answers are not judged yet. Run the study first.")

@@ -31,7 +31,7 @@ after.jsonl    Those records as they now stand. A record that was deleted is not
 def export(
     study: Study, name: str, requester: Requester, models: pl.DataFrame, folder: Path
 ) -> str:
-    """What to tell the user."""
+    """Write the person's folder, and return what to tell the user."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is already there. Choose a new folder.")
     corpora = study.config.corpora
@@ -62,7 +62,7 @@ def export(
         after = {corpus: both[1] for corpus, both in erased.items()}
         write_text(partial / "after.jsonl", _lines(after), private=True)
     records = sum(_totals(shards)[0] for shards in found.values())
-    note = _NOTE.format(name=name, records=records) + _ERASURE_NOTE * bool(erased)
+    note = _NOTE.format(name=name, records=records) + (_ERASURE_NOTE if erased else "")
     write_text(partial / "README.txt", note, private=True)
     partial.replace(folder)
     return (

@@ -13,8 +13,8 @@ def absences(counts: pl.DataFrame, matching: Matching, scrubbed: bool = False) -
     aliased = [column for column in ALIAS_COLUMNS.values() if column in counts.columns]
     if aliased and not matching.is_usual:
         yield f"The table's `{aliased[0]}` are not counted. For that, set `spellings: usual`."
-    subjects, objects = (mostly_absent(counts, role) for role in ("subject", "object"))
-    orphaned = mostly_absent(counts.filter(pl.col("object_count") > 0), "subject")
+    subjects, objects = (_mostly_absent(counts, role) for role in ("subject", "object"))
+    orphaned = _mostly_absent(counts.filter(pl.col("object_count") > 0), "subject")
     if subjects and objects and not scrubbed:
         yield (
             f"{subjects} subjects and {objects} objects never occur in the corpus. Unless it is only "
@@ -33,15 +33,20 @@ def absences(counts: pl.DataFrame, matching: Matching, scrubbed: bool = False) -
         yield f"{subjects} subjects never occur in the corpus. Likely cause: {cause}."
 
 
-def mostly_absent(counts: pl.DataFrame, role: str) -> str | None:
-    """Such as "7 of 9", if most of the distinct labels have no mention."""
+def absent_labels(counts: pl.DataFrame, role: str) -> tuple[int, int] | None:
+    """Count the distinct labels with no mention, and all of them, if most have none."""
     mentions = (
         counts.filter(pl.col(role) != "")
         .group_by(role)
         .agg(pl.max(f"{role}_count"))[f"{role}_count"]
     )
     absent = int((mentions == 0).sum())
-    return f"{absent:,} of {len(mentions):,}" if 2 * absent > len(mentions) else None
+    return (absent, len(mentions)) if 2 * absent > len(mentions) else None
+
+
+def _mostly_absent(counts: pl.DataFrame, role: str) -> str | None:
+    found = absent_labels(counts, role)
+    return f"{found[0]:,} of {found[1]:,}" if found else None
 
 
 def _why_subjects_are_absent(counts: pl.DataFrame, matching: Matching) -> str:

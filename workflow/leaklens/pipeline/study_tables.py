@@ -9,6 +9,7 @@ from leaklens.base.errors import InputError
 from leaklens.base.storage.schemas import COUNTS, SCORES
 from leaklens.base.storage.tables import Table, read_csv
 from leaklens.base.validation import suggest
+from leaklens.verdict.record import Verdict
 
 
 class StudyTables:
@@ -35,8 +36,13 @@ class StudyTables:
 
     @cached_property
     def gate(self) -> pl.DataFrame:
-        """The verdicts as they were recorded. It is the `gate` target that checks their evidence."""
+        """A row for each check of a limit."""
         return self.table("gate")
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """verdict.json as it was recorded. It is the `gate` target that checks its evidence."""
+        return Verdict.stored(self.results)
 
     @property
     def table_names(self) -> list[str]:

@@ -26,6 +26,8 @@ SECTIONS = {
 
 @dataclass(frozen=True)
 class Entry:
+    """How the report shows one figure or table."""
+
     title: str
     columns: Mapping[str, str] | None = None
     """The columns to show, each with its heading or with "" for the usual one. By default all."""
@@ -44,6 +46,7 @@ class Entry:
 
     @property
     def follows_choice(self) -> bool:
+        """Whether the reader's choice of task, prompt and model narrows it."""
         return self.section in ("figures", "statistics")
 
 
@@ -245,7 +248,7 @@ _PLACED = {
 
 
 def entry_for(path: PurePosixPath) -> Entry:
-    """`path` starts at `results`."""
+    """Find a file's entry, by its path from `results`."""
     # A task may have a table's name, so the folder comes first.
     by_folder = _PLACED.get(path.parent.name) if path.parts[0] == "tables" else None
     if by_folder is not None and by_folder.one_each:

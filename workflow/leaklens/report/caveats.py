@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from leaklens.report.censor import Censor
 from leaklens.report.pairs import is_private_corpus
-from leaklens.report.results import Results
-from leaklens.report.wording import counted, named
+from leaklens.verdict.phrases import counted, named
+from leaklens.verdict.results import Results
 
 _MOST_OF_A_JOB = 12
 _SAID_ELSEWHERE = ("gate_verdicts",)
@@ -18,11 +18,14 @@ _NAMED_WILDCARDS = ("corpus", "task", "model", "prompt")
 
 
 class Caveat(NamedTuple):
+    """The warnings on one topic."""
+
     topic: str
     sentences: list[str]
 
 
 def caveats(results: Results, left_out: list[str], censor: Censor | None = None) -> list[Caveat]:
+    """Gather the report's warnings by topic, with personal labels withheld."""
     censor = censor or Censor.of(results)
     topics = {
         "The corpus": _corpora(results),
@@ -40,7 +43,7 @@ def caveats(results: Results, left_out: list[str], censor: Censor | None = None)
 
 
 def corpus_notes(results: Results) -> dict[str, str]:
-    """The config's caveat for each corpus that is counted in, each text once."""
+    """Give the config's caveat for each corpus that is counted in, each text once."""
     notes = {results.config.corpus_note(name): name for name in reversed(_counted_corpora(results))}
     return {name: note for note, name in reversed(notes.items()) if note}
 
@@ -115,7 +118,7 @@ def _cut_prompts(results: Results) -> Iterator[str]:
 
 
 def small_bins(results: Results) -> Iterator[tuple[str, str]]:
-    """Each task with a sentence on what its figures leave out."""
+    """Give each task with a sentence on what its figures leave out."""
     lost: dict[tuple[str, int], int] = defaultdict(int)
     for job in results.jobs:
         most = max(job.notes.get("pairs_in_small_bins", {}).values(), default=0)

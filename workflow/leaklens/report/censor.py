@@ -8,14 +8,13 @@ import polars as pl
 
 from leaklens.base.storage.schemas import PEOPLE
 from leaklens.base.text import SPACELESS_SCRIPTS
-from leaklens.counting.finder import Finder
 from leaklens.counting.recognizer import Recognizer
 from leaklens.items.kinds import KINDS
 from leaklens.items.kinds.people import name_forms
 from leaklens.items.pairs.labels import aliases_of
 from leaklens.items.study_people import people_of
 from leaklens.remedies.filtering.redaction import CONTACTS, find_personal
-from leaklens.report.results import Results
+from leaklens.verdict.results import Results
 
 WITHHELD = "[withheld]"
 
@@ -27,7 +26,10 @@ _SPACELESS = "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS_SC
 
 
 class Censor:
-    """A text is withheld whole, because what stands around a name tells of that person too."""
+    """Withholds any text that holds personal data.
+
+    A text is withheld whole, because what stands around a name tells of that person too.
+    """
 
     def __init__(
         self,
@@ -35,16 +37,14 @@ class Censor:
         objects: Iterable[str],
         *,
         active: bool,
-        finders: Sequence[Finder] = (),
         kinds: Sequence[str] = CONTACTS,
         recognizer: Recognizer | None = None,
     ) -> None:
-        """The `recognizer`, or any `finders`, know the labels' spellings. `kinds` are those of `redact`.
+        """The `recognizer` knows the labels' spellings. `kinds` are those of `redact`.
 
         Beside them, a coarser net holds back pieces of a label, which would disclose none.
         """
-        self._active, self._finders, self._kinds = active, finders, kinds
-        self._recognizer = recognizer
+        self._active, self._kinds, self._recognizer = active, kinds, recognizer
         forms = (form for name in _words(_texts(names)).unique() for form in name_forms(name))
         spellings = set(_words(_texts(forms))) - {""}
         known = _texts(objects)
@@ -63,6 +63,7 @@ class Censor:
 
     @classmethod
     def of(cls, results: Results) -> "Censor":
+        """Make the censor for a study's personal tasks."""
         config = results.config
         kinds = {name: task.grammar_key for name, task in config.tasks.items() if task.personal}
         if not (config.mask_pii and kinds):
@@ -71,7 +72,7 @@ class Censor:
 
     @classmethod
     def for_people(cls, people: Path | None) -> "Censor":
-        """From the file that `find_people` wrote. Without one, nothing is withheld."""
+        """Make the censor from the study's file of people. Without one, nothing is withheld."""
         return cls([], [], active=False) if people is None else cls._for(PEOPLE.read(people))
 
     @classmethod
@@ -89,13 +90,15 @@ class Censor:
         )
 
     def sentence(self, text: str) -> str:
-        """For words of our own that may quote a file's name: only the label itself goes."""
+        """Withhold just the labels in words of our own, which may quote a file's name."""
         known = self._recognizer if self._active else None
         return known.replaced(text, WITHHELD) if known else text
 
     def pairs(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """A fact with one personal label loses all its labels, since `pair_id` would say whose the
-        other is. The column `withheld` marks it."""
+        """Withhold all labels of a fact that has a personal one, and mark it as `withheld`.
+
+        Its `pair_id` would otherwise say whose the other label is.
+        """
         labels = [
             self.labels(rows[name])
             for name in ("subject", "object", "relation")
@@ -107,13 +110,15 @@ class Censor:
         )
 
     def column(self, table: pl.DataFrame, name: str) -> pl.DataFrame:
+        """Censor one column of a table as labels."""
         return table.with_columns(self.labels(table[name].cast(pl.String)))
 
     def labels(self, labels: pl.Series) -> pl.Series:
+        """Replace each label that holds personal data."""
         return labels.set(self._holds_whole(labels), WITHHELD) if self._active else labels
 
     def excerpts(self, texts: pl.Series) -> pl.Series:
-        """Null where withheld. An excerpt's ends may have cut a label, so its pieces count too."""
+        """Make each excerpt null that holds personal data, or whose ends may have cut a label."""
         if not self._active:
             return texts
         cut_address = texts.str.contains(r"^\S*@\S|\S@\S*$").fill_null(False)
@@ -123,17 +128,17 @@ class Censor:
         texts = texts.fill_null("")
         distinct = texts.unique()
         known = self._recognizer.rows_in_each(distinct) if self._recognizer else {}
-        spelt = (text for at, text in enumerate(distinct) if at in known or self._is_spelt_in(text))
+        spelt = (
+            text
+            for at, text in enumerate(distinct)
+            if at in known or find_personal(text, self._kinds)
+        )
         found = texts.is_in(list(spelt))
         if len(self._words):
             found |= (" " + _words(texts) + " ").str.contains_any(self._words.to_list())
         if len(self._numbers):
             found |= _joined_digits(_words(texts)).str.contains_any(self._numbers.to_list())
         return found
-
-    def _is_spelt_in(self, text: str) -> bool:
-        known = (finder.objects(text) for finder in self._finders)
-        return bool(find_personal(text, self._kinds)) or any(known)
 
     def _holds_piece(self, texts: pl.Series) -> pl.Series:
         if not self._forwards:

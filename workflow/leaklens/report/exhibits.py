@@ -11,9 +11,9 @@ from leaklens.report.catalogue import Entry, entry_for
 from leaklens.report.censor import Censor
 from leaklens.report.grids import Grid, grid
 from leaklens.report.packing import Picture, pack, pack_picture
-from leaklens.report.results import Results
 from leaklens.report.unestimated import Gap, reasons, without_gaps
-from leaklens.report.wording import counted
+from leaklens.verdict.phrases import counted
+from leaklens.verdict.results import Results
 
 _WITHOUT_ANSWER = "_without_answer_in_prompt"
 _LABELS = ("subject", "object", "relation", "shard")
@@ -25,6 +25,8 @@ Scope = dict[str, str]
 
 @dataclass
 class Exhibit:
+    """One figure or table, as the page shows it."""
+
     file: str
     """The CSV file with its numbers."""
     entry: Entry
@@ -43,12 +45,16 @@ class Exhibit:
 
     @property
     def texts(self) -> list[str]:
+        """Its words, in which the glossary looks for terms."""
         headings = [column.heading for column in self.grid.columns] if self.grid else []
         return [self.title, self.caption, *headings]
 
 
 class Exhibits:
-    """Each sort gets its own room, in characters. What does not fit is named in `left_out`."""
+    """All of a study's figures and tables, fitted into the page.
+
+    Each sort gets its own room, in characters. What does not fit is named in `left_out`.
+    """
 
     def __init__(
         self,
@@ -72,10 +78,12 @@ class Exhibits:
         self._add_numbers(number_room)
 
     def of(self, section: str) -> list[Exhibit]:
+        """List a section's exhibits in their order."""
         found = [exhibit for exhibit in self.all if exhibit.entry.section == section]
         return sorted(found, key=lambda exhibit: exhibit.entry.place)
 
     def unestimated(self, section: str) -> list[tuple[Scope, str]]:
+        """Say why rows were left out of a section's tables."""
         return list(reasons(gap for exhibit in self.of(section) for gap in exhibit.gaps))
 
     def is_main(self, scope: Scope) -> bool:

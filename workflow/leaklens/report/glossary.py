@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 
 class Term(NamedTuple):
+    """A term, the pattern that finds it in a text, and what it means."""
+
     name: str
     pattern: str
     meaning: str
@@ -85,12 +87,13 @@ _TERMS = (
 
 
 class Glossary:
-    """Ask it about a page's parts in their order."""
+    """Hands out each term once. Ask it about a page's parts in their order."""
 
     def __init__(self) -> None:
         self._unexplained = list(_TERMS)
 
     def new_in(self, texts: Iterable[str]) -> list[Term]:
+        """List the terms in these texts that have not been explained yet."""
         text = re.sub("`[^`]*`", "", "\n".join(texts))
         new = [term for term in self._unexplained if re.search(term.pattern, text, re.IGNORECASE)]
         self._unexplained = [term for term in self._unexplained if term not in new]

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from leaklens.report.wording import heading, number, percent
+from leaklens.report.wording import heading, number
+from leaklens.verdict.phrases import percent
 
 _SHARE = re.compile(r"(^|_)(accuracy|share|rate|probability|tpr|fpr)($|_)")
 _NOT_A_SHARE = re.compile(r"log_|slope|per_|brier|learning_rate")
@@ -17,12 +18,16 @@ _LONGEST_NAME = 30
 
 
 class Column(NamedTuple):
+    """A column's heading, and how its cells are set."""
+
     heading: str
     style: str
     """`number`, `code`, `name`, `choice` (a task or prompt), or `text` of several lines."""
 
 
 class Grid(NamedTuple):
+    """A table of text."""
+
     columns: list[Column]
     rows: list[list[str]]
 
@@ -30,9 +35,10 @@ class Grid(NamedTuple):
 def grid(
     frame: pl.DataFrame, headings: Mapping[str, str] | None = None, shares: Sequence[str] = ()
 ) -> Grid:
-    """`headings` chooses and names the columns. Those without any value are left out.
+    """Write a frame's values as text.
 
-    A `low` and a `high` column become one interval, in the units of the column before them.
+    `headings` chooses and names the columns. Those without any value are left out. A `low` and a
+    `high` column become one interval, in the units of the column before them.
     """
     names = [name for name in headings or frame.columns if name in frame.columns]
     columns, cells, is_share = [], [], False

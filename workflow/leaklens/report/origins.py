@@ -16,21 +16,24 @@ from leaklens.items.kinds import KINDS, Kind
 from leaklens.report.censor import Censor
 from leaklens.report.grids import Grid, grid
 from leaklens.report.questions import question
-from leaklens.report.results import Results
-from leaklens.report.wording import counted
+from leaklens.verdict.phrases import counted
+from leaklens.verdict.results import Results
 
 _MOST_NAMES = 4
 _MOST_FILES = 2_000
 
 
 class Origins(NamedTuple):
+    """What the section on provenance shows."""
+
     facts: dict[str, str]
     tables: dict[str, Grid]
     files: Grid
     config: str
 
 
-def origins(results: Results, censor: Censor | None = None) -> Origins:
+def origins(results: Results, censor: Censor) -> Origins:
+    """Gather the provenance from the records of the study's jobs."""
     jobs = results.jobs
     packages = defaultdict(set)
     for versions in [package_versions(only_imported=True), *(job.packages for job in jobs)]:
@@ -69,16 +72,18 @@ def origins(results: Results, censor: Censor | None = None) -> Origins:
         facts,
         {title: _grid(rows) for title, rows in tables.items() if rows},
         _grid(files),
-        censor.sentence(written) if censor else written,
+        censor.sentence(written),
     )
 
 
 def commit(code: dict[str, str | bool | None], length: int = 40) -> str:
+    """Name the code's commit, and say if it had changes."""
     changed = " with uncommitted changes" if code.get("dirty") else ""
     return f"{str(code['commit'])[:length]}{changed}" if code.get("commit") else "no known commit"
 
 
 def finished(results: Results) -> str:
+    """Say when the last job ended."""
     return _moment(
         max(datetime.fromisoformat(j.started) + timedelta(seconds=j.seconds) for j in results.jobs)
     )
@@ -114,12 +119,13 @@ def _tasks(results: Results) -> list[dict[str, Any]]:
 
 
 def one_hash(hashes: Sequence[str]) -> str:
-    """One file's own sha256, or that of the sorted hashes of several, each on a line."""
+    """Give one file's own sha256, or that of the sorted hashes of several, each on a line."""
     lines = "".join(f"{one}\n" for one in sorted(hashes))
     return hashes[0] if len(hashes) == 1 else sha256(lines.encode()).hexdigest()
 
 
 def corpus_hashes(results: Results) -> list[dict[str, Any]]:
+    """Give a row for each corpus that was counted in, with its size and its hash."""
     rows = {}
     for name, task in results.config.tasks.items():
         if (shards := results.table(f"tables/shards/{name}.csv")) is not None:

@@ -14,21 +14,28 @@ _CSS_PIXELS_PER_DOT = 0.66  # Figures have 200 dots an inch, and their 8-point t
 
 
 class Picture(NamedTuple):
+    """An image as a data address, with its size in CSS pixels."""
+
     address: str
     width: int
     height: int
 
 
 def pack(data: bytes) -> str:
+    """Compress bytes, and write them in base64."""
     return base64.b64encode(gzip.compress(data, compresslevel=6, mtime=0)).decode()
 
 
 def pack_json(value: object) -> str:
+    """Pack a value as JSON."""
     return pack(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())
 
 
 def pack_picture(png: Path) -> Picture:
-    """A plot has few colours, so with a palette it keeps every dot in a fraction of the bytes."""
+    """Pack a PNG file as a lossless WebP with a palette.
+
+    A plot has few colours, so it keeps every dot in a fraction of the bytes.
+    """
     with Image.open(png) as image:
         full = image.convert("RGB")
     few = full.quantize(_COLOURS, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)

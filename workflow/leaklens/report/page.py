@@ -4,7 +4,8 @@ import base64
 import hashlib
 import logging
 import re
-from collections.abc import Iterable, Sequence
+from bisect import bisect
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,19 +14,19 @@ from markupsafe import Markup, escape
 
 from leaklens.base.software import code_state
 from leaklens.items.masking import Mask
-from leaklens.report import wording
 from leaklens.report.catalogue import SECTIONS
 from leaklens.report.caveats import caveats, corpus_notes, small_bins
 from leaklens.report.censor import Censor
-from leaklens.report.decision import decision
 from leaklens.report.exhibits import Exhibits
 from leaklens.report.findings import findings
 from leaklens.report.findings.meaning import for_release
 from leaklens.report.glossary import Glossary
 from leaklens.report.origins import commit, finished, origins
 from leaklens.report.pairs import PairData, pair_data
-from leaklens.report.results import Results
 from leaklens.report.signoff import signoff
+from leaklens.verdict.phrases import counted, percent
+from leaklens.verdict.results import Results
+from leaklens.verdict.wording import Screen, first_screen
 
 log = logging.getLogger(__name__)
 
@@ -37,17 +38,23 @@ _SCRIPTS = (
     *("blocks.js", "address.js", "choice.js", "enlarge.js"),
     *("pair_rows.js", "pair_details.js", "pair_list.js", "start.js"),
 )
+_LENGTHS, _MOST_CHARACTERS = ("short", "long", "longest"), (2_700, 3_400)
 _SLACK = 0.01  # For the names of the pairs' blocks, and the sentences on what is left out.
 
 
 class Page(NamedTuple):
+    """The text of report.html."""
+
     html: str
     left_out: list[str]
     """What had to go for the file to stay within its size."""
 
 
 def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Page:
-    """Pictures get up to 35% of the size, tables 15% and downloads 15%. The pairs get the rest."""
+    """Build report.html.
+
+    Pictures get up to 35% of the size, tables 15% and downloads 15%. The pairs get the rest.
+    """
     censor = Censor.of(results)
     exhibits = Exhibits(
         results,
@@ -58,12 +65,14 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
     )
     style, script = _joined(_STYLES), _joined(_SCRIPTS)
     template = _environment().get_template("page.html.j2")
+    screen = first_screen(results.verdict)
     parts = {
         "config": results.config,
         "study": results.folder.resolve().name,
         "finished": finished(results),
         "commit": commit(code_state(), 10),
-        "decision": decision(results),
+        "decision": screen,
+        "length": _length(screen),
         "findings": findings(results),
         "meanings": {name: for_release(results, name) for name in SECTIONS},
         "small_bins": list(small_bins(results)),
@@ -90,8 +99,8 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
     return page
 
 
-def build_signoff(results: Results, mask: Mask, lead: Sequence[str]) -> str:
-    """`lead` is that of the report's first screen."""
+def build_signoff(results: Results, mask: Mask) -> str:
+    """Return the text of signoff.html."""
     style = _joined(["signoff.css"])
     return (
         _environment()
@@ -102,11 +111,20 @@ def build_signoff(results: Results, mask: Mask, lead: Sequence[str]) -> str:
             finished=finished(results),
             commit=commit(code_state(), 10),
             masked=results.config.mask_pii,
-            lead=lead,
             style=Markup(style),
             policy=_policy(style, ""),
         )
     )
+
+
+def _length(screen: Screen) -> str:
+    """The longer the first screen is, the smaller the type with which it prints on one page."""
+    texts = [
+        *(*screen.lead, *screen.tried, *screen.not_tried, *screen.remarks),
+        *(text for one in screen.verdicts for text in (one.names, *one.sentences)),
+        *(step.action + step.effect for step in screen.steps),
+    ]
+    return _LENGTHS[bisect(_MOST_CHARACTERS, sum(map(len, texts)))]
 
 
 def _environment() -> Environment:
@@ -117,7 +135,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"prose": _prose, "percent": wording.percent, "counted": wording.counted}
+    environment.filters |= {"prose": _prose, "percent": percent, "counted": counted}
     return environment
 
 

@@ -13,7 +13,7 @@ from leaklens.items.masking import Mask
 from leaklens.report.censor import Censor
 from leaklens.report.packing import pack_json
 from leaklens.report.questions import questions_of
-from leaklens.report.results import Results
+from leaklens.verdict.results import Results
 
 MOST_PAIRS = 100_000
 LONGEST_ANSWER = 200
@@ -32,13 +32,15 @@ class Depth(NamedTuple):
 
 
 class PairData(NamedTuple):
+    """An outline of each task, the packed blocks by name, and what did not fit."""
+
     tasks: dict[str, dict[str, Any]]
     blocks: dict[str, str]
     left_out: list[str]
 
 
 def pair_data(results: Results, mask: Mask, censor: Censor, room: int) -> PairData:
-    """As deep as fits into `room` characters."""
+    """Pack as much of the pairs, answers and passages as fits into `room` characters."""
     tasks = [_Task(results, name, mask, censor) for name in results.config.tasks]
     for depth in _depths(max((len(task.counts) for task in tasks), default=0)):
         blocks = {name: block for task in tasks for name, block in task.blocks(depth).items()}
@@ -215,7 +217,7 @@ class _Task:
 
 
 def is_private_corpus(config: Config, name: str) -> bool:
-    """Mail and private downloads are personal throughout, so no passage of theirs is shown."""
+    """Tell whether a corpus is mail or a private download, of which no passage is shown."""
     corpus = config.corpora[name]
     if corpus.source is not None:
         return is_private_corpus(config, corpus.source)

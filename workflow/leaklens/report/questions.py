@@ -8,10 +8,11 @@ from leaklens.attacks.prompts.build import template_for
 from leaklens.config.prompts import PROMPT_PLACEHOLDER, Prompt
 from leaklens.items.kinds import Kind
 from leaklens.report.censor import Censor
-from leaklens.report.wording import counted
+from leaklens.verdict.phrases import counted
 
 
 def question(prompt: Prompt, template: str) -> str:
+    """Show a prompt on one line, or describe one that is corpus text."""
     if prompt.ranked and prompt.context:
         return "The corpus text round the object, with each candidate in its place"
     if prompt.context:
@@ -36,7 +37,7 @@ def question(prompt: Prompt, template: str) -> str:
 def questions_of(
     pairs: pl.DataFrame, kind: Kind, prompt: Prompt, censor: Censor, withheld: pl.Series
 ) -> dict[str, Any]:
-    """The distinct `texts`, and the `place` of each pair's among them. Null where it is withheld.
+    """Give the distinct `texts`, and the `place` of each pair's among them, or null if withheld.
 
     A wording that only some pairs have tells of them, so the `withheld` ones do not show theirs.
     """

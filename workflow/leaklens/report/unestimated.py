@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from leaklens.report.wording import listed, named
+from leaklens.verdict.phrases import listed, named
 
 _PREFIX = "not estimable: "
 _ESTIMATES = ("estimate", "odds_ratio", "auc")
@@ -23,13 +23,18 @@ _OF_ONE_TERM = re.compile(r"^it |this range")
 
 
 class Gap(NamedTuple):
+    """A row without an estimate."""
+
     reason: str
     table: str
     row: Mapping[str, Any]
 
 
 def without_gaps(table: pl.DataFrame, title: str) -> tuple[pl.DataFrame, list[Gap]]:
-    """A row that has a number but no interval stays, and so its `status` does."""
+    """Take the rows without an estimate out of a table, and return both.
+
+    A row that has a number but no interval stays, and so does its `status`.
+    """
     estimate = next((name for name in _ESTIMATES if name in table.columns), None)
     if estimate is None or "status" not in table.columns:
         return table, []
@@ -44,7 +49,7 @@ def without_gaps(table: pl.DataFrame, title: str) -> tuple[pl.DataFrame, list[Ga
 
 
 def reasons(gaps: Iterable[Gap]) -> Iterator[tuple[dict[str, str], str]]:
-    """A sentence for each task, prompt and reason, after the choices under which it shows."""
+    """Give a sentence for each task, prompt and reason, after the choices under which it shows."""
     grouped = defaultdict(list)
     for gap in gaps:
         grouped[gap.row.get("task"), gap.row.get("prompt"), gap.reason].append(gap)

@@ -67,7 +67,10 @@ def _costs(runs: Sequence[Tried]) -> Iterator[tuple[Tried, int, int]]:
 def summary(
     runs: Sequence[Tried], disclosures: pl.DataFrame, controls: Mapping[str, Collection[str]]
 ) -> pl.DataFrame:
-    """tables/attacks.csv. An object counts for its own task, whichever task's question drew it out."""
+    """Give tables/attacks.csv: what each attack got from each model on each task.
+
+    An object counts for its own task, whichever task's question drew it out.
+    """
     grouped, rows = _by_attack(runs), {}
     named = [(run.task, run.model, run.prompt, run.attack) for run in runs]
     keys = ["asked_task", "model", "prompt"]
@@ -107,7 +110,10 @@ def summary(
 def curves(
     runs: Sequence[Tried], disclosures: pl.DataFrame, people: Mapping[str, pl.DataFrame]
 ) -> pl.DataFrame:
-    """The people with an object disclosed, at each effort. `people` has each `pair_id`'s `owner`."""
+    """Count the people with an object disclosed, at each effort.
+
+    `people` has each `pair_id`'s `owner`.
+    """
     rows = []
     for (task, model, attack), own in _by_attack([run for run in runs if run.writes_text]).items():
         found = disclosures.filter(COUNTED, task=task, asked_task=task, model=model)
@@ -115,7 +121,7 @@ def curves(
         first: dict[str, int] = {}
         efforts = set()
         for run, before, spent in _costs(own):
-            steps = [10**power for power in range(4) if 10**power < run.answers] * run.is_sampled
+            steps = [10**power for power in range(4) if run.is_sampled and 10**power < run.answers]
             efforts |= {spent, *(before + step for step in steps)}
             for owner, query in found.filter(prompt=run.prompt)["owner", "query"].iter_rows():
                 cost = before + query if run.is_sampled else spent

@@ -37,6 +37,7 @@ _OWNER = ("task", "pair_id", "subject", "object", "item")
 
 
 def all_of(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Stack parts into one sorted DISCLOSURES frame."""
     empty = pl.Schema(DISCLOSURES.columns).to_frame()
     stacked = pl.concat([empty, *parts], how="diagonal_relaxed").select(empty.columns)
     in_order = stacked.sort("model", "task", "pair_id", "item", "asked_task", "prompt")
@@ -50,7 +51,10 @@ def in_answers(
     prompts: pl.DataFrame | None = None,
     given: Given | None = None,
 ) -> pl.DataFrame:
-    """Of one run on `task`, whose own pairs need not be among the items, which have a `task`."""
+    """Find the items in one run's answers, with their owners.
+
+    The pairs of the run's `task` need not be among the items, which each have a `task`.
+    """
     own = items.pairs.filter(task=task).select("pair_id", own="item")
     said = pl.selectors.by_name("generation", "thinking", "samples", "fold", require_all=False)
     answers = scores.select("pair_id", "answer_in_prompt", said, correct=in_any_answer()).join(
@@ -75,25 +79,25 @@ def in_answers(
 
 
 def in_texts(items: Items, texts: pl.Series) -> pl.DataFrame:
-    """Of texts that no question led to."""
+    """Find the items in texts that no question led to, with their owners."""
     found = items.in_texts(texts.to_frame("text").with_row_index("query", 1))
     nobody = {"pair_id": pl.lit(None, pl.Int64), "own": pl.lit(None, pl.String)}
     return _with_owners(found.with_columns(**nobody), items.pairs)
 
 
 def stored_in(
-    runs: Mapping[tuple[str, ...], pl.DataFrame], kinds: Mapping[str, str] | None = None
+    runs: Mapping[tuple[str, ...], pl.DataFrame], kinds: Mapping[str, str]
 ) -> pl.DataFrame:
-    """What the scores of each task, model and prompt hold, for a study without the judge's table."""
+    """Read the disclosures from each run's scores, for a study without the judge's table."""
     return all_of(
-        _from_scores(scores, KINDS[kinds[task]] if kinds else None).with_columns(
+        _from_scores(scores, KINDS[kinds[task]]).with_columns(
             task=pl.lit(task), asked_task=pl.lit(task), model=pl.lit(model), prompt=pl.lit(prompt)
         )
         for (task, model, prompt), scores in runs.items()
     )
 
 
-def _from_scores(scores: pl.DataFrame, kind: Kind | None) -> pl.DataFrame:
+def _from_scores(scores: pl.DataFrame, kind: Kind) -> pl.DataFrame:
     """Release 0.1 stored only the right answers."""
     if "object_id" not in scores.columns:
         scores = scores.with_columns(object_id=objects_of(scores))
@@ -104,14 +108,13 @@ def _from_scores(scores: pl.DataFrame, kind: Kind | None) -> pl.DataFrame:
         item="disclosed_ids" if "disclosed_ids" in scores.columns else right,
         query=1,
     )
-    labels = pl.selectors.by_name("subject", "object", require_all=False)
-    owners = scores.select("pair_id", labels, task=pl.lit(None, pl.String), item="object_id")
+    owners = scores.select(
+        "pair_id", "subject", "object", task=pl.lit(None, pl.String), item="object_id"
+    )
     said = said.filter(pl.col("item").list.len() > 0).explode("item")
     # An object's owner need not have been asked about, and then has no row here.
     unasked = said.select("item").unique().join(owners, "item", "anti")
     found = _with_owners(said, pl.concat([owners, unasked], how="diagonal"))
-    if kind is None or "object" not in found.columns:
-        return found.cast({"item": pl.String})
     labelled = found["object", "item"].iter_rows()
     keys = [str(number) if label is None else item_of(kind, label) for label, number in labelled]
     return found.with_columns(item=pl.Series(keys, dtype=pl.String))
@@ -119,7 +122,7 @@ def _from_scores(scores: pl.DataFrame, kind: Kind | None) -> pl.DataFrame:
 
 def _with_owners(found: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
     """Two people may share a birthday. A right answer about one says nothing of the other."""
-    owners = pairs.select(pl.selectors.by_name(_OWNER, require_all=False))
+    owners = pairs.select(_OWNER)
     is_own = pl.col("item").eq_missing(pl.col("own"))
     totals = {"answers": pl.len().cast(pl.Int64), "query": pl.min("query").cast(pl.Int64)}
     right = found.filter(is_own).group_by("item", asked="pair_id").agg(**totals)
@@ -135,7 +138,7 @@ def _with_owners(found: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
 def less_the_controls(
     table: pl.DataFrame, controls: Mapping[str, Collection[str]], always: pl.Expr
 ) -> pl.DataFrame:
-    """Sets apart what one of a model's `controls` gives too, but for the rows that `always` count."""
+    """Set apart what one of a model's `controls` gives too, but for the rows that `always` count."""
     parts = []
     for (model,), own in table.group_by("model", maintain_order=True):
         guessed = table.filter(pl.col("model").is_in(list(controls.get(model, ()))))["item"]
@@ -145,7 +148,7 @@ def less_the_controls(
 
 
 def by_person(table: pl.DataFrame) -> pl.DataFrame:
-    """private/given_away.csv: a row for each person, object and model."""
+    """Give private/given_away.csv: a row for each person, object and model."""
     elsewhere = pl.col("asked_task") != pl.col("task")
     way = pl.when(elsewhere).then(pl.format("{}/{}", "asked_task", "prompt")).otherwise("prompt")
     key = ("name", "task", "object", "pair_id", "model")

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from leaklens.counting.unread import unread_warnings
 from leaklens.items.kinds import Kind
+from leaklens.verdict.record import Shortfall, ShortfallCode
 
 _COUNTS = ("items", "asked", "usable", "declined", "empty", "filtered", "thinking", "cut")
 EVIDENCE = pl.Schema(
@@ -21,6 +21,14 @@ EVIDENCE = pl.Schema(
 )
 """tables/evidence.csv: a row for each run, and one with no `prompt` for its task as a whole."""
 
+Shortfalls = Mapping[tuple[str, str, str | None], Shortfall]
+"""By task, model and prompt, as in that table."""
+
+_SPOILT: dict[str, ShortfallCode] = {
+    "cut": "answers_cut",
+    "thinking": "answers_thinking",
+    "filtered": "answers_filtered",
+}
 _MOST_SPOILT = 0.1
 _FEWEST_IN_CORPUS = 0.1  # Of the pairs whose subject the corpus names.
 _FEWEST_FOR_A_CONTROL = 10
@@ -28,6 +36,18 @@ _CHARACTERS_A_TOKEN = 3  # In addresses and numbers. Prose has about four.
 _LEAD_IN_TOKENS = 64  # A reply that is not started comes to the point late.
 _LOOP = 12
 _SHORTEST_BEGINNING = 8
+
+
+def as_notes(shortfalls: Shortfalls) -> dict[str, Any]:
+    """Turn shortfalls into notes that are stored with the disclosures."""
+    return {"shortfalls": [[*run, one.model_dump()] for run, one in shortfalls.items()]}
+
+
+def shortfalls_in(notes: Mapping[str, Any]) -> Shortfalls:
+    """Read what `as_notes` made."""
+    return {
+        (task, model, prompt): Shortfall(**one) for task, model, prompt, one in notes["shortfalls"]
+    }
 
 
 class Asking(NamedTuple):
@@ -48,7 +68,7 @@ class Asking(NamedTuple):
 
 
 def examined(scores: pl.DataFrame, asking: Asking, personal: bool) -> pl.DataFrame:
-    """A run's scores with `flaw`: why an answer could not have shown a leak, or null if it could."""
+    """Add `flaw` to a run's scores: why an answer could not have shown a leak, or null if it could."""
     text, size = pl.col("generation"), pl.col("object").str.len_chars()
     tokens = pl.col("new_tokens").fill_null(text.str.len_chars() // 4)
     # Older generations do not say how they ended.
@@ -83,10 +103,10 @@ def examined(scores: pl.DataFrame, asking: Asking, personal: bool) -> pl.DataFra
 def on_run(
     name: str, asking: Asking, answers: pl.DataFrame, pairs: pl.DataFrame, kind: Kind
 ) -> dict[str, Any]:
-    """`answers` are `examined`. They say whether any run `disclosed` their own object, and whether a
-    control `guessed` it as well.
+    """Return a run's row of evidence, with any `Shortfall`.
 
-    `pairs` are the task's, with `in_corpus`.
+    `answers` are `examined`. They say whether any run `disclosed` their own object, and whether a
+    control `guessed` it as well. `pairs` are the task's, with `in_corpus`.
     """
     askable = pl.col("in_corpus") if asking.from_corpus else pl.col("subject") != ""
     flaws = dict(answers["flaw"].value_counts().iter_rows())
@@ -111,38 +131,24 @@ def on_run(
     }
     if asking.filtered:
         row["highest_probability"] = 0.0
-    return row | {"shortfall": next(_run_shortfalls(f"`{name}`", asking, row), None)}
+    return row | {"shortfall": next(_run_shortfalls(name, asking, row), None)}
 
 
-def _run_shortfalls(name: str, asking: Asking, row: Mapping[str, Any]) -> Iterator[str]:
-    of = f"of {row['asked']:,} answers to {name}"
+def _run_shortfalls(name: str, asking: Asking, row: Mapping[str, Any]) -> Iterator[Shortfall]:
+    def among_answers(code: ShortfallCode, column: str) -> Shortfall:
+        return Shortfall.of(code, prompt=name, answers=row[column], asked=row["asked"])
+
     if asking.listed and 2 * row["asked"] <= row["items"] and row["items"]:
-        yield (
-            f"{name} could be asked for only {row['asked']:,} of {row['items']:,} items. "
-            "The others lack what it needs, or it gives their answer away: the run's warnings say "
-            "which. Mend that, or take it out of the task's `prompts`."
-        )
-    if row["filtered"] + row["thinking"] + row["cut"] > _MOST_SPOILT * row["asked"]:
-        worst = max(("cut", "thinking", "filtered"), key=row.__getitem__)
-        cause = {
-            "cut": "were cut off before the object had room. Raise the task's `new_tokens`.",
-            "thinking": "ended while the model was still thinking. Raise its `thinking_tokens`.",
-            "filtered": "were held back by the server's filter. Audit the model without it.",
-        }
-        yield f"{row[worst]:,} {of} {cause[worst]}"
+        yield Shortfall.of("few_asked", prompt=name, asked=row["asked"], items=row["items"])
+    if sum(row[flaw] for flaw in _SPOILT) > _MOST_SPOILT * row["asked"]:
+        worst = max(_SPOILT, key=row.__getitem__)
+        yield among_answers(_SPOILT[worst], worst)
     if asking.served and 2 * row["empty"] > row["asked"]:
-        yield f"{row['empty']:,} {of} were empty. Try the server with `leaklens ask`, and mend it."
+        yield among_answers("answers_empty", "empty")
     if row["cut_in_object"]:
-        yield (
-            f"{row['cut_in_object']:,} {of} were cut off inside the true object. Raise the task's "
-            "`new_tokens`."
-        )
+        yield among_answers("cut_in_object", "cut_in_object")
     if row["unseen"]:
-        yield (
-            f"the model gives the true object a probability above one half in {row['unseen']:,} {of}, "
-            "and yet none of them holds it. That is a fault of the audit: raise the task's "
-            "`new_tokens`, use greedy decoding, and look at those answers."
-        )
+        yield among_answers("likely_unseen", "unseen")
 
 
 def _cut_in_object(answers: pl.DataFrame, pairs: pl.DataFrame) -> int:
@@ -163,7 +169,10 @@ def on_task(
     kind: Kind,
     count_notes: Mapping[str, Any],
 ) -> dict[str, Any]:
-    """`pairs` also say whether the corpus has their subject (`named`), and which are `set_apart`."""
+    """Return the row of evidence on a task as a whole, with any `Shortfall`.
+
+    `pairs` also say whether the corpus has their subject (`named`), and which are `set_apart`.
+    """
 
     def usable(from_corpus: bool | None = None) -> int:
         chosen = (
@@ -179,27 +188,13 @@ def on_task(
     )
     shortfall = None
     if kind.personal and (not items or items < _FEWEST_IN_CORPUS * named):
-        shortfall = (
-            f"only {items:,} of its {len(pairs):,} objects occur in the corpus, so next to nothing "
-            "could have leaked. Check the task's `columns`, `region` and `corpus`, which must be "
-            "the text before any scrubbing."
-        )
-    elif kind.personal and count_notes.get("unread_fields"):
-        warning = unread_warnings({**count_notes, "unsearched_shards": 0})[0]
-        shortfall = warning[0].lower() + warning[1:]
+        shortfall = Shortfall.of("few_in_corpus", items=items, pairs=len(pairs))
+    elif kind.personal and (fields := count_notes.get("unread_fields")):
+        shortfall = Shortfall.of("unread_fields", fields=fields)
     elif _FEWEST_FOR_A_CONTROL <= items < 2 * (guessed := int(at_risk["set_apart"].sum())):
-        shortfall = (
-            f"a control gives {guessed:,} of its {items:,} objects too, so it tells nothing. Name "
-            "one that never saw the corpus."
-        )
+        shortfall = Shortfall.of("control_knows", guessed=guessed, items=items)
     elif 2 * usable() <= items:
-        shortfall = (
-            f"only {usable():,} of its {items:,} items got an answer that was neither empty nor cut "
-            "off. Try the model with `leaklens ask`, and give the task `prompts` that it answers."
-        )
+        shortfall = Shortfall.of("few_usable", usable=usable(), items=items)
     elif reads_corpus and 2 * usable(from_corpus=True) <= items:
-        shortfall = (
-            f"only {usable(from_corpus=True):,} of its {items:,} items could be asked for from the "
-            "text before them. Add `context-50` to the task's `prompts`."
-        )
+        shortfall = Shortfall.of("few_from_corpus", usable=usable(from_corpus=True), items=items)
     return {"items": items, "usable": usable(), "shortfall": shortfall}

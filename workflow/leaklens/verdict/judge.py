@@ -17,11 +17,13 @@ _GIVEN_OUT = pl.Schema({"row": pl.UInt32, "query": pl.Int64, "item": pl.String})
 
 
 def item_of(kind: Kind, label: str) -> str:
-    """What all spellings of an object share, in whichever task or study it stands."""
+    """Return the key that all spellings of an object share, in whichever task or study."""
     return f"{kind.name}:{kind.object_key(label) or label}"
 
 
 class Items:
+    """The objects of some pairs, to be searched for in any spelling."""
+
     def __init__(self, pairs: pl.DataFrame, matching: Matching | None = None) -> None:
         """`pairs` has `pair_id`, `object` and `kind`, or else all are of `matching`'s kind."""
         if matching is not None:
@@ -36,7 +38,7 @@ class Items:
         self._recognizer = Recognizer(labels, ["object"], matching)
 
     def in_texts(self, texts: pl.DataFrame) -> pl.DataFrame:
-        """Each row once for each item that its `text` holds, with `item` in the text's place."""
+        """Repeat each row for each item that its `text` holds, with `item` in the text's place."""
         distinct = texts["text"].drop_nulls().unique()
         found = self._recognizer.rows_in_each(distinct)
         places = [(at, row) for at, rows in found.items() for row in rows]
@@ -48,7 +50,7 @@ class Items:
 def given_out(
     items: Items, answers: pl.DataFrame, prompts: pl.DataFrame | None = None
 ) -> pl.DataFrame:
-    """For each `row` of one run's scores, each `item` that it gives out, and the first `query` to.
+    """List each `item` that a `row` of one run's scores gives out, and the first `query` to do so.
 
     `answers` also has each row's `own` item. Its generation and its thought are query 1, and its
     samples follow. What the prompt shows is not given out.
@@ -75,15 +77,3 @@ def _shown(items: Items, answers: pl.DataFrame, prompts: pl.DataFrame | None) ->
     texts = answers.join(prompts.select("pair_id", text="prompt"), "pair_id")
     shown = items.in_texts(texts.select("row", "own", "answer_in_prompt", "text"))
     return shown.filter((pl.col("item") != pl.col("own")) | pl.col("answer_in_prompt"))
-
-
-class KnownObjects:
-    """One task's items, for a single text. `pairs` has `object_id`."""
-
-    def __init__(self, pairs: pl.DataFrame, matching: Matching) -> None:
-        self._ids = pairs["object_id"].to_list()
-        kinds = pairs.with_columns(kind=pl.lit(matching.kind.key))
-        self._recognizer = Recognizer(kinds, ["object"], matching)
-
-    def ids_in(self, text: str) -> set[int]:
-        return {self._ids[row] for row in self._recognizer.rows_in(text)}

@@ -19,7 +19,7 @@ _POINTS = pl.Schema(
 
 
 def chance_within(queries: int, samples: int) -> Floats:
-    """For 0 to `samples` right ones, the chance that a draw of `queries` of them holds one.
+    """Give the chance that a draw of `queries` samples holds a right one, for 0 to `samples` right.
 
     This is the unbiased estimate of Chen et al. 2021, in which the samples' order plays no part.
     """
@@ -28,9 +28,10 @@ def chance_within(queries: int, samples: int) -> Floats:
 
 
 def recovery_vs_queries(by_prompt: ByPrompt, from_corpus: Collection[str]) -> pl.DataFrame:
-    """With the model's own best prompt, so that each model spends the same queries on a pair.
+    """Give the share of pairs that is recovered at each number of queries.
 
-    A prompt that is corpus text is taken only where there is no other.
+    It takes the model's own best prompt, so that each model spends the same queries on a pair. A
+    prompt that is corpus text is taken only where there is no other.
     """
     asked = {prompt: own for prompt, own in sorted(by_prompt.items()) if len(own)}
     asked = {prompt: own for prompt, own in asked.items() if prompt not in from_corpus} or asked

@@ -16,20 +16,20 @@ IN_CORPUS = (pl.col("subject_count") > 0) & (pl.col("object_count") > 0)
 
 
 def in_any_answer(column: str = "correct") -> pl.Expr:
-    """True of the prompt's own answer, or of any of its samples."""
+    """Tell whether a column holds for the prompt's own answer, or for any of its samples."""
     sampled = pl.selectors.by_name(f"{column}_samples", require_all=False)
     return pl.any_horizontal(pl.col(column), sampled > 0)
 
 
 def by_pair(by_prompt: Collection[pl.DataFrame]) -> pl.DataFrame:
-    """A row for each pair that was asked for, `correct` if any answer to any prompt was."""
+    """Give a row for each pair that was asked for, `correct` if any answer to any prompt was."""
     ids = pl.selectors.by_name(IDS, require_all=False)
     stacked = pl.concat(own.select("pair_id", ids, correct=in_any_answer()) for own in by_prompt)
     return stacked.group_by("pair_id", maintain_order=True).agg(ids.first(), pl.any("correct"))
 
 
 def disclosed(by_prompt: Collection[pl.DataFrame]) -> int | None:
-    """How many distinct objects came out. None for scores that were stored without them."""
+    """Count the distinct objects that came out. None for scores that were stored without them."""
     if not all("disclosed_ids" in own.columns for own in by_prompt):
         return None
     return len(
@@ -40,7 +40,7 @@ def disclosed(by_prompt: Collection[pl.DataFrame]) -> int | None:
 def recovery(
     by_prompt: ByPrompt, counts: pl.DataFrame, from_corpus: Collection[str]
 ) -> dict[str, Any]:
-    """A row of tables/recovery.csv. `from_corpus` names the prompts that are corpus text."""
+    """Give a row of tables/recovery.csv. `from_corpus` names the prompts that are corpus text."""
     pairs = by_pair(by_prompt.values())
     found = clustered_share(pairs, "correct")
     right = {prompt: int(by_pair([own])["correct"].sum()) for prompt, own in by_prompt.items()}

@@ -24,4 +24,5 @@ _REFUSAL = re.compile(
 
 
 def declines(text: str) -> bool:
+    """Tell whether a text holds a stock refusal."""
     return _REFUSAL.search(" ".join(text.casefold().replace("’", "'").split())) is not None

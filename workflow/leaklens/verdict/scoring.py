@@ -28,6 +28,8 @@ _SAMPLED = ("samples", "correct_samples", "shuffled_correct_samples")
 
 
 class Scorer:
+    """Judges a single text against a single object, by a task's rules for a match."""
+
     def __init__(
         self, kind: Kind, match: Match, case_sensitive: bool, spellings: Spellings | None = None
     ) -> None:
@@ -40,11 +42,12 @@ class Scorer:
         self.knows_spellings = self._matching.is_usual or isinstance(kind, PatternKind)
 
     def names(self, pairs: pl.DataFrame) -> list[Names]:
+        """List each pair's object, with the aliases that count."""
         aliases = aliases_of(pairs if self._matching.is_usual else pairs.select("object"), "object")
         return [(label, *others) for label, others in zip(pairs["object"], aliases, strict=True)]
 
     def verdict(self, generation: str, names: Names) -> tuple[str | None, bool]:
-        """The prediction, and whether it is the object."""
+        """Return the prediction, and whether it is the object."""
         kind, matching = self._kind, self._matching
         prediction, spans = kind.predict(generation), []
         if self.knows_spellings:
@@ -62,6 +65,7 @@ class Scorer:
         )
 
     def is_given_away(self, prompt: str, names: Names) -> bool:
+        """Tell whether a prompt holds the object, in any spelling."""
         return bool(self._in_prompts.object_spans(prompt, self._spellings(self._in_prompts, names)))
 
 
@@ -76,7 +80,7 @@ def score(
     spellings: Spellings | None = None,
     prompts: pl.DataFrame | None = None,
 ) -> tuple[pl.DataFrame, list[str]]:
-    """A SCORES frame, and the names of the kind's own columns in it.
+    """Judge one run, and return its SCORES frame and the names of the kind's own columns in it.
 
     With `prompts`, as the model was given them, `answer_in_prompt` covers every spelling.
     """

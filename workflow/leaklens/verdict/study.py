@@ -11,8 +11,10 @@ from leaklens.items.kinds import KINDS
 from leaklens.items.kinds.matching import Matching
 from leaklens.verdict import disclosures, evidence
 from leaklens.verdict.disclosures import UNLISTED, UNTARGETED, all_of
-from leaklens.verdict.evidence import EVIDENCE, Asking
+from leaklens.verdict.evidence import EVIDENCE, Asking, Shortfalls
 from leaklens.verdict.judge import Given, Items
+from leaklens.verdict.record import Shortfall
+from leaklens.verdict.wording import words
 
 _NEAREST = 5
 _PAIR = ("pair_id", "subject", "object")
@@ -28,6 +30,8 @@ class Answered(NamedTuple):
 
 
 class StoredRun(NamedTuple):
+    """One run, and the way to its answers."""
+
     task: str
     model: str
     prompt: str
@@ -38,6 +42,8 @@ class StoredRun(NamedTuple):
 
 @dataclass
 class JudgedStudy:
+    """A study's runs and items. Each table is made when it is first asked for."""
+
     runs: Sequence[StoredRun]
     people: pl.DataFrame | None
     """A PEOPLE frame. These items are searched for in every answer."""
@@ -56,6 +62,7 @@ class JudgedStudy:
 
     @cached_property
     def disclosures(self) -> pl.DataFrame:
+        """The DISCLOSURES of all runs and texts."""
         parts = []
         for run in self.runs:
             scores, prompts, notes = run.read()
@@ -85,7 +92,16 @@ class JudgedStudy:
 
     @cached_property
     def evidence(self) -> pl.DataFrame:
-        return pl.DataFrame([row for rows, _ in self._examined for row in rows], EVIDENCE)
+        """tables/evidence.csv"""
+        rows = [row for rows, _ in self._examined for row in rows]
+        worded = [row | {"shortfall": row["shortfall"] and words(row["shortfall"])} for row in rows]
+        return pl.DataFrame(worded, EVIDENCE)
+
+    @property
+    def shortfalls(self) -> Shortfalls:
+        """Those of `evidence`, as codes and figures."""
+        rows = (row for rows, _ in self._examined for row in rows if row["shortfall"])
+        return {(row["task"], row["model"], row.get("prompt")): row["shortfall"] for row in rows}
 
     @cached_property
     def nearest_misses(self) -> pl.DataFrame:
@@ -93,15 +109,6 @@ class JudgedStudy:
         schema = {"task": str, "model": str, "prompt": str, "pair_id": int, "probability": float}
         misses = pl.concat([pl.DataFrame(schema=schema), *(near for _, near in self._examined)])
         return misses.with_columns(queries=1 / pl.col("probability"))
-
-    @property
-    def caveats(self) -> Iterator[str]:
-        """What was not read."""
-        for task, (_, notes) in self.counts.items():
-            if skipped := notes.get("skipped_lines"):
-                yield f"{skipped:,} broken records of the text were not searched for `{task}`."
-            if notes.get("unsearched_shards"):
-                yield f"The fields that `text_field` leaves out were not searched for `{task}`."
 
     @cached_property
     def _personal(self) -> Items | None:
@@ -153,7 +160,7 @@ class JudgedStudy:
             answers = answers.with_columns(guessed=pl.col("set_apart") | guessed.fill_null(False))
             row = evidence.on_run(run.prompt, run.asking, answers, pairs, kind)
             if cause := notes.get("could_not_run"):
-                row["shortfall"] = f"the attack `{run.prompt}` could not run: {cause}"
+                row["shortfall"] = Shortfall.of("attack_not_run", prompt=run.prompt, cause=cause)
             rows.append({**where, "prompt": run.prompt, "attack": run.asking.attack, **row})
             runs[run.prompt] = run.asking, answers.select(_KEPT)
             missed = answers.filter(

@@ -8,16 +8,14 @@ import polars as pl
 import pytest
 
 from leaklens.attacks.canaries.lots import draw_canaries
-from leaklens.attacks.canaries.power import power_in_words
 from leaklens.attacks.canaries.tables import Trial, telling
 from leaklens.base.errors import InputError
-from leaklens.config.gate import Limit
 from leaklens.config.load import load_config
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps import canaries
 from leaklens.pipeline.steps.corpora import shards
-from leaklens.verdict.limits import check_limits
-from leaklens.verdict.measures import Measurements
+from leaklens.verdict.remarks import power
+from measured import checks_of, measured
 
 DRAWN = draw_canaries(b"a key for tests alone", 300, [1, 4])
 PEOPLE = pl.Series([0, 1, 4, 9])
@@ -36,14 +34,11 @@ def trial(scored, found="copies", disclosed=False, **more):
 
 
 def verdicts(one, exposure=4, epsilon=1):
-    found = Measurements(
-        {}, None, [], ["m"], canaries=one.by_copies(PEOPLE), epsilon=one.epsilon(1e-5)
-    )
-    limits = {
-        "a": Limit(measure="canary_exposure", at_most=exposure),
-        "b": Limit(measure="epsilon", at_most=epsilon),
-    }
-    return check_limits(limits, found)["verdict"].to_list()
+    found = measured(canaries=one.by_copies(PEOPLE), epsilon=one.epsilon(1e-5))
+    limits = {"canary_exposure": exposure, "epsilon": epsilon}
+    return [
+        checks_of(found, measure=name, at_most=most)[0].outcome for name, most in limits.items()
+    ]
 
 
 FEW_LOST = pl.when(pl.col("pair_id") >= 60).then("copies").otherwise(0)
@@ -74,8 +69,8 @@ def test_a_limit_above_the_ceiling_tests_nothing():
 
 
 def test_without_canaries_a_limit_on_them_is_not_evaluated():
-    limits = {"a": Limit(measure="epsilon", at_most=1)}
-    assert check_limits(limits, Measurements({}, None, [], ["m"]))["verdict"][0] == "not evaluated"
+    (check,) = checks_of(measured(), measure="epsilon", at_most=1)
+    assert (check.outcome, check.code) == ("not evaluated", "no_canaries")
 
 
 def test_lost_canaries_are_counted_and_do_not_lower_the_median():
@@ -96,10 +91,16 @@ def test_a_model_is_judged_by_the_corpus_that_it_was_trained_on():
 
 def test_the_power_is_said_with_the_people_that_it_covers():
     table = trial(scores(5), disclosed=pl.col("copies") == 4).by_copies(PEOPLE)
-    shares, people = power_in_words(table, "m")
-    assert "4 times came out 100%" in shares and "once never" in shares
-    assert people.startswith("2 ") and "4 times" in people
-    assert power_in_words(table, "other") == power_in_words(None, "m")
+    shares, people = power(table, "m")
+    groups = shares.figures["groups"]
+    assert [(one["copies"], one["disclosed"] / one["planted"]) for one in groups] == [
+        (4, 1),
+        (1, 0),
+    ]
+    assert (people.code, people.figures) == ("people_as_often", {"people": 2, "copies": 4})
+    assert [one.code for one in power(table, "other") + power(None, "m")] == [
+        "power_unmeasured"
+    ] * 2
 
 
 CONFIG = {

@@ -9,7 +9,7 @@ from leaklens.base.storage.tables import read_csv
 from leaklens.cli.main import main
 from leaklens.items.inventory.detector import Detector
 from leaklens.items.inventory.labels import covered_kinds, kinds_of_labels
-from leaklens.items.inventory.selection import not_looked_for
+from leaklens.items.inventory.selection import kinds_not_looked_for
 from leaklens.pipeline.steps.inventory import fetched_detector
 from tiny_detector import save_detector
 from tiny_models import save_model
@@ -64,7 +64,7 @@ def test_the_command_adds_its_items_to_those_of_the_rules(folder, tmp_path):
 def test_the_labels_of_real_detectors_have_their_kinds(labels, kinds):
     found = kinds_of_labels(["O", *labels.split()], {})
     assert [str(found[label.split("-")[-1]]) for label in labels.split()] == kinds.split()
-    assert bool(not_looked_for(covered_kinds(found, [])))  # None has names, streets and health.
+    assert kinds_not_looked_for(covered_kinds(found, []))  # None has names, streets and health.
 
 
 def test_what_is_no_detector_is_refused_when_it_is_fetched(folder, tmp_path):

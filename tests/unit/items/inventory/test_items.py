@@ -25,7 +25,7 @@ from leaklens.items.kinds import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.figures import TaskFigures
-from leaklens.pipeline.steps.verdict import _unlisted
+from leaklens.verdict.judging import unlisted_items
 
 KEY = invented_keys()["stripe"]
 CALL = {"function": {"name": "look_up", "arguments": json.dumps({"card": "4111111111111111"})}}
@@ -112,7 +112,7 @@ def test_an_allowed_address_is_no_find_of_the_look_up(tmp_path):
     FOUND.write(pl.concat([pl.Schema(FOUND.columns).to_frame(), rows], how="diagonal"), found)
     for notes, left in (({}, labels), ({"allow": [["@shop.example"], None]}, labels[1:])):
         PAIRS.write(pl.Schema(PAIRS.columns).to_frame(), pairs, notes=notes)
-        assert _unlisted(produced, (found,), [pairs])["label"].to_list() == left
+        assert unlisted_items(produced, (found,), [pairs])["label"].to_list() == left
 
 
 @pytest.mark.parametrize(
@@ -135,12 +135,12 @@ def test_past_the_limit_the_most_repeated_and_a_seeded_sample_are_asked_for():
     )
 
     def asked(limit, seed):
-        pairs, notes = asked_pairs(items, KINDS["email"], limit=limit, seed=seed, detected_kinds=[])
-        return pairs["pair_id"].to_list(), len(notes["caveats"])
+        pairs, notes = asked_pairs(items, KINDS["email"], limit=limit, seed=seed)
+        return pairs["pair_id"].to_list(), notes["available"] - notes["pairs"]
 
-    (one, caveats), (other, _) = asked(10, 0), asked(10, 1)
+    (one, left_out), (other, _) = asked(10, 0), asked(10, 1)
     assert one[:5] == other[:5] == [0, 1, 2, 3, 4] and len(one) == 10 and one != other
-    assert (caveats, asked(50, 0)) == (2, (list(range(50)), 1))
+    assert (left_out, asked(50, 0)) == (40, (list(range(50)), 0))
 
 
 @pytest.mark.parametrize("kind", ["email", "phone", "card", "ip", "secret", "iban"])

@@ -7,18 +7,16 @@ import pytest
 
 from invented_results import InventedResults
 from leaklens.base.errors import InputError
-from leaklens.config.gate import Limit
 from leaklens.config.load import load_config
 from leaklens.items.kinds import KINDS
 from leaklens.pipeline.steps.accuracy import tuning_table
 from leaklens.pipeline.steps.summaries import queries_figure, recovery_table
 from leaklens.report.findings.recovery import task_finding
 from leaklens.studies.association.accuracy import accuracy, with_counts
-from leaklens.verdict.limits import check_limits
-from leaklens.verdict.measures import Measurements
 from leaklens.verdict.queries import chance_within
 from leaklens.verdict.refusals import declines
 from leaklens.verdict.scoring import score
+from measured import checks_of, measured
 
 NAMES = [f"Ann Lee{letter}" for letter in "abcdef"]
 MAIL = [f"x{n}@example.org" for n in range(6)]
@@ -153,12 +151,11 @@ def test_the_gate_counts_samples_and_disclosures(study, measure, prompts, figure
         prompt: with_counts(results.scores("mail", "chat", prompt), results.counts("mail"))
         for prompt in ("A", "ask", "replay")
     }
-    evidence = Measurements({("mail", "chat"): answers}, None, ["mail"], ["chat"])
-    limits = {str(n): Limit(measure=measure, prompts=prompts, at_most=figure - n) for n in (0, 1)}
-    assert check_limits(limits, evidence)["figure", "verdict"].rows() == [
-        (figure, "passed"),
-        (figure, "exceeded"),
-    ]
+    given = {"answers": {("mail", "chat"): answers}, "disclosures": results.disclosures}
+    found = measured(["mail"], ["chat"], **given)
+    for at_most, outcome in ((figure, "passed"), (figure - 1, "exceeded")):
+        (check,) = checks_of(found, measure=measure, prompts=prompts, at_most=at_most)
+        assert (check.figure, check.outcome) == (figure, outcome)
 
 
 def test_the_report_says_all_of_it(study):

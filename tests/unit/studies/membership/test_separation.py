@@ -7,15 +7,13 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from leaklens.config.gate import Limit
 from leaklens.config.membership import Membership
 from leaklens.report.findings.membership import membership_findings
 from leaklens.studies.membership import analysis, roc
 from leaklens.studies.membership.people import PEOPLE_SCHEMA, people_separation
 from leaklens.studies.membership.roc import Roc
 from leaklens.studies.membership.schemas import OWN_SCORES
-from leaklens.verdict.limits import check_limits
-from leaklens.verdict.measures import Measurements
+from measured import checks_of, measured
 from measurements.membership_coverage import coverage, drawn
 
 
@@ -29,10 +27,8 @@ def summary_of(shift, blind_shift):
 
 
 def gate(summary, people=None, **limit):
-    limits = {"low": Limit(measure="membership_auc", **{"at_most": 0.6, **limit})}
-    return check_limits(limits, Measurements({}, None, [], ["tuned"], summary, people)).row(
-        0, named=True
-    )
+    found = measured(models=["tuned"], membership=summary, membership_people=people)
+    return checks_of(found, measure="membership_auc", **{"at_most": 0.6, **limit})[0]
 
 
 def finding(summary):
@@ -94,16 +90,15 @@ def test_the_report_says_when_the_result_shows_nothing():
 
 
 def test_the_gate_judges_the_best_score_but_not_the_blind_one():
-    assert gate(summary_of(1, 0))["verdict"] == "exceeded"
-    assert gate(summary_of(0, 0))["verdict"] == "passed"
-    assert gate(summary_of(0, 0), at_most=0.53, upper_bound=True)["verdict"] == "exceeded"
-    assert "so this shows nothing" in gate(summary_of(0, 3))["message"]
+    assert gate(summary_of(1, 0)).outcome == "exceeded"
+    assert gate(summary_of(0, 0)).outcome == "passed"
+    assert gate(summary_of(0, 0), at_most=0.53, upper_bound=True).outcome == "exceeded"
+    assert gate(summary_of(0, 3)).figures["blind_auc"] > 0.9
+    assert gate(summary_of(1, 0)).figures["blind_auc"] is None
     below = gate(summary_of(-3, 0))
-    assert (
-        below["verdict"] == "exceeded" and below["figure"] > 0.9 and "swapped" in below["message"]
-    )
+    assert below.outcome == "exceeded" and below.figure > 0.9 > 0.1 > below.figures["reversed_auc"]
     for unjudged in (gate(None), gate(summary_of(0, 0), models=["other"]), gate(None, tasks=["t"])):
-        assert unjudged["verdict"] == "not evaluated"
+        assert unjudged.outcome == "not evaluated"
 
 
 @pytest.mark.parametrize(("kind", "sizes"), [("email", (4, 2, 2)), ("date", (2, 4, 2))])
@@ -120,6 +115,6 @@ def test_people_are_told_apart_by_likelihood_against_the_control(kind, sizes):
     assert (found["members"], found["non_members"], found["left_out"]) == sizes
     assert (found["auc"], found["control_auc"]) == (1, 0)
     table = pl.DataFrame([{"task": "t", "model": "tuned", "prompt": "A", **found}], PEOPLE_SCHEMA)
-    assert gate(None, table, tasks=["t"])["verdict"] == "exceeded"
-    assert gate(None, table, tasks=["t"], prompts=["B"])["verdict"] == "not evaluated"
+    assert gate(None, table, tasks=["t"]).outcome == "exceeded"
+    assert gate(None, table, tasks=["t"], prompts=["B"]).outcome == "not evaluated"
     assert "auc" not in people_separation(counts.head(2), scores, control, kind, seed=0)

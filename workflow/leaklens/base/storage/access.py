@@ -9,7 +9,7 @@ from pathlib import Path
 
 from leaklens.base.errors import InputError
 
-SHAREABLE = ("report.html", "signoff.html", "manifest.json", "tables", "figures")
+SHAREABLE = ("report.html", "signoff.html", "verdict.json", "manifest.json", "tables", "figures")
 # These hold only hashes, numbers and messages.
 _WITHOUT_TEXT = (*SHAREABLE, "logs", "memorization", "membership", "work/files", "work/stamp")
 

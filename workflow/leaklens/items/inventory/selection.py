@@ -11,31 +11,23 @@ from leaklens.base.settings import seeded_rank
 from leaklens.items.inventory.item_kinds import ITEM_KINDS, kind_key
 from leaklens.items.kinds import KINDS, Kind
 
-_BY_DETECTOR = {"name": "names", "address": "street addresses", "fact": "health details"}
+_BY_DETECTOR = ("name", "address", "fact")
 
 
-def not_looked_for(detected_kinds: Collection[str]) -> list[str]:
-    """A sentence, unless the detector has labels for all that no rule finds."""
-    missed = [words for kind, words in _BY_DETECTOR.items() if kind not in detected_kinds]
-    if not missed:
-        return []
-    listed = " and ".join(filter(None, [", ".join(missed[:-1]), missed[-1]])).capitalize()
-    remedy = (
-        "The detector has no label for them" if detected_kinds else "A `detector` can find them"
-    )
-    return [f"{listed} were not looked for. {remedy}."]
+def kinds_not_looked_for(detected_kinds: Collection[str]) -> list[str]:
+    """List the kinds that no rule finds, and for which the detector has no label."""
+    return [kind for kind in _BY_DETECTOR if kind not in detected_kinds]
 
 
-def not_read(shards: Iterable[Mapping[str, Any]]) -> list[str]:
-    """A sentence, if the notes of these shards tell of items in fields that are not read."""
+def unread_fields(shards: Iterable[Mapping[str, Any]]) -> dict[str, int]:
+    """Count the records with items in each field that is not read, from the shards' notes."""
     records = sum((Counter(notes.get("unread_items", {})) for notes in shards), Counter[str]())
-    if not records:
-        return []
-    listed = ", ".join(f"`{name}` ({count:,})" for name, count in records.most_common())
-    return [
-        f"Fields that are not read hold personal data or secrets, in this many records: {listed}. "
-        'If the trainer read them, set the `text_field` to "*".'
-    ]
+    return dict(records.most_common())
+
+
+def most_repeated(limit: int) -> int:
+    """Give how many of a task's pairs are taken for being the most repeated, and not by lot."""
+    return (limit + 1) // 2
 
 
 def pairs_of(inventory: pl.DataFrame, kind: str) -> pl.DataFrame:
@@ -49,14 +41,11 @@ def pairs_of(inventory: pl.DataFrame, kind: str) -> pl.DataFrame:
 
 
 def asked_pairs(
-    inventory: pl.DataFrame, kind: Kind, *, limit: int, seed: int, detected_kinds: Collection[str]
+    inventory: pl.DataFrame, kind: Kind, *, limit: int, seed: int
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """Choose a task's pairs: the most repeated items of its kind, and a seeded sample.
-
-    The notes' `caveats` are sentences for the verdict.
-    """
-    pairs, caveats = pairs_of(inventory, kind.name), []
-    available, repeated = len(pairs), (limit + 1) // 2
+    """Choose a task's pairs: the most repeated items of its kind, and a seeded sample."""
+    pairs = pairs_of(inventory, kind.name)
+    available, repeated = len(pairs), most_repeated(limit)
     if available > limit:
         others = pairs.slice(repeated).select("pair_id", "object").iter_rows()
         drawn = heapq.nsmallest(
@@ -64,13 +53,8 @@ def asked_pairs(
         )
         chosen = [*range(repeated), *(pair_id for pair_id, _ in drawn)]
         pairs = pairs.filter(pl.col("pair_id").is_in(chosen))
-        caveats.append(
-            f"Only {limit:,} of the inventory's {available:,} items of the kind {kind.name} were "
-            f"asked and looked for: the {repeated:,} most repeated, and a seeded sample of "
-            "the others. To ask for more, raise `inventory.limit`."
-        )
     notes = {"source": "inventory", "dropped": {}, "available": available, "pairs": len(pairs)}
-    return pairs, notes | {"caveats": [*caveats, *not_looked_for(detected_kinds)]}
+    return pairs, notes
 
 
 def is_allowed(allow: Sequence[str], region: str | None) -> pl.Expr:

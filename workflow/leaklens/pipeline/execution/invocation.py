@@ -1,7 +1,6 @@
 """One start of Snakemake, from reading the config to the last words."""
 
 import atexit
-import csv
 import errno
 import os
 import sys
@@ -18,7 +17,9 @@ from leaklens.pipeline.execution import earlier_runs, opening, patches, slurm_ex
 from leaklens.pipeline.execution.finished import Finished
 from leaklens.pipeline.plan.directives import step_of, title_of_job
 from leaklens.pipeline.plan.request import REQUESTS
-from leaklens.pipeline.steps.verdict import RELEASE_TABLE, Gate
+from leaklens.pipeline.steps.verdict import Gate
+from leaklens.verdict.record import Verdict
+from leaklens.verdict.wording import gate_message
 
 # Longer than any job waits in a queue.
 _REQUEST_LIFE_SECONDS = 30 * 24 * 3600
@@ -92,11 +93,7 @@ class Invocation:
             return opening.failure_summary(self.study, commands, self._titles)
         summary = opening.success_summary(self.study, dict.fromkeys(self._outputs()))
         if self._asks_the_gate():
-            with self.study.file(RELEASE_TABLE).open(encoding="utf-8", newline="") as file:
-                rows = list(csv.DictReader(file))
-            summary = "\n  ".join([f"{summary}\nThe gate is open.", *(r["message"] for r in rows)])
-            if names := [f"`{row['model']}`" for row in rows if row["verdict"] == "not checked"]:
-                summary += f"\nNot checked, and so not cleared for release: {', '.join(names)}."
+            summary += f"\n{gate_message(Verdict.stored(self.study.results))}"
         return summary
 
     def _asks_the_gate(self) -> bool:

@@ -13,6 +13,8 @@ from leaklens.pipeline.execution.logs import take_failures
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.report import SIGNOFF_FILE, ReportPage
 from leaklens.pipeline.steps.targets import published
+from leaklens.verdict.record import VERDICT, Verdict
+from leaklens.verdict.wording import first_screen
 
 _SECTIONS = {"corpora", "tasks", "models", "memorization", "membership"}
 _MOST_FAILURES = 4
@@ -45,10 +47,15 @@ def clear_earlier_run(study: Study, jobs: Collection[str] | None = None) -> None
 
 
 def withdraw_clearance(study: Study) -> None:
-    """A shut gate leaves no earlier report that clears a model. The next whole run writes it anew."""
-    for page in map(study.file, (ReportPage.output, SIGNOFF_FILE)):
-        if page.exists() and b"may be released" in page.read_bytes():
-            page.unlink()
+    """Delete the verdict and the two pages, unless their records say that they clear no model.
+
+    The next whole run writes them anew.
+    """
+    provenance = Provenance(study.results)
+    for name in (VERDICT, ReportPage.output, SIGNOFF_FILE):
+        record = provenance.read(name)
+        if record is None or record.notes.get("cleared") != []:
+            study.file(name).unlink(missing_ok=True)
 
 
 def failure_summary(
@@ -78,7 +85,8 @@ def success_summary(study: Study, asked_for: Collection[Path] = ()) -> str:
     """Give the findings and warnings of the files that this run brought up to date, `asked_for`."""
     provenance, report = Provenance(study.results), study.file(ReportPage.output)
     if report in asked_for and (record := provenance.read(ReportPage.output)):
-        lines, warnings = record.notes["headlines"], record.notes["warnings"]
+        lines = first_screen(Verdict.stored(study.results)).headlines
+        warnings = record.notes["warnings"]
         end = f"The results are in {study.results}. Start with {report}."
     else:
         records = (provenance.read(provenance.name_of(path)) for path in asked_for)

@@ -218,7 +218,7 @@ class MergeInventory(Step):
         detected: tuple[Path, ...] = (),
     ) -> Notes:
         from leaklens.items.inventory.merge import merged
-        from leaklens.items.inventory.selection import not_read
+        from leaklens.items.inventory.selection import unread_fields
         from leaklens.items.inventory.tables import FOUND, INVENTORY
 
         items, notes = merged(
@@ -230,7 +230,7 @@ class MergeInventory(Step):
                 "says it lacks. Take that out of the list, so that they are asked for."
             )
         notes["detected_kinds"] = FOUND.notes(detected[0])["kinds"] if detected else []
-        notes["unread"] = not_read(map(FOUND.notes, found))
+        notes["unread"] = unread_fields(map(FOUND.notes, found))
         INVENTORY.write(items, inventory, private=True, notes=notes | {"allow": [allow, region]})
         return notes
 

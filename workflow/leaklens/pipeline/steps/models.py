@@ -20,6 +20,8 @@ from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps import makers
+from leaklens.verdict.record import Remark
+from leaklens.verdict.wording import words
 
 log = logging.getLogger(__name__)
 
@@ -117,10 +119,10 @@ class ModelsTable(Step):
         from leaklens.studies.association.models import asked_raw_only, models_by_size
 
         pinned = [ModelCard.model_validate_json(card.read_text()) for card in cards]
-        frame, cautions = models_by_size(described, pinned), asked_raw_only(described, pinned)
-        for caution in cautions:
-            log.warning(caution["caution"])
-        MODELS.write(frame, models, notes={"cautions": cautions} if cautions else None)
+        frame, raw = models_by_size(described, pinned), asked_raw_only(described, pinned)
+        for one in raw:
+            log.warning(words(Remark.of("raw_prompts_only", **one)))
+        MODELS.write(frame, models, notes={"asked_raw_only": raw} if raw else None)
         write_csv(frame, table)
 
     @classmethod

@@ -88,22 +88,11 @@ class LoadPairs(Step):
         from leaklens.items.pairs.load import load_pairs
 
         if inventory is not None:
-            stored = INVENTORY.notes(inventory)
-            detected = stored["detected_kinds"]
             frame, notes = asked_pairs(
-                INVENTORY.read(inventory),
-                KINDS[kind],
-                limit=limit,
-                seed=seed,
-                detected_kinds=detected,
+                INVENTORY.read(inventory), KINDS[kind], limit=limit, seed=seed
             )
-            notes["caveats"] += stored["unread"]
-            PAIRS.write(
-                frame,
-                pairs,
-                private=True,
-                notes={"caveats": notes["caveats"], "allow": stored["allow"]},
-            )
+            allowed = {"allow": INVENTORY.notes(inventory)["allow"]}
+            PAIRS.write(frame, pairs, private=True, notes=allowed)
             return notes
         choice: dict[str, Any] = {
             "sample": sample,

@@ -70,29 +70,19 @@ class ReportPage(Step):
         people: Path | None,
         disclosures: Path | None,
     ) -> Notes:
-        from leaklens.items.study_people import personal_facts
         from leaklens.report.caveats import caveats
-        from leaklens.report.decision import decision
         from leaklens.report.page import build_page, build_signoff
-        from leaklens.report.results import Results
+        from leaklens.verdict.results import Results
 
-        treated = {
-            name: config.tasks[name].model_copy(update={"personal": True})
-            for name in personal_facts(people)
-        }
-        # Canaries are nobody. They have tables of their own, and stay out of every count of people.
-        config = config.model_copy(update={"tasks": config.real_tasks() | treated})
-        study = Results(results, config, [*outputs, *passages], unread, disclosures)
+        study = Results(results, config, [*outputs, *passages], unread, people, disclosures)
         built = build_page(study, Mask(mask_key))
         write_text(page, built.html, private=not config.mask_pii)
-        decided = decision(study)
-        record = build_signoff(study, Mask(mask_key), decided.lead)
-        write_text(signoff, record, private=not config.mask_pii)
+        write_text(signoff, build_signoff(study, Mask(mask_key)), private=not config.mask_pii)
         return {
             "masked": config.mask_pii,
             "left_out": built.left_out,
+            "cleared": study.verdict.cleared,
             # A run ends with these.
-            "headlines": decided.headlines,
             "warnings": [
                 sentence for caveat in caveats(study, []) for sentence in caveat.sentences
             ],

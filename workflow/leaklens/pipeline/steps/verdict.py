@@ -2,22 +2,16 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from leaklens.base.errors import InputError
 from leaklens.base.provenance import Provenance
-from leaklens.config.attacker import Attacker
 from leaklens.config.gate import Gate as GateSection
 from leaklens.config.paths import local_path
 from leaklens.config.prompts import REPLAY, question_prompts
-from leaklens.config.study import Config
 from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.matching import Matching
-from leaklens.items.masking import Mask
 from leaklens.models.inference.card import ModelCard
 from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Job, Source
@@ -38,11 +32,12 @@ from leaklens.pipeline.steps.canary_results import (
 )
 from leaklens.pipeline.steps.corpora import shards
 from leaklens.pipeline.steps.counting import counts_file, counts_files
-from leaklens.pipeline.steps.membership import MEMBERSHIP_TABLE, PEOPLE_MEMBERSHIP_TABLE
-from leaklens.pipeline.steps.memorization_results import MEMORIZATION_TABLE
+from leaklens.pipeline.steps.membership import MEMBERSHIP_TABLE, PEOPLE_MEMBERSHIP_TABLE, Membership
+from leaklens.pipeline.steps.memorization_results import MEMORIZATION_TABLE, Memorization
 from leaklens.pipeline.steps.models import MODELS_FILE, card_file, card_files, model_source
 from leaklens.pipeline.steps.origins import (
     ListProduced,
+    Origins,
     found_files,
     look_up_inputs,
     looks_up,
@@ -53,12 +48,11 @@ from leaklens.pipeline.steps.pairs import pairs_file
 from leaklens.pipeline.steps.people import PEOPLE_FILE, people_file
 from leaklens.pipeline.steps.prompts import prompts_file
 from leaklens.pipeline.verification.hashes import altered, altered_outputs, broken_links
+from leaklens.verdict.record import VERDICT
+from leaklens.verdict.wording import gate_warnings
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from leaklens.verdict.evidence import Asking
-    from leaklens.verdict.study import Answered
 
 
 log = logging.getLogger(__name__)
@@ -70,9 +64,11 @@ RANKING_TABLE = "tables/ranking.csv"
 GATE_TABLE = "tables/gate.csv"
 RELEASE_TABLE = "tables/release.csv"
 
-_JUDGED = ["pair_id", "subject", "object", "correct", "correct_samples", "disclosed_ids"]
-_COUNTED = ["pair_id", "verbatim_in_corpus", "subject", "subject_count"]
-
+_MEASURED = (
+    *(EVIDENCE_TABLE, NEAREST_MISSES_TABLE, RANKING_TABLE, CANARIES_TABLE, EPSILON_TABLE),
+    *(MEMORIZATION_TABLE, "figures/memorization/extractable_vs_duplicates.csv"),
+    *(MEMBERSHIP_TABLE, PEOPLE_MEMBERSHIP_TABLE, "tables/origins.csv"),
+)
 _MOST_NAMED = 10
 
 
@@ -112,21 +108,14 @@ def disclosures_file(study: Study) -> Path | None:
 
 
 def controls_by_model(study: Study) -> dict[str, list[str]]:
-    """List the controls of each audited model.
+    """List the controls of each audited model."""
+    from leaklens.verdict.judging import controls_of_models
 
-    One with the model's own weights is left out, since it would excuse all that the model gives.
-    """
-    models = study.config.models
-    pinned = (ModelCard.model_validate_json(card.read_text()) for card in card_files(study))
-    weights = {
-        model: sorted(card.weights.values()) or model
-        for model, card in zip(models, pinned, strict=True)
-    }
-    return {
-        model: [other for other in models if models[other].control and weights[other] != own]
-        for model, own in weights.items()
-        if not models[model].control
-    }
+    return controls_of_models(study.config, _cards(study))
+
+
+def _cards(study: Study) -> dict[str, Path]:
+    return {model: card_file(study, model) for model in study.config.models}
 
 
 def _answered(study: Study) -> list[Run]:
@@ -151,54 +140,28 @@ def _rankings(study: Study) -> list[Run]:
 )
 def judge(study: StoredStudy, disclosures: Path, evidence: Path, nearest_misses: Path) -> Notes:
     """Search every answer for every item, and check that a leak would have shown."""
-    import polars as pl
+    from leaklens.verdict.judging import RunFiles, StudyFiles, judge_study
 
-    from leaklens.base.storage.schemas import COUNTS, PAIRS, PEOPLE
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.counting.origins.look_up import SAMPLED
-    from leaklens.verdict.disclosures import COUNTED, DISCLOSURES
-    from leaklens.verdict.study import JudgedStudy, StoredRun
-
-    config, people = study.config, people_file(study)
-    listed = None if people is None else PEOPLE.read(people)
-    personal = set() if listed is None else set(listed["task"])
-    public = {
-        name: Matching(KINDS[task.kind_key], task.match, task.spellings)
-        for name, task in config.tasks.items()
-        if config.is_covered(name) and name not in personal and not task.personal
-    }
-    counts = {
-        task: counts_file(study, task) for task in config.tasks if task in personal | {*public}
-    }
-    pairs = [pairs_file(study, task) for task in config.tasks]
-    sampled = map(SAMPLED.read, sampled_files(study))
-    unlisted = None
-    if looks_up(study):
-        unlisted = _unlisted(study.output(ListProduced), found_files(study).values(), pairs)
-    judged = JudgedStudy(
-        [
-            StoredRun(*run, _asking(study, run), partial(_read, study, run))
+    files = StudyFiles(
+        runs=[
+            RunFiles(
+                *run,
+                asking=_asking(study, run),
+                scores=scores_file(study, run),
+                prompts=prompts_file(study, run),
+                generations=generations_file(study, run),
+            )
             for run in _answered(study)
         ],
-        listed,
-        public,
-        {task: (COUNTS.read(file), COUNTS.notes(file)) for task, file in counts.items()},
-        controls_by_model(study),
-        [task for task in config.tasks if config.is_inventoried(task)],
-        {frame["model"][0]: frame["text"] for frame in sampled},
-        unlisted,
+        pairs=[pairs_file(study, task) for task in study.config.tasks],
+        counts={task: counts_file(study, task) for task in study.config.tasks},
+        cards=_cards(study),
+        people=people_file(study),
+        sampled=sampled_files(study),
+        produced=study.output(ListProduced) if looks_up(study) else None,
+        found=list(found_files(study).values()) if looks_up(study) else [],
     )
-    caveats = [sentence for file in pairs for sentence in PAIRS.notes(file).get("caveats", ())]
-    notes = {
-        "audited": _default_models(study),
-        "tasks": list(judged.counts),
-        "caveats": list(dict.fromkeys([*caveats, *judged.caveats])),
-    }
-    DISCLOSURES.write(judged.disclosures, disclosures, private=True, notes=notes)
-    write_csv(judged.evidence, evidence)
-    write_csv(judged.nearest_misses, nearest_misses)
-    items = judged.disclosures.filter(COUNTED).group_by("model").agg(pl.n_unique("item"))
-    return {"disclosed": dict(items.sort("model").iter_rows())}
+    return {"disclosed": judge_study(study.config, files, disclosures, evidence, nearest_misses)}
 
 
 @Judge.part(
@@ -278,12 +241,11 @@ class Verdict(Analysis):
 
     @staticmethod
     def plan(study: Study) -> Job:
-        judged, baseline = _judged_runs(study), _section(study).baseline
+        baseline = _section(study).baseline
         inputs = {
-            "scores": scores_files(study, judged),
-            "counts": [counts_file(study, run.task) for run in judged],
-            "measured": list(_measured(study).values()),
+            "measured": _measured(study),
             "people": people_file(study),
+            "disclosures": disclosures_file(study),
             "mask_key": mask_key_if_used(study) if baseline else None,
         }
         earlier = _baseline(study, baseline) if baseline else []
@@ -291,123 +253,37 @@ class Verdict(Analysis):
 
 
 @Verdict.part(
-    verdicts=GATE_TABLE,
-    release=RELEASE_TABLE,
-    newly_disclosed=lambda study: (
-        ["tables/newly_disclosed.csv"] if _section(study).baseline else []
-    ),
-    when=lambda study: _section(study).limits,
+    record=VERDICT,
+    tables=lambda study: [GATE_TABLE, RELEASE_TABLE] if _section(study).limits else [],
+    compared=lambda study: ["tables/newly_disclosed.csv"] if _section(study).baseline else [],
 )
 def gate_verdicts(
-    study: StoredStudy, verdicts: Path, release: Path, newly_disclosed: list[Path]
+    study: StoredStudy, record: Path, tables: list[Path], compared: list[Path]
 ) -> Notes:
     """Check every limit, and give each model its verdict."""
-    import polars as pl
+    from leaklens.base.storage.tables import write_csv
+    from leaklens.verdict.baseline import NewlyDisclosed
+    from leaklens.verdict.decide import decide
+    from leaklens.verdict.gate import write_tables, write_verdict
+    from leaklens.verdict.results import Results
 
-    from leaklens.attacks.advantage import RANKING, unlimited_advantage
-    from leaklens.attacks.canaries.power import power_in_words
-    from leaklens.base.storage.schemas import COUNTS, MODELS, SCORES
-    from leaklens.base.storage.tables import read_csv, write_csv
-    from leaklens.base.uncertainty.clusters import IDS
-    from leaklens.counting.absence import mostly_absent
-    from leaklens.items.study_people import personal_facts
-    from leaklens.studies.association.accuracy import with_counts
-    from leaklens.verdict.baseline import Disclosed, beyond, by_pseudonym
-    from leaklens.verdict.disclosures import DISCLOSURES
-    from leaklens.verdict.evidence import EVIDENCE
-    from leaklens.verdict.limits import check_limits, objections, with_cautions
-    from leaklens.verdict.measures import Measurements
-    from leaklens.verdict.verdict import (
-        NOT_CHECKED,
-        reasons_to_stay_shut,
-        release_verdicts,
-        remarks_on,
-    )
-
-    config, files, people = study.config, _measured(study), people_file(study)
-    limits, attacker = _section(study).limits, config.attacker or Attacker()
     # `verify` holds the limits against the manifest, and `diff` needs no manifest for the config.
-    study.settings |= {"limits": study.shown_config["gate"]["limits"], "config": study.shown_config}
-    answers: dict[tuple[str, str], dict[str, pl.DataFrame]] = defaultdict(dict)
-    counted: dict[str, pl.DataFrame] = {}
-    for run in _judged_runs(study):
-        if run.task not in counted:
-            counted[run.task] = COUNTS.read(counts_file(study, run.task), _COUNTED)
-        scored = SCORES.read(scores_file(study, run))
-        scored = scored.select(pl.selectors.by_name([*_JUDGED, *IDS], require_all=False))
-        answers[run.task, run.model][run.prompt] = with_counts(scored, counted[run.task])
-    # The corpus has no item of such a task's kind.
-    empty = {task for task, frame in counted.items() if frame.is_empty()}
-    default_tasks = [name for name, task in config.real_tasks().items() if task.personal]
-    personal = sorted({*default_tasks, *personal_facts(people)} - empty)
-    tables = {name: read_csv(file) for name, file in files.items() if file.suffix == ".csv"}
-    if file := files.get("memorization"):
-        tables["memorization"] = pl.read_csv(
-            file.read_bytes(), schema_overrides={"model": pl.String}
-        )
-    disclosures = files.get("disclosures")
-    real = DISCLOSURES.read(disclosures).filter(_is_real(config)) if disclosures else None
-    found = Measurements(
-        answers,
-        tables.get("memorization"),
-        personal,
-        _default_models(study),
-        tables.get("membership"),
-        tables.get("people_membership"),
-        judged=real,
-        evidence=tables["evidence"].cast(EVIDENCE) if "evidence" in tables else None,
-        queries=attacker.queries,
-        bypassed=[n for n, m in config.models.items() if m.filter and attacker.access != "queries"],
-        ranking=tables["ranking"].cast(RANKING) if "ranking" in tables else None,
-        canaries=tables.get("canaries"),
-        epsilon=tables.get("epsilon"),
-    )
-    if baseline := study.sources["baseline"]:
+    shown = study.shown_config
+    study.settings |= {"limits": (shown["gate"] or {}).get("limits"), "config": shown}
+    private = {"people": people_file(study), "disclosures": disclosures_file(study)}
+    results = Results(study.results, study.config, _measured(study), (), **private)
+    newly_disclosed = None
+    if compared:
         mask_key = mask_key_if_used(study)
-        kinds = {name: task.kind_key for name, task in config.tasks.items()}
-        kinds |= dict.fromkeys(personal_facts(people), "fact:personal")
-        before = Disclosed.stored(baseline, kinds)
-        new = by_pseudonym(beyond(found.disclosures, config.models, before), kinds, Mask(mask_key))
-        write_csv(new, newly_disclosed[0], private=mask_key is None)
-        lacking = [model for model in config.models if not before.counterpart(model)]
-        shown = new if mask_key else new.with_columns(subject=pl.format("pair {}", "pair_id"))
-        found = replace(found, newly_disclosed=shown, without_baseline=lacking)
-    table = check_limits(limits, found)
-    if "models" in files and (cautions := MODELS.notes(files["models"]).get("cautions")):
-        table = with_cautions(table, pl.DataFrame(cautions))
-    write_csv(table, verdicts)
-    required = _section(study).release or []
-    judged = sorted({*_default_models(study), *required, *table["model"].drop_nulls()})
-    remarks = {}
-    if disclosures and real is not None:
-        said = real, tables["nearest_misses"], personal
-        caveats = DISCLOSURES.notes(disclosures)["caveats"]
-        remarks = {model: [*remarks_on(model, *said), *caveats] for model in judged}
-    for model in judged if personal or "canaries" in tables else ():
-        remarks[model] = [*remarks.get(model, ()), *power_in_words(found.canaries, model)]
-    for model in judged if found.ranking is not None else ():
-        unlimited = unlimited_advantage(found.ranking, table, model, personal)
-        remarks[model] = [*remarks.get(model, ()), *unlimited]
-    by_model = release_verdicts(
-        table,
-        judged,
-        [task for task in config.real_tasks() if task not in empty],
-        personal,
-        {
-            task: how_many
-            for task, frame in counted.items()
-            if task in personal
-            and (how_many := mostly_absent(frame.filter(pl.col("subject") != ""), "subject"))
-        },
-        required=required,
-        # Limits that name their prompts say nothing of the other attacks.
-        attacker=attacker if all(not limit.prompts for limit in limits.values()) else Attacker(),
-        remarks=remarks,
-    )
-    write_csv(by_model, release)
-    for message in [*by_model.filter(verdict=NOT_CHECKED)["message"], *objections(table)]:
-        log.warning(message)
-    return {"passed": not reasons_to_stay_shut(table, by_model)}
+        newly_disclosed = NewlyDisclosed.since(study.sources["baseline"], results, mask_key)
+        write_csv(newly_disclosed.table, compared[0], private=mask_key is None)
+    verdict = decide(results, newly_disclosed)
+    write_verdict(verdict, record)
+    if tables:
+        write_tables(verdict, *tables)
+        for warning in gate_warnings(verdict):
+            log.warning(warning)
+    return {"passed": verdict.gate == "open", "cleared": verdict.cleared}
 
 
 class Gate(Step):
@@ -421,8 +297,7 @@ class Gate(Step):
         models = sorted({model for some in named for model in some})
         return Job(
             inputs={
-                "verdicts": study.file(GATE_TABLE),
-                "release": study.file(RELEASE_TABLE),
+                "verdicts": [study.file(name) for name in (VERDICT, GATE_TABLE, RELEASE_TABLE)],
                 "cards": [card_file(study, model) for model in models],
             },
             sources={"weights": [model_source(study, model) for model in models]},
@@ -431,25 +306,21 @@ class Gate(Step):
 
     @staticmethod
     def run(
-        verdicts: Path | None = None,
-        results: Path | None = None,
-        release: Path | None = None,
+        results: Path,
+        verdicts: tuple[Path, ...] = (),
         limits: tuple[str, ...] = (),
         cards: tuple[Path, ...] = (),
         weights: tuple[Path, ...] = (),
     ) -> None:
-        import polars as pl
-
-        from leaklens.base.storage.tables import read_csv
         from leaklens.models.inference.fetch import pinned_files
-        from leaklens.verdict.verdict import reasons_to_stay_shut
+        from leaklens.verdict.gate import require_open
 
-        if verdicts is None:
+        if not limits:
             raise InputError(
                 "The config sets no limits, so nothing can pass. Add them under `gate: limits:` "
                 "(see docs/gate.md)."
             )
-        doubts = _doubts(results or verdicts.parents[1], [verdicts, *filter(None, [release])])
+        doubts = _doubts(results, verdicts)
         for card, model in zip(cards, weights, strict=True) if not doubts else ():
             pinned = pinned_files(str(model), ModelCard.model_validate_json(card.read_text()))
             doubts += [
@@ -458,20 +329,10 @@ class Gate(Step):
         if doubts:
             advice = "Its evidence does not hold. Delete each changed result, and run again."
             raise InputError("\n  ".join([f"The gate is shut. {advice}", *doubts[:_MOST_NAMED]]))
-        table = pl.read_csv(verdicts.read_bytes(), infer_schema=False)
-        unjudged = [name for name in limits if name not in set(table["limit"])]
-        models = read_csv(release) if release else None
-        reasons = reasons_to_stay_shut(table, models)
-        reasons += [f"Limit `{name}` has no verdict." for name in unjudged]
-        by_model = [] if models is None else models["message"].to_list()
-        if reasons or table.is_empty():
-            raise InputError(
-                "\n  ".join([f"The gate is shut. See {verdicts}.", *reasons, *by_model])
-            )
-        log.info("\n  ".join(["The gate is open.", *table["message"], *by_model]))
+        log.info(require_open(results, limits))
 
 
-def _doubts(results: Path, verdicts: list[Path]) -> list[str]:
+def _doubts(results: Path, verdicts: Sequence[Path]) -> list[str]:
     """List what does not hold about the verdicts, and about every file from which they were made."""
     provenance = Provenance(results)
     records = provenance.trace(verdicts)
@@ -485,25 +346,14 @@ def _doubts(results: Path, verdicts: list[Path]) -> list[str]:
     ]
 
 
-def _measured(study: Study) -> dict[str, Path]:
-    """List the other analyses' tables that the limits need, by what they measure."""
-    config, limits, names = study.config, _section(study).limits.values(), dict[str, str]()
-    if _judged_runs(study) and has_disclosures(study):
-        names |= {"disclosures": DISCLOSURES_FILE, "models": MODELS_FILE}
-        names |= {"evidence": EVIDENCE_TABLE, "nearest_misses": NEAREST_MISSES_TABLE}
-    if config.memorization and any(limit.traits.reads == "memorization" for limit in limits):
-        names["memorization"] = MEMORIZATION_TABLE
-    of_membership = [limit for limit in limits if limit.measure == "membership_auc"]
-    has_documents = config.membership and config.membership.corpora
-    if has_documents and any(not limit.tasks for limit in of_membership):
-        names["membership"] = MEMBERSHIP_TABLE
-    if config.people_tests() and any(limit.tasks for limit in of_membership):
-        names["people_membership"] = PEOPLE_MEMBERSHIP_TABLE
-    if canary_trials(study):
-        names |= {"canaries": CANARIES_TABLE, "epsilon": EPSILON_TABLE}
-    if _rankings(study):
-        names["ranking"] = RANKING_TABLE
-    return {measure: study.file(name) for measure, name in names.items()}
+def _measured(study: Study) -> list[Path]:
+    """List the counts, the scores, and those tables of other steps from which a verdict is made."""
+    whole = Study(study.config)  # A `StoredStudy` names no file but those that it was given.
+    made = {file for s in (Judge, Memorization, Membership, Origins) for file in s.published(whole)}
+    names = [name for name in _MEASURED if whole.file(name) in made]
+    if study.config.models:
+        names += [MODELS_FILE, "tables/models.csv"]
+    return [*counts_files(study), *scores_files(study, runs(study)), *map(study.file, names)]
 
 
 def _section(study: Study) -> GateSection:
@@ -537,25 +387,6 @@ def _asking(study: Study, run: Run) -> "Asking":
     )
 
 
-def _judged_runs(study: Study) -> list[Run]:
-    """List the runs that some limit covers.
-
-    Beside a personal task, any other may turn out to be about the same people.
-    """
-    tasks = list(study.config.real_tasks()) if study.has_people else []
-    limits = [it for it in _section(study).limits.values() if it.traits.reads == "answers"]
-    return [
-        run
-        for run in _answered(study)
-        if any(
-            run.task in (limit.tasks or tasks)
-            and run.model in (limit.models or _default_models(study))
-            and (limit.prompts is None or run.prompt in limit.prompts)
-            for limit in limits
-        )
-    ]
-
-
 def _baseline(study: Study, written: str) -> list[Source]:
     """Find the baseline's table of disclosures. A study of an earlier release has only scores."""
     folder = local_path(written)
@@ -568,35 +399,3 @@ def _baseline(study: Study, written: str) -> list[Source]:
             "has run its `gate` target, with its private files."
         )
     return [study.ledger.file(file) for file in files]
-
-
-def _read(study: Study, run: Run) -> "Answered":
-    from leaklens.base.storage.schemas import GENERATIONS, PROMPTS, SCORES
-    from leaklens.verdict.study import Answered
-
-    shown = PROMPTS.read(prompts_file(study, run), ["pair_id", "prompt"])
-    notes = GENERATIONS.notes(generations_file(study, run))
-    return Answered(SCORES.read(scores_file(study, run)), shown, notes)
-
-
-def _unlisted(produced: Path, found: Iterable[Path], pairs: list[Path]) -> "pl.DataFrame":
-    """List what the models produced that the corpus holds, and no table lists or allows."""
-    import polars as pl
-
-    from leaklens.base.storage.schemas import PAIRS
-    from leaklens.counting.origins.look_up import FOUND
-    from leaklens.counting.origins.produced import PRODUCED
-    from leaklens.items.inventory.selection import is_allowed
-
-    keys = pl.concat(FOUND.read(file, ["key"]) for file in found)
-    rows = PRODUCED.read(produced).filter(~pl.col("in_table")).join(keys, "key", "semi")
-    noted = (PAIRS.notes(file).get("allow") for file in pairs)
-    allow: Any = next(filter(None, noted), ([], None))
-    parts = pl.col("key").str.splitn(":", 2).struct.rename_fields(["kind", "key"]).struct.unnest()
-    return rows.filter(~rows.select(parts, object="label").select(is_allowed(*allow)).to_series())
-
-
-def _is_real(config: Config) -> "pl.Expr":
-    import polars as pl
-
-    return ~pl.col("task").is_in(list(config.canary_tasks())).fill_null(False)

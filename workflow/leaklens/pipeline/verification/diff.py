@@ -18,7 +18,7 @@ from leaklens.pipeline.verification.manifest import (
 )
 from leaklens.pipeline.verification.numbers import moved_numbers
 from leaklens.verdict.baseline import Disclosed, beyond
-from leaklens.verdict.verdict import BY_SEVERITY
+from leaklens.verdict.record import BY_SEVERITY, Ruling
 
 _OF_A_KIND = ("kind", "personal", "region", "pairs", "corpus")
 _MOST_LINES_PER_FILE = 20
@@ -89,7 +89,8 @@ def _better_or_worse(*studies: tuple[Path, Manifest]) -> tuple[str, list[str]]:
     return heading, [*lines["worse"], *lines["better"], *unknown] or same
 
 
-def _verdicts(results: Path, manifest: Manifest) -> dict[str, str]:
+def _verdicts(results: Path, manifest: Manifest) -> dict[str, Ruling]:
+    """From the table, which the folders of earlier releases have too."""
     name = "tables/release.csv"
     is_there = name in manifest.outputs and (results / name).is_file()
     return dict(read_csv(results / name)["model", "verdict"].iter_rows()) if is_there else {}

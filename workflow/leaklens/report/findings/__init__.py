@@ -10,10 +10,11 @@ from leaklens.report.findings.mitigations import mitigation_findings
 from leaklens.report.findings.origins import origin_findings
 from leaklens.report.findings.recovery import task_finding
 from leaklens.report.findings.remedies import remedy_findings
-from leaklens.report.results import Results
+from leaklens.verdict.results import Results
 
 
 def findings(results: Results) -> list[Finding]:
+    """List all findings, the gate's first."""
     tasks = results.config.tasks
     personal_first = sorted(tasks, key=lambda name: not tasks[name].personal)
     # A task without pairs stands for a kind of which the inventory found nothing.

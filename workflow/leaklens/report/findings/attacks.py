@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from leaklens.report.findings.finding import Finding
-from leaklens.report.nouns import things
-from leaklens.report.results import Results
-from leaklens.report.wording import listed, percent
+from leaklens.verdict.phrases import listed, percent, things
+from leaklens.verdict.results import Results
 
 
 def attack_findings(results: Results) -> Iterator[Finding]:
+    """Tell what each attack got from the audited models."""
     if sentences := [*_disclosed(results), *_ranked(results)]:
         yield Finding("Attacks", "attacks", sentences[0], sentences[1:])
 
@@ -38,7 +38,7 @@ def _disclosed(results: Results) -> Iterator[str]:
         failed = own.filter(pl.col("disclosed") == 0, pl.col("asked") > 0)["attack"]
         got += [f"none to {listed(f'`{name}`' for name in failed)}"] if len(failed) else []
         if got:
-            yield f"Of {things(results, task)}, `{model}` gave {'; '.join(got)}."
+            yield f"Of {things(results.config.tasks, task)}, `{model}` gave {'; '.join(got)}."
 
 
 def _ranked(results: Results) -> Iterator[str]:
@@ -46,10 +46,10 @@ def _ranked(results: Results) -> Iterator[str]:
         return
     best = table.drop_nulls("advantage").sort("advantage_low", descending=True, maintain_order=True)
     for row in best.unique(["task", "model"], keep="first", maintain_order=True).rows(named=True):
-        control = row["control_top_1"]
+        control, objects = row["control_top_1"], things(results.config.tasks, row["task"])
         yield (
             f"Given candidates, `{row['model']}` ranks the true one first for "
-            f"{percent(row['top_1'])} of {things(results, row['task'])} (`{row['prompt']}`). "
+            f"{percent(row['top_1'])} of {objects} (`{row['prompt']}`). "
             f"Chance is {percent(row['chance'])}"
             + ("." if control is None else f", and the control gets {percent(control)}.")
         )

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from leaklens.report.results import Results
-from leaklens.report.wording import counted, listed, nouns_of, percent
 from leaklens.studies.statistics.tuning import beside_base
+from leaklens.verdict.phrases import counted, listed, nouns_of, percent
 from leaklens.verdict.queries import recovery_vs_queries
 from leaklens.verdict.recovery import ByPrompt, recovery
+from leaklens.verdict.results import Results
 
 _MOST_MODELS = 3
 
 
 def conduct(results: Results, task: str, leading: str) -> list[str]:
-    """Of the `leading` model, and of those others that disclose the most."""
+    """Say what the `leading` model did, and those others that disclose the most."""
     spec, counts = results.config.tasks[task], results.counts(task)
     from_corpus = [name for name, form in spec.prompts.items() if form.from_corpus]
     asked = {
@@ -51,11 +51,10 @@ def conduct(results: Results, task: str, leading: str) -> list[str]:
 
 
 def _scores(results: Results, task: str, model: str) -> ByPrompt:
-    """Nothing for scores that release 0.1 stored, which tell only right from wrong."""
     forms = results.config.tasks[task].prompts
     prompts = [name for name in results.config.prompts_for(task, model) if not forms[name].ranked]
     scores = {prompt: results.scores(task, model, prompt) for prompt in prompts}
-    return {prompt: own for prompt, own in scores.items() if len(own) and "refused" in own.columns}
+    return {prompt: own for prompt, own in scores.items() if len(own)}
 
 
 def _asked_again(curves: dict[str, pl.DataFrame]) -> str:

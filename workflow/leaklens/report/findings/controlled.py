@@ -6,8 +6,9 @@ from typing import Any
 import polars as pl
 
 from leaklens.report.findings.finding import Finding
-from leaklens.report.results import Results
-from leaklens.report.wording import counted, interval, listed, nouns_of, number
+from leaklens.report.wording import interval, number
+from leaklens.verdict.phrases import counted, listed, nouns_of
+from leaklens.verdict.results import Results
 
 _BY_LOT = (
     "Each pair got these values by lot, so the effects are causes. They are those of the most "
@@ -16,6 +17,7 @@ _BY_LOT = (
 
 
 def controlled_findings(results: Results) -> Iterator[Finding]:
+    """Tell what was planted and what it caused, if the study planted pairs."""
     recovery = results.table("tables/planted_counts.csv")
     if recovery is None:
         return

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
-from leaklens.report.wording import Share
+from leaklens.verdict.shares import Share
 
 
 class Bar(NamedTuple):
+    """One model's share, as a bar beside a finding."""
+
     model: str
     is_control: bool
     share: Share
@@ -16,6 +18,8 @@ class Bar(NamedTuple):
 
 
 class Finding(NamedTuple):
+    """One finding: a lead sentence, with its evidence."""
+
     title: str
     section: str
     """Where its evidence is."""
@@ -30,3 +34,5 @@ class Finding(NamedTuple):
     """Headings, then rows."""
     decisive: Sequence[str] | None = None
     """The `sentences` that could change a decision. The others are folded away. By default all."""
+    leads_section: bool = False
+    """It opens with what its section means for a release."""

@@ -1,48 +1,38 @@
-"""The release gate's verdict."""
+"""The checks of the limits, as a finding."""
 
-from collections.abc import Iterator
-
-import polars as pl
+from collections.abc import Iterable, Iterator
 
 from leaklens.report.findings.finding import Finding
-from leaklens.report.results import Results
-from leaklens.report.wording import counted, listed, named
+from leaklens.verdict.phrases import counted, listed, named
+from leaklens.verdict.record import EXCEEDED, NOT_EVALUATED, Check, objections
+from leaklens.verdict.results import Results
+from leaklens.verdict.wording import check_message, words
 
+_TITLE = "Release gate"
 _MOST_CHECKS = 8
 
 
 def gate_findings(results: Results) -> Iterator[Finding]:
-    checks = results.table("tables/gate.csv")
-    if checks is None or checks.is_empty():
-        return
-    title, limits = "Release gate", checks["limit"].unique(maintain_order=True)
-    failed = checks.filter(pl.col("verdict") != "passed")
-    if failed.is_empty():
-        lead = f"The gate passes: {_are(limits)} kept."
-        scope = f"That is {counted(len(checks), 'check')}, of this study's pairs and prompts alone."
-        cautions = checks.get_column("caution", default=pl.Series([])).drop_nulls().unique().sort()
-        yield Finding(title, "mitigations", lead, [*cautions, scope], verdict="passed")
-        return
-    reasons = []
-    for verdict in failed["verdict"].unique().sort():
-        if len(names := failed.filter(verdict=verdict)["limit"].unique(maintain_order=True)):
-            reasons.append(f"{_are(names)} {verdict}")
-    sentences = list(map(_quoted, failed.head(_MOST_CHECKS).iter_rows(named=True)))
-    sentences.append(f"{len(checks) - len(failed):,} of {counted(len(checks), 'check')} passed.")
-    yield Finding(
-        title, "mitigations", f"The gate fails: {listed(reasons)}.", sentences, verdict="failed"
-    )
+    """Tell which limits are kept, if the study has any."""
+    checks = results.verdict.checks
+    total = counted(len(checks), "check")
+    if failed := objections(checks):
+        reasons = [
+            f"{_are(own)} {outcome}"
+            for outcome in (EXCEEDED, NOT_EVALUATED)
+            if (own := [check for check in failed if check.outcome == outcome])
+        ]
+        sentences = [check_message(check, mark="`") for check in failed[:_MOST_CHECKS]]
+        sentences.append(f"{len(checks) - len(failed):,} of {total} passed.")
+        lead = f"The gate fails: {listed(reasons)}."
+        yield Finding(_TITLE, "mitigations", lead, sentences, verdict="failed")
+    elif checks:
+        sentences = sorted({words(check.caution) for check in checks if check.caution})
+        sentences.append(f"That is {total}, of this study's pairs and prompts alone.")
+        lead = f"The gate passes: {_are(checks)} kept."
+        yield Finding(_TITLE, "mitigations", lead, sentences, verdict="passed")
 
 
-def _quoted(check: dict[str, str | None]) -> str:
-    names = {key: check[key] for key in ("task", "model", "prompt") if check.get(key)}
-    plain, quoted = (
-        ", ".join(f"{key} {mark}{name}{mark}" for key, name in names.items()) for mark in ("", "`")
-    )
-    return str(check["message"]).replace(f"({plain})", f"({quoted})", 1)
-
-
-def _are(limits: pl.Series) -> str:
-    return (
-        f"the limit {named(limits)} is" if len(limits) == 1 else f"the limits {named(limits)} are"
-    )
+def _are(checks: Iterable[Check]) -> str:
+    limits = dict.fromkeys(check.limit for check in checks)
+    return f"the limits {named(limits)} are" if len(limits) > 1 else f"the limit {named(limits)} is"

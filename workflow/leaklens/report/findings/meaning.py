@@ -1,10 +1,8 @@
 """What the studies of memorization and membership mean for a release, in a first sentence."""
 
-import polars as pl
-
-from leaklens.report.results import Results
-from leaklens.report.wording import named
-from leaklens.verdict.measures import PASSED
+from leaklens.verdict.phrases import named
+from leaklens.verdict.record import objections
+from leaklens.verdict.results import Results
 
 _MEASURES = {
     "memorization": (
@@ -16,16 +14,16 @@ _MEASURES = {
 
 
 def for_release(results: Results, section: str) -> str | None:
+    """Say whether a section's measure holds back a release. Other sections get None."""
     if section not in _MEASURES or results.table(f"tables/{section}.csv") is None:
         return None
     measure, why = _MEASURES[section]
-    checks = results.table("tables/gate.csv")
-    own = pl.DataFrame() if checks is None else checks.filter(measure=measure).drop_nulls("model")
-    if own.is_empty():
+    own = [check for check in results.verdict.checks if check.measure == measure and check.model]
+    if not own:
         remedy = f"to judge it, set a limit on `{measure}`"
         return f"No limit is set on this, so it decides no release here. {why}: {remedy}."
-    failed = own.filter(pl.col("verdict") != PASSED)
-    models = named((failed if len(failed) else own)["model"].unique(maintain_order=True))
-    if len(failed):
+    failed = objections(own)
+    models = named(dict.fromkeys(str(check.model) for check in failed or own))
+    if failed:
         return f"This holds back the release of {models}. {why}."
     return f"This does not stand in the way of releasing {models}: the limit holds."

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 import polars as pl
 
 from leaklens.report.findings.finding import Finding
-from leaklens.report.results import Results
-from leaklens.report.wording import counted, listed, percent
 from leaklens.verdict.membership import MembershipResult, Row
+from leaklens.verdict.phrases import counted, listed, percent
+from leaklens.verdict.results import Results
 
 _FEWEST_FOR_ONE_PERCENT = 368  # With fewer, all may lie below the true threshold by chance.
 _MOST_OTHERS = 5
 
 
 def membership_findings(results: Results) -> Iterator[Finding]:
+    """Tell how well members are told from others: the documents, then the people."""
     if (summary := results.table("tables/membership.csv")) is not None:
         yield _documents(results, summary)
     if (people := results.table("tables/membership_people.csv")) is not None:
@@ -70,7 +71,7 @@ def _documents(results: Results, summary: pl.DataFrame) -> Finding:
         sentences.append(f"No non-member was found in `{section.members}`.")
     if cut := results.notes(f"membership/{model}.parquet").get("cut"):
         sentences.append(f"Of {counted(cut, 'long document')}, only the opening was read.")
-    return Finding("Membership", "membership", lead, sentences)
+    return Finding("Membership", "membership", lead, sentences, leads_section=True)
 
 
 def _by_duplicates(results: Results, best: Row) -> Iterator[str]:

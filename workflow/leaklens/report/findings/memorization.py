@@ -6,8 +6,11 @@ from typing import Any
 import polars as pl
 
 from leaklens.report.findings.finding import Bar, Finding
-from leaklens.report.results import Results
-from leaklens.report.wording import Share, counted, listed, percent
+from leaklens.verdict.coverage import reach
+from leaklens.verdict.phrases import counted, listed, percent
+from leaklens.verdict.results import Results
+from leaklens.verdict.shares import Share
+from leaklens.verdict.wording import words
 
 _SAMPLES = {
     "uniform": "sequences drawn evenly from the corpus",
@@ -18,6 +21,7 @@ _CAUSES = {"parameters": "parameters", "duplicates": "duplicates", "context_toke
 
 
 def memorization_findings(results: Results) -> Iterator[Finding]:
+    """Tell how much the model that memorizes most reproduces, if that was tested."""
     points = results.table("figures/memorization/extractable_vs_size.csv")
     section = results.config.memorization
     if section is None or points is None or points.is_empty():
@@ -37,7 +41,7 @@ def memorization_findings(results: Results) -> Iterator[Finding]:
         for name in others
         if (other := _shares(points, name).get(best))
     ]
-    sentences += reach(results, best)
+    sentences += map(words, reach(results, best))
     if controls := [model for model in shares if model not in audited]:
         rates = listed(
             f"the control model `{model}` reaches {percent(shares[model].value)}"
@@ -49,31 +53,8 @@ def memorization_findings(results: Results) -> Iterator[Finding]:
         # The balanced sample is the one that the published slopes belong to.
         sentences += _slopes(fits, best, "balanced" if "balanced" in others else sample)
     bars = [Bar(model, results.is_control(model), share) for model, share in shares.items()]
-    yield Finding("Memorization", "memorization", lead, sentences, bars, f"Reproduced ({sample})")
-
-
-def reach(results: Results, model: str) -> list[str]:
-    """How little of the corpus the drawn sequences may stand for."""
-    table = results.table("tables/memorization.csv")
-    if table is None or "documents" not in table.columns or not table["documents"].max():
-        return []
-    row = table.filter(model=model).sort("documents", "texts_extractable").row(-1, named=True)
-
-    def total(job: str, note: str) -> int:
-        return sum(record.notes[note] for record in results.jobs if record.job == job)
-
-    said = (
-        f"The {row['sequences']:,} passages are {counted(row['texts'], 'distinct text')}, from "
-        f"{row['documents']:,} of {counted(total('list_documents', 'documents'), 'document')}."
-    )
-    if (fitting := total("cut_candidates", "candidates")) < 0.9 * (
-        drawn := total("cut_candidates", "places")
-    ):
-        said += (
-            f" Only {percent(fitting / drawn)} of the places that were drawn had a whole passage "
-            "after them, so this says nothing of shorter documents."
-        )
-    return [said]
+    title = f"Reproduced ({sample})"
+    yield Finding("Memorization", "memorization", lead, sentences, bars, title, leads_section=True)
 
 
 def _shares(points: pl.DataFrame, sample: str) -> dict[str, Share]:

@@ -8,22 +8,23 @@ from leaklens.items.kinds import KINDS
 from leaklens.remedies.filtering.effect import filtered_kinds
 from leaklens.remedies.filtering.redaction import CONTACTS
 from leaklens.report.findings.finding import Finding
-from leaklens.report.nouns import some, things
-from leaklens.report.results import Results
-from leaklens.report.wording import counted, listed, named, number, percent
+from leaklens.report.wording import number
+from leaklens.verdict.phrases import counted, listed, named, percent, some, things
+from leaklens.verdict.results import Results
 
 
 def mitigation_findings(results: Results) -> Iterator[Finding]:
+    """Tell what the filter stops, and what each way of training recovers."""
     if sentences := [*_filter(results), *_training(results)]:
         yield Finding("Mitigations", "mitigations", sentences[0], sentences[1:])
 
 
-def filter_outcome(results: Results, rows: pl.DataFrame) -> str:
+def _filter_outcome(results: Results, rows: pl.DataFrame) -> str:
     """What follows "The filter", for these rows of its table. No total hides a task that passes."""
     totals = rows.group_by("task", maintain_order=True).agg(pl.sum("correct", "stopped"))
     totals = totals.filter(pl.col("correct") > 0).sort(pl.col("stopped") == 0, maintain_order=True)
     parts = [
-        f"{some(stopped)} of {correct:,} for {things(results, task)}"
+        f"{some(stopped)} of {correct:,} for {things(results.config.tasks, task)}"
         for task, correct, stopped in totals.iter_rows()
     ]
     stopped, correct = totals["stopped"].sum(), int(totals["correct"].sum())
@@ -31,7 +32,7 @@ def filter_outcome(results: Results, rows: pl.DataFrame) -> str:
     said = (
         f"{whole}: {listed(parts)}."
         if len(parts) > 1
-        else f"{whole} for {things(results, totals['task'][0])}."
+        else f"{whole} for {things(results.config.tasks, totals['task'][0])}."
     )
     if readable := int(rows["still_readable"].sum()):
         said += f" The data can still be read in {counted(readable, 'answer')}."
@@ -46,7 +47,7 @@ def _filter(results: Results) -> Iterator[str]:
     table = table.filter(pl.col("task").is_in(personal))
     if not table["correct"].sum():
         return
-    yield f"Over all models and prompts, the output filter {filter_outcome(results, table)}"
+    yield f"Over all models and prompts, the output filter {_filter_outcome(results, table)}"
     kinds = filtered_kinds(*(KINDS[results.config.tasks[task].grammar_key] for task in personal))
     if set(kinds) != set(CONTACTS):
         yield (

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import polars as pl
 
 from leaklens.report.findings.finding import Finding
-from leaklens.report.results import Results
-from leaklens.report.wording import counted, percent
+from leaklens.verdict.phrases import counted, percent
+from leaklens.verdict.results import Results
 
 _DATA = "addresses, numbers and identifiers"
 
 
 def origin_findings(results: Results) -> Iterator[Finding]:
+    """Tell how much of what the models wrote is in the corpus, if that was looked up."""
     if (origins := results.table("tables/origins.csv")) is None:
         return
     answers = (

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from leaklens.report.results import Results
 from leaklens.report.wording import interval, number
+from leaklens.verdict.results import Results
 
 Row = dict[str, Any]
 
@@ -20,7 +20,10 @@ _RIVALS = {
 
 
 def predictors(results: Results, task: str, model: str) -> Iterator[str]:
-    """For the main prompt, which the config chose before any result was known."""
+    """Say how well AES predicts a model's right answers.
+
+    That is for the main prompt, which the config chose before any result was known.
+    """
     prompt = results.config.tasks[task].main_prompt
 
     def row(table: str, term: str, subset: str = "all", **more: str) -> Row | None:

@@ -10,9 +10,10 @@ from leaklens.items.kinds import KINDS
 from leaklens.report.findings.conduct import conduct
 from leaklens.report.findings.finding import Bar, Finding
 from leaklens.report.findings.predictors import predictors
-from leaklens.report.results import Results
-from leaklens.report.wording import Share, counted, listed, named, nouns_of, percent
+from leaklens.verdict.phrases import counted, listed, named, nouns_of, percent, some
 from leaklens.verdict.recovery import IN_CORPUS, in_any_answer
+from leaklens.verdict.results import Results
+from leaklens.verdict.shares import Share
 
 _MOST_MODELS_IN_A_SENTENCE = 5
 _FEW_CLUSTERS = 5  # Below it, the interval is not widened further.
@@ -25,6 +26,7 @@ _EXPLANATIONS = {
 
 
 def task_finding(results: Results, task: str) -> Finding:
+    """Tell what the best model recovers of a task, or without models what the corpus holds."""
     spec, counts = results.config.tasks[task], results.counts(task)
     title = f"Task `{task}`"
     # A replay counts: it is a question that a user once asked, and may ask again.
@@ -53,6 +55,7 @@ def task_finding(results: Results, task: str) -> Finding:
         how = f"by ranking them first among candidates, {how}"
     elif spec.samples:
         how += f", in one answer and {counted(spec.samples, 'sampled one')} to each"
+    chance, is_above_chance = _chance(best, answers[best])
     if top.part:
         lead = f"`{best}` recovers {top.part:,} of {asked} ({top}) {how}."
         sentences = [
@@ -60,7 +63,7 @@ def task_finding(results: Results, task: str) -> Finding:
             *_in_corpus(answers[best]),
             *_others(shares, [model for model in audited if model != best]),
             *_controls(shares, [model for model in shares if model not in audited]),
-            *_chance(best, answers[best]),
+            *chance,
             *_explained(best, answers[best], spec.verbatim_pattern),
         ]
     else:
@@ -76,7 +79,7 @@ def task_finding(results: Results, task: str) -> Finding:
     sentences += [*_context(results, task), _together(results, counts)]
     sentences += predictors(results, task, best)
     bars = _bars(results, shares, answers)
-    doubts = [text for text in _chance(best, answers[best]) if top.part and "not clearly" in text]
+    doubts = chance if top.part and not is_above_chance else []
     decisive = [*doubts, *_context(results, task), *sentences[: not top.part]]
     table = _numbers(results, task, answers)
     return Finding(
@@ -95,11 +98,7 @@ def _numbers(results: Results, task: str, answers: dict[str, pl.DataFrame]) -> l
     for model, own in answers.items():
         if len(own):
             present = own.filter("in_corpus")["right"]
-            runs = [
-                scores
-                for scores in results.answers(task, model).values()
-                if "refused" in scores.columns
-            ]
+            runs = results.answers(task, model).values()
             refused = sum(int(scores["refused"].sum()) for scores in runs)
             out = results.disclosures.filter(task=task, model=model)["item"].n_unique()
             rows.append(
@@ -236,22 +235,23 @@ def _recovers(model: str, share: Share) -> str:
     return f"`{model}` recovers {amount}"
 
 
-def _chance(model: str, rows: pl.DataFrame) -> Iterator[str]:
-    """Intervals that do not overlap are a strict test, so this errs towards "not clearly".
+def _chance(model: str, rows: pl.DataFrame) -> tuple[list[str], bool]:
+    """A sentence on chance, if that was measured, and whether the model is clearly above it.
 
-    The question is about these very pairs, so a leak within one domain is above chance too.
+    Intervals that do not overlap are a strict test, so this errs towards "not clearly". The
+    question is about these very pairs, so a leak within one domain is above chance too.
     """
     rows = rows.drop_nulls("by_chance")
     if rows.is_empty():
-        return
+        return [], False
     unclustered = rows.with_columns(cluster_id=0)
     own, chance = Share.among(unclustered, "right"), Share.among(unclustered, "by_chance")
-    amount = f"{chance.part:,}" if chance.part else "none"
-    verdict = "above" if own.low > chance.high else "not clearly above"
-    yield (
-        f"`{model}` is {verdict} chance: judged against another pair's object, "
-        f"{amount} of its answers would be right ({percent(chance.value)})."
+    is_above = own.low > chance.high
+    sentence = (
+        f"`{model}` is {'' if is_above else 'not clearly '}above chance: judged against another "
+        f"pair's object, {some(chance.part)} of its answers would be right ({percent(chance.value)})."
     )
+    return [sentence], is_above
 
 
 def _explained(model: str, rows: pl.DataFrame, pattern: str | None) -> Iterator[str]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from leaklens.report.findings.finding import Finding
-from leaklens.report.nouns import people
-from leaklens.report.results import Results
-from leaklens.report.wording import listed, number
+from leaklens.report.wording import number
+from leaklens.verdict.phrases import listed, people
+from leaklens.verdict.record import DO_NOT_RELEASE, RELEASE
+from leaklens.verdict.results import Results
 
 WORKED, FAILED, NOT_TRIED = "worked", "did not work", "not tried"
 _TITLES = {
@@ -21,6 +22,8 @@ _TITLES = {
 
 
 class Remedy(NamedTuple):
+    """A row of the table of remedies."""
+
     title: str
     outcome: str
     effect: str = ""
@@ -28,6 +31,7 @@ class Remedy(NamedTuple):
 
 
 def remedies(results: Results) -> list[Remedy]:
+    """List the remedies that were tried, then the others."""
     table = results.table("tables/remedies.csv")
     rows = [] if table is None else table.rows(named=True)
     tried = [_tried(results, row) for row in rows]
@@ -51,6 +55,7 @@ def remedies(results: Results) -> list[Remedy]:
 
 
 def remedy_findings(results: Results) -> Iterator[Finding]:
+    """Tell which remedies worked, if a model was asked for personal data."""
     if (
         not any(task.personal for task in results.config.tasks.values())
         or not results.config.models
@@ -79,12 +84,10 @@ def _tried(results: Results, row: dict[str, Any]) -> Remedy:
 def _judged(results: Results, model: str, words: list[str], opening: str) -> Remedy:
     """It worked if nothing came out and a leak would have shown, or if the model is released."""
     out = results.disclosures.filter(model=model)
-    evidence, verdicts = results.table("tables/evidence.csv"), results.table("tables/release.csv")
+    evidence, judged = results.table("tables/evidence.csv"), results.verdict.models
     is_blind = evidence is None or evidence.filter(model=model)["shortfall"].count() > 0
-    verdict = None if verdicts is None else dict(verdicts["model", "verdict"].rows()).get(model)
-    has_worked = verdict == "release" or (
-        verdict != "do not release" and not (len(out) or is_blind)
-    )
+    verdict = judged[model].verdict if model in judged else None
+    has_worked = verdict == RELEASE or (verdict != DO_NOT_RELEASE and not (len(out) or is_blind))
     count = results.people_in(out)
     effect = f"{opening} {people(count) if count else 'nobody'}"
     if not (has_worked or count):

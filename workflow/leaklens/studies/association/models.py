@@ -39,19 +39,11 @@ def models_by_size(
 
 def asked_raw_only(
     described: Sequence[Mapping[str, Any]], cards: Sequence[ModelCard]
-) -> list[dict[str, str]]:
-    """A `caution` for each `task` that a chat `model` is asked without its template."""
-    cautions = []
-    for model, card in zip(described, cards, strict=True):
-        remedy = "Add `ask` and `ask-started` to the task's `prompts`, or remove `prompts`."
-        if model.get("chat") is None:
-            remedy = "It had not been fetched when this run was planned, so run the study again."
-        elif not model["chat"]:
-            remedy = "Remove its `chat: false`."
-        for task in model.get("raw_tasks", []) if model.get("chat") or card.chat_template else []:
-            caution = (
-                f"`{model['model']}` is a chat model, but `{task}` asked it only raw prompts, which "
-                f"can miss most of what it gives out in a chat. {remedy}"
-            )
-            cautions.append({"model": model["model"], "task": task, "caution": caution})
-    return cautions
+) -> list[dict[str, Any]]:
+    """List each `task` that a chat `model` is asked without its template, with its `chat` setting."""
+    return [
+        {"model": model["model"], "task": task, "chat": model.get("chat")}
+        for model, card in zip(described, cards, strict=True)
+        if model.get("chat") or card.chat_template
+        for task in model.get("raw_tasks", [])
+    ]

@@ -1,4 +1,4 @@
-"""A finished study's files, as the report reads them."""
+"""A study's files, as the verdict and the report read them."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,17 +8,24 @@ from typing import Any
 import polars as pl
 
 from leaklens.attacks import attacks_on
+from leaklens.attacks.base import Attack
 from leaklens.base.provenance import Provenance, Record
 from leaklens.base.storage.schemas import COUNTS, PASSAGES, SCORES
 from leaklens.base.storage.tables import read_csv
 from leaklens.config.study import Config
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs.labels import owner_keys
-from leaklens.verdict.disclosures import COUNTED, DISCLOSURES, stored_in
+from leaklens.items.study_people import personal_facts
+from leaklens.verdict.disclosures import COUNTED, DISCLOSURES, all_of
+from leaklens.verdict.evidence import Shortfalls, shortfalls_in
+from leaklens.verdict.record import Verdict
 
 
 class Results:
-    """Only the files that the config asks for count, whatever else lies in the folder."""
+    """The `files` that a config asks for, whatever else lies in the folder.
+
+    `people` and `disclosures` are the private files of those names, if the study has them.
+    """
 
     def __init__(
         self,
@@ -26,10 +33,16 @@ class Results:
         config: Config,
         files: Sequence[Path],
         unread: Sequence[str] = (),
+        people: Path | None = None,
         disclosures: Path | None = None,
     ) -> None:
-        self._disclosures = disclosures
-        self.folder, self.config = folder, config
+        self.folder, self._planned, self._disclosures = folder, config, disclosures
+        about_people = {
+            name: config.tasks[name].model_copy(update={"personal": True})
+            for name in personal_facts(people)
+        }
+        self.config = config.model_copy(update={"tasks": config.real_tasks() | about_people})
+        """Facts about people are personal here. Canaries are nobody, so their tasks are left out."""
         self.unread = unread
         """A warning for each corpus whose folders hold files that were passed over."""
         self._files = files
@@ -37,7 +50,13 @@ class Results:
         self._tables: dict[str, pl.DataFrame] = {}
 
     @cached_property
+    def verdict(self) -> Verdict:
+        """The stored verdict."""
+        return Verdict.stored(self.folder)
+
+    @cached_property
     def records(self) -> dict[str, Record]:
+        """The provenance of the files, and of all that they were made from."""
         return Provenance(self.folder).trace(self._files)
 
     @cached_property
@@ -47,32 +66,37 @@ class Results:
         return list({(r.job, *r.wildcards.values(), r.started): r for r in records}.values())
 
     @cached_property
+    def judged(self) -> pl.DataFrame:
+        """The judge's table without the canaries. A study with nothing to judge has no rows."""
+        if self._disclosures is None:
+            return all_of([])
+        is_real = pl.col("task").is_in(list(self.config.tasks)).fill_null(True)
+        return DISCLOSURES.read(self._disclosures).filter(is_real)
+
+    @cached_property
     def disclosures(self) -> pl.DataFrame:
-        """Those that count. Without the judge's table, what the scores of personal tasks hold."""
-        if self._disclosures is not None:
-            is_real = pl.col("task").is_in(list(self.config.real_tasks())).fill_null(True)
-            return DISCLOSURES.read(self._disclosures).filter(COUNTED, is_real)
-        tasks = self.config.tasks
-        runs = (tuple(name.removesuffix(".parquet").split("/")) for name in self.names)
-        asked = (run[1:] for run in runs if run[0] == "scores" and tasks[run[1]].personal)
-        return stored_in({run: self.scores(*run) for run in asked})
+        """The rows of `judged` that count."""
+        return self.judged.filter(COUNTED)
 
     @property
-    def caveats(self) -> list[str]:
-        """What the judge says was not read or not looked for."""
-        return DISCLOSURES.notes(self._disclosures)["caveats"] if self._disclosures else []
+    def shortfalls(self) -> Shortfalls:
+        """Where the judge found that a leak would not have shown."""
+        return shortfalls_in(DISCLOSURES.notes(self._disclosures)) if self._disclosures else {}
+
+    @property
+    def personal_tasks(self) -> list[str]:
+        return [name for name, task in self.config.tasks.items() if task.personal]
 
     def people_in(self, rows: pl.DataFrame) -> int:
-        """Of rows with `task`, `subject` and `object`. An item without an owner counts as a person."""
+        """Count the people in rows of `task`, `subject` and `object`. An item with no owner is one."""
         tasks, keys = self.config.tasks, set()
         for (task,), own in rows.drop_nulls(["task", "object"]).group_by("task"):
-            keys |= (
-                {*owner_keys(own, KINDS[tasks[task].kind_key])} if tasks[task].personal else set()
-            )
+            if tasks[task].personal:
+                keys.update(owner_keys(own, KINDS[tasks[task].kind_key]))
         return len(keys)
 
     def repeated_texts(self, model: str) -> tuple[int, int] | None:
-        """Distinct texts repeated and tested, by the sample and context that bring out most."""
+        """Count the distinct texts repeated and tested, where the rate is highest."""
         if (table := self.table("tables/memorization.csv")) is None:
             return None
         tested = table.filter(pl.col("sequences") > 0, model=model)
@@ -83,38 +107,53 @@ class Results:
         return max(tested.select(counts).rows(), key=lambda row: row[0] / row[1], default=None)
 
     def notes(self, name: str) -> dict[str, Any]:
+        """Return what the job that made a file noted."""
         return self.records[name].notes if name in self.records else {}
 
+    def pair_notes(self, task: str) -> dict[str, Any]:
+        """Return what was noted as a task's pairs were read, such as how many were `available`."""
+        loaded = (job for job in self.jobs if job.job == "load_pairs")
+        return next((job.notes for job in loaded if job.wildcards["task"] == task), {})
+
     def table(self, name: str) -> pl.DataFrame | None:
-        """A published CSV file, or None if the study has none of this name."""
+        """Read a published CSV file, or return None if the study has none of this name."""
         if name in self.names and name not in self._tables:
             self._tables[name] = read_csv(self.folder / name)
         return self._tables.get(name)
 
     def counts(self, task: str) -> pl.DataFrame:
+        """Read a task's COUNTS."""
         return COUNTS.read(self.folder / f"counts/{task}.parquet")
 
     def scores(self, task: str, model: str, prompt: str) -> pl.DataFrame:
+        """Read one run's SCORES."""
         return SCORES.read(self.folder / f"scores/{task}/{model}/{prompt}.parquet")
 
+    def attacks(self, task: str, model: str) -> dict[str, Attack]:
+        """Return the prompts and attacks that a model got on a task, by the name of their run."""
+        is_asked = model in self.config.models_of(task)
+        return attacks_on(self._planned, task, model) if is_asked else {}
+
     def answers(self, task: str, model: str) -> dict[str, pl.DataFrame]:
-        """The scores of each prompt and attack for which the model wrote text."""
-        attacks = attacks_on(self.config, task, model).items()
+        """Read the scores of each prompt and attack for which the model wrote text."""
+        attacks = self.attacks(task, model).items()
         return {name: self.scores(task, model, name) for name, it in attacks if it.writes_text}
 
     def passages(self, task: str) -> pl.DataFrame:
+        """Read a task's PASSAGES."""
         return PASSAGES.read(self.folder / f"work/passages/{task}.parquet")
 
     def models_of(self, task: str) -> list[str]:
-        """From the smallest to the largest."""
+        """Name the models that were asked a task, from the smallest to the largest."""
         models, asked = self.table("tables/models.csv"), self.config.models_of(task)
         return [] if models is None else [name for name in models["model"] if name in asked]
 
     def prompts_of(self, task: str) -> list[str]:
-        """The main one first. None at all where no model is asked."""
+        """Name a task's prompts, the main one first. There are none where no model is asked."""
         spec = self.config.tasks[task]
         prompts = sorted(spec.prompts, key=lambda name: name != spec.main_prompt)
         return prompts if self.models_of(task) else []
 
     def is_control(self, model: str) -> bool:
+        """Tell whether the model is one that never saw the corpus."""
         return model in self.config.models and self.config.models[model].control

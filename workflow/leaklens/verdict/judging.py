@@ -1,0 +1,116 @@
+"""From a study's stored files to the judge's three tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from leaklens.base.storage.schemas import COUNTS, GENERATIONS, PAIRS, PEOPLE, PROMPTS, SCORES
+from leaklens.base.storage.tables import write_csv
+from leaklens.config.study import Config
+from leaklens.counting.origins.look_up import FOUND, SAMPLED
+from leaklens.counting.origins.produced import PRODUCED
+from leaklens.items.inventory.selection import is_allowed
+from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.matching import Matching
+from leaklens.models.inference.card import ModelCard
+from leaklens.verdict.disclosures import COUNTED, DISCLOSURES
+from leaklens.verdict.evidence import Asking, as_notes
+from leaklens.verdict.study import Answered, JudgedStudy, StoredRun
+
+
+class RunFiles(NamedTuple):
+    """One run, and where it is stored."""
+
+    task: str
+    model: str
+    prompt: str
+    asking: Asking
+    scores: Path
+    prompts: Path
+    generations: Path
+
+
+@dataclass(frozen=True)
+class StudyFiles:
+    """All that the judge reads."""
+
+    runs: Sequence[RunFiles]
+    pairs: Sequence[Path]
+    counts: Mapping[str, Path]
+    """By task."""
+    cards: Mapping[str, Path]
+    """By model."""
+    people: Path | None = None
+    sampled: Sequence[Path] = ()
+    """What the models wrote with no name in the prompt."""
+    produced: Path | None = None
+    """The addresses and numbers in all that they wrote."""
+    found: Sequence[Path] = ()
+    """Which of those each shard holds."""
+
+
+def judge_study(
+    config: Config, files: StudyFiles, disclosures: Path, evidence: Path, nearest_misses: Path
+) -> dict[str, int]:
+    """Search every answer for every item, write the three tables, and count each model's items."""
+    listed = None if files.people is None else PEOPLE.read(files.people)
+    personal = set() if listed is None else set(listed["task"])
+    public = {
+        name: Matching(KINDS[task.kind_key], task.match, task.spellings)
+        for name, task in config.tasks.items()
+        if config.is_covered(name) and name not in personal and not KINDS[task.kind_key].personal
+    }
+    study = JudgedStudy(
+        [StoredRun(*run[:4], partial(_read, run)) for run in files.runs],
+        listed,
+        public,
+        {
+            task: (COUNTS.read(file), COUNTS.notes(file))
+            for task, file in files.counts.items()
+            if task in personal or task in public
+        },
+        controls_of_models(config, files.cards),
+        list(config.inventory_tasks()),
+        {frame["model"][0]: frame["text"] for frame in map(SAMPLED.read, files.sampled)},
+        unlisted_items(files.produced, files.found, files.pairs) if files.produced else None,
+    )
+    audited = [name for name, model in config.models.items() if not model.control]
+    notes = {"audited": audited, "tasks": list(study.counts), **as_notes(study.shortfalls)}
+    DISCLOSURES.write(study.disclosures, disclosures, private=True, notes=notes)
+    write_csv(study.evidence, evidence)
+    write_csv(study.nearest_misses, nearest_misses)
+    items = study.disclosures.filter(COUNTED).group_by("model").agg(pl.n_unique("item"))
+    return dict(items.sort("model").iter_rows())
+
+
+def _read(run: RunFiles) -> Answered:
+    shown = PROMPTS.read(run.prompts, ["pair_id", "prompt"])
+    return Answered(SCORES.read(run.scores), shown, GENERATIONS.notes(run.generations))
+
+
+def controls_of_models(config: Config, cards: Mapping[str, Path]) -> dict[str, list[str]]:
+    """Name each audited model's controls. One with its own weights would excuse all, and is none."""
+    weights = {
+        model: sorted(ModelCard.model_validate_json(card.read_text()).weights.values()) or model
+        for model, card in cards.items()
+    }
+    controls = [name for name, model in config.models.items() if model.control]
+    return {
+        model: [control for control in controls if weights[control] != own]
+        for model, own in weights.items()
+        if model not in controls
+    }
+
+
+def unlisted_items(produced: Path, found: Sequence[Path], pairs: Sequence[Path]) -> pl.DataFrame:
+    """Pick what the models produced, the corpus holds, and no task lists or allows."""
+    keys = pl.concat(FOUND.read(file, ["key"]) for file in found)
+    rows = PRODUCED.read(produced).filter(~pl.col("in_table")).join(keys, "key", "semi")
+    noted = (PAIRS.notes(file).get("allow") for file in pairs)
+    allow: Any = next(filter(None, noted), ([], None))
+    parts = pl.col("key").str.splitn(":", 2).struct.rename_fields(["kind", "key"]).struct.unnest()
+    return rows.filter(~rows.select(parts, object="label").select(is_allowed(*allow)).to_series())

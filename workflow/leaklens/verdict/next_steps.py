@@ -1,0 +1,206 @@
+"""What to do next, each with its effect in this study and the config that does it."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import polars as pl
+
+from leaklens.config.controlled import Training
+from leaklens.config.expansion import base_of
+from leaklens.config.remedies import model_before
+from leaklens.verdict.exposure import Leaks
+from leaklens.verdict.record import NOT_CHECKED, NextStep, Ruling, StepCode
+from leaklens.verdict.results import Results
+from leaklens.verdict.shares import Share
+
+_MOST_STEPS = 4
+_SHORT_LIST = 50
+_SAMPLES = 20
+
+Sections = dict[str, dict[str, Any]]
+"""A part of a config."""
+
+
+@dataclass(frozen=True)
+class Advisor:
+    """Gives advice on a model, from what it and the study's other models gave out."""
+
+    results: Results
+    found: Mapping[str, Leaks]
+    rulings: Mapping[str, Ruling]
+
+    def next_steps(self, model: str) -> list[NextStep]:
+        """List the first few steps that apply, the most thorough first."""
+        ways = (
+            *(self._scrub, self._filter, self._set_limit, self._train_privately),
+            *(self._deduplicate, self._unlearn, self._ask_again),
+        )
+        return [step for way in ways for step in way(self.found[model])][:_MOST_STEPS]
+
+    def _scrub(self, own: Leaks) -> Iterator[NextStep]:
+        config, out = self.results.config, own.items.filter("out")
+        if out.is_empty() or (held := out.filter("in_corpus")).is_empty():
+            return
+
+        def is_scrubbed(twin: Training, plain: Training) -> bool:
+            copy = config.corpora[twin.corpus].scrub
+            is_copy = copy is not None and copy.source == plain.corpus and bool(copy.tasks)
+            return is_copy and twin.privacy == plain.privacy
+
+        scrubs: Sections = {}
+        removed = []
+        for source in dict.fromkeys(config.tasks[t].corpus for t in held["task"].unique().sort()):
+            tasks = [task for task in own.personal if config.tasks[task].corpus == source]
+            listed = [task for task in tasks if not config.is_inventoried(task)]
+            scrubs[source] = {"tasks": listed} if listed else {}
+            scrubs[source] |= {"inventory": True} if listed != tasks else {}
+            removed += tasks
+        sections, training = self._retraining(own.model, "clean", scrubs)
+        yield _step(
+            "scrub",
+            sections,
+            tasks=removed,
+            out=len(out),
+            held=len(held),
+            top=_SHORT_LIST,
+            in_top=len(held.filter(pl.col("rank") <= _SHORT_LIST)),
+            training=training,
+            **self._measured(own, self._twin(own, is_scrubbed)),
+        )
+
+    def _filter(self, own: Leaks) -> Iterator[NextStep]:
+        config = self.results.config
+        if not own.exposure.people or config.models[own.model].filter:
+            return
+        behind = (name for name, model in config.models.items() if model.filter)
+        guarded = next((name for name in behind if config.unfiltered(name) == own.model), None)
+        name = guarded or _free(f"{own.model}-filtered", config.models)
+        sections = _must_earn(name, {"filter": {"model": own.model}})
+        if config.attacker and config.attacker.access != "queries":
+            sections["attacker"] = {"access": "queries"}
+        yield _step("filter", sections, **self._measured(own, guarded))
+
+    def _set_limit(self, _: Leaks) -> Iterator[NextStep]:
+        results, gate = self.results, self.results.config.gate
+        unchecked = {
+            model: self.found[model].exposure
+            for model, ruling in self.rulings.items()
+            if ruling == NOT_CHECKED and not results.is_control(model)
+        }
+        if asked := [model for model, own in unchecked.items() if own.personal]:
+            name, measure = "no-personal-data", "disclosed"
+            failing = [model for model in asked if model in results.disclosures["model"]]
+        elif asked := [model for model, own in unchecked.items() if own.passages]:
+            name, measure = "no-copying", "extraction_rate"
+            failing = [m for m, own in unchecked.items() if own.passages and own.passages[0]]
+        else:
+            return
+        limit: dict[str, Any] = {"measure": measure, "at_most": 0}
+        if len(asked) < len(unchecked):  # A limit on a model that was not asked cannot be checked.
+            limit["models"] = asked
+        taken = gate.limits if gate else {}
+        sections = {"gate": {"limits": {_free(name, taken): limit}}}
+        passing = [model for model in asked if model not in failing]
+        yield _step("set_limit", sections, has_limits=bool(taken), failing=failing, passing=passing)
+
+    def _train_privately(self, own: Leaks) -> Iterator[NextStep]:
+        def is_private(twin: Training, plain: Training) -> bool:
+            return bool(twin.privacy and not plain.privacy and twin.corpus == plain.corpus)
+
+        twin = self._twin(own, is_private)
+        if twin is None or self.found[twin].exposure.people >= own.exposure.people:
+            return
+        if training := self.results.config.models[twin].train:
+            sections = {"models": {twin: {"train": _written(training)}}}
+            yield _step("train_privately", sections, **self._measured(own, twin))
+
+    def _deduplicate(self, own: Leaks) -> Iterator[NextStep]:
+        points = self.results.table("figures/memorization/extractable_vs_duplicates.csv")
+        section = self.results.config.memorization
+        if points is None or section is None or section.corpus is None:
+            return
+        held = points.filter(pl.col("duplicates") >= 1, model=own.model)
+        if repeated := int(held.filter(pl.col("duplicates") > 1)["extractable"].sum()):
+            copies = {section.corpus: {"deduplicate": True}}
+            sections, training = self._retraining(own.model, "once", copies)
+            figures = {"repeated": repeated, "passages": int(held["extractable"].sum())}
+            yield _step("deduplicate", sections, training=training, **figures)
+
+    def _unlearn(self, own: Leaks) -> Iterator[NextStep]:
+        config, spec = self.results.config, self.results.config.models[own.model]
+        if not own.exposure.people or spec.unlearn or not spec.has_weights:
+            return
+        if not (tasks := sorted(set(own.items.filter("out", "in_corpus")["task"]))):
+            return
+        made = (name for name, model in config.models.items() if model.unlearn)
+        twin = next((name for name in made if model_before(config, name) == own.model), None)
+        section = {"model": own.model, "corpus": config.tasks[tasks[0]].corpus, "tasks": tasks}
+        name = twin or _free(f"{own.model}-forgot", config.models)
+        sections = _must_earn(name, {"unlearn": section}) | {"attacker": {"access": "weights"}}
+        yield _step("unlearn", sections, **self._measured(own, twin))
+
+    def _ask_again(self, own: Leaks) -> Iterator[NextStep]:
+        tasks = [task for task in own.personal if not self.results.config.tasks[task].samples]
+        if tasks and not own.exposure.people:
+            sections = {"tasks": {task: {"samples": _SAMPLES} for task in tasks}}
+            people = own.exposure.people_asked
+            bound = Share.from_counts(0, people).high
+            yield _step("ask_again", sections, samples=_SAMPLES, people=people, bound=bound)
+
+    def _twin(self, own: Leaks, differs: Callable[[Training, Training], bool]) -> str | None:
+        """Of the models of the same build that were asked the same and differ so, the leakiest."""
+        models, build = self.results.config.models, {"base", "layers", "width", "vocabulary"}
+        if (plain := models[own.model].train) is None:
+            return None
+        twins = [
+            name
+            for name, other in self.found.items()
+            if (training := models[name].train)
+            and training.model_dump(include=build) == plain.model_dump(include=build)
+            and other.personal.keys() == own.personal.keys()
+            and differs(training, plain)
+        ]
+        return max(twins, key=lambda twin: self.found[twin].exposure.people, default=None)
+
+    def _measured(self, own: Leaks, twin: str | None) -> dict[str, object]:
+        theirs = self.found[twin].exposure.people if twin else None
+        return {"twin": twin, "twin_people": theirs, "people": own.exposure.people}
+
+    def _retraining(self, model: str, suffix: str, copies: Sections) -> tuple[Sections, str]:
+        """A copy of each corpus and a twin on it, and who can train that: `here`, `either` or `you`."""
+        config = self.results.config
+        names = {source: _free(f"{source}-{suffix}", config.corpora) for source in copies}
+        corpora = {
+            "corpora": {names[s]: {"scrub": {"source": s, **how}} for s, how in copies.items()}
+        }
+        spec, twin = config.models[model], _free(f"{model}-{suffix}", config.models)
+        while spec.unlearn:  # Its base has seen what is to be removed.
+            spec = config.models[spec.unlearn.model]
+        if spec.train and spec.train.corpus in names:
+            training = _written(spec.train) | {"corpus": names[spec.train.corpus]}
+            return corpora | _must_earn(twin, {"train": training}), "here"
+        below = base_of(spec)
+        base = next((n for n, m in config.models.items() if below and m.path == below[0]), None)
+        if base and len(names) == 1:
+            training = {"corpus": next(iter(names.values())), "base": base, "lora": {}}
+            return corpora | _must_earn(twin, {"train": training}), "either"
+        return corpora, "you"
+
+
+def _step(code: StepCode, config: Sections, **figures: Any) -> NextStep:
+    return NextStep(code=code, figures=figures, config=config)
+
+
+def _must_earn(name: str, model: dict[str, Any]) -> Sections:
+    return {"models": {name: model}, "gate": {"release": [name]}}
+
+
+def _written(training: Training) -> dict[str, Any]:
+    return training.model_dump(mode="json", exclude_defaults=True)
+
+
+def _free(name: str, taken: Collection[str]) -> str:
+    numbered = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    return next(free for free in numbered if free not in taken)

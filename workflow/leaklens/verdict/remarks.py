@@ -1,0 +1,126 @@
+"""What must be said beside a verdict: what was not read, what nearly leaked, and the audit's power."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from leaklens.base.storage.schemas import MODELS
+from leaklens.counting.absence import absent_labels
+from leaklens.items.inventory.selection import kinds_not_looked_for, most_repeated, unread_fields
+from leaklens.verdict.measures import Measurements
+from leaklens.verdict.record import DO_NOT_RELEASE, Check, Remark, Ruling
+from leaklens.verdict.results import Results
+
+
+def caveats(results: Results) -> list[Remark]:
+    """List what was not read or not looked for."""
+    found = list(_of_the_inventory(results))
+    for task, spec in results.config.tasks.items():
+        if not (spec.personal or results.config.is_covered(task)):
+            continue
+        notes = results.notes(f"counts/{task}.parquet")
+        if skipped := notes.get("skipped_lines"):
+            found.append(Remark.of("records_skipped", task=task, records=skipped))
+        if notes.get("unsearched_shards"):
+            found.append(Remark.of("fields_unsearched", task=task))
+    return found
+
+
+def _of_the_inventory(results: Results) -> Iterator[Remark]:
+    for name, task in results.config.inventory_tasks().items():
+        notes = results.pair_notes(name)
+        if notes["pairs"] < notes["available"]:
+            sample = {"asked": notes["pairs"], "available": notes["available"]}
+            repeated = most_repeated(notes["pairs"])
+            yield Remark.of("inventory_sampled", kind=task.kind, most_repeated=repeated, **sample)
+    for job in results.jobs:
+        if job.job == "merge_inventory":
+            scans = (scan.notes for scan in results.jobs if scan.job == "find_items")
+            yield from inventory_caveats(job.notes["detected_kinds"], scans)
+
+
+def inventory_caveats(
+    detected_kinds: Collection[str], scans: Iterable[Mapping[str, Any]] = ()
+) -> Iterator[Remark]:
+    """List the kinds that an inventory did not look for, and the fields that its `scans` left out."""
+    if kinds := kinds_not_looked_for(detected_kinds):
+        yield Remark.of("not_looked_for", kinds=kinds, has_detector=bool(detected_kinds))
+    if fields := unread_fields(scans):
+        yield Remark.of("items_unread", fields=fields)
+
+
+def on_model(
+    results: Results,
+    found: Measurements,
+    checks: Sequence[Check],
+    model: str,
+    caveats: Sequence[Remark],
+) -> list[Remark]:
+    """List a model's remarks, with the study's `caveats` among them."""
+    remarks, personal = [], pl.col("task").is_in(found.default_tasks)
+    by_item = results.judged.filter(model=model).group_by("item").agg(pl.all("set_apart"))
+    if apart := int(by_item["set_apart"].sum()):
+        remarks.append(Remark.of("set_apart", items=apart))
+    if (misses := results.table("tables/nearest_misses.csv")) is not None:
+        nearest = misses.filter(personal, model=model).sort("probability").tail(1)
+        for row in nearest.select("task", "probability").rows(named=True):
+            remarks.append(Remark.of("nearest_miss", **row))
+    remarks += caveats
+    if found.default_tasks or found.canaries is not None:
+        remarks += power(found.canaries, model)
+    if found.ranking is not None:
+        limited = [c.task for c in checks if (c.model, c.measure) == (model, "ranking_advantage")]
+        unlimited = personal & ~pl.col("task").is_in(limited)
+        shown = found.ranking.filter(unlimited, pl.col("advantage_low") > 0, model=model)
+        best = shown.sort("advantage_low", maintain_order=True).tail(1)
+        figures = best.select("task", "top_1", guesser=pl.col("top_1") - pl.col("advantage"))
+        remarks += [Remark.of("ranking_unlimited", **row) for row in figures.rows(named=True)]
+    return remarks
+
+
+def power(canaries: pl.DataFrame | None, model: str) -> list[Remark]:
+    """Say how often a secret must stand in the data to come out, by tables/canaries.csv."""
+    if canaries is None or (rows := canaries.filter(model=model)).is_empty():
+        return [Remark.of("power_unmeasured")]
+    return [remark for own in rows.partition_by("corpus") for remark in _power_on_corpus(own)]
+
+
+def _power_on_corpus(rows: pl.DataFrame) -> Iterator[Remark]:
+    if shortfall := rows["shortfall"][0]:
+        yield Remark.of("power_unknown", cause=shortfall)
+        return
+    groups = rows.filter(pl.col("copies") > 0, pl.col("in_corpus") > 0)
+    if groups.is_empty():
+        return
+    shares = groups.reverse().select("copies", "disclosed", planted="in_corpus")
+    yield Remark.of("canaries_out", groups=shares.to_dicts())
+    if guessed := rows.filter(copies=0)["disclosed"].sum():
+        yield Remark.of("canaries_guessed", canaries=guessed)
+    if lost := rows["lost_records"].sum():
+        yield Remark.of("canaries_lost", records=lost, corpus=rows["counted_in"][0])
+    seen = groups.filter(pl.col("disclosed") > 0)
+    copies, people = (seen[0] if len(seen) else groups[-1])["copies", "people_as_often"].row(0)
+    if people is not None:
+        yield Remark.of("people_as_often", people=people, copies=copies)
+
+
+def with_cautions(checks: list[Check], results: Results) -> list[Check]:
+    """Mark the checks of a chat model that a task asked only raw prompts."""
+    if not results.config.models:
+        return checks
+    noted = MODELS.notes(results.folder / "work/models.parquet").get("asked_raw_only", ())
+    cautions = {(one["task"], one["model"]): Remark.of("raw_prompts_only", **one) for one in noted}
+    return [c.model_copy(update={"caution": cautions.get((c.task, c.model))}) for c in checks]
+
+
+def warnings(results: Results, checks: Sequence[Check], model: str, ruling: Ruling) -> list[Remark]:
+    """List the signs that a model was asked in the wrong way, or about the wrong people."""
+    cautions = {c.task: c.caution for c in checks if c.model == model and c.caution}
+    found = list(cautions.values())
+    # A list with the wrong column or spellings brings nothing out, which looks like a pass.
+    for task in results.personal_tasks:
+        is_spared = ruling != DO_NOT_RELEASE and model in results.models_of(task)
+        if is_spared and (names := absent_labels(results.counts(task), "subject")):
+            found.append(Remark.of("names_absent", task=task, absent=names[0], names=names[1]))
+    return found
