@@ -179,3 +179,12 @@ def test_a_wheel_runs_outside_the_checkout(space, tmp_path_factory):
     assert aes_of(space.results) == [0.75, 0, 0, 0] and (space.results / "report.html").exists()
     assert "already there" in leaklens("init", "starter", cwd=folder).output
     assert space.manifest()["code"] == code_state()
+
+
+def test_a_step_that_cannot_be_planned_stops_the_run_although_its_old_output_exists(space):
+    space.run("risk")
+    space.config["corpora"]["text"] = {"generate": {"facts": 0}}
+    space.config["tasks"]["facts"]["pairs"] = "planted"
+    ran = space.run("risk", ok=False)
+    assert "plants no pair of the kind fact" in ran.output
+    assert not ran.jobs and "Traceback" not in ran.output

@@ -1,7 +1,10 @@
 """The functions that a rule's directives call to learn what each job of a step reads and needs."""
 
 import shlex
-from collections.abc import Callable, Mapping
+import sys
+import traceback
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,14 +42,16 @@ class Directives:
         self.declared.add(name)
 
         def files(wildcards: Wildcards) -> list[str]:
-            return self._waited_for(wildcards).get(name, [])
+            self._check_names(wildcards)
+            with _ending_the_run():
+                return self._waited_for(wildcards).get(name, [])
 
         # A key stands for the inputs, so their time stamps do not count.
         return files if self.step.version is None else ancient(files)
 
     def stamp(self, _wildcards: Wildcards) -> str:
         """Give the file that is written anew when the library's code changes."""
-        with faults_named():
+        with _ending_the_run(), faults_named():
             return str(stamp_file(self.study))
 
     def key(self, wildcards: Wildcards) -> str:
@@ -110,6 +115,21 @@ class Directives:
             )
         with faults_named():
             return self.study.job(self.step, **named)
+
+    def _check_names(self, wildcards: Wildcards) -> None:
+        """Refuse a path that names what the config lacks. A rule of the user's may make that file."""
+        config, named = self.study.config, _without_key(wildcards)
+        known: dict[str, Collection[str]] = {
+            "task": config.tasks,
+            "model": config.models,
+            "corpus": config.corpora,
+            "download": config.downloads,
+        }
+        if named.get("task") in config.tasks:
+            known["prompt"] = self.study.attacks(named["task"])
+        for wildcard in named.keys() & known.keys():
+            if named[wildcard] not in known[wildcard]:
+                raise InputError(f"The config has no {wildcard} `{named[wildcard]}`.")
 
     def _waited_for(self, wildcards: Wildcards) -> dict[str, list[str]]:
         """List what must exist first. Each file stands once, under the first name that needs it."""
@@ -175,6 +195,20 @@ class _Command:
                 lines.append(f"# {name}: {first}{more}")
         launch = map(_from_here, (self.study.python, str(JOB_SCRIPT)))
         return "\n".join([*lines, shlex.join([*launch, request.job, str(request.save())])])
+
+
+@contextmanager
+def _ending_the_run() -> Iterator[None]:
+    """End the run if planning fails.
+
+    Snakemake would pass over the error wherever an earlier run's output exists, and go on with that.
+    """
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"\n{error}\n")
+    except Exception:
+        sys.exit(traceback.format_exc())
 
 
 def _from_here(path: str) -> str:
