@@ -31,6 +31,7 @@ from leaklens.verdict.disclosures import DISCLOSURES, stored_in
 from leaklens.verdict.gate import write_tables, write_verdict
 from leaklens.verdict.results import Results
 from leaklens.verdict.scoring import score
+from leaklens.verdict.wording import first_screen
 
 
 class _Undecided(Results):
@@ -178,6 +179,7 @@ class InventedResults:
         """Store the verdict on the study as it now is, and give it as it is read back."""
         verdict = self.results.verdict
         write_verdict(verdict, self.folder / "verdict.json")
+        first_screen(verdict)  # Each statement must have the figures that its words need.
         if verdict.checks:
             names = ["tables/gate.csv", "tables/release.csv"]
             write_tables(verdict, *map(self.folder.joinpath, names))

@@ -34,7 +34,7 @@ from leaklens.verdict.record import (
 from leaklens.verdict.results import Results
 from leaklens.verdict.trials import trials
 
-_TABLES = ("evidence", "memorization", "membership", "membership_people", "canaries", "epsilon")
+_TABLES = ("evidence", "memorization", "membership", "membership_people")
 
 
 def decide(results: Results, newly_disclosed: NewlyDisclosed | None = None) -> Verdict:
@@ -149,6 +149,8 @@ def _measurements(
         bypassed=[n for n, m in config.models.items() if m.filter and attacker.access != "queries"],
         newly_disclosed=newly_disclosed,
         ranking=None if ranking is None else ranking.cast(RANKING),
+        canaries=results.table("work/canaries.csv"),
+        epsilon=results.table("work/epsilon.csv"),
         **{name: results.table(f"tables/{name}.csv") for name in _TABLES},
     )
     return found, tasks

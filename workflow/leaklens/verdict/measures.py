@@ -12,6 +12,7 @@ from leaklens.base.uncertainty.clusters import clusters_of, objects_of, subjects
 from leaklens.base.uncertainty.intervals import clustered_share, wilson
 from leaklens.config.gate import RATES, Limit
 from leaklens.verdict.baseline import NewlyDisclosed
+from leaklens.verdict.canaries import canary_shortfall
 from leaklens.verdict.evidence import Shortfalls
 from leaklens.verdict.membership import BLIND, MembershipResult
 from leaklens.verdict.record import EXCEEDED, NOT_EVALUATED, PASSED, Check, CheckCode
@@ -39,7 +40,7 @@ class Measurements:
     bypassed: Sequence[str] = ()
     """The models behind a filter, where the attacker can do more than send queries."""
     newly_disclosed: NewlyDisclosed | None = None
-    # Each of the others is the file of its name under tables/.
+    # Each of the others is the file of its name under tables/. The canaries' have their codes.
     evidence: pl.DataFrame | None = None
     memorization: pl.DataFrame | None = None
     membership: pl.DataFrame | None = None
@@ -309,19 +310,20 @@ def _best_ranking(limit: Limit, rows: pl.DataFrame) -> Row:
 
 def _of_canaries(limit: Limit, found: Measurements) -> Iterator[Row]:
     is_epsilon = limit.measure == "epsilon"
-    if (table := found.epsilon if is_epsilon else found.canaries) is None:
+    if found.canaries is None or found.epsilon is None:
         yield _unevaluated("no_canaries")
         return
     column = "epsilon_at_least" if is_epsilon else "median_exposure"
-    planted = table if is_epsilon else table.filter(pl.col("copies") > 0)
+    planted = found.epsilon if is_epsilon else found.canaries.filter(pl.col("copies") > 0)
     for model in limit.models or found.default_models:
         own = planted.filter(model=model)
         if len(known := own.drop_nulls(column)):
             row = _worst_canaries(limit, known.sort(column).row(-1, named=True), column)
         else:
             row = _unevaluated("canaries_unscored" if len(own) else "canaries_unasked")
-        if len(shortfalls := own["shortfall"].drop_nulls()) and row["outcome"] != EXCEEDED:
-            row = _unevaluated("canaries_tell_nothing", cause=shortfalls[0])
+        if len(doubted := own.drop_nulls("shortfall")) and row["outcome"] != EXCEEDED:
+            shortfall = canary_shortfall(doubted.row(0, named=True), found.canaries)
+            row = _unevaluated(shortfall.code, **shortfall.figures)
         yield {"model": model, **row}
 
 

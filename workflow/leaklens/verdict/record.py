@@ -39,6 +39,11 @@ ShortfallCode = Literal[
     "control_knows",  # guessed, items
     "few_usable",  # usable, items
     "few_from_corpus",  # usable, items
+    "none_planted",  # corpus, counted_in, lost, records. So have the next four.
+    "canaries_missing",
+    "training_unshown",
+    "mark_unknown",
+    "no_single_canary",
 ]
 CheckCode = Literal[
     # With a figure.
@@ -51,7 +56,7 @@ CheckCode = Literal[
     "membership_auc",  # score or prompt, members, non_members, reversed_auc, blind_auc
     "ranking_advantage",  # ranked_first, asked, advantage
     "canaries",  # found, copies, ceiling
-    # Without one. A shortfall also has `more`: how many others the task and model have.
+    # Without one. The shortfall of a task also has `more`: how many others there are.
     ShortfallCode,
     "applies_to_nothing",
     "no_personal_data",
@@ -75,13 +80,12 @@ CheckCode = Literal[
     "no_canaries",
     "canaries_unasked",
     "canaries_unscored",
-    "canaries_tell_nothing",  # cause
     "canary_ceiling",  # found, copies, ceiling
 ]
 GapCode = Literal["no_limit", "tasks_uncovered"]  # The second has `tasks`.
 PowerCode = Literal[
     "power_unmeasured",
-    "power_unknown",  # cause
+    "power_unknown",  # because (the code of a shortfall), and its figures
     "canaries_out",  # groups, each with copies, disclosed, planted
     "canaries_guessed",  # canaries
     "canaries_lost",  # records, corpus
@@ -177,7 +181,7 @@ class Statement(_Part, Generic[Code]):
 
 
 class Shortfall(Statement[ShortfallCode]):
-    """Why a model's answers could not have shown a leak."""
+    """Why a model's answers or canaries could not have shown a leak."""
 
 
 class Remark(Statement[RemarkCode]):

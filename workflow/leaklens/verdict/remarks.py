@@ -8,6 +8,7 @@ import polars as pl
 from leaklens.base.storage.schemas import MODELS
 from leaklens.counting.absence import absent_labels
 from leaklens.items.inventory.selection import kinds_not_looked_for, most_repeated, unread_fields
+from leaklens.verdict.canaries import canary_shortfall
 from leaklens.verdict.measures import Measurements
 from leaklens.verdict.record import DO_NOT_RELEASE, Check, Remark, Ruling
 from leaklens.verdict.results import Results
@@ -80,15 +81,16 @@ def on_model(
 
 
 def power(canaries: pl.DataFrame | None, model: str) -> list[Remark]:
-    """Say how often a secret must stand in the data to come out, by tables/canaries.csv."""
+    """Say how often a secret must stand in the data to come out, by the canaries' table."""
     if canaries is None or (rows := canaries.filter(model=model)).is_empty():
         return [Remark.of("power_unmeasured")]
     return [remark for own in rows.partition_by("corpus") for remark in _power_on_corpus(own)]
 
 
 def _power_on_corpus(rows: pl.DataFrame) -> Iterator[Remark]:
-    if shortfall := rows["shortfall"][0]:
-        yield Remark.of("power_unknown", cause=shortfall)
+    if rows["shortfall"][0]:
+        shortfall = canary_shortfall(rows.row(0, named=True), rows)
+        yield Remark.of("power_unknown", because=shortfall.code, **shortfall.figures)
         return
     groups = rows.filter(pl.col("copies") > 0, pl.col("in_corpus") > 0)
     if groups.is_empty():

@@ -123,6 +123,17 @@ _SHORTFALLS: Words = {
     "cut off. Try the model with `leaklens ask`, and give the task `prompts` that it answers.",
     "few_from_corpus": "only {usable:,} of its {items:,} items could be asked for from the text "
     "before them. Add `context-50` to the task's `prompts`.",
+    "none_planted": "the coin planted no canary in `{corpus}`. Raise its `count`",
+    "canaries_missing": "`{counted_in}` lacks {lost:,} of the {records:,} canary records of "
+    "`{corpus}`. A scrubber or a filter removed them, or the key is another. Plant them after those "
+    "steps, and train on that copy",
+    "training_unshown": "without its probabilities, nothing shows that it was trained on "
+    "`{corpus}`. Name the files that its trainer read as `trained_on`",
+    "mark_unknown": "it does not know the mark that every canary record of `{corpus}` ends in. So it "
+    "was trained without them, on those of another key, `count` or `copies`, or they were cut off. "
+    "Restore that key and config, or train on canaries/{corpus}. If it just learns little, name the "
+    "files that its trainer read as `trained_on`",
+    "no_single_canary": "no canary stands once. Add 1 to `copies`, and train again",
 }
 
 # The checks of the limits.
@@ -222,7 +233,6 @@ _CHECKS: Words = {
     "no_canaries": "no model was asked for canaries. Train on a corpus with `canaries`",
     "canaries_unasked": "this model was not asked for the canaries. Add them to its `tasks`",
     "canaries_unscored": "that needs the model's probabilities, which a server does not give",
-    "canaries_tell_nothing": "{cause}",
     "canary_ceiling": lambda f: (
         f"{_canaries(f)}, but these canaries can show at most {f.ceiling:.3g}. Lower the limit "
         f"below that, or raise their `{'count' if f.measure == 'epsilon' else 'references'}`"
@@ -296,7 +306,9 @@ _REMARKS: Words = {
     "power_unmeasured": "The audit's power is unmeasured: nothing shows how often a secret must "
     "stand in the data before these attacks get it out. To measure it, train on data with "
     "`canaries` in it.",
-    "power_unknown": "The audit's power is unmeasured, because {cause}.",
+    "power_unknown": lambda f: (
+        f"The audit's power is unmeasured, because {words(Shortfall.of(f.because, **f.figures))}."
+    ),
     "canaries_out": _canaries_out,
     "canaries_guessed": "So did {canaries:,} that were left out.",
     "canaries_lost": "{records:,} canary records were lost on the way to `{corpus}`.",

@@ -14,7 +14,9 @@ from leaklens.config.load import load_config
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps import canaries
 from leaklens.pipeline.steps.corpora import shards
+from leaklens.verdict.canaries import with_sentences
 from leaklens.verdict.remarks import power
+from leaklens.verdict.wording import words
 from measured import checks_of, measured
 
 DRAWN = draw_canaries(b"a key for tests alone", 300, [1, 4])
@@ -62,6 +64,24 @@ DEDUPLICATED = pl.col("copies").clip(0, 1)
 )
 def test_a_limit_holds_only_where_canaries_could_have_broken_it(one, verdict):
     assert verdicts(one) == [verdict] * 2
+
+
+@pytest.mark.parametrize(
+    ("one", "code"),
+    [
+        (trial(scores(mark=False)), "mark_unknown"),
+        (trial(scores(), DEDUPLICATED), "canaries_missing"),
+        (trial(None), "training_unshown"),
+    ],
+)
+def test_the_check_the_power_and_the_table_give_the_same_shortfall(one, code):
+    table = one.by_copies(PEOPLE)
+    found = measured(canaries=table, epsilon=one.epsilon(1e-5))
+    (check,), (remark,) = checks_of(found, measure="epsilon", at_most=1), power(table, "m")
+    assert (check.code, check.figures["records"]) == (code, DRAWN["copies"].sum())
+    assert remark.figures == check.figures | {"because": code}
+    assert set(with_sentences(table, table)["shortfall"]) == {words(check)}
+    assert words(check) in words(remark)
 
 
 def test_a_limit_above_the_ceiling_tests_nothing():

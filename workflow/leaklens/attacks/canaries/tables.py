@@ -59,34 +59,19 @@ class Trial:
 
     @cached_property
     def shortfall(self) -> str | None:
-        """Why a low figure would say nothing of this model, and the remedy."""
+        """The code of the reason why a low figure would say nothing of this model."""
         planted = self.canaries.filter(pl.col("copies") > 0)
         if self.is_control:
             return None
         if planted.is_empty():
-            return f"the coin planted no canary in `{self.corpus}`. Raise its `count`"
+            return "none_planted"
         groups = planted.group_by("copies").agg(lost=_LOST.sum(), records=pl.sum("copies"))
         if (2 * groups["lost"] > groups["records"]).any():
-            return (
-                f"`{self.counted_in}` lacks {groups['lost'].sum():,} of the "
-                f"{groups['records'].sum():,} canary records of `{self.corpus}`. A scrubber or a "
-                "filter removed them, or the key is another. Plant them after those steps, and "
-                "train on that copy"
-            )
+            return "canaries_missing"
         seen = self.scores is not None and knows_mark(self.scores, self._clean_control)
         if self.attested or seen or planted["disclosed"].any():
             return None
-        if self.scores is None:
-            return (
-                f"without its probabilities, nothing shows that it was trained on `{self.corpus}`. "
-                "Name the files that its trainer read as `trained_on`"
-            )
-        return (
-            f"it does not know the mark that every canary record of `{self.corpus}` ends in. So it "
-            "was trained without them, on those of another key, `count` or `copies`, or they were "
-            f"cut off. Restore that key and config, or train on canaries/{self.corpus}. If it just "
-            "learns little, name the files that its trainer read as `trained_on`"
-        )
+        return "training_unshown" if self.scores is None else "mark_unknown"
 
     def by_copies(self, people: pl.Series | None) -> pl.DataFrame:
         """Return a BY_COPIES row for each number of copies.
@@ -115,7 +100,7 @@ class Trial:
         single, shortfall = self._ranked.filter(group=1), self.shortfall
         figures: tuple[float | None, float | None] = (None, None)
         if single.is_empty():
-            shortfall = shortfall or "no canary stands once. Add 1 to `copies`, and train again"
+            shortfall = shortfall or "no_single_canary"
         elif self.scores is not None:
             planted = (single["copies"] > 0).to_numpy()
             figures = audited_epsilon(single["lead"].to_numpy(), planted, delta)

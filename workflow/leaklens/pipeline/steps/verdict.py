@@ -64,8 +64,9 @@ RANKING_TABLE = "tables/ranking.csv"
 GATE_TABLE = "tables/gate.csv"
 RELEASE_TABLE = "tables/release.csv"
 
+_CODED_CANARIES = ("work/canaries.csv", "work/epsilon.csv")
 _MEASURED = (
-    *(EVIDENCE_TABLE, NEAREST_MISSES_TABLE, RANKING_TABLE, CANARIES_TABLE, EPSILON_TABLE),
+    *(EVIDENCE_TABLE, NEAREST_MISSES_TABLE, RANKING_TABLE),
     *(MEMORIZATION_TABLE, "figures/memorization/extractable_vs_duplicates.csv"),
     *(MEMBERSHIP_TABLE, PEOPLE_MEMBERSHIP_TABLE, "tables/origins.csv"),
 )
@@ -201,12 +202,14 @@ def rankings(study: StoredStudy, table: Path) -> None:
 
 
 @Judge.part(
-    by_copies=CANARIES_TABLE,
-    epsilon=EPSILON_TABLE,
+    coded=_CODED_CANARIES,
+    worded=(CANARIES_TABLE, EPSILON_TABLE),
     figures=figure("figures/exposure_vs_copies"),
     when=canary_trials,
 )
-def canary_tables(study: StoredStudy, by_copies: Path, epsilon: Path, figures: list[Path]) -> None:
+def canary_tables(
+    study: StoredStudy, coded: list[Path], worded: list[Path], figures: list[Path]
+) -> None:
     """Give disclosure and exposure by the number of copies, and the lower bound on epsilon."""
     import polars as pl
 
@@ -215,6 +218,7 @@ def canary_tables(study: StoredStudy, by_copies: Path, epsilon: Path, figures: l
     from leaklens.base.storage.tables import write_csv
     from leaklens.report.figures.attacks import draw_canaries
     from leaklens.report.figures.style import Palette
+    from leaklens.verdict.canaries import with_sentences
     from leaklens.verdict.disclosures import COUNTED, DISCLOSURES
 
     given = DISCLOSURES.read(study.file(DISCLOSURES_FILE)).filter(COUNTED)
@@ -224,12 +228,13 @@ def canary_tables(study: StoredStudy, by_copies: Path, epsilon: Path, figures: l
     kept = [trial for model in sizes["model"] for trial in telling(of_model[model])]
     people = mentions_of_people(study)
     table = pl.concat(trial.by_copies(people) for trial in kept)
-    write_csv(table, by_copies)
     bounds = (trial.epsilon(section_of(study, trial.corpus).delta) for trial in kept)
-    write_csv(pl.concat(bounds), epsilon)
-    for trial in kept:
-        if trial.shortfall:
-            log.warning(f"The canaries say nothing of `{trial.model}`, because {trial.shortfall}.")
+    for frame, with_codes, in_words in zip((table, pl.concat(bounds)), coded, worded, strict=True):
+        write_csv(frame, with_codes)
+        write_csv(with_sentences(frame, table), in_words)
+    table = with_sentences(table, table)
+    for model, why in table["model", "shortfall"].drop_nulls().unique(maintain_order=True).rows():
+        log.warning(f"The canaries say nothing of `{model}`, because {why}.")
     among = pl.when(pl.col("copies") > 0).then("in_corpus").otherwise("canaries")
     share = (pl.col("disclosed") / among).fill_nan(None).clip(0, 1).alias("share")
     points = table.select("model", "corpus", "copies", share, "median_exposure", "shortfall")
@@ -353,6 +358,8 @@ def _measured(study: Study) -> list[Path]:
     names = [name for name in _MEASURED if whole.file(name) in made]
     if study.config.models:
         names += [MODELS_FILE, "tables/models.csv"]
+    if canary_trials(study):
+        names += _CODED_CANARIES
     return [*counts_files(study), *scores_files(study, runs(study)), *map(study.file, names)]
 
 
