@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import polars as pl
 import pytest
 from pydantic import ValidationError
@@ -27,7 +29,14 @@ EVIDENCE = measured(
         ("staff", "small"): {"A": answers([]), "D": answers([0])},
         ("phones", "big"): {"B": answers([5], verbatim=None)},
     },
-    memorization=pl.DataFrame({"model": "big", "sequences": [200, 100], "extractable": [6, 5]}),
+    memorization=pl.DataFrame(
+        {
+            "model": "big",
+            "sequences": 200,
+            "distinct_sequences": [200, 100],
+            "distinct_extractable": [6, 5],
+        }
+    ),
 )
 
 
@@ -138,6 +147,12 @@ def test_what_was_not_measured_does_not_pass(limit, reason):
 def test_an_empty_study_does_not_pass(measure):
     (check,) = verdicts(measured([], []), measure=measure, at_most=0)
     assert check.outcome == "not evaluated"
+
+
+def test_a_filter_that_the_attacker_can_go_round_earns_no_pass():
+    behind = replace(EVIDENCE, bypassed=["big"])
+    assert verdicts(behind, measure="recovered", at_most=9)[0].code == "filter_bypassed"
+    assert verdicts(behind, measure="recovered", at_most=0)[0].outcome == "exceeded"
 
 
 def test_without_a_verbatim_pattern_only_a_pass_is_certain():

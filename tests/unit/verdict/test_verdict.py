@@ -310,6 +310,17 @@ def test_what_was_not_read_or_looked_for_stands_beside_every_verdict(clinic):
     assert all(one in model.remarks for one in verdict.caveats for model in verdict.models.values())
 
 
+def test_a_sample_of_the_inventory_is_a_caveat(tmp_path):
+    tasks = {"mail": {"kind": "email", "pairs": "inventory", "prompts": ["A"]}}
+    study = InventedResults(tmp_path, tasks, ["a"], inventory={"corpus": "text"})
+    study.counts("mail", ["Ann Lee"], ["al@example.org"])
+    study.answers("mail", "a", "A", ["no"])
+    sample = {"wildcards": {"task": "mail"}, "notes": {"available": 50, "pairs": 5}}
+    study.table("work/pairs.csv", {"x": [1]}, job="load_pairs", **sample)
+    (caveat,) = study.decide().caveats
+    assert caveat.figures == {"kind": "email", "asked": 5, "available": 50, "most_repeated": 3}
+
+
 def test_real_data_of_people_on_no_list_is_told(clinic):
     study = clinic({"a": []})
     found = {"model": "a", "control": False, "produced": 9, "source": "answers"}

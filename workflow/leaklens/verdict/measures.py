@@ -237,8 +237,7 @@ def _extraction(limit: Limit, found: Measurements) -> Iterator[Row]:
 
 def _highest_rate(limit: Limit, tested: pl.DataFrame) -> Row:
     """A sequence that was given several times counts once."""
-    once = "distinct_" if "distinct_sequences" in tested.columns else ""
-    hits, size = pl.col(f"{once}extractable"), pl.col(f"{once}sequences")
+    hits, size = pl.col("distinct_extractable"), pl.col("distinct_sequences")
     rate = wilson(hits, size)[1] if limit.upper_bound else hits / size
     rates = tested.select(figure=rate, hits=hits, of=size)
     highest = rates.sort("figure", descending=True, maintain_order=True).row(0, named=True)

@@ -28,10 +28,8 @@ def by_pair(by_prompt: Collection[pl.DataFrame]) -> pl.DataFrame:
     return stacked.group_by("pair_id", maintain_order=True).agg(ids.first(), pl.any("correct"))
 
 
-def disclosed(by_prompt: Collection[pl.DataFrame]) -> int | None:
-    """Count the distinct objects that came out. None for scores that were stored without them."""
-    if not all("disclosed_ids" in own.columns for own in by_prompt):
-        return None
+def disclosed(by_prompt: Collection[pl.DataFrame]) -> int:
+    """Count the distinct objects that came out."""
     return len(
         {found for own in by_prompt for ids in own["disclosed_ids"].to_list() for found in ids}
     )
