@@ -79,7 +79,7 @@ def test_the_gate_names_the_limit_and_the_figure(study):
 
     del study.config["gate"]
     assert "`gate: limits:`" in study.run("gate", ok=False).output
-    assert not (study.results / "verdict.json").exists()  # It cleared the model.
+    assert not (study.results / "verdict.json").exists()  # It said that the gate is open.
 
 
 def test_an_unmasked_risk_list_is_private(study):

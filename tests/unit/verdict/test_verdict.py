@@ -8,6 +8,8 @@ import pytest
 from invented_results import InventedResults, clinic_study, merged
 from leaklens.base.errors import InputError
 from leaklens.base.storage.schemas import MODELS
+from leaklens.pipeline.execution.opening import withdraw_clearance
+from leaklens.pipeline.plan.study import Study
 from leaklens.verdict.gate import require_open
 from leaklens.verdict.record import SCHEMA, Verdict, schema_text
 from studies import ROOT
@@ -102,6 +104,24 @@ def test_only_the_models_that_must_earn_a_release_decide_the_gate(clinic, requir
     assert (verdict.gate, verdict.cleared) == (gate, ["good"] if gate == "open" else [])
     with pytest.raises(InputError):
         require_open(study.folder, ["none", "unchecked"] if gate == "open" else ["none"])
+
+
+@pytest.mark.parametrize(
+    ("notes", "stays"),
+    [
+        ({"cleared": [], "passed": False}, True),
+        ({"cleared": ["a"]}, False),
+        ({"cleared": [], "passed": True}, False),
+        ({}, False),  # As an earlier release left it.
+    ],
+)
+def test_a_shut_gate_withdraws_all_that_is_not_known_to_clear_nothing(tmp_path, notes, stays):
+    study, names = InventedResults(tmp_path, {}), ("verdict.json", "report.html", "signoff.html")
+    for name in names:
+        (tmp_path / name).touch()
+        study.publish(name, notes=notes)
+    withdraw_clearance(Study(study.config))
+    assert [(tmp_path / name).exists() for name in names] == [stays] * 3
 
 
 def test_without_a_gate_nothing_is_released_and_a_limit_is_proposed(clinic):

@@ -47,14 +47,14 @@ def clear_earlier_run(study: Study, jobs: Collection[str] | None = None) -> None
 
 
 def withdraw_clearance(study: Study) -> None:
-    """Delete the verdict and the two pages, unless their records say that they clear no model.
+    """Delete the verdict and the two pages, unless their records say that they let nothing pass.
 
-    The next whole run writes them anew.
+    One of an earlier release has no such note, so it goes. The next whole run writes them anew.
     """
     provenance = Provenance(study.results)
     for name in (VERDICT, ReportPage.output, SIGNOFF_FILE):
         record = provenance.read(name)
-        if record is None or record.notes.get("cleared") != []:
+        if record is None or record.notes.get("cleared") != [] or record.notes.get("passed"):
             study.file(name).unlink(missing_ok=True)
 
 
