@@ -119,7 +119,15 @@ def test_share_writes_what_verify_accepts_by_itself(study, tmp_path):
     assert shared.status == 0, shared.output
     kept = shared.output.split()[-1]
     assert {path.name for path in (tmp_path / "out").iterdir()} == {
-        *("SHARED.txt", "report.html", "signoff.html", "manifest.json", "tables", "figures")
+        *(
+            "SHARED.txt",
+            "report.html",
+            "signoff.html",
+            "verdict.json",
+            "manifest.json",
+            "tables",
+            "figures",
+        )
     }
     verified = leaklens("verify", tmp_path / "out", "--expect", kept)
     assert verified.status == 0 and "private files" in verified.output, verified.output
