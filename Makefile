@@ -3,7 +3,7 @@ CORES ?= all
 TORCH_BUILDS ?= https://download.pytorch.org/whl
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+PYTEST := $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 
 .PHONY: demo demo-chat check test test-all unit-tests pytest setup lint bench bench-gpu docs lock
 .DELETE_ON_ERROR:
@@ -24,15 +24,16 @@ check: .venv/installed-dev
 test: .venv/installed-dev
 	@$(MAKE) --no-print-directory --jobs 2 lint pytest
 
-# Also the tests that need SLURM, a browser, conda, a wheel or a server.
+# Also the tests that need SLURM, a browser, conda, a wheel or a server. Many of them
+# mostly wait, so they have more workers than there are cores.
 test-all: test
-	$(PYTEST) -m slow
+	$(PYTEST) --numprocesses 4 -m slow
 
 unit-tests: .venv/installed-dev
-	$(PYTEST) -m "not slow and not thorough" tests/unit
+	$(PYTEST) --numprocesses 2 -m "not slow and not thorough" tests/unit
 
 pytest: .venv/installed-dev
-	$(PYTEST) -m "not slow"
+	$(PYTEST) --numprocesses 2 -m "not slow"
 
 # For a driver that PyPI's torch does not fit: make setup TORCH=cu126
 setup: .venv/installed-dev

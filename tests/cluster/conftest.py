@@ -14,8 +14,8 @@ from studies import ROOT, wait_for
 class Cluster:
     """Two nodes with two make-believe GPUs each. Only SLURM_CONF leads to them."""
 
-    POLLING = ("--slurm-init-seconds-before-status-checks", "2")
-    POLLING += ("--seconds-between-status-checks", "2")
+    POLLING = ("--slurm-init-seconds-before-status-checks", "1")
+    POLLING += ("--seconds-between-status-checks", "1")
     PROFILE = ("--profile", str(ROOT / "workflow/profiles/slurm"), *POLLING)
 
     def __init__(self, folder):
@@ -53,6 +53,7 @@ class Cluster:
 
 @pytest.fixture(scope="session")
 def cluster():
+    """Each worker has a cluster of its own, so that their tests wait side by side."""
     if not shutil.which("slurmctld", path=f"{os.environ['PATH']}:/usr/sbin"):
         pytest.skip("SLURM is not installed; .ci/run shows how")
     with socket.socket() as probe:

@@ -8,7 +8,7 @@ import pytest
 from cluster.test_submissions import running, text_study
 from studies import wait_for
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("slurm")]
+pytestmark = pytest.mark.slow
 
 POLICY = (
     "sbatch: error: Batch job submission failed: Job violates accounting/QOS policy "

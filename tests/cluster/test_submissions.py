@@ -10,7 +10,7 @@ import pytest
 
 from studies import Workspace, fact_study, published_bytes, rows_in_checkpoint, wait_for
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("slurm")]
+pytestmark = pytest.mark.slow
 
 
 def text_study(folder, site=""):

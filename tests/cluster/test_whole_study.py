@@ -12,7 +12,7 @@ import pytest
 from invented_mail import write_maildir
 from studies import TINY_MODEL, Workspace, leaklens, published_bytes, wait_for
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("slurm")]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
