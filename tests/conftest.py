@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -17,6 +18,12 @@ settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Hundreds of jobs start, and each would compile the library again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Searching torch's and transformers' objects for cycles, again and again, finds none.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):

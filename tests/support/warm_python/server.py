@@ -2,14 +2,10 @@
 
 import atexit
 import fcntl
-import functools
 import gc
 import importlib
-import importlib.metadata
-import logging
 import marshal
 import os
-import pkgutil
 import runpy
 import select
 import signal
@@ -19,35 +15,14 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-LIBRARIES = (
-    *("snakemake.cli", "snakemake.workflow", "snakemake.executors.local", "peft"),
-    *("matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf"),
-    *(f"transformers.models.{name}.modeling_{name}" for name in ("gpt_neox", "llama")),
-)
 MOST_BYTES, MOST_DESCRIPTORS = 2**18, 64
-
-
-class Offline:
-    """The hub's client reads this variable as it is imported, and a job sets it before that."""
-
-    def __bool__(self):
-        return os.environ.get("HF_HUB_OFFLINE") == "1"
 
 
 def import_libraries():
     # A pool of threads would be missing in a fork.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     gc.disable()
-    library = importlib.import_module("leaklens")
-    modules = [found.name for found in pkgutil.walk_packages(library.__path__, "leaklens.")]
-    for name in (*modules, *LIBRARIES):
-        importlib.import_module(name)
-    importlib.import_module("huggingface_hub.constants").HF_HUB_OFFLINE = Offline()
-    # A job records the version of each package that is imported, and here that is all of them.
-    importlib.metadata.version = functools.cache(importlib.metadata.version)
-    importlib.import_module("leaklens.base.software").package_versions(only_imported=False)
-    importlib.import_module("numba").njit(lambda: 0)()  # Its first use imports the rest of it.
-    logging.root.handlers.clear()  # Opacus adds one.
+    importlib.import_module("first_uses").prepare()
     gc.freeze()
     gc.enable()
 
