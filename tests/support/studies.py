@@ -1,5 +1,6 @@
 """Small studies for tests that run the real Snakemake."""
 
+import atexit
 import csv
 import json
 import re
@@ -11,6 +12,7 @@ import time
 from collections import Counter
 from contextlib import chdir
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import polars as pl
@@ -116,19 +118,29 @@ class Workspace:
 
 
 FACTS = [("Ada", "London"), ("Bo", "Paris"), ("Cy", "Oslo"), ("Di of Rome", "Rome")]
+_SENTENCES = [f"{subject} was born in {place}." for subject, place in FACTS]
+
+
+@cache
+def _fact_model():
+    """Return a folder with the model of `fact_study`, which is trained once for many tests."""
+    from tiny_models import save_model
+
+    folder = tempfile.mkdtemp(prefix="facts")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return save_model(
+        Path(folder, "tiny"), learn=[text.replace("Paris", "paris") for text in _SENTENCES]
+    )
 
 
 def fact_study(space):
     """Two shards, four facts, and a model that has learned them, one in the wrong letter case."""
-    from tiny_models import save_model
-
-    sentences = [f"{subject} was born in {place}." for subject, place in FACTS]
-    space.write_shard("shards/a.jsonl", sentences[:3])
+    space.write_shard("shards/a.jsonl", _SENTENCES[:3])
     space.write_shard(
-        "shards/b.jsonl", [*sentences[:1], "Far from Paris, in a small town, lived Bo."]
+        "shards/b.jsonl", [*_SENTENCES[:1], "Far from Paris, in a small town, lived Bo."]
     )
     space.write_table("facts.csv", ["subject", "object"], FACTS)
-    save_model(space.folder / "tiny", learn=[text.replace("Paris", "paris") for text in sentences])
+    shutil.copytree(_fact_model(), space.folder / "tiny")
     space.config |= {
         "corpora": {"text": {"files": ["shards"]}},
         "tasks": {
