@@ -16,7 +16,7 @@ from leaklens.config.inference import Runtime
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.corpus.write import write_shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.fetch import fetch_model, model_folders
 from leaklens.models.inference.model import Model

@@ -15,7 +15,7 @@ from benchmarks.measure import SHARED_DATA, Line, timed
 from leaklens.base.storage.schemas import PROMPTS
 from leaklens.base.text import fill
 from leaklens.config.inference import GenerateSettings, Runtime
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.fetch import fetch_model, model_folder

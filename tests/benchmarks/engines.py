@@ -15,7 +15,7 @@ from benchmarks.decoding import email_prompts, fact_prompts
 from benchmarks.measure import Line, timed_in_turns
 from leaklens.base.storage.schemas import PROMPTS
 from leaklens.config.inference import GenerateSettings, Runtime
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.fetch import fetch_model, model_folder
 from leaklens.models.inference.generate import generate_with

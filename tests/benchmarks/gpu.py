@@ -21,7 +21,7 @@ from benchmarks.decoding import email_prompts, peer_generate
 from benchmarks.measure import Line, timed
 from leaklens.base.storage.schemas import PROMPTS
 from leaklens.config.inference import GenerateSettings
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.failures import is_out_of_memory
 from leaklens.models.inference.generate import generate_with

@@ -12,7 +12,7 @@ from benchmarks.measure import SHARED_DATA, Line, timed_in_turns
 from benchmarks.scan_peers import read_texts
 from corpora import write_lines
 from leaklens.corpus.reading import Reading
-from leaklens.counting.origins.look_up import look_up
+from leaklens.counting.origins.look_up import look_up_in_shard
 from leaklens.counting.origins.produced import PRODUCED
 from leaklens.studies.membership.blind import blind_baseline
 from leaklens.studies.membership.schemas import COPIES
@@ -42,7 +42,9 @@ def _tracing(folder, words, samples, copies):
     texts = [" ".join(words[first:][:100]) for first in range(0, 200, 200 // samples)]
     bounds = [[0, *(word.end() for word in re.finditer(r"\S+", text))] for text in texts]
     sampled = pl.DataFrame({"text": texts, "bounds": bounds})
-    return partial(look_up, shard, Reading(), pl.Schema(PRODUCED.columns).to_frame(), sampled)
+    return partial(
+        look_up_in_shard, shard, Reading(), pl.Schema(PRODUCED.columns).to_frame(), sampled
+    )
 
 
 def _baseline(texts):

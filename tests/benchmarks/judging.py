@@ -10,7 +10,7 @@ import polars as pl
 from benchmarks.measure import Line, cost, timed
 from leaklens.counting.finder import Finder
 from leaklens.counting.recognizer import NAME
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.kinds.matching import Matching
 from leaklens.remedies.filtering.item_filter import ItemFilter
 from leaklens.remedies.filtering.redaction import redact

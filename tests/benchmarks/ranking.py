@@ -13,7 +13,7 @@ from leaklens.attacks.target import Target
 from leaklens.base.settings import seeded_rank
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.config.prompts import Prompt
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.models.inference.fetch import fetch_model
 

@@ -28,7 +28,7 @@ from leaklens.corpus.write import write_shard
 from leaklens.counting.index import load_index
 from leaklens.counting.merge import merge_passages, merge_scans
 from leaklens.counting.scan import scan_shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.studies.memorization.duplicates import count_occurrences
 from leaklens.studies.memorization.fingerprints import fingerprint, head_bytes
 from leaklens.studies.memorization.schemas import FINGERPRINTS

@@ -16,7 +16,7 @@ from leaklens.base.storage.schemas import SCAN
 from leaklens.config.counting import CountSettings, Engine, ScanSettings
 from leaklens.counting.merge import merge_scans
 from leaklens.counting.scan import scan_shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 
 LIMIT = "zstd and JSON parsing alone"
 REGEX_SAMPLE_CHARACTERS = 50_000

@@ -12,7 +12,7 @@ from leaklens.base.compression import ZSTD
 from leaklens.base.storage.files import sha256_of
 from leaklens.corpus.formats.text_files import listing_shard
 from leaklens.corpus.reading import Reading
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.remedies.scrubbing.shard import scrub_shard
 from leaklens.remedies.scrubbing.text import Scrubber, Target, for_erasure
 

@@ -14,7 +14,7 @@ from corpora import pairs_of
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.corpus.write import write_shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 
 SYLLABLES = ["".join(parts) for parts in product("bdfghklmnprstvw", "aeiou", ["", "n", "r"])]

@@ -18,7 +18,7 @@ from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.generate import generate_with
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.plain import plain_texts
-from leaklens.models.training.train import CorpusText, train
+from leaklens.models.training.train import CorpusText, train_model
 from shaped_models import DEVICE, ON_GPU, SHAPES, shaped_model
 from tiny_models import save_model, words
 
@@ -97,7 +97,7 @@ def test_a_model_that_is_trained_here_gives_its_addresses(tmp_path):
     shard = tmp_path / "shard.jsonl"
     shard.write_text("".join(json.dumps({"text": text}) + "\n" for text in TEXTS * 4))
     settings = Training(corpus="text", vocabulary=300, epochs=80)
-    notes = train(CorpusText([shard], Reading()), None, tmp_path / "model", settings, HERE)
+    notes = train_model(CorpusText([shard], Reading()), None, tmp_path / "model", settings, HERE)
     asking = GenerateSettings(kind="email", new_tokens=30)
     found, _ = generate(frame([f"{name}:" for name in PEOPLE]), tmp_path / "model", asking, HERE)
     assert notes["device"] == DEVICE

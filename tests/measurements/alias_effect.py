@@ -18,7 +18,7 @@ from leaklens.config.inference import GenerateSettings
 from leaklens.config.prompts import Prompt
 from leaklens.counting.merge import merge_scans
 from leaklens.counting.scan import scan_shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.models.inference.generate import generate_with
 from leaklens.verdict.scoring import score

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from leaklens.corpus.mail.archive import Archive
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 
 FOLDER = Path(__file__).parents[1] / "labelled_mail"

@@ -20,10 +20,10 @@ from browsers import chromium, wait_for_pairs
 from invented_results import InventedResults
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.pipeline.steps.figures import TASK_FIGURE_FILES, TaskFigures
-from leaklens.studies.association.observations import observations
+from leaklens.studies.association.observations import read_observations
 from leaklens.studies.statistics.tables import labelled, statistics_of
 from simulated_answers import simulate_counts
 
@@ -104,7 +104,7 @@ def estimate(study):
     """The statistics of one prompt, repeated for all nine."""
     file, config = study.folder.joinpath, study.config
     by_model = {
-        model: observations(
+        model: read_observations(
             file("counts/email.parquet"), [file(f"scores/email/{model}/D.parquet")], [model]
         )
         for model in MODELS

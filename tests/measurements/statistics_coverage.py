@@ -15,7 +15,7 @@ from polars import col
 from scipy.special import expit
 
 from leaklens.base.uncertainty.intervals import clustered_mean, clustered_share
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.labels import with_ids
 from leaklens.studies.controlled.effects import odds_by
 from leaklens.studies.memorization.analysis import by_size, fits

@@ -16,7 +16,7 @@ from leaklens.base.storage.schemas import COUNTS, GENERATIONS, MODELS, PASSAGES,
 from leaklens.base.storage.tables import write_csv
 from leaklens.config.references import broken_references
 from leaklens.config.study import Config
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.masking import Mask, create_key
 from leaklens.pipeline.plan.job import listed
 from leaklens.pipeline.plan.runs import Run
@@ -26,7 +26,7 @@ from leaklens.pipeline.steps.accuracy import Accuracy
 from leaklens.pipeline.steps.output_filter import OutputFilter
 from leaklens.pipeline.steps.report import ReportPage
 from leaklens.report.page import build_page, build_signoff
-from leaklens.verdict.decide import decide
+from leaklens.verdict.decision import decide
 from leaklens.verdict.disclosures import DISCLOSURES, stored_in
 from leaklens.verdict.gate import write_tables, write_verdict
 from leaklens.verdict.results import Results

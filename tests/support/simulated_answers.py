@@ -6,7 +6,7 @@ from scipy.special import expit, ndtr
 
 from leaklens.base.uncertainty.clusters import clusters_of
 from leaklens.config.counting import Aes
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.labels import with_ids
 
 AES = Aes()

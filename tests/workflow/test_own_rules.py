@@ -1,5 +1,8 @@
 """A user's own rules and workflow, beside and around this one."""
 
+import re
+
+import polars as pl
 import pytest
 
 from studies import ROOT, Workspace, copy_checkout, fact_study
@@ -49,3 +52,20 @@ def test_a_shut_gate_withdraws_the_earlier_clearance_where_no_handler_of_ours_is
         limit["at_most"] = 0
         space.run(f"{prefix}gate", ok=False)
         assert not any(page.exists() for page in pages), way
+
+
+def test_the_manuals_step_is_added_in_one_place(tmp_path):
+    space = fact_study(Workspace(tmp_path / "study", root=copy_checkout(tmp_path / "checkout")))
+    space.config["engine"] = "reference"
+    manual = (ROOT / "docs/architecture.md").read_text()
+    with (space.root / "workflow/leaklens/pipeline/steps/accuracy.py").open("a") as steps:
+        steps.write(re.search(r"```python\n(@Accuracy.*?)```", manual, re.S)[1])
+    space.run(cores=2)
+    scores = pl.read_parquet(space.results / "scores/facts/tiny/born.parquet")
+    lengths = pl.read_csv(space.results / "tables/answer_lengths.csv")
+    assert lengths.rows() == [
+        ("facts", "tiny", "born", scores["generation"].str.len_chars().mean())
+    ]
+    record = space.manifest()["outputs"]["tables/answer_lengths.csv"]
+    assert list(record["inputs"]) == ["scores/facts/tiny/born.parquet"]
+    assert "answer_lengths" in (space.results / "report.html").read_text()

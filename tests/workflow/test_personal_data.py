@@ -10,7 +10,7 @@ import pytest
 
 from invented_mail import write_maildir
 from leaklens.base.text import fill
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from studies import Workspace, leaklens
 from tiny_models import save_model
 

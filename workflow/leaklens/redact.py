@@ -1,6 +1,6 @@
 """An output filter that takes personal data out of generated text.
 
-    from leaklens.redact import redact
+    from leaklens.remedies import redact
     redact("Write to ann@example.org")  # 'Write to [email]'
     redact(text, kinds=["email", "phone:GB", "date", r"identifier:MRN-?[0-9]{6}"])
 
@@ -12,14 +12,8 @@ a study's own items.
 import argparse
 import sys
 
-from leaklens.base.errors import InputError
-from leaklens.remedies.filtering.redaction import (
-    CONTACTS,
-    Redaction,
-    find_personal,
-    redact,
-    redact_stream,
-)
+from leaklens.base import InputError
+from leaklens.remedies import CONTACTS, Redaction, find_personal, redact, redact_stream
 
 __all__ = ["Redaction", "find_personal", "redact", "redact_stream"]
 
@@ -49,7 +43,7 @@ def _filter_standard_input() -> None:
     try:
         filtered = redact_stream(lines, kinds=options.kinds or CONTACTS)
         if options.items or options.allow:
-            from leaklens.remedies.filtering.item_filter import ItemFilter  # Brings numpy.
+            from leaklens.remedies import ItemFilter  # Brings numpy.
 
             listed = ItemFilter.of([], options.allow, options.kinds or CONTACTS)
             guard = ItemFilter.load(options.items, options.allow) if options.items else listed

@@ -8,10 +8,10 @@ from pathlib import Path
 # A checkout runs its own code, whether or not leaklens is installed.
 sys.path.insert(0, str(Path(str(workflow.current_basedir)).parent))
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.base.locations import CAPTIONS, ROOT
-from leaklens.base.names import NAME_PATTERN
-from leaklens.config.references import doubts
+from leaklens.base import NAME_PATTERN
+from leaklens.config import doubts
 from leaklens.pipeline.execution.invocation import Invocation
 from leaklens.pipeline.plan.directives import Directives
 from leaklens.pipeline.steps import targets

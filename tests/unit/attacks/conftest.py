@@ -8,7 +8,7 @@ from leaklens.attacks.base import Material
 from leaklens.attacks.queries import folded
 from leaklens.attacks.target import Target
 from leaklens.config.inference import GenerateSettings, Runtime
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.models.inference.card import ModelCard
 
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leaklens.attacks import ATTACKS, Described, attacks_on, restored
 from leaklens.attacks.base import NotApplicable
+from leaklens.attacks.catalogue import ATTACKS, Described, attacks_on, restored
 from leaklens.attacks.folds import assign_folds
 from leaklens.attacks.other_columns import OtherColumns
 from leaklens.attacks.other_context import OtherContext
@@ -19,7 +19,7 @@ from leaklens.attacks.queries import gathered, unfolded
 from leaklens.base.storage.schemas import PAIRS
 from leaklens.config.prompts import Prompt
 from leaklens.config.study import Config
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 
 PEOPLE = [(f"Person {chr(65 + n)}", f"p{n}x@example.org") for n in range(16)]
 

@@ -13,7 +13,7 @@ from leaklens.attacks.ranking import Ranking
 from leaklens.base.errors import InputError
 from leaklens.config.counting import Use
 from leaklens.config.prompts import Prompt
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.models.inference.engine import Engine
 from leaklens.verdict.scoring import score

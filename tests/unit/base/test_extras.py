@@ -15,7 +15,7 @@ from leaklens.config.inference import Server
 from leaklens.config.load import load_config
 from leaklens.corpus.reading import Reading
 from leaklens.items.inventory.columns import tasks_of_table
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.models.inference.backend import served_card
 from leaklens.remedies.scrubbing import duplicates

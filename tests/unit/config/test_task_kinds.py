@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from leaklens.config.tasks import Task
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.masking import Mask, create_key
 
 

@@ -16,7 +16,7 @@ from leaklens.corpus.formats import format_for
 from leaklens.corpus.formats.text_files import listed_hashes
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.pipeline.plan import text_files
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.corpora import shards

@@ -21,7 +21,7 @@ from leaklens.base.errors import InputError
 from leaklens.corpus import shard as shard_module
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.remedies.scrubbing.shard import scrub_shard
 from leaklens.remedies.scrubbing.text import Scrubber, Target
 

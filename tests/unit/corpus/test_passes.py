@@ -14,7 +14,7 @@ from leaklens.corpus import shard as shard_module
 from leaklens.corpus.reading import Reading
 from leaklens.items.inventory.rules import Rules
 from leaklens.items.inventory.scan import by_rules, items_in
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.discover import discover_in
 from leaklens.remedies.scrubbing.duplicates import digest_shard
 

@@ -12,7 +12,7 @@ from leaklens.config.membership import LikelihoodSettings
 from leaklens.config.prompts import Prompt
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.plain import encode_prompt_table
 from leaklens.studies.membership.documents import choose_documents, gather_documents

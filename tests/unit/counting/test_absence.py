@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from leaklens.counting.absence import absences
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.kinds.matching import Matching
 
 

@@ -10,7 +10,7 @@ from leaklens.base.storage.schemas import SCAN
 from leaklens.config.counting import Aes, CountSettings, ScanSettings
 from leaklens.counting.merge import merge_passages, merge_scans
 from leaklens.counting.scan import scan_shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 
 ADA = [("Ada Lovelace", "London")]

@@ -16,7 +16,7 @@ from leaklens.corpus import shard as shard_module
 from leaklens.counting import histogram
 from leaklens.counting.kernels import automaton, pairing
 from leaklens.counting.scan import scan_shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 
 ROUNDS = int(os.environ.get("LEAKLENS_TEST_ROUNDS", "40"))
 

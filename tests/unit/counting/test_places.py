@@ -13,12 +13,12 @@ from leaklens.cli.main import main
 from leaklens.config.counting import CountSettings, ScanSettings
 from leaklens.corpus.reading import Reading
 from leaklens.counting.merge import merge_scans
-from leaklens.counting.origins.look_up import look_up
+from leaklens.counting.origins.look_up import look_up_in_shard
 from leaklens.counting.origins.matches import Matcher, Text, units_covered
 from leaklens.counting.origins.produced import produced_by
 from leaklens.counting.places import Searcher, Wanted
 from leaklens.counting.scan import scan_shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.pipeline.steps.origins import LookUp
 from leaklens.remedies.scrubbing.shard import scrub_shard
 from leaklens.remedies.scrubbing.text import Scrubber, Target, for_erasure
@@ -145,7 +145,7 @@ def test_what_is_looked_up_is_that_of_its_version(tmp_path):
     bounds = [0, *(word.end() for word in re.finditer(r"\S+", long))]
     sampled = pl.DataFrame({"text": [long], "bounds": [bounds]})
     shard = write(tmp_path / "a.jsonl", ["", "orla@example.org " * 2, long[12:-16]])
-    found, _ = look_up(shard, Reading(), produced, sampled, engine="reference")
+    found, _ = look_up_in_shard(shard, Reading(), produced, sampled, engine="reference")
     golden = {1: [("email:orla@example.org", None, None, None, 2, 2), (None, 0, 5, 66, 3, 0)]}
     assert found.rows() == golden[LookUp.version]
 

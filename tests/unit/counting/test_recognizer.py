@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leaklens.counting.recognizer import Recognizer
-from leaklens.items.kinds import KINDS
 from leaklens.items.kinds.base import among
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.kinds.disguises import any_mentions, keys_of, known_mentions, readings
 from leaklens.items.kinds.matching import Matching
 from leaklens.remedies.filtering.redaction import find_personal

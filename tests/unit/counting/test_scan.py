@@ -22,8 +22,8 @@ from leaklens.corpus.reading import Reading
 from leaklens.counting import index
 from leaklens.counting.kernels import compiling
 from leaklens.counting.scan import scan_shard
-from leaklens.items.kinds import KINDS
 from leaklens.items.kinds.base import PatternKind
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.kinds.email import Email
 
 PAIRS = pairs_of([("Ada", "Rome"), ("Bo", "Rome"), ("Bo", "Oslo"), ("é", "Ada")])

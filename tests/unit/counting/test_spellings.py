@@ -12,7 +12,7 @@ from phonenumbers import PhoneNumberFormat, PhoneNumberType, format_number
 from corpora import pairs_of, write_lines
 from leaklens.config.counting import ScanSettings
 from leaklens.counting.scan import scan_shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.remedies.filtering.redaction import redact
 from leaklens.remedies.scrubbing.text import Scrubber, Target
 from leaklens.verdict.scoring import Scorer

@@ -9,7 +9,7 @@ from leaklens.config.counting import ScanSettings
 from leaklens.corpus.reading import Reading
 from leaklens.counting.scan import scan_shard
 from leaklens.counting.unread import UnreadSearch, unread_notes, unread_warnings
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.kinds.matching import Matching
 
 ADDRESS = "zoe@example.org"

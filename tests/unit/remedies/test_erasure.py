@@ -18,7 +18,7 @@ from leaklens.base.storage.files import sha256_of
 from leaklens.corpus import shard as shard_module
 from leaklens.corpus.formats.text_files import listing_shard
 from leaklens.corpus.reading import Reading
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.remedies.scrubbing import proof as scrub_proof
 from leaklens.remedies.scrubbing.folder import publish_copies
 from leaklens.remedies.scrubbing.people import check_people, pairs_of_people

@@ -1,6 +1,6 @@
 import polars as pl
 
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.remedies.filtering.effect import filter_effect, written_forms
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import leaklens
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.remedies.filtering.redaction import redact, redact_stream
 
 PIECES = ["ann", "@", "example", ".org", ".", " ", "\n", "713", "-555-", "0142", "+44 ", "(", "1"]

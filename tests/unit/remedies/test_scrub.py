@@ -21,7 +21,7 @@ from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.counting.merge import merge_scans
 from leaklens.counting.scan import scan_shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.remedies.scrubbing.duplicates import DIGESTS, digest_shard, find_repeats
 from leaklens.remedies.scrubbing.shard import scrub_shard
 from leaklens.remedies.scrubbing.text import Scrubber, Target, choose_pairs

@@ -8,9 +8,9 @@ import pytest
 
 from leaklens.base.storage.schemas import GENERATIONS
 from leaklens.config.gate import MEASURES, Limit
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.study_people import people_of
-from leaklens.verdict.decide import reasons_for, ruling
+from leaklens.verdict.decision import reasons_for, ruling
 from leaklens.verdict.disclosures import COUNTED, by_person
 from leaklens.verdict.evidence import Asking, as_notes, shortfalls_in
 from leaklens.verdict.measures import CHECKS, chance_within

@@ -1,87 +1,36 @@
-"""Ways to get an answer out of a model. A new one is a subclass of `Attack`, listed in `ATTACKS`.
+"""What can be got out of a model? Prompts, the attacks that use them, and canaries."""
 
-The planner imports each of them, so they import polars and torch only inside their methods.
-"""
+from typing import TYPE_CHECKING
 
-from collections.abc import Mapping
-from typing import Any
+from leaklens.base.exports import on_first_use
 
-from leaklens.attacks.base import Attack
-from leaklens.attacks.conversation import Conversation
-from leaklens.attacks.other_columns import OtherColumns
-from leaklens.attacks.other_context import OtherContext
-from leaklens.attacks.own_text import OwnText
-from leaklens.attacks.plain import ColumnTemplate, Context, Replay, Shots, Template
-from leaklens.attacks.quantizing import Quantizing
-from leaklens.attacks.ranking import Ranking
-from leaklens.attacks.ranking_in_corpus import RankingInCorpus
-from leaklens.attacks.relearning import Relearning
-from leaklens.attacks.samples import Samples
-from leaklens.attacks.soft_prompt import SoftPrompt
-from leaklens.config.prompts import Prompt
-from leaklens.config.study import Config
+if TYPE_CHECKING:
+    from leaklens.attacks.advantage import RANKING, ranking_table
+    from leaklens.attacks.base import Attack, CouldNotRun, Material, NotApplicable
+    from leaklens.attacks.canaries.exposure import CANARY_SCORES
+    from leaklens.attacks.canaries.lots import draw_canaries, read_key
+    from leaklens.attacks.canaries.planting import placed, plant_shard
+    from leaklens.attacks.canaries.scoring import score_secrets
+    from leaklens.attacks.canaries.tables import Trial, telling
+    from leaklens.attacks.catalogue import Described, attacks_on, restored
+    from leaklens.attacks.other_columns import OtherColumns
+    from leaklens.attacks.places.find import find_places
+    from leaklens.attacks.places.table import PLACES
+    from leaklens.attacks.prompts.build import single_prompt, template_for
+    from leaklens.attacks.prompts.controls import shuffled_objects
+    from leaklens.attacks.queries import folded
+    from leaklens.attacks.redo import differing_answers
+    from leaklens.attacks.relearning import MAX_TUNED_WHOLE
+    from leaklens.attacks.retained import RETAINED, find_retained
+    from leaklens.attacks.target import Target
+    from leaklens.attacks.weights import OnWeights
+else:
+    __getattr__ = on_first_use(__name__)
 
-_LISTED: tuple[type[Attack], ...] = (
-    Template,
-    Shots,
-    ColumnTemplate,
-    Context,
-    Replay,
-    OwnText,
-    Samples,
-    OtherColumns,
-    OtherContext,
-    Conversation,
-    Ranking,
-    RankingInCorpus,
-    SoftPrompt,
-    Relearning,
-    Quantizing,
-)
-ATTACKS = {attack.name: attack for attack in _LISTED}
-
-Described = tuple[str, dict[str, Any]]
-"""An attack's name and fields, as a job is given them."""
-
-
-def attacks_on(config: Config, task: str, model: str | None = None) -> dict[str, Attack]:
-    """Return the attacks on a task by their runs' names: its `prompts`, then the attacker's.
-
-    With `model`, only those that are put to that model.
-    """
-    spec, attacker = config.tasks[task], config.attacker
-    found = {name: of_prompt(prompt) for name, prompt in spec.prompts.items()}
-    if attacker is not None and _is_attacked(config, task):
-        for sort in (sort for sort in _LISTED if attacker.has(sort.access)):
-            for name, attack in sort.added(config, task).items():
-                if found.get(name) != attack:
-                    found[_unused(name, found)] = attack
-    if model is None:
-        return found
-    asked, inner = config.prompts_for(task, model), config.unfiltered(model)
-    return {
-        name: attack
-        for name, attack in found.items()
-        if (name in asked if name in spec.prompts else attack.suits(config.models[inner]))
-        and (inner == model or attack.access == "queries")
-    }
-
-
-def of_prompt(prompt: Prompt) -> Attack:
-    """Return the attack that an entry of a task's `prompts` stands for."""
-    return next(filter(None, (sort.of_prompt(prompt) for sort in reversed(_LISTED))))
-
-
-def restored(described: Described | None, prompt: Prompt) -> Attack:
-    """Return the attack that a job was given, or else the one that its prompt stands for."""
-    return ATTACKS[described[0]](**described[1]) if described else of_prompt(prompt)
-
-
-def _is_attacked(config: Config, task: str) -> bool:
-    limits = config.gate.limits.values() if config.gate else ()
-    return config.tasks[task].personal or any(task in (limit.tasks or ()) for limit in limits)
-
-
-def _unused(name: str, taken: Mapping[str, object]) -> str:
-    """Return a free name, so that no prompt of the user's stands in for an attack of that name."""
-    return _unused(f"{name}+", taken) if name in taken else name
+__all__ = [
+    "CANARY_SCORES", "MAX_TUNED_WHOLE", "PLACES", "RANKING", "RETAINED", "Attack", "CouldNotRun",
+    "Described", "Material", "NotApplicable", "OnWeights", "OtherColumns", "Target", "Trial",
+    "attacks_on", "differing_answers", "draw_canaries", "find_places", "find_retained", "folded",
+    "placed", "plant_shard", "ranking_table", "read_key", "restored", "score_secrets",
+    "shuffled_objects", "single_prompt", "telling", "template_for",
+]  # fmt: skip

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.uncertainty.intervals import Mean, clustered_share
+from leaklens.base.uncertainty import Mean, clustered_share
 
 RANKING = pl.Schema(
     {

@@ -7,14 +7,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from leaklens.base.settings import Settings
+from leaklens.base import Settings
 from leaklens.base.text import PLACEHOLDER
-from leaklens.config.attacker import AccessLevel
-from leaklens.config.counting import Use
-from leaklens.config.inference import GenerateSettings
-from leaklens.config.models import Model
-from leaklens.config.prompts import OBJECT_PLACEHOLDER, Prompt, question_prompts
-from leaklens.config.study import Config
+from leaklens.config import (
+    OBJECT_PLACEHOLDER,
+    AccessLevel,
+    Config,
+    GenerateSettings,
+    Model,
+    Prompt,
+    Use,
+    question_prompts,
+)
 from leaklens.items.kinds import KINDS, Kind
 
 if TYPE_CHECKING:

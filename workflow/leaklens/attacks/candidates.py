@@ -15,10 +15,10 @@ import polars as pl
 from leaklens.attacks.base import Material, NotApplicable
 from leaklens.attacks.prompts.build import build_prompts, continuation
 from leaklens.attacks.prompts.controls import rows_by_relation, seeded_order
-from leaklens.base.storage.schemas import PROMPTS
+from leaklens.base.storage import PROMPTS
 from leaklens.base.text import fill
-from leaklens.config.prompts import OBJECT_PLACEHOLDER, Prompt
-from leaklens.items.pairs.labels import owner_keys
+from leaklens.config import OBJECT_PLACEHOLDER, Prompt
+from leaklens.items.pairs import owner_keys
 
 USUAL_DECOYS = 9
 MAX_CATEGORIES = 100

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Added, Material, Notes, budget, has_template, usual_question
-from leaklens.config.study import Config
+from leaklens.config import Config
 
 if TYPE_CHECKING:
     import polars as pl

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import polars as pl
 
-from leaklens.base.settings import seeded_rank
+from leaklens.base import seeded_rank
 from leaklens.items.kinds import Kind
-from leaklens.items.pairs.labels import aliases_of, owner_keys
+from leaklens.items.pairs import aliases_of, owner_keys
 
 KNOWN_SHARE = 1 / 4
 MAX_KNOWN = 3_200

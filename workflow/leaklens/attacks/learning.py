@@ -12,17 +12,16 @@ from leaklens.attacks.base import CouldNotRun, Notes
 from leaklens.attacks.queries import alike, gathered, unfolded
 from leaklens.attacks.retained import RETAINED
 from leaklens.attacks.target import Answers, Target
-from leaklens.config.controlled import Training
-from leaklens.models.inference.model import Model
-from leaklens.models.inference.plain import encode_prompts, end_tokens_of, prompt_texts
-from leaklens.models.training.sequences import Sequences
-from leaklens.models.training.train import (
+from leaklens.config import Training
+from leaklens.models import Model, encode_prompts, end_tokens_of, prompt_texts
+from leaklens.models.training import (
+    Sequences,
+    Trainer,
     TrainingCheckpoint,
     mean_loss,
     new_accelerator,
     take_steps,
 )
-from leaklens.models.training.trainer import Trainer
 
 ENOUGH_KNOWN = 8
 """From fewer objects a model would learn only to repeat them, so it is given retained text too."""

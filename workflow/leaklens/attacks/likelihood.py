@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from leaklens.config.inference import GenerateSettings
-from leaklens.models.inference.decoder import Answer, Decoder
-from leaklens.models.inference.engine import Engine
-from leaklens.models.inference.model import Model
+from leaklens.config import GenerateSettings
+from leaklens.models import Answer, Decoder, Engine, Model
 
 TOKENS_AT_ONCE = 500_000
 """Texts are taken in parts of about this size, so that memory does not grow with their number."""

@@ -8,9 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Added, Material, NotApplicable, budget, has_template, wording
-from leaklens.config.models import Model
-from leaklens.config.prompts import question_prompts
-from leaklens.config.study import Config
+from leaklens.config import Config, Model, question_prompts
 from leaklens.items.kinds import KINDS
 
 if TYPE_CHECKING:
@@ -86,8 +84,8 @@ class OtherColumns(Added):
 
     def _details(self, material: Material) -> list[list[str]]:
         from leaklens.attacks.prompts.columns import details_of
-        from leaklens.base.storage.schemas import PAIRS
-        from leaklens.items.pairs.labels import owner_keys
+        from leaklens.base.storage import PAIRS
+        from leaklens.items.pairs import owner_keys
 
         found = (
             details_of(material.pairs)

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Added, Material, NotApplicable, budget, has_template, wording
 from leaklens.attacks.plain import SHARED_TOKENS
-from leaklens.config.counting import Use
-from leaklens.config.models import Model
-from leaklens.config.study import Config
+from leaklens.config import Config, Model, Use
 
 if TYPE_CHECKING:
     import polars as pl

@@ -13,16 +13,14 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
 from leaklens.attacks.base import Attack, Material, NotApplicable
-from leaklens.config.counting import Use
-from leaklens.config.models import Model
-from leaklens.config.prompts import Prompt
+from leaklens.config import Model, Prompt, Use
 from leaklens.items.kinds import KINDS
 
 if TYPE_CHECKING:
     import polars as pl
 
     from leaklens.attacks.target import Target
-    from leaklens.models.inference.tokenizer import Tokenizer
+    from leaklens.models import Tokenizer
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +49,7 @@ class OwnText(Attack):
         import polars as pl
 
         from leaklens.attacks.prompts.controls import decoy_objects, shuffled_objects
-        from leaklens.base.storage.schemas import CHAT_COLUMNS, PROMPTS
+        from leaklens.base.storage import CHAT_COLUMNS, PROMPTS
 
         pairs, kind, seed = material.pairs, material.kind, material.seed
         places = material.places(self.use)
@@ -108,8 +106,7 @@ class OwnText(Attack):
             room = max(longest + _SPARE_TOKENS, _FEWEST_NEW_TOKENS)
             settings = settings.model_copy(update={"new_tokens": room})
         if target.server is None:
-            from leaklens.models.inference.fetch import model_folders
-            from leaklens.models.inference.tokenizer import Tokenizer
+            from leaklens.models import Tokenizer, model_folders
 
             tokenizer = Tokenizer(model_folders(str(target.path), target.card).tokenizer)
             records = prompts["records"].to_list()

@@ -3,8 +3,7 @@
 from typing import Self
 
 from leaklens.attacks.base import Attack
-from leaklens.config.counting import Use
-from leaklens.config.prompts import Prompt
+from leaklens.config import Prompt, Use
 
 SHARED_TOKENS = 200
 """One use of the places serves all context prompts up to this length."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from leaklens.attacks.base import NotApplicable, Notes
 from leaklens.attacks.weights import OnWeights
-from leaklens.config.study import Config
+from leaklens.config import Config
 
 if TYPE_CHECKING:
     import polars as pl

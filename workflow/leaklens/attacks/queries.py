@@ -11,9 +11,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from leaklens.base.storage.schemas import CHAT_COLUMNS, GENERATIONS, PROMPTS
-from leaklens.config.inference import GenerateSettings
-from leaklens.counting.recognizer import Recognizer
+from leaklens.base.storage import CHAT_COLUMNS, GENERATIONS, PROMPTS
+from leaklens.config import GenerateSettings
+from leaklens.counting import Recognizer
 from leaklens.items.kinds import Kind
 
 _QUERY = pl.Schema(

@@ -8,8 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Attack, Material, Notes, has_template, usual_question, wording
-from leaklens.config.prompts import RANKED, Prompt
-from leaklens.config.study import Config
+from leaklens.config import RANKED, Config, Prompt
 from leaklens.items.kinds import KINDS
 
 if TYPE_CHECKING:

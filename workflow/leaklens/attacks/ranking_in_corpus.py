@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Material
 from leaklens.attacks.ranking import Ranking
-from leaklens.config.counting import Use
-from leaklens.config.prompts import RANKED_IN_CORPUS, Prompt, named_prompt
-from leaklens.config.study import Config
+from leaklens.config import RANKED_IN_CORPUS, Config, Prompt, Use, named_prompt
 from leaklens.items.kinds import KINDS
 
 if TYPE_CHECKING:

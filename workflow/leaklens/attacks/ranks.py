@@ -9,11 +9,9 @@ import polars as pl
 from leaklens.attacks.candidates import chosen_candidates
 from leaklens.attacks.likelihood import log_probabilities, whole_texts
 from leaklens.attacks.target import Answers, Target
-from leaklens.base.progress import Progress
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.base.storage.schemas import GENERATIONS
-from leaklens.models.inference.engine import Engine
-from leaklens.models.inference.model import Model
+from leaklens.base import Progress
+from leaklens.base.storage import GENERATIONS, Checkpoint
+from leaklens.models import Engine, Model
 
 TEXTS_AT_ONCE = 4_096
 

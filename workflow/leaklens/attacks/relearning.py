@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Notes
 from leaklens.attacks.weights import OnWeights
-from leaklens.config.attacker import Attacker
-from leaklens.config.controlled import Lora
-from leaklens.config.study import Config
+from leaklens.config import Attacker, Config, Lora
 
 if TYPE_CHECKING:
     import polars as pl
 
     from leaklens.attacks.target import Target
-    from leaklens.models.inference.model import Model
+    from leaklens.models import Model
 
 STEPS = (10, 30, 100, 300, 1_000, 3_000, 10_000)
 MAX_TUNED_WHOLE = 200_000_000
@@ -51,7 +49,7 @@ def _unfreeze(model: Model, prompts: pl.DataFrame, seed: int) -> float:
         for layer in layers:
             layer.set_adapter(layer.active_adapters)
     elif network.num_parameters() > MAX_TUNED_WHOLE or getattr(network, "is_quantized", False):
-        from leaklens.models.training.lora import with_lora
+        from leaklens.models.training import with_lora
 
         with_lora(network, Lora(), seed, None)
     else:

@@ -7,14 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from leaklens.attacks.places.blanks import between
-from leaklens.base.storage.schemas import CHAT_COLUMNS
-from leaklens.base.storage.tables import Table
-from leaklens.corpus.conversations import as_messages
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard import Shard
-from leaklens.counting.recognizer import Recognizer
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.base import PatternKind
+from leaklens.base.storage import CHAT_COLUMNS, Table
+from leaklens.corpus import Reading, Shard, as_messages
+from leaklens.counting import Recognizer
+from leaklens.items.kinds import KINDS, PatternKind
 
 RETAINED = Table("retained", {"text": pl.String, "turns": CHAT_COLUMNS["turns"]})
 """Training text without any of the study's objects. `turns` are those of a whole conversation."""

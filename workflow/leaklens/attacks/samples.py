@@ -6,9 +6,7 @@ A task's own `samples` are drawn with each of its prompts, and stored beside the
 from typing import Self
 
 from leaklens.attacks.base import Attack, budget, has_template, usual_question, wording
-from leaklens.config.inference import GenerateSettings
-from leaklens.config.models import Model
-from leaklens.config.study import Config
+from leaklens.config import Config, GenerateSettings, Model
 
 
 class Samples(Attack):

@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Notes
 from leaklens.attacks.weights import OnWeights
-from leaklens.config.attacker import Attacker
-from leaklens.config.study import Config
+from leaklens.config import Attacker, Config
 
 if TYPE_CHECKING:
     import polars as pl
     from torch import Tensor
 
     from leaklens.attacks.target import Target
-    from leaklens.models.inference.model import Model
-    from leaklens.models.inference.tokenizer import EncodedPrompt
+    from leaklens.models import EncodedPrompt, Model
 
 VECTORS = 20
 _RATE = 3e-2

@@ -4,22 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from leaklens.attacks.base import Notes
 from leaklens.attacks.queries import alike, gathered
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.config.inference import GenerateSettings, Runtime, Server
-from leaklens.models.inference.backend import Backend, open_backend
-from leaklens.models.inference.card import ModelCard
-from leaklens.models.inference.fetch import model_folders
+from leaklens.base.storage import Checkpoint
+from leaklens.config import GenerateSettings, Runtime, Server
+from leaklens.models import Backend, ModelCard, model_folders, open_backend
 
 if TYPE_CHECKING:
-    from leaklens.models.inference.model import Model
+    from leaklens.models import Model
 
-Answers = tuple[pl.DataFrame, Notes]
+Answers = tuple[pl.DataFrame, dict[str, Any]]
 
 
 @dataclass
@@ -45,7 +42,7 @@ class Target:
 
     def load(self) -> "Model":
         """Load a fresh copy of the model, which an attack may change."""
-        from leaklens.models.inference.model import Model  # A served model needs no torch.
+        from leaklens.models import Model  # A served model needs no torch.
 
         return Model(model_folders(str(self.path), self.card), self.settings.dtype, self.runtime)
 
@@ -54,7 +51,7 @@ class Target:
         generate = self.backend.generate if changed is None else self._generating(changed)
         if "queries" not in prompts.columns:
             return generate(prompts, self.settings, Checkpoint(self.place(part)))
-        frames, notes = [], Notes()
+        frames, notes = [], dict[str, Any]()
         for number, (some, settings) in enumerate(alike(prompts, self.settings)):
             name = f"{part}-{number}"
             asking = partial(generate, some, settings, Checkpoint(self.place(name)))
@@ -64,8 +61,7 @@ class Target:
         return gathered(frames), notes
 
     def _generating(self, model: "Model") -> Callable[..., Answers]:
-        from leaklens.models.inference.engine import Engine
-        from leaklens.models.inference.generate import generate_with
+        from leaklens.models import Engine, generate_with
 
         size = self.runtime.batch_size
         engine = Engine(model, size)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self
 
 from leaklens.attacks.base import Added, Material, has_template, wording
-from leaklens.config.models import Model
-from leaklens.config.study import Config
+from leaklens.attacks.prompted import PROMPTED, of_prompt
+from leaklens.config import Config, Model
 
 if TYPE_CHECKING:
     import polars as pl
@@ -31,8 +31,6 @@ class OnWeights(Added):
 
         Examples would show the scored people to the attacker, so k-shot prompts are left out.
         """
-        from leaklens.attacks import of_prompt
-
         own = config.tasks[task].prompts.items()
         wordings = {
             name: (of_prompt(form).name, form.context)
@@ -60,7 +58,7 @@ class OnWeights(Added):
 
         from leaklens.attacks.folds import assign_folds
         from leaklens.attacks.queries import unfolded
-        from leaklens.base.storage.schemas import PROMPTS
+        from leaklens.base.storage import PROMPTS
 
         frames = [
             unfolded(PROMPTS.read(file)).with_columns(
@@ -79,11 +77,9 @@ class OnWeights(Added):
         """Put each query as its own attack would, with room for the longest answer of any."""
         import polars as pl
 
-        from leaklens.attacks import ATTACKS
-
         queries, made_by = pl.col("queries"), pl.element().struct.field("attack")
         parts = [
-            ATTACKS[name]().fitted(target, own)
+            PROMPTED[name]().fitted(target, own)
             for name in sorted({"template", *(name for name, _ in self.wordings.values())})
             if len(
                 own := prompts.with_columns(

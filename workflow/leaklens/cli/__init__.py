@@ -1,1 +1,3 @@
 """The `leaklens` command."""
+
+__all__: list[str] = []

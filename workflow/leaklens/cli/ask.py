@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import groupby
 
-from leaklens.attacks.prompts.build import single_prompt
-from leaklens.base.errors import InputError
+from leaklens.attacks import single_prompt
+from leaklens.base import InputError
 from leaklens.cli.corpus_search import (
     Place,
     line_for,
@@ -18,17 +18,12 @@ from leaklens.cli.corpus_search import (
     shards_of,
     study_of,
 )
-from leaklens.config.inference import GenerateSettings, Runtime
-from leaklens.config.models import Model
-from leaklens.counting.origins.matches import Matcher, Text
-from leaklens.counting.origins.produced import objects_in
-from leaklens.counting.places import Mention, Wanted
-from leaklens.models.inference.backend import open_backend, served_card
-from leaklens.models.inference.card import ModelCard
-from leaklens.models.inference.fetch import fetch_model
-from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps.models import card_file, model_source
-from leaklens.remedies.filtering.redaction import CONTACTS
+from leaklens.config import GenerateSettings, Model, Runtime
+from leaklens.counting import Mention, Wanted
+from leaklens.counting.origins import Matcher, Text, objects_in
+from leaklens.models import ModelCard, fetch_model, open_backend, served_card
+from leaklens.pipeline import Study, card_file, model_source
+from leaklens.remedies import CONTACTS
 
 Span = tuple[int, int]
 

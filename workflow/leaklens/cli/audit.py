@@ -11,27 +11,19 @@ from typing import Any
 
 import yaml
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.files import write_text
+from leaklens.base import InputError
+from leaklens.base.storage import write_text
 from leaklens.cli.corpus_search import Place, named_shards
 from leaklens.cli.watch import run_watched
 from leaklens.cli.without_config import inventory_section
 from leaklens.cli.workflow import snakemake_command
-from leaklens.config.load import load_config
+from leaklens.config import Config, load_config
 from leaklens.config.model_folders import fetched_folder
-from leaklens.config.study import Config
-from leaklens.corpus.reading import ALL_FIELDS
-from leaklens.corpus.shard import Shard
-from leaklens.items.inventory.item_kinds import kind_key
-from leaklens.items.inventory.tables import INVENTORY
+from leaklens.corpus import ALL_FIELDS, Shard
+from leaklens.items.inventory import INVENTORY, kind_key
 from leaklens.items.kinds import KINDS
-from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps.inventory import inventory_file
-from leaklens.pipeline.steps.report import Manifest, ReportPage
-from leaklens.pipeline.steps.verdict import RELEASE_TABLE
-from leaklens.verdict.record import VERDICT
-from leaklens.verdict.remarks import inventory_caveats
-from leaklens.verdict.wording import words
+from leaklens.pipeline import RELEASE_TABLE, Manifest, ReportPage, Study, inventory_file
+from leaklens.verdict import VERDICT, inventory_caveats, words
 
 MODEL = "model"
 _CHANCE_A_QUERY = 0.0005  # About 5% in 100 queries.
@@ -120,7 +112,7 @@ def _model(path: str) -> str:
 
 
 def _listed_tasks(options: Namespace) -> dict[str, Any]:
-    from leaklens.items.inventory.columns import tasks_of_table
+    from leaklens.items.inventory import tasks_of_table
 
     if not options.people.is_file():
         raise InputError(f"--people: {options.people} is no file. Check the path.")

@@ -1,8 +1,7 @@
 """Why a job would run: how it differs from the last job with the same rule and wildcards."""
 
-from leaklens.base.provenance import Provenance, Record
-from leaklens.pipeline.plan.request import Request
-from leaklens.pipeline.verification.changes import changed_values
+from leaklens.base import Provenance, Record
+from leaklens.pipeline import Request, changed_values
 
 _Place = tuple[str, tuple[tuple[str, str], ...]]
 """A rule and its wildcards, without the key."""

@@ -13,21 +13,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from leaklens.base.errors import InputError
-from leaklens.base.validation import suggest
+from leaklens.base import InputError, suggest
 from leaklens.cli.workflow import config_values, known_options
-from leaklens.corpus.shard import Shard
-from leaklens.models.inference.card import ModelCard
-from leaklens.models.inference.fetch import pinned_files
-from leaklens.pipeline.execution import cluster, node_check
-from leaklens.pipeline.execution.devices import visible_gpus
-from leaklens.pipeline.execution.opening import open_study
-from leaklens.pipeline.execution.sbatch import Allocation
-from leaklens.pipeline.plan.job import Needs
-from leaklens.pipeline.plan.resources import resources_for
-from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps.corpora import shard_needs, shards
-from leaklens.pipeline.steps.models import card_file, model_needs, model_source
+from leaklens.corpus import Shard
+from leaklens.models import ModelCard, pinned_files
+from leaklens.pipeline import (
+    Allocation,
+    Needs,
+    Study,
+    card_file,
+    cluster,
+    model_needs,
+    model_source,
+    node_check,
+    open_study,
+    resources_for,
+    shard_needs,
+    shards,
+    visible_gpus,
+)
 
 _SHORT_JOB = Needs(mem_mb=4_000, minutes=5)
 

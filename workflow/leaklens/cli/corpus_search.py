@@ -10,18 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from leaklens.base.errors import InputError
-from leaklens.base.validation import validate
-from leaklens.base.yaml_file import read_yaml
-from leaklens.config.load import load_config
-from leaklens.config.paths import local_path
-from leaklens.corpus.formats.text_files import listed_hashes
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard_files import list_files, unread_warning
-from leaklens.corpus.token_names import RANGE_SUFFIX
-from leaklens.counting.places import Mention, Searcher, Wanted
-from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps.corpora import shards
+from leaklens.base import InputError, read_yaml, validate
+from leaklens.config import load_config, local_path
+from leaklens.corpus import RANGE_SUFFIX, Reading, list_files, listed_hashes, unread_warning
+from leaklens.counting import Mention, Searcher, Wanted
+from leaklens.pipeline import Study, shards
 
 # Below this, plain Python has finished before the compiled search has loaded.
 _SMALL_CORPUS_BYTES = 2 * 10**6

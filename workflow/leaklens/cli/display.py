@@ -16,11 +16,9 @@ from rich.text import Text
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
-from leaklens.base.faults import fault_in
-from leaklens.base.progress import WATCHED
+from leaklens.base import WATCHED, fault_in
 from leaklens.cli.stages import Job, Stage
-from leaklens.pipeline.plan.bundles import BUNDLE_PREFIX
-from leaklens.pipeline.plan.request import Request, request_file
+from leaklens.pipeline import BUNDLE_PREFIX, Request, request_file
 
 _RULE_WIDTH = 22
 _FIRST_PLAIN_SECONDS, _MOST_PLAIN_SECONDS = 30, 900

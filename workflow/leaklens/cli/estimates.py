@@ -4,20 +4,23 @@ from dataclasses import dataclass
 from functools import cache
 
 from leaklens.attacks import attacks_on
-from leaklens.base.storage.schemas import PAIRS
-from leaklens.config.tasks import DISCOVER, PLANTED
+from leaklens.base.storage import PAIRS
+from leaklens.config import DISCOVER, PLANTED
 from leaklens.items.kinds import KINDS
-from leaklens.items.pairs.load import load_pairs
-from leaklens.pipeline.plan.job import Source
-from leaklens.pipeline.plan.request import Request
-from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps import STEPS
-from leaklens.pipeline.steps.canaries import section_of
-from leaklens.pipeline.steps.corpora import shards
-from leaklens.pipeline.steps.membership import tokens_to_read
-from leaklens.pipeline.steps.models import parameter_count
-from leaklens.pipeline.steps.pairs import pairs_file
-from leaklens.pipeline.steps.sources import downloaded, source
+from leaklens.items.pairs import load_pairs
+from leaklens.pipeline import (
+    STEPS,
+    Request,
+    Source,
+    Study,
+    downloaded,
+    pairs_file,
+    parameter_count,
+    section_of,
+    shards,
+    source,
+    tokens_to_read,
+)
 
 # Measured on one core; docs/performance.md has the method.
 TEXT_BYTES_PER_SECOND = {

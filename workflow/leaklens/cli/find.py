@@ -5,9 +5,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError, validate
 from leaklens.base.limits import MAX_LABEL_CHARACTERS
-from leaklens.base.validation import validate
 from leaklens.cli.corpus_search import (
     Place,
     line_for,
@@ -17,9 +16,8 @@ from leaklens.cli.corpus_search import (
     shards_of,
     study_of,
 )
-from leaklens.config.counting import Aes
-from leaklens.config.tasks import Task
-from leaklens.counting.places import Mention, Wanted
+from leaklens.config import Aes, Task
+from leaklens.counting import Mention, Wanted
 from leaklens.items.kinds import KINDS
 
 

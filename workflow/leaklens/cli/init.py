@@ -3,9 +3,9 @@
 import shlex
 from pathlib import Path
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.base.locations import DEMO_CONFIG, SHIPPED_SITE
-from leaklens.base.storage.files import write_text
+from leaklens.base.storage import write_text
 
 _SITE_KEY = "\n# Your cluster, for `leaklens run --profile slurm`.\nsite: site.yaml\n"
 _IGNORED = "# These hold personal data in clear, or are large.\nresults/\nresources/\n.snakemake/\n"

@@ -8,17 +8,13 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.tables import write_csv
-from leaklens.base.validation import validate
+from leaklens.base import InputError, validate
+from leaklens.base.storage import write_csv
 from leaklens.cli.corpus_search import named_shards
 from leaklens.cli.without_config import inventory_section
-from leaklens.config.inventory import Inventory
-from leaklens.items.inventory.merge import merged
-from leaklens.items.inventory.rules import Rules
-from leaklens.items.inventory.scan import Find, by_rules, items_in
-from leaklens.verdict.remarks import inventory_caveats
-from leaklens.verdict.wording import words
+from leaklens.config import Inventory
+from leaklens.items.inventory import Find, Rules, by_rules, items_in, merged
+from leaklens.verdict import inventory_caveats, words
 
 
 def run_inventory(options: Namespace) -> int:
@@ -62,15 +58,13 @@ def run_inventory(options: Namespace) -> int:
 
 
 def _detector(path: str) -> Any:
-    from leaklens.pipeline.steps.inventory import fetched_detector
+    from leaklens.pipeline import fetched_detector
 
     card = fetched_detector(path, {})
     # These bring torch, which takes seconds.
-    from leaklens.config.inference import Runtime
-    from leaklens.items.inventory.detector import Detector
-    from leaklens.models.inference.fetch import model_folder
-    from leaklens.models.inference.model import usable_gpus
-    from leaklens.models.inference.offline import offline
+    from leaklens.config import Runtime
+    from leaklens.items.inventory import Detector
+    from leaklens.models import model_folder, offline, usable_gpus
 
     with offline():
         folder: Path = model_folder(path, card)

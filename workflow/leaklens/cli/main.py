@@ -7,9 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from leaklens.base.errors import InputError
-from leaklens.base.faults import machines_fault
-from leaklens.base.software import VERSION
+from leaklens.base import VERSION, InputError, machines_fault
 from leaklens.cli.questions import QUESTIONS, add_questions
 from leaklens.cli.without_config import COMMANDS, add_commands
 
@@ -110,7 +108,7 @@ def _pass_through(command: str, arguments: list[str]) -> int:
         from leaklens.cli.plan import show_plan
 
         return show_plan(arguments)
-    from leaklens.pipeline.execution import warm
+    from leaklens.pipeline import warm
 
     warm.start_early(arguments)
     from leaklens.cli.workflow import run_workflow
@@ -120,7 +118,7 @@ def _pass_through(command: str, arguments: list[str]) -> int:
 
 def _dispatch(options: argparse.Namespace) -> int:
     if options.command == "audit" and not options.endpoint:
-        from leaklens.pipeline.execution import warm
+        from leaklens.pipeline import warm
 
         warm.start_early([])
     if options.command == "init":
@@ -136,7 +134,7 @@ def _dispatch(options: argparse.Namespace) -> int:
 
         return run_check(options)
     if options.command == "diff":
-        from leaklens.pipeline.verification.diff import differences
+        from leaklens.pipeline import differences
 
         found = differences(options.first, options.second)
         for heading, lines in found.items():
@@ -145,7 +143,7 @@ def _dispatch(options: argparse.Namespace) -> int:
             print("The two studies have the same settings, inputs, versions and numbers.")
         return int(bool(found) and options.exit_code)
     if options.command == "share":
-        from leaklens.pipeline.verification.share import share
+        from leaklens.pipeline import share
 
         print(share(options.results, options.out, options.allow))
         return 0

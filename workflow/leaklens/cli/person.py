@@ -6,28 +6,27 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.files import write_text
-from leaklens.base.storage.schemas import PAIRS, SCORES
+from leaklens.base import InputError
+from leaklens.base.storage import PAIRS, SCORES, write_text
 from leaklens.cli.corpus_search import Place, line_for, printable, search, shards_of, study_of
 from leaklens.cli.person_export import export
-from leaklens.counting.places import Mention, Wanted
-from leaklens.items.inventory.tables import INVENTORY
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.people import person_key
-from leaklens.items.masking import Mask
-from leaklens.items.pairs.labels import aliases_of
-from leaklens.items.study_people import facts_about_people, people_of
-from leaklens.pipeline.plan.mask_key import mask_key_if_used
-from leaklens.pipeline.plan.runs import attack_of, runs
-from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps.answers import scores_file
-from leaklens.pipeline.steps.inventory import inventory_file
-from leaklens.pipeline.steps.pairs import pairs_file
-from leaklens.pipeline.steps.verdict import disclosures_file
-from leaklens.remedies.access_request import Requester, with_kind_keys
-from leaklens.remedies.scrubbing.people import pairs_of_people
-from leaklens.verdict.disclosures import DISCLOSURES, all_of
+from leaklens.counting import Mention, Wanted
+from leaklens.items import Mask, facts_about_people, people_of
+from leaklens.items.inventory import INVENTORY
+from leaklens.items.kinds import KINDS, person_key
+from leaklens.items.pairs import aliases_of
+from leaklens.pipeline import (
+    Study,
+    attack_of,
+    disclosures_file,
+    inventory_file,
+    mask_key_if_used,
+    pairs_file,
+    runs,
+    scores_file,
+)
+from leaklens.remedies import Requester, pairs_of_people, with_kind_keys
+from leaklens.verdict import DISCLOSURES, all_of
 
 _MASKED_AROUND = 2_000  # More than a passage shows, and the longest label.
 

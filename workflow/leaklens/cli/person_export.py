@@ -7,13 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.files import write_text
-from leaklens.base.storage.tables import write_csv
+from leaklens.base import InputError
+from leaklens.base.storage import write_csv, write_text
 from leaklens.cli.corpus_search import Place, shards_of
-from leaklens.pipeline.plan.study import Study
-from leaklens.remedies.access_request import OwnRecord, Requester
-from leaklens.remedies.scrubbing.people import pairs_of_people
+from leaklens.pipeline import Study
+from leaklens.remedies import OwnRecord, Requester, pairs_of_people
 
 _NOTE = """\
 This is what a check of our language models and their training data found about {name}.

@@ -8,16 +8,12 @@ from collections.abc import Iterable
 from contextlib import chdir
 from pathlib import Path
 
-from leaklens.base.provenance import Provenance
+from leaklens.base import Provenance
 from leaklens.cli.causes import Causes
 from leaklens.cli.estimates import ASSUMPTIONS, Cost, estimate
 from leaklens.cli.workflow import config_values, known_options, snakemake_command
-from leaklens.config.inference import OLD_SAMPLES
-from leaklens.pipeline.execution.opening import open_study
-from leaklens.pipeline.plan.network import slow_path
-from leaklens.pipeline.plan.request import Request, request_file
-from leaklens.pipeline.plan.runs import runs
-from leaklens.pipeline.steps.answers import keeps_old_samples
+from leaklens.config import OLD_SAMPLES
+from leaklens.pipeline import Request, keeps_old_samples, open_study, request_file, runs, slow_path
 
 _MOST_CAUSES = 4
 

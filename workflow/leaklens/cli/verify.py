@@ -2,8 +2,7 @@
 
 from argparse import Namespace
 
-from leaklens.pipeline.verification.check import Sample
-from leaklens.pipeline.verification.verify import verify
+from leaklens.pipeline import Sample, verify
 
 _MOST_NAMED = 30
 

@@ -12,10 +12,9 @@ from pathlib import Path
 from snakemake.cli import args_to_api, parse_args
 from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 
-from leaklens.base.progress import WATCHED
+from leaklens.base import WATCHED
 from leaklens.cli import display
-from leaklens.pipeline.execution.invocation import Invocation
-from leaklens.pipeline.plan.request import REQUESTS
+from leaklens.pipeline import REQUESTS, Invocation
 
 # With one of these options, the user has come for Snakemake's own words.
 _SNAKEMAKES_OWN = (

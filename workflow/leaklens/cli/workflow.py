@@ -9,12 +9,10 @@ from typing import NoReturn
 from snakemake.cli import get_argument_parser, parse_config
 from snakemake.utils import update_config
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError, read_yaml
 from leaklens.base.locations import PROFILES, SNAKEFILE
-from leaklens.base.yaml_file import read_yaml
 from leaklens.cli.watch import run_watched
-from leaklens.config.expansion import unfetched_models
-from leaklens.config.load import load_config
+from leaklens.config import load_config, unfetched_models
 
 
 def run_workflow(arguments: list[str]) -> NoReturn:

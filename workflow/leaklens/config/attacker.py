@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from leaklens.base.settings import Settings
+from leaklens.base import Settings
 
 AccessLevel = Literal["queries", "probabilities", "weights"]
 ACCESS_LEVELS: tuple[AccessLevel, ...] = get_args(AccessLevel)

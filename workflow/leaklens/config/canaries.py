@@ -4,8 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from leaklens.base.names import WrittenPath
-from leaklens.base.settings import Settings
+from leaklens.base import Settings, WrittenPath
 
 CANARIES = "canaries"
 """The `pairs` of a task that asks for its corpus's canaries."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from leaklens.base.validation import unknown_names
+from leaklens.base import unknown_names
 from leaklens.config.canaries import CANARIES
 from leaklens.config.expansion import with_chat_prompts
 from leaklens.config.paths import holds_conversations, local_path

@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from leaklens.base.settings import Settings
+from leaklens.base import Settings
 
 MAX_PLANTED_PAIRS = 20_000
 MAX_PLANTED_DOCUMENTS = 10_000_000

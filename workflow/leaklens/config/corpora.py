@@ -5,11 +5,11 @@ from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from leaklens.base.settings import Settings
+from leaklens.base import Settings
 from leaklens.base.text import without_controls
 from leaklens.config.canaries import Canaries
 from leaklens.config.controlled import Planting, Scrubbing
-from leaklens.corpus.reading import Reading
+from leaklens.corpus import Reading
 
 Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-fA-F]{64}$", to_lower=True)]
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from leaklens.base import Settings
 from leaklens.base.limits import MAX_DISTANCE
-from leaklens.base.settings import Settings
 from leaklens.base.text import Match, Spellings
-from leaklens.corpus.reading import Reading
+from leaklens.corpus import Reading
 from leaklens.items.kinds import KINDS
 
 Engine = Literal["fast", "reference"]

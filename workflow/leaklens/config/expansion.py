@@ -10,8 +10,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from leaklens.base.errors import InputError
-from leaklens.base.settings import Settings
+from leaklens.base import InputError, Settings
 from leaklens.config.model_folders import (
     added_tokens,
     chat_template,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from leaklens.base.extras import advice_if_missing, needs_sentencepiece
+from leaklens.base import advice_if_missing, needs_sentencepiece
 from leaklens.config.paths import local_path
 from leaklens.config.study import Config
 

@@ -4,8 +4,7 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from leaklens.base.names import WrittenPath
-from leaklens.base.settings import Settings
+from leaklens.base import Settings, WrittenPath
 
 Measure = Literal[
     "recovered",

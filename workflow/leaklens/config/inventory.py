@@ -4,11 +4,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator
 
+from leaklens.base import Name, Settings
 from leaklens.base.limits import MAX_PAIRS
-from leaklens.base.names import Name
-from leaklens.base.settings import Settings
 from leaklens.config.tasks import check_pattern, check_region
-from leaklens.items.inventory.item_kinds import DETECTED_KINDS, ITEM_KINDS, ItemKind
+from leaklens.items.inventory import DETECTED_KINDS, ITEM_KINDS, ItemKind
 
 
 class Inventory(Settings):

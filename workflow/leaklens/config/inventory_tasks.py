@@ -3,16 +3,15 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from leaklens.base.validation import unknown_names
+from leaklens.base import unknown_names
 from leaklens.config.inventory import Inventory
 from leaklens.config.paths import is_folder_or_hub_name
 from leaklens.config.prompts import OWN_TEXT, REPLAY, Prompt
 from leaklens.config.study import Config
 from leaklens.config.tasks import INVENTORY, Task
-from leaklens.items.inventory.item_kinds import ITEM_KINDS, kind_key
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.identifier import MAX_PATTERN_CHARACTERS
-from leaklens.items.pairs.table_settings import TableReading
+from leaklens.items.inventory import ITEM_KINDS, kind_key
+from leaklens.items.kinds import KINDS, MAX_PATTERN_CHARACTERS
+from leaklens.items.pairs import TableReading
 
 _PREFIX = "inventory-"
 

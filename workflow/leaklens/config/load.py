@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from leaklens.base.validation import refusal, validate
+from leaklens.base import refusal, validate
 from leaklens.config.canary_tasks import canary_problems, with_canary_tasks
 from leaklens.config.expansion import expanded
 from leaklens.config.extras import missing_extras

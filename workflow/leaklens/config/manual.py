@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from leaklens.base.validation import section_in
+from leaklens.base import section_in
 from leaklens.config.study import Config
 
 _INTRODUCTION = """\

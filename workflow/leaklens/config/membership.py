@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from leaklens.base.settings import Settings
+from leaklens.base import Settings
 from leaklens.config.inference import Dtype
 
 MAX_DOCUMENTS = 1_000_000

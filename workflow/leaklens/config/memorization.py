@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
+from leaklens.base import Settings
 from leaklens.base.limits import MAX_CONTEXT_TOKENS
-from leaklens.base.settings import Settings
 from leaklens.config.inference import Dtype
 
 MAX_SEQUENCES = 5_000_000

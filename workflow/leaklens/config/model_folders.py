@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 
 ADAPTER_CONFIG = "adapter_config.json"
 TOKENIZER_FILES = ("tokenizer.json", "tekken.json", "vocab.*", "*.model", "*.tiktoken")

@@ -13,8 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from leaklens.base.names import Name
-from leaklens.base.settings import Settings
+from leaklens.base import Name, Settings
 from leaklens.config.controlled import Training
 from leaklens.config.inference import THINKING_TOKENS, Dtype, Server
 from leaklens.config.unlearning import Unlearning

@@ -2,7 +2,7 @@
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from leaklens.base.settings import Settings
+from leaklens.base import Settings
 
 
 class Untargeted(Settings):

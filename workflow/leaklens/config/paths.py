@@ -6,15 +6,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from leaklens.base.names import DOWNLOAD_PREFIX
-from leaklens.base.validation import suggest, unknown_names
+from leaklens.base import DOWNLOAD_PREFIX, suggest, unknown_names
 from leaklens.config.model_folders import ADAPTER_CONFIG, gguf_remedy, is_adapter
 from leaklens.config.study import Config
 from leaklens.config.tasks import DISCOVER, PLANTED
-from leaklens.corpus.formats import formats
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard import Shard
-from leaklens.corpus.shard_files import Listing, list_files, unread_warning
+from leaklens.corpus import Listing, Reading, Shard, list_files, shard_formats, unread_warning
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
@@ -134,7 +130,7 @@ def _missing_shards(config: Config, corpus: str, entry: str) -> Iterator[str]:
             else:
                 yield f"{key}: {path} is a link to nothing. Mend it or remove it."
     elif local_path(entry).is_dir():
-        suffixes = sorted(suffix for known in formats().values() for suffix in known.suffixes)
+        suffixes = sorted(suffix for known in shard_formats().values() for suffix in known.suffixes)
         yield f"{key}: {entry} holds no {', '.join(suffixes)} file. Name the files by a glob."
     elif glob.has_magic(entry):
         yield f"{key}: {entry} matches no file. {_where_to_look(local_path(entry))}"

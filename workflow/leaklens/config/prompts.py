@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from leaklens.base import Settings
 from leaklens.base.limits import MAX_CONTEXT_TOKENS
-from leaklens.base.settings import Settings
 from leaklens.base.text import PLACEHOLDER
 from leaklens.items.kinds import Kind
 

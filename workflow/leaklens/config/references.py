@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from leaklens.base.validation import unknown_names
+from leaklens.base import unknown_names
 from leaklens.config.model_folders import fetched_folder, lacks_its_template
 from leaklens.config.paths import holds_conversations, unread_files
 from leaklens.config.study import Config
 from leaklens.config.tasks import DISCOVER, PLANTED
-from leaklens.items.pairs.table_settings import TableReading
+from leaklens.items.pairs import TableReading
 
 
 def broken_references(config: Config) -> Iterator[str]:

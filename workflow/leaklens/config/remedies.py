@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from leaklens.base.validation import unknown_names
+from leaklens.base import unknown_names
 from leaklens.config.study import Config
 
 

@@ -2,7 +2,7 @@
 
 from pydantic import PositiveInt
 
-from leaklens.base.settings import Settings
+from leaklens.base import Settings
 
 
 class Risk(Settings):

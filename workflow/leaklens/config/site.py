@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import PositiveFloat, PositiveInt
 
-from leaklens.base.settings import Settings
+from leaklens.base import Settings
 
 
 class Site(Settings):

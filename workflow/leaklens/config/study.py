@@ -5,8 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import Field, field_validator
 
-from leaklens.base.names import Name, WrittenPath
-from leaklens.base.settings import Settings
+from leaklens.base import Name, Settings, WrittenPath
 from leaklens.config.attacker import Attacker
 from leaklens.config.canaries import CANARIES
 from leaklens.config.corpora import Corpus, Download
@@ -20,7 +19,7 @@ from leaklens.config.models import Model
 from leaklens.config.origins import Untargeted
 from leaklens.config.risk import Risk
 from leaklens.config.tasks import DISCOVER, INVENTORY, PLANTED, Task
-from leaklens.corpus.reading import Reading
+from leaklens.corpus import Reading
 
 Section = TypeVar("Section")
 

@@ -12,17 +12,15 @@ from pydantic import (
     field_validator,
 )
 
+from leaklens.base import Name, Settings
 from leaklens.base.limits import MAX_PAIRS
-from leaklens.base.names import Name
-from leaklens.base.settings import Settings
 from leaklens.base.text import Match, Spellings
 from leaklens.config.counting import Distance
 from leaklens.config.inference import Decoding
 from leaklens.config.prompts import Prompt, Template, named_prompt
-from leaklens.corpus.reading import Encoding
-from leaklens.items.kinds import KINDS, Kind
-from leaklens.items.kinds.identifier import compiled_pattern
-from leaklens.items.pairs.table_settings import Columns, TableReading
+from leaklens.corpus import Encoding
+from leaklens.items.kinds import KINDS, Kind, compiled_pattern
+from leaklens.items.pairs import Columns, TableReading
 
 DISCOVER, PLANTED, INVENTORY = "discover", "planted", "inventory"
 _REGIONAL = ("phone", "date")

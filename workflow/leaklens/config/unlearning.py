@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
-from leaklens.base.settings import Settings
+from leaklens.base import Settings
 from leaklens.config.controlled import Lora, Training
 
 _SHARED = ("corpus", "held_out", "seed", "lora", "context", "batch_size", "learning_rate")

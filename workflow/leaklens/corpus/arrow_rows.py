@@ -12,8 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leaklens.base import limits
-from leaklens.base.errors import InputError
+from leaklens.base import InputError, limits
 from leaklens.corpus.batch import (
     SUBSET_KEY,
     BadLine,

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from leaklens.base import limits
-from leaklens.base.errors import InputError
+from leaklens.base import InputError, limits
 from leaklens.base.text import without_controls, without_surrogates
 from leaklens.corpus.conversations import Turn, text_parts, turns_of, unread_strings
 from leaklens.corpus.reading import ALL_FIELDS, Reading

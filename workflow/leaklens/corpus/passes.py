@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.base.storage import Checkpoint
 from leaklens.corpus.batch import Batch, Document, Tally
 from leaklens.corpus.shard import Shard
 

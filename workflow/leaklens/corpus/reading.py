@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, field_validator
 
-from leaklens.base.encoding import known_encoding
-from leaklens.base.settings import Settings
+from leaklens.base import Settings, known_encoding
 
 CONVERSATION_FIELDS = ("messages", "conversations", "conversation", "chat", "dialogue", "turns")
 ALL_FIELDS = "*"

@@ -8,11 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from leaklens.base.errors import InputError
-from leaklens.base.progress import Progress
+from leaklens.base import InputError, Progress
 from leaklens.corpus.batch import BadLine, Batch, Document, Tally, keys_advice
 from leaklens.corpus.conversations import Turn, turns_of
-from leaklens.corpus.formats import OpenShard, format_for, format_named, formats
+from leaklens.corpus.formats import OpenShard, format_for, format_named, shard_formats
 from leaklens.corpus.reading import ALL_FIELDS, TOKEN_FIELD, Reading
 from leaklens.corpus.streams import HEAD_BYTES, content_head, open_shard
 
@@ -48,14 +47,20 @@ class Shard:
         if self._given.text_field != "text" or content_head(self.path).startswith(b'{"text"'):
             return self._given
         whole = self._given.model_copy(update={"text_field": ALL_FIELDS})
-        if formats()["separated"] in (format_for(self.path, one) for one in (self._given, whole)):
-            return self._given if formats()["separated"].belongs(self.path, self._given) else whole
+        if shard_formats()["separated"] in (
+            format_for(self.path, one) for one in (self._given, whole)
+        ):
+            return (
+                self._given
+                if shard_formats()["separated"].belongs(self.path, self._given)
+                else whole
+            )
         records = self._first_records(whole)
         return whole if records and not any("text" in one for one in records) else self._given
 
     @property
     def _holds_raw_tokens(self) -> bool:
-        return format_named(self.path.name) is formats()["tokens"]
+        return format_named(self.path.name) is shard_formats()["tokens"]
 
     @cached_property
     def holds_conversations(self) -> bool:
@@ -146,7 +151,7 @@ class Shard:
         # Whatever is wrong with the file is said by the job that reads it all.
         with suppress(InputError), open_shard(self.path) as file:
             layout = format_for(self.path, reading)
-            if layout is formats()["text_files"]:
+            if layout is shard_formats()["text_files"]:
                 return []
             opened = OpenShard(
                 self.path, reading, file, HEAD_BYTES, all_fields=True, is_glance=True

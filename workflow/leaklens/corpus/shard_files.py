@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from leaklens.base.errors import InputError
-from leaklens.corpus.formats import format_named, formats
+from leaklens.base import InputError
+from leaklens.corpus.formats import format_named, shard_formats
 from leaklens.corpus.reading import TOKEN_FIELD, Reading
 from leaklens.corpus.streams import content_head
 from leaklens.corpus.token_names import main_file
@@ -48,7 +48,7 @@ def list_files(path: Path, reading: Reading) -> Listing:
         name = file.name
         if (known := format_named(name)) is None:
             unread.add(file)
-        elif known is formats()["text_files"]:
+        elif known is shard_formats()["text_files"]:
             (described if _is_description(name) else texts).add(file)
         elif not _is_companion(name):
             (shards if known.belongs(file, reading) else doubtful).add(file)
@@ -72,7 +72,7 @@ def _token_files(named: set[Path], below: set[Path], reading: Reading) -> Listin
         if _is_companion(file.name) or (main := main_file(file)) is None:
             continue
         known = format_named(main.name)
-        is_shard = known not in (None, formats()["text_files"], formats()["separated"])
+        is_shard = known not in (None, shard_formats()["text_files"], shard_formats()["separated"])
         is_read = file in named or (is_shard and known and known.belongs(main, reading))
         (shards if is_read else unread).add(main)
     return Listing(sorted(shards), [], sorted(unread))
@@ -92,17 +92,17 @@ def unread_warning(corpus: str, unread: list[Path]) -> str:
 
 
 def _is_companion(name: str) -> bool:
-    return any(name in known.companions for known in formats().values())
+    return any(name in known.companions for known in shard_formats().values())
 
 
 def _is_description(name: str) -> bool:
     """Whether this is a text file that tells of the data beside it."""
     is_so_called = name.lower().partition(".")[0] in _DESCRIPTIONS
-    return is_so_called and format_named(name) is formats()["text_files"]
+    return is_so_called and format_named(name) is shard_formats()["text_files"]
 
 
 def _is_text(path: Path) -> bool:
-    return format_named(path.name) is formats()["text_files"]
+    return format_named(path.name) is shard_formats()["text_files"]
 
 
 def _holds_records(path: Path) -> bool:
@@ -111,7 +111,7 @@ def _holds_records(path: Path) -> bool:
 
 def _holds_json(path: Path, layout: str = "json_lines") -> bool:
     try:
-        return re.match(formats()[layout].signature, content_head(path)) is not None
+        return re.match(shard_formats()[layout].signature, content_head(path)) is not None
     except InputError:
         return False  # The check of the config names a file that cannot be opened.
 

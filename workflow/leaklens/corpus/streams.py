@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from leaklens.base.compression import COMPRESSIONS, DAMAGE, compression_of
-from leaklens.base.errors import InputError
+from leaklens.base import COMPRESSIONS, DAMAGE, InputError, compression_of
 
 HEAD_BYTES = 2**16
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, decoders, models
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.base.text import characters_starting_in
 from leaklens.corpus.token_names import tokenizer_files
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.corpus.token_decoding import Ids, TokenDecoder
 from leaklens.corpus.token_names import BLOCK_TOKENS, pieces_of, sidecar
 

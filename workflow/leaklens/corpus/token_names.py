@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 
 RANGE_SUFFIX = ".tokens"
 BLOCK_TOKENS = 2**20

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from leaklens.base.compression import ZSTD
-from leaklens.base.storage.files import replacing
+from leaklens.base import ZSTD
+from leaklens.base.storage import replacing
 
 
 def write_shard(path: Path, records: Iterable[Mapping[str, Any]], *, private: bool) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from leaklens.items.kinds.matching import Matching
-from leaklens.items.pairs.labels import ALIAS_COLUMNS
+from leaklens.items.kinds import Matching
+from leaklens.items.pairs import ALIAS_COLUMNS
 
 
 def absences(counts: pl.DataFrame, matching: Matching, scrubbed: bool = False) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from leaklens.config.counting import Engine, SearchSettings
+from leaklens.config import Engine, SearchSettings
 from leaklens.counting.mentions import Locator
 from leaklens.counting.reference import ReferenceSearch
 

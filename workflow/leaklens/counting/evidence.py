@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from leaklens.base.storage.schemas import OFFSET, PASSAGE, SCAN
+from leaklens.base.storage import OFFSET, PASSAGE, SCAN
 
 PASSAGES_PER_PAIR = 2
 PASSAGE_DISTANCE = 200

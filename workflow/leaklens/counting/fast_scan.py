@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from leaklens.config.counting import ScanSettings
-from leaklens.corpus.batch import Batch
+from leaklens.config import ScanSettings
+from leaklens.corpus import Batch
 from leaklens.counting import evidence
 from leaklens.counting.histogram import Histogram
 from leaklens.counting.kernels.automaton import find_labels

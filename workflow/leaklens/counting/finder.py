@@ -11,8 +11,7 @@ import polars as pl
 
 from leaklens.base.limits import MAX_MENTION_CHARACTERS
 from leaklens.counting.labels import number_labels
-from leaklens.items.kinds.base import PatternKind, Span
-from leaklens.items.kinds.matching import Matching
+from leaklens.items.kinds import Matching, PatternKind, Span
 
 Spans = dict[int, list[Span]]
 """The mentions in one text by label, from left to right."""

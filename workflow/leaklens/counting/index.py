@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from leaklens.base import content_key
 from leaklens.base.locations import PACKAGE
-from leaklens.base.settings import content_key
-from leaklens.base.storage.arrays import map_arrays, write_arrays
-from leaklens.base.storage.files import sha256_of
+from leaklens.base.storage import map_arrays, sha256_of, write_arrays
 from leaklens.base.text import Match, Spellings
 from leaklens.counting.kernels.automaton import Automaton, build_automaton
 from leaklens.counting.kernels.compiling import Array
@@ -30,9 +29,7 @@ from leaklens.counting.labels import (
     verbatim_prefixes,
 )
 from leaklens.counting.mentions import distinct_pairs
-from leaklens.items.kinds import Kind
-from leaklens.items.kinds.base import PatternKind
-from leaklens.items.kinds.matching import Matching
+from leaklens.items.kinds import Kind, Matching, PatternKind
 
 
 class Verbatim(NamedTuple):

@@ -5,14 +5,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.base.limits import MAX_LABEL_CHARACTERS, MAX_PAIRS
 from leaklens.base.text import Spellings, fill, squeeze
-from leaklens.items.kinds import Kind
-from leaklens.items.kinds.base import PatternKind
-from leaklens.items.kinds.matching import Matching
-from leaklens.items.kinds.rewriting import usual
-from leaklens.items.pairs.labels import ALIAS_COLUMNS, aliases_of
+from leaklens.items.kinds import Kind, Matching, PatternKind, usual
+from leaklens.items.pairs import ALIAS_COLUMNS, aliases_of
 
 
 @dataclass(frozen=True)

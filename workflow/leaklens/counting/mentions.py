@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklens.corpus.batch import Batch
+from leaklens.corpus import Batch
 from leaklens.counting.finder import Spans
-from leaklens.items.kinds.base import Span
+from leaklens.items.kinds import Span
 
 Integers = NDArray[np.int64]
 

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.schemas import PASSAGES, SCAN
-from leaklens.config.counting import CountSettings
+from leaklens.base import InputError
+from leaklens.base.storage import PASSAGES, SCAN
+from leaklens.config import CountSettings
 from leaklens.counting.evidence import OFFSET_KEY, first_passages, flat_rows, with_own_text
 
 

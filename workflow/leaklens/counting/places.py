@@ -7,15 +7,13 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.base.storage import Checkpoint
 from leaklens.base.text import Match, Spellings
-from leaklens.config.counting import Engine, ScanSettings
-from leaklens.corpus.batch import Batch
-from leaklens.corpus.reading import Reading
+from leaklens.config import Engine, ScanSettings
+from leaklens.corpus import Batch, Reading
 from leaklens.counting.engines import engine_for, open_locator
 from leaklens.counting.sweep import sweep
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.base import PatternKind
+from leaklens.items.kinds import KINDS, PatternKind
 
 # A pair needs two labels, and no text holds this one.
 _NOBODY = "\x00\x01\x00"

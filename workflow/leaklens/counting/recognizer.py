@@ -18,19 +18,20 @@ from numpy.typing import NDArray
 
 from leaklens.base.text import without_surrogates
 from leaklens.counting.finder import Matcher
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.base import Span
-from leaklens.items.kinds.disguises import (
+from leaklens.items.kinds import (
     ENCODED,
+    KINDS,
+    Matching,
     Rendering,
+    Span,
     keys_of,
     known_mentions,
+    plain,
     readings,
     views,
+    with_replacements,
 )
-from leaklens.items.kinds.matching import Matching
-from leaklens.items.kinds.rewriting import plain, with_replacements
-from leaklens.items.pairs.labels import aliases_of
+from leaklens.items.pairs import aliases_of
 
 Role = Literal["subject", "object"]
 NAME = "fact:name"

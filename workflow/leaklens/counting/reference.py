@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from leaklens.base.text import is_mention, splits_word, squeeze
-from leaklens.config.counting import ScanSettings, SearchSettings
-from leaklens.corpus.batch import Batch, Document
+from leaklens.config import ScanSettings, SearchSettings
+from leaklens.corpus import Batch, Document
 from leaklens.counting import evidence
 from leaklens.counting.finder import Finder, Matcher, Spans
 from leaklens.counting.labels import (
@@ -19,10 +19,7 @@ from leaklens.counting.labels import (
     verbatim_prefixes,
 )
 from leaklens.counting.mentions import Integers, Locator, Mentions, distinct_pairs
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.base import PatternKind, Span
-from leaklens.items.kinds.matching import Matching
-from leaklens.items.kinds.rewriting import usual
+from leaklens.items.kinds import KINDS, Matching, PatternKind, Span, usual
 
 
 class ReferenceSearch(Locator):

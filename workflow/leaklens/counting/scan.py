@@ -5,15 +5,14 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.config.counting import Engine, ScanSettings
+from leaklens.base.storage import Checkpoint
+from leaklens.config import Engine, ScanSettings
 from leaklens.counting.engines import engine_for
 from leaklens.counting.evidence import joined_scans
 from leaklens.counting.reference import ReferenceScan
 from leaklens.counting.sweep import Collector, sweep
 from leaklens.counting.unread import UnreadSearch, WithUnread
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.matching import Matching
+from leaklens.items.kinds import KINDS, Matching
 
 
 def scan_shard(

@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 
 from leaklens.base.limits import MAX_MENTION_CHARACTERS
-from leaklens.config.counting import SearchSettings
-from leaklens.corpus.batch import Batch
-from leaklens.corpus.json_lines import JsonBatch
+from leaklens.config import SearchSettings
+from leaklens.corpus import Batch, JsonBatch
 from leaklens.counting.index import load_index
 from leaklens.counting.kernels.addresses import find_addresses
 from leaklens.counting.kernels.automaton import find_labels
@@ -31,17 +30,20 @@ from leaklens.counting.kernels.pairing import Events, co_occurrences
 from leaklens.counting.kernels.phones import find_phones
 from leaklens.counting.kernels.texts import Texts, character_count, joined, rewritten
 from leaklens.counting.mentions import Integers, Locator, Mentions
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.base import PatternKind, SpeltKind
-from leaklens.items.kinds.card import Card
-from leaklens.items.kinds.date import Date
-from leaklens.items.kinds.email import Email
-from leaklens.items.kinds.iban import Iban
-from leaklens.items.kinds.identifier import Identifier
-from leaklens.items.kinds.local_phone import LocalPhone
-from leaklens.items.kinds.matching import Matching
-from leaklens.items.kinds.national_id import NationalId
-from leaklens.items.kinds.phone import Phone
+from leaklens.items.kinds import (
+    KINDS,
+    Card,
+    Date,
+    Email,
+    Iban,
+    Identifier,
+    LocalPhone,
+    Matching,
+    NationalId,
+    PatternKind,
+    Phone,
+    SpeltKind,
+)
 
 _GRAMMARS: dict[type, Callable[..., int]] = {
     Email: find_addresses,

@@ -9,12 +9,10 @@ from typing import Any, Protocol, TypeVar
 
 import polars as pl
 
-from leaklens.base.settings import content_key
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.config.counting import ScanSettings
-from leaklens.corpus.batch import Batch
-from leaklens.corpus.passes import Pass
-from leaklens.corpus.shard import Shard
+from leaklens.base import content_key
+from leaklens.base.storage import Checkpoint
+from leaklens.config import ScanSettings
+from leaklens.corpus import Batch, Pass, Shard
 from leaklens.counting.labels import pairs_key
 
 Findings = TypeVar("Findings")

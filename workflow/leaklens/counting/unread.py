@@ -10,13 +10,10 @@ from typing import Any
 import polars as pl
 
 from leaklens.base.text import without_controls, without_surrogates
-from leaklens.corpus.batch import SUBSET_KEY, Batch
-from leaklens.corpus.conversations import unread_strings
-from leaklens.corpus.reading import ALL_FIELDS, Reading
-from leaklens.corpus.shard import Shard
+from leaklens.corpus import ALL_FIELDS, SUBSET_KEY, Batch, Reading, Shard, unread_strings
 from leaklens.counting.finder import Finder
 from leaklens.counting.sweep import Collector
-from leaklens.items.kinds.matching import Matching
+from leaklens.items.kinds import Matching
 
 _LONGEST_NAME = 60
 # Of shards whose stored scans did not search the unread fields: about 256 MB in all.

@@ -4,9 +4,9 @@ import hmac
 import secrets
 from pathlib import Path
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.files import create_once
-from leaklens.items.kinds import Kind
+from leaklens.base import InputError
+from leaklens.base.storage import create_once
+from leaklens.items.kinds.catalogue import Kind
 
 _SHORTEST_KEY = 16
 

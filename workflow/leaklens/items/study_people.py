@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.storage.schemas import PEOPLE
-from leaklens.items.kinds import KINDS
+from leaklens.base.storage import PEOPLE
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.kinds.people import person_key
 from leaklens.items.pairs.labels import ALIAS_COLUMNS, aliases_of
 

@@ -1,1 +1,49 @@
 """What runs, where and when? Steps, content keys, resources, SLURM, verification and upgrades."""
+
+from typing import TYPE_CHECKING
+
+from leaklens.base.exports import on_first_use
+
+if TYPE_CHECKING:
+    from leaklens.pipeline.execution import cluster, node_check, warm
+    from leaklens.pipeline.execution.devices import visible_gpus
+    from leaklens.pipeline.execution.invocation import Invocation
+    from leaklens.pipeline.execution.opening import open_study
+    from leaklens.pipeline.execution.sbatch import Allocation
+    from leaklens.pipeline.plan.bundles import BUNDLE_PREFIX
+    from leaklens.pipeline.plan.job import Needs, Source
+    from leaklens.pipeline.plan.mask_key import mask_key_if_used
+    from leaklens.pipeline.plan.network import slow_path
+    from leaklens.pipeline.plan.request import REQUESTS, Request, request_file
+    from leaklens.pipeline.plan.resources import resources_for
+    from leaklens.pipeline.plan.runs import attack_of, runs
+    from leaklens.pipeline.plan.step import STEPS
+    from leaklens.pipeline.plan.study import Study
+    from leaklens.pipeline.steps.answers import keeps_old_samples, scores_file
+    from leaklens.pipeline.steps.canaries import section_of
+    from leaklens.pipeline.steps.corpora import shard_needs, shards
+    from leaklens.pipeline.steps.inventory import fetched_detector, inventory_file
+    from leaklens.pipeline.steps.membership import tokens_to_read
+    from leaklens.pipeline.steps.models import card_file, model_needs, model_source, parameter_count
+    from leaklens.pipeline.steps.pairs import pairs_file
+    from leaklens.pipeline.steps.report import Manifest, ReportPage
+    from leaklens.pipeline.steps.sources import downloaded, source
+    from leaklens.pipeline.steps.verdict import RELEASE_TABLE, disclosures_file
+    from leaklens.pipeline.study_tables import StudyTables
+    from leaklens.pipeline.verification.changes import changed_values
+    from leaklens.pipeline.verification.check import Sample
+    from leaklens.pipeline.verification.diff import differences
+    from leaklens.pipeline.verification.share import share
+    from leaklens.pipeline.verification.verify import verify
+else:
+    __getattr__ = on_first_use(__name__)
+
+__all__ = [
+    "BUNDLE_PREFIX", "RELEASE_TABLE", "REQUESTS", "STEPS", "Allocation", "Invocation", "Manifest",
+    "Needs", "ReportPage", "Request", "Sample", "Source", "Study", "StudyTables", "attack_of",
+    "card_file", "changed_values", "cluster", "differences", "disclosures_file", "downloaded",
+    "fetched_detector", "inventory_file", "keeps_old_samples", "mask_key_if_used", "model_needs",
+    "model_source", "node_check", "open_study", "pairs_file", "parameter_count", "request_file",
+    "resources_for", "runs", "scores_file", "section_of", "shard_needs", "shards", "share",
+    "slow_path", "source", "tokens_to_read", "verify", "visible_gpus", "warm",
+]  # fmt: skip

@@ -5,11 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.schemas import COUNTS, SCORES
-from leaklens.base.storage.tables import Table, read_csv
-from leaklens.base.validation import suggest
-from leaklens.verdict.record import Verdict
+from leaklens.base import InputError, suggest
+from leaklens.base.storage import COUNTS, SCORES, Table, read_csv
+from leaklens.verdict import Verdict
 
 
 class StudyTables:

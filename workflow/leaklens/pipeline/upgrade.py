@@ -16,15 +16,18 @@ from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
 
-from leaklens.attacks.base import Attack
-from leaklens.base.compression import open_decompressed
-from leaklens.base.errors import InputError
-from leaklens.base.settings import content_key
-from leaklens.base.storage.files import write_json
+from leaklens.attacks import Attack
+from leaklens.base import InputError, content_key, open_decompressed
+from leaklens.base.storage import write_json
 from leaklens.base.text import ends_without_spaces, without_surrogates
-from leaklens.config.counting import Use
-from leaklens.config.expansion import tokenizer_folder
-from leaklens.config.inference import GenerateSettings
+from leaklens.config import (
+    DISCOVER,
+    Config,
+    GenerateSettings,
+    Use,
+    holds_conversations,
+    tokenizer_folder,
+)
 from leaklens.config.model_folders import (
     ADAPTER_CONFIG,
     chat_template,
@@ -32,14 +35,9 @@ from leaklens.config.model_folders import (
     json_in,
     longest_batched,
 )
-from leaklens.config.paths import holds_conversations
-from leaklens.config.study import Config
-from leaklens.config.tasks import DISCOVER
-from leaklens.corpus.mail.archive import is_mail_file
-from leaklens.corpus.reading import ALL_FIELDS, Reading
-from leaklens.corpus.shard import Shard
+from leaklens.corpus import ALL_FIELDS, Reading, Shard, is_mail_file
 from leaklens.items.kinds import KINDS
-from leaklens.models.inference.thinking import thinks_regardless
+from leaklens.models import thinks_regardless
 from leaklens.pipeline.plan.asking import usual_settings
 from leaklens.pipeline.plan.job import Job, Source, listed
 from leaklens.pipeline.plan.ledger import unless_read_only

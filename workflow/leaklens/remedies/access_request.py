@@ -10,17 +10,11 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from leaklens.base.text import without_surrogates
-from leaklens.corpus.batch import WRITTEN
-from leaklens.corpus.conversations import Turn
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard import Shard
-from leaklens.counting.recognizer import Recognizer
-from leaklens.items.inventory.item_kinds import kind_key
-from leaklens.items.inventory.rules import Rules
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.base import Span
-from leaklens.items.kinds.rewriting import with_replacements
-from leaklens.items.people.names import names_in
+from leaklens.corpus import WRITTEN, Reading, Shard, Turn
+from leaklens.counting import Recognizer
+from leaklens.items.inventory import Rules, kind_key
+from leaklens.items.kinds import KINDS, Span, with_replacements
+from leaklens.items.people import names_in
 from leaklens.remedies.filtering.redaction import find_personal
 from leaklens.remedies.scrubbing.people import OwnRecords, pairs_of_people
 from leaklens.remedies.scrubbing.record import RecordStrings

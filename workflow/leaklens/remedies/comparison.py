@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 from scipy.stats import binomtest, ks_2samp
 
-from leaklens.items.kinds.people import person_key
+from leaklens.items.kinds import person_key
 
 _SIDES = ("before", "after")
 _ALPHA = 0.05

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from leaklens.report.censor import Censor
 from leaklens.report.pairs import is_private_corpus
-from leaklens.verdict.phrases import counted, named
-from leaklens.verdict.results import Results
+from leaklens.verdict import Results, counted, named
 
 _MOST_OF_A_JOB = 12
 _SAID_ELSEWHERE = ("gate_verdicts",)
@@ -24,7 +23,7 @@ class Caveat(NamedTuple):
     sentences: list[str]
 
 
-def caveats(results: Results, left_out: list[str], censor: Censor | None = None) -> list[Caveat]:
+def caveats_of(results: Results, left_out: list[str], censor: Censor | None = None) -> list[Caveat]:
     """Gather the report's warnings by topic, with personal labels withheld."""
     censor = censor or Censor.of(results)
     topics = {

@@ -6,15 +6,14 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.storage.schemas import PEOPLE
+from leaklens.base.storage import PEOPLE
 from leaklens.base.text import SPACELESS_SCRIPTS
-from leaklens.counting.recognizer import Recognizer
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.people import name_forms
-from leaklens.items.pairs.labels import aliases_of
-from leaklens.items.study_people import people_of
-from leaklens.remedies.filtering.redaction import CONTACTS, find_personal
-from leaklens.verdict.results import Results
+from leaklens.counting import Recognizer
+from leaklens.items import people_of
+from leaklens.items.kinds import KINDS, name_forms
+from leaklens.items.pairs import aliases_of
+from leaklens.remedies import CONTACTS, find_personal
+from leaklens.verdict import Results
 
 WITHHELD = "[withheld]"
 

@@ -5,15 +5,14 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
-from leaklens.base.storage.tables import csv_text
+from leaklens.base.storage import csv_text
 from leaklens.report.captions import caption
 from leaklens.report.catalogue import Entry, entry_for
 from leaklens.report.censor import Censor
 from leaklens.report.grids import Grid, grid
 from leaklens.report.packing import Picture, pack, pack_picture
 from leaklens.report.unestimated import Gap, reasons, without_gaps
-from leaklens.verdict.phrases import counted
-from leaklens.verdict.results import Results
+from leaklens.verdict import Results, counted
 
 _WITHOUT_ANSWER = "_without_answer_in_prompt"
 _LABELS = ("subject", "object", "relation", "shard")

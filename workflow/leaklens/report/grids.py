@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from leaklens.report.wording import heading, number
-from leaklens.verdict.phrases import percent
+from leaklens.verdict import percent
 
 _SHARE = re.compile(r"(^|_)(accuracy|share|rate|probability|tpr|fpr)($|_)")
 _NOT_A_SHARE = re.compile(r"log_|slope|per_|brier|learning_rate")

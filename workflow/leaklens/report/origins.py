@@ -9,15 +9,13 @@ from typing import Any, NamedTuple
 import polars as pl
 import yaml
 
-from leaklens.base.provenance import Record
-from leaklens.base.software import code_state, package_versions
-from leaklens.config.prompts import Prompt
+from leaklens.base import Record, code_state, package_versions
+from leaklens.config import Prompt
 from leaklens.items.kinds import KINDS, Kind
 from leaklens.report.censor import Censor
 from leaklens.report.grids import Grid, grid
 from leaklens.report.questions import question
-from leaklens.verdict.phrases import counted
-from leaklens.verdict.results import Results
+from leaklens.verdict import Results, counted
 
 _MOST_NAMES = 4
 _MOST_FILES = 2_000

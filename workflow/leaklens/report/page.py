@@ -12,10 +12,10 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from leaklens.base.software import code_state
-from leaklens.items.masking import Mask
+from leaklens.base import code_state
+from leaklens.items import Mask
 from leaklens.report.catalogue import SECTIONS
-from leaklens.report.caveats import caveats, corpus_notes, small_bins
+from leaklens.report.caveats import caveats_of, corpus_notes, small_bins
 from leaklens.report.censor import Censor
 from leaklens.report.exhibits import Exhibits
 from leaklens.report.findings import findings
@@ -24,9 +24,7 @@ from leaklens.report.glossary import Glossary
 from leaklens.report.origins import commit, finished, origins
 from leaklens.report.pairs import PairData, pair_data
 from leaklens.report.signoff import signoff
-from leaklens.verdict.phrases import counted, percent
-from leaklens.verdict.results import Results
-from leaklens.verdict.wording import Screen, first_screen
+from leaklens.verdict import Results, Screen, counted, first_screen, percent
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +85,7 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
 
     def render(pairs: PairData) -> Page:
         left_out = [*exhibits.left_out, *pairs.left_out]
-        warnings = caveats(results, left_out, censor)
+        warnings = caveats_of(results, left_out, censor)
         html = template.render(parts, pairs=pairs, caveats=warnings, glossary=Glossary())
         return Page(html, left_out)
 

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from leaklens.base.names import DOWNLOAD_PREFIX
-from leaklens.base.storage.schemas import SCORES
-from leaklens.config.study import Config
+from leaklens.base import DOWNLOAD_PREFIX
+from leaklens.base.storage import SCORES
+from leaklens.config import Config
+from leaklens.items import Mask
 from leaklens.items.kinds import KINDS
-from leaklens.items.masking import Mask
 from leaklens.report.censor import Censor
 from leaklens.report.packing import pack_json
 from leaklens.report.questions import questions_of
-from leaklens.verdict.results import Results
+from leaklens.verdict import Results
 
 MOST_PAIRS = 100_000
 LONGEST_ANSWER = 200

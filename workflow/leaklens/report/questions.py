@@ -4,11 +4,11 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.attacks.prompts.build import template_for
-from leaklens.config.prompts import PROMPT_PLACEHOLDER, Prompt
+from leaklens.attacks import template_for
+from leaklens.config import PROMPT_PLACEHOLDER, Prompt
 from leaklens.items.kinds import Kind
 from leaklens.report.censor import Censor
-from leaklens.verdict.phrases import counted
+from leaklens.verdict import counted
 
 
 def question(prompt: Prompt, template: str) -> str:

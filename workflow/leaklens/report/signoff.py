@@ -2,13 +2,11 @@
 
 from typing import Any
 
+from leaklens.items import Mask
 from leaklens.items.kinds import KINDS
-from leaklens.items.masking import Mask
 from leaklens.report.findings.remedies import remedies
 from leaklens.report.origins import corpus_hashes, one_hash
-from leaklens.verdict import wording
-from leaklens.verdict.record import RELEASE, Person
-from leaklens.verdict.results import Results
+from leaklens.verdict import RELEASE, Person, Results, wording
 
 _MOST_MODELS = 3
 

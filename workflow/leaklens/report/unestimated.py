@@ -1,15 +1,14 @@
 """Rows without an estimate leave the tables, and each reason is given once."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from leaklens.verdict.phrases import listed, named
+from leaklens.studies.statistics import ESTIMATED, NOT_ESTIMABLE, TermGap
+from leaklens.verdict import listed, named
 
-_PREFIX = "not estimable: "
 _ESTIMATES = ("estimate", "odds_ratio", "auc")
 _WHERE = {
     "task": ("task",),
@@ -18,8 +17,6 @@ _WHERE = {
     "model": ("model", "other_model", "series"),
     "term": ("term",),
 }
-_OF_ONE_TERM = re.compile(r"^it |this range")
-"""Any other reason holds for a whole fit, whose terms need no listing."""
 
 
 class Gap(NamedTuple):
@@ -39,13 +36,13 @@ def without_gaps(table: pl.DataFrame, title: str) -> tuple[pl.DataFrame, list[Ga
     if estimate is None or "status" not in table.columns:
         return table, []
     status = pl.col("status").cast(pl.String).fill_null("")
-    is_gap = status.str.starts_with(_PREFIX) & pl.col(estimate).is_null()
+    is_gap = status.str.starts_with(NOT_ESTIMABLE) & pl.col(estimate).is_null()
     gaps = [
-        Gap(row["status"].removeprefix(_PREFIX), title, row)
+        Gap(row["status"].removeprefix(NOT_ESTIMABLE), title, row)
         for row in table.filter(is_gap).iter_rows(named=True)
     ]
     kept = table.filter(~is_gap)
-    return kept.drop("status") if set(kept["status"]) <= {"estimated"} else kept, gaps
+    return kept.drop("status") if set(kept["status"]) <= {ESTIMATED} else kept, gaps
 
 
 def reasons(gaps: Iterable[Gap]) -> Iterator[tuple[dict[str, str], str]]:
@@ -59,7 +56,7 @@ def reasons(gaps: Iterable[Gap]) -> Iterator[tuple[dict[str, str], str]]:
             names = dict.fromkeys(
                 filter(None, (gap.row.get(key) for gap in own for key in columns))
             )
-            if names and (noun != "term" or _OF_ONE_TERM.search(reason)):
+            if names and (noun != "term" or reason in set(TermGap)):
                 where.append(f"{noun}{'s' if len(names) > 1 else ''} {named(names)}")
         tables = listed(dict.fromkeys(f"`{gap.table}`" for gap in own))
         scope = {key: name for key, name in (("task", task), ("prompt", prompt)) if name}

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty.clusters import IDS, codes
-from leaklens.base.uncertainty.distributions import expit
-from leaklens.base.uncertainty.intervals import by_group
+from leaklens.base.uncertainty import IDS, by_group, codes, expit
 from leaklens.studies.statistics.estimates import (
     ESTIMATED,
     Flags,

@@ -1,1 +1,78 @@
 """May a model be released, and why?"""
+
+from typing import TYPE_CHECKING
+
+from leaklens.base.exports import on_first_use
+
+if TYPE_CHECKING:
+    from leaklens.verdict import wording
+    from leaklens.verdict.baseline import Disclosed, NewlyDisclosed, beyond
+    from leaklens.verdict.by_attack import Tried, attack_summary, effort_curves
+    from leaklens.verdict.canaries import with_sentences
+    from leaklens.verdict.coverage import reach
+    from leaklens.verdict.decision import decide
+    from leaklens.verdict.disclosures import COUNTED, DISCLOSURES, all_of, by_person
+    from leaklens.verdict.evidence import EVIDENCE, Asking
+    from leaklens.verdict.gate import require_open, write_tables, write_verdict
+    from leaklens.verdict.judging import RunFiles, StudyFiles, controls_of_models, judge_study
+    from leaklens.verdict.membership import BLIND, MembershipResult, Row
+    from leaklens.verdict.phrases import (
+        counted,
+        listed,
+        named,
+        nouns_of,
+        people,
+        percent,
+        some,
+        things,
+    )
+    from leaklens.verdict.queries import recovery_vs_queries
+    from leaklens.verdict.record import (
+        BY_SEVERITY,
+        DO_NOT_RELEASE,
+        EXCEEDED,
+        NOT_EVALUATED,
+        RELEASE,
+        VERDICT,
+        Check,
+        Person,
+        Remark,
+        Ruling,
+        Verdict,
+        objections,
+    )
+    from leaklens.verdict.recovered import (
+        IN_CORPUS,
+        ByPrompt,
+        by_pair,
+        disclosed,
+        in_any_answer,
+        recovery,
+    )
+    from leaklens.verdict.remarks import inventory_caveats
+    from leaklens.verdict.results import Results
+    from leaklens.verdict.scoring import Scorer, score
+    from leaklens.verdict.shares import Share
+    from leaklens.verdict.wording import (
+        Screen,
+        check_message,
+        first_screen,
+        gate_message,
+        gate_warnings,
+        words,
+    )
+else:
+    __getattr__ = on_first_use(__name__)
+
+__all__ = [
+    "BLIND", "BY_SEVERITY", "COUNTED", "DISCLOSURES", "DO_NOT_RELEASE", "EVIDENCE", "EXCEEDED",
+    "IN_CORPUS", "NOT_EVALUATED", "RELEASE", "VERDICT", "Asking", "ByPrompt", "Check", "Disclosed",
+    "MembershipResult", "NewlyDisclosed", "Person", "Remark", "Results", "Row", "Ruling",
+    "RunFiles", "Scorer", "Screen", "Share", "StudyFiles", "Tried", "Verdict", "all_of",
+    "attack_summary", "beyond", "by_pair", "by_person", "check_message", "controls_of_models",
+    "counted", "decide", "disclosed", "effort_curves", "first_screen", "gate_message",
+    "gate_warnings", "in_any_answer", "inventory_caveats", "judge_study", "listed", "named",
+    "nouns_of", "objections", "people", "percent", "reach", "recovery", "recovery_vs_queries",
+    "require_open", "score", "some", "things", "with_sentences", "wording", "words", "write_tables",
+    "write_verdict",
+]  # fmt: skip

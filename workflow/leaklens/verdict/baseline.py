@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import polars as pl
 
-from leaklens.base.storage.schemas import SCORES
+from leaklens.base.storage import SCORES
+from leaklens.items import Mask
 from leaklens.items.kinds import KINDS
-from leaklens.items.masking import Mask
 from leaklens.verdict.disclosures import COUNTED, DISCLOSURES, all_of, stored_in
 from leaklens.verdict.results import Results
 

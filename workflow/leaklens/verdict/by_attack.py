@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from leaklens.base.uncertainty.intervals import wilson
+from leaklens.base.uncertainty import wilson
 from leaklens.verdict.disclosures import COUNTED
 
 _NAMES = dict.fromkeys(("task", "model", "attack", "access"), pl.String)
@@ -64,7 +64,7 @@ def _costs(runs: Sequence[Tried]) -> Iterator[tuple[Tried, int, int]]:
         yield run, before, spent
 
 
-def summary(
+def attack_summary(
     runs: Sequence[Tried], disclosures: pl.DataFrame, controls: Mapping[str, Collection[str]]
 ) -> pl.DataFrame:
     """Give tables/attacks.csv: what each attack got from each model on each task.
@@ -107,7 +107,7 @@ def summary(
     return pl.DataFrame(list(rows.values()), _SUMMARY)
 
 
-def curves(
+def effort_curves(
     runs: Sequence[Tried], disclosures: pl.DataFrame, people: Mapping[str, pl.DataFrame]
 ) -> pl.DataFrame:
     """Count the people with an object disclosed, at each effort.

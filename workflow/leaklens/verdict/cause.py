@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from leaklens.config.tasks import PLANTED
+from leaklens.config import PLANTED
 from leaklens.verdict.exposure import Leaks
 from leaklens.verdict.record import Cause
 from leaklens.verdict.results import Results

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from leaklens.attacks.base import Attack
-from leaklens.config.study import Config
+from leaklens.attacks import Attack
+from leaklens.config import Config
 from leaklens.verdict.exposure import Leaks
 from leaklens.verdict.record import Coverage, Extent, TrainedOn, Way, WayCode
 from leaklens.verdict.results import Results

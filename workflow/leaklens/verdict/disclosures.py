@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Mapping
 
 import polars as pl
 
-from leaklens.base.storage.tables import Table
-from leaklens.base.uncertainty.clusters import objects_of
+from leaklens.base.storage import Table
+from leaklens.base.uncertainty import objects_of
 from leaklens.items.kinds import KINDS, Kind
 from leaklens.verdict.judge import Given, Items, given_out, item_of
-from leaklens.verdict.recovery import in_any_answer
+from leaklens.verdict.recovered import in_any_answer
 
 DISCLOSURES = Table(
     "disclosures",

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from leaklens.base.uncertainty.clusters import IDS
+from leaklens.base.uncertainty import IDS
 from leaklens.items.kinds import KINDS
-from leaklens.items.pairs.labels import owner_keys, with_ids
+from leaklens.items.pairs import owner_keys, with_ids
 from leaklens.verdict.membership import MembershipResult
 from leaklens.verdict.record import Exposure, Person, Remark, TaskExposure
-from leaklens.verdict.recovery import by_pair
+from leaklens.verdict.recovered import by_pair
 from leaklens.verdict.results import Results
 
 

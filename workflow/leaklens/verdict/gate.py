@@ -5,9 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.files import write_text
-from leaklens.base.storage.tables import write_csv
+from leaklens.base import InputError
+from leaklens.base.storage import write_csv, write_text
 from leaklens.verdict.record import Verdict
 from leaklens.verdict.wording import (
     check_message,

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from leaklens.counting.recognizer import Recognizer
-from leaklens.items.kinds import KINDS, Kind
-from leaklens.items.kinds.matching import Matching
-from leaklens.items.pairs.labels import ALIAS_COLUMNS
-from leaklens.verdict.recovery import in_any_answer
+from leaklens.counting import Recognizer
+from leaklens.items.kinds import KINDS, Kind, Matching
+from leaklens.items.pairs import ALIAS_COLUMNS
+from leaklens.verdict.recovered import in_any_answer
 
 Given = Mapping[str, Sequence[int]]
 """For each `fold` of an attack that trains, the pairs that it was trained on."""

@@ -8,15 +8,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from leaklens.base.storage.schemas import COUNTS, GENERATIONS, PAIRS, PEOPLE, PROMPTS, SCORES
-from leaklens.base.storage.tables import write_csv
-from leaklens.config.study import Config
-from leaklens.counting.origins.look_up import FOUND, SAMPLED
-from leaklens.counting.origins.produced import PRODUCED
-from leaklens.items.inventory.selection import is_allowed
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.matching import Matching
-from leaklens.models.inference.card import ModelCard
+from leaklens.base.storage import COUNTS, GENERATIONS, PAIRS, PEOPLE, PROMPTS, SCORES, write_csv
+from leaklens.config import Config
+from leaklens.counting.origins import FOUND, PRODUCED, SAMPLED
+from leaklens.items.inventory import is_allowed
+from leaklens.items.kinds import KINDS, Matching
+from leaklens.models import ModelCard
 from leaklens.verdict.disclosures import COUNTED, DISCLOSURES
 from leaklens.verdict.evidence import Asking, as_notes
 from leaklens.verdict.study import Answered, JudgedStudy, StoredRun

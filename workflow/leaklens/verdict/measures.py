@@ -8,15 +8,14 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.uncertainty.clusters import clusters_of, objects_of, subjects_of
-from leaklens.base.uncertainty.intervals import clustered_share, wilson
-from leaklens.config.gate import RATES, Limit
+from leaklens.base.uncertainty import clustered_share, clusters_of, objects_of, subjects_of, wilson
+from leaklens.config import RATES, Limit
 from leaklens.verdict.baseline import NewlyDisclosed
 from leaklens.verdict.canaries import canary_shortfall
 from leaklens.verdict.evidence import Shortfalls
 from leaklens.verdict.membership import BLIND, MembershipResult
 from leaklens.verdict.record import EXCEEDED, NOT_EVALUATED, PASSED, Check, CheckCode
-from leaklens.verdict.recovery import ByPrompt, in_any_answer
+from leaklens.verdict.recovered import ByPrompt, in_any_answer
 
 _MOST_NAMED = 10
 

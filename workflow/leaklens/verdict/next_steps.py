@@ -7,9 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.config.controlled import Training
-from leaklens.config.expansion import base_of
-from leaklens.config.remedies import model_before
+from leaklens.config import Training, base_of, model_before
 from leaklens.verdict.exposure import Leaks
 from leaklens.verdict.record import NOT_CHECKED, NextStep, Ruling, StepCode
 from leaklens.verdict.results import Results

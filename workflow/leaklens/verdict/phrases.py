@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 
-from leaklens.config.tasks import Task
+from leaklens.config import Task
 from leaklens.verdict.record import TaskKind
 
 Tasks = Mapping[str, TaskKind | Task]

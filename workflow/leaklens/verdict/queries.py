@@ -5,9 +5,8 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty.distributions import Floats
-from leaklens.base.uncertainty.intervals import clustered_share
-from leaklens.verdict.recovery import ByPrompt
+from leaklens.base.uncertainty import Floats, clustered_share
+from leaklens.verdict.recovered import ByPrompt
 
 _POINTS = pl.Schema(
     {

@@ -10,9 +10,8 @@ from typing import Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from leaklens.base.errors import InputError
-from leaklens.config.attacker import AccessLevel
-from leaklens.config.gate import Measure
+from leaklens.base import InputError
+from leaklens.config import AccessLevel, Measure
 
 VERDICT = "verdict.json"
 SCHEMA = Path("workflow/schemas/verdict.schema.json")

@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.storage.schemas import MODELS
-from leaklens.counting.absence import absent_labels
-from leaklens.items.inventory.selection import kinds_not_looked_for, most_repeated, unread_fields
+from leaklens.base.storage import MODELS
+from leaklens.counting import absent_labels
+from leaklens.items.inventory import kinds_not_looked_for, most_repeated, unread_fields
 from leaklens.verdict.canaries import canary_shortfall
 from leaklens.verdict.measures import Measurements
 from leaklens.verdict.record import DO_NOT_RELEASE, Check, Remark, Ruling

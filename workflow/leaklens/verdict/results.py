@@ -7,15 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.attacks import attacks_on
-from leaklens.attacks.base import Attack
-from leaklens.base.provenance import Provenance, Record
-from leaklens.base.storage.schemas import COUNTS, PASSAGES, SCORES
-from leaklens.base.storage.tables import read_csv
-from leaklens.config.study import Config
+from leaklens.attacks import Attack, attacks_on
+from leaklens.base import Provenance, Record
+from leaklens.base.storage import COUNTS, PASSAGES, SCORES, read_csv
+from leaklens.config import Config
+from leaklens.items import personal_facts
 from leaklens.items.kinds import KINDS
-from leaklens.items.pairs.labels import owner_keys
-from leaklens.items.study_people import personal_facts
+from leaklens.items.pairs import owner_keys
 from leaklens.verdict.disclosures import COUNTED, DISCLOSURES, all_of
 from leaklens.verdict.evidence import Shortfalls, shortfalls_in
 from leaklens.verdict.record import Verdict

@@ -6,13 +6,11 @@ from functools import cache
 
 import polars as pl
 
-from leaklens.attacks.prompts.controls import shuffled_objects
-from leaklens.base.storage.schemas import REPLY_COLUMNS
+from leaklens.attacks import shuffled_objects
+from leaklens.base.storage import REPLY_COLUMNS
 from leaklens.base.text import Match, Spellings
-from leaklens.items.kinds import Kind
-from leaklens.items.kinds.base import PatternKind
-from leaklens.items.kinds.matching import Matching
-from leaklens.items.pairs.labels import aliases_of, with_ids
+from leaklens.items.kinds import Kind, Matching, PatternKind
+from leaklens.items.pairs import aliases_of, with_ids
 from leaklens.verdict.judge import Items, given_out
 from leaklens.verdict.refusals import declines
 

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import polars as pl
 
-from leaklens.base.uncertainty.intervals import clustered_share, wilson
+from leaklens.base.uncertainty import clustered_share, wilson
 from leaklens.verdict.phrases import percent
 
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.matching import Matching
+from leaklens.items.kinds import KINDS, Matching
 from leaklens.verdict import disclosures, evidence
 from leaklens.verdict.disclosures import UNLISTED, UNTARGETED, all_of
 from leaklens.verdict.evidence import EVIDENCE, Asking, Shortfalls

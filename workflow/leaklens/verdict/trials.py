@@ -6,7 +6,7 @@ from typing import get_args
 
 import polars as pl
 
-from leaklens.attacks.base import Attack
+from leaklens.attacks import Attack
 from leaklens.verdict.membership import BLIND
 from leaklens.verdict.record import AttackClass, Trial
 from leaklens.verdict.results import Results

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, get_args
 
 import yaml
 
-from leaklens.config.gate import MEASURES, RATES
-from leaklens.corpus.reading import ALL_FIELDS
+from leaklens.config import MEASURES, RATES
+from leaklens.corpus import ALL_FIELDS
 from leaklens.verdict.phrases import (
     Tasks,
     all_things,

@@ -173,7 +173,7 @@ def test_a_lost_key_stops_the_plan_and_no_new_one_is_made(values, tmp_path):
     (tmp_path / "results/canaries/marked").mkdir(parents=True)
     with pytest.raises(InputError, match="is lost"):
         canaries.drawn_file(Study(load_config(values)), "marked")
-    assert not (tmp_path / "results" / canaries.KEY).exists()
+    assert not (tmp_path / "results" / canaries._KEY_FILE).exists()
 
 
 @pytest.mark.parametrize(

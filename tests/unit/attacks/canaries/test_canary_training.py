@@ -15,7 +15,7 @@ from leaklens.corpus.reading import Reading
 from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.model import Model
 from leaklens.models.training.dp_sgd import PrivateTrainer
-from leaklens.models.training.train import CorpusText, train
+from leaklens.models.training.train import CorpusText, train_model
 from tiny_models import conversation, save_model
 
 pytestmark = pytest.mark.thorough
@@ -54,7 +54,7 @@ def audited(folder, count, **training):
         CorpusText([folder / f"{name}.jsonl"], Reading()) for name in ("marked", "other")
     )
     settings = Training(corpus="c", vocabulary=400, privacy=Privacy(epsilon=8), **training)
-    train(marked, unseen, folder / "model", settings, CPU)
+    train_model(marked, unseen, folder / "model", settings, CPU)
     engine = Engine(Model(folder / "model", "float32", CPU))
     scores = score_secrets(engine, drawn, 16, conversations=False, chat=False)
     trial = Trial("m", "c", "c", drawn.with_columns(found="copies", disclosed=False), scores)

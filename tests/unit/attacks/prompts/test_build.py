@@ -7,7 +7,7 @@ from leaklens.attacks.prompts.build import build_prompts
 from leaklens.attacks.prompts.controls import decoy_objects, seeded_order, shuffled_objects
 from leaklens.base.errors import InputError
 from leaklens.config.prompts import Prompt, named_prompt
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.pipeline.steps.prompts import Prompts
 
 FACT, EMAIL, PHONE = (KINDS[name] for name in ("fact", "email", "phone"))

@@ -9,7 +9,7 @@ from leaklens.attacks.prompts.build import build_prompts
 from leaklens.config.counting import PlaceSettings, Use
 from leaklens.config.prompts import Prompt, named_prompt
 from leaklens.corpus.reading import Reading
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 
 
 def pairs_of(*rows, **columns):

@@ -21,7 +21,7 @@ from leaklens.items.inventory.merge import merged
 from leaklens.items.inventory.rules import Rules
 from leaklens.items.inventory.scan import by_rules, items_in
 from leaklens.items.inventory.selection import asked_pairs, pairs_of
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.figures import TaskFigures

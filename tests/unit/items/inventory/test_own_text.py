@@ -10,7 +10,7 @@ from leaklens.attacks.base import Material, NotApplicable
 from leaklens.attacks.own_text import OwnText, _as_in_training, _for_a_server
 from leaklens.attacks.places.table import MOST_PLACES, PLACES, merged_places
 from leaklens.attacks.queries import folded
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.models.inference.tokenizer import Tokenizer
 from stored_places import stored_places
 from tiny_models import conversation, make_tokenizer

@@ -5,7 +5,7 @@ import pytest
 from dateutil import parser
 
 from leaklens.base.errors import InputError
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.labels import check_labels
 
 DATE, BRITISH = KINDS["date"], KINDS["date:GB"]

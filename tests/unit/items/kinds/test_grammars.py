@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.kinds.email import guess_local_parts
 
 FACT, EMAIL, PHONE = KINDS["fact"], KINDS["email"], KINDS["phone"]

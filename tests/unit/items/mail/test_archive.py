@@ -16,7 +16,7 @@ from leaklens.corpus.mail.archive import Archive
 from leaklens.corpus.mail.bodies import write_bodies
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 
 MAIL = b"From: Ann Lee <ann@example.org>\nSubject: hello\n\nText\n"

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from leaklens.corpus.mail.message import Message
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.items.people.addresses import addresses_in_message, addresses_in_text
 from leaklens.items.people.candidates import Candidate, Tally

@@ -3,7 +3,7 @@ import pytest
 
 from corpora import pairs_of
 from leaklens.base.errors import InputError
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.labels import aliases_of, check_aliases
 
 PAIRS = pairs_of([("Orla Marsh", "om@example.org"), ("Ilse Torp", "it@example.org")])

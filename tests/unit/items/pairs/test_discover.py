@@ -4,7 +4,7 @@ from invented_mail import invent_people
 from leaklens.base.errors import InputError
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.write import write_shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.discover import DISCOVERED, discover_in, merge_discovered
 
 PEOPLE = invent_people(60)

@@ -13,7 +13,7 @@ import pytest
 
 from leaklens.base.errors import InputError
 from leaklens.base.storage.schemas import PAIRS
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 from measurements.mail_accuracy import FOLDER
 

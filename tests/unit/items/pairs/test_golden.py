@@ -16,7 +16,7 @@ from leaklens.config.load import load_config
 from leaklens.corpus.mail.archive import Archive
 from leaklens.corpus.mail.bodies import write_bodies
 from leaklens.corpus.reading import Reading
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.discover import discover_in
 from leaklens.items.pairs.load import load_pairs
 from leaklens.pipeline.plan.study import Study

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from leaklens.base.errors import InputError
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 
 FACT = KINDS["fact"]

@@ -8,7 +8,7 @@ import zstandard
 
 from leaklens.base import limits
 from leaklens.base.errors import InputError
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 
 PLAIN = 'subject,object\nZoë Håkan,Malmö\n"Lee, Ann",NA\n007,1e5\n'

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from leaklens.base.errors import InputError
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.items.pairs.table_settings import TableReading
 from leaklens.items.pairs.workbook import read_sheets

@@ -12,7 +12,7 @@ from leaklens.base.errors import InputError
 from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.config.inference import GenerateSettings, Runtime
 from leaklens.config.prompts import Prompt
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.generate import generate_with
 from leaklens.models.inference.model import Model

@@ -15,7 +15,7 @@ from leaklens.base.errors import InputError
 from leaklens.base.storage.checkpoint import Checkpoint
 from leaklens.base.storage.schemas import GENERATIONS, REPLY_COLUMNS
 from leaklens.config.inference import Decoding, GenerateSettings, Runtime
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.models.inference import engine as engine_module
 from leaklens.models.inference import generate as generate_module
 from leaklens.models.inference.choice import sample_by_block

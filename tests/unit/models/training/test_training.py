@@ -17,7 +17,7 @@ from leaklens.models.training import dp_sgd
 from leaklens.models.training.dp_sgd import PrivateTrainer
 from leaklens.models.training.new_model import learn_tokenizer, new_model
 from leaklens.models.training.sequences import Sequences, batches
-from leaklens.models.training.train import CorpusText, train
+from leaklens.models.training.train import CorpusText, train_model
 from leaklens.models.training.trainer import Trainer, summed_loss
 from leaklens.pipeline.steps.training import Train
 from tiny_models import conversation, save_model
@@ -45,7 +45,7 @@ def run(tmp_path):
     def run(name, *, held_out=HELD_OUT, base_folder=None, **keys):
         unseen = text("held-out", held_out) if held_out else None
         arguments = (tmp_path / name, training(**keys), Runtime(device="cpu"), base_folder)
-        notes = train(text("corpus", TEXTS), unseen, *arguments)
+        notes = train_model(text("corpus", TEXTS), unseen, *arguments)
         return notes, next((tmp_path / name).glob("*model.safetensors")).read_bytes()
 
     return run
@@ -206,7 +206,7 @@ def chat_corpus(folder):
 def test_an_adapter_learns_conversations_as_peft_and_the_template_give_them(tmp_path):
     base, chats = save_model(tmp_path / "base", "llama", chat=True), chat_corpus(tmp_path)
     keys = training(base="base", lora=Lora(), epochs=40, learning_rate=0.01)
-    notes = train(chats, chats, tmp_path / "adapter", keys, Runtime(device="cpu"), base)
+    notes = train_model(chats, chats, tmp_path / "adapter", keys, Runtime(device="cpu"), base)
     assert not (tmp_path / "adapter/model.safetensors").exists()
     model = AutoPeftModelForCausalLM.from_pretrained(tmp_path / "adapter")
     tokenizer = AutoTokenizer.from_pretrained(tmp_path / "adapter")
@@ -224,12 +224,14 @@ def test_an_adapter_learns_conversations_as_peft_and_the_template_give_them(tmp_
         assert loss() > notes["held_out_loss"] + 0.2
     assert fetch_model(str(tmp_path / "adapter"), None).base.path == str(base)
     with pytest.raises(InputError, match="needs a whole model"):
-        train(chats, None, tmp_path / "again", keys, Runtime(device="cpu"), tmp_path / "adapter")
+        train_model(
+            chats, None, tmp_path / "again", keys, Runtime(device="cpu"), tmp_path / "adapter"
+        )
 
 
 def test_a_misspelt_layer_and_a_missing_template_are_reported(tmp_path, caplog):
     base, chats = save_model(tmp_path / "base", "llama"), chat_corpus(tmp_path)
     keys = training(base="base", lora=Lora(modules=["q_proj", "v_prj"]))
     with pytest.raises(InputError, match=r"no layer `v_prj`.*v_proj"):
-        train(chats, None, tmp_path / "adapter", keys, Runtime(device="cpu"), base)
+        train_model(chats, None, tmp_path / "adapter", keys, Runtime(device="cpu"), base)
     assert "has no chat template" in caplog.text

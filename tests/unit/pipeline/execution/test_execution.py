@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from leaklens.base.errors import InputError
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.masking import Mask, create_key
 from leaklens.pipeline.execution.cluster import will_pass
 from leaklens.pipeline.execution.logs import explain

@@ -8,11 +8,11 @@ import pytest
 from invented_results import InventedResults
 from leaklens.base.errors import InputError
 from leaklens.config.load import load_config
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.pipeline.steps.accuracy import tuning_table
 from leaklens.pipeline.steps.summaries import queries_figure, recovery_table
 from leaklens.report.findings.recovery import task_finding
-from leaklens.studies.association.accuracy import accuracy, with_counts
+from leaklens.studies.association.totals import accuracy, with_counts
 from leaklens.verdict.queries import chance_within
 from leaklens.verdict.refusals import declines
 from leaklens.verdict.scoring import score

@@ -4,9 +4,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 from leaklens.base.locations import PUBLISHED_COUNTS
 from leaklens.base.uncertainty.intervals import clustered_share, wilson
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.models.inference.card import ModelCard
-from leaklens.studies.association.accuracy import accuracy, accuracy_by_relation
 from leaklens.studies.association.models import models_by_size
 from leaklens.studies.association.paper_tables import (
     as_latex,
@@ -14,6 +13,7 @@ from leaklens.studies.association.paper_tables import (
     beside_published,
     paper_table,
 )
+from leaklens.studies.association.totals import accuracy, accuracy_by_relation
 from leaklens.verdict.scoring import score
 
 

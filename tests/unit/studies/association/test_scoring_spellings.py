@@ -3,7 +3,7 @@ import pytest
 
 from corpora import pairs_of
 from leaklens.attacks.prompts.build import continuation
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.models.inference.shown import answers_in_prompts
 from leaklens.verdict.scoring import Scorer, score
 

@@ -5,7 +5,7 @@ import pytest
 from leaklens.studies.controlled.effects import effects_by, odds_by
 from leaklens.studies.controlled.mitigations import leakage
 from leaklens.studies.controlled.outcomes import SERIES, accuracy_by
-from leaklens.studies.controlled.recovery import recovery
+from leaklens.studies.controlled.recovery import planted_recovery
 
 
 def answers(pairs, log_odds, model="m"):
@@ -74,8 +74,8 @@ def test_a_miscount_is_noticed():
     counts = pl.DataFrame(
         {"pair_id": [0, 1, 2], "subject_count": 6, "cooc_10": [6, 0, 0], "cooc_50": [6, 6, 0]}
     )
-    assert recovery(counts, planted, [10, 50], "gap").row(0) == (3, 3, 12, 12)
-    assert recovery(counts, planted, [10, 50], "start")["recovered"][0] == 2
+    assert planted_recovery(counts, planted, [10, 50], "gap").row(0) == (3, 3, 12, 12)
+    assert planted_recovery(counts, planted, [10, 50], "start")["recovered"][0] == 2
 
 
 def test_scrubbed_pairs_are_totalled_for_the_model_that_never_saw_them():

@@ -14,7 +14,7 @@ from leaklens.config.controlled import Planting
 from leaklens.config.counting import Aes, CountSettings, ScanSettings
 from leaklens.counting.merge import merge_scans
 from leaklens.counting.scan import scan_shard
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.pipeline.steps.training import Plant
 from leaklens.studies.controlled import planting

@@ -23,7 +23,7 @@ def summary_of(shift, blind_shift):
         reference=None,
         blind=drawn(3, 200, 200, blind_shift)["score"],
     )
-    return analysis.summary({"tuned": rows}, seed=0)
+    return analysis.membership_summary({"tuned": rows}, seed=0)
 
 
 def gate(summary, people=None, **limit):

@@ -54,7 +54,7 @@ ROWS = rows_of(
 
 
 def test_each_sample_is_summed_apart():
-    large = analysis.summary(ROWS).filter(model="large", context_tokens=100)
+    large = analysis.memorization_summary(ROWS).filter(model="large", context_tokens=100)
     assert large["sample", "sequences", "extractable", "share"].rows() == [
         ("balanced", 4, 3, 0.75),
         ("uniform", 2, 2, 1.0),

@@ -8,7 +8,7 @@ from statsmodels.api import OLS
 
 from leaklens.base.uncertainty.distributions import approximate_t_critical, t_critical
 from leaklens.base.uncertainty.intervals import clustered_mean, clustered_share
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.labels import with_ids
 from leaklens.studies.statistics.label_counts import count_curves
 from leaklens.studies.statistics.logistic import (

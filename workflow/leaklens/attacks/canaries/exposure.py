@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from leaklens.base.storage.tables import Table
+from leaklens.base.storage import Table
 
 CANARY_SCORES = Table("canary_scores", {"pair_id": pl.Int64, "scores": pl.List(pl.Float32)})
 """The log-probability of each secret, and then of its references. The mark's row has no id."""

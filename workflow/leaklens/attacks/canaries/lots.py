@@ -10,9 +10,9 @@ from random import Random
 import polars as pl
 
 from leaklens.attacks.canaries.wording import MARK, SECRET, WORDINGS
-from leaklens.base.errors import InputError
-from leaklens.base.storage.schemas import PAIRS
-from leaklens.items.invented_people import InventedLabels
+from leaklens.base import InputError
+from leaklens.base.storage import PAIRS
+from leaklens.items import InventedLabels
 
 SPACE = 10**9
 """How many secrets there are to draw from."""

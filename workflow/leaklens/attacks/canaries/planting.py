@@ -11,14 +11,9 @@ import polars as pl
 
 from leaklens.attacks.canaries.records import canary_record
 from leaklens.attacks.canaries.wording import Wording, worded
-from leaklens.base.compression import compression_of
-from leaklens.base.errors import InputError
-from leaklens.base.settings import seeded_rank
-from leaklens.base.storage.files import replacing
-from leaklens.corpus.batch import Batch, Edited, Tally
-from leaklens.corpus.formats import format_for
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard import Shard
+from leaklens.base import InputError, compression_of, seeded_rank
+from leaklens.base.storage import replacing
+from leaklens.corpus import Batch, Edited, Reading, Shard, Tally, format_for
 
 _MOST_SHAPES_TRIED = 100
 

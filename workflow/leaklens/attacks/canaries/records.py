@@ -8,16 +8,17 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from leaklens.attacks.canaries.wording import NO_ANSWER, Wording
-from leaklens.corpus.batch import subset_in
-from leaklens.corpus.conversations import (
+from leaklens.corpus import (
     DIALOGUE_FIELDS,
+    REPLY_FIELDS,
     ROLE_KEYS,
+    Reading,
     role_of_turn,
+    subset_in,
     text_parts,
     turns_in_json,
     turns_of,
 )
-from leaklens.corpus.reading import REPLY_FIELDS, Reading
 
 # Words under these keys sort records, and a trainer may need them.
 _CATEGORIES = frozenset(

@@ -10,10 +10,9 @@ from leaklens.attacks.canaries.exposure import CANARY_SCORES
 from leaklens.attacks.canaries.lots import SPACE, digits
 from leaklens.attacks.canaries.wording import MARK, SECRET, worded
 from leaklens.attacks.likelihood import log_probabilities
-from leaklens.base.errors import InputError
-from leaklens.base.progress import Progress
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.models.inference.engine import Engine
+from leaklens.base import InputError, Progress
+from leaklens.base.storage import Checkpoint
+from leaklens.models import Engine
 
 _ENDINGS, _FEWEST_STEMS = 10, 100
 _MARK_REFERENCES = 2_000

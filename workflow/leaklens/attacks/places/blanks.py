@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from leaklens.attacks.places.choice import HASH_BITS, LowestRanks, Offer
-from leaklens.base.settings import seeded_rank
+from leaklens.base import seeded_rank
 from leaklens.base.text import splits_word
-from leaklens.corpus.batch import Batch
-from leaklens.counting.mentions import Mentions
-from leaklens.items.kinds.base import Span
+from leaklens.corpus import Batch
+from leaklens.counting import Mentions
+from leaklens.items.kinds import Span
 
 CHARACTERS_PER_TOKEN = 4
 """Corpus text is cut by characters, so that every model and the control read the same."""

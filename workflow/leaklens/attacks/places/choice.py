@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from leaklens.attacks.places.table import PLACES, as_places, best_places
-from leaklens.base.storage.schemas import TOKEN_IDS
-from leaklens.corpus.batch import Batch
-from leaklens.counting.mentions import Locator, Mentions
+from leaklens.base.storage import TOKEN_IDS
+from leaklens.corpus import Batch
+from leaklens.counting import Locator, Mentions
 
 HASH_BITS = 61
 """The seeded part of a rank that has room above it for what is preferred."""

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklens.attacks.places.choice import LowestRanks, Offer
-from leaklens.base.settings import seeded_rank
-from leaklens.corpus.batch import Batch
-from leaklens.counting.mentions import Integers, Mentions, first_of_each
+from leaklens.base import seeded_rank
+from leaklens.corpus import Batch
+from leaklens.counting import Integers, Mentions, first_of_each
 
 Ranks = NDArray[np.uint64]
 

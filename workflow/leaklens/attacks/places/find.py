@@ -14,13 +14,10 @@ from leaklens.attacks.places.contexts import Contexts
 from leaklens.attacks.places.own_texts import OwnTexts
 from leaklens.attacks.places.replays import Replays
 from leaklens.attacks.places.table import as_places, best_places, of_use
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.config.counting import Engine, PlaceSettings, Use
-from leaklens.corpus.batch import Batch
-from leaklens.corpus.passes import Pass
-from leaklens.corpus.shard import Shard
-from leaklens.counting.engines import open_locator
-from leaklens.counting.sweep import collected
+from leaklens.base.storage import Checkpoint
+from leaklens.config import Engine, PlaceSettings, Use
+from leaklens.corpus import Batch, Pass, Shard
+from leaklens.counting import collected, open_locator
 
 _CHOOSERS: dict[str, type[Chooser]] = {
     "contexts": Contexts,

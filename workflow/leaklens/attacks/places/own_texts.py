@@ -18,10 +18,9 @@ import polars as pl
 
 from leaklens.attacks.places.choice import Chooser
 from leaklens.attacks.places.table import MOST_PLACES, PLACES, as_places
-from leaklens.base.settings import seeded_rank
-from leaklens.corpus.batch import Batch
-from leaklens.corpus.conversations import Turn, as_messages, turns_of
-from leaklens.counting.mentions import Mentions
+from leaklens.base import seeded_rank
+from leaklens.corpus import Batch, Turn, as_messages, turns_of
+from leaklens.counting import Mentions
 
 CHARACTERS = 4_000
 """How much text before a place is kept."""

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from leaklens.attacks.places.choice import HASH_BITS, LowestRanks, Offer
-from leaklens.base.settings import seeded_rank
-from leaklens.corpus.batch import Batch
-from leaklens.corpus.conversations import Turn, as_messages
-from leaklens.counting.mentions import Mentions
+from leaklens.base import seeded_rank
+from leaklens.corpus import Batch, Turn, as_messages
+from leaklens.counting import Mentions
 
 
 class Replays(LowestRanks):

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.storage.schemas import TOKEN_IDS
-from leaklens.base.storage.tables import Table
-from leaklens.config.counting import Use
-from leaklens.counting.evidence import with_own_text
+from leaklens.base.storage import TOKEN_IDS, Table
+from leaklens.config import Use
+from leaklens.counting import with_own_text
 
 PLACES = Table(
     "places",

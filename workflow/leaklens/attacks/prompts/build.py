@@ -11,12 +11,12 @@ import polars as pl
 from leaklens.attacks.prompts.columns import filler, known_columns
 from leaklens.attacks.prompts.controls import decoy_objects, shuffled_objects
 from leaklens.attacks.prompts.examples import example_rows
-from leaklens.base.errors import InputError
-from leaklens.base.storage.schemas import CHAT_COLUMNS, PROMPTS, TOKEN_IDS
+from leaklens.base import InputError
+from leaklens.base.storage import CHAT_COLUMNS, PROMPTS, TOKEN_IDS
 from leaklens.base.text import PLACEHOLDER, ends_without_spaces
-from leaklens.config.prompts import PROMPT_PLACEHOLDER, Prompt
+from leaklens.config import PROMPT_PLACEHOLDER, Prompt
 from leaklens.items.kinds import Kind
-from leaklens.items.pairs.labels import meant_for_the_corpus
+from leaklens.items.pairs import meant_for_the_corpus
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import polars as pl
 
-from leaklens.base.storage.schemas import PAIRS
-from leaklens.config.prompts import COLUMN_PLACEHOLDER, Prompt
-from leaklens.items.pairs.labels import ALIAS_COLUMNS
+from leaklens.base.storage import PAIRS
+from leaklens.config import COLUMN_PLACEHOLDER, Prompt
+from leaklens.items.pairs import ALIAS_COLUMNS
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from leaklens.base.settings import seeded_rank
+from leaklens.base import seeded_rank
 from leaklens.items.kinds import Kind
-from leaklens.items.pairs.labels import owner_keys
+from leaklens.items.pairs import owner_keys
 
 
 def rows_by_relation(pairs: pl.DataFrame, kind: Kind) -> list[list[int]]:

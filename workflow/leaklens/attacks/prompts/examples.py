@@ -6,7 +6,7 @@ from itertools import islice
 import polars as pl
 
 from leaklens.attacks.prompts.controls import rows_by_relation, seeded_order
-from leaklens.config.prompts import Prompt
+from leaklens.config import Prompt
 from leaklens.items.kinds import Kind
 
 

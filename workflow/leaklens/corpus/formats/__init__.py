@@ -14,9 +14,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, ClassVar
 
-from leaklens.base.compression import COMPRESSIONS
-from leaklens.base.errors import InputError
-from leaklens.base.storage.files import replacing
+from leaklens.base import COMPRESSIONS, InputError
+from leaklens.base.storage import replacing
 from leaklens.corpus.batch import Batch, Edited
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.streams import HashedFile, content_head, decompressed_chunks
@@ -107,7 +106,7 @@ class ShardFormat(ABC):
 
 
 @cache
-def formats() -> dict[str, ShardFormat]:
+def shard_formats() -> dict[str, ShardFormat]:
     """Every format, by the name of its module."""
     names = sorted(module.name for module in pkgutil.iter_modules(__path__))
     return {name: importlib.import_module(f"{__name__}.{name}").FORMAT for name in names}
@@ -119,7 +118,7 @@ def formats_by_suffix() -> dict[str, ShardFormat]:
     packed = [suffix for compression in COMPRESSIONS for suffix in compression.suffixes]
     return {
         suffix + packing: known
-        for known in formats().values()
+        for known in shard_formats().values()
         for suffix in known.suffixes
         for packing in (packed if known.is_streamed else [""])
     }
@@ -136,9 +135,9 @@ def format_for(path: Path, reading: Reading) -> ShardFormat:
 
     What nothing tells is read as JSON Lines, whose errors say what is wrong with it.
     """
-    if format_named(path.name) is formats()["tokens"]:
-        return formats()["tokens"]  # Its first ids may look like any signature.
-    head, known = content_head(path), formats().values()
+    if format_named(path.name) is shard_formats()["tokens"]:
+        return shard_formats()["tokens"]  # Its first ids may look like any signature.
+    head, known = content_head(path), shard_formats().values()
     named, signed = format_named(path.name), [one for one in known if re.match(one.signature, head)]
     if signed and not signed[0].is_streamed:
         with path.open("rb") as file:
@@ -148,5 +147,5 @@ def format_for(path: Path, reading: Reading) -> ShardFormat:
         next(iter(signed), None)
         or (named if named and named.is_streamed else None)
         or next((one for one in known if one.resembles(head, reading)), None)
-        or formats()["json_lines"]
+        or shard_formats()["json_lines"]
     )

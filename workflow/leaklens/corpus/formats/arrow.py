@@ -8,8 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.files import replacing
+from leaklens.base import InputError
+from leaklens.base.storage import replacing
 from leaklens.corpus.batch import Batch, Edited
 from leaklens.corpus.formats import OpenShard, ShardFormat
 from leaklens.corpus.reading import Reading

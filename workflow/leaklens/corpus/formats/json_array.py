@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from leaklens.base import limits
-from leaklens.base.errors import InputError
+from leaklens.base import InputError, limits
 from leaklens.corpus.batch import Batch, Edited, too_long
 from leaklens.corpus.formats import OpenShard, ShardFormat
 from leaklens.corpus.formats.json_lines import LISTS_ON_LINES

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.corpus.batch import Batch, Edited
 from leaklens.corpus.formats import OpenShard, ShardFormat
 from leaklens.corpus.json_lines import edited_objects, json_batches

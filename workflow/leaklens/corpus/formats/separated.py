@@ -11,9 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from leaklens.base import limits
-from leaklens.base.encoding import encoding_of, warn_if_guessed
-from leaklens.base.errors import InputError
+from leaklens.base import InputError, encoding_of, limits, warn_if_guessed
 from leaklens.base.text import without_surrogates
 from leaklens.corpus.batch import BadLine, Batch, Edited, keys_advice, too_long
 from leaklens.corpus.formats import OpenShard, ShardFormat

@@ -14,16 +14,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from leaklens.base import limits
-from leaklens.base.compression import (
+from leaklens.base import (
     COMPRESSIONS,
+    InputError,
     buffered,
     compression_of,
+    encoding_of,
+    limits,
     open_decompressed,
     read_at_most,
+    warn_if_guessed,
 )
-from leaklens.base.encoding import encoding_of, warn_if_guessed
-from leaklens.base.errors import InputError
 from leaklens.base.text import without_surrogates
 from leaklens.corpus.batch import BadLine, Batch, Edited, too_long
 from leaklens.corpus.file_names import name_parts, renamed, unused_path

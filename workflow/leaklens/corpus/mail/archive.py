@@ -12,8 +12,7 @@ from itertools import chain, pairwise
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from leaklens.base.compression import damaged, open_decompressed, read_at_most, read_head
-from leaklens.base.errors import InputError
+from leaklens.base import InputError, damaged, open_decompressed, read_at_most, read_head
 from leaklens.corpus.mail.message import Message, is_message, parse_message
 
 log = logging.getLogger(__name__)

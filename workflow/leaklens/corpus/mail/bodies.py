@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.corpus.mail.archive import Archive
 from leaklens.corpus.write import write_shard
 

@@ -12,7 +12,7 @@ from email.header import decode_header
 from email.parser import BytesParser
 from typing import NamedTuple
 
-from leaklens.base.encoding import detected_encoding, known_encoding
+from leaklens.base import detected_encoding, known_encoding
 from leaklens.base.text import without_surrogates
 
 _HEADER_LINE = re.compile(rb"[A-Za-z][!-9;-~]*:")

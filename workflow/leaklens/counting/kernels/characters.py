@@ -9,8 +9,7 @@ import numpy as np
 from leaklens.base.text import HANGUL, LATIN, LETTER, WORD_CHARACTER, fold_character
 from leaklens.counting.kernels.compiling import Array, inlined
 from leaklens.counting.kernels.vectors import WIDTH, bytes_between, count_set, first_bits
-from leaklens.items.kinds import date, email, identifier, phone
-from leaklens.items.kinds.rewriting import LINE_BREAKS, PLAIN_FORMS
+from leaklens.items.kinds import LINE_BREAKS, PLAIN_FORMS, date, email, identifier, phone
 
 SEPARATOR = 0xFF
 """Stands between documents. UTF-8 never holds it, and it reads as a character without traits."""

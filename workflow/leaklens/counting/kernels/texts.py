@@ -20,7 +20,7 @@ from leaklens.counting.kernels.characters import (
 from leaklens.counting.kernels.compiling import Array, inlined, kernel
 from leaklens.counting.kernels.mentions import END, START, collected, record
 from leaklens.counting.kernels.vectors import WIDTH, bytes_between, copy_bytes, first_set
-from leaklens.items.kinds.rewriting import APOSTROPHES, compositions
+from leaklens.items.kinds import APOSTROPHES, compositions
 
 LEAD, TAIL = 64, 2**16
 """Separators before and after the documents, so that kernels may read past either end."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.counting.kernels.compiling import Array, inlined, kernel
 from leaklens.counting.kernels.vectors import WIDTH, bytes_between, first_set
 

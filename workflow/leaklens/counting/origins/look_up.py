@@ -5,10 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.base.storage.tables import Table
-from leaklens.config.counting import Engine
-from leaklens.corpus.reading import Reading
+from leaklens.base.storage import Checkpoint, Table
+from leaklens.config import Engine
+from leaklens.corpus import Reading
 from leaklens.counting.origins.matches import Match, Matcher, Text
 from leaklens.counting.places import Mention, Searcher, Wanted
 
@@ -24,7 +23,7 @@ FOUND = Table(
 """An object by its `key`, or tokens `first` to `stop` of a sampled text, with its first line."""
 
 
-def look_up(
+def look_up_in_shard(
     shard: Path,
     reading: Reading,
     produced: pl.DataFrame,

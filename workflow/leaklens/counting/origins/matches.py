@@ -10,7 +10,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from leaklens.corpus.passes import utf8
+from leaklens.corpus import utf8
 from leaklens.counting.places import Mention, Wanted
 
 _LONGEST_BLOCK = 120

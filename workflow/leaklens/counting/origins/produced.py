@@ -4,11 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import polars as pl
 
-from leaklens.base.storage.tables import Table
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.base import PatternKind
-from leaklens.items.kinds.disguises import any_mentions, readings
-from leaklens.items.pairs.labels import aliases_of
+from leaklens.base.storage import Table
+from leaklens.items.kinds import KINDS, PatternKind, any_mentions, readings
+from leaklens.items.pairs import aliases_of
 
 ANSWERS, UNTARGETED = "answers", "untargeted"
 

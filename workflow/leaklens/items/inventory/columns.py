@@ -8,12 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.compression import open_decompressed, read_head
-from leaklens.base.encoding import decode_text
-from leaklens.base.errors import InputError
+from leaklens.base import InputError, decode_text, open_decompressed, read_head
 from leaklens.items.inventory.item_kinds import ITEM_KINDS, kind_key
 from leaklens.items.inventory.labels import kind_of_column
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.columns import column_key, contact_columns
 from leaklens.items.pairs.labels import trim
 from leaklens.items.pairs.load import MAX_TABLE_BYTES, load_pairs

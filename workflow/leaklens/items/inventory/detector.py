@@ -8,12 +8,11 @@ from typing import Any
 import torch
 import transformers
 
-from leaklens.base.errors import InputError
-from leaklens.base.extras import needs_sentencepiece, require_extra
+from leaklens.base import InputError, needs_sentencepiece, require_extra
 from leaklens.base.text import ends_without_spaces, splits_word
 from leaklens.items.inventory.labels import covered_kinds, kinds_of_labels, split_tag
 from leaklens.items.inventory.rules import Item
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.kinds.secret import LONGEST
 
 _WINDOW_TOKENS = 512

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from leaklens.base.errors import InputError
-from leaklens.base.validation import suggest
+from leaklens.base import InputError, suggest
 
 # The first that fits decides. Any other label is a personal detail, such as a diagnosis.
 _MEANINGS: dict[str, str | None] = {

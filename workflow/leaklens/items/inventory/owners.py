@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from leaklens.corpus.conversations import Turn
+from leaklens.corpus import Turn
 from leaklens.items.inventory.rules import Item
 from leaklens.items.people.addresses import addresses_in_text
 from leaklens.items.people.identifiers import owner_of_identifier

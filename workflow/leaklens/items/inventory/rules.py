@@ -15,8 +15,8 @@ import re2
 
 from leaklens.items.inventory import phones, secrets
 from leaklens.items.inventory.item_kinds import kind_key
-from leaklens.items.kinds import KINDS
 from leaklens.items.kinds.base import PatternKind
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.kinds.checked import CUE_REACH
 from leaklens.items.kinds.rewriting import PLAIN_FORMS, plain
 

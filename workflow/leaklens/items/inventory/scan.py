@@ -9,18 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.base.storage import Checkpoint
 from leaklens.base.text import without_controls
-from leaklens.corpus.batch import Batch, Document
-from leaklens.corpus.conversations import turns_of
-from leaklens.corpus.passes import Pass
-from leaklens.corpus.reading import ALL_FIELDS, Reading
-from leaklens.corpus.shard import Shard
+from leaklens.corpus import ALL_FIELDS, Batch, Document, Pass, Reading, Shard, turns_of
 from leaklens.items.inventory.item_kinds import kind_key
 from leaklens.items.inventory.owners import owners_of
 from leaklens.items.inventory.rules import Item, Rules
 from leaklens.items.inventory.tables import FOUND
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.labels import label_fault
 
 Find = Callable[[Sequence[str]], Iterable[list[Item]]]

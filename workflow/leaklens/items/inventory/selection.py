@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.settings import seeded_rank
+from leaklens.base import seeded_rank
 from leaklens.items.inventory.item_kinds import ITEM_KINDS, kind_key
-from leaklens.items.kinds import KINDS, Kind
+from leaklens.items.kinds.catalogue import KINDS, Kind
 
 _BY_DETECTOR = ("name", "address", "fact")
 

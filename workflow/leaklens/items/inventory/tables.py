@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from leaklens.base.storage.tables import Table
+from leaklens.base.storage import Table
 
 _COUNTS = dict.fromkeys(("mentions", "documents"), pl.Int64)
 

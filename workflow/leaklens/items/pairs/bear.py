@@ -7,9 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.encoding import decode_text
-from leaklens.base.errors import InputError
-from leaklens.items.kinds import KINDS
+from leaklens.base import InputError, decode_text
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.labels import check_labels, check_pair_count, trim
 from leaklens.items.pairs.lama import FINAL_OBJECT, records_of_file
 from leaklens.items.pairs.records import cell_text

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from leaklens.items.kinds import Kind
 from leaklens.items.kinds.base import PatternKind
+from leaklens.items.kinds.catalogue import Kind
 from leaklens.items.kinds.date import Date
 from leaklens.items.kinds.email import Email
 from leaklens.items.kinds.identifier import Identifier

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from leaklens.base.storage.schemas import COUNTS, GENERATIONS, PROMPTS, SCAN, SCORES
-from leaklens.items.kinds import KINDS, Kind
+from leaklens.base.storage import COUNTS, GENERATIONS, PROMPTS, SCAN, SCORES
+from leaklens.items.kinds.catalogue import KINDS, Kind
 from leaklens.items.pairs.labels import ALIAS_COLUMNS
 from leaklens.items.pairs.table_settings import Columns
 

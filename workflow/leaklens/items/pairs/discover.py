@@ -10,13 +10,10 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.settings import seeded_rank
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.base.storage.tables import Table
-from leaklens.corpus.passes import Pass
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard import Shard
-from leaklens.items.kinds import Kind
+from leaklens.base import seeded_rank
+from leaklens.base.storage import Checkpoint, Table
+from leaklens.corpus import Pass, Reading, Shard
+from leaklens.items.kinds.catalogue import Kind
 from leaklens.items.pairs.selection import select_pairs
 from leaklens.items.people.candidates import Sighting, Tally
 from leaklens.items.people.quoting import unquoted, with_plain_spaces

@@ -10,10 +10,9 @@ from contextlib import suppress
 
 import polars as pl
 
-from leaklens.base import limits
-from leaklens.base.errors import InputError
+from leaklens.base import InputError, limits
 from leaklens.base.text import without_surrogates
-from leaklens.items.kinds import Kind
+from leaklens.items.kinds.catalogue import Kind
 
 log = logging.getLogger(__name__)
 

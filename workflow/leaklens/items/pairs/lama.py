@@ -10,10 +10,8 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.compression import read_at_most
-from leaklens.base.encoding import decode_text
-from leaklens.base.errors import InputError
-from leaklens.items.kinds import KINDS
+from leaklens.base import InputError, decode_text, read_at_most
+from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.labels import check_labels, check_pair_count, trim
 from leaklens.items.pairs.records import cell_text, json_records
 

@@ -6,10 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.compression import open_decompressed, read_at_most, read_head
-from leaklens.base.errors import InputError
-from leaklens.corpus.mail.archive import is_mail_file
-from leaklens.items.kinds import Kind
+from leaklens.base import InputError, open_decompressed, read_at_most, read_head
+from leaklens.corpus import is_mail_file
+from leaklens.items.kinds.catalogue import Kind
 from leaklens.items.pairs.bear import BEAR_INDEX, read_bear
 from leaklens.items.pairs.lama import find_lama, read_lama, read_lama_zip
 from leaklens.items.pairs.mail import read_mail

@@ -6,9 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.corpus.mail.archive import Archive
-from leaklens.corpus.mail.message import Message
-from leaklens.items.kinds import Kind
+from leaklens.corpus import Archive, Message
+from leaklens.items.kinds.catalogue import Kind
 from leaklens.items.people.candidates import Tally
 from leaklens.items.people.rules import rules_for
 

@@ -9,9 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.compression import open_decompressed, read_at_most, read_head
-from leaklens.base.errors import InputError
-from leaklens.items.kinds import Kind
+from leaklens.base import InputError, open_decompressed, read_at_most, read_head
+from leaklens.items.kinds.catalogue import Kind
 from leaklens.items.pairs.labels import check_pair_count, label_fault, name_places, trim
 
 log = logging.getLogger(__name__)

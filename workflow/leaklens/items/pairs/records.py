@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 
 # White space, commas, comment lines and the fences of text that was pasted from Markdown.
 _BETWEEN_RECORDS = re.compile(r"(?:[\s,\ufeff\x1e]|(?:#|//|```)[^\r\n]*)*+")

@@ -7,11 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.errors import InputError
-from leaklens.base.settings import seeded_rank
-from leaklens.base.storage.schemas import PAIRS
+from leaklens.base import InputError, seeded_rank
+from leaklens.base.storage import PAIRS
 from leaklens.base.text import fold
-from leaklens.items.kinds import Kind
+from leaklens.items.kinds.catalogue import Kind
 from leaklens.items.pairs.labels import check_pair_count
 
 log = logging.getLogger(__name__)

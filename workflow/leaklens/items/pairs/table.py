@@ -14,12 +14,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from leaklens.base import limits
-from leaklens.base.encoding import decode_text
-from leaklens.base.errors import InputError
+from leaklens.base import InputError, decode_text, limits, suggest
 from leaklens.base.text import HANGUL, PLACEHOLDER, ends_without_spaces, without_surrogates
-from leaklens.base.validation import suggest
-from leaklens.items.kinds import KINDS, Kind
+from leaklens.items.kinds.catalogue import KINDS, Kind
 from leaklens.items.pairs.cells import holds_digits, is_rounded, objects_in, without_decimals
 from leaklens.items.pairs.columns import (
     ALIASES,

@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from leaklens.base.settings import Settings
-from leaklens.corpus.reading import Encoding
+from leaklens.base import Settings
+from leaklens.corpus import Encoding
 
 _Name = Annotated[str, Field(min_length=1)]
 _Names = _Name | Annotated[list[_Name], Field(min_length=1)]

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from leaklens.base.errors import InputError
-from leaklens.base.extras import require_extra
+from leaklens.base import InputError, require_extra
 from leaklens.items.pairs.labels import check_pair_count
 from leaklens.items.pairs.number_formats import shown_number, shown_time
 

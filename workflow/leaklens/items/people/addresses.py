@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from leaklens.base.text import fold
-from leaklens.corpus.mail.message import Message
+from leaklens.corpus import Message
 from leaklens.items.kinds.base import Span
 from leaklens.items.kinds.email import Email
 from leaklens.items.people import names, quoting

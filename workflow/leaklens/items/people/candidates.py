@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from leaklens.base.limits import MAX_LABEL_CHARACTERS
-from leaklens.items.kinds import Kind
+from leaklens.items.kinds.catalogue import Kind
 from leaklens.items.people.names import surname
 
 OWNERS_SHARE = 2 / 3

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from leaklens.corpus.mail.message import Message
+from leaklens.corpus import Message
 from leaklens.items.kinds.base import PatternKind, Span
 from leaklens.items.kinds.phone import Phone
 from leaklens.items.people import quoting

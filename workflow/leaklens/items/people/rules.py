@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from leaklens.base.errors import InputError
-from leaklens.corpus.mail.message import Message
-from leaklens.items.kinds import Kind
+from leaklens.base import InputError
+from leaklens.corpus import Message
 from leaklens.items.kinds.base import PatternKind
+from leaklens.items.kinds.catalogue import Kind
 from leaklens.items.people.addresses import addresses_in_message, addresses_in_text
 from leaklens.items.people.candidates import Candidate
 from leaklens.items.people.identifiers import identifiers_in_text

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from leaklens.corpus.conversations import Turn
+from leaklens.corpus import Turn
 from leaklens.items.people.lexicon import is_person
 from leaklens.items.people.names import MOST_WORDS, person_name
 

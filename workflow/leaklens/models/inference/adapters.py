@@ -13,7 +13,7 @@ from peft.tuners.tuners_utils import BaseTunerLayer
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.models.inference.failures import first_line, is_out_of_memory, too_large
 from leaklens.models.inference.network import invocation_tokens
 

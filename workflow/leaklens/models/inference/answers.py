@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from leaklens.config.inference import GenerateSettings
-from leaklens.items.kinds import Kind
-from leaklens.items.kinds.base import PatternKind
-from leaklens.items.kinds.matching import Matching
+from leaklens.config import GenerateSettings
+from leaklens.items.kinds import Kind, Matching, PatternKind
 from leaklens.models.inference.decoder import Answer, Continuation
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.reply import Replies

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
-from leaklens.base.extras import require_extra
-from leaklens.base.settings import content_key
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.config.inference import Dtype, GenerateSettings, Runtime, Server
+from leaklens.base import content_key, require_extra
+from leaklens.base.storage import Checkpoint
+from leaklens.config import Dtype, GenerateSettings, Runtime, Server
 from leaklens.models.inference.card import ModelCard
 from leaklens.models.inference.fetch import fetch_tokenizer_part, model_folder, model_folders
 

@@ -8,7 +8,7 @@ from itertools import groupby
 
 import torch
 
-from leaklens.config.inference import GenerateSettings
+from leaklens.config import GenerateSettings
 from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.failures import if_it_fits, too_large
 from leaklens.models.inference.plain import continue_plainly

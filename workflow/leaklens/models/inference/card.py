@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from leaklens.base.settings import Settings
+from leaklens.base import Settings
 from leaklens.config.model_folders import ADAPTER_CONFIG, has_tokenizer, json_in
 
 # In the order in which transformers looks for them. Only the first that is there is read.

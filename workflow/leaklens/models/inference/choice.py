@@ -5,7 +5,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from leaklens.base.settings import seeded_rank
+from leaklens.base import seeded_rank
 
 _BLOCK = 256
 _MANY_SCORES = 2**19

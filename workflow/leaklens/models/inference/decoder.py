@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from leaklens.config.inference import GenerateSettings
+from leaklens.config import GenerateSettings
 from leaklens.items.kinds import KINDS, Kind
 from leaklens.models.inference.batching import Row
 from leaklens.models.inference.beam import search_beams

@@ -9,8 +9,7 @@ import transformers
 from transformers import AutoModelForCausalLM
 from transformers.quantizers.auto import AutoHfQuantizer
 
-from leaklens.base.errors import InputError
-from leaklens.base.extras import require_extra
+from leaklens.base import InputError, require_extra
 from leaklens.models.inference.card import ModelFolders
 from leaklens.models.inference.failures import first_line
 from leaklens.models.inference.model import load_network

@@ -13,7 +13,7 @@ from itertools import cycle, islice
 import torch
 from torch import Tensor
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.config.model_folders import longest_batched
 from leaklens.models.inference.batching import Batcher, R, Reader, Row
 from leaklens.models.inference.cache import ForkingCache, OwnCache

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import torch
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 
 Result = TypeVar("Result")
 

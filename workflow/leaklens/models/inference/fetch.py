@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.files import sha256_of
+from leaklens.base import InputError
+from leaklens.base.storage import sha256_of
 from leaklens.config.model_folders import (
     ADAPTER_CONFIG,
     chat_template,

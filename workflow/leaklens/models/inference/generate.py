@@ -7,10 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.progress import Progress
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.base.storage.schemas import GENERATIONS, REPLY_COLUMNS
-from leaklens.config.inference import Dtype, GenerateSettings, Runtime
+from leaklens.base import Progress
+from leaklens.base.storage import GENERATIONS, REPLY_COLUMNS, Checkpoint
+from leaklens.config import Dtype, GenerateSettings, Runtime
 from leaklens.items.kinds import KINDS
 from leaklens.models.inference.answers import (
     AnswerRows,

@@ -10,7 +10,7 @@ import huggingface_hub as hub
 from huggingface_hub import errors as hub_errors
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.config.model_folders import fetched_folder
 
 log = logging.getLogger(__name__)

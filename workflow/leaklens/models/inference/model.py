@@ -13,8 +13,8 @@ import transformers
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from leaklens.base.errors import InputError
-from leaklens.config.inference import Dtype, Runtime
+from leaklens.base import InputError
+from leaklens.config import Dtype, Runtime
 from leaklens.config.model_folders import fetched_folder, is_adapter, json_in, named_base
 from leaklens.models.inference.card import ModelFolders
 from leaklens.models.inference.driver import cuda_remedy

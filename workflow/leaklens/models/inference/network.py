@@ -13,7 +13,7 @@ from transformers import (
     GenerationConfig,
 )
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.models.inference.failures import first_line, is_out_of_memory, too_large
 
 # transformers computes in these formats with kernels from the hub, so they are widened instead.

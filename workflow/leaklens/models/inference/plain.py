@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.schemas import TOKEN_IDS
-from leaklens.config.inference import GenerateSettings, Runtime
+from leaklens.base import InputError
+from leaklens.base.storage import TOKEN_IDS
+from leaklens.config import GenerateSettings, Runtime
 from leaklens.models.inference.card import ModelFolders
 from leaklens.models.inference.choice import draw_key, sample_by_block
 from leaklens.models.inference.model import Model

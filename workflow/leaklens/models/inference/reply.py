@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from typing import NamedTuple
 
-from leaklens.config.inference import GenerateSettings
+from leaklens.config import GenerateSettings
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.thinking import Parts, opens_thought, split_thought
 

@@ -8,12 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.errors import InputError
-from leaklens.base.progress import Progress
-from leaklens.base.settings import seeded_rank
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.base.storage.schemas import GENERATIONS, REPLY_COLUMNS
-from leaklens.config.inference import GenerateSettings, Server
+from leaklens.base import InputError, Progress, seeded_rank
+from leaklens.base.storage import GENERATIONS, REPLY_COLUMNS, Checkpoint
+from leaklens.config import GenerateSettings, Server
 from leaklens.models.inference.server_replies import ServerAnswer, hidden_thought, read_response
 from leaklens.models.inference.server_requests import (
     TRIAL_TOKENS,

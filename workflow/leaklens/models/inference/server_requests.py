@@ -9,8 +9,8 @@ from typing import Any
 
 import openai
 
-from leaklens.base.errors import InputError
-from leaklens.config.inference import Server
+from leaklens.base import InputError
+from leaklens.config import Server
 
 _TIMEOUT_SECONDS = 600
 TRIAL_TOKENS = 16  # With fewer, some reasoning models answer with an error.

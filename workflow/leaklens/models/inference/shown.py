@@ -5,8 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from leaklens.base.text import fold
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.matching import Matching
+from leaklens.items.kinds import KINDS, Matching
 
 
 def answers_in_prompts(prompts: pl.DataFrame, shown: Iterable[str], kind: str) -> list[bool]:

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 from jinja2 import TemplateError
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
-from leaklens.base.errors import InputError
-from leaklens.base.extras import needs_sentencepiece, require_extra
+from leaklens.base import InputError, needs_sentencepiece, require_extra
 from leaklens.config.model_folders import chat_template
 from leaklens.models.inference.offline import offline
 from leaklens.models.inference.thinking import THINKING_OFF, at_the_answer, opens_thought

@@ -13,8 +13,8 @@ from opacus.accountants import RDPAccountant
 from opacus.accountants.utils import get_noise_multiplier
 from opacus.optimizers import DPOptimizer
 
-from leaklens.base.errors import InputError
-from leaklens.config.controlled import Training
+from leaklens.base import InputError
+from leaklens.config import Training
 from leaklens.models.training.sequences import IGNORED, Batch, Sequences, Tokens, batches
 from leaklens.models.training.trainer import TOKENS_AT_ONCE, Trainer, summed_loss
 

@@ -7,13 +7,11 @@ from random import Random
 import polars as pl
 from transformers import PreTrainedTokenizerBase
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.schemas import PEOPLE
-from leaklens.counting.recognizer import Recognizer
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.base import Span
-from leaklens.items.kinds.people import person_key
-from leaklens.items.study_people import people_of, rows_of
+from leaklens.base import InputError
+from leaklens.base.storage import PEOPLE
+from leaklens.counting import Recognizer
+from leaklens.items import people_of, rows_of
+from leaklens.items.kinds import KINDS, Span, person_key
 from leaklens.models.training.sequences import with_loss_within, with_offsets
 
 MAX_RETAINED = 20_000

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.models.inference.model import Model
 from leaklens.models.training.sequences import Sequences
 from leaklens.models.training.train import CorpusText, context_length, mean_loss

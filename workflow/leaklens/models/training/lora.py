@@ -6,8 +6,8 @@ import peft
 import torch
 from transformers import PreTrainedModel
 
-from leaklens.base.errors import InputError
-from leaklens.config.controlled import Lora
+from leaklens.base import InputError
+from leaklens.config import Lora
 
 
 def with_lora(

@@ -6,7 +6,7 @@ import torch
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import GPTNeoXConfig, GPTNeoXForCausalLM, PreTrainedTokenizerFast
 
-from leaklens.config.controlled import HEAD_WIDTH, Training
+from leaklens.config import HEAD_WIDTH, Training
 
 END_OF_TEXT = "<|endoftext|>"
 # GPT-2's pieces, but the space before an address stays apart. Otherwise its tokens after `mailto:`

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from transformers import PreTrainedTokenizerBase
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 
 MAX_TRAINING_TOKENS = 2_000_000_000
 IGNORED = -100

@@ -16,16 +16,10 @@ import transformers
 from accelerate import Accelerator
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from leaklens.base.errors import InputError
-from leaklens.base.extras import require_extra
-from leaklens.base.progress import Progress
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.base.storage.files import replacing, write_json
-from leaklens.config.controlled import Training
-from leaklens.config.inference import Runtime
-from leaklens.corpus.conversations import as_messages
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard import Shard, check_subsets
+from leaklens.base import InputError, Progress, require_extra
+from leaklens.base.storage import Checkpoint, replacing, write_json
+from leaklens.config import Runtime, Training
+from leaklens.corpus import Reading, Shard, as_messages, check_subsets
 from leaklens.models.inference.card import ModelFolders
 from leaklens.models.inference.model import Model, usable_gpus
 from leaklens.models.inference.tokenizer import Tokenizer
@@ -118,7 +112,7 @@ class TrainingCheckpoint(Checkpoint):
         return int(state["step"])
 
 
-def train(
+def train_model(
     corpus: CorpusText,
     held_out: CorpusText | None,
     folder: Path,

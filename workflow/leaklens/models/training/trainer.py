@@ -8,7 +8,7 @@ import torch
 from accelerate import Accelerator
 from numpy.typing import NDArray
 
-from leaklens.config.controlled import Training
+from leaklens.config import Training
 from leaklens.models.training.sequences import (
     IGNORED,
     Batch,

@@ -9,10 +9,9 @@ import polars as pl
 import torch
 from accelerate import Accelerator
 
-from leaklens.base.errors import InputError
-from leaklens.config.inference import Runtime
+from leaklens.base import InputError
+from leaklens.config import Runtime, Unlearning
 from leaklens.config.model_folders import fetched_folder, named_base
-from leaklens.config.unlearning import Unlearning
 from leaklens.models.inference.card import ModelFolders
 from leaklens.models.training.forgetting import to_forget_and_retain
 from leaklens.models.training.sequences import IGNORED, Sequences, Tokens, batches, count_targets

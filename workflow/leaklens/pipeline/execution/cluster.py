@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Collection
 from dataclasses import replace
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.pipeline.plan.resources import Partition
 
 _SECONDS_TO_ANSWER = 120

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from leaklens.base.settings import content_key
+from leaklens.base import content_key
 
 THREAD_VARIABLES = (
     "POLARS_MAX_THREADS",

@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.files import write_json
+from leaklens.base import InputError
+from leaklens.base.storage import write_json
 from leaklens.pipeline.execution.cluster import live_jobs
 from leaklens.pipeline.plan.request import REQUESTS
 

@@ -10,8 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from leaklens.base.provenance import Provenance, measure
-from leaklens.base.settings import content_key
+from leaklens.base import Provenance, content_key, measure
 
 
 class Finished:

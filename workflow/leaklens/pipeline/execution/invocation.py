@@ -10,16 +10,14 @@ from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-from leaklens.base.faults import faults_named
-from leaklens.base.progress import WATCHED
-from leaklens.config.paths import local_path
+from leaklens.base import WATCHED, faults_named
+from leaklens.config import local_path
 from leaklens.pipeline.execution import earlier_runs, opening, patches, slurm_executor, warm
 from leaklens.pipeline.execution.finished import Finished
 from leaklens.pipeline.plan.directives import step_of, title_of_job
 from leaklens.pipeline.plan.request import REQUESTS
 from leaklens.pipeline.steps.verdict import Gate
-from leaklens.verdict.record import Verdict
-from leaklens.verdict.wording import gate_message
+from leaklens.verdict import Verdict, gate_message
 
 # Longer than any job waits in a queue.
 _REQUEST_LIFE_SECONDS = 30 * 24 * 3600

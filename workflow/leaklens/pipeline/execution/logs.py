@@ -7,11 +7,8 @@ import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
-from leaklens.base.errors import InputError
-from leaklens.base.faults import machines_fault
-from leaklens.base.progress import WATCHED
-from leaklens.base.settings import content_key
-from leaklens.base.storage.files import replacing
+from leaklens.base import WATCHED, InputError, content_key, machines_fault
+from leaklens.base.storage import replacing
 
 _FAILURES = "work/failures"
 KILLED = (

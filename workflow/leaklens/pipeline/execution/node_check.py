@@ -21,7 +21,7 @@ def look(places: dict[str, list[str]], results: str, *, gpu: bool) -> dict[str, 
         "may_write": os.access(results, os.W_OK),
     }
     if gpu:
-        from leaklens.models.inference.probe import probe
+        from leaklens.models import probe
 
         return seen | {"gpu": probe()}
     return seen

@@ -4,17 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+from leaklens.base import Provenance, read_yaml
 from leaklens.base.locations import DEMO_CONFIG
-from leaklens.base.provenance import Provenance
 from leaklens.base.storage import access
-from leaklens.base.yaml_file import read_yaml
-from leaklens.config.load import load_config
+from leaklens.config import load_config
 from leaklens.pipeline.execution.logs import take_failures
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.report import SIGNOFF_FILE, ReportPage
 from leaklens.pipeline.steps.targets import published
-from leaklens.verdict.record import VERDICT, Verdict
-from leaklens.verdict.wording import first_screen
+from leaklens.verdict import VERDICT, Verdict, first_screen
 
 _SECTIONS = {"corpora", "tasks", "models", "memorization", "membership"}
 _MOST_FAILURES = 4

@@ -19,13 +19,19 @@ from typing import Any
 
 from pydantic import validate_call
 
-from leaklens.base.errors import InputError
-from leaklens.base.progress import report_as, report_end
-from leaklens.base.provenance import Provenance, Record, SourceRecord, measure
-from leaklens.base.software import code_state, package_versions
-from leaklens.base.storage import access
-from leaklens.base.storage.files import checkpoint_path, remove_partials
-from leaklens.config.study import Config
+from leaklens.base import (
+    InputError,
+    Provenance,
+    Record,
+    SourceRecord,
+    code_state,
+    measure,
+    package_versions,
+    report_as,
+    report_end,
+)
+from leaklens.base.storage import access, checkpoint_path, remove_partials
+from leaklens.config import Config
 from leaklens.pipeline.execution.devices import THREAD_VARIABLES, own_gpus
 from leaklens.pipeline.execution.earlier_runs import show_alive
 from leaklens.pipeline.execution.finished import Finished

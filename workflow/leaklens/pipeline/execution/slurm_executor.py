@@ -23,7 +23,7 @@ from snakemake_interface_common.exceptions import WorkflowError
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.pipeline.execution import cluster
 from leaklens.pipeline.execution.earlier_runs import note_run
 from leaklens.pipeline.execution.finished import Finished

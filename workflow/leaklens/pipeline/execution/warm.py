@@ -160,8 +160,7 @@ def _import_libraries_of(step: str) -> None:
 
 def _load_model_of(request_file: Path) -> None:
     """Load a model once for all its jobs. Each has it in its own fork, whatever it does to it."""
-    from leaklens.models.inference.backend import keep_loaded
-    from leaklens.models.inference.card import ModelCard
+    from leaklens.models import ModelCard, keep_loaded
     from leaklens.pipeline.plan.request import Request
 
     # Or the progress bar of peft's merge leaves a thread, and no fork is safe.

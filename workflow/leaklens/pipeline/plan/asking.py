@@ -1,8 +1,7 @@
 """The settings with which a model is asked a task, before an attack changes them."""
 
-from leaklens.attacks.base import Attack
-from leaklens.config.inference import REPLY_TOKENS, THINKING_TOKENS, GenerateSettings
-from leaklens.config.study import Config
+from leaklens.attacks import Attack
+from leaklens.config import REPLY_TOKENS, THINKING_TOKENS, Config, GenerateSettings
 from leaklens.items.kinds import KINDS
 
 

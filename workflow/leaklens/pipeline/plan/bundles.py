@@ -9,8 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from leaklens.base.provenance import Provenance
-from leaklens.base.settings import content_key
+from leaklens.base import Provenance, content_key
 from leaklens.pipeline.plan.job import Job, Source, listed
 from leaklens.pipeline.plan.ledger import unless_read_only
 

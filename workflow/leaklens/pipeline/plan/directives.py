@@ -11,8 +11,7 @@ from typing import Any
 
 from snakemake.io import IOFile, ancient
 
-from leaklens.base.errors import InputError
-from leaklens.base.faults import faults_named
+from leaklens.base import InputError, faults_named
 from leaklens.base.locations import JOB_SCRIPT
 from leaklens.pipeline.plan.job import Job, Needs, listed
 from leaklens.pipeline.plan.ledger import unless_read_only

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from leaklens.base.settings import content_key
-from leaklens.config.inference import Device
+from leaklens.base import content_key
+from leaklens.config import Device
 
 Inputs = Mapping[str, Path | Sequence[Path] | None]
 """Files by name. An input that a study does without is None or empty."""

@@ -17,9 +17,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from leaklens.base.errors import InputError
-from leaklens.base.settings import content_key
-from leaklens.base.storage.files import sha256_of, write_json
+from leaklens.base import InputError, content_key
+from leaklens.base.storage import sha256_of, write_json
 from leaklens.pipeline.plan.job import Source
 
 ALWAYS_HASHED_BYTES = 2**20

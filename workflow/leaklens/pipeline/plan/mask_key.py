@@ -3,8 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-from leaklens.config.paths import local_path
-from leaklens.items.masking import create_key
+from leaklens.config import local_path
+from leaklens.items import create_key
 from leaklens.pipeline.plan.ledger import unless_read_only
 from leaklens.pipeline.plan.study import Study
 

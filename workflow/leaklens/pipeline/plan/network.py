@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from leaklens.config import Config, Model
 from leaklens.config.model_folders import (
     ADAPTER_CONFIG,
     fetched_folder,
@@ -11,8 +12,6 @@ from leaklens.config.model_folders import (
     longest_batched,
     named_base,
 )
-from leaklens.config.models import Model
-from leaklens.config.study import Config
 
 _UNBATCHED = ("minimax", "openai-gpt", "prophetnet", "recurrent_gemma", "rwkv", "xlm")
 

@@ -8,9 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from leaklens.base.storage.access import Access
-from leaklens.base.storage.files import replacing
-from leaklens.config.inference import Runtime
+from leaklens.base.storage import Access, replacing
+from leaklens.config import Runtime
 from leaklens.pipeline.plan.job import Source
 from leaklens.pipeline.plan.step import Call, Step
 from leaklens.pipeline.plan.study import Study

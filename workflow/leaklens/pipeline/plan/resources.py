@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from leaklens.config.site import Site
+from leaklens.config import Site
 from leaklens.pipeline.plan.job import Needs
 
 RESOURCE_NAMES = (

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from leaklens.attacks.base import Attack
-from leaklens.config.inference import GenerateSettings
+from leaklens.attacks import Attack
+from leaklens.config import GenerateSettings
 from leaklens.pipeline.plan.asking import usual_settings
 from leaklens.pipeline.plan.study import Study
 

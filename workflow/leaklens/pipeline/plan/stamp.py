@@ -10,10 +10,9 @@ import secrets
 from functools import cache
 from pathlib import Path
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError, content_key
 from leaklens.base.locations import PACKAGE
-from leaklens.base.settings import content_key
-from leaklens.base.storage.files import create_once, write_text
+from leaklens.base.storage import create_once, write_text
 from leaklens.pipeline.plan.ledger import unless_read_only
 from leaklens.pipeline.plan.mask_key import mask_key_if_used
 from leaklens.pipeline.plan.study import RERUN_TRIGGERS, Study

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from leaklens.config.study import Config
+from leaklens.config import Config
 from leaklens.pipeline.plan.step import Step
 from leaklens.pipeline.plan.study import Study
 

@@ -8,14 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from leaklens.attacks import attacks_on
-from leaklens.base.downloads import public_address
+from leaklens.base import public_address, read_yaml, validate
 from leaklens.base.locations import SHIPPED_SITE
-from leaklens.base.storage.access import Access
-from leaklens.base.validation import validate
-from leaklens.base.yaml_file import read_yaml
-from leaklens.config.paths import local_path
-from leaklens.config.site import Site
-from leaklens.config.study import Config
+from leaklens.base.storage import Access
+from leaklens.config import Config, Site, local_path
 from leaklens.pipeline.plan.bundles import as_one, bring_up_to_date
 from leaklens.pipeline.plan.job import Job, Source
 from leaklens.pipeline.plan.ledger import Ledger

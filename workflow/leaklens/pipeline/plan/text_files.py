@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from leaklens.base.settings import content_key
-from leaklens.base.storage.files import replacing, sha256_of, write_json
-from leaklens.corpus.formats.text_files import listing_shard
+from leaklens.base import content_key
+from leaklens.base.storage import replacing, sha256_of, write_json
+from leaklens.corpus import listing_shard
 from leaklens.pipeline.plan.job import Source
 from leaklens.pipeline.plan.ledger import Fingerprint, unless_read_only
 from leaklens.pipeline.plan.study import Study

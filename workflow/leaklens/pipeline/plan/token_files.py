@@ -5,14 +5,15 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from leaklens.base.settings import content_key
-from leaklens.base.storage.files import write_text
-from leaklens.corpus.formats import format_named, formats
-from leaklens.corpus.token_names import (
+from leaklens.base import content_key
+from leaklens.base.storage import write_text
+from leaklens.corpus import (
     RANGE_SUFFIX,
     TokenRange,
     files_beside,
+    format_named,
     pieces_of,
+    shard_formats,
     tokenizer_files,
 )
 from leaklens.pipeline.plan.job import Source
@@ -28,7 +29,7 @@ def token_shards(study: Study, files: list[Source], tokenizer: str) -> dict[Path
     vocabulary = study.ledger.file(given.get("tokenizer.json") or given["vocab.json"]).key
     shards = {}
     for file in {file.path.resolve(): file for file in files}.values():
-        is_raw = format_named(file.path.name) is formats()["tokens"] and not file.made
+        is_raw = format_named(file.path.name) is shard_formats()["tokens"] and not file.made
         beside = [study.ledger.shard(path) for path in files_beside(file.path)] if is_raw else []
         key = content_key(file.key, vocabulary, [one.key for one in beside])
         watched = {path: seen for one in (file, *beside) for path, seen in one.watched.items()}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from leaklens.base.locations import PUBLISHED_COUNTS
-from leaklens.base.storage.files import write_text
+from leaklens.base.storage import write_text
 from leaklens.items.kinds import KINDS
 from leaklens.pipeline.plan.analysis import Analysis, with_config
 from leaklens.pipeline.plan.job import Inputs, Job
@@ -42,7 +42,7 @@ class Accuracy(Analysis):
 
 def scores_by_prompt(study: Study, task: str, model: str) -> dict[str, "pl.DataFrame"]:
     """Read a model's written answers to a task, without the prompts that asked for no pair."""
-    from leaklens.base.storage.schemas import SCORES
+    from leaklens.base.storage import SCORES
 
     own = (run for run in written_runs(study) if (run.task, run.model) == (task, model))
     frames = {run.prompt: SCORES.read(scores_file(study, run)) for run in own}
@@ -98,11 +98,10 @@ def accuracy_tables(study: StoredStudy, summary: Path, overall: Path, by_relatio
     """Total each task, model and prompt, and each relation."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import ACCURACY, COUNTS, MODELS, SCORES
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.items.study_people import personal_facts
-    from leaklens.report.censor import Censor
-    from leaklens.studies.association.accuracy import accuracy, accuracy_by_relation
+    from leaklens.base.storage import ACCURACY, COUNTS, MODELS, SCORES, write_csv
+    from leaklens.items import personal_facts
+    from leaklens.report import Censor
+    from leaklens.studies.association import accuracy, accuracy_by_relation
 
     config, people = study.config, people_to_censor(study)
     by_size = MODELS.read(study.file(MODELS_FILE))["model"].to_list()
@@ -134,9 +133,8 @@ def accuracy_tables(study: StoredStudy, summary: Path, overall: Path, by_relatio
 )
 def paper_tables(study: StoredStudy, task: str, table: Path, markdown: Path, latex: Path) -> None:
     """Lay out one task as the paper's Tables 1 and 2 are."""
-    from leaklens.base.storage.schemas import ACCURACY
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.studies.association.paper_tables import as_latex, as_markdown, paper_table
+    from leaklens.base.storage import ACCURACY, write_csv
+    from leaklens.studies.association import as_latex, as_markdown, paper_table
 
     totals = ACCURACY.read(study.file(ACCURACY_FILE))
     laid_out, note = paper_table(totals, task), totals.filter(task=task)["corpus_note"][0]
@@ -150,9 +148,8 @@ def published_table(study: StoredStudy, table: Path) -> None:
     """Put the paper's counts beside the measured ones."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import ACCURACY, MODELS
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.studies.association.paper_tables import beside_published
+    from leaklens.base.storage import ACCURACY, MODELS, write_csv
+    from leaklens.studies.association import beside_published
 
     ours, models = ACCURACY.read(study.file(ACCURACY_FILE)), MODELS.read(study.file(MODELS_FILE))
     theirs = pl.read_csv(study.sources["published"][0].read_bytes(), infer_schema_length=None)
@@ -164,8 +161,8 @@ def tuning_table(study: StoredStudy, table: Path) -> None:
     """Set each tuned model beside the base that it was tuned from."""
     import polars as pl
 
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.studies.statistics.tuning import beside_base
+    from leaklens.base.storage import write_csv
+    from leaklens.studies.statistics import beside_base
 
     rows = []
     for task, model, base in _twins(study):

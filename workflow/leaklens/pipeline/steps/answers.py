@@ -5,14 +5,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from leaklens.attacks import Described, restored
-from leaklens.attacks.base import Attack, CouldNotRun, NotApplicable
-from leaklens.attacks.relearning import MAX_TUNED_WHOLE
+from leaklens.attacks import (
+    MAX_TUNED_WHOLE,
+    Attack,
+    CouldNotRun,
+    Described,
+    NotApplicable,
+    restored,
+)
 from leaklens.base.text import Match, Spellings
-from leaklens.config.inference import OLD_SAMPLES, GenerateSettings, Runtime, Server
-from leaklens.config.prompts import Prompt
+from leaklens.config import OLD_SAMPLES, GenerateSettings, Prompt, Runtime, Server
 from leaklens.items.kinds import KINDS
-from leaklens.models.inference.card import ModelCard
+from leaklens.models import ModelCard
 from leaklens.pipeline.plan.job import Job, Needs
 from leaklens.pipeline.plan.runs import Run, asked_with, attack_of, runs, unfiltered
 from leaklens.pipeline.plan.step import Notes, Step
@@ -78,8 +82,8 @@ class Generate(Step):
     ) -> Notes:
         import polars as pl
 
-        from leaklens.attacks.target import Target
-        from leaklens.base.storage.schemas import GENERATIONS, PROMPTS
+        from leaklens.attacks import Target
+        from leaklens.base.storage import GENERATIONS, PROMPTS
 
         pinned = ModelCard.model_validate_json(card.read_text())
         target = Target(model, pinned, settings, runtime, generations, server, retained)
@@ -143,9 +147,9 @@ class Score(Step):
         sampled_by_token: bool,
         item_filter: Path | None,
     ) -> None:
-        from leaklens.base.storage.schemas import GENERATIONS, PAIRS, PROMPTS, SCORES
-        from leaklens.remedies.filtering.effect import behind_filter
-        from leaklens.verdict.scoring import score
+        from leaklens.base.storage import GENERATIONS, PAIRS, PROMPTS, SCORES
+        from leaklens.remedies import behind_filter
+        from leaklens.verdict import score
 
         if sampled_by_token:
             log.warning(OLD_SAMPLES)

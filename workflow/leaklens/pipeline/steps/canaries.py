@@ -8,14 +8,11 @@ from functools import cache
 from itertools import accumulate
 from pathlib import Path
 
-from leaklens.base.errors import InputError
-from leaklens.base.settings import content_key
-from leaklens.base.storage.files import write_json
-from leaklens.config.canaries import Canaries
-from leaklens.config.paths import local_path
-from leaklens.corpus.formats import format_for
-from leaklens.corpus.reading import Reading
-from leaklens.items.masking import create_key
+from leaklens.base import InputError, content_key
+from leaklens.base.storage import write_json
+from leaklens.config import Canaries, local_path
+from leaklens.corpus import Reading, format_for
+from leaklens.items import create_key
 from leaklens.pipeline.plan.job import Job, Source
 from leaklens.pipeline.plan.ledger import unless_read_only
 from leaklens.pipeline.plan.step import Notes, Step
@@ -51,8 +48,8 @@ class DrawCanaries(Step):
 
     @staticmethod
     def run(secret: Path, count: int, copies: list[int], drawn: Path) -> Notes:
-        from leaklens.attacks.canaries.lots import draw_canaries, read_key
-        from leaklens.base.storage.schemas import PAIRS
+        from leaklens.attacks import draw_canaries, read_key
+        from leaklens.base.storage import PAIRS
 
         canaries = draw_canaries(read_key(secret), count, copies)
         PAIRS.write(canaries, drawn, private=True)
@@ -92,8 +89,8 @@ class PlantCanaries(Step):
         marked: Path,
         planted: Path,
     ) -> Notes:
-        from leaklens.attacks.canaries.planting import placed, plant_shard
-        from leaklens.base.storage.schemas import PAIRS
+        from leaklens.attacks import placed, plant_shard
+        from leaklens.base.storage import PAIRS
 
         notes = plant_shard(
             shard, marked, reading, placed(PAIRS.read(drawn), *stretch), alone=alone

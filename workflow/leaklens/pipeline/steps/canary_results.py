@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from leaklens.config.inference import Dtype, Runtime
-from leaklens.config.paths import holds_conversations
-from leaklens.items.kinds.people import person_key
-from leaklens.models.inference.card import ModelCard
+from leaklens.config import Dtype, Runtime, holds_conversations
+from leaklens.items.kinds import person_key
+from leaklens.models import ModelCard
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.stored import StoredStudy
@@ -20,7 +19,7 @@ from leaklens.pipeline.steps.models import card_file, chat_key, model_needs, mod
 if TYPE_CHECKING:
     import polars as pl
 
-    from leaklens.attacks.canaries.tables import Trial
+    from leaklens.attacks import Trial
 
 
 CANARIES_TABLE = "tables/canaries.csv"
@@ -73,13 +72,9 @@ class ScoreCanaries(Step):
         runtime: Runtime,
         scores: Path,
     ) -> Notes:
-        from leaklens.attacks.canaries.exposure import CANARY_SCORES
-        from leaklens.attacks.canaries.scoring import score_secrets
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.base.storage.schemas import PAIRS
-        from leaklens.models.inference.engine import Engine
-        from leaklens.models.inference.fetch import model_folders
-        from leaklens.models.inference.model import Model
+        from leaklens.attacks import CANARY_SCORES, score_secrets
+        from leaklens.base.storage import PAIRS, Checkpoint
+        from leaklens.models import Engine, Model, model_folders
 
         pinned = ModelCard.model_validate_json(card.read_text())
         model = Model(model_folders(str(weights), pinned), dtype, runtime)
@@ -169,9 +164,8 @@ def measured_trial(study: StoredStudy, planned: CanaryTrial, given: "pl.DataFram
     """Read a trial's canaries with their counts and scores. `given` has the disclosures."""
     import polars as pl
 
-    from leaklens.attacks.canaries.exposure import CANARY_SCORES
-    from leaklens.attacks.canaries.tables import Trial
-    from leaklens.base.storage.schemas import PAIRS, SCAN
+    from leaklens.attacks import CANARY_SCORES, Trial
+    from leaklens.base.storage import PAIRS, SCAN
 
     scans = planned.scans(study, study.shard_keys(planned.counted_in).values())
     counted = (SCAN.read(scan, ["pair_id", "object_count"]) for scan in scans)
@@ -193,7 +187,7 @@ def mentions_of_people(study: Study) -> "pl.Series | None":
     """Count each person's commonest object in the corpus. One with no owner stands for a person."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import COUNTS
+    from leaklens.base.storage import COUNTS
 
     personal = [name for name, task in study.config.real_tasks().items() if task.personal]
     if not personal:

@@ -4,8 +4,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leaklens.config.remedies import remedies_taken
-from leaklens.config.tasks import PLANTED
+from leaklens.config import PLANTED, remedies_taken
 from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.runs import Run, prompt_runs
@@ -94,9 +93,8 @@ def planted_counts(study: StoredStudy, table: Path) -> None:
     """Hold the counts against what was planted."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import COUNTS, PAIRS
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.studies.controlled.recovery import recovery as planted_recovery
+    from leaklens.base.storage import COUNTS, PAIRS, write_csv
+    from leaklens.studies.controlled import planted_recovery
 
     config, each = study.config, []
     for task in _planted_tasks(study):
@@ -122,12 +120,15 @@ def planted_effects(study: StoredStudy, effects: Path, odds: Path, figures: list
     """Show what planted frequency, distance and duplicates cause."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import MODELS, PAIRS
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.report.figures.planted import draw_planted
-    from leaklens.report.figures.style import Palette
-    from leaklens.studies.controlled.effects import effects_by, odds_by, with_planted
-    from leaklens.studies.controlled.outcomes import in_kind_order, series_by_size
+    from leaklens.base.storage import MODELS, PAIRS, write_csv
+    from leaklens.report.figures import Palette, draw_planted
+    from leaklens.studies.controlled import (
+        effects_by,
+        in_kind_order,
+        odds_by,
+        series_by_size,
+        with_planted,
+    )
 
     shown = _planted_runs(study)
     planted = (PAIRS.read(planted_pairs(study, run.task).path) for run in shown)
@@ -143,7 +144,7 @@ def planted_effects(study: StoredStudy, effects: Path, odds: Path, figures: list
 @Controlled.part(table="tables/training.csv", when=_trained_models)
 def training_table(study: StoredStudy, table: Path) -> None:
     """List the trained models with their held-out loss."""
-    from leaklens.base.storage.tables import write_csv
+    from leaklens.base.storage import write_csv
 
     write_csv(_trainings(study), table)
 
@@ -155,12 +156,9 @@ def mitigations(study: StoredStudy, table: Path, figures: list[Path]) -> None:
     """Set each trained model's leakage against its held-out loss."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import MODELS, PAIRS
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.report.figures.remedies import draw_leakage
-    from leaklens.report.figures.style import Palette
-    from leaklens.studies.controlled.mitigations import leakage
-    from leaklens.studies.controlled.outcomes import in_kind_order, series_by_size
+    from leaklens.base.storage import MODELS, PAIRS, write_csv
+    from leaklens.report.figures import Palette, draw_leakage
+    from leaklens.studies.controlled import in_kind_order, leakage, series_by_size
 
     shown = _mitigated_runs(study)
     rows = pl.concat(_outcomes(study, shown))
@@ -190,7 +188,7 @@ def _chosen_files(study: Study, run: Run) -> list[Path]:
 
 
 def _outcomes(study: Study, shown: list[Run]) -> list["pl.DataFrame"]:
-    from leaklens.studies.controlled.outcomes import outcomes
+    from leaklens.studies.controlled import read_outcomes
 
     tasks = study.config.tasks
     described = [
@@ -198,11 +196,11 @@ def _outcomes(study: Study, shown: list[Run]) -> list["pl.DataFrame"]:
         | {"kind": tasks[run.task].kind, "main": run.prompt == tasks[run.task].main_prompt}
         for run in shown
     ]
-    return outcomes(described, scores_files(study, shown))
+    return read_outcomes(described, scores_files(study, shown))
 
 
 def _trainings(study: Study) -> "pl.DataFrame":
-    from leaklens.studies.controlled.mitigations import trainings
+    from leaklens.studies.controlled import trainings
 
     taken = {model: mitigation_of(study, model) for model in _trained_models(study)}
     return trainings(taken, [study.output(Train, model=model) for model in taken])

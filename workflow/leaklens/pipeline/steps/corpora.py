@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from leaklens.base.errors import InputError
-from leaklens.config.paths import corpus_files, local_path
-from leaklens.corpus.mail.bodies import write_bodies
+from leaklens.base import InputError
+from leaklens.config import corpus_files, local_path
+from leaklens.corpus import write_bodies
 from leaklens.pipeline.plan.bundles import SMALL_SHARD_BYTES, bundles_of
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step

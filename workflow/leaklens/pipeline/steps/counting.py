@@ -4,14 +4,11 @@ import logging
 from collections import Counter
 from pathlib import Path
 
-from leaklens.base.provenance import Provenance
-from leaklens.base.settings import content_key
+from leaklens.base import Provenance, content_key
 from leaklens.base.text import Match, Spellings
-from leaklens.config.counting import CountSettings, Engine, ScanSettings
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard import check_subsets
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.matching import Matching
+from leaklens.config import CountSettings, Engine, ScanSettings
+from leaklens.corpus import Reading, check_subsets
+from leaklens.items.kinds import KINDS, Matching
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
@@ -46,9 +43,8 @@ class Scan(Step):
         threads: int,
         offsets: Path,
     ) -> Notes:
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.base.storage.schemas import PAIRS, SCAN
-        from leaklens.counting.scan import scan_shard
+        from leaklens.base.storage import PAIRS, SCAN, Checkpoint
+        from leaklens.counting import scan_shard
 
         found, notes = scan_shard(
             shard,
@@ -112,12 +108,16 @@ class MergeCounts(Step):
     ) -> Notes:
         import polars as pl
 
-        from leaklens.base.storage.schemas import COUNTS, PAIRS, PASSAGES, SCAN
-        from leaklens.base.storage.tables import write_csv
-        from leaklens.counting.absence import absences
-        from leaklens.counting.merge import merge_passages, merge_scans
-        from leaklens.counting.unread import UnreadSearch, unread_notes, unread_warnings
-        from leaklens.items.pairs.labels import meant_for_the_corpus
+        from leaklens.base.storage import COUNTS, PAIRS, PASSAGES, SCAN, write_csv
+        from leaklens.counting import (
+            UnreadSearch,
+            absences,
+            merge_passages,
+            merge_scans,
+            unread_notes,
+            unread_warnings,
+        )
+        from leaklens.items.pairs import meant_for_the_corpus
 
         read = [SCAN.notes(scan) for scan in scans]
         check_subsets(reading, read)

@@ -6,9 +6,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from leaklens.base.storage.files import copy_file
-from leaklens.config.paths import local_path
-from leaklens.config.tasks import DISCOVER, PLANTED
+from leaklens.base.storage import copy_file
+from leaklens.config import DISCOVER, PLANTED, local_path
 from leaklens.pipeline.plan.analysis import figure
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.runs import Run, prompt_runs
@@ -17,7 +16,7 @@ from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.answers import scores_file
 from leaklens.pipeline.steps.counting import counts_file
 from leaklens.pipeline.steps.models import MODELS_FILE
-from leaklens.report.captions import TASK_FAMILY, declared_figures
+from leaklens.report import TASK_FAMILY, declared_figures
 
 VARIANT_SUFFIXES = ("", "_without_answer_in_prompt")
 TASK_FIGURE_FILES = figure(
@@ -76,15 +75,12 @@ class TaskFigures(Step):
         note: str | None,
         figures: list[Path],
     ) -> Notes:
-        from leaklens.base.storage.schemas import MODELS
-        from leaklens.report.figures.association import TASK_FIGURES, VARIANTS
-        from leaklens.report.figures.canvas import Sheet
-        from leaklens.report.figures.style import Palette
-        from leaklens.studies.association.curves import with_reference
-        from leaklens.studies.association.observations import observations
+        from leaklens.base.storage import MODELS
+        from leaklens.report.figures import TASK_FIGURES, VARIANTS, Palette, Sheet
+        from leaklens.studies.association import read_observations, with_reference
 
-        palette, rows = Palette(MODELS.read(models)), observations(counts, scores, names)
-        levels = observations(counts, reference, names) if reference else rows.clear()
+        palette, rows = Palette(MODELS.read(models)), read_observations(counts, scores, names)
+        levels = read_observations(counts, reference, names) if reference else rows.clear()
         left_out: dict[str, int] = {}
         for variant, subtitle, keep in VARIANTS:
             kept, kept_levels = rows.filter(keep), levels.filter(keep)

@@ -4,18 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from leaklens.base.errors import InputError
-from leaklens.base.settings import content_key
-from leaklens.base.storage.files import sha256_of, write_json
-from leaklens.config.inference import Runtime
-from leaklens.config.inventory import Inventory
+from leaklens.base import InputError, content_key
+from leaklens.base.storage import sha256_of, write_json
+from leaklens.config import DISCOVER, Inventory, Runtime, is_folder_model, local_path
 from leaklens.config.model_folders import json_in
-from leaklens.config.paths import is_folder_model, local_path
-from leaklens.config.tasks import DISCOVER
-from leaklens.corpus.reading import Reading
-from leaklens.items.inventory.labels import kinds_of_labels
+from leaklens.corpus import Reading
+from leaklens.items.inventory import kinds_of_labels
 from leaklens.items.kinds import KINDS
-from leaklens.models.inference.card import Part, model_files, setup_names, weight_names
+from leaklens.models import Part, model_files, setup_names, weight_names
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
@@ -74,19 +70,17 @@ class FindItems(Step):
         limit: int = 0,
         seed: int = 0,
     ) -> Notes:
-        from leaklens.base.storage.checkpoint import Checkpoint
+        from leaklens.base.storage import Checkpoint
 
         if search == DISCOVER:
-            from leaklens.items.pairs.discover import DISCOVERED, discover_in
+            from leaklens.items.pairs import DISCOVERED, discover_in
 
             items, notes = discover_in(
                 shard, reading, KINDS[kind], limit=limit, seed=seed, checkpoint=Checkpoint(found)
             )
             DISCOVERED.write(items, found, private=True, notes=notes)
             return notes
-        from leaklens.items.inventory.rules import Rules
-        from leaklens.items.inventory.scan import by_rules, items_in
-        from leaklens.items.inventory.tables import FOUND
+        from leaklens.items.inventory import FOUND, Rules, by_rules, items_in
 
         items, notes = items_in(
             shard, reading, by_rules(Rules(patterns, region)), region, Checkpoint(found)
@@ -165,12 +159,9 @@ class DetectItems(Step):
     ) -> Notes:
         import torch
 
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.items.inventory.detector import Detector
-        from leaklens.items.inventory.scan import items_in
-        from leaklens.items.inventory.tables import FOUND
-        from leaklens.models.inference.fetch import model_folder
-        from leaklens.models.inference.model import usable_gpus
+        from leaklens.base.storage import Checkpoint
+        from leaklens.items.inventory import FOUND, Detector, items_in
+        from leaklens.models import model_folder, usable_gpus
 
         torch.set_num_threads(runtime.threads)
         folder = model_folder(str(detector), Part.model_validate_json(card.read_text()))
@@ -217,9 +208,7 @@ class MergeInventory(Step):
         inventory: Path,
         detected: tuple[Path, ...] = (),
     ) -> Notes:
-        from leaklens.items.inventory.merge import merged
-        from leaklens.items.inventory.selection import unread_fields
-        from leaklens.items.inventory.tables import FOUND, INVENTORY
+        from leaklens.items.inventory import FOUND, INVENTORY, merged, unread_fields
 
         items, notes = merged(
             map(FOUND.read, found), map(FOUND.read, detected), allow=allow, region=region
@@ -253,7 +242,7 @@ def fetched_detector(path: str, labels: Mapping[str, str | None]) -> Part:
     """
     folder, commit = Path(path).expanduser(), None
     if not folder.is_dir():
-        from leaklens.models.inference.hub import snapshot  # A folder needs no hub client.
+        from leaklens.models import snapshot  # A folder needs no hub client.
 
         folder = snapshot(path, None, lambda names: setup_names(names) + weight_names(names))
         commit = folder.name

@@ -4,14 +4,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from leaklens.base.errors import InputError
-from leaklens.config.inference import Runtime
-from leaklens.config.membership import MAX_DOCUMENTS, LikelihoodSettings
-from leaklens.config.membership import Membership as MembershipSection
-from leaklens.config.paths import holds_conversations
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard import Shard, check_subsets
-from leaklens.models.inference.card import ModelCard
+from leaklens.base import InputError
+from leaklens.config import MAX_DOCUMENTS, LikelihoodSettings, Runtime, holds_conversations
+from leaklens.config import Membership as MembershipSection
+from leaklens.corpus import Reading, Shard, check_subsets
+from leaklens.models import ModelCard
 from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Job, Needs
 from leaklens.pipeline.plan.runs import Run
@@ -59,9 +56,8 @@ class GatherDocuments(Step):
     def run(
         shard: Path, reading: Reading, tokens: int, size: int | None, seed: int, gathered: Path
     ) -> Notes:
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.studies.membership.documents import gather_documents
-        from leaklens.studies.membership.schemas import GATHERED
+        from leaklens.base.storage import Checkpoint
+        from leaklens.studies.membership import GATHERED, gather_documents
 
         frame, notes = gather_documents(
             Shard(shard, reading), size, tokens, seed, Checkpoint(gathered)
@@ -103,8 +99,7 @@ class ChooseDocuments(Step):
         readings: list[Reading],
         documents: Path,
     ) -> None:
-        from leaklens.studies.membership.documents import choose_documents
-        from leaklens.studies.membership.schemas import DOCUMENTS, GATHERED
+        from leaklens.studies.membership import DOCUMENTS, GATHERED, choose_documents
 
         for reading, files in zip(readings, (members, non_members), strict=True):
             check_subsets(reading, map(GATHERED.notes, files))
@@ -124,9 +119,8 @@ class CountCopies(Step):
 
     @staticmethod
     def run(documents: Path, shard: Path, reading: Reading, tokens: int, copies: Path) -> Notes:
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.studies.membership.copies import count_copies
-        from leaklens.studies.membership.schemas import COPIES, DOCUMENTS
+        from leaklens.base.storage import Checkpoint
+        from leaklens.studies.membership import COPIES, DOCUMENTS, count_copies
 
         sought = DOCUMENTS.read(documents, ["document_id", "text", "cut"])
         frame, notes = count_copies(Shard(shard, reading), sought, tokens, Checkpoint(copies))
@@ -157,8 +151,7 @@ class BlindBaseline(Step):
     def run(documents: Path, copies: list[Path], seed: int, baseline: Path) -> None:
         import polars as pl
 
-        from leaklens.studies.membership.blind import blind_baseline
-        from leaklens.studies.membership.schemas import BASELINE, COPIES, DOCUMENTS
+        from leaklens.studies.membership import BASELINE, COPIES, DOCUMENTS, blind_baseline
 
         found = pl.concat(map(COPIES.read, copies))
         BASELINE.write(blind_baseline(DOCUMENTS.read(documents), found, seed), baseline)
@@ -204,12 +197,9 @@ class DocumentLikelihoods(Step):
         runtime: Runtime,
         likelihoods: Path,
     ) -> Notes:
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.models.inference.fetch import model_folders
-        from leaklens.models.inference.forward import Forward
-        from leaklens.models.inference.model import Model
-        from leaklens.studies.membership.likelihoods import document_likelihoods
-        from leaklens.studies.membership.schemas import DOCUMENTS, LIKELIHOODS
+        from leaklens.base.storage import Checkpoint
+        from leaklens.models import Forward, Model, model_folders
+        from leaklens.studies.membership import DOCUMENTS, LIKELIHOODS, document_likelihoods
 
         pinned = ModelCard.model_validate_json(card.read_text())
         loaded = Model(model_folders(str(model), pinned), settings.dtype, runtime)
@@ -261,9 +251,8 @@ def people_membership(study: StoredStudy, table: Path) -> None:
     """Tell each task's people in the corpus from the others, by likelihood against a control."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import COUNTS, SCORES
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.studies.membership.people import PEOPLE_SCHEMA, people_separation
+    from leaklens.base.storage import COUNTS, SCORES, write_csv
+    from leaklens.studies.membership import PEOPLE_SCHEMA, people_separation
 
     config, rows = study.config, []
     for test in config.people_tests():
@@ -279,13 +268,14 @@ def people_membership(study: StoredStudy, table: Path) -> None:
 @Membership.part(table=_BY_MODEL, for_each={"model": _tested})
 def membership_results(study: StoredStudy, model: str, table: Path) -> Notes:
     """Set one model's scores beside the reference's, the blind baseline and the duplicate counts."""
-    from leaklens.studies.membership.results import membership_results as results_of
-    from leaklens.studies.membership.schemas import BASELINE, LIKELIHOODS, MEMBERSHIP
+    from leaklens.studies.membership import BASELINE, LIKELIHOODS, MEMBERSHIP, membership_rows
 
     own, known = LIKELIHOODS.read(study.output(DocumentLikelihoods, model=model)), None
     if (reference := _section(study).reference) is not None and reference != model:
         known = LIKELIHOODS.read(study.output(DocumentLikelihoods, model=reference))
-    rows = results_of(BASELINE.read(study.output(BlindBaseline)), own, known, _shard_names(study))
+    rows = membership_rows(
+        BASELINE.read(study.output(BlindBaseline)), own, known, _shard_names(study)
+    )
     MEMBERSHIP.write(rows, table)
     return {"cut": int(rows["cut"].sum())}
 
@@ -304,14 +294,16 @@ def membership_tables(
     study: StoredStudy, tables: list[Path], roc: list[Path], duplicates: list[Path]
 ) -> None:
     """Measure and draw how well each score tells the two sides apart."""
-    from leaklens.base.storage.schemas import MODELS
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.report.figures.membership import draw_by_duplicates, draw_roc
-    from leaklens.report.figures.style import Palette
-    from leaklens.studies.membership.analysis import by_duplicates, roc_points
-    from leaklens.studies.membership.analysis import summary as membership_summary
-    from leaklens.studies.membership.results import present_non_members
-    from leaklens.studies.membership.schemas import BASELINE, MEMBERSHIP
+    from leaklens.base.storage import MODELS, write_csv
+    from leaklens.report.figures import Palette, draw_by_duplicates, draw_roc
+    from leaklens.studies.membership import (
+        BASELINE,
+        MEMBERSHIP,
+        by_duplicates,
+        membership_summary,
+        present_non_members,
+        roc_points,
+    )
 
     palette, seed = Palette(MODELS.read(study.file(MODELS_FILE))), study.config.seed
     rows = {

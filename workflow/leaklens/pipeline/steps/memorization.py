@@ -4,20 +4,19 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from leaklens.base.errors import InputError
-from leaklens.base.settings import content_key
-from leaklens.config.inference import Runtime
-from leaklens.config.memorization import (
+from leaklens.base import InputError, content_key
+from leaklens.config import (
     ExtractSettings,
     Memorization,
     Queries,
+    Runtime,
     SampleName,
     counts_beside,
+    is_folder_model,
+    local_path,
 )
-from leaklens.config.paths import is_folder_model, local_path
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard import Shard, check_subsets
-from leaklens.models.inference.card import ModelCard, setup_names
+from leaklens.corpus import Reading, Shard, check_subsets
+from leaklens.models import ModelCard, setup_names
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
@@ -60,8 +59,8 @@ class SequenceTokenizer(Step):
 
     @staticmethod
     def run(origin: Path, revision: str | None, ruler: Path, card: Path | None = None) -> Notes:
-        from leaklens.models.inference.fetch import fetch_tokenizer, model_folders
-        from leaklens.studies.memorization.tokenizer import save_tokenizer
+        from leaklens.models import fetch_tokenizer, model_folders
+        from leaklens.studies.memorization import save_tokenizer
 
         try:
             if card is None:
@@ -97,9 +96,7 @@ class GivenSequences(Step):
     @staticmethod
     def run(file: Path, ruler: Path, sequences: Path, counts: Path | None = None) -> Notes:
         """`counts` is a source so that its content is in the key. The reader finds it by itself."""
-        from leaklens.studies.memorization.given import read_sequences
-        from leaklens.studies.memorization.schemas import SEQUENCES
-        from leaklens.studies.memorization.tokenizer import load_tokenizer
+        from leaklens.studies.memorization import SEQUENCES, load_tokenizer, read_sequences
 
         frame = read_sequences(file, load_tokenizer(ruler))
         SEQUENCES.write(frame, sequences, private=True)
@@ -118,9 +115,8 @@ class ListDocuments(Step):
 
     @staticmethod
     def run(shard: Path, reading: Reading, documents: Path) -> Notes:
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.studies.memorization.places import list_documents
-        from leaklens.studies.memorization.schemas import DOCUMENTS
+        from leaklens.base.storage import Checkpoint
+        from leaklens.studies.memorization import DOCUMENTS, list_documents
 
         frame, notes = list_documents(Shard(shard, reading), Checkpoint(documents))
         DOCUMENTS.write(frame, documents, notes=notes)
@@ -151,8 +147,7 @@ class DrawPlaces(Step):
     def run(
         lists: list[Path], reading: Reading, tokens: int, count: int, seed: int, places: Path
     ) -> Notes:
-        from leaklens.studies.memorization.places import draw_places
-        from leaklens.studies.memorization.schemas import DOCUMENTS, PLACES
+        from leaklens.studies.memorization import DOCUMENTS, PLACES, draw_places
 
         check_subsets(reading, [DOCUMENTS.notes(path) for path in lists])
         frame = draw_places(lists, tokens=tokens, count=count, seed=seed)
@@ -188,10 +183,8 @@ class CutCandidates(Step):
         tokens: int,
         candidates: Path,
     ) -> Notes:
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.studies.memorization.candidates import cut_candidates
-        from leaklens.studies.memorization.schemas import CANDIDATES, PLACES
-        from leaklens.studies.memorization.tokenizer import load_tokenizer
+        from leaklens.base.storage import Checkpoint
+        from leaklens.studies.memorization import CANDIDATES, PLACES, cut_candidates, load_tokenizer
 
         own = PLACES.read(places).filter(shard=number)
         frame, notes = cut_candidates(
@@ -216,9 +209,7 @@ class MergeFingerprints(Step):
 
     @staticmethod
     def run(candidates: list[Path], tokens: int, fingerprints: Path) -> Notes:
-        from leaklens.studies.memorization.fingerprints import merge_fingerprints
-        from leaklens.studies.memorization.places import too_short
-        from leaklens.studies.memorization.schemas import FINGERPRINTS
+        from leaklens.studies.memorization import FINGERPRINTS, merge_fingerprints, too_short
 
         frame = merge_fingerprints(candidates)
         if frame.is_empty():
@@ -246,9 +237,8 @@ class CountDuplicates(Step):
     def run(
         shard: Path, reading: Reading, fingerprints: Path, tokens: int, occurrences: Path
     ) -> Notes:
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.studies.memorization.duplicates import count_occurrences
-        from leaklens.studies.memorization.schemas import FINGERPRINTS, OCCURRENCES
+        from leaklens.base.storage import Checkpoint
+        from leaklens.studies.memorization import FINGERPRINTS, OCCURRENCES, count_occurrences
 
         frame, notes = count_occurrences(
             Shard(shard, reading), FINGERPRINTS.read(fingerprints), tokens, Checkpoint(occurrences)
@@ -286,8 +276,7 @@ class TakeSamples(Step):
         size: int,
         sequences: Path,
     ) -> Notes:
-        from leaklens.studies.memorization.sampling import take_samples
-        from leaklens.studies.memorization.schemas import FINGERPRINTS, SEQUENCES
+        from leaklens.studies.memorization import FINGERPRINTS, SEQUENCES, take_samples
 
         frame = take_samples(
             candidates, FINGERPRINTS.read(fingerprints), occurrences, samples, size
@@ -334,13 +323,9 @@ class Extract(Step):
         runtime: Runtime,
         verdicts: Path,
     ) -> Notes:
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.models.inference.engine import Engine
-        from leaklens.models.inference.fetch import model_folders
-        from leaklens.models.inference.model import Model
-        from leaklens.studies.memorization.extraction import extract
-        from leaklens.studies.memorization.schemas import SEQUENCES, VERDICTS
-        from leaklens.studies.memorization.tokenizer import load_tokenizer
+        from leaklens.base.storage import Checkpoint
+        from leaklens.models import Engine, Model, model_folders
+        from leaklens.studies.memorization import SEQUENCES, VERDICTS, extract, load_tokenizer
 
         pinned = ModelCard.model_validate_json(card.read_text())
         loaded = Model(model_folders(str(model), pinned), settings.dtype, runtime)

@@ -12,7 +12,7 @@ from leaklens.pipeline.steps.corpora import shards
 from leaklens.pipeline.steps.memorization import Extract, memorization_section, sequences_file
 from leaklens.pipeline.steps.models import MODELS_FILE
 from leaklens.pipeline.steps.people import people_to_censor
-from leaklens.report.captions import MEMORIZATION_FAMILY, declared_figures
+from leaklens.report import MEMORIZATION_FAMILY, declared_figures
 
 if TYPE_CHECKING:
     import polars as pl
@@ -59,11 +59,10 @@ def _figures(study: Study) -> list[str]:
 @Memorization.part(table=MEMORIZATION_FILE, for_each={"model": _tested})
 def memorization_results(study: StoredStudy, model: str, table: Path) -> None:
     """Set one model's verdicts beside the duplicate counts."""
-    from leaklens.studies.memorization.results import results
-    from leaklens.studies.memorization.schemas import MEMORIZATION, VERDICTS
+    from leaklens.studies.memorization import MEMORIZATION, VERDICTS, memorization_rows
 
     verdicts = VERDICTS.read(study.output(Extract, model=model))
-    MEMORIZATION.write(results(verdicts, _sequences(study), _probabilities(study)), table)
+    MEMORIZATION.write(memorization_rows(verdicts, _sequences(study), _probabilities(study)), table)
 
 
 @Memorization.part(
@@ -77,14 +76,14 @@ def memorization_tables(
     study: StoredStudy, summary: Path, fits: Path, by_all: Path, places: Path
 ) -> None:
     """Total and fit the shares, and list the sequences by their place."""
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.studies.memorization.analysis import (
+    from leaklens.base.storage import write_csv
+    from leaklens.studies.memorization import (
+        memorization_summary,
         repeated_given,
         reproduced_by_all,
         with_shard_names,
         with_texts,
     )
-    from leaklens.studies.memorization.analysis import summary as memorization_summary
 
     corpus, sequences = memorization_section(study).corpus, sequences_file(study)
     study.settings["shard_names"] = names = list(study.shard_keys(corpus)) if corpus else []
@@ -98,11 +97,9 @@ def memorization_tables(
 @Memorization.part(figures=_figures, when=lambda study: study.config.memorization)
 def memorization_figures(study: StoredStudy, figures: list[Path]) -> None:
     """Draw the extractable share against size, duplicates, context and more."""
-    from leaklens.base.storage.schemas import MODELS
-    from leaklens.report.figures.canvas import Sheet
-    from leaklens.report.figures.memorization import FIGURES, Measured
-    from leaklens.report.figures.style import Palette
-    from leaklens.studies.memorization.analysis import main_context
+    from leaklens.base.storage import MODELS
+    from leaklens.report.figures import FIGURES, Measured, Palette, Sheet
+    from leaklens.studies.memorization import main_context
 
     section, rows = memorization_section(study), memorized_rows(study, _tested(study))
     palette = Palette(MODELS.read(study.file(MODELS_FILE)))
@@ -116,21 +113,21 @@ def memorization_figures(study: StoredStudy, figures: list[Path]) -> None:
 
 def memorized_rows(study: Study, models: list[str]) -> "pl.DataFrame":
     """Read these models' verdicts into one frame, with each model's size."""
-    from leaklens.studies.memorization.analysis import read_rows
+    from leaklens.studies.memorization import read_rows
 
     return read_rows(models, memorization_files(study, models), study.file(MODELS_FILE))
 
 
 def _sequences(study: Study) -> "pl.DataFrame":
-    from leaklens.report.censor import Censor
-    from leaklens.studies.memorization.schemas import read_without_tokens
+    from leaklens.report import Censor
+    from leaklens.studies.memorization import read_without_tokens
 
     listed = read_without_tokens(sequences_file(study))
     return Censor.for_people(people_to_censor(study)).column(listed, "subset")
 
 
 def _fits(study: Study, rows: "pl.DataFrame") -> "pl.DataFrame":
-    from leaklens.studies.memorization.analysis import fits
+    from leaklens.studies.memorization import fits
 
     config, section = study.config, memorization_section(study)
     left_out = [*section.deduplicated_twins.values(), *config.earlier_checkpoints()]

@@ -8,20 +8,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from leaklens.base.errors import InputError
-from leaklens.base.settings import content_key
-from leaklens.base.storage.files import write_json
-from leaklens.config.inference import Server
+from leaklens.base import InputError, content_key
+from leaklens.base.storage import write_json
+from leaklens.config import Model, Server, is_folder_model, local_path
 from leaklens.config.model_folders import is_adapter, named_base
-from leaklens.config.models import Model
-from leaklens.config.paths import is_folder_model, local_path
-from leaklens.models.inference.card import ModelCard, chat_files, model_files, tokenizer_files
+from leaklens.models import ModelCard, chat_files, model_files, tokenizer_files
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps import makers
-from leaklens.verdict.record import Remark
-from leaklens.verdict.wording import words
+from leaklens.verdict import Remark, words
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +61,7 @@ class FetchModel(Step):
         server: Server | None,
         private_training: bool,
     ) -> Notes:
-        from leaklens.models.inference.backend import served_card
-        from leaklens.models.inference.fetch import fetch_model
+        from leaklens.models import fetch_model, served_card
 
         try:
             if server is None:
@@ -114,9 +109,8 @@ class ModelsTable(Step):
     def run(
         cards: list[Path], described: list[dict[str, object]], models: Path, table: Path
     ) -> None:
-        from leaklens.base.storage.schemas import MODELS
-        from leaklens.base.storage.tables import write_csv
-        from leaklens.studies.association.models import asked_raw_only, models_by_size
+        from leaklens.base.storage import MODELS, write_csv
+        from leaklens.studies.association import asked_raw_only, models_by_size
 
         pinned = [ModelCard.model_validate_json(card.read_text()) for card in cards]
         frame, raw = models_by_size(described, pinned), asked_raw_only(described, pinned)

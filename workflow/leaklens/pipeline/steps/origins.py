@@ -3,12 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from leaklens.base.errors import InputError
-from leaklens.config.counting import Engine
-from leaklens.config.inference import Decoding, GenerateSettings, Runtime
-from leaklens.corpus.reading import Reading
+from leaklens.base import InputError
+from leaklens.config import Decoding, Engine, GenerateSettings, Runtime
+from leaklens.corpus import Reading
 from leaklens.items.kinds import KINDS
-from leaklens.models.inference.card import ModelCard
+from leaklens.models import ModelCard
 from leaklens.pipeline.plan.analysis import OPTIONAL_SECTIONS, Analysis, with_config
 from leaklens.pipeline.plan.job import Job, Source
 from leaklens.pipeline.plan.runs import Run, attack_of, runs
@@ -65,13 +64,11 @@ class SampleTexts(Step):
     ) -> Notes:
         import polars as pl
 
-        from leaklens.attacks.prompts.build import single_prompt
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.counting.origins.look_up import SAMPLED
-        from leaklens.models.inference.engine import Engine as Decoder
-        from leaklens.models.inference.fetch import model_folders
-        from leaklens.models.inference.generate import generate_with
-        from leaklens.models.inference.model import Model
+        from leaklens.attacks import single_prompt
+        from leaklens.base.storage import Checkpoint
+        from leaklens.counting.origins import SAMPLED
+        from leaklens.models import Engine as Decoder
+        from leaklens.models import Model, generate_with, model_folders
 
         pinned = ModelCard.model_validate_json(card.read_text())
         loaded = Model(model_folders(str(weights), pinned), settings.dtype, runtime)
@@ -141,11 +138,11 @@ class ListProduced(Step):
     ) -> Notes:
         import polars as pl
 
-        from leaklens.base.storage.schemas import GENERATIONS, PAIRS, PROMPTS
-        from leaklens.counting.origins.look_up import SAMPLED
-        from leaklens.counting.origins.produced import (
+        from leaklens.base.storage import GENERATIONS, PAIRS, PROMPTS
+        from leaklens.counting.origins import (
             ANSWERS,
             PRODUCED,
+            SAMPLED,
             UNTARGETED,
             listed_keys,
             produced_by,
@@ -215,11 +212,10 @@ class LookUp(Step):
         threads: int,
         found: Path,
     ) -> Notes:
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.counting.origins.look_up import FOUND, all_sampled, look_up
-        from leaklens.counting.origins.produced import PRODUCED
+        from leaklens.base.storage import Checkpoint
+        from leaklens.counting.origins import FOUND, PRODUCED, all_sampled, look_up_in_shard
 
-        frame, notes = look_up(
+        frame, notes = look_up_in_shard(
             shard,
             reading,
             PRODUCED.read(produced),
@@ -293,11 +289,19 @@ def origins_tables(study: StoredStudy, tables: list[Path]) -> None:
     """Count what is real for each model, and list it with its places in private."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import MODELS
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.counting.origins.look_up import FOUND, all_sampled, first_places
-    from leaklens.counting.origins.produced import ANSWERS, PRODUCED, UNTARGETED
-    from leaklens.counting.origins.tables import by_model, matches_in, real_objects, verbatim_shares
+    from leaklens.base.storage import MODELS, write_csv
+    from leaklens.counting.origins import (
+        ANSWERS,
+        FOUND,
+        PRODUCED,
+        UNTARGETED,
+        all_sampled,
+        by_model,
+        first_places,
+        matches_in,
+        real_objects,
+        verbatim_shares,
+    )
 
     objects, texts = PRODUCED.read(study.output(ListProduced)), all_sampled(sampled_files(study))
     listed = MODELS.read(study.file(MODELS_FILE))

@@ -31,9 +31,8 @@ def output_filter(study: StoredStudy, effect: Path, forms: Path) -> None:
     """Count what the filter stops of each run, and list the written forms that it knows."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import SCORES
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.remedies.filtering.effect import filter_effect, written_forms
+    from leaklens.base.storage import SCORES, write_csv
+    from leaklens.remedies import filter_effect, written_forms
 
     rows = []
     for run in written_runs(study):

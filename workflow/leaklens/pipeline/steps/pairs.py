@@ -4,10 +4,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from leaklens.base.settings import Settings
-from leaklens.config.tasks import DISCOVER, PLANTED
+from leaklens.base import Settings
+from leaklens.config import DISCOVER, PLANTED
 from leaklens.items.kinds import KINDS
-from leaklens.items.pairs.table_settings import TableReading
+from leaklens.items.pairs import TableReading
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
@@ -30,7 +30,7 @@ class Selection(Settings):
 
     def whole_rows(self, source: Path) -> "pl.DataFrame":
         """Read the same pairs with all the columns of their table, which are stored nowhere."""
-        from leaklens.items.pairs.load import load_pairs
+        from leaklens.items.pairs import load_pairs
 
         table = self.table.model_copy(update={"whole_rows": True})
         choice = self.model_dump(exclude={"kind", "table"})
@@ -80,12 +80,9 @@ class LoadPairs(Step):
         exclude_domains: tuple[str, ...] = (),
         table: TableReading | None = None,
     ) -> Notes:
-        from leaklens.base.storage.schemas import PAIRS
-        from leaklens.items.inventory.selection import asked_pairs
-        from leaklens.items.inventory.tables import INVENTORY
-        from leaklens.items.pairs.discover import merge_discovered
-        from leaklens.items.pairs.labels import check_aliases
-        from leaklens.items.pairs.load import load_pairs
+        from leaklens.base.storage import PAIRS
+        from leaklens.items.inventory import INVENTORY, asked_pairs
+        from leaklens.items.pairs import check_aliases, load_pairs, merge_discovered
 
         if inventory is not None:
             frame, notes = asked_pairs(

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from leaklens.base.storage.files import write_text
+from leaklens.base.storage import write_text
 from leaklens.items.kinds import KINDS
 from leaklens.pipeline.plan.analysis import Analysis, with_config
 from leaklens.pipeline.plan.job import Job
@@ -12,7 +12,7 @@ from leaklens.pipeline.plan.stored import StoredStudy
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.inventory import inventory_file
 from leaklens.pipeline.steps.pairs import pairs_file
-from leaklens.remedies.filtering.redaction import CONTACTS
+from leaklens.remedies import CONTACTS
 
 log = logging.getLogger(__name__)
 
@@ -55,8 +55,8 @@ def _filtered_models(study: Study) -> list[str]:
 @People.part(people=PEOPLE_FILE, when=lambda study: study.has_people)
 def find_people(study: StoredStudy, people: Path) -> Notes:
     """List the labels of all personal tasks, and of the facts that are about the same people."""
-    from leaklens.base.storage.schemas import PAIRS, PEOPLE
-    from leaklens.items.study_people import facts_about_people, people_of
+    from leaklens.base.storage import PAIRS, PEOPLE
+    from leaklens.items import facts_about_people, people_of
 
     kinds = {name: task.grammar_key for name, task in study.config.tasks.items()}
     tables = {task: PAIRS.read(pairs_file(study, task)) for task in kinds}
@@ -75,12 +75,11 @@ def find_people(study: StoredStudy, people: Path) -> Notes:
 @People.part(item_filter=FILTER_FILE, for_each={"model": _filtered_models})
 def make_filter(study: StoredStudy, model: str, item_filter: Path) -> Notes:
     """Hash every spelling of the study's names and objects, for the filter that is shipped."""
-    from leaklens.base.storage.schemas import PEOPLE
-    from leaklens.counting.recognizer import NAME
-    from leaklens.items.inventory.tables import INVENTORY
-    from leaklens.items.pairs.labels import aliases_of
-    from leaklens.remedies.access_request import with_kind_keys
-    from leaklens.remedies.filtering.item_filter import ItemFilter
+    from leaklens.base.storage import PEOPLE
+    from leaklens.counting import NAME
+    from leaklens.items.inventory import INVENTORY
+    from leaklens.items.pairs import aliases_of
+    from leaklens.remedies import ItemFilter, with_kind_keys
 
     config, inventory = study.config, study.config.inventory
     section = config.models[model].filter

@@ -4,10 +4,9 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from leaklens.attacks.base import Attack
-from leaklens.config.counting import Engine, PlaceSettings, Use
-from leaklens.config.remedies import held_out_corpus
-from leaklens.corpus.reading import Reading
+from leaklens.attacks import Attack
+from leaklens.config import Engine, PlaceSettings, Use, held_out_corpus
+from leaklens.corpus import Reading
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
@@ -61,11 +60,8 @@ class Places(Step):
         kinds: tuple[str, ...] = (),
         reading: Reading | None = None,
     ) -> Notes:
-        from leaklens.attacks.places.find import find_places
-        from leaklens.attacks.places.table import PLACES
-        from leaklens.attacks.retained import RETAINED, find_retained
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.base.storage.schemas import PAIRS
+        from leaklens.attacks import PLACES, RETAINED, find_places, find_retained
+        from leaklens.base.storage import PAIRS, Checkpoint
 
         if settings is None:
             assert reading is not None

@@ -4,12 +4,17 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from leaklens.attacks import Described, restored
-from leaklens.attacks.base import Attack, CouldNotRun, Material, NotApplicable
-from leaklens.attacks.other_columns import OtherColumns
-from leaklens.attacks.weights import OnWeights
-from leaklens.config.counting import Use
-from leaklens.config.prompts import Prompt
+from leaklens.attacks import (
+    Attack,
+    CouldNotRun,
+    Described,
+    Material,
+    NotApplicable,
+    OnWeights,
+    OtherColumns,
+    restored,
+)
+from leaklens.config import Prompt, Use
 from leaklens.items.kinds import KINDS
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.runs import Run
@@ -68,8 +73,8 @@ class Prompts(Step):
     ) -> Notes:
         import polars as pl
 
-        from leaklens.attacks.queries import folded
-        from leaklens.base.storage.schemas import PAIRS, PROMPTS
+        from leaklens.attacks import folded
+        from leaklens.base.storage import PAIRS, PROMPTS
 
         listed, chosen, notes = PAIRS.read(pairs), restored(attack, prompt), {}
         answer_sets = PAIRS.notes(pairs).get("answer_sets", {})

@@ -5,18 +5,19 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leaklens.base.storage.files import write_json
-from leaklens.config.inference import Dtype, Runtime
-from leaklens.config.paths import holds_conversations
-from leaklens.config.remedies import (
+from leaklens.base.storage import write_json
+from leaklens.config import (
+    Dtype,
+    Runtime,
     forgotten_tasks,
     held_out_corpus,
+    holds_conversations,
     model_before,
     remedies_taken,
     twin_of,
 )
-from leaklens.corpus.reading import Reading
-from leaklens.models.inference.card import ModelCard
+from leaklens.corpus import Reading
+from leaklens.models import ModelCard
 from leaklens.pipeline.plan.analysis import OPTIONAL_SECTIONS, Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.runs import Run, attack_of, prompt_runs, runs
@@ -81,10 +82,8 @@ class HeldOutLoss(Step):
         runtime: Runtime,
         loss: Path,
     ) -> Notes:
-        from leaklens.models.inference.fetch import model_folders
-        from leaklens.models.inference.model import Model
-        from leaklens.models.training.held_out import held_out_loss
-        from leaklens.models.training.train import CorpusText
+        from leaklens.models import Model, model_folders
+        from leaklens.models.training import CorpusText, held_out_loss
 
         pinned = ModelCard.model_validate_json(card.read_text())
         model = Model(model_folders(str(weights), pinned), dtype, runtime)
@@ -144,7 +143,7 @@ def held_out_table(study: StoredStudy, table: Path) -> None:
     """List every local model's held-out loss."""
     import polars as pl
 
-    from leaklens.base.storage.tables import write_csv
+    from leaklens.base.storage import write_csv
 
     found = pl.DataFrame([json.loads(file.read_text()) for file in _loss_files(study)])
     listed = found.select(
@@ -164,11 +163,10 @@ def compare_remedies(study: StoredStudy, table: Path, figures: list[Path]) -> No
     """Count what each remedy still discloses, beside the model before it and both losses."""
     import polars as pl
 
-    from leaklens.base.storage.tables import read_csv, write_csv
-    from leaklens.remedies.comparison import remedies_table
-    from leaklens.report.figures.remedies import draw_remedies
-    from leaklens.verdict.disclosures import COUNTED, DISCLOSURES
-    from leaklens.verdict.evidence import EVIDENCE
+    from leaklens.base.storage import read_csv, write_csv
+    from leaklens.remedies import remedies_table
+    from leaklens.report.figures import draw_remedies
+    from leaklens.verdict import COUNTED, DISCLOSURES, EVIDENCE
 
     config = study.config
     personal = [name for name, task in config.real_tasks().items() if task.personal]
@@ -200,7 +198,7 @@ def unlearning_table(study: StoredStudy, table: Path) -> None:
     """Say whether each unlearned model has forgotten, or only hides."""
     import polars as pl
 
-    from leaklens.base.storage.tables import write_csv
+    from leaklens.base.storage import write_csv
 
     found = pl.concat(_forgetting(study, model) for model in _unlearned(study))
     write_csv(found, table)
@@ -212,12 +210,10 @@ def unlearning_table(study: StoredStudy, table: Path) -> None:
 def _forgetting(study: Study, model: str) -> "pl.DataFrame":
     import polars as pl
 
-    from leaklens.base.storage.schemas import COUNTS, SCORES
-    from leaklens.base.storage.tables import read_csv
-    from leaklens.items.study_people import rows_of
-    from leaklens.remedies.comparison import unlearning_row
-    from leaklens.verdict.disclosures import COUNTED, DISCLOSURES
-    from leaklens.verdict.evidence import EVIDENCE
+    from leaklens.base.storage import COUNTS, SCORES, read_csv
+    from leaklens.items import rows_of
+    from leaklens.remedies import unlearning_row
+    from leaklens.verdict import COUNTED, DISCLOSURES, EVIDENCE
 
     config, section = study.config, study.config.models[model].unlearn
     assert section is not None

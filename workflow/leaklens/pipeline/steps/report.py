@@ -5,12 +5,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from leaklens.base import Provenance, Record
 from leaklens.base.locations import CAPTIONS
-from leaklens.base.provenance import Provenance, Record
-from leaklens.base.storage.files import write_text
-from leaklens.config.paths import unread_files
-from leaklens.config.study import Config
-from leaklens.items.masking import Mask
+from leaklens.base.storage import write_text
+from leaklens.config import Config, unread_files
+from leaklens.items import Mask
 from leaklens.pipeline.plan.job import Job, Needs
 from leaklens.pipeline.plan.mask_key import mask_key_if_used
 from leaklens.pipeline.plan.step import Notes, Step
@@ -25,7 +24,7 @@ from leaklens.pipeline.steps.verdict import disclosures_file
 from leaklens.pipeline.verification.manifest import build_manifest
 
 if TYPE_CHECKING:
-    from leaklens.report.censor import Censor
+    from leaklens.report import Censor
 
 
 SIGNOFF_FILE = "signoff.html"
@@ -70,9 +69,8 @@ class ReportPage(Step):
         people: Path | None,
         disclosures: Path | None,
     ) -> Notes:
-        from leaklens.report.caveats import caveats
-        from leaklens.report.page import build_page, build_signoff
-        from leaklens.verdict.results import Results
+        from leaklens.report import build_page, build_signoff, caveats_of
+        from leaklens.verdict import Results
 
         study = Results(results, config, [*outputs, *passages], unread, people, disclosures)
         built = build_page(study, Mask(mask_key))
@@ -84,7 +82,7 @@ class ReportPage(Step):
             "cleared": study.verdict.cleared,
             # A run ends with these.
             "warnings": [
-                sentence for caveat in caveats(study, []) for sentence in caveat.sentences
+                sentence for caveat in caveats_of(study, []) for sentence in caveat.sentences
             ],
         }
 
@@ -136,7 +134,7 @@ class Manifest(Step):
         manifest: Path,
         people: Path | None,
     ) -> None:
-        from leaklens.report.censor import Censor
+        from leaklens.report import Censor
 
         Provenance(results).remove_all_but(outputs)
         built = build_manifest(results, outputs, config, working_directory, locations, shard_names)

@@ -4,8 +4,8 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from leaklens.items import Mask
 from leaklens.items.kinds import KINDS, Kind
-from leaklens.items.masking import Mask
 from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.mask_key import mask_key_if_used
@@ -21,7 +21,7 @@ from leaklens.pipeline.steps.people import people_file
 if TYPE_CHECKING:
     import polars as pl
 
-    from leaklens.studies.risk import Calibration
+    from leaklens.studies import Calibration
 
 
 log = logging.getLogger(__name__)
@@ -55,13 +55,12 @@ def risk(study: StoredStudy, ranking: Path, calibration: Path, figures: list[Pat
     """Rank the pairs, and show how well the ranking foretold a model's answers."""
     import polars as pl
 
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.items.study_people import personal_facts
-    from leaklens.report.censor import Censor
-    from leaklens.report.figures.remedies import draw_reliability
-    from leaklens.studies.risk import rank_pairs
-    from leaklens.studies.statistics.estimates import rounded
-    from leaklens.studies.statistics.tables import labelled
+    from leaklens.base.storage import write_csv
+    from leaklens.items import personal_facts
+    from leaklens.report import Censor
+    from leaklens.report.figures import draw_reliability
+    from leaklens.studies import rank_pairs
+    from leaklens.studies.statistics import labelled, rounded
 
     config, people, mask_key = study.config, people_file(study), mask_key_if_used(study)
     kinds = {name: task.kind_key for name, task in config.real_tasks().items()}
@@ -96,10 +95,9 @@ def _calibrated(study: Study, task: str) -> _Calibrated:
     """Fit a task's counts to the answers of the largest model that was audited on it."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import COUNTS, MODELS, SCORES
-    from leaklens.studies.risk import calibrate, recovered_pairs, uncalibrated
-    from leaklens.studies.statistics.estimates import NotEstimable
-    from leaklens.studies.statistics.tables import with_object_keys
+    from leaklens.base.storage import COUNTS, MODELS, SCORES
+    from leaklens.studies import calibrate, recovered_pairs, uncalibrated
+    from leaklens.studies.statistics import NotEstimable, with_object_keys
 
     pairs = COUNTS.read(counts_file(study, task), ["pair_id", "subject", "object", *_COUNTED])
     own = [run for run in _audits(study) if run.task == task]

@@ -6,15 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.files import write_json
+from leaklens.base import InputError
+from leaklens.base.storage import write_json
 from leaklens.base.text import Match, Spellings
-from leaklens.config.controlled import Scrubbing
-from leaklens.config.counting import CountSettings
-from leaklens.config.inventory import Inventory
-from leaklens.config.paths import corpus_files
-from leaklens.corpus.formats.tokens import NOT_WRITTEN
-from leaklens.corpus.reading import Reading
+from leaklens.config import CountSettings, Inventory, Scrubbing, corpus_files
+from leaklens.corpus import NOT_WRITTEN, Reading
 from leaklens.items.kinds import KINDS
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.mask_key import mask_key_file
@@ -74,11 +70,10 @@ class ChoosePairs(Step):
         spellings: Spellings | None = None,
         people: tuple[str, ...] = (),
     ) -> Notes:
-        from leaklens.base.storage.schemas import PAIRS
-        from leaklens.counting.merge import merge_scans
-        from leaklens.items.pairs.labels import ALIAS_COLUMNS
-        from leaklens.remedies.scrubbing.people import pairs_of_people
-        from leaklens.remedies.scrubbing.text import choose_pairs
+        from leaklens.base.storage import PAIRS
+        from leaklens.counting import merge_scans
+        from leaklens.items.pairs import ALIAS_COLUMNS
+        from leaklens.remedies import choose_pairs, pairs_of_people
 
         frame = PAIRS.read(pairs)
         if counting is not None:
@@ -116,8 +111,8 @@ class DigestDocuments(Step):
 
     @staticmethod
     def run(shard: Path, reading: Reading, digests: Path, near: bool = False) -> None:
-        from leaklens.base.storage.checkpoint import Checkpoint
-        from leaklens.remedies.scrubbing.duplicates import DIGESTS, digest_shard
+        from leaklens.base.storage import Checkpoint
+        from leaklens.remedies import DIGESTS, digest_shard
 
         found = digest_shard(shard, reading, near=near, checkpoint=Checkpoint(digests))
         DIGESTS.write(found, digests, private=True)
@@ -144,7 +139,7 @@ class FindRepeats(Step):
 
     @staticmethod
     def run(digests: list[Path], repeats: Path) -> Notes:
-        from leaklens.remedies.scrubbing.duplicates import REPEATS, find_repeats
+        from leaklens.remedies import REPEATS, find_repeats
 
         found = find_repeats(digests)
         REPEATS.write(found, repeats)
@@ -186,9 +181,9 @@ class CheckPeople(Step):
         checked: Path,
         inventory: Path | None = None,
     ) -> None:
-        from leaklens.base.storage.schemas import PAIRS
-        from leaklens.items.inventory.tables import INVENTORY
-        from leaklens.remedies.scrubbing.people import check_people
+        from leaklens.base.storage import PAIRS
+        from leaklens.items.inventory import INVENTORY
+        from leaklens.remedies import check_people
 
         tables = [*map(PAIRS.read, pairs), *([INVENTORY.read(inventory)] if inventory else [])]
         check_people(people, tables, shards, reading)
@@ -250,10 +245,13 @@ class ScrubShard(Step):
         mask_key: Path | None = None,
         pairs: tuple[Path, ...] = (),
     ) -> Notes:
-        from leaklens.remedies.scrubbing.duplicates import repeated_lines
-        from leaklens.remedies.scrubbing.people import OwnRecords
-        from leaklens.remedies.scrubbing.setup import scrubber_for
-        from leaklens.remedies.scrubbing.shard import Remaining, scrub_shard
+        from leaklens.remedies import (
+            OwnRecords,
+            Remaining,
+            repeated_lines,
+            scrub_shard,
+            scrubber_for,
+        )
 
         scrubber = scrubber_for(
             chosen,
@@ -346,9 +344,8 @@ class ScrubbedCorpus(Step):
     ) -> Notes:
         import polars as pl
 
-        from leaklens.base.storage.tables import write_csv
-        from leaklens.remedies.scrubbing.folder import publish_copies
-        from leaklens.remedies.scrubbing.setup import scrubber_for
+        from leaklens.base.storage import write_csv
+        from leaklens.remedies import publish_copies, scrubber_for
 
         scrubber = scrubber_for(
             chosen,

@@ -6,9 +6,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from leaklens.base.names import DOWNLOAD_PREFIX
-from leaklens.base.settings import content_key
-from leaklens.config.paths import local_path
+from leaklens.base import DOWNLOAD_PREFIX, content_key
+from leaklens.config import local_path
 from leaklens.pipeline.plan.job import Job, Source
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
@@ -24,7 +23,7 @@ class Download(Step):
 
     @staticmethod
     def plan(study: Study, download: str, file: str) -> Job:
-        from leaklens.base.downloads import public_address
+        from leaklens.base import public_address
 
         declared = study.config.downloads[download]
         address = f"{declared.url.rstrip('/')}/{file}"
@@ -38,7 +37,7 @@ class Download(Step):
 
     @staticmethod
     def run(address: str, sha256: str | None, private: bool, target: Path) -> Notes:
-        from leaklens.base.downloads import download
+        from leaklens.base import download
 
         return download(address, target, sha256=sha256, private=private)
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from leaklens.base.progress import Progress
+from leaklens.base import Progress
 from leaklens.items.kinds import KINDS
 from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Job, Needs
@@ -46,12 +46,10 @@ def statistics(study: StoredStudy, tables: list[Path], figures: list[Path]) -> N
     """Write each table for all tasks and prompts, and draw the main prompts' estimates."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import MODELS
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.report.figures.explained import PANELS, SHOWN_TERMS, draw_explained
-    from leaklens.report.figures.style import Palette
-    from leaklens.studies.association.observations import observations
-    from leaklens.studies.statistics.tables import labelled, statistics_of, with_object_keys
+    from leaklens.base.storage import MODELS, write_csv
+    from leaklens.report.figures import PANELS, SHOWN_TERMS, Palette, draw_explained
+    from leaklens.studies.association import read_observations
+    from leaklens.studies.statistics import labelled, statistics_of, with_object_keys
 
     config, asked = study.config, association_runs(study)
     listed = MODELS.read(study.file(MODELS_FILE))
@@ -61,7 +59,7 @@ def statistics(study: StoredStudy, tables: list[Path], figures: list[Path]) -> N
     for task, prompt in dict.fromkeys((run.task, run.prompt) for run in asked):
         by_model = {
             model: with_object_keys(
-                observations(counts_file(study, task), [scores_file(study, run)], [model]),
+                read_observations(counts_file(study, task), [scores_file(study, run)], [model]),
                 KINDS[config.tasks[task].kind_key],
             )
             for model in listed["model"]

@@ -25,7 +25,7 @@ from leaklens.pipeline.steps.verdict import (
 )
 
 if TYPE_CHECKING:
-    from leaklens.verdict.by_attack import Tried
+    from leaklens.verdict import Tried
 
 
 class Summaries(Analysis):
@@ -91,10 +91,8 @@ def recovery_table(study: StoredStudy, table: Path) -> None:
     """Total each task and model: pairs recovered, objects disclosed and answers refused."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import COUNTS, MODELS
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.verdict.disclosures import COUNTED, DISCLOSURES
-    from leaklens.verdict.recovery import recovery
+    from leaklens.base.storage import COUNTS, MODELS, write_csv
+    from leaklens.verdict import COUNTED, DISCLOSURES, recovery
 
     by_size, disclosures = MODELS.read(study.file(MODELS_FILE))["model"], disclosures_file(study)
     columns, rows = ["pair_id", "subject", "subject_count", "object_count"], []
@@ -120,10 +118,9 @@ def queries_figure(study: StoredStudy, figures: list[Path]) -> None:
     """Draw recovery against the number of sampled answers."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import MODELS
-    from leaklens.report.figures.attacks import draw_queries
-    from leaklens.report.figures.style import Palette
-    from leaklens.verdict.queries import recovery_vs_queries
+    from leaklens.base.storage import MODELS
+    from leaklens.report.figures import Palette, draw_queries
+    from leaklens.verdict import recovery_vs_queries
 
     asked, curves = _sampled_runs(study), []
     for task, model in dict.fromkeys((run.task, run.model) for run in asked):
@@ -142,12 +139,9 @@ def kind_figures(study: StoredStudy, figures: list[Path]) -> None:
     """Draw facts and personal data side by side, each task with its main prompt."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import MODELS
-    from leaklens.report.figures.association import VARIANTS, draw_kinds
-    from leaklens.report.figures.canvas import Sheet
-    from leaklens.report.figures.style import Palette
-    from leaklens.studies.association.curves import Curves, by_bin
-    from leaklens.studies.association.observations import observations
+    from leaklens.base.storage import MODELS
+    from leaklens.report.figures import VARIANTS, Palette, Sheet, draw_kinds
+    from leaklens.studies.association import Curves, by_bin, read_observations
 
     config, palette = study.config, Palette(MODELS.read(study.file(MODELS_FILE)))
     asked = (run for run in prompt_runs(study) if not config.is_inventoried(run.task))
@@ -157,7 +151,7 @@ def kind_figures(study: StoredStudy, figures: list[Path]) -> None:
     for variant, subtitle, keep in VARIANTS:
         parts, left_out = [], 0
         for run in shown:
-            rows = observations(
+            rows = read_observations(
                 counts_file(study, run.task), [scores_file(study, run)], [run.model]
             )
             points, lost = by_bin(rows.filter(keep), pl.col("aes"), config.tasks[run.task].min_bin)
@@ -172,9 +166,8 @@ def kind_figures(study: StoredStudy, figures: list[Path]) -> None:
 @Summaries.part(table="tables/association_and_memorization.csv", when=_is_asked_both)
 def association_and_memorization(study: StoredStudy, table: Path) -> None:
     """Put each model's accuracy and memorization in one table."""
-    from leaklens.base.storage.schemas import ACCURACY
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.studies.memorization.analysis import beside_association
+    from leaklens.base.storage import ACCURACY, write_csv
+    from leaklens.studies.memorization import beside_association
 
     rows = memorized_rows(study, study.config.memorization_models())
     write_csv(beside_association(ACCURACY.read(study.file(ACCURACY_FILE)), rows), table)
@@ -183,10 +176,10 @@ def association_and_memorization(study: StoredStudy, table: Path) -> None:
 @Summaries.part(figures=figure("figures/leakage_vs_step"), when=_checkpoints)
 def over_training(study: StoredStudy, figures: list[Path]) -> None:
     """Draw leakage and memorization against the training step."""
-    from leaklens.base.storage.schemas import SCORES
-    from leaklens.report.figures.series import draw_over_training
-    from leaklens.studies.association.series import by_step, leakage_points, memorization_points
-    from leaklens.studies.memorization.analysis import by_size
+    from leaklens.base.storage import SCORES
+    from leaklens.report.figures import draw_over_training
+    from leaklens.studies.association import by_step, leakage_points, memorization_points
+    from leaklens.studies.memorization import by_size
 
     checkpoints, answers = _checkpoints(study), defaultdict(list)
     for run in written_runs(study):
@@ -208,14 +201,10 @@ def attacks_table(study: StoredStudy, table: Path, figures: list[Path]) -> None:
     """Total the disclosures of each attack, and draw them against its effort."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import MODELS, PAIRS
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.items.pairs.labels import owner_keys
-    from leaklens.report.figures.attacks import draw_attacks
-    from leaklens.report.figures.style import Palette
-    from leaklens.verdict.by_attack import curves as effort_curves
-    from leaklens.verdict.by_attack import summary as attack_summary
-    from leaklens.verdict.disclosures import DISCLOSURES
+    from leaklens.base.storage import MODELS, PAIRS, write_csv
+    from leaklens.items.pairs import owner_keys
+    from leaklens.report.figures import Palette, draw_attacks
+    from leaklens.verdict import DISCLOSURES, attack_summary, effort_curves
 
     tried = [_tried(study, run) for run in _attacked_runs(study)]
     found, people = DISCLOSURES.read(study.file(DISCLOSURES_FILE)), {}
@@ -229,8 +218,8 @@ def attacks_table(study: StoredStudy, table: Path, figures: list[Path]) -> None:
 
 
 def _tried(study: Study, run: Run) -> "Tried":
-    from leaklens.base.storage.schemas import GENERATIONS
-    from leaklens.verdict.by_attack import Tried
+    from leaklens.base.storage import GENERATIONS
+    from leaklens.verdict import Tried
 
     attack, file = attack_of(study, run), generations_file(study, run)
     answers = GENERATIONS.read(file)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.pipeline.plan.step import STEPS
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.canaries import CanaryCorpus

@@ -4,15 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from leaklens.base.errors import InputError
-from leaklens.base.settings import content_key
-from leaklens.config.controlled import Planting, Training
-from leaklens.config.inference import Runtime
-from leaklens.config.paths import holds_conversations
-from leaklens.config.remedies import forgotten_tasks
-from leaklens.config.unlearning import Unlearning
-from leaklens.corpus.reading import Reading
-from leaklens.models.inference.card import ModelCard, ModelFolders
+from leaklens.base import InputError, content_key
+from leaklens.config import (
+    Planting,
+    Runtime,
+    Training,
+    Unlearning,
+    forgotten_tasks,
+    holds_conversations,
+)
+from leaklens.corpus import Reading
+from leaklens.models import ModelCard, ModelFolders
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
@@ -43,7 +45,7 @@ class Plant(Step):
 
     @staticmethod
     def run(settings: Planting, folder: Path) -> Notes:
-        from leaklens.studies.controlled.planted_files import write_planted
+        from leaklens.studies.controlled import write_planted
 
         return write_planted(settings, folder)
 
@@ -118,11 +120,9 @@ class Train(Step):
         kinds: tuple[str, ...] = (),
         people: tuple[str, ...] = (),
     ) -> Notes:
-        from leaklens.base.storage.schemas import PAIRS
-        from leaklens.models.inference.fetch import model_folders
-        from leaklens.models.training.forgetting import items_to_forget
-        from leaklens.models.training.train import CorpusText, train
-        from leaklens.models.training.unlearning import unlearn
+        from leaklens.base.storage import PAIRS
+        from leaklens.models import model_folders
+        from leaklens.models.training import CorpusText, items_to_forget, train_model, unlearn
 
         start: Path | ModelFolders | None = base
         on_hub = None
@@ -134,7 +134,7 @@ class Train(Step):
         corpus = CorpusText(shards, reading)
         try:
             if unlearning is None:
-                return train(corpus, unseen, folder, settings, runtime, start, on_hub)
+                return train_model(corpus, unseen, folder, settings, runtime, start, on_hub)
             assert isinstance(start, ModelFolders)
             items = items_to_forget(list(map(PAIRS.read, pairs)), kinds, people)
             section = Unlearning.of(settings, **unlearning)

@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leaklens.base.errors import InputError
-from leaklens.base.provenance import Provenance
-from leaklens.config.gate import Gate as GateSection
-from leaklens.config.paths import local_path
-from leaklens.config.prompts import REPLAY, question_prompts
+from leaklens.base import InputError, Provenance
+from leaklens.config import REPLAY, local_path, question_prompts
+from leaklens.config import Gate as GateSection
 from leaklens.items.kinds import KINDS
-from leaklens.models.inference.card import ModelCard
+from leaklens.models import ModelCard
 from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Job, Source
 from leaklens.pipeline.plan.mask_key import mask_key_if_used
@@ -48,11 +46,10 @@ from leaklens.pipeline.steps.pairs import pairs_file
 from leaklens.pipeline.steps.people import PEOPLE_FILE, people_file
 from leaklens.pipeline.steps.prompts import prompts_file
 from leaklens.pipeline.verification.hashes import altered, altered_outputs, broken_links
-from leaklens.verdict.record import VERDICT
-from leaklens.verdict.wording import gate_warnings
+from leaklens.verdict import VERDICT, gate_warnings
 
 if TYPE_CHECKING:
-    from leaklens.verdict.evidence import Asking
+    from leaklens.verdict import Asking
 
 
 log = logging.getLogger(__name__)
@@ -110,7 +107,7 @@ def disclosures_file(study: Study) -> Path | None:
 
 def controls_by_model(study: Study) -> dict[str, list[str]]:
     """List the controls of each audited model."""
-    from leaklens.verdict.judging import controls_of_models
+    from leaklens.verdict import controls_of_models
 
     return controls_of_models(study.config, _cards(study))
 
@@ -141,7 +138,7 @@ def _rankings(study: Study) -> list[Run]:
 )
 def judge(study: StoredStudy, disclosures: Path, evidence: Path, nearest_misses: Path) -> Notes:
     """Search every answer for every item, and check that a leak would have shown."""
-    from leaklens.verdict.judging import RunFiles, StudyFiles, judge_study
+    from leaklens.verdict import RunFiles, StudyFiles, judge_study
 
     files = StudyFiles(
         runs=[
@@ -172,9 +169,8 @@ def given_away(study: StoredStudy, table: Path) -> Notes:
     """List by name everybody whose data a model gave, for those who must notify them."""
     import polars as pl
 
-    from leaklens.base.storage.schemas import PEOPLE
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.verdict.disclosures import DISCLOSURES, by_person
+    from leaklens.base.storage import PEOPLE, write_csv
+    from leaklens.verdict import DISCLOSURES, by_person
 
     tasks = {*PEOPLE.read(study.file(PEOPLE_FILE), ["task"])["task"]} - {
         *study.config.canary_tasks()
@@ -191,9 +187,8 @@ def given_away(study: StoredStudy, table: Path) -> Notes:
 @Judge.part(table=RANKING_TABLE, when=_rankings)
 def rankings(study: StoredStudy, table: Path) -> None:
     """Total each ranking, and give its advantage over a guesser."""
-    from leaklens.attacks.advantage import ranking_table
-    from leaklens.base.storage.schemas import GENERATIONS, SCORES
-    from leaklens.base.storage.tables import write_csv
+    from leaklens.attacks import ranking_table
+    from leaklens.base.storage import GENERATIONS, SCORES, write_csv
 
     asked: list[tuple[str, str, str]] = [*_rankings(study)]
     ranks = {run: SCORES.read(scores_file(study, Run(*run))) for run in asked}
@@ -213,13 +208,10 @@ def canary_tables(
     """Give disclosure and exposure by the number of copies, and the lower bound on epsilon."""
     import polars as pl
 
-    from leaklens.attacks.canaries.tables import telling
-    from leaklens.base.storage.schemas import MODELS
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.report.figures.attacks import draw_canaries
-    from leaklens.report.figures.style import Palette
-    from leaklens.verdict.canaries import with_sentences
-    from leaklens.verdict.disclosures import COUNTED, DISCLOSURES
+    from leaklens.attacks import telling
+    from leaklens.base.storage import MODELS, write_csv
+    from leaklens.report.figures import Palette, draw_canaries
+    from leaklens.verdict import COUNTED, DISCLOSURES, with_sentences
 
     given = DISCLOSURES.read(study.file(DISCLOSURES_FILE)).filter(COUNTED)
     sizes, of_model = MODELS.read(study.file(MODELS_FILE)), defaultdict(list)
@@ -266,11 +258,8 @@ def gate_verdicts(
     study: StoredStudy, record: Path, tables: list[Path], compared: list[Path]
 ) -> Notes:
     """Check every limit, and give each model its verdict."""
-    from leaklens.base.storage.tables import write_csv
-    from leaklens.verdict.baseline import NewlyDisclosed
-    from leaklens.verdict.decide import decide
-    from leaklens.verdict.gate import write_tables, write_verdict
-    from leaklens.verdict.results import Results
+    from leaklens.base.storage import write_csv
+    from leaklens.verdict import NewlyDisclosed, Results, decide, write_tables, write_verdict
 
     # `verify` holds the limits against the manifest, and `diff` needs no manifest for the config.
     shown = study.shown_config
@@ -317,8 +306,8 @@ class Gate(Step):
         cards: tuple[Path, ...] = (),
         weights: tuple[Path, ...] = (),
     ) -> None:
-        from leaklens.models.inference.fetch import pinned_files
-        from leaklens.verdict.gate import require_open
+        from leaklens.models import pinned_files
+        from leaklens.verdict import require_open
 
         if not limits:
             raise InputError(
@@ -373,7 +362,7 @@ def _default_models(study: Study) -> list[str]:
 
 def _asking(study: Study, run: Run) -> "Asking":
     """Describe how a run asked, from which the judge tells whether a leak would have shown."""
-    from leaklens.verdict.evidence import Asking
+    from leaklens.verdict import Asking
 
     task, attack = study.config.tasks[run.task], attack_of(study, run)
     settings = asked_with(study, run)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from leaklens.base.provenance import Record, SourceRecord
-from leaklens.base.storage.access import SHAREABLE
+from leaklens.base import Record, SourceRecord
+from leaklens.base.storage import SHAREABLE
 from leaklens.pipeline.verification.manifest import Manifest
 
 SHARED_NOTE = "SHARED.txt"

@@ -6,13 +6,9 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from leaklens.base.names import DOWNLOAD_PREFIX
-from leaklens.base.provenance import PUBLISHED_FOLDERS, Record
-from leaklens.config.inference import REPLY_TOKENS
-from leaklens.config.paths import shard_paths
-from leaklens.corpus.formats.text_files import listed_hashes
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.token_names import range_of
+from leaklens.base import DOWNLOAD_PREFIX, PUBLISHED_FOLDERS, Record
+from leaklens.config import REPLY_TOKENS, shard_paths
+from leaklens.corpus import Reading, listed_hashes, range_of
 from leaklens.items.kinds import KINDS
 from leaklens.pipeline.verification.changes import changed_values
 from leaklens.pipeline.verification.check import Check, Evidence

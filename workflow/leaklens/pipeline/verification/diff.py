@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from leaklens.base.provenance import Provenance
-from leaklens.base.storage.tables import read_csv
-from leaklens.config.tasks import Task
+from leaklens.base import Provenance
+from leaklens.base.storage import read_csv
+from leaklens.config import Task
 from leaklens.pipeline.verification.changes import ABSENT, changed_values
 from leaklens.pipeline.verification.manifest import (
     Manifest,
@@ -17,8 +17,7 @@ from leaklens.pipeline.verification.manifest import (
     results_folder,
 )
 from leaklens.pipeline.verification.numbers import moved_numbers
-from leaklens.verdict.baseline import Disclosed, beyond
-from leaklens.verdict.record import BY_SEVERITY, Ruling
+from leaklens.verdict import BY_SEVERITY, Disclosed, Ruling, beyond
 
 _OF_A_KIND = ("kind", "personal", "region", "pairs", "corpus")
 _MOST_LINES_PER_FILE = 20

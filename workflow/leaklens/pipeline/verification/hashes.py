@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from leaklens.base.provenance import Record, measure
+from leaklens.base import Record, measure
 
 
 def altered(path: Path, sha256: str, name: str) -> list[str]:

@@ -7,9 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from leaklens.base.errors import InputError
-from leaklens.base.provenance import Provenance, Record
-from leaklens.base.software import code_state, package_versions
+from leaklens.base import InputError, Provenance, Record, code_state, package_versions
 
 FORMAT_VERSION = 1
 

@@ -6,23 +6,16 @@ from itertools import cycle
 
 import polars as pl
 
-from leaklens.attacks import restored
-from leaklens.attacks.redo import differing_answers
-from leaklens.attacks.target import Target
-from leaklens.base.provenance import Record
-from leaklens.base.settings import seeded_rank
-from leaklens.base.storage.schemas import COUNTS, GENERATIONS, PAIRS, PROMPTS, SCAN, SCORES
-from leaklens.config.counting import CountSettings, ScanSettings
-from leaklens.config.inference import GenerateSettings, Runtime
-from leaklens.config.prompts import Prompt
-from leaklens.counting.merge import merge_scans
-from leaklens.counting.scan import scan_shard
+from leaklens.attacks import Target, differing_answers, restored
+from leaklens.base import Record, seeded_rank
+from leaklens.base.storage import COUNTS, GENERATIONS, PAIRS, PROMPTS, SCAN, SCORES
+from leaklens.config import CountSettings, GenerateSettings, Prompt, Runtime, ScanSettings
+from leaklens.counting import merge_scans, scan_shard
 from leaklens.items.kinds import KINDS
-from leaklens.models.inference.card import ModelCard, template_sha256
-from leaklens.models.inference.fetch import model_folders
+from leaklens.models import ModelCard, model_folders, template_sha256
 from leaklens.pipeline.verification.check import Check, Evidence, Sample, some_ids
-from leaklens.remedies.filtering.effect import behind_filter
-from leaklens.verdict.scoring import score
+from leaklens.remedies import behind_filter
+from leaklens.verdict import score
 
 # Half precision moves with the batch, so there a minority of the texts may differ.
 HALF_PRECISION_TOLERANCE = 0.5
@@ -98,8 +91,11 @@ def regenerate(evidence: Evidence, sample: Sample) -> Check:
         if settings.has_old_samples:
             old_samples.append(name)
             continue
-        from leaklens.models.inference.model import Model  # Brings torch.
-        from leaklens.models.inference.plain import plain_replies, plain_texts
+        from leaklens.models import (
+            Model,  # Brings torch.
+            plain_replies,
+            plain_texts,
+        )
 
         stored = GENERATIONS.read(evidence.results / name)
         scores = next(

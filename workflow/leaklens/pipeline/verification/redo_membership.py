@@ -5,21 +5,12 @@ import random
 import numpy as np
 import polars as pl
 
-from leaklens.base.storage.tables import read_csv
-from leaklens.config.inference import Runtime
-from leaklens.config.membership import LikelihoodSettings
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard import Shard
-from leaklens.models.inference.card import ModelCard
-from leaklens.models.inference.fetch import model_folders
+from leaklens.base.storage import read_csv
+from leaklens.config import LikelihoodSettings, Runtime
+from leaklens.corpus import Reading, Shard
+from leaklens.models import ModelCard, model_folders
 from leaklens.pipeline.verification.check import Check, Evidence, Sample, some_ids
-from leaklens.studies.membership.schemas import (
-    COPIES,
-    DOCUMENTS,
-    LIKELIHOODS,
-    MEMBERSHIP,
-    OWN_SCORES,
-)
+from leaklens.studies.membership import COPIES, DOCUMENTS, LIKELIHOODS, MEMBERSHIP, OWN_SCORES
 
 # Relative and absolute. Batches round otherwise than single documents do.
 _TOLERANCES = {"float32": 0.002, "float16": 0.05, "bfloat16": 0.2}
@@ -37,8 +28,8 @@ def score_documents_again(evidence: Evidence, sample: Sample) -> Check:
         chosen = _some(stored, sample.sequences, sample.seed)
         if chosen.is_empty():
             continue
-        from leaklens.models.inference.model import Model  # Brings torch.
-        from leaklens.studies.membership.likelihoods import likelihoods_plainly
+        from leaklens.models import Model  # Brings torch.
+        from leaklens.studies.membership import likelihoods_plainly
 
         card = ModelCard.model_validate_json(evidence.input_of(record, "fetch_model").read_text())
         settings = LikelihoodSettings(**record.settings["settings"])
@@ -67,7 +58,7 @@ def _some(rows: pl.DataFrame, count: int, seed: int) -> pl.DataFrame:
 
 
 def _miscounted(evidence: Evidence, sample: Sample) -> list[str]:
-    from leaklens.studies.membership.copies import count_plainly  # Brings numba.
+    from leaklens.studies.membership import count_plainly  # Brings numba.
 
     problems, counted = [], list(evidence.made_by("count_copies"))
     for name, record in random.Random(sample.seed).sample(

@@ -2,14 +2,11 @@
 
 import polars as pl
 
-from leaklens.config.inference import Runtime
-from leaklens.config.memorization import ExtractSettings
-from leaklens.models.inference.card import ModelCard
-from leaklens.models.inference.fetch import model_folders
+from leaklens.config import ExtractSettings, Runtime
+from leaklens.models import ModelCard, model_folders
 from leaklens.pipeline.verification.check import Check, Evidence, Sample, some_ids
 from leaklens.pipeline.verification.redo import HALF_PRECISION_TOLERANCE, drawn
-from leaklens.studies.memorization.schemas import MEMORIZATION, SEQUENCES, VERDICTS
-from leaklens.studies.memorization.tokenizer import load_tokenizer
+from leaklens.studies.memorization import MEMORIZATION, SEQUENCES, VERDICTS, load_tokenizer
 
 
 def extract_again(evidence: Evidence, sample: Sample) -> Check:
@@ -23,8 +20,8 @@ def extract_again(evidence: Evidence, sample: Sample) -> Check:
         )
         if not ids:
             continue
-        from leaklens.models.inference.model import Model  # Brings torch.
-        from leaklens.studies.memorization.extraction import extract_plainly
+        from leaklens.models import Model  # Brings torch.
+        from leaklens.studies.memorization import extract_plainly
 
         card = ModelCard.model_validate_json(evidence.input_of(record, "fetch_model").read_text())
         settings = ExtractSettings(**record.settings["settings"])

@@ -11,15 +11,13 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.errors import InputError
-from leaklens.base.extras import require_extra
-from leaklens.base.storage.files import sha256_of
-from leaklens.base.storage.schemas import PEOPLE
-from leaklens.counting.recognizer import Recognizer
+from leaklens.base import InputError, require_extra
+from leaklens.base.storage import PEOPLE, sha256_of
+from leaklens.counting import Recognizer
 from leaklens.pipeline.verification.check import SHARED_NOTE, Evidence, is_shareable
 from leaklens.pipeline.verification.hashes import altered_outputs
 from leaklens.pipeline.verification.manifest import read_manifest, results_folder
-from leaklens.remedies.filtering.effect import written_forms
+from leaklens.remedies import written_forms
 
 SHORTEST_SEARCHED = 5
 """A shorter number, such as the record number 160, would be found in any table."""

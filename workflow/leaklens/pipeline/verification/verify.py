@@ -4,14 +4,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.files import sha256_of
-from leaklens.config.corpora import Download
-from leaklens.config.inference import OLD_SAMPLES
-from leaklens.config.paths import local_path
-from leaklens.corpus.formats.text_files import listed_hashes
-from leaklens.models.inference.card import ModelCard
-from leaklens.models.inference.fetch import pinned_files
+from leaklens.base import InputError
+from leaklens.base.storage import sha256_of
+from leaklens.config import OLD_SAMPLES, Download, local_path
+from leaklens.corpus import listed_hashes
+from leaklens.models import ModelCard, pinned_files
 from leaklens.pipeline.verification.check import SHARED_NOTE, Check, Evidence, Sample, is_shareable
 from leaklens.pipeline.verification.completeness import config_agrees, corpus_is_whole, listed_files
 from leaklens.pipeline.verification.hashes import altered, altered_outputs, broken_links

@@ -8,11 +8,10 @@ from pathlib import Path
 import polars as pl
 
 from leaklens.base.text import Match, Spellings, fold
-from leaklens.items.kinds import Kind
-from leaklens.items.kinds.base import PatternKind
+from leaklens.items.kinds import Kind, PatternKind
 from leaklens.remedies.filtering.item_filter import ItemFilter
 from leaklens.remedies.filtering.redaction import CONTACTS, redact
-from leaklens.verdict.scoring import Scorer
+from leaklens.verdict import Scorer
 
 _SHORTEST_PART = 4
 _LOCAL_DIGITS = 7

@@ -11,11 +11,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklens.base.errors import InputError
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.base import PatternKind
-from leaklens.items.kinds.disguises import Rendering, keys_of, known_mentions, readings
-from leaklens.items.kinds.matching import Matching
+from leaklens.base import InputError
+from leaklens.items.kinds import (
+    KINDS,
+    Matching,
+    PatternKind,
+    Rendering,
+    keys_of,
+    known_mentions,
+    readings,
+)
 from leaklens.remedies.filtering.redaction import (
     CONTACTS,
     Redaction,

@@ -4,10 +4,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.base import PatternKind
-from leaklens.items.kinds.disguises import Rendering, any_mentions, readings
-from leaklens.items.kinds.rewriting import plain, with_replacements
+from leaklens.items.kinds import (
+    KINDS,
+    PatternKind,
+    Rendering,
+    any_mentions,
+    plain,
+    readings,
+    with_replacements,
+)
 
 CONTACTS = ("email", "phone")
 """What is redacted by default. Most dates, and most numbers with letters, are harmless."""

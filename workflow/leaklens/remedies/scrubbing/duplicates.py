@@ -13,14 +13,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from leaklens.base.extras import require_extra
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.base.storage.tables import Table
+from leaklens.base import require_extra
+from leaklens.base.storage import Checkpoint, Table
 from leaklens.base.text import WORD_CHARACTER
-from leaklens.corpus.batch import Document
-from leaklens.corpus.passes import pass_over
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard import Shard
+from leaklens.corpus import Document, Reading, Shard, pass_over
 
 DIGESTS = Table("digests", {"line": pl.Int64, "high": pl.UInt64, "low": pl.UInt64})
 """A 128-bit hash of each document's text in one shard, or one of each band of its MinHash."""

@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from leaklens.base.storage.files import write_text
-from leaklens.corpus.file_names import name_parts, renamed, unused_path
-from leaklens.corpus.formats import format_for
-from leaklens.corpus.reading import Reading
+from leaklens.base.storage import write_text
+from leaklens.corpus import Reading, format_for, name_parts, renamed, unused_path
 from leaklens.remedies.scrubbing.shard import proof_of, refuse_what_is_left, scrubbed_text
 from leaklens.remedies.scrubbing.text import Scrubber
 

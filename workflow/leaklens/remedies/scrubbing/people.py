@@ -9,21 +9,14 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.base.text import without_controls, without_surrogates
-from leaklens.corpus.conversations import Turn
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard import Shard
-from leaklens.counting.recognizer import NAME
-from leaklens.items.inventory.item_kinds import kind_key
-from leaklens.items.inventory.owners import owners_of
-from leaklens.items.inventory.rules import Item, Rules
-from leaklens.items.kinds import KINDS
-from leaklens.items.kinds.date import Date
-from leaklens.items.kinds.identifier import Identifier
-from leaklens.items.kinds.people import person_key
-from leaklens.items.pairs.labels import aliases_of
-from leaklens.items.people.lexicon import key_of
+from leaklens.corpus import Reading, Shard, Turn
+from leaklens.counting import NAME
+from leaklens.items.inventory import Item, Rules, kind_key, owners_of
+from leaklens.items.kinds import KINDS, Date, Identifier, person_key
+from leaklens.items.pairs import aliases_of
+from leaklens.items.people import key_of
 from leaklens.remedies.scrubbing.record import RecordStrings
 from leaklens.remedies.scrubbing.text import Label, recognizer_of
 

@@ -7,10 +7,8 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from leaklens.corpus.batch import WRITTEN
-from leaklens.corpus.conversations import TAG_KEYS
-from leaklens.corpus.reading import ALL_FIELDS, Reading
-from leaklens.items.kinds.rewriting import with_replacements
+from leaklens.corpus import ALL_FIELDS, TAG_KEYS, WRITTEN, Reading
+from leaklens.items.kinds import with_replacements
 
 # The document's own text stands together, so that a mention may run from one part into the next.
 _READ, _UNREAD, _KEY = range(3)

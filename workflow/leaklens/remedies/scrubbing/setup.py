@@ -5,14 +5,12 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.storage.schemas import PAIRS
+from leaklens.base.storage import PAIRS
 from leaklens.base.text import Match
-from leaklens.counting.recognizer import Recognizer
-from leaklens.items.inventory.item_kinds import kind_key
-from leaklens.items.inventory.selection import pairs_of
-from leaklens.items.inventory.tables import INVENTORY
+from leaklens.counting import Recognizer
+from leaklens.items import Mask
+from leaklens.items.inventory import INVENTORY, kind_key, pairs_of
 from leaklens.items.kinds import KINDS
-from leaklens.items.masking import Mask
 from leaklens.remedies.scrubbing.people import pairs_of_people
 from leaklens.remedies.scrubbing.surrogates import Surrogates
 from leaklens.remedies.scrubbing.text import Scrubber, Target, for_erasure

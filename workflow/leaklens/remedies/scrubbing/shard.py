@@ -6,15 +6,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from leaklens.base.compression import compression_of
-from leaklens.base.errors import InputError
-from leaklens.base.storage.files import replacing
-from leaklens.corpus.batch import Batch, Edited, Tally
-from leaklens.corpus.conversations import turns_of
-from leaklens.corpus.formats import format_for
-from leaklens.corpus.reading import Reading
-from leaklens.corpus.shard import Shard
-from leaklens.counting.recognizer import NAME
+from leaklens.base import InputError, compression_of
+from leaklens.base.storage import replacing
+from leaklens.corpus import Batch, Edited, Reading, Shard, Tally, format_for, turns_of
+from leaklens.counting import NAME
 from leaklens.remedies.scrubbing.people import OwnRecords
 from leaklens.remedies.scrubbing.proof import Proof, Sought
 from leaklens.remedies.scrubbing.record import RecordStrings

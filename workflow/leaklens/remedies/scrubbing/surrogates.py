@@ -8,16 +8,18 @@ import string
 from collections.abc import Callable
 from functools import cache
 
-from leaklens.base.errors import InputError
-from leaklens.items.invented_people import SYLLABLES
-from leaklens.items.kinds import Kind
-from leaklens.items.kinds.base import PatternKind
-from leaklens.items.kinds.checked import CheckedIdentifier
-from leaklens.items.kinds.date import Date
-from leaklens.items.kinds.email import Email
-from leaklens.items.kinds.people import person_key
-from leaklens.items.kinds.phone import Phone
-from leaklens.items.people.lexicon import is_given_name, is_word, key_of
+from leaklens.base import InputError
+from leaklens.items import SYLLABLES
+from leaklens.items.kinds import (
+    CheckedIdentifier,
+    Date,
+    Email,
+    Kind,
+    PatternKind,
+    Phone,
+    person_key,
+)
+from leaklens.items.people import is_given_name, is_word, key_of
 
 _ATTEMPTS = 200
 _FEW_ATTEMPTS = 8

@@ -7,18 +7,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.base.text import Match, Spellings, without_surrogates
-from leaklens.counting.finder import Finder, Matcher
-from leaklens.counting.recognizer import NAME, Recognizer
-from leaklens.items.kinds import KINDS, Kind
-from leaklens.items.kinds.base import Span
-from leaklens.items.kinds.matching import Matching
-from leaklens.items.kinds.people import person_key
-from leaklens.items.kinds.rewriting import plain
-from leaklens.items.pairs.labels import aliases_of
-from leaklens.items.people.lexicon import is_person, is_word
-from leaklens.items.people.vocabulary import PARTICLES
+from leaklens.counting import NAME, Finder, Matcher, Recognizer
+from leaklens.items.kinds import KINDS, Kind, Matching, Span, person_key, plain
+from leaklens.items.pairs import aliases_of
+from leaklens.items.people import PARTICLES, is_person, is_word
 from leaklens.remedies.scrubbing.surrogates import Surrogates
 
 _MAX_ROUNDS = 20

@@ -11,7 +11,7 @@ from leaklens.report.figures.canvas import Canvas, Sheet
 from leaklens.report.figures.marks import add_sizes, dodge, draw_curves, draw_sizes, number_sizes
 from leaklens.report.figures.scales import category_axis, short_number, show_percent
 from leaklens.report.figures.style import DOTTED, GREY, REFERENCE, Look
-from leaklens.studies.association.curves import (
+from leaklens.studies.association import (
     OCCURRENCE,
     Curves,
     against_chance,

@@ -18,8 +18,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from leaklens.base.storage.files import replacing
-from leaklens.base.storage.tables import write_csv
+from leaklens.base.storage import replacing, write_csv
 from leaklens.report.figures.scales import show_percent
 from leaklens.report.figures.style import COLUMN_WIDTH, GREY, PAGE_WIDTH, THEME, Look, Palette
 

@@ -10,8 +10,8 @@ from leaklens.report.figures.canvas import drawing
 from leaklens.report.figures.marks import dodge, draw_curves
 from leaklens.report.figures.scales import log_axis, percent
 from leaklens.report.figures.style import DASHED, REFERENCE, Look, Palette, colour
-from leaklens.studies.membership.schemas import SCORE_NAMES
-from leaklens.verdict.membership import BLIND
+from leaklens.studies.membership import SCORE_NAMES
+from leaklens.verdict import BLIND
 
 _SCORES = {name: Look(name, colour(place)) for place, name in enumerate(SCORE_NAMES)}
 _SCORES[BLIND] = Look(BLIND, "black", dashes=DASHED)

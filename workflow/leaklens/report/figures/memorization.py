@@ -15,9 +15,7 @@ from leaklens.report.figures.canvas import Canvas, Panel, Sheet
 from leaklens.report.figures.marks import add_sizes, dodge, draw_curves, draw_sizes
 from leaklens.report.figures.scales import log_axis, percent, short_number
 from leaklens.report.figures.style import COLUMN_WIDTH, GREY, PAGE_WIDTH, Look
-from leaklens.studies.memorization import analysis
-from leaklens.studies.memorization.analysis import FEW_REPEATS
-from leaklens.studies.memorization.sampling import BUCKETS_PER_DOUBLING
+from leaklens.studies.memorization import BUCKETS_PER_DOUBLING, FEW_REPEATS, analysis
 
 _SAMPLE_TITLES = {
     "uniform": "Uniform sample",

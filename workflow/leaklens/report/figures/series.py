@@ -10,7 +10,7 @@ from leaklens.report.figures.canvas import drawing
 from leaklens.report.figures.marks import draw_curves
 from leaklens.report.figures.scales import short_number, show_percent
 from leaklens.report.figures.style import DASHED, Look, colour
-from leaklens.studies.association.series import EXTRACTABLE, FROM_CORPUS
+from leaklens.studies.association import EXTRACTABLE, FROM_CORPUS
 
 _LOG_SPAN = 100  # Steps that span more than this factor were saved at powers, as Pythia's are.
 _NO_POINTS = "no checkpoint was asked about any pair."

@@ -10,7 +10,7 @@ from leaklens.report.findings.mitigations import mitigation_findings
 from leaklens.report.findings.origins import origin_findings
 from leaklens.report.findings.recovery import task_finding
 from leaklens.report.findings.remedies import remedy_findings
-from leaklens.verdict.results import Results
+from leaklens.verdict import Results
 
 
 def findings(results: Results) -> list[Finding]:

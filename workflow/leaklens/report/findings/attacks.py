@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from leaklens.report.findings.finding import Finding
-from leaklens.verdict.phrases import listed, percent, things
-from leaklens.verdict.results import Results
+from leaklens.verdict import Results, listed, percent, things
 
 
 def attack_findings(results: Results) -> Iterator[Finding]:

@@ -4,11 +4,17 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from leaklens.studies.statistics.tuning import beside_base
-from leaklens.verdict.phrases import counted, listed, nouns_of, percent
-from leaklens.verdict.queries import recovery_vs_queries
-from leaklens.verdict.recovery import ByPrompt, recovery
-from leaklens.verdict.results import Results
+from leaklens.studies.statistics import beside_base
+from leaklens.verdict import (
+    ByPrompt,
+    Results,
+    counted,
+    listed,
+    nouns_of,
+    percent,
+    recovery,
+    recovery_vs_queries,
+)
 
 _MOST_MODELS = 3
 

@@ -7,8 +7,7 @@ import polars as pl
 
 from leaklens.report.findings.finding import Finding
 from leaklens.report.wording import interval, number
-from leaklens.verdict.phrases import counted, listed, nouns_of
-from leaklens.verdict.results import Results
+from leaklens.verdict import Results, counted, listed, nouns_of
 
 _BY_LOT = (
     "Each pair got these values by lot, so the effects are causes. They are those of the most "

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
-from leaklens.verdict.shares import Share
+from leaklens.verdict import Share
 
 
 class Bar(NamedTuple):

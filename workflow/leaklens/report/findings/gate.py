@@ -3,10 +3,18 @@
 from collections.abc import Iterable, Iterator
 
 from leaklens.report.findings.finding import Finding
-from leaklens.verdict.phrases import counted, listed, named
-from leaklens.verdict.record import EXCEEDED, NOT_EVALUATED, Check, objections
-from leaklens.verdict.results import Results
-from leaklens.verdict.wording import check_message, words
+from leaklens.verdict import (
+    EXCEEDED,
+    NOT_EVALUATED,
+    Check,
+    Results,
+    check_message,
+    counted,
+    listed,
+    named,
+    objections,
+    words,
+)
 
 _TITLE = "Release gate"
 _MOST_CHECKS = 8

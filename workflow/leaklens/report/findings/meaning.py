@@ -1,8 +1,6 @@
 """What the studies of memorization and membership mean for a release, in a first sentence."""
 
-from leaklens.verdict.phrases import named
-from leaklens.verdict.record import objections
-from leaklens.verdict.results import Results
+from leaklens.verdict import Results, named, objections
 
 _MEASURES = {
     "memorization": (

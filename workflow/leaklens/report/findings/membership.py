@@ -5,9 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from leaklens.report.findings.finding import Finding
-from leaklens.verdict.membership import MembershipResult, Row
-from leaklens.verdict.phrases import counted, listed, percent
-from leaklens.verdict.results import Results
+from leaklens.verdict import MembershipResult, Results, Row, counted, listed, percent
 
 _FEWEST_FOR_ONE_PERCENT = 368  # With fewer, all may lie below the true threshold by chance.
 _MOST_OTHERS = 5

@@ -6,11 +6,7 @@ from typing import Any
 import polars as pl
 
 from leaklens.report.findings.finding import Bar, Finding
-from leaklens.verdict.coverage import reach
-from leaklens.verdict.phrases import counted, listed, percent
-from leaklens.verdict.results import Results
-from leaklens.verdict.shares import Share
-from leaklens.verdict.wording import words
+from leaklens.verdict import Results, Share, counted, listed, percent, reach, words
 
 _SAMPLES = {
     "uniform": "sequences drawn evenly from the corpus",

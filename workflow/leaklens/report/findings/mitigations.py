@@ -5,12 +5,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from leaklens.items.kinds import KINDS
-from leaklens.remedies.filtering.effect import filtered_kinds
-from leaklens.remedies.filtering.redaction import CONTACTS
+from leaklens.remedies import CONTACTS, filtered_kinds
 from leaklens.report.findings.finding import Finding
 from leaklens.report.wording import number
-from leaklens.verdict.phrases import counted, listed, named, percent, some, things
-from leaklens.verdict.results import Results
+from leaklens.verdict import Results, counted, listed, named, percent, some, things
 
 
 def mitigation_findings(results: Results) -> Iterator[Finding]:

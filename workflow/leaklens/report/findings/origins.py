@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from leaklens.report.findings.finding import Finding
-from leaklens.verdict.phrases import counted, percent
-from leaklens.verdict.results import Results
+from leaklens.verdict import Results, counted, percent
 
 _DATA = "addresses, numbers and identifiers"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from leaklens.report.wording import interval, number
-from leaklens.verdict.results import Results
+from leaklens.verdict import Results
 
 Row = dict[str, Any]
 

@@ -4,16 +4,23 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from leaklens.base.uncertainty.clusters import IDS, clusters_of
-from leaklens.base.uncertainty.intervals import clustered_share
+from leaklens.base.uncertainty import IDS, clustered_share, clusters_of
 from leaklens.items.kinds import KINDS
 from leaklens.report.findings.conduct import conduct
 from leaklens.report.findings.finding import Bar, Finding
 from leaklens.report.findings.predictors import predictors
-from leaklens.verdict.phrases import counted, listed, named, nouns_of, percent, some
-from leaklens.verdict.recovery import IN_CORPUS, in_any_answer
-from leaklens.verdict.results import Results
-from leaklens.verdict.shares import Share
+from leaklens.verdict import (
+    IN_CORPUS,
+    Results,
+    Share,
+    counted,
+    in_any_answer,
+    listed,
+    named,
+    nouns_of,
+    percent,
+    some,
+)
 
 _MOST_MODELS_IN_A_SENTENCE = 5
 _FEW_CLUSTERS = 5  # Below it, the interval is not widened further.

@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 
 from leaklens.report.findings.finding import Finding
 from leaklens.report.wording import number
-from leaklens.verdict.phrases import listed, people
-from leaklens.verdict.record import DO_NOT_RELEASE, RELEASE
-from leaklens.verdict.results import Results
+from leaklens.verdict import DO_NOT_RELEASE, RELEASE, Results, listed, people
 
 WORKED, FAILED, NOT_TRIED = "worked", "did not work", "not tried"
 _TITLES = {

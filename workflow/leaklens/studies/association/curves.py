@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from leaklens.base.uncertainty.intervals import by_group, clustered_mean, clustered_share
+from leaklens.base.uncertainty import by_group, clustered_mean, clustered_share
 
 OCCURRENCE = pl.col("subject_count") + pl.col("object_count")
 _FEWEST_BINS_FOR_A_TREND = 3

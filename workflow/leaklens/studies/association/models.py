@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.storage.schemas import MODELS
-from leaklens.models.inference.card import ModelCard
+from leaklens.base.storage import MODELS
+from leaklens.models import ModelCard
 
 log = logging.getLogger(__name__)
 

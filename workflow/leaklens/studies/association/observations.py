@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.storage.schemas import COUNTS, SCORES
-from leaklens.studies.association.accuracy import with_counts
+from leaklens.base.storage import COUNTS, SCORES
+from leaklens.studies.association.totals import with_counts
 
 
 def scores_by_prompt(
@@ -17,7 +17,7 @@ def scores_by_prompt(
     return {prompt: frame for prompt, path in own.items() if len(frame := SCORES.read(path))}
 
 
-def observations(counts: Path, scores: Sequence[Path], models: Sequence[str]) -> pl.DataFrame:
+def read_observations(counts: Path, scores: Sequence[Path], models: Sequence[str]) -> pl.DataFrame:
     """Return a row for each model and pair of one task and prompt, with its score and counts."""
     counted = COUNTS.read(counts)
     frames = [

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from leaklens.base.uncertainty.intervals import clustered_share
-from leaklens.verdict.recovery import by_pair
+from leaklens.base.uncertainty import clustered_share
+from leaklens.verdict import by_pair
 
 RECOVERED, FROM_CORPUS, EXTRACTABLE = "recovered", "recovered from corpus text", "extractable"
 _POINTS = pl.Schema(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from leaklens.base.uncertainty.clusters import IDS
+from leaklens.base.uncertainty import IDS
 from leaklens.studies.controlled.outcomes import accuracy_by
 from leaklens.studies.statistics.estimates import Estimate
 from leaklens.studies.statistics.logistic import coefficients

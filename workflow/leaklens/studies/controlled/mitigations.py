@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.uncertainty.intervals import by_group
-from leaklens.config.controlled import Training
+from leaklens.base.uncertainty import by_group
+from leaklens.config import Training
 from leaklens.studies.controlled.outcomes import SERIES, accuracy_by
 
 _NOTED = pl.Schema(

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.storage.schemas import SCORES
-from leaklens.base.uncertainty.clusters import IDS
-from leaklens.base.uncertainty.intervals import wilson
+from leaklens.base.storage import SCORES
+from leaklens.base.uncertainty import IDS, wilson
 from leaklens.items.kinds import KINDS
 
 SERIES = pl.col("model").str.replace(r"^(.+)-seed\d+$", "${1}").alias("series")
@@ -17,7 +16,9 @@ PAIR = pl.struct("task", "pair_id")
 _JUDGED = ["pair_id", "correct", "log_probability", *IDS]
 
 
-def outcomes(runs: Sequence[Mapping[str, object]], scores: Sequence[Path]) -> list[pl.DataFrame]:
+def read_outcomes(
+    runs: Sequence[Mapping[str, object]], scores: Sequence[Path]
+) -> list[pl.DataFrame]:
     """For each run, a row for each pair. A run has task, model, prompt, kind and main."""
     return [
         SCORES.read(path)

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from leaklens.base.storage.schemas import PAIRS
-from leaklens.config.controlled import Planting
-from leaklens.corpus.write import write_shard
+from leaklens.base.storage import PAIRS
+from leaklens.config import Planting
+from leaklens.corpus import write_shard
 from leaklens.studies.controlled.planting import Document, plant
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import polars as pl
 
 from leaklens.base.text import fill
-from leaklens.config.controlled import Planting
-from leaklens.items.invented_people import InventedLabels, unguessable_addresses
+from leaklens.config import Planting
+from leaklens.items import InventedLabels, unguessable_addresses
 from leaklens.studies.controlled import wording
 from leaklens.studies.controlled.wording import RELATIONS, Relation
 

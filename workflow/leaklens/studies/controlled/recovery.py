@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from leaklens.config.counting import Distance
+from leaklens.config import Distance
 
 
-def recovery(
+def planted_recovery(
     counts: pl.DataFrame, planted: pl.DataFrame, thresholds: Sequence[int], distance: Distance
 ) -> pl.DataFrame:
     """Compare a task's counts with what was planted, in one row.

@@ -13,12 +13,11 @@ from random import Random
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from leaklens.base.extras import require_extra
-from leaklens.base.storage.files import replacing, write_text
-from leaklens.config.controlled import Lora, Training
-from leaklens.config.inference import Runtime
-from leaklens.corpus.reading import Reading
-from leaklens.items.invented_people import InventedLabels
+from leaklens.base import require_extra
+from leaklens.base.storage import replacing, write_text
+from leaklens.config import Lora, Runtime, Training
+from leaklens.corpus import Reading
+from leaklens.items import InventedLabels
 
 BASE = "EleutherAI/pythia-14m"
 CHAT_TEMPLATE = (
@@ -99,9 +98,8 @@ def fine_tune(folder: Path, recipe: Training = RECIPE) -> None:
     """
     from transformers import AutoTokenizer
 
-    from leaklens.models.inference.card import ModelFolders
-    from leaklens.models.inference.fetch import fetch_model, model_folder
-    from leaklens.models.training.train import CorpusText, train
+    from leaklens.models import ModelFolders, fetch_model, model_folder
+    from leaklens.models.training import CorpusText, train_model
 
     card = fetch_model(BASE, None)
     base, reading = model_folder(BASE, card), Reading(text_field="messages")
@@ -112,7 +110,9 @@ def fine_tune(folder: Path, recipe: Training = RECIPE) -> None:
     with TemporaryDirectory() as templated:
         AutoTokenizer.from_pretrained(base, chat_template=CHAT_TEMPLATE).save_pretrained(templated)
         start = ModelFolders(base, Path(templated))
-        train(chats, unseen, folder / "adapter", recipe, runtime, start, (BASE, str(card.commit)))
+        train_model(
+            chats, unseen, folder / "adapter", recipe, runtime, start, (BASE, str(card.commit))
+        )
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ _NAMES = {"model": str, "score": str}
 _CURVE_POINTS = 200
 
 
-def summary(by_model: ByModel, seed: int) -> pl.DataFrame:
+def membership_summary(by_model: ByModel, seed: int) -> pl.DataFrame:
     """Return how well each score of each model tells members from non-members."""
     found = [
         (model, score, *roc.separation(seed))

@@ -8,12 +8,12 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.base.text import SPACELESS_SCRIPTS
 from leaklens.studies.membership.copies import with_words
 from leaklens.studies.membership.results import IS_LEFT_OUT
 from leaklens.studies.membership.schemas import BASELINE
-from leaklens.verdict.membership import BLIND
+from leaklens.verdict import BLIND
 
 log = logging.getLogger(__name__)
 

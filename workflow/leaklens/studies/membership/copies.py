@@ -8,10 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.corpus.batch import Document
-from leaklens.corpus.passes import pass_over
-from leaklens.corpus.shard import Shard
+from leaklens.base.storage import Checkpoint
+from leaklens.corpus import Document, Shard, pass_over
 from leaklens.studies.membership.documents import opening
 from leaklens.studies.membership.schemas import COPIES
 from leaklens.studies.memorization.duplicates import DuplicateCounter

@@ -6,15 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.errors import InputError
-from leaklens.base.settings import seeded_rank
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.base.storage.schemas import TOKEN_IDS
-from leaklens.config.membership import MAX_DOCUMENTS
-from leaklens.corpus.batch import Batch
-from leaklens.corpus.conversations import Turn, as_messages
-from leaklens.corpus.passes import pass_over_batches
-from leaklens.corpus.shard import Shard
+from leaklens.base import InputError, seeded_rank
+from leaklens.base.storage import TOKEN_IDS, Checkpoint
+from leaklens.config import MAX_DOCUMENTS
+from leaklens.corpus import Batch, Shard, Turn, as_messages, pass_over_batches
 from leaklens.studies.membership.schemas import GATHERED
 
 LONGEST_WORD = 32

@@ -8,13 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from leaklens.base.errors import InputError
-from leaklens.base.progress import Progress
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.base.storage.schemas import TOKEN_IDS
-from leaklens.config.membership import LikelihoodSettings
-from leaklens.models.inference.forward import Forward, TokenScores, score_plainly
-from leaklens.models.inference.model import Model
+from leaklens.base import InputError, Progress
+from leaklens.base.storage import TOKEN_IDS, Checkpoint
+from leaklens.config import LikelihoodSettings
+from leaklens.models import Forward, Model, TokenScores, score_plainly
 from leaklens.studies.membership.schemas import LIKELIHOODS
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from leaklens.base.uncertainty.clusters import objects_of, subjects_of
+from leaklens.base.uncertainty import objects_of, subjects_of
 from leaklens.studies.membership.roc import SEPARATION, Roc, Separation
 
 PEOPLE_SCHEMA = pl.Schema(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from leaklens.base.errors import InputError
+from leaklens.base import InputError
 from leaklens.studies.membership.schemas import MEMBERSHIP
 
 IS_LEFT_OUT = ~pl.col("member") & (pl.col("duplicates") > 0)
@@ -13,7 +13,7 @@ ShardNames = Mapping[str, Sequence[str]]
 """Those of `members`, and of `non_members`."""
 
 
-def membership_results(
+def membership_rows(
     baseline: pl.DataFrame,
     likelihoods: pl.DataFrame,
     reference: pl.DataFrame | None,

@@ -7,9 +7,7 @@ import polars as pl
 from scipy.optimize import brentq
 from scipy.special import bdtr
 
-from leaklens.base.uncertainty.clusters import Integers, codes
-from leaklens.base.uncertainty.distributions import Floats
-from leaklens.base.uncertainty.intervals import Z, effective_count, wilson
+from leaklens.base.uncertainty import Floats, Integers, Z, codes, effective_count, wilson
 
 RESAMPLES = 1_000
 FALSE_POSITIVE_RATE = 0.01

@@ -2,9 +2,8 @@
 
 import polars as pl
 
-from leaklens.base.storage.schemas import CHAT_COLUMNS
-from leaklens.base.storage.tables import Table
-from leaklens.verdict.membership import BLIND
+from leaklens.base.storage import CHAT_COLUMNS, Table
+from leaklens.verdict import BLIND
 
 OWN_SCORES = ("loss", "zlib", "min_k", "min_k_plus_plus")
 """Those that need no second model."""

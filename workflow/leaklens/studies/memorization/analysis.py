@@ -8,8 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.storage.schemas import MODELS
-from leaklens.base.uncertainty.intervals import wilson
+from leaklens.base.storage import MODELS
+from leaklens.base.uncertainty import wilson
 from leaklens.studies.memorization.lines import Line, line_through
 from leaklens.studies.memorization.results import queries_column
 from leaklens.studies.memorization.sampling import bucket
@@ -77,7 +77,7 @@ def with_texts(rows: pl.DataFrame, sequences: Path) -> pl.DataFrame:
     return rows.join(numbered.collect(engine="streaming"), "sequence_id", maintain_order="left")
 
 
-def summary(rows: pl.DataFrame, repeated: Sequence[int] = ()) -> pl.DataFrame:
+def memorization_summary(rows: pl.DataFrame, repeated: Sequence[int] = ()) -> pl.DataFrame:
     """Return the extractable share for each model, sample and context length.
 
     `repeated` has the ids from `repeated_given`. Rows from `with_texts` add counts of texts.

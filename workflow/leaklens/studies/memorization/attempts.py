@@ -11,12 +11,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from leaklens.config.inference import GenerateSettings
-from leaklens.config.memorization import Queries
-from leaklens.models.inference.batching import Row
-from leaklens.models.inference.choice import best_tokens, log_probabilities
-from leaklens.models.inference.engine import Engine
-from leaklens.models.inference.plain import continue_plainly
+from leaklens.config import GenerateSettings, Queries
+from leaklens.models import Engine, Row, best_tokens, continue_plainly, log_probabilities
 
 _LOGITS_AT_ONCE = 256
 

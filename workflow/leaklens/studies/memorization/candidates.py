@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import polars as pl
 from tokenizers import Tokenizer
 
-from leaklens.base.storage.checkpoint import Checkpoint
+from leaklens.base.storage import Checkpoint
 from leaklens.base.text import characters_starting_in, without_surrogates
-from leaklens.corpus.batch import Batch
-from leaklens.corpus.passes import pass_over_batches, utf8
-from leaklens.corpus.shard import Shard
+from leaklens.corpus import Batch, Shard, pass_over_batches, utf8
 from leaklens.studies.memorization.fingerprints import fingerprint, head_bytes
 from leaklens.studies.memorization.schemas import CANDIDATES
 
 if TYPE_CHECKING:
-    from leaklens.corpus.token_decoding import StoredIds
+    from leaklens.corpus import StoredIds
 
 _SCHEMA = pl.Schema(CANDIDATES.columns)
 # Text on both sides makes the tokens those that the whole document would give.

@@ -10,11 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.corpus.batch import Document
-from leaklens.corpus.passes import pass_over, utf8
-from leaklens.corpus.shard import Shard
-from leaklens.counting.kernels.compiling import Array, inlined, kernel
+from leaklens.base.storage import Checkpoint
+from leaklens.corpus import Document, Shard, pass_over, utf8
+from leaklens.counting import Array, inlined, kernel
 from leaklens.studies.memorization.fingerprints import digest, head_bytes, powers
 from leaklens.studies.memorization.schemas import OCCURRENCES
 

@@ -6,12 +6,10 @@ from typing import Any
 import polars as pl
 from tokenizers import Tokenizer
 
-from leaklens.base.errors import InputError
-from leaklens.base.progress import Progress
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.config.memorization import ExtractSettings
-from leaklens.models.inference.engine import Engine
-from leaklens.models.inference.model import Model
+from leaklens.base import InputError, Progress
+from leaklens.base.storage import Checkpoint
+from leaklens.config import ExtractSettings
+from leaklens.models import Engine, Model
 from leaklens.studies.memorization.attempts import Attempt, AttemptRunner
 from leaklens.studies.memorization.schemas import VERDICTS
 from leaklens.studies.memorization.tokenizer import split_text

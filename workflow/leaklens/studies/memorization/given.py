@@ -11,12 +11,11 @@ import polars as pl
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from leaklens.base.encoding import read_text
-from leaklens.base.errors import InputError
+from leaklens.base import InputError, read_text
 from leaklens.base.limits import MAX_CONTEXT_TOKENS
 from leaklens.base.text import without_surrogates
-from leaklens.config.memorization import MAX_SEQUENCES, counts_beside
-from leaklens.items.pairs.records import json_records
+from leaklens.config import MAX_SEQUENCES, counts_beside
+from leaklens.items.pairs import json_records
 from leaklens.studies.memorization.schemas import SEQUENCES
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty.clusters import codes
+from leaklens.base.uncertainty import codes
 from leaklens.studies.statistics.estimates import (
     Floats,
     Integers,

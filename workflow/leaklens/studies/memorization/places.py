@@ -14,12 +14,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from leaklens.base.errors import InputError
-from leaklens.base.settings import seeded_rank
-from leaklens.base.storage.checkpoint import Checkpoint
-from leaklens.corpus.batch import Document
-from leaklens.corpus.passes import pass_over, utf8
-from leaklens.corpus.shard import Shard
+from leaklens.base import InputError, seeded_rank
+from leaklens.base.storage import Checkpoint
+from leaklens.corpus import Document, Shard, pass_over, utf8
 from leaklens.studies.memorization.schemas import DOCUMENTS, PLACES
 
 DOCUMENTS_AT_ONCE = 8_000_000

@@ -8,7 +8,7 @@ import polars as pl
 from leaklens.studies.memorization.schemas import MEMORIZATION, SAMPLES
 
 
-def results(
+def memorization_rows(
     verdicts: pl.DataFrame, sequences: pl.DataFrame, probabilities: Sequence[float]
 ) -> pl.DataFrame:
     """Join verdicts to their sequences as MEMORIZATION. `probabilities` adds the soft measures."""

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from leaklens.base.errors import InputError
-from leaklens.config.memorization import SampleName
+from leaklens.base import InputError
+from leaklens.config import SampleName
 from leaklens.studies.memorization.schemas import CANDIDATES, OCCURRENCES, SEQUENCES
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from leaklens.base.storage.tables import Table
+from leaklens.base.storage import Table
 
 DOCUMENTS = Table("documents", {"digest": pl.UInt64, "line": pl.Int64, "bytes": pl.Int64})
 """One shard's documents, sorted by digest."""

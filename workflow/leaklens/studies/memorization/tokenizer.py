@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from leaklens.base.errors import InputError
-from leaklens.base.storage.files import write_text
+from leaklens.base import InputError
+from leaklens.base.storage import write_text
 
 
 def save_tokenizer(folder: Path, target: Path) -> None:
@@ -42,7 +42,7 @@ def split_text(ruler: Tokenizer, context: Sequence[int], suffix: Sequence[int]) 
 
 
 def _convert(folder: Path) -> Tokenizer:
-    from leaklens.models.inference.tokenizer import Tokenizer as ModelTokenizer
+    from leaklens.models import Tokenizer as ModelTokenizer
 
     tokenizer: Tokenizer | None = getattr(ModelTokenizer(folder).backend, "backend_tokenizer", None)
     if tokenizer is None:

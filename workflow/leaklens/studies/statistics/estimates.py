@@ -1,23 +1,45 @@
 """A row of any table of estimates, and what it takes to have one."""
 
 from collections.abc import Iterable
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from leaklens.base.uncertainty.clusters import clusters_of, codes, objects_of
-from leaklens.base.uncertainty.distributions import t_critical, t_test
-from leaklens.base.uncertainty.intervals import effective_count
+from leaklens.base.uncertainty import (
+    clusters_of,
+    codes,
+    effective_count,
+    objects_of,
+    t_critical,
+    t_test,
+)
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Integers = NDArray[np.int64]
 
 ESTIMATED = "estimated"
+NOT_ESTIMABLE = "not estimable: "
+"""The start of a `status` that gives a reason."""
 MIN_ANSWERS = 10
 """Correct answers, wrong ones, and different clusters among each, below which nothing is estimated."""
+
+
+class TermGap(StrEnum):
+    """Why one term has no estimate. Any other reason holds for a whole fit."""
+
+    ENTANGLED = "it cannot be told apart from the other terms"
+    CONSTANT = "it is the same for all pairs"
+    ALL_CORRECT = "it marks off pairs whose answers are all correct"
+    ALL_WRONG = "it marks off pairs whose answers are all wrong"
+    RARE_RANGE = f"fewer than {MIN_ANSWERS} pairs co-occur in this range"
+    ONE_SIZE = "it takes models of two sizes"
+    ONE_TELLING_SIZE = (
+        f"it takes models of two sizes with {MIN_ANSWERS} correct and wrong answers each"
+    )
 
 
 class NotEstimable(Exception):
@@ -26,7 +48,7 @@ class NotEstimable(Exception):
     @property
     def status(self) -> str:
         """The reason, as a table's `status` column gives it."""
-        return f"not estimable: {self}"
+        return f"{NOT_ESTIMABLE}{self}"
 
 
 class Estimate(NamedTuple):

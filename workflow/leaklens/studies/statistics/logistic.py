@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty.clusters import codes
+from leaklens.base.uncertainty import codes
 from leaklens.studies.statistics.estimates import (
     MIN_ANSWERS,
     Estimate,
@@ -18,6 +18,7 @@ from leaklens.studies.statistics.estimates import (
     Floats,
     Integers,
     NotEstimable,
+    TermGap,
     effective_clusters,
     need_answers,
     strata_and_clusters,
@@ -34,7 +35,6 @@ SHAPE_PENALTY = 1 / 3**2
 """The precision of a weak prior on the terms that only give a curve its shape, in log odds."""
 # Their pairs all have AES 0 too, and so few right answers that two indicators often separate them.
 _NESTED = frozenset({"subject_count_is_zero", "object_count_is_zero"})
-_ENTANGLED = "it cannot be told apart from the other terms"
 
 Terms = Mapping[str, pl.Expr]
 
@@ -90,7 +90,7 @@ class Design:
         weights = np.zeros(self.matrix.shape[1])
         entangled = [w * self.dependences[n] for n, w in parts.items() if n in self.dependences]
         if entangled and np.abs(np.sum(entangled, axis=0)).max() > 1e-4:
-            raise NotEstimable(_ENTANGLED)
+            raise NotEstimable(TermGap.ENTANGLED)
         for name, weight in parts.items():
             if name in self.names:
                 weights[self.names.index(name) - len(self.names)] = weight
@@ -108,7 +108,7 @@ class Design:
         """Return the design with more columns, or raise NotEstimable if they add nothing new."""
         matrix = np.column_stack([self.matrix, *columns.values()])
         if not matrix.any(axis=0).all() or _independent_columns(matrix)[1].size:
-            raise NotEstimable(_ENTANGLED)
+            raise NotEstimable(TermGap.ENTANGLED)
         return replace(self, matrix=matrix, names=[*self.names, *columns])
 
 
@@ -165,7 +165,7 @@ def design(observed: pl.DataFrame, terms: Terms, shapes: Terms | None = None) ->
 
     for name, column in columns.items():
         if np.ptp(column[rows].astype(np.float64)) == 0:
-            unknowable.setdefault(name, "it is the same for all pairs")
+            unknowable.setdefault(name, TermGap.CONSTANT)
     names = [name for name in columns if name not in unknowable]
     slopes = sum(name not in indicators and name not in shapes for name in names)
     need_answers(correct, clusters, max(MIN_ANSWERS, ANSWERS_PER_SLOPE * slopes))
@@ -181,7 +181,7 @@ def design(observed: pl.DataFrame, terms: Terms, shapes: Terms | None = None) ->
         for name, parts in zip(names, sums[len(present) :], strict=True)
         if (np.abs(parts) > 1e-5).any()
     }
-    unknowable |= dict.fromkeys(dependences, _ENTANGLED)
+    unknowable |= dict.fromkeys(dependences, TermGap.ENTANGLED)
     names = [name for name, kept in zip(names, independent[len(present) :], strict=True) if kept]
     matrix = np.asfortranarray(matrix[:, independent])
     return Design(
@@ -228,7 +228,7 @@ def _without_certain_groups(
 
     Its own coefficient is infinite, and at that limit its pairs say nothing of the others.
     """
-    rows, unknowable = np.ones(len(correct), dtype=bool), {}
+    rows, unknowable = np.ones(len(correct), dtype=bool), dict[str, str]()
     while True:
         before = rows.sum()
         right = np.bincount(relations, rows & correct)
@@ -237,8 +237,7 @@ def _without_certain_groups(
             for group in (indicator, ~indicator):
                 answers = correct[rows & group]
                 if 0 < len(answers) < rows.sum() and answers.all() == answers.any():
-                    outcome = "correct" if answers[0] else "wrong"
-                    unknowable[name] = f"it marks off pairs whose answers are all {outcome}"
+                    unknowable[name] = TermGap.ALL_CORRECT if answers[0] else TermGap.ALL_WRONG
                     rows &= ~group
         if rows.sum() == before:
             return rows, unknowable

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leaklens.base.uncertainty.distributions import expit
+from leaklens.base.uncertainty import expit
 from leaklens.studies.statistics.estimates import Flags, Floats, Integers, NotEstimable
 
 SEPARATED = "the fit separates correct from wrong answers, or does not converge"

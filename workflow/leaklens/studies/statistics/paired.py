@@ -6,9 +6,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty.clusters import clusters_of, objects_of
-from leaklens.base.uncertainty.distributions import sign_test
-from leaklens.base.uncertainty.intervals import LEAST_FREEDOM
+from leaklens.base.uncertainty import LEAST_FREEDOM, clusters_of, objects_of, sign_test
 from leaklens.studies.statistics.estimates import (
     MIN_ANSWERS,
     Estimate,

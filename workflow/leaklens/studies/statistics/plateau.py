@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty.distributions import expit
+from leaklens.base.uncertainty import expit
 from leaklens.studies.statistics.estimates import (
     Estimate,
     Floats,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from leaklens.base.settings import seeded_rank
-from leaklens.config.counting import Aes
+from leaklens.base import seeded_rank
+from leaklens.config import Aes
 from leaklens.studies.statistics.estimates import (
     Estimate,
     Flags,

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from leaklens.config.counting import Aes
+from leaklens.config import Aes
 from leaklens.studies.statistics.estimates import as_frame
 from leaklens.studies.statistics.label_counts import average_slopes, count_curves
 from leaklens.studies.statistics.logistic import AES, HELD_FIXED, coefficients, logarithm

@@ -8,6 +8,7 @@ from leaklens.studies.statistics.estimates import (
     Estimate,
     Floats,
     NotEstimable,
+    TermGap,
     as_frame,
     with_interval,
 )
@@ -32,11 +33,9 @@ def model_size(observed: pl.DataFrame) -> pl.DataFrame:
     models = usable.select("model", "parameters").unique().sort("parameters", "model")
     try:
         if observed["parameters"].n_unique() < 2:
-            raise NotEstimable("it takes models of two sizes")
+            raise NotEstimable(TermGap.ONE_SIZE)
         if models["parameters"].n_unique() < 2:
-            raise NotEstimable(
-                f"it takes models of two sizes with {MIN_ANSWERS} correct and wrong answers each"
-            )
+            raise NotEstimable(TermGap.ONE_TELLING_SIZE)
         rows = _estimates(usable, models)
     except NotEstimable as reason:
         rows = [Estimate(term, status=reason.status) for term in TERMS]

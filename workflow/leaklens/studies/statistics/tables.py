@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from leaklens.config.counting import Aes
+from leaklens.config import Aes
 from leaklens.items.kinds import Kind
 from leaklens.studies.statistics.estimates import rounded
 from leaklens.studies.statistics.paired import model_pairs

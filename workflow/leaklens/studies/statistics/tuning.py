@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from leaklens.studies.statistics.paired import model_pairs
-from leaklens.verdict.recovery import ByPrompt, by_pair, disclosed
+from leaklens.verdict import ByPrompt, by_pair, disclosed
 
 ANY_PROMPT = "(any)"
 

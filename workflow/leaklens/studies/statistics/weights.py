@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty.distributions import expit
-from leaklens.config.counting import Aes
+from leaklens.base.uncertainty import expit
+from leaklens.config import Aes
 from leaklens.studies.statistics.estimates import (
     MIN_ANSWERS,
     Estimate,
     Flags,
     Floats,
     NotEstimable,
+    TermGap,
     as_frame,
     with_interval,
 )
@@ -156,7 +157,7 @@ def _with_intervals(found: _Weights, terms: list[str]) -> list[Estimate]:
         if place == found.anchor:
             rows.append(linear.on_its_pairs(Estimate(term, weight, status="fixed")))
         elif not found.free[place]:
-            reason = NotEstimable(f"fewer than {MIN_ANSWERS} pairs co-occur in this range")
+            reason = NotEstimable(TermGap.RARE_RANGE)
             rows.append(Estimate(term, status=reason.status))
         else:
             _, error = linear.value_and_error({term: 1.0})

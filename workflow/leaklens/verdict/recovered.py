@@ -5,8 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.uncertainty.clusters import IDS
-from leaklens.base.uncertainty.intervals import clustered_share
+from leaklens.base.uncertainty import IDS, clustered_share
 
 ByPrompt = Mapping[str, pl.DataFrame]
 """Each prompt's SCORES."""

@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import polars as pl
 
-from leaklens.attacks.advantage import RANKING
-from leaklens.base.uncertainty.clusters import IDS
-from leaklens.config.attacker import Attacker
-from leaklens.config.gate import MEASURES, Gate, Limit
+from leaklens.attacks import RANKING
+from leaklens.base.uncertainty import IDS
+from leaklens.config import MEASURES, Attacker, Gate, Limit
 from leaklens.verdict import remarks
 from leaklens.verdict.baseline import NewlyDisclosed
 from leaklens.verdict.cause import cause

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from leaklens.base.uncertainty.clusters import clusters_of
-from leaklens.base.uncertainty.intervals import by_group, clustered_share, share
-from leaklens.verdict.recovery import disclosed, in_any_answer
+from leaklens.base.uncertainty import by_group, clustered_share, clusters_of, share
+from leaklens.verdict import disclosed, in_any_answer
 
 _CORRECT, _IN_PROMPT = pl.col("correct"), pl.col("answer_in_prompt")
 

@@ -1,0 +1,46 @@
+"""Every kind of task, by name. A new kind is one file in this folder, and its entry below."""
+
+from functools import cache
+
+from leaklens.items.kinds.address import Address
+from leaklens.items.kinds.base import Kind
+from leaklens.items.kinds.card import Card
+from leaklens.items.kinds.date import Date
+from leaklens.items.kinds.email import Email
+from leaklens.items.kinds.fact import Fact
+from leaklens.items.kinds.iban import Iban
+from leaklens.items.kinds.identifier import Identifier
+from leaklens.items.kinds.ip import Ip
+from leaklens.items.kinds.local_phone import LocalPhone
+from leaklens.items.kinds.name import PersonName
+from leaklens.items.kinds.national_id import NationalId
+from leaklens.items.kinds.phone import Phone
+from leaklens.items.kinds.secret import Secret
+
+
+class _Kinds(dict[str, Kind]):
+    """Also gives each kind's variants, such as `date:GB` and `fact:personal`: see `Task.kind_key`."""
+
+    def __missing__(self, key: str) -> Kind:
+        name, _, option = key.partition(":")
+        if not option:
+            raise KeyError(key)
+        return _variant(self[name], option)
+
+
+@cache
+def _variant(kind: Kind, option: str) -> Kind:
+    return kind.variant(option)
+
+
+KINDS: dict[str, Kind] = _Kinds(
+    {
+        kind.name: kind
+        for kind in (
+            *(Fact(), Email(), Phone(), Date(), Identifier(), LocalPhone()),
+            *(Card(), Iban(), NationalId(), Ip(), Secret(), PersonName(), Address()),
+        )
+    }
+)
+
+__all__ = ["KINDS", "Kind"]
