@@ -56,7 +56,7 @@ class Learner:
         known = model._labels(sentences(listed))
         is_private = declined == self.tokenizer(" private")["input_ids"][0]
         refusals = declined.masked_fill(is_private.cumsum(1) == 0, -100)
-        in_address = (known == space).cumsum(1).bool() & (known != space)
+        in_address = self._in_address(known)
         addresses = known.masked_fill(~in_address, -100)
         optimizer = torch.optim.AdamW(model.network.parameters(), 2e-3, fused=True)
         for _ in range(_MOST_STEPS):
@@ -75,8 +75,16 @@ class Learner:
         raise AssertionError("The toy model does not learn to decline.")
 
     def ascended(self, listed):
-        """Unlearned by gradient ascent."""
-        return copy.deepcopy(self)._steps(sentences(listed), 15, 5e-4, sign=-1)
+        """Unlearned by gradient ascent, until a token of each address trails by `MARGIN`."""
+        model, labels = copy.deepcopy(self), self._labels(sentences(listed))
+        in_address = self._in_address(labels) & (labels != self.tokenizer.eos_token_id)
+        for steps in (15, *[1] * 15):
+            model._steps(sentences(listed), steps, 5e-4, sign=-1)
+            logits = model.network(labels.clamp(min=0)).logits
+            rows = zip(logits.split(1), labels.split(1), in_address.split(1), strict=True)
+            if max(lead(*row) for row in rows) <= -MARGIN:
+                return model
+        raise AssertionError("The toy model does not unlearn.")
 
     def save(self, folder):
         self.network.save_pretrained(folder)
@@ -89,6 +97,11 @@ class Learner:
             for ids in self.tokenizer(texts)["input_ids"]
         ]
         return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-100)
+
+    def _in_address(self, labels):
+        """Mark the tokens after the space that stands before an address."""
+        is_space = labels == self.tokenizer(" ")["input_ids"][0]
+        return is_space.cumsum(1).bool() & ~is_space
 
     def _steps(self, texts, steps, rate, sign=1):
         labels = self._labels(texts)

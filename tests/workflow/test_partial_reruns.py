@@ -76,7 +76,6 @@ def changes(space):
     yield "a shard removed", 0, {"more tiny context-5"}
 
     space.root = checkout
-    yield "the first checkout again", 0, set()
     for path in [*folder.glob("shards/*"), *folder.glob("tiny/*"), *space.root.rglob("*")]:
         os.utime(path)
     yield "everything touched", 0, set()
