@@ -13,7 +13,7 @@ import pytest
 
 from studies import ROOT, Workspace, copy_checkout, fact_study, published_bytes
 from tiny_models import save_model
-from warm_python import COLD
+from warm_python import COLD, OWN_PLAN
 
 TARGETS = ("counts", "scores", "results/tables/accuracy.csv")
 STEPS = "workflow/leaklens/pipeline/steps"
@@ -28,7 +28,7 @@ def space(tmp_path):
     space.config["engine"] = "reference"
     for file in ("counting.py", "answers.py"):
         replace_in(space.root / STEPS / file, "    version = ", "    version = 1 + ")
-    space.run(*TARGETS)
+    space.run(*TARGETS, env=OWN_PLAN)
     return space
 
 
@@ -105,7 +105,7 @@ def test_a_change_runs_only_what_it_touches_and_equals_a_clean_run(space, subtes
     assert not space.run(*TARGETS).jobs
     for change, scans, generations in changes(space):
         with subtests.test(change):
-            ran = space.run(*TARGETS)
+            ran = space.run(*TARGETS, env={} if space.root == ROOT else OWN_PLAN)
             asked = [names for rule, names in ran.jobs if rule == "generate"]
             assert {"{task} {model} {prompt}".format(**names) for names in asked} == generations
             assert ran.rules["scan"] == scans

@@ -20,8 +20,10 @@ from pathlib import Path
 
 COLD = {"WARM_PYTHON_ADDRESS": ""}
 """These variables make a Python start in the usual way."""
-OWN_LIBRARY = {"WARM_PYTHON_OWN_LIBRARY": "1"}
-"""These are for a command that imports another copy of leaklens."""
+OWN_LIBRARY = {"WARM_PYTHON_OWN_LIBRARY": "all"}
+"""These are for a command that imports another copy of leaklens, as do its jobs."""
+OWN_PLAN = {"WARM_PYTHON_OWN_LIBRARY": "first"}
+"""These are for a copy that differs only in what it plans. Its jobs use the server's leaklens."""
 
 _HERE = Path(__file__).parent
 

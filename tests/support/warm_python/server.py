@@ -85,7 +85,9 @@ def take_the_callers_place(start, descriptors):
     # Or a draw that lacks a seed would come out the same in every fork.
     sys.modules["numpy"].random.seed()
     sys.modules["torch"].default_generator.seed()
-    if os.environ.get("WARM_PYTHON_OWN_LIBRARY"):
+    if own_library := os.environ.get("WARM_PYTHON_OWN_LIBRARY"):
+        if own_library == "first":
+            del os.environ["WARM_PYTHON_OWN_LIBRARY"]
         for name in [name for name in sys.modules if name.partition(".")[0] == "leaklens"]:
             del sys.modules[name]
 
