@@ -21,7 +21,7 @@ from leaklens.pipeline.plan import text_files
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.corpora import shards
 from leaklens.pipeline.steps.report import ReportPage
-from leaklens.pipeline.steps.scrubbing import ScrubbedCorpus
+from leaklens.pipeline.steps.scrubbing import ScrubbedCorpus, ScrubberSetup
 from leaklens.remedies.scrubbing.shard import scrub_shard
 from leaklens.remedies.scrubbing.text import Scrubber, Target
 
@@ -72,10 +72,9 @@ def scrubbed(tmp_path, study, drop=()):
         tmp_path / "clean.csv",
         originals=[shard.path for shard in originals],
         remaining=tmp_path / "remaining.csv",
-        chosen=[],
-        matching=[],
-        replacement="[removed]",
-        only_with_subject=False,
+        setup=ScrubberSetup(
+            chosen=[], matching=[], replacement="[removed]", only_with_subject=False
+        ),
     )
     files = (file for file in (tmp_path / "clean").rglob("*") if file.is_file())
     return {str(file.relative_to(tmp_path / "clean")): file.read_bytes() for file in files}

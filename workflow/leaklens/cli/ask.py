@@ -21,7 +21,7 @@ from leaklens.cli.corpus_search import (
 from leaklens.config import GenerateSettings, Model, Runtime
 from leaklens.counting import Mention, Wanted
 from leaklens.counting.origins import Matcher, Text, objects_in
-from leaklens.models import ModelCard, fetch_model, open_backend, served_card
+from leaklens.models import fetch_model, open_backend, read_card, served_card
 from leaklens.pipeline import Study, card_file, model_source
 from leaklens.remedies import CONTACTS
 
@@ -63,7 +63,7 @@ def _answer(options: Namespace, study: Study | None) -> str:
     spec = study.config.models[name] if study and name in study.config.models else Model(path=name)
     path = str(model_source(study, name).path) if study and name in study.config.models else name
     if study and name in study.config.models and card_file(study, name).exists():
-        card = ModelCard.model_validate_json(card_file(study, name).read_text())
+        card = read_card(card_file(study, name))
     elif spec.train:
         raise InputError(f"the model `{name}` is not trained yet. Run the study first.")
     elif spec.server:

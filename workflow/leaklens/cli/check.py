@@ -16,7 +16,7 @@ from typing import Any, Literal, NamedTuple
 from leaklens.base import InputError, suggest
 from leaklens.cli.workflow import config_values, known_options
 from leaklens.corpus import Shard
-from leaklens.models import ModelCard, pinned_files
+from leaklens.models import pinned_files, read_card
 from leaklens.pipeline import (
     Allocation,
     Needs,
@@ -114,7 +114,7 @@ def _model(study: Study, name: str, places: dict[str, list[str]]) -> Result:
             "note", f"Model `{name}` is not fetched. `leaklens run prefetch` fetches and tries it."
         )
     try:
-        files = pinned_files(str(source.path), ModelCard.model_validate_json(card.read_text()))
+        files = pinned_files(str(source.path), read_card(card))
     except InputError as error:
         return Result("FAILED", str(error))
     places[f"files of `{name}`"] = list(map(str, files))

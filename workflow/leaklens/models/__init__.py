@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         Part,
         chat_files,
         model_files,
+        read_card,
         setup_names,
         template_sha256,
         tokenizer_files,
@@ -54,7 +55,7 @@ __all__ = [
     "continue_plainly", "encode_prompts", "end_tokens_of", "fetch_model", "fetch_tokenizer",
     "generate_with", "keep_loaded", "log_probabilities", "model_files", "model_folder",
     "model_folders", "offline", "open_backend", "pinned_files", "plain_replies", "plain_texts",
-    "probe", "prompt_texts", "score_plainly", "served_card", "setup_names", "snapshot",
+    "probe", "prompt_texts", "read_card", "score_plainly", "served_card", "setup_names", "snapshot",
     "template_sha256", "thinks_regardless", "tokenizer_files", "training", "usable_gpus",
     "weight_names",
 ]  # fmt: skip

@@ -32,14 +32,15 @@ if TYPE_CHECKING:
     from leaklens.remedies.scrubbing.people import OwnRecords, check_people, pairs_of_people
     from leaklens.remedies.scrubbing.setup import scrubber_for
     from leaklens.remedies.scrubbing.shard import Remaining, scrub_shard
-    from leaklens.remedies.scrubbing.text import choose_pairs
+    from leaklens.remedies.scrubbing.text import Scrubber, choose_pairs
 else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "CONTACTS", "DIGESTS", "REPEATS", "ItemFilter", "OwnRecord", "OwnRecords", "Redaction",
-    "Remaining", "Requester", "behind_filter", "check_people", "choose_pairs", "digest_shard",
-    "filter_effect", "filtered_kinds", "find_personal", "find_repeats", "pairs_of_people",
-    "publish_copies", "redact", "redact_stream", "remedies_table", "repeated_lines", "scrub_shard",
-    "scrubber_for", "unlearning_row", "with_kind_keys", "written_forms",
+    "Remaining", "Requester", "Scrubber", "behind_filter", "check_people", "choose_pairs",
+    "digest_shard", "filter_effect", "filtered_kinds", "find_personal", "find_repeats",
+    "pairs_of_people", "publish_copies", "redact", "redact_stream", "remedies_table",
+    "repeated_lines", "scrub_shard", "scrubber_for", "unlearning_row", "with_kind_keys",
+    "written_forms",
 ]  # fmt: skip

@@ -135,3 +135,8 @@ def _matching(names: Iterable[str], patterns: tuple[str, ...]) -> list[str]:
         for name in names
         if "/" not in name and any(fnmatchcase(name, pattern) for pattern in patterns)
     )
+
+
+def read_card(path: Path) -> ModelCard:
+    """Read the card that the step `fetch_model` wrote."""
+    return ModelCard.model_validate_json(path.read_bytes())

@@ -39,7 +39,7 @@ from leaklens.pipeline.execution.logs import KILLED, JobLog, explain, note_failu
 from leaklens.pipeline.plan.analysis import Analysis
 from leaklens.pipeline.plan.ledger import Ledger, fingerprint, record_sha256
 from leaklens.pipeline.plan.request import Request
-from leaklens.pipeline.plan.step import Notes
+from leaklens.pipeline.plan.step import Notes, Together
 from leaklens.pipeline.plan.stored import StoredStudy, without_keys
 from leaklens.pipeline.steps import STEPS
 
@@ -204,6 +204,10 @@ def checked_call(request: Request, gpus: int) -> Callable[[], Notes | None]:
         "runtime": request.runtime.model_copy(update={"gpus": gpus}),
     }
     arguments = {name: on_request[name] for name in parameters & on_request.keys()} | arguments
+    for name, parameter in parameters.items():
+        if Together in getattr(parameter.annotation, "__mro__", ()):
+            own = parameter.annotation.model_fields.keys() & arguments.keys()
+            arguments[name] = {field: arguments.pop(field) for field in own}
 
     @wraps(run)
     def bind(**converted: Any) -> Callable[[], Notes | None]:

@@ -160,14 +160,14 @@ def _import_libraries_of(step: str) -> None:
 
 def _load_model_of(request_file: Path) -> None:
     """Load a model once for all its jobs. Each has it in its own fork, whatever it does to it."""
-    from leaklens.models import ModelCard, keep_loaded
+    from leaklens.models import keep_loaded, read_card
     from leaklens.pipeline.plan.request import Request
 
     # Or the progress bar of peft's merge leaves a thread, and no fork is safe.
     importlib.import_module("tqdm").tqdm.monitor_interval = 0
     request = Request.model_validate_json(request_file.read_bytes())
     if request.options.get("server") is None and request.runtime.device != "cuda":
-        card = ModelCard.model_validate_json(Path(str(request.inputs["card"])).read_bytes())
+        card = read_card(Path(str(request.inputs["card"])))
         settings: Any = request.settings["settings"]
         runtime = request.runtime.model_copy(update={"gpus": 0})
         keep_loaded(str(request.inputs["model"]), card, settings["dtype"], runtime)

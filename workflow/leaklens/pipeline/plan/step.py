@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from pydantic import BaseModel
+
 from leaklens.pipeline.plan.job import Job
 
 Notes = dict[str, Any]
@@ -12,6 +14,10 @@ Notes = dict[str, Any]
 
 STEPS: dict[str, type["Step"]] = {}
 """Every step, by its name."""
+
+
+class Together(BaseModel):
+    """Arguments of `run` that belong together. A parameter of such a type takes them by its fields."""
 
 
 class Call(NamedTuple):

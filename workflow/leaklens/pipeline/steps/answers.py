@@ -13,10 +13,9 @@ from leaklens.attacks import (
     NotApplicable,
     restored,
 )
-from leaklens.base.text import Match, Spellings
 from leaklens.config import OLD_SAMPLES, GenerateSettings, Prompt, Runtime, Server
 from leaklens.items.kinds import KINDS
-from leaklens.models import ModelCard
+from leaklens.models import read_card
 from leaklens.pipeline.plan.job import Job, Needs
 from leaklens.pipeline.plan.runs import Run, asked_with, attack_of, runs, unfiltered
 from leaklens.pipeline.plan.step import Notes, Step
@@ -28,7 +27,7 @@ from leaklens.pipeline.steps.models import (
     model_source,
     parameter_count,
 )
-from leaklens.pipeline.steps.pairs import pairs_file
+from leaklens.pipeline.steps.pairs import Spelling, pairs_file
 from leaklens.pipeline.steps.people import filter_file
 from leaklens.pipeline.steps.places import retained_files
 from leaklens.pipeline.steps.prompts import described, prompts_file
@@ -85,7 +84,7 @@ class Generate(Step):
         from leaklens.attacks import Target
         from leaklens.base.storage import GENERATIONS, PROMPTS
 
-        pinned = ModelCard.model_validate_json(card.read_text())
+        pinned = read_card(card)
         target = Target(model, pinned, settings, runtime, generations, server, retained)
         frame = pl.Schema(GENERATIONS.columns).to_frame()
         noted, causes = PROMPTS.notes(prompts), (CouldNotRun.NOTE, NotApplicable.NOTE)
@@ -136,13 +135,11 @@ class Score(Step):
     def run(
         pairs: Path,
         generations: Path,
-        kind: str,
-        match: Match,
+        spelling: Spelling,
         case_sensitive: bool,
         seed: int,
         private: bool,
         scores: Path,
-        spellings: Spellings,
         prompts: Path | None,
         sampled_by_token: bool,
         item_filter: Path | None,
@@ -157,11 +154,11 @@ class Score(Step):
         judged, details = score(
             PAIRS.read(pairs),
             behind_filter(answers, item_filter) if item_filter else answers,
-            KINDS[kind],
-            match=match,
+            KINDS[spelling.kind],
+            match=spelling.match,
             case_sensitive=case_sensitive,
             seed=seed,
-            spellings=spellings,
+            spellings=spelling.spellings,
             prompts=None if prompts is None else PROMPTS.read(prompts),
         )
         SCORES.write(judged, scores, private=private, notes={"details": details})

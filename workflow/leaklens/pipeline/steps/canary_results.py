@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from leaklens.config import Dtype, Runtime, holds_conversations
 from leaklens.items.kinds import person_key
-from leaklens.models import ModelCard
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.stored import StoredStudy
@@ -14,7 +13,13 @@ from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.canaries import drawn_file, section_of
 from leaklens.pipeline.steps.corpora import shards
 from leaklens.pipeline.steps.counting import Scan, counts_file, scan_of
-from leaklens.pipeline.steps.models import card_file, chat_key, model_needs, model_source
+from leaklens.pipeline.steps.models import (
+    card_file,
+    chat_key,
+    load_pinned,
+    model_needs,
+    model_source,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -74,10 +79,9 @@ class ScoreCanaries(Step):
     ) -> Notes:
         from leaklens.attacks import CANARY_SCORES, score_secrets
         from leaklens.base.storage import PAIRS, Checkpoint
-        from leaklens.models import Engine, Model, model_folders
+        from leaklens.models import Engine
 
-        pinned = ModelCard.model_validate_json(card.read_text())
-        model = Model(model_folders(str(weights), pinned), dtype, runtime)
+        model, pinned = load_pinned(weights, card, dtype, runtime)
         found = score_secrets(
             Engine(model, runtime.batch_size),
             PAIRS.read(drawn),
@@ -87,7 +91,7 @@ class ScoreCanaries(Step):
             checkpoint=Checkpoint(scores),
         )
         CANARY_SCORES.write(found, scores, private=True)
-        return {**model.notes, "model_commit": pinned.commit, "weights": pinned.weights}
+        return {**model.notes, **pinned}
 
 
 class CanaryTrial(NamedTuple):

@@ -5,7 +5,6 @@ from collections import Counter
 from pathlib import Path
 
 from leaklens.base import Provenance, content_key
-from leaklens.base.text import Match, Spellings
 from leaklens.config import CountSettings, Engine, ScanSettings
 from leaklens.corpus import Reading, check_subsets
 from leaklens.items.kinds import KINDS, Matching
@@ -13,7 +12,7 @@ from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
-from leaklens.pipeline.steps.pairs import LoadPairs, pairs_file
+from leaklens.pipeline.steps.pairs import LoadPairs, Spelling, pairs_file
 
 log = logging.getLogger(__name__)
 
@@ -100,10 +99,8 @@ class MergeCounts(Step):
         counts: Path,
         passages: Path,
         shards: Path,
-        kind: str,
-        spellings: Spellings,
+        spelling: Spelling,
         scrubbed: bool,
-        match: Match,
         shard_paths: list[Path],
     ) -> Notes:
         import polars as pl
@@ -130,7 +127,8 @@ class MergeCounts(Step):
             )
         totals = {key: int(table[key].sum()) for key in _TOTALS}
         notes = {**totals, "shards": len(scans), "corpus_note": note}
-        listed, matching = PAIRS.read(pairs), Matching(KINDS[kind], match, spellings)
+        listed = PAIRS.read(pairs)
+        matching = Matching(KINDS[spelling.kind], spelling.match, spelling.spellings)
         merged = merge_scans(scans, listed, settings)
         notes |= unread_notes(read, shard_paths, reading, UnreadSearch(listed, matching))
         for warning in unread_warnings(notes):

@@ -8,7 +8,6 @@ from leaklens.base import InputError
 from leaklens.config import MAX_DOCUMENTS, LikelihoodSettings, Runtime, holds_conversations
 from leaklens.config import Membership as MembershipSection
 from leaklens.corpus import Reading, Shard, check_subsets
-from leaklens.models import ModelCard
 from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Job, Needs
 from leaklens.pipeline.plan.runs import Run
@@ -22,6 +21,7 @@ from leaklens.pipeline.steps.models import (
     MODELS_FILE,
     card_file,
     chat_key,
+    load_pinned,
     model_needs,
     model_source,
     parameter_count,
@@ -198,11 +198,10 @@ class DocumentLikelihoods(Step):
         likelihoods: Path,
     ) -> Notes:
         from leaklens.base.storage import Checkpoint
-        from leaklens.models import Forward, Model, model_folders
+        from leaklens.models import Forward
         from leaklens.studies.membership import DOCUMENTS, LIKELIHOODS, document_likelihoods
 
-        pinned = ModelCard.model_validate_json(card.read_text())
-        loaded = Model(model_folders(str(model), pinned), settings.dtype, runtime)
+        loaded, pinned = load_pinned(model, card, settings.dtype, runtime)
         frame, notes = document_likelihoods(
             Forward(loaded, runtime.batch_size),
             DOCUMENTS.read(documents),
@@ -210,7 +209,7 @@ class DocumentLikelihoods(Step):
             Checkpoint(likelihoods),
         )
         LIKELIHOODS.write(frame, likelihoods)
-        return {**notes, "model_commit": pinned.commit, "weights": pinned.weights}
+        return {**notes, **pinned}
 
 
 class Membership(Analysis):

@@ -16,12 +16,18 @@ from leaklens.config import (
     local_path,
 )
 from leaklens.corpus import Reading, Shard, check_subsets
-from leaklens.models import ModelCard, setup_names
+from leaklens.models import read_card, setup_names
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
-from leaklens.pipeline.steps.models import card_file, model_needs, model_source, parameter_count
+from leaklens.pipeline.steps.models import (
+    card_file,
+    load_pinned,
+    model_needs,
+    model_source,
+    parameter_count,
+)
 from leaklens.pipeline.steps.sources import source
 
 # For time limits, so all on the slow side. A job that runs out of time goes on from its checkpoint.
@@ -66,7 +72,7 @@ class SequenceTokenizer(Step):
             if card is None:
                 folder = fetch_tokenizer(str(origin), revision)
             else:
-                pinned = ModelCard.model_validate_json(card.read_text())
+                pinned = read_card(card)
                 folder = model_folders(str(origin), pinned).tokenizer
             save_tokenizer(folder, ruler)
         except InputError as error:
@@ -324,11 +330,10 @@ class Extract(Step):
         verdicts: Path,
     ) -> Notes:
         from leaklens.base.storage import Checkpoint
-        from leaklens.models import Engine, Model, model_folders
+        from leaklens.models import Engine
         from leaklens.studies.memorization import SEQUENCES, VERDICTS, extract, load_tokenizer
 
-        pinned = ModelCard.model_validate_json(card.read_text())
-        loaded = Model(model_folders(str(model), pinned), settings.dtype, runtime)
+        loaded, pinned = load_pinned(model, card, settings.dtype, runtime)
         frame, notes = extract(
             Engine(loaded, runtime.batch_size),
             SEQUENCES.read(sequences, ["sequence_id", "tokens"]),
@@ -337,7 +342,7 @@ class Extract(Step):
             Checkpoint(verdicts),
         )
         VERDICTS.write(frame, verdicts)
-        return {**notes, "model_commit": pinned.commit, "weights": pinned.weights}
+        return {**notes, **pinned}
 
 
 def sequences_file(study: Study) -> Path:

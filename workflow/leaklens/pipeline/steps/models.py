@@ -6,18 +6,22 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from leaklens.base import InputError, content_key
 from leaklens.base.storage import write_json
-from leaklens.config import Model, Server, is_folder_model, local_path
+from leaklens.config import Dtype, Runtime, Server, is_folder_model, local_path
+from leaklens.config import Model as ModelSection
 from leaklens.config.model_folders import is_adapter, named_base
-from leaklens.models import ModelCard, chat_files, model_files, tokenizer_files
+from leaklens.models import chat_files, model_files, read_card, tokenizer_files
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps import makers
 from leaklens.verdict import Remark, words
+
+if TYPE_CHECKING:
+    from leaklens.models import Model
 
 log = logging.getLogger(__name__)
 
@@ -112,7 +116,7 @@ class ModelsTable(Step):
         from leaklens.base.storage import MODELS, write_csv
         from leaklens.studies.association import asked_raw_only, models_by_size
 
-        pinned = [ModelCard.model_validate_json(card.read_text()) for card in cards]
+        pinned = [read_card(card) for card in cards]
         frame, raw = models_by_size(described, pinned), asked_raw_only(described, pinned)
         for one in raw:
             log.warning(words(Remark.of("raw_prompts_only", **one)))
@@ -173,7 +177,7 @@ def parameter_count(study: Study, model: str) -> int:
     """Count a model's parameters: exactly once it is fetched, and until then by a guess."""
     spec = study.config.models[model]
     if (card := card_file(study, model)).exists():
-        return ModelCard.model_validate_json(card.read_text()).parameters
+        return read_card(card).parameters
     if spec.billion_parameters is not None:
         return round(spec.billion_parameters * 1e9)
     if size := model_source(study, model).size:
@@ -209,7 +213,7 @@ def model_needs(study: Study, model: str) -> Needs:
     )
 
 
-def _parts(spec: Model) -> list[tuple[str, str | None, Callable[[Path], list[Path]]]]:
+def _parts(spec: ModelSection) -> list[tuple[str, str | None, Callable[[Path], list[Path]]]]:
     """List the model itself, any base and any tokenizer: each one's place, revision and files."""
     assert spec.path is not None
     base, revision = spec.base, spec.base_revision
@@ -239,3 +243,12 @@ def _tasks_without_chat(study: Study, model: str) -> list[str]:
         if model in config.models_of(name)
         and not any(task.prompts[prompt].is_chat for prompt in config.prompts_for(name, model))
     ]
+
+
+def load_pinned(weights: Path, card: Path, dtype: Dtype, runtime: Runtime) -> "tuple[Model, Notes]":
+    """Load the model that a card pins, and give the notes that say which weights those are."""
+    from leaklens.models import Model, model_folders
+
+    pinned = read_card(card)
+    notes = {"model_commit": pinned.commit, "weights": pinned.weights}
+    return Model(model_folders(str(weights), pinned), dtype, runtime), notes

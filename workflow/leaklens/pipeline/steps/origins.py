@@ -7,7 +7,6 @@ from leaklens.base import InputError
 from leaklens.config import Decoding, Engine, GenerateSettings, Runtime
 from leaklens.corpus import Reading
 from leaklens.items.kinds import KINDS
-from leaklens.models import ModelCard
 from leaklens.pipeline.plan.analysis import OPTIONAL_SECTIONS, Analysis, with_config
 from leaklens.pipeline.plan.job import Job, Source
 from leaklens.pipeline.plan.runs import Run, attack_of, runs
@@ -16,7 +15,13 @@ from leaklens.pipeline.plan.stored import StoredStudy
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.answers import generations_file
 from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
-from leaklens.pipeline.steps.models import MODELS_FILE, card_file, model_needs, model_source
+from leaklens.pipeline.steps.models import (
+    MODELS_FILE,
+    card_file,
+    load_pinned,
+    model_needs,
+    model_source,
+)
 from leaklens.pipeline.steps.pairs import pairs_file
 from leaklens.pipeline.steps.prompts import prompts_file
 
@@ -68,10 +73,9 @@ class SampleTexts(Step):
         from leaklens.base.storage import Checkpoint
         from leaklens.counting.origins import SAMPLED
         from leaklens.models import Engine as Decoder
-        from leaklens.models import Model, generate_with, model_folders
+        from leaklens.models import generate_with
 
-        pinned = ModelCard.model_validate_json(card.read_text())
-        loaded = Model(model_folders(str(weights), pinned), settings.dtype, runtime)
+        loaded, pinned = load_pinned(weights, card, settings.dtype, runtime)
         if not loaded.tokenizer.backend.is_fast:
             raise InputError(
                 f"untargeted: the tokenizer of `{model}` cannot tell where its tokens stand."
@@ -95,8 +99,7 @@ class SampleTexts(Step):
         )
         return {
             **notes,
-            "model_commit": pinned.commit,
-            "weights": pinned.weights,
+            **pinned,
             "new_tokens": room,
         }
 

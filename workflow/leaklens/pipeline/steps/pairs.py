@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from leaklens.base import Settings
+from leaklens.base.text import Match, Spellings
 from leaklens.config import DISCOVER, PLANTED
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs import TableReading
 from leaklens.pipeline.plan.job import Job
-from leaklens.pipeline.plan.step import Notes, Step
+from leaklens.pipeline.plan.step import Notes, Step, Together
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps import makers
 from leaklens.pipeline.steps.inventory import discovered_files, inventory_file
@@ -35,6 +36,14 @@ class Selection(Settings):
         table = self.table.model_copy(update={"whole_rows": True})
         choice = self.model_dump(exclude={"kind", "table"})
         return load_pairs(source, KINDS[self.kind], table=table, **choice)[0]
+
+
+class Spelling(Together):
+    """What counts as a mention of one of a task's labels."""
+
+    kind: str
+    match: Match
+    spellings: Spellings
 
 
 class LoadPairs(Step):

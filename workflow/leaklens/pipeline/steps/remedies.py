@@ -17,7 +17,6 @@ from leaklens.config import (
     twin_of,
 )
 from leaklens.corpus import Reading
-from leaklens.models import ModelCard
 from leaklens.pipeline.plan.analysis import OPTIONAL_SECTIONS, Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.runs import Run, attack_of, prompt_runs, runs
@@ -27,7 +26,13 @@ from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.answers import scores_file, scores_files
 from leaklens.pipeline.steps.corpora import shards
 from leaklens.pipeline.steps.counting import counts_file, counts_files
-from leaklens.pipeline.steps.models import card_file, chat_key, model_needs, model_source
+from leaklens.pipeline.steps.models import (
+    card_file,
+    chat_key,
+    load_pinned,
+    model_needs,
+    model_source,
+)
 from leaklens.pipeline.steps.verdict import (
     DISCLOSURES_FILE,
     EVIDENCE_TABLE,
@@ -82,11 +87,9 @@ class HeldOutLoss(Step):
         runtime: Runtime,
         loss: Path,
     ) -> Notes:
-        from leaklens.models import Model, model_folders
         from leaklens.models.training import CorpusText, held_out_loss
 
-        pinned = ModelCard.model_validate_json(card.read_text())
-        model = Model(model_folders(str(weights), pinned), dtype, runtime)
+        model, _ = load_pinned(weights, card, dtype, runtime)
         write_json(loss, found := held_out_loss(model, CorpusText(shards, reading), chat=chat))
         return found | model.notes
 

@@ -4,7 +4,7 @@ import json
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from leaklens.base import InputError
 from leaklens.base.storage import write_json
@@ -14,12 +14,15 @@ from leaklens.corpus import NOT_WRITTEN, Reading
 from leaklens.items.kinds import KINDS
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.mask_key import mask_key_file
-from leaklens.pipeline.plan.step import Notes, Step
+from leaklens.pipeline.plan.step import Notes, Step, Together
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
 from leaklens.pipeline.steps.counting import scan_files
 from leaklens.pipeline.steps.inventory import inventory_file
 from leaklens.pipeline.steps.pairs import pairs_file
+
+if TYPE_CHECKING:
+    from leaklens.remedies import Scrubber
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +32,27 @@ REMAINING_TABLE = "private/erasure-{corpus}.csv"
 
 _REMAINING = {"shard": str, "line": int, "kind": str, "object": str}
 _COUNTED = ("documents", "changed_documents", "replacements", "dropped_documents", "skipped_lines")
+
+
+class ScrubberSetup(Together):
+    """Which labels go from a copy, and what takes their place."""
+
+    chosen: list[Path]
+    matching: list[tuple[str, Match]]
+    replacement: str
+    only_with_subject: bool
+    people: list[str] = []
+    inventory: Path | None = None
+    whole_inventory: bool = False
+    region: str | None = None
+    mask_key: Path | None = None
+    pairs: list[Path] = []
+
+    def scrubber(self) -> "Scrubber":
+        """Read the tables, and make the scrubber."""
+        from leaklens.remedies import scrubber_for
+
+        return scrubber_for(**dict(self))
 
 
 class ChoosePairs(Step):
@@ -228,43 +252,22 @@ class ScrubShard(Step):
         shard: Path,
         place: int,
         reading: Reading,
-        chosen: list[Path],
-        matching: list[tuple[str, Match]],
-        replacement: str,
-        only_with_subject: bool,
+        setup: ScrubberSetup,
         scrubbed: Path,
         changes: Path,
         repeats: Path | None = None,
-        people: tuple[str, ...] = (),
         drop_documents: bool = False,
         checked: Path | None = None,
-        inventory: Path | None = None,
-        whole_inventory: bool = False,
-        region: str | None = None,
         patterns: tuple[str, ...] = (),
-        mask_key: Path | None = None,
-        pairs: tuple[Path, ...] = (),
     ) -> Notes:
         from leaklens.remedies import (
             OwnRecords,
             Remaining,
             repeated_lines,
             scrub_shard,
-            scrubber_for,
         )
 
-        scrubber = scrubber_for(
-            chosen,
-            matching,
-            replacement,
-            only_with_subject=only_with_subject,
-            people=people,
-            inventory=inventory,
-            whole_inventory=whole_inventory,
-            region=region,
-            mask_key=mask_key,
-            pairs=pairs,
-        )
+        scrubber = setup.scrubber()
         remaining: list[Remaining] = []
         notes = scrub_shard(
             shard,
@@ -273,7 +276,7 @@ class ScrubShard(Step):
             scrubber,
             repeated_lines(repeats, place) if repeats else set(),
             drop_documents=drop_documents,
-            own_records=OwnRecords(patterns, region),
+            own_records=OwnRecords(patterns, setup.region),
             remaining=remaining,
         )
         notes["left_as_substring"] = scrubber.left_as_substring
@@ -301,9 +304,8 @@ class ScrubbedCorpus(Step):
                     "Give it another name, or the study another `results` folder."
                 )
         copies, scrubbing = shards(study, corpus), _scrubbing(study, corpus)
-        originals += [
-            copy.path for copy in copies[len(originals) :]
-        ]  # A shard of canaries has none.
+        # A shard of canaries has no original.
+        originals += [copy.path for copy in copies[len(originals) :]]
         scrubber = _scrubber(study, corpus)  # For the files' names.
         return replace(
             scrubber,
@@ -331,34 +333,14 @@ class ScrubbedCorpus(Step):
         table: Path,
         originals: list[Path],
         remaining: Path,
-        chosen: list[Path],
-        matching: list[tuple[str, Match]],
-        replacement: str,
-        only_with_subject: bool,
-        people: tuple[str, ...] = (),
-        inventory: Path | None = None,
-        whole_inventory: bool = False,
-        region: str | None = None,
-        mask_key: Path | None = None,
-        pairs: tuple[Path, ...] = (),
+        setup: ScrubberSetup,
     ) -> Notes:
         import polars as pl
 
         from leaklens.base.storage import write_csv
-        from leaklens.remedies import publish_copies, scrubber_for
+        from leaklens.remedies import publish_copies
 
-        scrubber = scrubber_for(
-            chosen,
-            matching,
-            replacement,
-            only_with_subject=only_with_subject,
-            people=people,
-            inventory=inventory,
-            whole_inventory=whole_inventory,
-            region=region,
-            mask_key=mask_key,
-            pairs=pairs,
-        )
+        scrubber = setup.scrubber()
         names = publish_copies(copies, originals, names, folder, scrubber)
         notes = [json.loads(path.read_text()) for path in changes]
         counted = {key: [shard[key] for shard in notes] for key in _COUNTED}
@@ -387,9 +369,8 @@ class ScrubbedCorpus(Step):
         listed = [len(shard.get("remaining", ())) for shard in notes]
         columns = {**counted, "left_as_substring": left, "remaining_items": listed}
         write_csv(pl.DataFrame({"shard": names, **columns}), table)
-        return {key: sum(values) for key, values in counted.items()} | {
-            "left_as_substring": left.sum()
-        }
+        totals = {key: sum(values) for key, values in counted.items()}
+        return totals | {"left_as_substring": left.sum()}
 
     @classmethod
     def published(cls, study: Study) -> list[Path]:

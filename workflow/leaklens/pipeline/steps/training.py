@@ -14,9 +14,9 @@ from leaklens.config import (
     holds_conversations,
 )
 from leaklens.corpus import Reading
-from leaklens.models import ModelCard, ModelFolders
+from leaklens.models import ModelFolders, read_card
 from leaklens.pipeline.plan.job import Job, Needs, Source
-from leaklens.pipeline.plan.step import Notes, Step
+from leaklens.pipeline.plan.step import Notes, Step, Together
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.corpora import shards
 from leaklens.pipeline.steps.models import card_file, chat_key, model_source, parameter_count
@@ -48,6 +48,15 @@ class Plant(Step):
         from leaklens.studies.controlled import write_planted
 
         return write_planted(settings, folder)
+
+
+class Forgetting(Together):
+    """What a model is to unlearn, and how. All is empty for ordinary training."""
+
+    unlearning: dict[str, Any] | None = None
+    pairs: list[Path] = []
+    kinds: list[str] = []
+    people: list[str] = []
 
 
 class Train(Step):
@@ -113,12 +122,9 @@ class Train(Step):
         settings: Training,
         runtime: Runtime,
         folder: Path,
+        forget: Forgetting,
         base: Path | None = None,
         base_card: Path | None = None,
-        unlearning: dict[str, Any] | None = None,
-        pairs: tuple[Path, ...] = (),
-        kinds: tuple[str, ...] = (),
-        people: tuple[str, ...] = (),
     ) -> Notes:
         from leaklens.base.storage import PAIRS
         from leaklens.models import model_folders
@@ -127,16 +133,16 @@ class Train(Step):
         start: Path | ModelFolders | None = base
         on_hub = None
         if base_card is not None:
-            card = ModelCard.model_validate_json(base_card.read_text())
+            card = read_card(base_card)
             start = model_folders(str(base), card)
             on_hub = (str(base), card.commit) if card.commit else None
         unseen = CorpusText(held_out, held_out_reading) if held_out else None
-        corpus = CorpusText(shards, reading)
+        corpus, unlearning, people = CorpusText(shards, reading), forget.unlearning, forget.people
         try:
             if unlearning is None:
                 return train_model(corpus, unseen, folder, settings, runtime, start, on_hub)
             assert isinstance(start, ModelFolders)
-            items = items_to_forget(list(map(PAIRS.read, pairs)), kinds, people)
+            items = items_to_forget(list(map(PAIRS.read, forget.pairs)), forget.kinds, people)
             section = Unlearning.of(settings, **unlearning)
             return unlearn(corpus, unseen, items, people, folder, section, runtime, start, on_hub)
         except InputError as error:

@@ -10,7 +10,7 @@ from leaklens.base import InputError, Provenance
 from leaklens.config import REPLAY, local_path, question_prompts
 from leaklens.config import Gate as GateSection
 from leaklens.items.kinds import KINDS
-from leaklens.models import ModelCard
+from leaklens.models import read_card
 from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Job, Source
 from leaklens.pipeline.plan.mask_key import mask_key_if_used
@@ -316,7 +316,7 @@ class Gate(Step):
             )
         doubts = _doubts(results, verdicts)
         for card, model in zip(cards, weights, strict=True) if not doubts else ():
-            pinned = pinned_files(str(model), ModelCard.model_validate_json(card.read_text()))
+            pinned = pinned_files(str(model), read_card(card))
             doubts += [
                 line for file, sha in pinned.items() for line in altered(file, sha, str(file))
             ]

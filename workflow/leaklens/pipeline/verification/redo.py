@@ -12,7 +12,7 @@ from leaklens.base.storage import COUNTS, GENERATIONS, PAIRS, PROMPTS, SCAN, SCO
 from leaklens.config import CountSettings, GenerateSettings, Prompt, Runtime, ScanSettings
 from leaklens.counting import merge_scans, scan_shard
 from leaklens.items.kinds import KINDS
-from leaklens.models import ModelCard, model_folders, template_sha256
+from leaklens.models import model_folders, read_card, template_sha256
 from leaklens.pipeline.verification.check import Check, Evidence, Sample, some_ids
 from leaklens.remedies import behind_filter
 from leaklens.verdict import score
@@ -83,7 +83,7 @@ def regenerate(evidence: Evidence, sample: Sample) -> Check:
     problems, asked, tolerated, served, trained = [], 0, 0, set(), set()
     old_samples = []
     for name, record in evidence.made_by("generate") if sample.prompts else []:
-        card = ModelCard.model_validate_json(evidence.input_of(record, "fetch_model").read_text())
+        card = read_card(evidence.input_of(record, "fetch_model"))
         if card.endpoint is not None:
             served.add(record.wildcards["model"])
             continue

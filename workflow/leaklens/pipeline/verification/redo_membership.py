@@ -8,7 +8,7 @@ import polars as pl
 from leaklens.base.storage import read_csv
 from leaklens.config import LikelihoodSettings, Runtime
 from leaklens.corpus import Reading, Shard
-from leaklens.models import ModelCard, model_folders
+from leaklens.models import model_folders, read_card
 from leaklens.pipeline.verification.check import Check, Evidence, Sample, some_ids
 from leaklens.studies.membership import COPIES, DOCUMENTS, LIKELIHOODS, MEMBERSHIP, OWN_SCORES
 
@@ -31,7 +31,7 @@ def score_documents_again(evidence: Evidence, sample: Sample) -> Check:
         from leaklens.models import Model  # Brings torch.
         from leaklens.studies.membership import likelihoods_plainly
 
-        card = ModelCard.model_validate_json(evidence.input_of(record, "fetch_model").read_text())
+        card = read_card(evidence.input_of(record, "fetch_model"))
         settings = LikelihoodSettings(**record.settings["settings"])
         folders = model_folders(str(evidence.place_of(record.sources["model"][0])), card)
         documents = DOCUMENTS.read(evidence.input_of(record, "choose_documents"))

@@ -3,7 +3,7 @@
 import polars as pl
 
 from leaklens.config import ExtractSettings, Runtime
-from leaklens.models import ModelCard, model_folders
+from leaklens.models import model_folders, read_card
 from leaklens.pipeline.verification.check import Check, Evidence, Sample, some_ids
 from leaklens.pipeline.verification.redo import HALF_PRECISION_TOLERANCE, drawn
 from leaklens.studies.memorization import MEMORIZATION, SEQUENCES, VERDICTS, load_tokenizer
@@ -23,7 +23,7 @@ def extract_again(evidence: Evidence, sample: Sample) -> Check:
         from leaklens.models import Model  # Brings torch.
         from leaklens.studies.memorization import extract_plainly
 
-        card = ModelCard.model_validate_json(evidence.input_of(record, "fetch_model").read_text())
+        card = read_card(evidence.input_of(record, "fetch_model"))
         settings = ExtractSettings(**record.settings["settings"])
         folders = model_folders(str(evidence.place_of(record.sources["model"][0])), card)
         maker = "given_sequences" if any(evidence.made_by("given_sequences")) else "take_samples"
