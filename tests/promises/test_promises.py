@@ -20,17 +20,18 @@ def numbers(results):
     return {file: pl.read_parquet(file) for file in files}
 
 
-def assert_goes_on(space, targets):
+def assert_goes_on(space, targets, commit):
     before = numbers(space.results)
     ran = space.run(*targets, "--printshellcmds", cores=2)
     files = filter(None, map(request_file, ran.output.splitlines()))
     requests = [Request.model_validate_json((space.folder / file).read_bytes()) for file in files]
     assert {"merge_counts", "score"} <= {request.job for request in requests}
-    for request in requests:
-        if request.version is not None:
-            # Only a corrected grammar is a cause, and it asks no model again.
-            assert (request.job, request.wildcards.get("task")) == ("scan", "staff"), request.title
-            assert request.correction
+    redone = [request for request in requests if request.version is not None]
+    # The first release's grammar missed some addresses, so its three scans for them are not trusted.
+    # Nothing else is redone, and no model is asked again.
+    wrong = [("scan", "staff")] * 3 if commit == "dd93d1f" else []
+    assert [(request.job, request.wildcards.get("task")) for request in redone] == wrong
+    assert all(request.correction for request in redone)
     after = numbers(space.results)
     assert len(before) == 5 and before.keys() == after.keys()
     for file, table in before.items():
@@ -42,7 +43,7 @@ def test_a_stored_study_of_a_release_goes_on(tmp_path, commit):
     with tarfile.open(STORED[commit]) as archive:
         archive.extractall(tmp_path, filter="tar")
     space = Workspace(tmp_path, yaml.safe_load((tmp_path / "study.yaml").read_text()))
-    assert_goes_on(space, TARGETS)
+    assert_goes_on(space, TARGETS, commit)
 
 
 @pytest.mark.slow
@@ -55,7 +56,7 @@ def test_a_whole_study_of_a_release_verifies_and_goes_on(tmp_path, commit):
     headers = {file: header(file) for file in old.results.rglob("*.csv")}
     published = [name for name in old.manifest()["outputs"] if not name.startswith("work/")]
     new = Workspace(old.folder, old.config)
-    assert_goes_on(new, ["all"])
+    assert_goes_on(new, ["all"], commit)
     assert set(published) <= new.manifest()["outputs"].keys()
     for file, columns in headers.items():
         assert columns <= header(file), file

@@ -5,7 +5,7 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-COMMITS = ("dd93d1f", "8c17e09")
+COMMITS = ("dd93d1f", "8c17e09", "b5b2e65")
 COMMIT = COMMITS[0]
 _ROOT = Path(__file__).parents[2]
 
