@@ -13,7 +13,7 @@ Device = Literal["auto", "cpu", "cuda"]
 THINKING_TOKENS = 2_048
 REPLY_TOKENS = 100  # A reply that is not started comes to the point late.
 OLD_SAMPLES = (
-    "Text that release 0.1 sampled is kept. A fresh folder would draw other text from the same seed; "
+    "Text that the first release sampled is kept. A fresh folder would draw other text from the seed; "
     "to have that here, delete those files under work/generate."
 )
 
@@ -74,7 +74,7 @@ class GenerateSettings(Settings):
     likelihood: bool = True
     """Also give the log-probabilities of the answers, and their ranks among any decoys."""
     sampler: Literal["by_token", "by_block"] = "by_token"
-    """A label in the key of sampled text, which says who drew it: `by_token` is release 0.1.
+    """A label in the key of sampled text, which says who drew it: `by_token` is the first release.
     It changes nothing that is drawn, since all sampling is by block."""
     chat: bool = False
     """The prompts are conversations, which go through the model's chat template."""
@@ -90,5 +90,5 @@ class GenerateSettings(Settings):
 
     @property
     def has_old_samples(self) -> bool:
-        """Whether text stored under these settings is release 0.1's, which cannot be redrawn."""
+        """Whether text stored under these settings is the first release's, which cannot be redrawn."""
         return self.decoding.method == "sample" and self.sampler == "by_token"

@@ -156,7 +156,7 @@ def _versions(manifest: Manifest) -> dict[str, object]:
         if record.stage_version is not None:
             used[f"stage {record.job}"] = str(record.stage_version)
         if record.settings.get("sampled_by_token"):
-            used["sampler"] = "release 0.1's, for stored text"
+            used["sampler"] = "the first release's, for stored text"
         if "device" in record.notes:
             used["device"] = record.notes["device"]
         for name, version in used.items():
