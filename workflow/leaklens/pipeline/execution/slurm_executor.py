@@ -5,6 +5,7 @@ which fault of the plugin it avoids. The plugin still submits a user's own rules
 container.
 """
 
+import os
 import shlex
 import subprocess
 import threading
@@ -84,6 +85,13 @@ class Executor(plugin.Executor):  # type: ignore[misc]
             self.run_job_pre(job)
             self._submitter.submit(self._submit, job, allocation, self._script(members, at_once))
         super().run_jobs([job for job in jobs if not _is_ours(job)])
+
+    def additional_general_args(self) -> str:
+        """Say how Snakemake runs a user's own rule on the node.
+
+        The plugin drops SLURM_CONF before it calls `srun`, so where that is needed, none is called.
+        """
+        return "--jobs 1" if "SLURM_CONF" in os.environ else str(super().additional_general_args())
 
     def report_job_submission(self, job_info: Any, register_job: bool = True) -> None:
         """Note a job that SLURM has taken."""
