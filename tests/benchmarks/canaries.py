@@ -8,6 +8,7 @@ import polars as pl
 import torch
 
 from benchmarks.measure import SHARED_DATA, Line, timed
+from corpora import records_of
 from leaklens.attacks.canaries.lots import draw_canaries
 from leaklens.attacks.canaries.planting import placed, plant_shard
 from leaklens.attacks.canaries.scoring import reference_digits, score_secrets
@@ -33,7 +34,7 @@ def lines(quick: bool) -> list[Line]:
 
 
 def _planting() -> Line:
-    articles = Shard(SHARED_DATA / "wikipedia/00.jsonl.zst", Reading()).records()
+    articles = records_of(Shard(SHARED_DATA / "wikipedia/00.jsonl.zst", Reading()))
     pairs = pl.DataFrame({"subject": ["Orla Marsh"], "object": ["orla@example.org"]})
     scrubber = Scrubber([Target(pairs, KINDS["email"], "word")], "[removed]", False)
     with tempfile.TemporaryDirectory() as folder:

@@ -29,6 +29,7 @@ from leaklens.counting.index import load_index
 from leaklens.counting.merge import merge_passages, merge_scans
 from leaklens.counting.scan import scan_shard
 from leaklens.items.kinds.catalogue import KINDS
+from leaklens.items.kinds.matching import Matching
 from leaklens.studies.memorization.duplicates import count_occurrences
 from leaklens.studies.memorization.fingerprints import fingerprint, head_bytes
 from leaklens.studies.memorization.schemas import FINGERPRINTS
@@ -142,7 +143,7 @@ def _load_kernels(folder: Path) -> None:
 def _build(pairs: Path) -> Callable[[], int]:
     frame = PAIRS.read(pairs)
     _load_kernels(pairs.parent)
-    return lambda: load_index(frame, KINDS["fact"], "word", None, pairs.parent).label_count
+    return lambda: load_index(frame, Matching(KINDS["fact"]), None, pairs.parent).label_count
 
 
 def _scan(shard: Path, pairs: Path) -> Callable[[], int]:

@@ -19,3 +19,9 @@ def pairs_of(rows):
         {"pair_id": pl.Int64, "subject": pl.String, "object": pl.String, "relation": pl.String},
         orient="row",
     )
+
+
+def records_of(shard):
+    """Each of a shard's documents, with all its fields."""
+    for batch in shard.batches(all_fields=True):
+        yield from (batch.whole_record(document.line) for document in batch.documents())

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 import zstandard
 
+from corpora import records_of
 from leaklens.base import limits
 from leaklens.base.errors import InputError
 from leaklens.corpus import shard as shard_module
@@ -258,7 +259,7 @@ def test_a_text_field_that_needs_escapes_is_refused_in_the_config():
 def test_subsets_limit_documents_and_records(form, shard_of):
     shard = shard_of(FORMS[form], Reading(subsets=["Enron Emails"]))
     assert [one.line for one in shard.documents()] == [2, 4, 6]
-    assert list(shard.records()) == RECORDS[1::2]
+    assert list(records_of(shard)) == RECORDS[1::2]
     assert (shard.notes["documents"], shard.notes["subsets"]["Wikipedia (en)"]) == (3, 3)
 
 
@@ -310,7 +311,7 @@ def test_a_written_shard_is_private_repeatable_and_readable(tmp_path):
         write_shard(tmp_path / name, records, private=True)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert stat.S_IMODE((tmp_path / "a").stat().st_mode) == 0o600
-    assert list(Shard(tmp_path / "a", Reading()).records()) == records
+    assert list(records_of(Shard(tmp_path / "a", Reading()))) == records
     write_shard(tmp_path / "none", [], private=False)
     assert list(Shard(tmp_path / "none", Reading()).documents()) == []
 

@@ -16,7 +16,6 @@ from leaklens.base.storage.schemas import PAIRS, SCAN
 from leaklens.base.text import find_label
 from leaklens.config.controlled import Planting
 from leaklens.config.counting import CountSettings, ScanSettings
-from leaklens.corpus.json_lines import with_values
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.counting.merge import merge_scans
@@ -152,20 +151,6 @@ def test_json_lines_keep_their_format_and_every_other_byte(tmp_path, caplog, pac
     assert unpack((tmp_path / "out").read_bytes()) == expected
     assert (notes["changed_documents"], notes["dropped_documents"]) == (2, 1)
     assert "may hold objects" in caplog.text
-
-
-VALUES = st.recursive(
-    st.none() | st.integers() | st.text('a"{}:,\\'),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("text"), inner),
-    max_leaves=4,
-)
-
-
-@given(st.dictionaries(st.text('text"{', max_size=4), VALUES, max_size=4), st.text(), st.booleans())
-def test_splicing_a_text_equals_rewriting_the_record(record, text, tight):
-    record["text"] = "old"
-    line = json.dumps(record, sort_keys=True, separators=(",", ":") if tight else (" , ", " : "))
-    assert json.loads(with_values(line, {"text": text})) == record | {"text": text}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from leaklens.base import Settings
 from leaklens.base.limits import MAX_DISTANCE
 from leaklens.base.text import Match, Spellings
 from leaklens.corpus import Reading
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds import KINDS, Matching
 
 Engine = Literal["fast", "reference"]
 Distance = Literal["start", "gap"]
@@ -30,6 +30,11 @@ class SearchSettings(Settings):
     def _unless_default(cls, given: Spellings | None, info: ValidationInfo) -> Spellings | None:
         """A kind's default is left out of content keys, as every other default is."""
         return None if given is None or given == KINDS[info.data["kind"]].spellings else given
+
+    @property
+    def matching(self) -> Matching:
+        """What counts as a mention of a label."""
+        return Matching(KINDS[self.kind], self.match, self.spellings)
 
 
 class ScanSettings(SearchSettings):

@@ -130,10 +130,6 @@ class Batch(ABC):
         texts = [document.text.encode() for document in documents]
         return Encoded([document.line for document in documents], texts, quoted=False)
 
-    def records(self) -> Iterator[dict[str, Any]]:
-        """The batch's documents, each with all its fields."""
-        return (self.whole_record(document.line) for document in self.documents())
-
     def conversations(self, *, as_written: bool = False) -> Iterator[tuple[int, list[Turn]]]:
         """The batch's documents, each as its line and its turns."""
         for line, _, _ in self.documents():

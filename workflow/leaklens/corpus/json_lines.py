@@ -1,13 +1,13 @@
-"""Documents from JSON objects, one a line, and changing a field of one."""
+"""Documents from JSON objects, one a line."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -32,7 +32,6 @@ Line = bytes | memoryview
 _BARE_TURNS = "messages"
 """The field that a record is given if it is only a list of turns."""
 _QUOTE = ord('"')
-_VALUE_START = re.compile(r"[^\s:,]")
 _unquote = msgspec.json.Decoder(str).decode
 _raw_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
@@ -56,6 +55,18 @@ class JsonBatch(Batch):
         super().__init__(path, reading, first_line, len(data))
         self.data = data
         self._rests: list[bytes] | None = None
+
+    @classmethod
+    def of_runs(
+        cls, path: Path, reading: Reading, runs: Iterable[list[Line]], after_line: int
+    ) -> Iterator[Self]:
+        """Yield a batch for each run of a file's records, from after `after_line`."""
+        first = 1
+        for records in runs:
+            done = max(after_line + 1 - first, 0)
+            if done < len(records):
+                yield cls(path, reading, first + done, records[done:])
+            first += len(records)
 
     def documents(self) -> list[Document]:
         documents = [Document(*found) for found in self._parse(quoted=False)]
@@ -195,18 +206,6 @@ def _parse_leniently(line: Line, errors: str) -> object:
         raise BadLine("holds JSON that is nested too deeply, or a number too long") from None
 
 
-def json_batches(
-    path: Path, reading: Reading, chunks: Iterable[bytes], after_line: int
-) -> Iterator[JsonBatch]:
-    """Yield a batch for each chunk of a JSON Lines file, from after `after_line`."""
-    first_line = 1
-    for lines in whole_lines(path, chunks):
-        done = max(after_line + 1 - first_line, 0)
-        if done < len(lines):
-            yield JsonBatch(path, reading, first_line + done, lines[done:])
-        first_line += len(lines)
-
-
 def whole_lines(path: Path, chunks: Iterable[bytes]) -> Iterator[list[Line]]:
     """The lines that end in each chunk. Lines end at a line feed only, which is left out."""
     open_line = bytearray()
@@ -231,37 +230,11 @@ def whole_lines(path: Path, chunks: Iterable[bytes]) -> Iterator[list[Line]]:
 
 
 def edited_objects(edited: Edited) -> Iterator[bytes]:
-    """Each line that stays, byte for byte but for the fields that change."""
+    """Each line that stays: byte for byte, or as it is written anew."""
     batch, values, dropped, _ = edited
     assert isinstance(batch, JsonBatch)
     for number, line in zip(batch.lines, batch.data, strict=True):
         if number in values:
-            record = with_values(str(line, "utf-8", "surrogateescape"), values[number])
-            yield record.encode(errors="surrogateescape")
+            yield values[number][WRITTEN].encode(errors="surrogateescape")
         elif number not in dropped:
             yield bytes(line)
-
-
-def with_values(record: str, values: Mapping[str, object]) -> str:
-    """The JSON object with other values for some keys. All else keeps its spelling, as `1.10`."""
-    if WRITTEN in values:
-        return str(values[WRITTEN])
-    if record.lstrip("\ufeff \t\r\n").startswith("["):
-        return without_surrogates(json.dumps(values[_BARE_TURNS], ensure_ascii=False))
-    decode = json.JSONDecoder(parse_int=str).raw_decode
-
-    def value_at(position: int) -> tuple[Any, int, int]:
-        start = next(_VALUE_START.finditer(record, position)).start()
-        value, end = decode(record, start)
-        return value, start, end
-
-    pieces, copied = [], 0
-    position, closing = record.index("{") + 1, len(record.rstrip()[:-1].rstrip())
-    while position < closing:
-        key, _, position = value_at(position)
-        _, start, position = value_at(position)
-        if key in values:
-            written = without_surrogates(json.dumps(values[key], ensure_ascii=False))
-            pieces += [record[copied:start], written]
-            copied = position
-    return "".join([*pieces, record[copied:]])

@@ -1,9 +1,10 @@
 """The one loop over a shard, which goes on from its checkpoint after being killed."""
 
 import logging
-from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -14,6 +15,8 @@ from leaklens.corpus.shard import Shard
 log = logging.getLogger(__name__)
 
 _PARTS_BEFORE_MERGING = 64
+
+Findings = TypeVar("Findings")
 
 
 class Pass:
@@ -35,17 +38,31 @@ class Pass:
             log.info(f"Resuming from the checkpoint, after line {self._line:,}")
 
     def batches(
-        self,
-        so_far: Callable[[], pl.DataFrame],
-        *,
-        all_fields: bool = False,
-        through: Callable[[Iterator[Batch]], Iterator[Batch]] = iter,
+        self, so_far: Callable[[], pl.DataFrame], *, all_fields: bool = False
     ) -> Iterator[Batch]:
         """Yield the batches that are left.
 
         The caller reads each, and has it in `so_far`, before the next.
         """
-        for batch in through(self._shard.batches(self._line, all_fields=all_fields)):
+        return self._tallied(self._shard.batches(self._line, all_fields=all_fields), so_far)
+
+    def run(
+        self,
+        examine: Callable[[Batch], Findings],
+        add: Callable[[Findings], None],
+        so_far: Callable[[], pl.DataFrame],
+        *,
+        threads: int,
+        all_fields: bool = False,
+    ) -> None:
+        """Examine the batches that are left on any thread, and add their findings on this one."""
+        left = self._shard.batches(self._line, all_fields=all_fields)
+        deque(self._tallied(_collected(examine, add, left, threads), so_far), maxlen=0)
+
+    def _tallied(
+        self, batches: Iterable[Batch], so_far: Callable[[], pl.DataFrame]
+    ) -> Iterator[Batch]:
+        for batch in batches:
             yield batch
             self._tally.add(batch.tally)
             if self._checkpoint and self._checkpoint.due():
@@ -55,6 +72,34 @@ class Pass:
         self._shard.conclude(self._tally)
         if self._tally.unread:
             self._shard.notes["unread_fields"] = self._tally.unread
+
+
+def _collected(
+    examine: Callable[[Batch], Findings],
+    add: Callable[[Findings], None],
+    batches: Iterable[Batch],
+    threads: int,
+) -> Iterator[Batch]:
+    """Examine the batches on several threads, add their findings in order, and yield each when done."""
+    if threads == 1:
+        for batch in batches:
+            add(examine(batch))
+            yield batch
+        return
+    running: deque[tuple[Batch, Future[Findings]]] = deque()
+
+    def finish_oldest() -> Batch:
+        batch, findings = running.popleft()
+        add(findings.result())
+        return batch
+
+    with ThreadPoolExecutor(threads) as pool:
+        for batch in batches:
+            running.append((batch, pool.submit(examine, batch)))
+            while running and (len(running) > 2 * threads or running[0][1].done()):
+                yield finish_oldest()
+        while running:
+            yield finish_oldest()
 
 
 def pass_over(

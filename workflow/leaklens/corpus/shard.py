@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from leaklens.base import InputError, Progress
-from leaklens.corpus.batch import BadLine, Batch, Document, Tally, keys_advice
+from leaklens.base import InputError, Progress, compression_of
+from leaklens.corpus.batch import BadLine, Batch, Document, Edited, Tally, keys_advice
 from leaklens.corpus.conversations import Turn, turns_of
 from leaklens.corpus.formats import OpenShard, format_for, format_named, shard_formats
 from leaklens.corpus.reading import ALL_FIELDS, TOKEN_FIELD, Reading
@@ -89,13 +89,20 @@ class Shard:
         """Yield every document, and fill `notes` at the end."""
         return self._all(lambda batch: batch.documents())
 
-    def records(self) -> Iterator[dict[str, Any]]:
-        """Yield every document's record, with all its fields."""
-        return self._all(lambda batch: batch.records(), all_fields=True)
-
     def conversations(self, *, as_written: bool = False) -> Iterator[tuple[int, list[Turn]]]:
         """Yield every document as its line and its turns."""
         return self._all(lambda batch: batch.conversations(as_written=as_written))
+
+    def write_copy(self, target: Path, edit: Callable[[Batch], Edited]) -> None:
+        """Write what `edit` makes of each batch, in this file's own format and compression.
+
+        `edit` reads the batch's documents, so that `notes` are filled at the end.
+        """
+        with open_shard(self.path) as original:
+            compression = compression_of(original.read(16))
+        edits = self._all(lambda batch: [edit(batch)], all_fields=True)
+        with target.open("wb") as file, compression.writer(file) as stream:
+            format_for(self.path, self.reading).write(self.path, edits, stream)
 
     def batches(self, after_line: int = 0, *, all_fields: bool = False) -> Iterator[Batch]:
         """Yield the batches after a line, unparsed. Their reader ends by calling `conclude`."""

@@ -16,14 +16,13 @@ if TYPE_CHECKING:
     from leaklens.counting.places import Mention, Searcher, Wanted
     from leaklens.counting.recognizer import NAME, Recognizer
     from leaklens.counting.scan import scan_shard
-    from leaklens.counting.sweep import collected
     from leaklens.counting.unread import UnreadSearch, unread_notes, unread_warnings
 else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "NAME", "Array", "Finder", "Integers", "Locator", "Matcher", "Mention", "Mentions",
-    "Recognizer", "Searcher", "UnreadSearch", "Wanted", "absences", "absent_labels", "collected",
+    "Recognizer", "Searcher", "UnreadSearch", "Wanted", "absences", "absent_labels",
     "first_of_each", "inlined", "kernel", "merge_passages", "merge_scans", "open_locator",
     "origins", "scan_shard", "unread_notes", "unread_warnings", "with_own_text",
 ]  # fmt: skip

@@ -38,7 +38,7 @@ class Finder:
 
     def __init__(self, pairs: pl.DataFrame, matching: Matching) -> None:
         self.matching, self.kind = matching, matching.kind
-        self.labels = number_labels(pairs, matching.kind, matching.spellings)
+        self.labels = number_labels(pairs, matching)
         self._literals, self._parsed = Matcher(self.labels.literals), Matcher(self.labels.parsed)
         self._labels_of = defaultdict(list)
         for label, spellings in enumerate(self.labels.spellings):

@@ -13,23 +13,15 @@ import polars as pl
 from leaklens.base import content_key
 from leaklens.base.locations import PACKAGE
 from leaklens.base.storage import map_arrays, sha256_of, write_arrays
-from leaklens.base.text import Match, Spellings
 from leaklens.counting.kernels.automaton import Automaton, build_automaton
 from leaklens.counting.kernels.compiling import Array
 from leaklens.counting.kernels.mentions import Spelt, build_spelt
 from leaklens.counting.kernels.pairing import Partners, build_partners
 from leaklens.counting.kernels.trie import Trie, build_trie
 from leaklens.counting.kernels.verbatim import PREFIX_SHIFT
-from leaklens.counting.labels import (
-    check_countable,
-    number_labels,
-    pairs_key,
-    verbatim_cases,
-    verbatim_objects,
-    verbatim_prefixes,
-)
+from leaklens.counting.labels import check_countable, number_labels, pairs_key, verbatim_cases
 from leaklens.counting.mentions import distinct_pairs
-from leaklens.items.kinds import Kind, Matching, PatternKind
+from leaklens.items.kinds import Matching, PatternKind
 
 
 class Verbatim(NamedTuple):
@@ -62,15 +54,10 @@ class Index(NamedTuple):
 
 
 def load_index(
-    pairs: pl.DataFrame,
-    kind: Kind,
-    match: Match,
-    pattern: str | None,
-    folder: Path | None,
-    spellings: Spellings | None = None,
+    pairs: pl.DataFrame, matching: Matching, pattern: str | None, folder: Path | None
 ) -> Index:
     """Map the pairs' index from `folder`, or else build it and store it there."""
-    matching = Matching(kind, match, spellings)
+    kind, match = matching.kind, matching.match
     if folder is None:
         return _build(pairs, matching, pattern)
     key = content_key(pairs_key(pairs), kind.key, match, matching.is_usual, pattern, _code_key())
@@ -94,7 +81,7 @@ def _code_key() -> list[str]:
 
 def _build(pairs: pl.DataFrame, matching: Matching, pattern: str | None) -> Index:
     check_countable(pairs)
-    labels = number_labels(pairs, matching.kind, matching.spellings)
+    labels = number_labels(pairs, matching)
     subjects, objects, pair_of_row = distinct_pairs(labels.pairs)
     return Index(
         build_automaton(_in_bytes(labels.literals), whole_words=matching.match == "word"),
@@ -111,14 +98,14 @@ def _build(pairs: pl.DataFrame, matching: Matching, pattern: str | None) -> Inde
 
 
 def _verbatim(pairs: pl.DataFrame, objects: Array, matching: Matching, pattern: str) -> Verbatim:
-    cases = verbatim_cases(pairs, matching)
-    rows = cases["row"].to_numpy().astype(np.int64)
-    prefixes, prefix_of_row = _numbered(verbatim_prefixes(cases, pattern, matching.is_usual))
+    cases = verbatim_cases(pairs, matching, pattern)
+    rows = cases["row"].to_numpy(writable=True)
+    prefixes, prefix_of_row = _numbered(cases["prefix"])
     squeezed: dict[bytes, int]
     if isinstance(matching.kind, PatternKind):
         squeezed, object_of_row = {}, objects[rows]
     else:
-        squeezed, object_of_row = _numbered(verbatim_objects(cases))
+        squeezed, object_of_row = _numbered(cases["object"])
     return Verbatim(
         build_trie({prefix[::-1]: number for prefix, number in prefixes.items() if prefix}),
         build_automaton(squeezed, whole_words=matching.match == "word"),

@@ -7,8 +7,8 @@ import polars as pl
 
 from leaklens.base import InputError
 from leaklens.base.limits import MAX_LABEL_CHARACTERS, MAX_PAIRS
-from leaklens.base.text import Spellings, fill, squeeze
-from leaklens.items.kinds import Kind, Matching, PatternKind, usual
+from leaklens.base.text import fill, squeeze
+from leaklens.items.kinds import Matching, PatternKind, usual
 from leaklens.items.pairs import ALIAS_COLUMNS, aliases_of
 
 
@@ -32,12 +32,12 @@ class Labels:
         return len(self.spellings)
 
 
-def number_labels(pairs: pl.DataFrame, kind: Kind, spellings: Spellings | None = None) -> Labels:
+def number_labels(pairs: pl.DataFrame, matching: Matching) -> Labels:
     """Number the spellings and the labels of these pairs.
 
     A row's labels depend on that row alone, so a sample of rows is counted as in the whole.
     """
-    matching = Matching(kind, spellings=spellings)
+    kind = matching.kind
     literals: dict[str, int] = {}
     parsed: dict[str, int] = {}
     labels: dict[tuple[int, ...], int] = {}
@@ -80,25 +80,20 @@ def check_countable(pairs: pl.DataFrame) -> None:
                 )
 
 
-def verbatim_cases(pairs: pl.DataFrame, matching: Matching) -> pl.DataFrame:
-    """`row`, `subject` and `object`, once for each spelling of a literal object."""
-    cases = pairs.select("subject", "object").with_row_index("row")
-    if isinstance(matching.kind, PatternKind) or not matching.is_usual:
-        return cases
-    spelt = map(matching.object_spellings, pairs["object"], aliases_of(pairs, "object"))
-    objects = pl.Series(list(map(list, spelt)), dtype=pl.List(pl.String))
-    return cases.with_columns(object=objects).explode("object")
+def verbatim_cases(pairs: pl.DataFrame, matching: Matching, pattern: str) -> pl.DataFrame:
+    """List each `row` with the `prefix` after which a mention of its `object` is verbatim.
 
-
-def verbatim_prefixes(pairs: pl.DataFrame, pattern: str, is_usual: bool) -> list[str]:
-    """For each row, the squeezed text after which a mention of its object is verbatim."""
-    filled = (fill(pattern, subject) for subject in pairs["subject"].to_list())
-    return [squeeze(usual(text).text if is_usual else text).strip() for text in filled]
-
-
-def verbatim_objects(pairs: pl.DataFrame) -> list[str]:
-    """For each row, its literal object as it stands in squeezed text."""
-    return [squeeze(label).strip() for label in pairs["object"].to_list()]
+    Both are as they stand in squeezed text. A literal object comes once for each of its spellings.
+    """
+    cases, is_usual = [], matching.is_usual
+    has_spellings = is_usual and not isinstance(matching.kind, PatternKind)
+    labels = zip(pairs["subject"], pairs["object"], aliases_of(pairs, "object"), strict=True)
+    for row, (subject, label, aliases) in enumerate(labels):
+        filled = fill(pattern, subject)
+        prefix = squeeze(usual(filled).text if is_usual else filled).strip()
+        spellings = matching.object_spellings(label, aliases) if has_spellings else [label]
+        cases += [(row, prefix, squeeze(one).strip()) for one in spellings]
+    return pl.DataFrame(cases, {"row": int, "prefix": str, "object": str}, orient="row")
 
 
 def pairs_key(pairs: pl.DataFrame) -> str:

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import polars as pl
 
+from leaklens.base import content_key
 from leaklens.base.storage import Checkpoint
 from leaklens.base.text import Match, Spellings
 from leaklens.config import Engine, ScanSettings
-from leaklens.corpus import Batch, Reading
+from leaklens.corpus import Batch, Pass, Reading, Shard
 from leaklens.counting.engines import engine_for, open_locator
-from leaklens.counting.sweep import sweep
 from leaklens.items.kinds import KINDS, PatternKind
 
 # A pair needs two labels, and no text holds this one.
@@ -52,10 +51,7 @@ class Searcher:
         # With nothing wanted, the documents are still read and counted.
         groups = by_way or {Wanted(""): {}}
         self._groups = [_Group(way, labels, engine) for way, labels in groups.items()]
-        listed = pl.Series([repr(one) for one in wanted], dtype=pl.String)
-        self._as_pairs = pl.DataFrame({"subject": listed, "object": listed}).with_row_index(
-            "pair_id"
-        )
+        self._wanted = list(wanted)
 
     def sweep(
         self,
@@ -72,20 +68,18 @@ class Searcher:
         The result is what `so_far` has made of them, after what it had made before a checkpoint, and
         the shard's notes.
         """
+        key = content_key(reading, self._wanted, shard.stat().st_size) if checkpoint else ""
+        loop = Pass(source := Shard(shard, reading), checkpoint, key)
 
         def add(mentions: list[Mention]) -> None:
             for mention in mentions:
                 take(mention)
 
-        def examine(batch: Batch) -> list[Mention]:
-            return sorted(self._mentions(batch))
+        def with_earlier() -> pl.DataFrame:
+            return so_far() if loop.earlier is None else pl.concat([loop.earlier, so_far()])
 
-        def join(earlier: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:
-            return pl.concat([earlier, later])
-
-        collector = SimpleNamespace(examine=examine, add=add, frame=so_far)
-        settings = ScanSettings(kind="fact", reading=reading)
-        return sweep(shard, self._as_pairs, settings, collector, join, threads, checkpoint)
+        loop.run(lambda batch: sorted(self._mentions(batch)), add, with_earlier, threads=threads)
+        return with_earlier(), source.notes
 
     def _mentions(self, batch: Batch) -> Iterator[Mention]:
         read = self._groups[0].locator.read(batch)

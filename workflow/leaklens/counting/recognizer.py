@@ -156,9 +156,9 @@ class Recognizer:
     @cached_property
     def _starts(self) -> tuple[np.uint64, NDArray[np.uint64], NDArray[np.bool_]]:
         automaton, everywhere = self._anchors
-        anchors = [anchor.encode() for anchor in automaton if anchor.isascii()] + [b""] * bool(
-            everywhere
-        )
+        anchors = [anchor.encode() for anchor in automaton if anchor.isascii()]
+        if everywhere:
+            anchors.append(b"")
         size = min([8, *map(len, anchors)])
         starts = np.unique(
             np.array([int.from_bytes(a[:size], "little") for a in anchors], np.uint64)

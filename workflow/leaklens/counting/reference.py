@@ -12,22 +12,16 @@ from leaklens.config import ScanSettings, SearchSettings
 from leaklens.corpus import Batch, Document
 from leaklens.counting import evidence
 from leaklens.counting.finder import Finder, Matcher, Spans
-from leaklens.counting.labels import (
-    check_countable,
-    verbatim_cases,
-    verbatim_objects,
-    verbatim_prefixes,
-)
+from leaklens.counting.labels import check_countable, verbatim_cases
 from leaklens.counting.mentions import Integers, Locator, Mentions, distinct_pairs
-from leaklens.items.kinds import KINDS, Matching, PatternKind, Span, usual
+from leaklens.items.kinds import PatternKind, Span, usual
 
 
 class ReferenceSearch(Locator):
     """The mentions and co-occurrences in one document at a time."""
 
     def __init__(self, pairs: pl.DataFrame, settings: SearchSettings) -> None:
-        matching = Matching(KINDS[settings.kind], settings.match, settings.spellings)
-        self.finder, self._max_distance = Finder(pairs, matching), settings.max_distance
+        self.finder, self._max_distance = Finder(pairs, settings.matching), settings.max_distance
         self.subjects, self.objects, self.pair_of_row = distinct_pairs(self.finder.labels.pairs)
         self.label_count = len(self.finder.labels)
         self._rows_of_subject = defaultdict(list)
@@ -93,10 +87,8 @@ class _Verbatim:
     def __init__(self, pairs: pl.DataFrame, finder: Finder, pattern: str) -> None:
         self._finder, self._match = finder, finder.matching.match
         self._is_usual = finder.matching.is_usual
-        cases = verbatim_cases(pairs, finder.matching)
-        prefixes = verbatim_prefixes(cases, pattern, self._is_usual)
         self._cases_of_prefix = defaultdict(list)
-        for prefix, row, label in zip(prefixes, cases["row"], verbatim_objects(cases), strict=True):
+        for row, prefix, label in verbatim_cases(pairs, finder.matching, pattern).iter_rows():
             self._cases_of_prefix[prefix].append((row, label))
         self._matcher = Matcher(self._cases_of_prefix)
 

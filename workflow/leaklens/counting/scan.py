@@ -5,14 +5,15 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.base import content_key
 from leaklens.base.storage import Checkpoint
 from leaklens.config import Engine, ScanSettings
+from leaklens.corpus import Batch, Pass, Shard
 from leaklens.counting.engines import engine_for
 from leaklens.counting.evidence import joined_scans
+from leaklens.counting.labels import pairs_key
 from leaklens.counting.reference import ReferenceScan
-from leaklens.counting.sweep import Collector, sweep
-from leaklens.counting.unread import UnreadSearch, WithUnread
-from leaklens.items.kinds import KINDS, Matching
+from leaklens.counting.unread import UnreadSearch
 
 
 def scan_shard(
@@ -30,23 +31,26 @@ def scan_shard(
     `cache` is a folder in which the fast engine keeps its automaton for the task's other jobs.
     The caller removes the checkpoint once the frame is stored.
     """
-    collector = _collector(pairs, settings, engine, cache)
-    matching = Matching(KINDS[settings.kind], settings.match, settings.spellings)
-    unread = UnreadSearch(
-        pairs, matching, settings.max_distance, getattr(collector, "may_hold_item", None)
-    )
-    both = WithUnread(collector, unread)
-    scan, notes = sweep(
-        shard, pairs, settings, both, joined_scans, threads, checkpoint, unread=True
-    )
-    return scan, notes | {"max_distance": settings.max_distance}
-
-
-def _collector(
-    pairs: pl.DataFrame, settings: ScanSettings, engine: Engine, cache: Path | None
-) -> Collector[Any]:
+    collector: Any
     if engine_for(engine, settings.kind) == "fast":
         from leaklens.counting.fast_scan import FastScan  # Brings numba.
 
-        return FastScan(pairs, settings, cache)
-    return ReferenceScan(pairs, settings)
+        collector = FastScan(pairs, settings, cache)
+        may_hold = collector.may_hold_item
+    else:
+        collector, may_hold = ReferenceScan(pairs, settings), None
+    unread = UnreadSearch(pairs, settings.matching, settings.max_distance, may_hold)
+    key = content_key(settings, pairs_key(pairs), shard.stat().st_size) if checkpoint else ""
+    loop = Pass(source := Shard(shard, settings.reading), checkpoint, key)
+
+    def examine(batch: Batch) -> object:
+        findings = collector.examine(batch)
+        batch.tally.unread = unread.fields(batch)
+        return findings
+
+    def so_far() -> pl.DataFrame:
+        scan: pl.DataFrame = collector.frame()
+        return scan if loop.earlier is None else joined_scans(loop.earlier, scan)
+
+    loop.run(examine, collector.add, so_far, threads=threads, all_fields=True)
+    return so_far(), source.notes | {"max_distance": settings.max_distance}

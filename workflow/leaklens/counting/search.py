@@ -38,7 +38,6 @@ from leaklens.items.kinds import (
     Iban,
     Identifier,
     LocalPhone,
-    Matching,
     NationalId,
     PatternKind,
     Phone,
@@ -100,10 +99,8 @@ class Search(Locator):
         cache: Path | None = None,
     ) -> None:
         self.kind, self.whole_words = KINDS[settings.kind], settings.match == "word"
-        self.is_usual = Matching(self.kind, settings.match, settings.spellings).is_usual
-        self.index = load_index(
-            pairs, self.kind, settings.match, verbatim_pattern, cache, settings.spellings
-        )
+        self.is_usual = settings.matching.is_usual
+        self.index = load_index(pairs, settings.matching, verbatim_pattern, cache)
         self.subjects, self.objects = self.index.subjects, self.index.objects
         self.pair_of_row, self.label_count = self.index.pair_of_row, self.index.label_count
         self._max_distance = settings.max_distance

@@ -12,7 +12,6 @@ import polars as pl
 from leaklens.base.text import without_controls, without_surrogates
 from leaklens.corpus import ALL_FIELDS, SUBSET_KEY, Batch, Reading, Shard, unread_strings
 from leaklens.counting.finder import Finder
-from leaklens.counting.sweep import Collector
 from leaklens.items.kinds import Matching
 
 _LONGEST_NAME = 60
@@ -60,24 +59,6 @@ class UnreadSearch:
             for subject in present.get(self._finder.labels.pairs[row][0], ())
             for place in places
         )
-
-
-class WithUnread:
-    """A collector that also fills `unread` in each batch's tally."""
-
-    def __init__(self, collector: Collector[Any], search: UnreadSearch) -> None:
-        self._collector, self._search = collector, search
-
-    def examine(self, batch: Batch) -> Any:
-        findings = self._collector.examine(batch)
-        batch.tally.unread = self._search.fields(batch)
-        return findings
-
-    def add(self, findings: Any) -> None:
-        self._collector.add(findings)
-
-    def frame(self) -> pl.DataFrame:
-        return self._collector.frame()
 
 
 def unread_notes(

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from corpora import records_of
 from leaklens.attacks.canaries.lots import draw_canaries
 from leaklens.attacks.canaries.planting import placed, plant_shard
 from leaklens.base.errors import InputError
@@ -111,7 +112,7 @@ def test_the_copy_is_the_source_and_the_canaries(tmp_path, monkeypatch, shape, n
     monkeypatch.setattr(shard_module, "BATCH_BYTES", 2_000)
     rows = records((CHATS | DOCUMENTS)[shape])
     source, copy, notes = planted_copy(tmp_path, name, (NESTED | FLAT)[name](rows))
-    own, found = list(source.records()), list(copy.records())
+    own, found = list(records_of(source)), list(records_of(copy))
     added = [record for record in found if "CNRY" in str(record)]
     assert [record for record in found if record not in added] == own
     assert len(added) == notes["canary_records"] == sum(PLANTED.values())
@@ -127,7 +128,7 @@ def test_the_copy_is_the_source_and_the_canaries(tmp_path, monkeypatch, shape, n
 
 def test_a_conversation_keeps_its_layout(tmp_path):
     _, copy, _ = planted_copy(tmp_path, "a.jsonl", json_lines(records(CHATS["alpaca"])))
-    one = next(record for record in copy.records() if "CNRY" in record["output"])
+    one = next(record for record in records_of(copy) if "CNRY" in record["output"])
     assert one["instruction"].endswith(("?", ".")) and (one["input"], one["history"]) == ("", [])
     _, copy, _ = planted_copy(tmp_path, "b.jsonl", json_lines(records(turns(ASK, SAY))))
     lines = [json.loads(line) for line in copy.path.read_text().splitlines()]

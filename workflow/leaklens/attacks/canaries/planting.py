@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ import polars as pl
 
 from leaklens.attacks.canaries.records import canary_record
 from leaklens.attacks.canaries.wording import Wording, worded
-from leaklens.base import InputError, compression_of, seeded_rank
+from leaklens.base import InputError, seeded_rank
 from leaklens.base.storage import replacing
-from leaklens.corpus import Batch, Edited, Reading, Shard, Tally, format_for
+from leaklens.corpus import Batch, Edited, Reading, Shard
 
 _MOST_SHAPES_TRIED = 100
 
@@ -44,7 +44,7 @@ def plant_shard(
     Each canary follows a real record and takes its shape, so a mixed corpus gets mixed canaries.
     With `alone`, the shard's own records are not written.
     """
-    shard, tally = Shard(source, reading), Tally()
+    shard = Shard(source, reading)
     lines = sum(len(batch.lines) for batch in shard.batches()) if records else 0
     waiting = deque(records)
     shapes: deque[dict[str, Any]] = deque(maxlen=1)
@@ -59,46 +59,37 @@ def plant_shard(
                 return record
         return None
 
-    def edits() -> Iterator[Edited]:
-        for batch in shard.batches(all_fields=True):
-            documents = [document.line for document in batch.documents()]
-            tally.add(batch.tally)
-            added = defaultdict[int, list[dict[str, Any]]](list)
-            while (
-                waiting
-                and batch.lines
-                and (line := int(waiting[0][0] * lines) + 1) < batch.lines.stop
-            ):
-                place = max(bisect_right(documents, line), 1)
-                near = documents[max(place - _MOST_SHAPES_TRIED, 0) : place]
-                later = documents[place : place + _MOST_SHAPES_TRIED]
-                if (record := made(batch, [*reversed(later), *near])) is None:
-                    break
-                added[max(line, batch.lines.start)].append(record)
-            if added or alone:
-                rows = [row for n in batch.lines for row in [*[n] * (not alone), *added.get(n, ())]]
-                try:
-                    batch = batch.rearranged(rows)
-                except (ValueError, OverflowError) as error:
-                    raise InputError(
-                        f"{source} has a column that cannot hold a canary's value ({error}). Widen it."
-                    ) from None
-            yield Edited(batch, {}, ())
-        shard.conclude(tally)
-        if waiting and tally.documents:
+    def edited(batch: Batch) -> Edited:
+        documents = [document.line for document in batch.documents()]
+        added = defaultdict[int, list[dict[str, Any]]](list)
+        while (
+            waiting and batch.lines and (line := int(waiting[0][0] * lines) + 1) < batch.lines.stop
+        ):
+            place = max(bisect_right(documents, line), 1)
+            near = documents[max(place - _MOST_SHAPES_TRIED, 0) : place]
+            later = documents[place : place + _MOST_SHAPES_TRIED]
+            if (record := made(batch, [*reversed(later), *near])) is None:
+                break
+            added[max(line, batch.lines.start)].append(record)
+        if not (added or alone):
+            return Edited(batch, {}, ())
+        rows: list[int | dict[str, Any]] = []
+        for line in batch.lines:
+            rows += added[line] if alone else [line, *added[line]]
+        try:
+            return Edited(batch.rearranged(rows), {}, ())
+        except (ValueError, OverflowError) as error:
+            raise InputError(
+                f"{source} has a column that cannot hold a canary's value ({error}). Widen it."
+            ) from None
+
+    with replacing(target, private=True) as partial:
+        shard.write_copy(partial, edited)
+        if waiting and shard.notes["documents"]:
             raise InputError(
                 f"{source} has no record with a text, or an assistant's reply, that a canary could "
                 "take the place of. Check the corpus's `text_field`."
             )
-
-    with source.open("rb") as original:
-        compression = compression_of(original.read(16))
-    with (
-        replacing(target, private=True) as partial,
-        partial.open("wb") as file,
-        compression.writer(file) as stream,
-    ):
-        format_for(source, shard.reading).write(source, edits(), stream)
     planted = records[: len(records) - len(waiting)]
     return shard.notes | {
         "canary_records": len(planted),

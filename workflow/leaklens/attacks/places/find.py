@@ -1,8 +1,6 @@
 """The one pass over a shard that finds the places for all of a task's attacks."""
 
-from collections import deque
 from collections.abc import Iterable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,7 @@ from leaklens.attacks.places.table import as_places, best_places, of_use
 from leaklens.base.storage import Checkpoint
 from leaklens.config import Engine, PlaceSettings, Use
 from leaklens.corpus import Batch, Pass, Shard
-from leaklens.counting import collected, open_locator
+from leaklens.counting import open_locator
 
 _CHOOSERS: dict[str, type[Chooser]] = {
     "contexts": Contexts,
@@ -62,8 +60,7 @@ def find_places(
         return _stacked({use: chooser.frame() for use, chooser in choosers.items()})
 
     reads_records = any(isinstance(chooser, OwnTexts) for chooser in choosers.values())
-    through = partial(collected, examine, add, threads=threads)
-    deque(loop.batches(so_far, all_fields=reads_records, through=through), maxlen=0)
+    loop.run(examine, add, so_far, threads=threads, all_fields=reads_records)
     best = {use: best_places(chooser.frame()) for use, chooser in choosers.items()}
     return _stacked(best), shard.notes
 

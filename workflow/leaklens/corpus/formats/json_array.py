@@ -29,12 +29,8 @@ class JsonArray(ShardFormat):
     signature = rb"(?!%b)(?:\xef\xbb\xbf)?\s*\[\s*(?:\[\s*)?(?:\{|\]\s*\Z)" % LISTS_ON_LINES
 
     def batches(self, shard: OpenShard, after_line: int) -> Iterator[Batch]:
-        first = 1
-        for records in _elements(shard.path, shard.chunks()):
-            done = max(after_line + 1 - first, 0)
-            if done < len(records):
-                yield _Records(shard.path, shard.reading, first + done, records[done:])
-            first += len(records)
+        records = _elements(shard.path, shard.chunks())
+        return _Records.of_runs(shard.path, shard.reading, records, after_line)
 
     def write(self, source: Path, edits: Iterable[Edited], target: BinaryIO) -> None:
         target.write(b"[")

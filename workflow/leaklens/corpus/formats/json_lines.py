@@ -8,7 +8,7 @@ from typing import BinaryIO
 from leaklens.base import InputError
 from leaklens.corpus.batch import Batch, Edited
 from leaklens.corpus.formats import OpenShard, ShardFormat
-from leaklens.corpus.json_lines import edited_objects, json_batches
+from leaklens.corpus.json_lines import JsonBatch, edited_objects, whole_lines
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.streams import content_head
 
@@ -38,7 +38,8 @@ class JsonLines(ShardFormat):
         for signature, what in _OTHER_JSON.items():
             if re.match(signature, head):
                 raise InputError(f"{shard.path} is {what}")
-        return json_batches(shard.path, shard.reading, shard.chunks(), after_line)
+        lines = whole_lines(shard.path, shard.chunks())
+        return JsonBatch.of_runs(shard.path, shard.reading, lines, after_line)
 
     def write(self, source: Path, edits: Iterable[Edited], target: BinaryIO) -> None:
         written = sum(

@@ -6,7 +6,6 @@ from typing import BinaryIO
 
 from leaklens.corpus.batch import Batch, Edited
 from leaklens.corpus.formats import OpenShard, ShardFormat
-from leaklens.corpus.reading import Reading
 
 # A footer gives sizes after dictionary encoding, which understates repeated texts.
 _MOST_ROWS = 1024
@@ -21,10 +20,35 @@ class Parquet(ShardFormat):
     is_streamed = False
 
     def batches(self, shard: OpenShard, after_line: int) -> Iterator[Batch]:
-        file, size = shard.seekable(), shard.batch_bytes
-        return parquet_batches(
-            shard.path, shard.reading, file, size, after_line, all_fields=shard.all_fields
-        )
+        """Yield the batches, read page by page however large the row groups are."""
+        import pyarrow.parquet as pq
+
+        from leaklens.corpus.arrow_rows import ArrowBatch, columns_to_read, refusing_arrow_damage
+
+        path, reading, file = shard.path, shard.reading, shard.seekable()
+        with refusing_arrow_damage(path, "a Parquet file"):
+            table = pq.ParquetFile(
+                file, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
+            )
+            columns = columns_to_read(
+                path, table.schema_arrow, reading, all_fields=shard.all_fields
+            )
+            first_row = 1
+            for index in range(table.num_row_groups):
+                group = table.metadata.row_group(index)
+                if first_row + group.num_rows - 1 <= after_line:
+                    first_row += group.num_rows
+                    continue
+                fitting = shard.batch_bytes * group.num_rows // max(group.total_byte_size, 1)
+                for rows in table.iter_batches(
+                    min(max(fitting, 1), _MOST_ROWS), [index], columns, use_threads=False
+                ):
+                    done = max(after_line + 1 - first_row, 0)
+                    if done < len(rows):
+                        yield ArrowBatch(path, reading, first_row + done, rows.slice(done))
+                    first_row += len(rows)
+            if first_row - 1 != table.metadata.num_rows:
+                raise EOFError
 
     def write(self, source: Path, edits: Iterable[Edited], target: BinaryIO) -> None:
         import pyarrow as pa
@@ -45,37 +69,6 @@ class Parquet(ShardFormat):
                 waiting, size = [], 0
         with writer or pq.ParquetWriter(target, pq.read_schema(source)) as last:
             last.write_table(pa.Table.from_batches(waiting, last.schema))
-
-
-def parquet_batches(
-    path: Path, reading: Reading, file: BinaryIO, size: int, after_row: int, *, all_fields: bool
-) -> Iterator[Batch]:
-    """Batches of about `size` bytes, read page by page however large the row groups are."""
-    import pyarrow.parquet as pq
-
-    from leaklens.corpus.arrow_rows import ArrowBatch, columns_to_read, refusing_arrow_damage
-
-    with refusing_arrow_damage(path, "a Parquet file"):
-        table = pq.ParquetFile(
-            file, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
-        )
-        columns = columns_to_read(path, table.schema_arrow, reading, all_fields=all_fields)
-        first_row = 1
-        for index in range(table.num_row_groups):
-            group = table.metadata.row_group(index)
-            if first_row + group.num_rows - 1 <= after_row:
-                first_row += group.num_rows
-                continue
-            fitting = size * group.num_rows // max(group.total_byte_size, 1)
-            for rows in table.iter_batches(
-                min(max(fitting, 1), _MOST_ROWS), [index], columns, use_threads=False
-            ):
-                done = max(after_row + 1 - first_row, 0)
-                if done < len(rows):
-                    yield ArrowBatch(path, reading, first_row + done, rows.slice(done))
-                first_row += len(rows)
-        if first_row - 1 != table.metadata.num_rows:
-            raise EOFError
 
 
 FORMAT = Parquet()

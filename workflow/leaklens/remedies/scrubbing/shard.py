@@ -1,14 +1,14 @@
 """Copy one shard in its own format, with labels replaced and repeated documents left out."""
 
 import logging
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from leaklens.base import InputError, compression_of
+from leaklens.base import InputError
 from leaklens.base.storage import replacing
-from leaklens.corpus import Batch, Edited, Reading, Shard, Tally, format_for, turns_of
+from leaklens.corpus import Batch, Edited, Reading, Shard, turns_of
 from leaklens.counting import NAME
 from leaklens.remedies.scrubbing.people import OwnRecords
 from leaklens.remedies.scrubbing.proof import Proof, Sought
@@ -52,22 +52,11 @@ def scrub_shard(
     # Whoever trains on the copy may read all of it, so no subset is spared.
     shard = Shard(source, reading.model_copy(update={"subsets": None}))
     editor = _Editor(scrubber, own_records or OwnRecords(), drop, drop_documents)
-    tally = Tally()
-
-    def edits() -> Iterator[Edited]:
-        for batch in shard.batches(all_fields=True):
-            yield editor.edited(batch)
-            tally.add(batch.tally)
-        shard.conclude(tally)
-
-    with source.open("rb") as original:
-        compression = compression_of(original.read(16))
     with replacing(target, private=True) as partial:
-        with partial.open("wb") as file, compression.writer(file) as stream:
-            format_for(source, shard.reading).write(source, edits(), stream)
+        shard.write_copy(partial, editor.edited)
         if scrubber.names:
             refuse_what_is_left(proof_of(scrubber).left_in_file(partial, reading.encoding), source)
-    if tally.skipped_lines and not scrubber.is_idle:
+    if shard.notes["skipped_lines"] and not scrubber.is_idle:
         log.warning(f"{source}: its bad lines were scrubbed as plain text, and may hold objects.")
     if remaining is not None:
         remaining += editor.remaining
