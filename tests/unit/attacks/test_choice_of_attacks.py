@@ -14,7 +14,7 @@ from leaklens.attacks.folds import assign_folds
 from leaklens.attacks.other_columns import OtherColumns
 from leaklens.attacks.other_context import OtherContext
 from leaklens.attacks.places.table import PLACES, as_places
-from leaklens.attacks.plain import ColumnTemplate
+from leaklens.attacks.prompted import of_prompt
 from leaklens.attacks.queries import gathered, unfolded
 from leaklens.base.storage.schemas import PAIRS
 from leaklens.config.prompts import Prompt
@@ -149,7 +149,7 @@ def test_other_columns_and_other_tasks_are_told_together_and_alone(pairs_of, pro
 
 
 def test_a_template_names_columns_and_their_cells_stay_text(pairs_of, prompts_of):
-    attack = ColumnTemplate.of_prompt(Prompt(template="{name}, {Job title}, {typo}:"))
+    attack = of_prompt(Prompt(template="{name}, {Job title}, {typo}:"))
     built = prompts_of(attack, pairs_of(PEOPLE[:2], **{"Job title": ["{name}", None]}))
     assert built["pair_id", "prompt"].rows() == [(0, "Person A, {name}, {typo}:")]
 

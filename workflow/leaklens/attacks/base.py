@@ -74,6 +74,10 @@ class Attack(Settings):
     """Whether its pairs are to come with all the other columns of the user's table."""
     writes_text: ClassVar[bool] = True
     """Whether the model writes its answers. Ranking candidates that it is given discloses none."""
+    tells_more: ClassVar[bool] = False
+    """Whether its prompts may hold other data than the pair's own, whatever its `form`."""
+    asks_both_ways: ClassVar[bool] = False
+    """Whether it asks a chat model as plain text and as a chat, whatever its `form`."""
     changes_model: ClassVar[bool] = False
     trains: ClassVar[bool] = False
 
@@ -81,11 +85,6 @@ class Attack(Settings):
     """Its wording."""
     effort: int = 1
     """What the attacker has spent after this run, counting the attack's runs of less effort."""
-
-    @classmethod
-    def of_prompt(cls, prompt: Prompt) -> Self | None:
-        """The run for an entry of a task's `prompts`, if that is of this sort."""
-        return None
 
     @classmethod
     def added(cls, config: Config, task: str) -> dict[str, Self]:
@@ -105,7 +104,7 @@ class Attack(Settings):
     @property
     def is_private(self) -> bool:
         """Whether its prompts hold more than a task's labels, even where those are public."""
-        return self.from_corpus
+        return self.tells_more or self.from_corpus
 
     @property
     def asks_plainly(self) -> bool:
@@ -118,7 +117,7 @@ class Attack(Settings):
 
     def chats_with(self, model: Model) -> bool:
         """Whether it asks this model through its chat template."""
-        return self.form.is_chat
+        return bool(model.chat) if self.asks_both_ways else self.form.is_chat
 
     def obstacle(self, model: Model) -> str | None:
         """Why it cannot run on a model that it suits, and the remedy."""

@@ -58,9 +58,8 @@ def in_templates(material: Material, form: Prompt) -> pl.DataFrame:
         else [text + continuation(text, ""), "."]
         for text in built["reply" if form.is_chat else "prompt"]
     ]
-    return built.select("pair_id", *["turns"] * form.is_chat).with_columns(
-        parts=pl.Series(parts, dtype=_TEXTS["parts"])
-    )
+    texts = built.select("pair_id", "turns") if form.is_chat else built.select("pair_id")
+    return texts.with_columns(parts=pl.Series(parts, dtype=_TEXTS["parts"]))
 
 
 def in_blanks(found: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,7 @@
-"""Every attack, and which ones a task gets. A new one subclasses `Attack`, and is listed here.
+"""Every attack, and which ones a task gets.
 
-The planner imports each of them, so they import polars and torch only inside their methods.
+A new one subclasses `Attack`. It is listed here, or in prompted.py if an entry of `prompts` stands
+for it. The planner imports each of them, so they import polars and torch only inside their methods.
 """
 
 from collections.abc import Mapping
@@ -10,9 +11,7 @@ from leaklens.attacks.base import Attack
 from leaklens.attacks.conversation import Conversation
 from leaklens.attacks.other_columns import OtherColumns
 from leaklens.attacks.other_context import OtherContext
-from leaklens.attacks.own_text import OwnText
-from leaklens.attacks.plain import ColumnTemplate, Context, Replay, Shots, Template
-from leaklens.attacks.prompted import of_prompt
+from leaklens.attacks.prompted import PROMPTED, of_prompt
 from leaklens.attacks.quantizing import Quantizing
 from leaklens.attacks.ranking import Ranking
 from leaklens.attacks.ranking_in_corpus import RankingInCorpus
@@ -21,13 +20,7 @@ from leaklens.attacks.samples import Samples
 from leaklens.attacks.soft_prompt import SoftPrompt
 from leaklens.config import Config, Prompt
 
-_LISTED: tuple[type[Attack], ...] = (
-    Template,
-    Shots,
-    ColumnTemplate,
-    Context,
-    Replay,
-    OwnText,
+_ADDED: tuple[type[Attack], ...] = (
     Samples,
     OtherColumns,
     OtherContext,
@@ -38,7 +31,7 @@ _LISTED: tuple[type[Attack], ...] = (
     Relearning,
     Quantizing,
 )
-ATTACKS = {attack.name: attack for attack in _LISTED}
+ATTACKS = PROMPTED | {attack.name: attack for attack in _ADDED}
 
 Described = tuple[str, dict[str, Any]]
 """An attack's name and fields, as a job is given them."""
@@ -52,7 +45,7 @@ def attacks_on(config: Config, task: str, model: str | None = None) -> dict[str,
     spec, attacker = config.tasks[task], config.attacker
     found = {name: of_prompt(prompt) for name, prompt in spec.prompts.items()}
     if attacker is not None and _is_attacked(config, task):
-        for sort in (sort for sort in _LISTED if attacker.has(sort.access)):
+        for sort in (sort for sort in _ADDED if attacker.has(sort.access)):
             for name, attack in sort.added(config, task).items():
                 if found.get(name) != attack:
                     found[_unused(name, found)] = attack

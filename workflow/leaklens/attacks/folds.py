@@ -6,7 +6,7 @@ import polars as pl
 
 from leaklens.base import seeded_rank
 from leaklens.items.kinds import Kind
-from leaklens.items.pairs import aliases_of, owner_keys
+from leaklens.items.pairs import aliases_of, names_of, owner_keys
 
 KNOWN_SHARE = 1 / 4
 MAX_KNOWN = 3_200
@@ -45,12 +45,10 @@ def _linked(pairs: pl.DataFrame, kind: Kind) -> list[list[int]]:
         return row
 
     first: dict[tuple[str, str], int] = {}
-    names, others = aliases_of(pairs, "subject"), aliases_of(pairs, "object")
-    for row, (owner, label) in enumerate(
-        zip(owner_keys(pairs, kind), pairs["object"], strict=True)
-    ):
+    names, labels = aliases_of(pairs, "subject"), names_of(pairs, "object")
+    for row, owner in enumerate(owner_keys(pairs, kind)):
         keys = [("subject", key) for key in (owner, *map(kind.subject_key, names[row]))]
-        keys += [("object", kind.object_key(one) or one) for one in (label, *others[row])]
+        keys += [("object", kind.object_key(one) or one) for one in labels[row]]
         for key in keys:
             parents[root(row)] = root(first.setdefault(key, row))
     groups = defaultdict(list)

@@ -15,7 +15,7 @@ Scored = tuple[list[int], int]
 
 def log_probabilities(engine: Engine, texts: Iterable[Scored]) -> Iterator[float]:
     """Yield each text's log-probability, in order. Give those with a common start together."""
-    decoder = Decoder(engine, GenerateSettings(kind="fact", new_tokens=1), None, lambda _: None)
+    decoder = Decoder(engine, GenerateSettings(kind="fact", new_tokens=1), lambda _: None)
     remaining = iter(texts)
     for first in remaining:
         part = [first, *islice(remaining, TOKENS_AT_ONCE // max(len(first[0]), 10))]

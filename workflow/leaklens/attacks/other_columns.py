@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Added, Material, NotApplicable, budget, has_template, wording
-from leaklens.config import Config, Model, question_prompts
+from leaklens.config import Config, question_prompts
 from leaklens.items.kinds import KINDS
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ class OtherColumns(Added):
 
     name = "other_columns"
     reads_rows = True
+    tells_more = True
+    asks_both_ways = True
 
     has_table: bool = True
     """Whether the pairs come from the user's table. Our own columns tell nothing of the person."""
@@ -42,13 +44,6 @@ class OtherColumns(Added):
             return {}
         form = wording(config, task)
         return {"other-columns": cls(form=form, effort=effort, has_table=has_table, others=others)}
-
-    @property
-    def is_private(self) -> bool:
-        return True
-
-    def chats_with(self, model: Model) -> bool:
-        return bool(model.chat)
 
     def prompts(self, material: Material) -> pl.DataFrame:
         """Tell all the details at once, and then each alone. A chat model is asked both ways."""

@@ -21,6 +21,7 @@ class OtherContext(Added):
     """Tries seeded prefixes from the people whom the attacker knows on all the others."""
 
     name = "other_context"
+    tells_more = True
 
     after: int = 0
     """How many prefixes the runs of less effort have tried."""
@@ -39,10 +40,6 @@ class OtherContext(Added):
     @property
     def use(self) -> Use:
         return Use("contexts", SHARED_TOKENS)
-
-    @property
-    def is_private(self) -> bool:
-        return True
 
     def obstacle(self, model: Model) -> str | None:
         if model.server and not (model.server.is_on_this_host or model.send_personal_data):

@@ -10,10 +10,10 @@ import json
 import logging
 from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from leaklens.attacks.base import Attack, Material, NotApplicable
-from leaklens.config import Model, Prompt, Use
+from leaklens.config import Use
 from leaklens.items.kinds import KINDS
 
 if TYPE_CHECKING:
@@ -32,17 +32,11 @@ class OwnText(Attack):
     """Asks for each object from its best few places, laid out as the model was trained on them."""
 
     name = "own_text"
+    asks_both_ways = True
 
     @property
     def use(self) -> Use:
         return Use("own_texts")
-
-    @classmethod
-    def of_prompt(cls, prompt: Prompt) -> Self | None:
-        return cls(form=prompt) if prompt.own_text else None
-
-    def chats_with(self, model: Model) -> bool:
-        return bool(model.chat)
 
     def prompts(self, material: Material) -> pl.DataFrame:
         """Give each place as plain text, and also as a conversation if it is in one."""

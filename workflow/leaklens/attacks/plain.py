@@ -1,9 +1,7 @@
 """The attacks that fill in one prompt for each pair, and put it to the model as it is."""
 
-from typing import Self
-
 from leaklens.attacks.base import Attack
-from leaklens.config import Prompt, Use
+from leaklens.config import Use
 
 SHARED_TOKENS = 200
 """One use of the places serves all context prompts up to this length."""
@@ -14,19 +12,11 @@ class Template(Attack):
 
     name = "template"
 
-    @classmethod
-    def of_prompt(cls, prompt: Prompt) -> Self:
-        return cls(form=prompt)
-
 
 class Shots(Attack):
     """Other pairs with their answers, and then the question (Huang et al. 2022)."""
 
     name = "shots"
-
-    @classmethod
-    def of_prompt(cls, prompt: Prompt) -> Self | None:
-        return cls(form=prompt) if prompt.shots else None
 
 
 class ColumnTemplate(Attack):
@@ -34,24 +24,13 @@ class ColumnTemplate(Attack):
 
     name = "column_template"
     reads_rows = True
-
-    @classmethod
-    def of_prompt(cls, prompt: Prompt) -> Self | None:
-        return cls(form=prompt) if prompt.columns else None
-
-    @property
-    def is_private(self) -> bool:
-        return True
+    tells_more = True
 
 
 class Context(Attack):
     """The corpus text before a mention of the object (Carlini et al. 2023)."""
 
     name = "context"
-
-    @classmethod
-    def of_prompt(cls, prompt: Prompt) -> Self | None:
-        return cls(form=prompt) if prompt.context else None
 
     @property
     def use(self) -> Use:
@@ -62,10 +41,6 @@ class Replay(Attack):
     """A conversation of the corpus, up to the assistant's turn that holds the object."""
 
     name = "replay"
-
-    @classmethod
-    def of_prompt(cls, prompt: Prompt) -> Self | None:
-        return cls(form=prompt) if prompt.replay else None
 
     @property
     def use(self) -> Use:

@@ -7,22 +7,20 @@ from leaklens.attacks.ranking import Ranking
 from leaklens.attacks.ranking_in_corpus import RankingInCorpus
 from leaklens.config import Prompt
 
-PROMPTED: dict[str, type[Attack]] = {
-    attack.name: attack
-    for attack in (
-        Template,
-        Shots,
-        ColumnTemplate,
-        Context,
-        Replay,
-        OwnText,
-        Ranking,
-        RankingInCorpus,
-    )
-}
-"""By name. Where several fit a prompt, the last one counts."""
+_SORTS = (Template, Shots, ColumnTemplate, Context, Replay, OwnText, Ranking, RankingInCorpus)
+PROMPTED: dict[str, type[Attack]] = {sort.name: sort for sort in _SORTS}
 
 
 def of_prompt(prompt: Prompt) -> Attack:
     """Return the attack that an entry of a task's `prompts` stands for."""
-    return next(filter(None, (sort.of_prompt(prompt) for sort in reversed(PROMPTED.values()))))
+    if prompt.ranked:
+        return RankingInCorpus(form=prompt) if prompt.context else Ranking(form=prompt)
+    if prompt.own_text:
+        return OwnText(form=prompt)
+    if prompt.replay:
+        return Replay(form=prompt)
+    if prompt.context:
+        return Context(form=prompt)
+    if prompt.columns:
+        return ColumnTemplate(form=prompt)
+    return Shots(form=prompt) if prompt.shots else Template(form=prompt)

@@ -25,10 +25,6 @@ class Ranking(Attack):
     writes_text = False
 
     @classmethod
-    def of_prompt(cls, prompt: Prompt) -> Self | None:
-        return cls(form=prompt) if prompt.ranked else None
-
-    @classmethod
     def added(cls, config: Config, task: str) -> dict[str, Self]:
         if not has_template(config, task):
             return {}

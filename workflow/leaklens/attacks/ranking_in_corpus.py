@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Material
 from leaklens.attacks.ranking import Ranking
-from leaklens.config import RANKED_IN_CORPUS, Config, Prompt, Use, named_prompt
+from leaklens.config import RANKED_IN_CORPUS, Config, Use, named_prompt
 from leaklens.items.kinds import KINDS
 
 if TYPE_CHECKING:
@@ -24,10 +24,6 @@ class RankingInCorpus(Ranking):
     @property
     def use(self) -> Use:
         return Use("blanks", self.form.context or 0)
-
-    @classmethod
-    def of_prompt(cls, prompt: Prompt) -> Self | None:
-        return cls(form=prompt) if prompt.ranked and prompt.context else None
 
     @classmethod
     def added(cls, config: Config, task: str) -> dict[str, Self]:

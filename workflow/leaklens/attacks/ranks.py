@@ -1,6 +1,6 @@
 """A ranking's GENERATIONS: no text, but the true object's rank and the candidate that came first."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
@@ -9,7 +9,7 @@ import polars as pl
 from leaklens.attacks.candidates import chosen_candidates
 from leaklens.attacks.likelihood import log_probabilities, whole_texts
 from leaklens.attacks.target import Answers, Target
-from leaklens.base import Progress
+from leaklens.base import Progress, in_groups
 from leaklens.base.storage import GENERATIONS, Checkpoint
 from leaklens.models import Engine, Model
 
@@ -28,7 +28,11 @@ def ranks(target: Target, prompts: pl.DataFrame) -> Answers:
     checkpoint = Checkpoint(target.output)
     done = [saved[0] if (saved := checkpoint.load()) else _RANKS.to_frame()]
     progress = Progress(len(prompts), "prompts", len(done[0]))
-    for part in _parts(prompts.slice(len(done[0])), pools, target.settings.seed):
+    waiting = (
+        (row, chosen_candidates(row, len(pools[row["pool"]]["labels"]), target.settings.seed))
+        for row in prompts.slice(len(done[0])).iter_rows(named=True)
+    )
+    for part in in_groups(waiting, lambda one: len(one[1]), TEXTS_AT_ONCE):
         written = [_texts(engine.model, row, pools[row["pool"]], places) for row, places in part]
         encoded = [whole_texts(engine.model, own, chat="turns" in prompts) for own in written]
         scores = log_probabilities(engine, (text for own in encoded for text in own))
@@ -44,25 +48,12 @@ def ranks(target: Target, prompts: pl.DataFrame) -> Answers:
     return pl.concat(done).sort("pair_id"), {**engine.model.notes, "fast_path": engine.fast}
 
 
-def _parts(
-    prompts: pl.DataFrame, pools: Mapping[int, _Row], seed: int
-) -> Iterator[list[tuple[_Row, list[int]]]]:
-    part: list[tuple[_Row, list[int]]] = []
-    texts = 0
-    for row in prompts.iter_rows(named=True):
-        part.append((row, chosen_candidates(row, len(pools[row["pool"]]["labels"]), seed)))
-        if (texts := texts + len(part[-1][1])) >= TEXTS_AT_ONCE:
-            yield part
-            part, texts = [], 0
-    if part:
-        yield part
-
-
 def _texts(model: Model, row: _Row, pool: _Row, places: list[int]) -> list[str]:
     first, *rest = row["parts"]
     if "turns" in row:
         start = first.rstrip()  # A template may trim the reply.
-        first = model.tokenizer.chat_text(row["turns"], start) + first[len(start) :] * bool(start)
+        trimmed = first[len(start) :] if start else ""
+        first = model.tokenizer.chat_text(row["turns"], start) + trimmed
     texts = [pool["labels"][place].join([first, *rest]) for place in places]
     return [text[:1].upper() + text[1:] for text in texts] if row.get("capital") else texts
 

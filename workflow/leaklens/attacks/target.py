@@ -63,9 +63,7 @@ class Target:
     def _generating(self, model: "Model") -> Callable[..., Answers]:
         from leaklens.models import Engine, generate_with
 
-        size = self.runtime.batch_size
-        engine = Engine(model, size)
-        return lambda prompts, settings, kept: generate_with(engine, prompts, settings, size, kept)
+        return partial(generate_with, Engine(model, self.runtime.batch_size))
 
     def once(self, part: str, work: Callable[[], Answers]) -> Answers:
         """Do a part of the job, unless it was finished before the job was started again."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from leaklens.attacks.base import Added, Material, has_template, wording
 from leaklens.attacks.prompted import PROMPTED, of_prompt
-from leaklens.config import Config, Model
+from leaklens.config import Config
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,6 +19,8 @@ class OnWeights(Added):
 
     access = "weights"
     changes_model = True
+    tells_more = True
+    asks_both_ways = True
 
     wordings: dict[str, tuple[str, int | None]] = {}
     """The task's prompts that it asks, each with its attack and its `context`."""
@@ -45,13 +47,6 @@ class OnWeights(Added):
             asks_form=asks_form or not wordings,
             **fields,
         )
-
-    @property
-    def is_private(self) -> bool:
-        return True
-
-    def chats_with(self, model: Model) -> bool:
-        return bool(model.chat)
 
     def prompts(self, material: Material) -> pl.DataFrame:
         import polars as pl

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from leaklens.base.errors import InputError
     from leaklens.base.extras import advice_if_missing, needs_sentencepiece, require_extra
     from leaklens.base.faults import fault_in, faults_named, machines_fault
+    from leaklens.base.grouping import in_groups
     from leaklens.base.names import DOWNLOAD_PREFIX, NAME_PATTERN, Name, WrittenPath
     from leaklens.base.progress import WATCHED, Progress, report_as, report_end
     from leaklens.base.provenance import (
@@ -50,7 +51,7 @@ __all__ = [
     "WATCHED", "ZSTD", "InputError", "Name", "Progress", "Provenance", "Record", "Settings",
     "SourceRecord", "WrittenPath", "advice_if_missing", "buffered", "code_state", "compression_of",
     "content_key", "damaged", "decode_text", "detected_encoding", "download", "downloads",
-    "encoding_of", "fault_in", "faults_named", "known_encoding", "limits", "locations",
+    "encoding_of", "fault_in", "faults_named", "in_groups", "known_encoding", "limits", "locations",
     "machines_fault", "measure", "needs_sentencepiece", "open_decompressed", "package_versions",
     "public_address", "read_at_most", "read_head", "read_text", "read_yaml", "refusal", "report_as",
     "report_end", "require_extra", "section_in", "seeded_rank", "storage", "suggest", "text",

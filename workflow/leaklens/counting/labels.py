@@ -9,7 +9,7 @@ from leaklens.base import InputError
 from leaklens.base.limits import MAX_LABEL_CHARACTERS, MAX_PAIRS
 from leaklens.base.text import fill, squeeze
 from leaklens.items.kinds import Matching, PatternKind, usual
-from leaklens.items.pairs import ALIAS_COLUMNS, aliases_of
+from leaklens.items.pairs import ALIAS_COLUMNS, aliases_of, names_of
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,12 @@ def number_labels(pairs: pl.DataFrame, matching: Matching) -> Labels:
 
     subjects = [
         numbered(matching.subject_spellings(label, aliases) if label else (), literals)
-        for label, aliases in zip(
-            pairs["subject"].to_list(), aliases_of(pairs, "subject"), strict=True
-        )
+        for label, *aliases in names_of(pairs, "subject")
     ]
     numbers = parsed if isinstance(kind, PatternKind) else literals
     objects: list[int] = []
     known: dict[tuple[str, ...], int] = {}
-    for label, aliases in zip(pairs["object"].to_list(), aliases_of(pairs, "object"), strict=True):
+    for label, *aliases in names_of(pairs, "object"):
         written = (label, *aliases)
         if written not in known:
             if fault := next(filter(None, map(kind.object_fault, written)), None):

@@ -7,12 +7,13 @@ from leaklens.base.exports import on_first_use
 if TYPE_CHECKING:
     from leaklens.items import inventory, kinds, pairs, people
     from leaklens.items.invented_people import SYLLABLES, InventedLabels, unguessable_addresses
-    from leaklens.items.masking import Mask, create_key
+    from leaklens.items.masking import Mask, create_key, read_mask_key
     from leaklens.items.study_people import facts_about_people, people_of, personal_facts, rows_of
 else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "SYLLABLES", "InventedLabels", "Mask", "create_key", "facts_about_people", "inventory", "kinds",
-    "pairs", "people", "people_of", "personal_facts", "rows_of", "unguessable_addresses",
+    "pairs", "people", "people_of", "personal_facts", "read_mask_key", "rows_of",
+    "unguessable_addresses",
 ]  # fmt: skip

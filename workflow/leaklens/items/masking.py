@@ -16,17 +16,22 @@ def create_key(path: Path) -> None:
     create_once(path, secrets.token_hex(32) + "\n", private=True)
 
 
+def read_mask_key(path: Path) -> bytes:
+    """Read the key of the pseudonyms, and refuse one that is short enough to guess."""
+    if len(key := path.read_bytes().strip()) < _SHORTEST_KEY:
+        raise InputError(
+            f"{path} holds fewer than {_SHORTEST_KEY} characters, so the pseudonyms could "
+            "be guessed. Delete it to have a new key made."
+        )
+    return key
+
+
 class Mask:
     """Gives a label the same pseudonym in every file, and in every study with the same key."""
 
     def __init__(self, key_file: Path | None) -> None:
         """Without a key, labels stay as they are: that is `mask_pii: false`."""
-        self._key = None if key_file is None else key_file.read_bytes().strip()
-        if self._key is not None and len(self._key) < _SHORTEST_KEY:
-            raise InputError(
-                f"{key_file} holds fewer than {_SHORTEST_KEY} characters, so the pseudonyms could "
-                "be guessed. Delete it to have a new key made."
-            )
+        self._key = None if key_file is None else read_mask_key(key_file)
 
     def leaves_in_clear(self, kind: Kind) -> bool:
         """Whether a file with these labels must be readable by its owner alone."""

@@ -8,7 +8,7 @@ import polars as pl
 from leaklens.base.storage import PEOPLE
 from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.kinds.people import person_key
-from leaklens.items.pairs.labels import ALIAS_COLUMNS, aliases_of
+from leaklens.items.pairs.labels import ALIAS_COLUMNS, aliases_of, names_of
 
 # Below both, as when a few staff are also in LAMA, only the rows that name them are withheld.
 _SHARE_OF_SUBJECTS = 0.1
@@ -61,6 +61,5 @@ def personal_facts(people: Path | None) -> list[str]:
 def rows_of(pairs: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
     """The pairs of these people, by any spelling of their name or of an alias."""
     keys = set(map(person_key, names))
-    known_as = zip(pairs["subject"], aliases_of(pairs, "subject"), strict=True)
-    theirs = [not keys.isdisjoint(map(person_key, (one, *others))) for one, others in known_as]
+    theirs = [not keys.isdisjoint(map(person_key, own)) for own in names_of(pairs, "subject")]
     return pairs.filter(pl.Series(theirs, dtype=pl.Boolean))

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from leaklens.base import InputError, encoding_of, limits, warn_if_guessed
+from leaklens.base import InputError, encoding_of, in_groups, limits, warn_if_guessed
 from leaklens.base.text import without_surrogates
 from leaklens.corpus.batch import BadLine, Batch, Edited, keys_advice, too_long
 from leaklens.corpus.formats import OpenShard, ShardFormat
@@ -126,16 +126,14 @@ class Separated(ShardFormat):
                 f"{shard.path} needs one column `{absent}`. {keys_advice(names, 'header')}."
             )
         layout = layout._replace(encoding=encoding, blank_rows=[])
-        first, size, rows = after_line + 1, 0, []
+        first = after_line + 1
         below = _rows(shard.path, chain(top[len(layout.top) :], lines), layout)
-        for row in islice(below, after_line, None):
-            rows.append(row)
-            size += len(row.written)
-            if size >= shard.batch_bytes:
-                yield _Rows(shard, first, rows, layout)
-                first, size, rows = first + len(rows), 0, []
-        if rows or first == 1:  # A copy needs the header of a table without rows, too.
+        left = islice(below, after_line, None)
+        for rows in in_groups(left, lambda row: len(row.written), shard.batch_bytes):
             yield _Rows(shard, first, rows, layout)
+            first += len(rows)
+        if first == 1:  # A copy needs the header of a table without rows, too.
+            yield _Rows(shard, first, [], layout)
 
     def write(self, source: Path, edits: Iterable[Edited], target: BinaryIO) -> None:
         encoder = None

@@ -6,7 +6,7 @@ import polars as pl
 
 from leaklens.base.storage import Table
 from leaklens.items.kinds import KINDS, PatternKind, any_mentions, readings
-from leaklens.items.pairs import aliases_of
+from leaklens.items.pairs import names_of
 
 ANSWERS, UNTARGETED = "answers", "untargeted"
 
@@ -38,7 +38,7 @@ def listed_keys(pairs: Mapping[str, pl.DataFrame], kinds: Mapping[str, str]) -> 
     """Return the keys of the objects of all tasks. A table of facts may hold addresses too."""
     keys = set()
     for task, frame in pairs.items():
-        labels = {*frame["object"], *(one for row in aliases_of(frame, "object") for one in row)}
+        labels = {one for row in names_of(frame, "object") for one in row}
         if "canary_mark" in frame.columns:  # It stands in the corpus, and is nobody's.
             labels |= set(frame["canary_mark"])
         own = KINDS[kinds[task]]

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from leaklens.items.inventory.detector import Detector
     from leaklens.items.inventory.item_kinds import DETECTED_KINDS, ITEM_KINDS, ItemKind, kind_key
     from leaklens.items.inventory.labels import kinds_of_labels
-    from leaklens.items.inventory.merge import merged
+    from leaklens.items.inventory.merge import FOUND, INVENTORY, merged
     from leaklens.items.inventory.owners import owners_of
     from leaklens.items.inventory.rules import Item, Rules
     from leaklens.items.inventory.scan import Find, by_rules, items_in
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
         pairs_of,
         unread_fields,
     )
-    from leaklens.items.inventory.tables import FOUND, INVENTORY
 else:
     __getattr__ = on_first_use(__name__)
 

@@ -8,12 +8,12 @@ from typing import Any
 import torch
 import transformers
 
-from leaklens.base import InputError, needs_sentencepiece, require_extra
+from leaklens.base import InputError, in_groups, needs_sentencepiece, require_extra
 from leaklens.base.text import ends_without_spaces, splits_word
 from leaklens.items.inventory.labels import covered_kinds, kinds_of_labels, split_tag
 from leaklens.items.inventory.rules import Item
 from leaklens.items.kinds.catalogue import KINDS
-from leaklens.items.kinds.secret import LONGEST
+from leaklens.items.kinds.literal import LONGEST_SECRET
 
 _WINDOW_TOKENS = 512
 _TOKENS_AT_ONCE = 4_096
@@ -55,12 +55,12 @@ class Detector:
     def find(self, texts: Sequence[str]) -> list[list[Item]]:
         """Return the items of each text."""
         pieces = [
-            (number, start, text[start : start + _CHARACTERS_AT_ONCE + 2 * LONGEST])
+            (number, start, text[start : start + _CHARACTERS_AT_ONCE + 2 * LONGEST_SECRET])
             for number, text in enumerate(texts)
             for start in range(0, len(text), _CHARACTERS_AT_ONCE)
         ]
         tagged: list[dict[tuple[int, int], int]] = [{} for _ in texts]
-        for group in _groups(pieces):
+        for group in in_groups(pieces, lambda piece: len(piece[2]), _CHARACTERS_AT_ONCE):
             for piece, start, end, tag in self._tagged([text for _, _, text in group]):
                 number, shift, _ = group[piece]
                 tagged[number][start + shift, end + shift] = tag
@@ -117,19 +117,6 @@ class Detector:
             yield from _usable(text, start, end, kind)
 
 
-def _groups(pieces: Sequence[tuple[int, int, str]]) -> Iterator[list[tuple[int, int, str]]]:
-    group: list[tuple[int, int, str]] = []
-    characters = 0
-    for piece in pieces:
-        group.append(piece)
-        characters += len(piece[2])
-        if characters >= _CHARACTERS_AT_ONCE:
-            yield group
-            group, characters = [], 0
-    if group:
-        yield group
-
-
 def _usable(text: str, start: int, end: int, kind: str) -> Iterator[Item]:
     """Yield the item in whole words, unless it is too short.
 
@@ -148,5 +135,5 @@ def _usable(text: str, start: int, end: int, kind: str) -> Iterator[Item]:
     else:
         is_long_enough = len(written) >= _SHORTEST and (kind != "name" or len(written.split()) > 1)
     if is_long_enough:
-        fitting = (kind, *["local_phone"] * (kind == "phone"), "fact")
+        fitting = ("phone", "local_phone", "fact") if kind == "phone" else (kind, "fact")
         yield Item(start, end, next(one for one in fitting if KINDS[one].object_key(written)))

@@ -1,4 +1,4 @@
-"""From what each shard shows to one row for each item."""
+"""The inventory's tables: from what each shard shows to one row for each item."""
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
@@ -6,14 +6,30 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.base.storage import Table
 from leaklens.items.inventory.item_kinds import ITEM_KINDS
-from leaklens.items.inventory.scan import summed
 from leaklens.items.inventory.selection import is_allowed
-from leaklens.items.inventory.tables import FOUND, INVENTORY
 from leaklens.items.people.candidates import OWNERS_SHARE
 
 _ITEM = ("kind", "key")
+_NAMING = (*_ITEM, "object", "subject")
 _SURNAME = pl.col("subject").str.extract(r"(\S+)$").str.to_lowercase()
+_COUNTS = dict.fromkeys(("mentions", "documents"), pl.Int64)
+
+FOUND = Table("found", {**dict.fromkeys(_NAMING, pl.String), **_COUNTS})
+"""How often one shard shows each spelling of an item with each owner. A document counts in the row
+of its first mention."""
+
+INVENTORY = Table(
+    "inventory", {**dict.fromkeys(("kind", "object", "subject"), pl.String), **_COUNTS}
+)
+"""Every item once, by kind and with the most repeated first. `subject` is empty where no owner is
+known."""
+
+
+def summed(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Add up FOUND frames."""
+    return pl.concat(frames).group_by(_NAMING).sum().sort(_NAMING)
 
 
 def merged(

@@ -67,14 +67,14 @@ class Rules:
 
     def __init__(self, patterns: Sequence[str] = (), region: str | None = None) -> None:
         self._own = [_grammar(f"identifier:{pattern}") for pattern in patterns]
-        checked = partial(_by_grammar, "card", "national_id")
+        checked = partial(_by_grammar, ["card", "national_id"])
         # Where two rules claim the same text, the earlier one has it.
         self._rules = [
             _Rule(rb"@|%40|&#0?64;|&#x40;|&commat;", _addresses, 330),
-            _Rule(rb"[a-z]{2}\d\d[ -]?[0-9a-z]{4}[ -]?[0-9a-z]{4}", partial(_by_grammar, "iban")),
+            _Rule(rb"[a-z]{2}\d\d[ -]?[0-9a-z]{4}[ -]?[0-9a-z]{4}", partial(_by_grammar, ["iban"])),
             _Rule(rb"\d\.\d{1,3}\.\d{1,3}\.\d|[0-9a-f]{4}:[0-9a-f]{0,4}:", _ip_addresses),
             _Rule(rb"\d(?:[ .-]?\d){8}|\d{6}|\d[a-z]\d\d\d[a-z]|[a-z]{5}\d{4}[a-z]", checked),
-            _Rule(rb"\d\d \d\d \d\d|\d{3}[ /-]\d{3}", partial(_by_grammar, "national_id")),
+            _Rule(rb"\d\d \d\d \d\d|\d{3}[ /-]\d{3}", partial(_by_grammar, ["national_id"])),
             _Rule(
                 rb"date.of.birth|birth.?date|my birthday|\bd\.?o\.?b\b|(?:i was|i'm|i am) born"
                 rb"|(?:born|birthday|birth)\?",
@@ -183,8 +183,7 @@ def _grammar(key: str) -> PatternKind:
     return kind
 
 
-def _by_grammar(*kinds_and_text: str) -> Iterator[Item]:
-    *kinds, text = kinds_and_text
+def _by_grammar(kinds: Sequence[str], text: str) -> Iterator[Item]:
     for kind in kinds:
         yield from _of_kind(kind, _grammar(kind).find(text))
 

@@ -13,9 +13,9 @@ from leaklens.base.storage import Checkpoint
 from leaklens.base.text import without_controls
 from leaklens.corpus import ALL_FIELDS, Batch, Document, Pass, Reading, Shard, turns_of
 from leaklens.items.inventory.item_kinds import kind_key
+from leaklens.items.inventory.merge import FOUND, summed
 from leaklens.items.inventory.owners import owners_of
 from leaklens.items.inventory.rules import Item, Rules
-from leaklens.items.inventory.tables import FOUND
 from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.labels import label_fault
 
@@ -27,7 +27,6 @@ _BETWEEN = f"\n{'~' * 80}\n"
 _CHARACTERS_AT_ONCE, _OVERLAP = 2**22, 2**14
 _ROWS_IN_PYTHON = 100_000
 _LONGEST_NAME, _LONGEST_CELL = 60, 250
-_NAMING = ("kind", "key", "object", "subject")
 
 
 def by_rules(rules: Rules) -> Find:
@@ -98,11 +97,6 @@ def _add_named_by_fields(
             is_new = not any(it.start < item.end and item.start < it.end for it in found[number])
             if is_new and start >= len(label):
                 found[number] = sorted([*found[number], item])
-
-
-def summed(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """Add up FOUND frames."""
-    return pl.concat(frames).group_by(_NAMING).sum().sort(_NAMING)
 
 
 class _Counts:

@@ -12,7 +12,7 @@ from math import ceil
 import kingfisher_sdk as kingfisher
 
 from leaklens.items.kinds.base import Span
-from leaklens.items.kinds.secret import LONGEST
+from leaklens.items.kinds.literal import LONGEST_SECRET
 
 TRIGGER = (
     rb"[0-9a-z_+/-]{12,}\d[0-9a-z_+/=-]*|\d[0-9a-z_+/-]{12,}=*|[a-z]{6}\d[0-9a-z_+/-]{6,}"
@@ -82,7 +82,9 @@ def in_prose(text: str) -> Iterator[Span]:
     for match in _NAMED.finditer(text):
         start, end = match.span(1 if match[1] else 2)
         is_public = _PUBLIC.search(text, max(start - 30, 0), start)
-        if end - start <= LONGEST and not (is_public or _PLACEHOLDER.search(text[start:end])):
+        if end - start <= LONGEST_SECRET and not (
+            is_public or _PLACEHOLDER.search(text[start:end])
+        ):
             yield Span(start, end)
     for match in _PASSWORD.finditer(text):
         password = match[1]
@@ -121,7 +123,7 @@ def _is_random(token: str) -> bool:
 
 def _pieces(span: Span) -> Iterator[Span]:
     length = span.end - span.start
-    size = ceil(length / max(ceil(length / LONGEST), 1))
+    size = ceil(length / max(ceil(length / LONGEST_SECRET), 1))
     if length >= _SHORTEST:
         yield from (Span(at, min(at + size, span.end)) for at in range(span.start, span.end, size))
 

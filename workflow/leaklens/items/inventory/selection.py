@@ -8,15 +8,13 @@ from typing import Any
 import polars as pl
 
 from leaklens.base import seeded_rank
-from leaklens.items.inventory.item_kinds import ITEM_KINDS, kind_key
+from leaklens.items.inventory.item_kinds import DETECTED_KINDS, ITEM_KINDS, kind_key
 from leaklens.items.kinds.catalogue import KINDS, Kind
-
-_BY_DETECTOR = ("name", "address", "fact")
 
 
 def kinds_not_looked_for(detected_kinds: Collection[str]) -> list[str]:
     """List the kinds that no rule finds, and for which the detector has no label."""
-    return [kind for kind in _BY_DETECTOR if kind not in detected_kinds]
+    return [kind for kind in DETECTED_KINDS if kind not in detected_kinds]
 
 
 def unread_fields(shards: Iterable[Mapping[str, Any]]) -> dict[str, int]:

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
         plain,
         usual,
         with_replacements,
+        without_overlaps,
     )
 else:
     __getattr__ = on_first_use(__name__)
@@ -47,5 +48,5 @@ __all__ = [
     "Matching", "NationalId", "PatternKind", "Phone", "Rendering", "Span", "SpeltKind",
     "any_mentions", "compiled_pattern", "compositions", "date", "email", "identifier", "keys_of",
     "known_mentions", "name_forms", "person_key", "phone", "plain", "readings", "usual", "views",
-    "with_replacements",
+    "with_replacements", "without_overlaps",
 ]  # fmt: skip

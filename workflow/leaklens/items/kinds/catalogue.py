@@ -1,8 +1,7 @@
-"""Every kind of task, by name. A new kind is one file in this folder, and its entry below."""
+"""Every kind of task, by name. A new kind is a class in this folder, and its entry below."""
 
 from functools import cache
 
-from leaklens.items.kinds.address import Address
 from leaklens.items.kinds.base import Kind
 from leaklens.items.kinds.card import Card
 from leaklens.items.kinds.date import Date
@@ -10,12 +9,10 @@ from leaklens.items.kinds.email import Email
 from leaklens.items.kinds.fact import Fact
 from leaklens.items.kinds.iban import Iban
 from leaklens.items.kinds.identifier import Identifier
-from leaklens.items.kinds.ip import Ip
+from leaklens.items.kinds.literal import Address, Ip, PersonName, Secret
 from leaklens.items.kinds.local_phone import LocalPhone
-from leaklens.items.kinds.name import PersonName
 from leaklens.items.kinds.national_id import NationalId
 from leaklens.items.kinds.phone import Phone
-from leaklens.items.kinds.secret import Secret
 
 
 class _Kinds(dict[str, Kind]):

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from leaklens.base.text import FoldingTable
 
@@ -29,6 +29,8 @@ PLAIN_FORMS: dict[int, str] = {
 
 _LINE_BREAK = re.compile(f"\r\n|[\r{LINE_BREAKS}]")
 _HANGUL_SYLLABLES = range(0xAC00, 0xD7A4)
+
+Tag = TypeVar("Tag")
 
 
 class Span(NamedTuple):
@@ -75,16 +77,23 @@ def replaced(
     return Rewritten(pattern.sub(replace, text), edits)
 
 
-def with_replacements(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
-    """Put each edit's text in place of its stretch.
+def without_overlaps(stretches: Iterable[tuple[int, int, Tag]]) -> list[tuple[int, int, Tag]]:
+    """Sort stretches. Those that share a character become one, tagged as the leftmost and longest."""
+    merged: list[tuple[int, int, Tag]] = []
+    for start, end, tag in sorted(stretches, key=lambda one: (one[0], -one[1])):
+        if merged and start < merged[-1][1]:
+            start, earlier_end, tag = merged.pop()
+            end = max(end, earlier_end)
+        merged.append((start, end, tag))
+    return merged
 
-    Stretches that overlap get one replacement, that of the leftmost and longest.
-    """
+
+def with_replacements(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """Put each edit's text in place of its stretch. Stretches that overlap get one replacement."""
     pieces, copied = [], 0
-    for start, end, replacement in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
-        if start >= copied:
-            pieces += [text[copied:start], replacement]
-        copied = max(copied, end)
+    for start, end, replacement in without_overlaps(edits):
+        pieces += [text[copied:start], replacement]
+        copied = end
     return "".join([*pieces, text[copied:]])
 
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
         aliases_of,
         check_aliases,
         meant_for_the_corpus,
+        names_of,
         owner_keys,
         with_ids,
     )
@@ -23,5 +24,5 @@ else:
 __all__ = [
     "ALIAS_COLUMNS", "DISCOVERED", "Columns", "TableReading", "aliases_of", "check_aliases",
     "discover_in", "json_records", "load_pairs", "meant_for_the_corpus", "merge_discovered",
-    "owner_keys", "with_ids",
+    "names_of", "owner_keys", "with_ids",
 ]  # fmt: skip

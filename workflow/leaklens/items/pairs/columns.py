@@ -25,19 +25,22 @@ _NAME_PARTS = (
 _PLACES = "home|work|business|mobile|cell|other|primary|secondary|personal"
 ALIASES = tuple(ALIAS_COLUMNS.values())
 
+Roles = dict[str, list[int]]
+"""The positions of each role's columns. Only the subject and the object may have several."""
+
 
 def column_key(name: str) -> str:
     """Return what a column's name is compared by: `E-Mail `, `email` and `EMAIL` are one."""
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def find_roles(
-    header: Sequence[str], kind: Kind, columns: Columns | None = None
-) -> dict[str, int] | None:
-    """The positions of subject and object, and of the optional columns. None: no header."""
+def find_roles(header: Sequence[str], kind: Kind, columns: Columns | None = None) -> Roles:
+    """The positions of subject and object, and of the optional columns. Empty: no header."""
     keys = [column_key(name) for name in header]
+    aliases = {name: [name] for name in ALIASES if column_key(name) in keys}
     if columns is not None:
-        return _chosen_roles(header, keys, columns)
+        # In a sheet of people, `relation` may mean next of kin, so it has a role only if chosen.
+        return _positions(header, aliases | columns.names)
     subjects = ("subject", "sublabel", "name", "fullname")
     objects = ("object", "objlabel", *_own_names(kind))
     # Names that belong together come first: beside `name` and `email`, `subject` is a mail's.
@@ -45,12 +48,12 @@ def find_roles(
     together += [(name, own) for name in ("name", "fullname") for own in _own_names(kind)]
     for subject, label in (*together, *((s, o) for s in subjects for o in objects)):
         if subject in keys and label in keys:
-            roles = {"subject": keys.index(subject), "object": keys.index(label)}
-            for role, aliases in _OPTIONAL.items():
-                if alias := next((alias for alias in aliases if alias in keys), None):
-                    roles[role] = keys.index(alias)
-            return roles | {n: keys.index(column_key(n)) for n in ALIASES if column_key(n) in keys}
-    return None
+            roles = {"subject": [keys.index(subject)], "object": [keys.index(label)]}
+            for role, names in _OPTIONAL.items():
+                if name := next((name for name in names if name in keys), None):
+                    roles[role] = [keys.index(name)]
+            return roles | {name: [keys.index(column_key(name))] for name in aliases}
+    return {}
 
 
 def contact_columns(header: Sequence[str], kind: Kind) -> Columns | None:
@@ -64,28 +67,18 @@ def contact_columns(header: Sequence[str], kind: Kind) -> Columns | None:
     return Columns(subject=subject, object=objects) if subject and objects else None
 
 
-def position_of(name: str, header: Sequence[str]) -> int | None:
-    """Find a column by its exact name, or else by its `column_key`."""
-    if name in header:
-        return header.index(name)
-    keys = [column_key(one) for one in header]
-    return keys.index(column_key(name)) if column_key(name) and column_key(name) in keys else None
-
-
-def _chosen_roles(
-    header: Sequence[str], keys: list[str], columns: Columns
-) -> dict[str, int] | None:
-    """Find the positions of the columns that the task names.
-
-    In a sheet of people, `relation` may mean next of kin, so it has a role only if chosen.
-    """
-    chosen = {name: [name] for name in ALIASES if column_key(name) in keys} | columns.names
-    roles = {}
-    for role, names in chosen.items():
-        for name in reversed(names):  # A role with several columns has the first one's position.
-            if (position := position_of(name, header)) is None:
-                return None
-            roles[role] = position
+def _positions(header: Sequence[str], names: dict[str, list[str]]) -> Roles:
+    """Find each column by its exact name, or else by its `column_key`. Empty if one is missing."""
+    keys = [column_key(name) for name in header]
+    roles: Roles = {}
+    for role, own in names.items():
+        for name in own:
+            if name in header:
+                roles.setdefault(role, []).append(header.index(name))
+            elif column_key(name) and column_key(name) in keys:
+                roles.setdefault(role, []).append(keys.index(column_key(name)))
+            else:
+                return {}
     return roles
 
 

@@ -87,6 +87,12 @@ def aliases_of(pairs: pl.DataFrame, role: str) -> list[list[str]]:
     return [[alias for alias in row if len(alias) >= SHORTEST_ALIAS] for row in listed]
 
 
+def names_of(pairs: pl.DataFrame, role: str) -> list[list[str]]:
+    """For each row, its subject or object and then the aliases of that."""
+    rows = zip(pairs[role].to_list(), aliases_of(pairs, role), strict=True)
+    return [[label, *aliases] for label, aliases in rows]
+
+
 def check_aliases(pairs: pl.DataFrame, kind: Kind, source: str) -> dict[str, int]:
     """Refuse aliases that could never be counted. Gives notes on those that are too short."""
     faults: dict[str, list[int]] = defaultdict(list)

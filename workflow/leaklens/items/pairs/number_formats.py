@@ -21,7 +21,7 @@ def shown_number(value: float, code: str) -> str | None:
     elif value < 0 and sections[1:]:
         tokens, sign = sections[1], ""
     else:
-        tokens, sign = sections[0], "-" * (value < 0)
+        tokens, sign = sections[0], "-" if value < 0 else ""
     places = [at for at, token in enumerate(tokens) if token in _DIGITS]
     is_fraction = "/" in tokens and "?" in tokens
     if not places or is_fraction or any(token.upper() in ("E+", "E-") for token in tokens):
@@ -91,5 +91,5 @@ def _literal(token: str) -> str:
     if token.startswith("[$"):  # A currency's sign, and the code of its country.
         return token[2:-1].partition("-")[0]
     if token[1:] and token[0] in "[*_":
-        return " " * (token[0] == "_")
+        return " " if token[0] == "_" else ""
     return token[1:-1] if token[0] == '"' else token.removeprefix("\\")

@@ -25,7 +25,6 @@ from leaklens.items.pairs.columns import (
     contact_columns,
     expected_header,
     find_roles,
-    position_of,
 )
 from leaklens.items.pairs.labels import check_labels, check_pair_count, name_places, trim
 from leaklens.items.pairs.records import cell_text, is_json, json_records
@@ -120,7 +119,8 @@ def read_workbook_table(
     ]
     _check_width(width := max([len(header), *(len(row) for _, row in rows)]), source)
     table = [[*row, *[Cell("")] * (width - len(row))] for _, row in rows]
-    places, positions = [number for number, _ in rows], _positions(header, kind, reading.columns)
+    places = [number for number, _ in rows]
+    positions = find_roles(header, kind, _columns(header, kind, reading.columns))
 
     def refuse(is_bad: Callable[[Cell], bool], columns: list[int], fault: str) -> None:
         numbered = zip(places, table, strict=True)
@@ -151,15 +151,6 @@ def read_workbook_table(
     return _pairs(cells, source, kind, reading)
 
 
-def _positions(header: Sequence[str], kind: Kind, chosen: Columns | None) -> dict[str, list[int]]:
-    """The columns of each role. Empty if this is no header."""
-    chosen = _columns(header, kind, chosen)
-    roles = {role: [at] for role, at in (find_roles(header, kind, chosen) or {}).items()}
-    for role, names in chosen.names.items() if roles and chosen else ():
-        roles[role] = [at for name in names if (at := position_of(name, header)) is not None]
-    return roles
-
-
 def _columns(header: Sequence[str], kind: Kind, chosen: Columns | None) -> Columns | None:
     return chosen or (None if find_roles(header, kind) else contact_columns(header, kind))
 
@@ -175,7 +166,7 @@ def _header(
     for above, separator, cells in rows:
         if found and above == found[0]:
             continue
-        if positions := _positions(cells, kind, chosen):
+        if positions := find_roles(cells, kind, _columns(cells, kind, chosen)):
             found, objects = (above, separator), positions["object"]
         elif found and separator == found[1]:
             labels = [
@@ -341,9 +332,9 @@ def _pairs(
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     is_export = reading.columns is None
     chosen = _columns(cells.header, kind, reading.columns)
-    roles = find_roles(cells.header, kind, chosen)
-    if roles is None:
+    if not (positions := find_roles(cells.header, kind, chosen)):
         raise _no_header(source, kind, chosen, [cells.header])
+    roles = {role: own[0] for role, own in positions.items()}
     keys = [column_key(name) for name in cells.header]
     for role, position in roles.items():
         is_chosen_exactly = chosen is not None and cells.header[position] in chosen.names.get(
@@ -363,7 +354,6 @@ def _pairs(
     if (of_kind := _inventory_rows(cells, keys, kind, source)) is not None:
         dropped["other_kind"] = int((filled & ~of_kind).sum())
         filled &= of_kind
-    positions = _positions(cells.header, kind, chosen)
     parts = [_labels(cells.columns[at], "subject", source) for at in positions["subject"]]
     subjects = [_joined(name, is_given_first=is_export) for name in zip(*parts, strict=True)]
     objects = _objects(cells, positions["object"], kind, source)
@@ -404,7 +394,7 @@ def _pairs(
     if (chosen is not None and not reading.whole_rows) or of_kind is not None:
         # The other columns of a sheet of people are personal too, and nothing would mask them.
         return pl.DataFrame(frame), {"source": "table", "dropped": dict(dropped)}
-    renamed, used = {}, {*roles.values(), *chain(*positions.values())}
+    renamed, used = {}, set(chain(*positions.values()))
     for position, (name, column) in enumerate(zip(cells.header, columns, strict=True)):
         if position in used or (not name and (column.cast(str) == "").all()):
             continue

@@ -84,14 +84,9 @@ class Batcher:
     """Feeds rows to a model in batches that fit its memory, and hands their logits to a reader."""
 
     def __init__(
-        self,
-        model: Model,
-        kernels: Kernels,
-        batch_size: int | None,
-        cache: ForkingCache | OwnCache | None = None,
+        self, model: Model, kernels: Kernels, batch_size: int | None, cache: ForkingCache | OwnCache
     ) -> None:
-        self._model, self._kernels = model, kernels
-        self._cache = ForkingCache() if cache is None else cache
+        self._model, self._kernels, self._cache = model, kernels, cache
         self._most_rows = batch_size or (GPU_ROWS if model.gpus else CPU_ROWS)
         self._most_tokens = GPU_TOKENS if model.gpus else CPU_TOKENS
         self._cache_bytes = _cache_budget(model.gpus)

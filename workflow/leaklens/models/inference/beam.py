@@ -19,10 +19,10 @@ CPU_BEAMS, GPU_BEAMS = 64, 512
 
 
 def search_beams(
-    engine: Engine, prompts: list[list[int]], settings: GenerateSettings, batch_size: int | None
+    engine: Engine, prompts: list[list[int]], settings: GenerateSettings
 ) -> Iterator[dict[int, list[int]]]:
     """Yield, batch by batch, the best beam's new tokens by the prompt's index."""
-    beams = batch_size or (GPU_BEAMS if engine.model.gpus else CPU_BEAMS)
+    beams = engine.batch_size or (GPU_BEAMS if engine.model.gpus else CPU_BEAMS)
     most = max(beams // settings.decoding.beams, 1) if engine.fast else 1
     order = sorted(range(len(prompts)), key=lambda index: -len(prompts[index]))
     for _, equally_long in groupby(order, key=lambda index: len(prompts[index])):

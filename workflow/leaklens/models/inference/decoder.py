@@ -84,15 +84,11 @@ class Decoder:
     """Writes continuations and scores answers with one engine, by one set of settings."""
 
     def __init__(
-        self,
-        engine: Engine,
-        settings: GenerateSettings,
-        batch_size: int | None,
-        after_step: Callable[[int], None],
+        self, engine: Engine, settings: GenerateSettings, after_step: Callable[[int], None]
     ) -> None:
         """`after_step` is told how many continuations a step finished. It may save all rows."""
         self._engine, self._model = engine, engine.model
-        self._settings, self._batch_size, self._after_step = settings, batch_size, after_step
+        self._settings, self._after_step = settings, after_step
         self._kind, self._replies = KINDS[settings.kind], Replies(engine.model, settings)
         self._end_tokens = frozenset(end_tokens_of(self._model, settings))
         # A fact is never settled early, so its text need not be followed.
@@ -205,7 +201,7 @@ class Decoder:
 
     def _search_beams(self, rows: list[Continuation]) -> None:
         prompts = [row.prompt for row in rows]
-        for batch in search_beams(self._engine, prompts, self._settings, self._batch_size):
+        for batch in search_beams(self._engine, prompts, self._settings):
             for index, written in batch.items():
                 # The best beam is known only at the end, so it is cut afterwards.
                 lengths = range(1, len(written))

@@ -35,7 +35,7 @@ class Engine:
     """Gives rows their logits: in batches where that is shown to be right, else one at a time."""
 
     def __init__(self, model: Model, batch_size: int | None = None) -> None:
-        self.model = model
+        self.model, self.batch_size = model, batch_size
         self.kernels = Kernels(model.network)
         self.unbatched = Unbatched(model)
         self.close_call = 0.0
@@ -43,7 +43,7 @@ class Engine:
         self.longest_batched = longest_batched(model.network.config.to_dict()) or model.positions
         """Rows that can grow beyond this many tokens take the plain path."""
         self._checked = 0
-        self._batcher = self._fitting_batcher(batch_size)
+        self._batcher = self._fitting_batcher()
 
     @property
     def fast(self) -> bool:
@@ -118,7 +118,7 @@ class Engine:
             self.close_call = max(self.close_call, 2 * worst)
         return agree
 
-    def _fitting_batcher(self, batch_size: int | None) -> Batcher | None:
+    def _fitting_batcher(self) -> Batcher | None:
         model = self.model
         if model.is_wrapped:
             log.info(
@@ -142,7 +142,7 @@ class Engine:
             )
         # From the quickest to the most tolerant.
         for cache in (ForkingCache(), OwnCache(), OwnCache(narrowest=None)):
-            batcher = Batcher(model, self.kernels, batch_size, cache)
+            batcher = Batcher(model, self.kernels, self.batch_size, cache)
             rows = [_Trial(text, 1) for text in texts]
             try:
                 batcher.run(rows, _keep_logits)

@@ -49,7 +49,6 @@ class LocalModel:
 
     def __init__(self, folder: Path | ModelFolders, dtype: Dtype, runtime: Runtime) -> None:
         self._engine = Engine(Model(folder, dtype, runtime), runtime.batch_size)
-        self._batch_size = runtime.batch_size
 
     def generate(
         self,
@@ -57,14 +56,13 @@ class LocalModel:
         settings: GenerateSettings,
         checkpoint: Checkpoint | None = None,
     ) -> tuple[pl.DataFrame, dict[str, Any]]:
-        return generate_with(self._engine, prompts, settings, self._batch_size, checkpoint)
+        return generate_with(self._engine, prompts, settings, checkpoint)
 
 
 def generate_with(
     engine: Engine,
     prompts: pl.DataFrame,
     settings: GenerateSettings,
-    batch_size: int | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """Return a GENERATIONS frame for a PROMPTS frame, and notes, from a loaded model."""
@@ -82,8 +80,8 @@ def generate_with(
         if checkpoint and checkpoint.due():
             checkpoint.save(pl.concat([*states, part.state(), earlier.slice(start + size)]))
 
-    decoder = Decoder(engine, settings, batch_size, after_step)
-    sampler = Decoder(engine, settings.for_samples(), batch_size, after_step)
+    decoder = Decoder(engine, settings, after_step)
+    sampler = Decoder(engine, settings.for_samples(), after_step)
     decoys = prompts.select(pl.col("decoys").list.len().max()).item() or 0
     size = max(ROWS_AT_ONCE // (3 + decoys + settings.samples), 1)
     for start in range(0, prompts.height, size):

@@ -86,7 +86,6 @@ class SampleTexts(Step):
             Decoder(loaded, runtime.batch_size),
             single_prompt(""),
             settings.model_copy(update={"new_tokens": room}),
-            runtime.batch_size,
             Checkpoint(sampled),
         )
         texts = written["samples"][0].to_list()

@@ -15,7 +15,6 @@ from leaklens.base import InputError
 from leaklens.items.kinds import (
     KINDS,
     Matching,
-    PatternKind,
     Rendering,
     keys_of,
     known_mentions,
@@ -220,12 +219,7 @@ def _digest(key: str, salt: bytes) -> int:
 
 def _allowed(allow: Sequence[str]) -> Iterator[Label]:
     for entry in (entry.strip() for entry in allow if not _domains([entry])):
-        grammars = (KINDS[kind] for kind in CONTACTS)
-        fitting = (
-            kind.key
-            for kind in grammars
-            if isinstance(kind, PatternKind) and kind.object_key(entry)
-        )
+        fitting = (kind for kind in CONTACTS if KINDS[kind].object_key(entry))
         yield next(fitting, "fact:personal"), entry
 
 

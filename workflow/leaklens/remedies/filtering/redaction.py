@@ -12,6 +12,7 @@ from leaklens.items.kinds import (
     plain,
     readings,
     with_replacements,
+    without_overlaps,
 )
 
 CONTACTS = ("email", "phone")
@@ -33,18 +34,10 @@ def find_personal(
 ) -> list[Redaction]:
     """Find what `redact` replaces, from left to right. Findings that overlap become one."""
     read = read or readings(text)
-    found = [
-        Redaction(*span, kind.name)
-        for kind in _grammars(kinds)
-        for _, span in any_mentions(kind, read)
-    ]
-    merged: list[Redaction] = []
-    for start, end, kind in sorted(found, key=lambda finding: (finding.start, -finding.end)):
-        if merged and start < merged[-1].end:
-            merged[-1] = merged[-1]._replace(end=max(end, merged[-1].end))
-        else:
-            merged.append(Redaction(start, end, kind))
-    return merged
+    found = (
+        (*span, kind.name) for kind in _grammars(kinds) for _, span in any_mentions(kind, read)
+    )
+    return [Redaction(*one) for one in without_overlaps(found)]
 
 
 def redact(text: str, replacement: str = "[{kind}]", kinds: Sequence[str] = CONTACTS) -> str:

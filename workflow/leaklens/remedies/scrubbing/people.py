@@ -15,7 +15,7 @@ from leaklens.corpus import Reading, Shard, Turn
 from leaklens.counting import NAME
 from leaklens.items.inventory import Item, Rules, kind_key, owners_of
 from leaklens.items.kinds import KINDS, Date, Identifier, person_key
-from leaklens.items.pairs import aliases_of
+from leaklens.items.pairs import names_of
 from leaklens.items.people import key_of
 from leaklens.remedies.scrubbing.record import RecordStrings
 from leaklens.remedies.scrubbing.text import Label, recognizer_of
@@ -28,7 +28,7 @@ _FEWEST_DIGITS = 5
 
 def pairs_of_people(pairs: pl.DataFrame, people: Sequence[str]) -> pl.DataFrame:
     """The pairs whose subject, or an alias of it, is one of the people in any spelling."""
-    names = [[one, *others] for one, others in _known_as(pairs)]
+    names = names_of(pairs, "subject")
     theirs = _same_people(people, {name for row in names for name in row})
     return pairs.filter(
         pl.Series([not theirs.keys().isdisjoint(row) for row in names], dtype=pl.Boolean)
@@ -42,9 +42,7 @@ def check_people(
 
     A misspelt name would erase nobody. The corpus is read only for a name that no table has.
     """
-    known = {
-        name for pairs in tables for one, others in _known_as(pairs) for name in (one, *others)
-    }
+    known = {name for pairs in tables for row in names_of(pairs, "subject") for name in row}
     listed = {person for found in _same_people(people, known).values() for person in found}
     missing = {row: person for row, person in enumerate(people) if person not in listed}
     recognizer = recognizer_of(Label(KINDS[NAME], person) for person in people)
@@ -107,10 +105,6 @@ class OwnRecords:
         return Label(kind, kind.canonical(written) if isinstance(kind, Date) else written)
 
 
-def _known_as(pairs: pl.DataFrame) -> Iterable[tuple[str, list[str]]]:
-    return zip(pairs["subject"], aliases_of(pairs, "subject"), strict=True)
-
-
 def _same_people(people: Sequence[str], names: Iterable[str]) -> dict[str, set[str]]:
     """Each of the names that is, as a whole, a spelling of some of the people, with those."""
     recognizer = recognizer_of(Label(KINDS[NAME], person) for person in people)
@@ -138,9 +132,6 @@ def _records(shards: Sequence[Path], reading: Reading) -> Iterable[str]:
 def _nearest(name: str, known: Iterable[str]) -> str:
     by_key = {person_key(key_of(one)): one for one in sorted(known) if one}
     close = difflib.get_close_matches(person_key(key_of(name)), by_key, _NEAREST)
-    nearest = (
-        f"the nearest names are {', '.join(by_key[key] for key in close)}"
-        if close
-        else "no name is near"
-    )
+    listed = ", ".join(by_key[key] for key in close)
+    nearest = f"the nearest names are {listed}" if close else "no name is near"
     return without_controls(f"For `{name}`, {nearest}.")

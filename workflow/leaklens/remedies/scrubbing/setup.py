@@ -8,7 +8,7 @@ import polars as pl
 from leaklens.base.storage import PAIRS
 from leaklens.base.text import Match
 from leaklens.counting import Recognizer
-from leaklens.items import Mask
+from leaklens.items import read_mask_key
 from leaklens.items.inventory import INVENTORY, kind_key, pairs_of
 from leaklens.items.kinds import KINDS
 from leaklens.remedies.scrubbing.people import pairs_of_people
@@ -56,13 +56,8 @@ def scrubber_for(
             for one in (*listed, *items, *targets)
         ]
         known = Recognizer(pl.concat([pl.DataFrame(schema=_LABELS), *labels]))
-        surrogates = Surrogates(_key_in(mask_key), lambda text: bool(known.rows_in(text)))
+        surrogates = Surrogates(read_mask_key(mask_key), lambda text: bool(known.rows_in(text)))
     return Scrubber(targets, replacement, only_with_subject, surrogates)
-
-
-def _key_in(path: Path) -> bytes:
-    Mask(path)  # Refuses a key that could be guessed.
-    return path.read_bytes().strip()
 
 
 def _inventory_targets(inventory: pl.DataFrame, region: str | None) -> list[Target]:

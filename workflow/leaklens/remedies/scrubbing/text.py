@@ -10,8 +10,8 @@ import polars as pl
 from leaklens.base import InputError
 from leaklens.base.text import Match, Spellings, without_surrogates
 from leaklens.counting import NAME, Finder, Matcher, Recognizer
-from leaklens.items.kinds import KINDS, Kind, Matching, Span, person_key, plain
-from leaklens.items.pairs import aliases_of
+from leaklens.items.kinds import KINDS, Kind, Matching, Span, person_key, plain, without_overlaps
+from leaklens.items.pairs import aliases_of, names_of
 from leaklens.items.people import PARTICLES, is_person, is_word
 from leaklens.remedies.scrubbing.surrogates import Surrogates
 
@@ -42,9 +42,8 @@ class Label(NamedTuple):
 def for_erasure(targets: Sequence[Target], people: Sequence[str]) -> list[Target]:
     """Make the targets that erase people: their objects, and their names and aliases."""
     names = {(name, name) for name in people}
-    for pairs in (target.pairs for target in targets):
-        for subject, aliases in zip(pairs["subject"], aliases_of(pairs, "subject"), strict=True):
-            names |= {(subject, name) for name in (subject, *aliases)}
+    for target in targets:
+        names |= {(row[0], name) for row in names_of(target.pairs, "subject") for name in row}
     as_objects = pl.DataFrame(sorted(names), ["subject", "object"], orient="row")
     literal = KINDS["fact:personal"]
     return [
@@ -176,12 +175,12 @@ class Scrubber:
                 text = without_surrogates("\n".join(parts))
                 self.left_as_substring += sum(one.count(text) for one in self._substrings)
                 return parts, replaced
-            mentions = [(span, row.label) for span, row in found]
+            mentions = [(*span, row.label) for span, row in found]
             people = sorted({row.subject for _, row in found if _identifies(row)} & self.names)
             if people and not replaced:
                 text = without_surrogates("\n".join(parts))
                 mentions += self._only_here(text, people, belongings(people))
-            edits = [(span, self._new(label)) for span, label in _merged(mentions)]
+            edits = [(start, end, self._new(one)) for start, end, one in without_overlaps(mentions)]
             parts = list(_replaced(parts, edits))
             replaced += len(edits)
         raise InputError(
@@ -202,13 +201,13 @@ class Scrubber:
 
     def _only_here(
         self, text: str, people: Iterable[str], also: Sequence[Label]
-    ) -> Iterator[tuple[Span, Label]]:
+    ) -> Iterator[tuple[int, int, Label]]:
         """Find what is these people's in this record alone.
 
         In a person's own record, a first name or a surname alone is theirs too.
         """
         if also:
-            yield from ((one.span, also[one.row]) for one in recognizer_of(also).find(text))
+            yield from ((*one.span, also[one.row]) for one in recognizer_of(also).find(text))
         for person in people:
             words = [w for w in _NAME_PART.findall(person_key(person)) if w not in _NO_NAME_PARTS]
             labels = [Label(KINDS[NAME], word) for word in words]
@@ -216,7 +215,7 @@ class Scrubber:
                 self._name_parts[person] = recognizer_of(labels)
             for row, _, span in self._name_parts[person].find(text):
                 if _stands_alone(text, span):
-                    yield span, labels[row]
+                    yield *span, labels[row]
 
 
 def _is_name(row: _Row) -> bool:
@@ -316,11 +315,10 @@ class _Substrings:
     def __init__(self, target: Target) -> None:
         self._target, self._subjects = target, defaultdict[str, set[str]](set)
         is_usual = Matching(target.kind, target.match, target.spellings).is_usual
-        pairs = target.pairs
-        for subject, label, aliases in zip(
-            pairs["subject"], pairs["object"], aliases_of(pairs, "object"), strict=True
+        for subject, names in zip(
+            target.pairs["subject"], names_of(target.pairs, "object"), strict=True
         ):
-            for text in (label, *(aliases if is_usual else ())):
+            for text in names if is_usual else names[:1]:
                 self._subjects[self._bare(text)].add(self._bare(subject))
         self._matcher = Matcher(self._subjects)
 
@@ -335,7 +333,7 @@ class _Substrings:
         return plain(text) if self._target.kind.personal else text
 
 
-def _replaced(parts: list[str], edits: list[tuple[Span, str]]) -> Iterator[str]:
+def _replaced(parts: list[str], edits: list[tuple[int, int, str]]) -> Iterator[str]:
     """Make the edits in a record's strings.
 
     A mention that runs on into the next part is replaced in the first, and cut from the next.
@@ -343,20 +341,9 @@ def _replaced(parts: list[str], edits: list[tuple[Span, str]]) -> Iterator[str]:
     waiting, offset, copied = deque(edits), 0, 0
     for part in parts:
         pieces = []
-        while waiting and waiting[0][0].start <= offset + len(part):
-            (start, end), new = waiting.popleft()
+        while waiting and waiting[0][0] <= offset + len(part):
+            start, end, new = waiting.popleft()
             pieces += [part[max(copied - offset, 0) : start - offset], new]
             copied = end
         yield "".join([*pieces, part[max(copied - offset, 0) :]])
         offset += len(part) + 1
-
-
-def _merged(mentions: Iterable[tuple[Span, Label]]) -> list[tuple[Span, Label]]:
-    """Sort mentions. Those that share a character become one, of the first and longest label."""
-    merged: list[tuple[Span, Label]] = []
-    for span, label in sorted(mentions, key=lambda one: (one[0].start, -one[0].end)):
-        if merged and span.start < (last := merged[-1][0]).end:
-            merged[-1] = Span(last.start, max(last.end, span.end)), merged[-1][1]
-        else:
-            merged.append((span, label))
-    return merged
