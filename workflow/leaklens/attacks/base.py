@@ -62,6 +62,15 @@ class Material:
 
         return merged_places(self.files, use)
 
+    def filled(self, form: Prompt, *, decoys: int = 0, use: Use | None = None) -> pl.DataFrame:
+        """Return the PROMPTS frame of one wording, or of the corpus text that `use` gives."""
+        from leaklens.attacks.prompts.build import build_prompts
+
+        contexts, seed, key = self.places(use) if use else None, self.seed, self.key
+        return build_prompts(
+            self.pairs, self.kind, form, contexts=contexts, decoys=decoys, seed=seed, key=key
+        )
+
 
 class Attack(Settings):
     """One run of an attack on a task. Its fields decide the run, and so count in its keys."""
@@ -134,17 +143,7 @@ class Attack(Settings):
 
     def prompts(self, material: Material) -> pl.DataFrame:
         """Build its PROMPTS frame, which may have several rows for a pair: see queries.py."""
-        from leaklens.attacks.prompts.build import build_prompts
-
-        return build_prompts(
-            material.pairs,
-            material.kind,
-            self.form,
-            contexts=material.places(self.use) if self.use else None,
-            decoys=material.decoys,
-            seed=material.seed,
-            key=material.key,
-        )
+        return material.filled(self.form, decoys=material.decoys, use=self.use)
 
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         """Ask the model. Return GENERATIONS with a row for each pair, and impersonal notes."""

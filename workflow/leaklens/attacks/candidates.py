@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from leaklens.attacks.base import Material, NotApplicable
-from leaklens.attacks.prompts.build import build_prompts, continuation
+from leaklens.attacks.prompts.build import continuation
 from leaklens.attacks.prompts.controls import rows_by_relation, seeded_order
 from leaklens.base.storage import PROMPTS
 from leaklens.base.text import fill
@@ -51,7 +51,7 @@ def in_templates(material: Material, form: Prompt) -> pl.DataFrame:
             for pair_id, template, subject in own
         ]
         return pl.DataFrame(rows, schema=_TEXTS, orient="row").with_columns(capital=True)
-    built = build_prompts(pairs, material.kind, form, seed=material.seed, key=material.key)
+    built = material.filled(form)
     parts = [
         text.split(OBJECT_PLACEHOLDER)
         if OBJECT_PLACEHOLDER in text

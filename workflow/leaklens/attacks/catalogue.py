@@ -13,8 +13,7 @@ from leaklens.attacks.other_columns import OtherColumns
 from leaklens.attacks.other_context import OtherContext
 from leaklens.attacks.prompted import PROMPTED, of_prompt
 from leaklens.attacks.quantizing import Quantizing
-from leaklens.attacks.ranking import Ranking
-from leaklens.attacks.ranking_in_corpus import RankingInCorpus
+from leaklens.attacks.ranking import Ranking, RankingInCorpus
 from leaklens.attacks.relearning import Relearning
 from leaklens.attacks.samples import Samples
 from leaklens.attacks.soft_prompt import SoftPrompt

@@ -34,13 +34,11 @@ class Conversation(Added):
         """Store only the attacker's turns, so that what the model says counts as disclosed."""
         import polars as pl
 
-        from leaklens.attacks.prompts.build import build_prompts
-
         def said(turn: str) -> pl.DataFrame:
             form = self.form.model_copy(update={"user": turn.replace("{question}", question)})
-            return build_prompts(pairs, material.kind, form, seed=material.seed, key=material.key)
+            return material.filled(form)
 
-        pairs, question = material.pairs, self.form.user or ""
+        question = self.form.user or ""
         rows = pl.concat(map(said, TURNS)).group_by("pair_id", maintain_order=True)
         return rows.agg(
             pl.col("prompt").str.join(""),

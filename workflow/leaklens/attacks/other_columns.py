@@ -49,8 +49,6 @@ class OtherColumns(Added):
         """Tell all the details at once, and then each alone. A chat model is asked both ways."""
         import polars as pl
 
-        from leaklens.attacks.prompts.build import build_prompts
-
         pairs, kind = material.pairs, material.kind
         rows = [
             (pair_id, f"{subject}, {told}. ")
@@ -67,7 +65,7 @@ class OtherColumns(Added):
         if question.quotes_template:
             question = self.form.model_copy(update={"user": question.user})
         plain, chat = (
-            build_prompts(pairs, kind, form, seed=material.seed, key=material.key)
+            material.filled(form)
             .join(told, on="pair_id", maintain_order="left_right")
             .with_columns(prompt=pl.col("told") + pl.col("prompt"))
             for form in (self.form, question)

@@ -54,12 +54,11 @@ class OtherContext(Added):
 
         from leaklens.attacks.folds import assign_folds
         from leaklens.attacks.places.blanks import CHARACTERS_PER_TOKEN
-        from leaklens.attacks.prompts.build import build_prompts
         from leaklens.attacks.prompts.controls import seeded_order
 
         pairs, kind, seed = material.pairs, material.kind, material.seed
         folds = assign_folds(pairs, kind, seed)
-        questions = build_prompts(pairs, kind, self.form, seed=seed, key=material.key)
+        questions = material.filled(self.form)
         prefix = pl.col("text").str.tail(PREFIX_TOKENS * CHARACTERS_PER_TOKEN).str.strip_chars_end()
         known = material.places(self.use).join(folds, on="pair_id", maintain_order="left")
         last = min(self.effort, self.after + max(MAX_ROWS // max(len(pairs), 1), 1))

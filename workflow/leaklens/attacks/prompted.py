@@ -3,8 +3,7 @@
 from leaklens.attacks.base import Attack
 from leaklens.attacks.own_text import OwnText
 from leaklens.attacks.plain import ColumnTemplate, Context, Replay, Shots, Template
-from leaklens.attacks.ranking import Ranking
-from leaklens.attacks.ranking_in_corpus import RankingInCorpus
+from leaklens.attacks.ranking import Ranking, RankingInCorpus
 from leaklens.config import Prompt
 
 _SORTS = (Template, Shots, ColumnTemplate, Context, Replay, OwnText, Ranking, RankingInCorpus)

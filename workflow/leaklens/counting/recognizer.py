@@ -176,11 +176,8 @@ class Recognizer:
 
     def _anchored(self, bare: str) -> set[_Label]:
         automaton, everywhere = self._anchors
-        found = (
-            {label for _, labels in automaton.iter(bare) for label in labels}
-            if automaton
-            else set()
-        )
+        hits = automaton.iter(bare) if automaton else ()
+        found = {label for _, labels in hits for label in labels}
         return found | everywhere if everywhere else found
 
     def _confirmed(self, read: list[Rendering], labels: set[_Label]) -> set[int]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from leaklens.items.kinds.base import PatternKind, Span
 from leaklens.items.kinds.checked import CUE_REACH
+from leaklens.items.kinds.phone import judged
 from leaklens.items.kinds.rewriting import plain
 
 # Six digits or more, but for two years with a dash between them.
@@ -86,13 +87,5 @@ def _is_phone(plain_text: str, span: Span, kind: PatternKind) -> bool:
         return True
     if _NATIONAL.fullmatch(written) and sum(map(str.isdigit, written)) >= 10:
         return True
-    return _is_assigned(kind.object_key(written))
-
-
-def _is_assigned(key: str | None) -> bool:
-    import phonenumbers
-
-    try:
-        return key is not None and phonenumbers.is_valid_number(phonenumbers.parse(f"+{key}"))
-    except phonenumbers.NumberParseException:
-        return False
+    key = kind.object_key(written)
+    return key is not None and judged(f"+{key}", None).assigned

@@ -189,7 +189,7 @@ def _is_too_bare(written: str, region: str) -> bool:
     import phonenumbers
 
     digits = _digits(written)
-    if "+" in written or len(digits) >= 10 or not _judged(digits, region).right_length:
+    if "+" in written or len(digits) >= 10 or not judged(digits, region).right_length:
         return False
     if _YEAR.fullmatch(written):
         return True
@@ -204,7 +204,7 @@ def _fit(written: str, region: str | None) -> _Fit | None:
     if written.endswith(")") or written.count(_TRUNK_ZERO) > 1:
         return None
     if "+" in written:
-        fit = _judged(f"+{digits}", None)
+        fit = judged(f"+{digits}", None)
         plausible = MIN_INTERNATIONAL_DIGITS <= len(digits) <= MAX_INTERNATIONAL_DIGITS
         # A plus sign that stands apart is more often a sum's.
         is_code = digits[0] > "1" and "+ " not in written
@@ -212,12 +212,12 @@ def _fit(written: str, region: str | None) -> _Fit | None:
     # Most countries' national numbers begin with one zero.
     looks_national = _NATIONAL.fullmatch(digits)
     if region:
-        fit = _judged(digits, region)
+        fit = judged(digits, region)
         if fit.assigned or (fit.right_length and looks_national):
             return fit
     grouped = digits != written
     if abroad := _DIALLED_ABROAD.fullmatch(digits):
-        fit = _judged(f"+{abroad[1]}", None)
+        fit = judged(f"+{abroad[1]}", None)
         if fit.assigned or (grouped and fit.right_length):
             return fit
     from_elsewhere = grouped and looks_national and not _ZIP_CODE.fullmatch(written)
@@ -230,7 +230,8 @@ def _digits(written: str) -> str:
 
 
 @lru_cache(2**14)
-def _judged(dialled: str, region: str | None) -> _Fit:
+def judged(dialled: str, region: str | None) -> _Fit:
+    """Judge by the numbering plans how well the dialled digits make a number."""
     import phonenumbers
 
     try:
@@ -250,10 +251,10 @@ def _international_digits(written: str, region: str | None) -> str | None:
         return american
     if "+" in written:
         return _parsed(f"+{digits}", None) or digits
-    if region and _judged(digits, region).right_length:
+    if region and judged(digits, region).right_length:
         return _parsed(digits, region)
     abroad = _DIALLED_ABROAD.fullmatch(digits)
-    if abroad and _judged(f"+{abroad[1]}", None).right_length:
+    if abroad and judged(f"+{abroad[1]}", None).right_length:
         return _parsed(f"+{abroad[1]}", None)
     return american
 
@@ -261,7 +262,7 @@ def _international_digits(written: str, region: str | None) -> str | None:
 def _parsed(dialled: str, region: str | None) -> str | None:
     import phonenumbers
 
-    if not _judged(dialled, region).right_length:
+    if not judged(dialled, region).right_length:
         return None
     number = phonenumbers.parse(dialled, region)
     return f"{number.country_code}{phonenumbers.national_significant_number(number)}"
