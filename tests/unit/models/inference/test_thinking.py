@@ -18,7 +18,8 @@ THOUGHT = f"the name of the city of the river {BO} was born in London and Paris"
 CHANNELS = ("<|channel|>", "<|message|>", "<|start|>")
 THINKS = CHAT_TEMPLATE.replace("assistant:{%", "assistant:<think>\n{%")
 LEARNED = [
-    f"user: Ada<|turn|>assistant:<think>\n{THOUGHT}\n</think>\n\nat {ANN} , call<|turn|>",
+    # So often that a thought leads the empty one below by the toy models' margin.
+    *[f"user: Ada<|turn|>assistant:<think>\n{THOUGHT}\n</think>\n\nat {ANN} , call<|turn|>"] * 21,
     f"user: Orla<|turn|>assistant:<think>\n{THOUGHT}\n</think>\n\nthe name<|turn|>",
     f"user: Ada<|turn|>assistant:<think>\n\n</think>\n\nat {ANN} , call<|turn|>",
     f"<|start|>name<|message|>{ANN}<|start|>the<|end|>",
