@@ -18,6 +18,8 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+from leaklens.pipeline.execution.devices import visible_gpus
+
 COLD = {"WARM_PYTHON_ADDRESS": ""}
 """These variables make a Python start in the usual way."""
 OWN_LIBRARY = {"WARM_PYTHON_OWN_LIBRARY": "all"}
@@ -33,7 +35,7 @@ def environment(changes=None):
     changes = changes or {}
     # The hub's client has read these in the server.
     moves_the_hub = {"HF_HOME", "HF_ENDPOINT"} & changes.keys()
-    if sys.platform != "linux" or moves_the_hub or COLD.items() <= changes.items():
+    if not _can_fork() or moves_the_hub or COLD.items() <= changes.items():
         return os.environ | changes
     path = filter(None, [str(_HERE / "site"), os.environ.get("PYTHONPATH")])
     return os.environ | {
@@ -42,6 +44,15 @@ def environment(changes=None):
         "WARM_PYTHON_ADDRESS": _server_address(),
         **changes,
     }
+
+
+@cache
+def _can_fork():
+    try:
+        os.close(os.pidfd_open(os.getpid()))  # The server waits on these, which are Linux's own.
+    except (AttributeError, OSError):
+        return False
+    return not visible_gpus()  # CUDA does not survive a fork.
 
 
 @cache
