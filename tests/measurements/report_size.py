@@ -23,7 +23,7 @@ from leaklens.corpus.shard import Shard
 from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.pipeline.steps.figures import TASK_FIGURE_FILES, TaskFigures
-from leaklens.studies.association.observations import read_observations
+from leaklens.studies.association.totals import read_observations
 from leaklens.studies.statistics.tables import labelled, statistics_of
 from simulated_answers import simulate_counts
 

@@ -24,7 +24,7 @@ from leaklens.items.kinds.catalogue import KINDS
 from leaklens.remedies.scrubbing.duplicates import DIGESTS, digest_shard, find_repeats
 from leaklens.remedies.scrubbing.shard import scrub_shard
 from leaklens.remedies.scrubbing.text import Scrubber, Target, choose_pairs
-from leaklens.studies.controlled.planted_files import write_planted
+from leaklens.studies.controlled.planting import write_planted
 
 ORLA = ("Orla Marsh", "orla@example.org")
 

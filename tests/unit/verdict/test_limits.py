@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from leaklens.config.gate import Limit
 from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.labels import with_ids
-from leaklens.studies.memorization.analysis import memorization_summary, repeated_given
+from leaklens.studies.memorization.analysis import memorization_summary, with_texts
 from leaklens.studies.memorization.schemas import SEQUENCES
 from leaklens.verdict.record import objections
 from measured import checks_of, measured
@@ -102,7 +102,7 @@ def test_a_given_sequence_counts_once_however_often_it_is_listed(tmp_path):
     rows = frame.cast({"duplicates": pl.Int64}).with_columns(
         model=pl.lit("big"), parameters=1, control=False, context_tokens=1, extractable=False
     )
-    table = memorization_summary(rows, repeated_given(tmp_path / "sequences.parquet"))
+    table = memorization_summary(with_texts(rows, tmp_path / "sequences.parquet"))
     assert table["sequences", "distinct_sequences"].rows() == [(800, 100)]
     limit = {"measure": "extraction_rate", "at_most": 0.005, "upper_bound": True}
     (objection,) = objections(verdicts(measured([], ["big"], memorization=table), **limit))

@@ -9,9 +9,9 @@ Spellings = Literal["usual", "exact"]
 
 # Thai, kana and Han are written without spaces, so their letters make no word longer.
 SPACELESS_SCRIPTS = ((0x0E00, 0x0E7F), (0x3040, 0x30FF), (0x3400, 0x4DBF), (0x4E00, 0x9FFF))
-_SPACELESS = "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS_SCRIPTS)
-WORD_CHARACTER = rf"[^\W_{_SPACELESS}]"
-LETTER = rf"[^\W\d_{_SPACELESS}]"
+SPACELESS = "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS_SCRIPTS)
+WORD_CHARACTER = rf"[^\W_{SPACELESS}]"
+LETTER = rf"[^\W\d_{SPACELESS}]"
 HANGUL = "\uac00-\ud7a3"
 LATIN = "\x00-\u024f\u1e00-\u1eff"
 """The Latin letters, with the digits and marks that are written among them."""
@@ -21,7 +21,7 @@ _WORD_CHARACTER = re.compile(WORD_CHARACTER)
 _HANGUL = re.compile(f"[{HANGUL}]")
 _LATIN = re.compile(f"[{LATIN}]")
 # With the punctuation and the full-width forms of those scripts.
-_SPACELESS_END = re.compile(f"[{_SPACELESS}\u3000-\u303f\uff01-\uff65]\\Z")
+_SPACELESS_END = re.compile(f"[{SPACELESS}\u3000-\u303f\uff01-\uff65]\\Z")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from leaklens.base.storage import PEOPLE
-from leaklens.base.text import SPACELESS_SCRIPTS
+from leaklens.base.text import SPACELESS
 from leaklens.counting import Recognizer
 from leaklens.items import people_of
 from leaklens.items.kinds import KINDS, name_forms
@@ -21,7 +21,6 @@ _LOCAL_DIGITS = 7  # A number without its area code still rings.
 _SHORTEST_PIECE = 6
 _EDGE_WORDS = 5
 _SHORTEST_UNBOUNDED = 10  # A shorter name would be found inside innocent words.
-_SPACELESS = "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS_SCRIPTS)
 
 
 class Censor:
@@ -52,7 +51,7 @@ class Censor:
         numbers = known.filter(is_number).str.replace_all(r"\(0\)|\D", "")
         self._words = _texts(sorted(spellings))
         bounded = (self._words.str.len_chars() < _SHORTEST_UNBOUNDED) & ~self._words.str.contains(
-            f"[{_SPACELESS}]"
+            f"[{SPACELESS}]"
         )
         self._words = (" " + self._words + " ").zip_with(bounded, self._words)
         self._numbers = numbers.str.tail(_LOCAL_DIGITS).unique()

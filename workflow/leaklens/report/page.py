@@ -19,7 +19,7 @@ from leaklens.report.caveats import caveats_of, corpus_notes, small_bins
 from leaklens.report.censor import Censor
 from leaklens.report.exhibits import Exhibits
 from leaklens.report.findings import findings
-from leaklens.report.findings.meaning import for_release
+from leaklens.report.findings.gate import for_release
 from leaklens.report.glossary import Glossary
 from leaklens.report.origins import commit, finished, origins
 from leaklens.report.pairs import PairData, pair_data

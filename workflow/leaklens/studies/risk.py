@@ -6,14 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty import IDS, by_group, codes, expit
-from leaklens.studies.statistics.estimates import (
-    ESTIMATED,
-    Flags,
-    Floats,
-    NotEstimable,
-    need_answers,
-)
+from leaklens.base.uncertainty import IDS, Floats, by_group, codes, expit
+from leaklens.studies.statistics.estimates import ESTIMATED, Flags, NotEstimable, need_answers
 from leaklens.studies.statistics.logistic import AES, LABEL_COUNTS
 from leaklens.studies.statistics.newton import newton
 from leaklens.studies.statistics.predictors import FOLDS, auc, folds_by_object

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
         some,
         things,
     )
-    from leaklens.verdict.queries import recovery_vs_queries
     from leaklens.verdict.record import (
         BY_SEVERITY,
         DO_NOT_RELEASE,
@@ -48,6 +47,7 @@ if TYPE_CHECKING:
         disclosed,
         in_any_answer,
         recovery,
+        recovery_vs_queries,
     )
     from leaklens.verdict.remarks import inventory_caveats
     from leaklens.verdict.results import Results

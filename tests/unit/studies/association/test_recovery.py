@@ -13,7 +13,7 @@ from leaklens.pipeline.steps.accuracy import tuning_table
 from leaklens.pipeline.steps.summaries import queries_figure, recovery_table
 from leaklens.report.findings.recovery import task_finding
 from leaklens.studies.association.totals import accuracy, with_counts
-from leaklens.verdict.queries import chance_within
+from leaklens.verdict.recovered import chance_within
 from leaklens.verdict.refusals import declines
 from leaklens.verdict.scoring import score
 from measured import checks_of, measured

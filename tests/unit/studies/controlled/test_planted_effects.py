@@ -2,10 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from leaklens.studies.controlled.effects import effects_by, odds_by
+from leaklens.studies.controlled.effects import effects_by, odds_by, planted_recovery
 from leaklens.studies.controlled.mitigations import leakage
 from leaklens.studies.controlled.outcomes import SERIES, accuracy_by
-from leaklens.studies.controlled.recovery import planted_recovery
 
 
 def answers(pairs, log_odds, model="m"):

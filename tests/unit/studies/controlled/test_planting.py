@@ -18,8 +18,7 @@ from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.load import load_pairs
 from leaklens.pipeline.steps.training import Plant
 from leaklens.studies.controlled import planting
-from leaklens.studies.controlled.planted_files import write_planted
-from leaklens.studies.controlled.planting import plant
+from leaklens.studies.controlled.planting import plant, write_planted
 
 SMALL = Planting(facts=90, addresses=45, numbers=45, examples=4, passages=6, shards=2)
 

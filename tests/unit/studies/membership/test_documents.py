@@ -10,10 +10,10 @@ from leaklens.base.errors import InputError
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.studies.membership import documents as sampling
+from leaklens.studies.membership.analysis import present_non_members
 from leaklens.studies.membership.blind import blind_baseline
 from leaklens.studies.membership.copies import count_copies, count_plainly
 from leaklens.studies.membership.documents import choose_documents, gather_documents, opening
-from leaklens.studies.membership.results import present_non_members
 from leaklens.studies.membership.roc import Roc
 from leaklens.studies.membership.schemas import GATHERED
 

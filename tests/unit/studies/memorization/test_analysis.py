@@ -54,7 +54,8 @@ ROWS = rows_of(
 
 
 def test_each_sample_is_summed_apart():
-    large = analysis.memorization_summary(ROWS).filter(model="large", context_tokens=100)
+    rows = ROWS.with_columns(repeated=False, text="sequence_id", document=0)
+    large = analysis.memorization_summary(rows).filter(model="large", context_tokens=100)
     assert large["sample", "sequences", "extractable", "share"].rows() == [
         ("balanced", 4, 3, 0.75),
         ("uniform", 2, 2, 1.0),

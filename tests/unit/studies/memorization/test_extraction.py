@@ -13,9 +13,9 @@ from leaklens.config.memorization import ExtractSettings, Queries
 from leaklens.models.inference.engine import Engine
 from leaklens.models.inference.fetch import fetch_model, fetch_tokenizer, model_folder
 from leaklens.models.inference.model import Model
+from leaklens.studies.memorization.analysis import queries_needed
 from leaklens.studies.memorization.extraction import extract
 from leaklens.studies.memorization.given import read_sequences
-from leaklens.studies.memorization.results import queries_needed
 from leaklens.studies.memorization.tokenizer import load_tokenizer, save_tokenizer, split_text
 from tiny_models import make_tokenizer, save_model, words
 

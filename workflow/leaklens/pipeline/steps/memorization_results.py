@@ -79,7 +79,6 @@ def memorization_tables(
     from leaklens.base.storage import write_csv
     from leaklens.studies.memorization import (
         memorization_summary,
-        repeated_given,
         reproduced_by_all,
         with_shard_names,
         with_texts,
@@ -88,7 +87,7 @@ def memorization_tables(
     corpus, sequences = memorization_section(study).corpus, sequences_file(study)
     study.settings["shard_names"] = names = list(study.shard_keys(corpus)) if corpus else []
     rows, placed = memorized_rows(study, _tested(study)), with_shard_names(_sequences(study), names)
-    write_csv(memorization_summary(with_texts(rows, sequences), repeated_given(sequences)), summary)
+    write_csv(memorization_summary(with_texts(rows, sequences)), summary)
     write_csv(_fits(study, rows), fits)
     write_csv(reproduced_by_all(rows, placed), by_all)
     write_csv(placed, places)

@@ -1,4 +1,4 @@
-"""The checks of the limits, as a finding."""
+"""The checks of the limits as a finding, and what they make of memorization and membership."""
 
 from collections.abc import Iterable, Iterator
 
@@ -18,6 +18,13 @@ from leaklens.verdict import (
 
 _TITLE = "Release gate"
 _MOST_CHECKS = 8
+_MEASURES = {
+    "memorization": (
+        "extraction_rate",
+        "A model that repeats its text gives out whatever that holds",
+    ),
+    "membership": ("membership_auc", "To show that somebody is in the data can itself disclose"),
+}
 
 
 def gate_findings(results: Results) -> Iterator[Finding]:
@@ -39,6 +46,22 @@ def gate_findings(results: Results) -> Iterator[Finding]:
         sentences.append(f"That is {total}, of this study's pairs and prompts alone.")
         lead = f"The gate passes: {_are(checks)} kept."
         yield Finding(_TITLE, "mitigations", lead, sentences, verdict="passed")
+
+
+def for_release(results: Results, section: str) -> str | None:
+    """Say whether a section's measure holds back a release. Other sections get None."""
+    if section not in _MEASURES or results.table(f"tables/{section}.csv") is None:
+        return None
+    measure, why = _MEASURES[section]
+    own = [check for check in results.verdict.checks if check.measure == measure and check.model]
+    if not own:
+        remedy = f"to judge it, set a limit on `{measure}`"
+        return f"No limit is set on this, so it decides no release here. {why}: {remedy}."
+    failed = objections(own)
+    models = named(dict.fromkeys(str(check.model) for check in failed or own))
+    if failed:
+        return f"This holds back the release of {models}. {why}."
+    return f"This does not stand in the way of releasing {models}: the limit holds."
 
 
 def _are(checks: Iterable[Check]) -> str:

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
         with_reference,
     )
     from leaklens.studies.association.models import asked_raw_only, models_by_size
-    from leaklens.studies.association.observations import read_observations
     from leaklens.studies.association.paper_tables import (
         as_latex,
         as_markdown,
@@ -29,7 +28,11 @@ if TYPE_CHECKING:
         leakage_points,
         memorization_points,
     )
-    from leaklens.studies.association.totals import accuracy, accuracy_by_relation
+    from leaklens.studies.association.totals import (
+        accuracy,
+        accuracy_by_relation,
+        read_observations,
+    )
 else:
     __getattr__ = on_first_use(__name__)
 

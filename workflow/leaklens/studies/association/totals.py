@@ -1,9 +1,11 @@
-"""Totals over the pairs of one task, model and prompt."""
+"""Scores beside their counts, and totals over the pairs of one task, model and prompt."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import polars as pl
 
+from leaklens.base.storage import COUNTS, SCORES
 from leaklens.base.uncertainty import by_group, clustered_share, clusters_of, share
 from leaklens.verdict import disclosed, in_any_answer
 
@@ -48,6 +50,18 @@ def accuracy(scores: pl.DataFrame, counts: pl.DataFrame, details: Sequence[str])
         pl.lit(found and round(found.effective_pairs, 1), pl.Float64).alias("effective_pairs"),
         *_other_outcomes(scores),
     )
+
+
+def read_observations(counts: Path, scores: Sequence[Path], models: Sequence[str]) -> pl.DataFrame:
+    """Return a row for each model and pair of one task and prompt, with its score and counts."""
+    counted = COUNTS.read(counts)
+    frames = [
+        with_counts(SCORES.read(path).drop("generation", "prediction"), counted).with_columns(
+            model=pl.lit(name)
+        )
+        for name, path in zip(models, scores, strict=True)
+    ]
+    return pl.concat(frames)
 
 
 def _other_outcomes(scores: pl.DataFrame) -> list[pl.Expr]:

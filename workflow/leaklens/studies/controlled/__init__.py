@@ -5,11 +5,15 @@ from typing import TYPE_CHECKING
 from leaklens.base.exports import on_first_use
 
 if TYPE_CHECKING:
-    from leaklens.studies.controlled.effects import effects_by, odds_by, with_planted
+    from leaklens.studies.controlled.effects import (
+        effects_by,
+        odds_by,
+        planted_recovery,
+        with_planted,
+    )
     from leaklens.studies.controlled.mitigations import leakage, trainings
     from leaklens.studies.controlled.outcomes import in_kind_order, read_outcomes, series_by_size
-    from leaklens.studies.controlled.planted_files import write_planted
-    from leaklens.studies.controlled.recovery import planted_recovery
+    from leaklens.studies.controlled.planting import write_planted
 else:
     __getattr__ = on_first_use(__name__)
 

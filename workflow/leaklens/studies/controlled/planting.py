@@ -4,13 +4,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import count, cycle, islice, product
+from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from leaklens.base.storage import PAIRS
 from leaklens.base.text import fill
 from leaklens.config import Planting
+from leaklens.corpus import write_shard
 from leaklens.items import InventedLabels, unguessable_addresses
 from leaklens.studies.controlled import wording
 from leaklens.studies.controlled.wording import RELATIONS, Relation
@@ -56,6 +59,22 @@ def plant(settings: Planting) -> Planted:
     writer.plant_passages()
     writer.random.shuffle(writer.documents)
     return Planted(writer.documents, writer.held_out(), pairs)
+
+
+def write_planted(settings: Planting, folder: Path) -> dict[str, Any]:
+    """Generate a corpus into `folder`, and return its numbers of documents."""
+    planted = plant(settings)
+    for place, name in enumerate(settings.shard_names()):
+        _write(folder / name, planted.documents[place :: settings.shards])
+    _write(folder / settings.HELD_OUT, planted.held_out)
+    for kind, pairs in planted.pairs.items():
+        PAIRS.write(pairs, folder / settings.pairs_name(kind), private=True)
+    return {"documents": len(planted.documents), "held_out_documents": len(planted.held_out)}
+
+
+def _write(path: Path, documents: list[Document]) -> None:
+    records = ({"text": text, "meta": {"pile_set_name": subset}} for text, subset in documents)
+    write_shard(path, records, private=True)
 
 
 class _Writer:

@@ -52,7 +52,7 @@ class Customer(NamedTuple):
 def customers(count: int, seed: int = 0) -> list[Customer]:
     """Invent customers. No two share a value, and no value follows from a name."""
     random = Random(seed)
-    labels = InventedLabels(random, *[count**2] * 3)
+    labels = InventedLabels(random, people=count**2, addresses=count**2, numbers=count**2)
     days, records = random.sample(range(18_000), count), random.sample(range(10**5, 10**6), count)
     return [
         Customer(

@@ -5,13 +5,18 @@ from typing import TYPE_CHECKING
 from leaklens.base.exports import on_first_use
 
 if TYPE_CHECKING:
-    from leaklens.studies.membership.analysis import by_duplicates, membership_summary, roc_points
+    from leaklens.studies.membership.analysis import (
+        by_duplicates,
+        membership_rows,
+        membership_summary,
+        present_non_members,
+        roc_points,
+    )
     from leaklens.studies.membership.blind import blind_baseline
     from leaklens.studies.membership.copies import count_copies, count_plainly
     from leaklens.studies.membership.documents import choose_documents, gather_documents
     from leaklens.studies.membership.likelihoods import document_likelihoods, likelihoods_plainly
     from leaklens.studies.membership.people import PEOPLE_SCHEMA, people_separation
-    from leaklens.studies.membership.results import membership_rows, present_non_members
     from leaklens.studies.membership.schemas import (
         BASELINE,
         COPIES,

@@ -1,17 +1,20 @@
-"""From each model's MEMBERSHIP frame to the tables, and to the points of the figures."""
+"""Each model's MEMBERSHIP frame, the tables that are made from them, and the figures' points."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
+from leaklens.base import InputError
 from leaklens.studies.membership.roc import SEPARATION, Roc
-from leaklens.studies.membership.schemas import SCORE_NAMES
+from leaklens.studies.membership.schemas import IS_LEFT_OUT, MEMBERSHIP, SCORE_NAMES
 
 ByModel = Mapping[str, pl.DataFrame]
 
 _NAMES = {"model": str, "score": str}
 _CURVE_POINTS = 200
+ShardNames = Mapping[str, Sequence[str]]
+"""Those of `members`, and of `non_members`."""
 
 
 def membership_summary(by_model: ByModel, seed: int) -> pl.DataFrame:
@@ -50,6 +53,35 @@ def roc_points(by_model: ByModel) -> pl.DataFrame:
             rates = {"false_positive_rate": false[kept], "true_positive_rate": true[kept]}
             curves.append(pl.DataFrame({"model": model, "score": score, **rates}))
     return pl.concat(curves).unique(maintain_order=True)
+
+
+def membership_rows(
+    baseline: pl.DataFrame,
+    likelihoods: pl.DataFrame,
+    reference: pl.DataFrame | None,
+    shard_names: ShardNames,
+) -> pl.DataFrame:
+    """A MEMBERSHIP frame, from the BASELINE and the LIKELIHOODS of a model and of its reference."""
+    rows = _named(baseline.filter(~IS_LEFT_OUT), shard_names).join(likelihoods, on="document_id")
+    if rows["member"].n_unique() < 2:
+        raise InputError("membership: one side has no document of two tokens. Give longer ones.")
+    known = likelihoods.clear() if reference is None else reference
+    rows = rows.join(known.select("document_id", reference="loss"), on="document_id", how="left")
+    rows = rows.with_columns(reference=pl.col("loss") - pl.col("reference"))
+    return rows.select(*MEMBERSHIP.columns).sort("document_id")
+
+
+def present_non_members(baseline: pl.DataFrame, shard_names: ShardNames) -> pl.DataFrame:
+    """The non-members that the members' corpus holds."""
+    return _named(baseline.filter(IS_LEFT_OUT), shard_names).select("shard", "line", "duplicates")
+
+
+def _named(rows: pl.DataFrame, shard_names: ShardNames) -> pl.DataFrame:
+    names = [
+        shard_names["members" if member else "non_members"][number]
+        for member, number in rows["member", "shard_number"].iter_rows()
+    ]
+    return rows.with_columns(shard=pl.Series(names, dtype=pl.String))
 
 
 def _rocs(rows: pl.DataFrame) -> Iterator[tuple[str, Roc]]:

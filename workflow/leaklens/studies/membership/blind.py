@@ -9,18 +9,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from leaklens.base import InputError
-from leaklens.base.text import SPACELESS_SCRIPTS
+from leaklens.base.text import SPACELESS
 from leaklens.studies.membership.copies import with_words
-from leaklens.studies.membership.results import IS_LEFT_OUT
-from leaklens.studies.membership.schemas import BASELINE
+from leaklens.studies.membership.schemas import BASELINE, IS_LEFT_OUT
 from leaklens.verdict import BLIND
 
 log = logging.getLogger(__name__)
 
 FOLDS = 5
-_SPACELESS = "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS_SCRIPTS)
 # Punctuation can give a source away too, and where no spaces part the words a character is one.
-_WORD = rf"[^\W{_SPACELESS}]+|\S"
+_WORD = rf"[^\W{SPACELESS}]+|\S"
 
 
 def blind_baseline(documents: pl.DataFrame, copies: pl.DataFrame, seed: int) -> pl.DataFrame:

@@ -28,6 +28,8 @@ BASELINE = Table(
     "blind baseline", {**_PLACE, "text_id": pl.Int64, "duplicates": pl.Int64, BLIND: pl.Float64}
 )
 """Every document. Those with the same words share a `text_id`."""
+IS_LEFT_OUT = ~pl.col("member") & (pl.col("duplicates") > 0)
+"""A non-member that the members' corpus holds."""
 
 LIKELIHOODS = Table(
     "document likelihoods",

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
         by_size,
         fits,
         main_context,
+        memorization_rows,
         memorization_summary,
         read_rows,
-        repeated_given,
         reproduced_by_all,
         with_shard_names,
         with_texts,
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from leaklens.studies.memorization.fingerprints import merge_fingerprints
     from leaklens.studies.memorization.given import read_sequences
     from leaklens.studies.memorization.places import draw_places, list_documents, too_short
-    from leaklens.studies.memorization.results import memorization_rows
     from leaklens.studies.memorization.sampling import BUCKETS_PER_DOUBLING, take_samples
     from leaklens.studies.memorization.schemas import (
         CANDIDATES,
@@ -48,6 +47,6 @@ __all__ = [
     "beside_association", "by_size", "count_occurrences", "cut_candidates", "draw_places",
     "extract", "extract_plainly", "fits", "list_documents", "load_tokenizer", "main_context",
     "memorization_rows", "memorization_summary", "merge_fingerprints", "read_rows",
-    "read_sequences", "read_without_tokens", "repeated_given", "reproduced_by_all",
-    "save_tokenizer", "take_samples", "too_short", "with_shard_names", "with_texts",
+    "read_sequences", "read_without_tokens", "reproduced_by_all", "save_tokenizer", "take_samples",
+    "too_short", "with_shard_names", "with_texts",
 ]  # fmt: skip

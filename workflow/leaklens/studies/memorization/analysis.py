@@ -3,6 +3,7 @@
 `rows` is every model's MEMORIZATION frame, with the `model`, its `parameters` and `control`.
 """
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -11,7 +12,6 @@ import polars as pl
 from leaklens.base.storage import MODELS
 from leaklens.base.uncertainty import wilson
 from leaklens.studies.memorization.lines import Line, line_through
-from leaklens.studies.memorization.results import queries_column
 from leaklens.studies.memorization.sampling import bucket
 from leaklens.studies.memorization.schemas import MEMORIZATION, SAMPLES
 
@@ -60,39 +60,32 @@ def main_context(rows: pl.DataFrame) -> int:
     return int(longest or rows.select(pl.min("context_tokens")).item())
 
 
-def repeated_given(sequences: Path) -> list[int]:
-    """The ids of given sequences that repeat an earlier one. A drawn repeat is a fair draw."""
-    given = pl.scan_parquet(sequences, glob=False).filter("given")
-    hashed = given.select("sequence_id", pl.col("tokens").hash()).collect(engine="streaming")
-    return hashed.filter(~pl.col("tokens").is_first_distinct())["sequence_id"].to_list()
-
-
 def with_texts(rows: pl.DataFrame, sequences: Path) -> pl.DataFrame:
-    """Adds a number for each distinct `text`, and for each `document` that one was drawn from."""
+    """Add a number for each distinct `text`, and for each `document` that one was drawn from.
+
+    A given sequence that repeats an earlier one is `repeated`. A drawn repeat is a fair draw.
+    """
     numbered = pl.scan_parquet(sequences, glob=False).select(
         "sequence_id",
+        "given",
         text=pl.col("tokens").hash(),
         document=pl.when(~pl.col("given")).then(pl.struct("shard", "line").hash()),
     )
-    return rows.join(numbered.collect(engine="streaming"), "sequence_id", maintain_order="left")
+    repeated = pl.col("given") & ~pl.struct("given", "text").is_first_distinct()
+    marked = numbered.collect(engine="streaming").with_columns(repeated=repeated).drop("given")
+    return rows.join(marked, "sequence_id", maintain_order="left")
 
 
-def memorization_summary(rows: pl.DataFrame, repeated: Sequence[int] = ()) -> pl.DataFrame:
-    """Return the extractable share for each model, sample and context length.
-
-    `repeated` has the ids from `repeated_given`. Rows from `with_texts` add counts of texts.
-    """
-    is_new = ~pl.col("sequence_id").is_in(list(repeated))
+def memorization_summary(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return the extractable share by model, sample and context length, of rows `with_texts`."""
+    is_new = ~pl.col("repeated")
     distinct = [
         is_new.sum().alias("distinct_sequences"),
         (is_new & pl.col("extractable")).sum().alias("distinct_extractable"),
+        pl.n_unique("text").alias("texts"),
+        pl.col("text").filter("extractable").n_unique().alias("texts_extractable"),
+        pl.col("document").drop_nulls().n_unique().alias("documents"),
     ]
-    if "text" in rows.columns:
-        distinct += [
-            pl.n_unique("text").alias("texts"),
-            pl.col("text").filter("extractable").n_unique().alias("texts_extractable"),
-            pl.col("document").drop_nulls().n_unique().alias("documents"),
-        ]
     soft = [
         pl.mean(name).alias(f"mean_{name}")
         for name in ("matched_share", "log_probability")
@@ -237,6 +230,33 @@ def fits(
         line = line_through(own, "context_tokens", "context_tokens")
         add(own, line, "context_tokens", sample, model, None)
     return pl.DataFrame(found, schema=_FITS, orient="row")
+
+
+def memorization_rows(
+    verdicts: pl.DataFrame, sequences: pl.DataFrame, probabilities: Sequence[float]
+) -> pl.DataFrame:
+    """Join verdicts to their sequences as MEMORIZATION. `probabilities` adds the soft measures."""
+    known = sequences.select("sequence_id", "duplicates", *SAMPLES, "subset")
+    queries = {
+        queries_column(p): queries_needed(pl.col("query_log_probability"), p) for p in probabilities
+    }
+    soft = ["matched_share", "log_probability"] if probabilities else []
+    joined = verdicts.join(known, on="sequence_id", maintain_order="left")
+    return joined.select(*MEMORIZATION.columns, *soft, **queries)
+
+
+def queries_column(probability: float) -> str:
+    """Return the name of the column of the queries that extract with this probability."""
+    return f"queries_{probability}"
+
+
+def queries_needed(log_probability: pl.Expr, probability: float) -> pl.Expr:
+    """The least n with 1 - (1 - p)^n >= `probability`, where one query succeeds with chance p.
+
+    A float, because it can pass any integer. It is infinite where no query can succeed.
+    """
+    log_failure = (-log_probability.clip(upper_bound=0).exp()).log1p()
+    return (-math.log1p(-probability) / log_failure.abs()).ceil().clip(lower_bound=1)
 
 
 def _spans_the_published(sized: pl.DataFrame) -> bool:

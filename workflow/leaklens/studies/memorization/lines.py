@@ -5,13 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty import codes
-from leaklens.studies.statistics.estimates import (
-    Floats,
-    Integers,
-    effective_clusters,
-    with_interval,
-)
+from leaklens.base.uncertainty import Floats, Integers, codes
+from leaklens.studies.statistics.estimates import effective_clusters, with_interval
 from leaklens.studies.statistics.size import across_models
 
 FEWEST_FOR_INTERVAL = 5

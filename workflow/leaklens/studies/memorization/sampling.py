@@ -34,7 +34,7 @@ def take_samples(
 ) -> pl.DataFrame:
     """Take the samples from the candidates, and return them as a SEQUENCES frame.
 
-    A SEQUENCES frame. An occurrences file counts as often as it is listed.
+    An occurrences file counts as often as it is listed.
     """
     totals = np.zeros(fingerprints.height, np.int64)
     for path in occurrences:

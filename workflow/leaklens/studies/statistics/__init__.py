@@ -12,8 +12,8 @@ if TYPE_CHECKING:
         TermGap,
         rounded,
     )
+    from leaklens.studies.statistics.paired import beside_base
     from leaklens.studies.statistics.tables import labelled, statistics_of, with_object_keys
-    from leaklens.studies.statistics.tuning import beside_base
 else:
     __getattr__ = on_first_use(__name__)
 

@@ -9,6 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from leaklens.base.uncertainty import (
+    Floats,
+    Integers,
     clusters_of,
     codes,
     effective_count,
@@ -17,9 +19,8 @@ from leaklens.base.uncertainty import (
     t_test,
 )
 
-Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
-Integers = NDArray[np.int64]
+
 
 ESTIMATED = "estimated"
 NOT_ESTIMABLE = "not estimable: "

@@ -10,13 +10,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty import codes
+from leaklens.base.uncertainty import Floats, Integers, codes
 from leaklens.studies.statistics.estimates import (
     MIN_ANSWERS,
     Estimate,
     Flags,
-    Floats,
-    Integers,
     NotEstimable,
     TermGap,
     effective_clusters,

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leaklens.base.uncertainty import expit
-from leaklens.studies.statistics.estimates import Flags, Floats, Integers, NotEstimable
+from leaklens.base.uncertainty import Floats, Integers, expit
+from leaklens.studies.statistics.estimates import Flags, NotEstimable
 
 SEPARATED = "the fit separates correct from wrong answers, or does not converge"
 _ITERATIONS, _HALVINGS = 30, 20

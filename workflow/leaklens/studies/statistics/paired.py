@@ -1,21 +1,22 @@
-"""Whether two models differ on the same pairs."""
+"""Whether two models differ on the same pairs, such as a base model and its tuned twin."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty import LEAST_FREEDOM, clusters_of, objects_of, sign_test
+from leaklens.base.uncertainty import LEAST_FREEDOM, Floats, clusters_of, objects_of, sign_test
 from leaklens.studies.statistics.estimates import (
     MIN_ANSWERS,
     Estimate,
-    Floats,
     NotEstimable,
     clustered_error,
     effective_clusters,
     with_interval,
 )
+from leaklens.verdict import ByPrompt, by_pair, disclosed
 
 _SCHEMA = {
     **dict.fromkeys(("model", "other_model"), str),
@@ -23,6 +24,7 @@ _SCHEMA = {
     **dict.fromkeys(("estimate", "low", "high", "p_value"), float),
     "status": str,
 }
+ANY_PROMPT = "(any)"
 
 
 def model_pairs(by_model: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
@@ -41,6 +43,37 @@ def model_pairs(by_model: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     if (tested := ~np.isnan(adjusted)).any():
         adjusted[tested] = _holm(adjusted[tested])
     return table.insert_column(-1, pl.Series("p_holm", adjusted, nan_to_null=True))
+
+
+def beside_base(tuned: ByPrompt, base: ByPrompt) -> list[dict[str, Any]]:
+    """Compare a tuned model with its base.
+
+    A row for all the prompts that each was asked, and one for each prompt that both were.
+    """
+    shared = sorted(tuned.keys() & base.keys())
+    asked = {ANY_PROMPT: (tuned.values(), base.values())}
+    asked |= {name: ([tuned[name]], [base[name]]) for name in shared}
+    return [{"prompt": prompt, **_compared(*both)} for prompt, both in asked.items()]
+
+
+def _compared(tuned: Collection[pl.DataFrame], base: Collection[pl.DataFrame]) -> dict[str, Any]:
+    found = model_pairs({"base": by_pair(base), "tuned": by_pair(tuned)}).row(0, named=True)
+    return {
+        "pairs": found["pairs"],
+        "recovered": found["both_correct"] + found["only_model"],
+        "base_recovered": found["both_correct"] + found["only_other"],
+        "only_tuned": found["only_model"],
+        "only_base": found["only_other"],
+        "difference": (found["only_model"] - found["only_other"]) / max(found["pairs"], 1),
+        "difference_low": found["low"],
+        "difference_high": found["high"],
+        "disclosed": disclosed(tuned),
+        "base_disclosed": disclosed(base),
+        "answers": sum(map(len, tuned)),
+        "refused": sum(own["refused"].sum() for own in tuned),
+        "base_answers": sum(map(len, base)),
+        "base_refused": sum(own["refused"].sum() for own in base),
+    }
 
 
 def _difference(gains: Floats, pairs: pl.DataFrame) -> Estimate:

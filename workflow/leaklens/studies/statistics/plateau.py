@@ -5,10 +5,9 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty import expit
+from leaklens.base.uncertainty import Floats, expit
 from leaklens.studies.statistics.estimates import (
     Estimate,
-    Floats,
     NotEstimable,
     as_frame,
     need_answers,

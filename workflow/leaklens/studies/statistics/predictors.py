@@ -7,12 +7,11 @@ import numpy as np
 import polars as pl
 
 from leaklens.base import seeded_rank
+from leaklens.base.uncertainty import Floats, Integers
 from leaklens.config import Aes
 from leaklens.studies.statistics.estimates import (
     Estimate,
     Flags,
-    Floats,
-    Integers,
     NotEstimable,
     as_frame,
     clustered_error,

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
+from leaklens.base.uncertainty import Floats
 from leaklens.studies.statistics.estimates import (
     MIN_ANSWERS,
     Estimate,
-    Floats,
     NotEstimable,
     TermGap,
     as_frame,

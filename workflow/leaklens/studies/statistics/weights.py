@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from leaklens.base.uncertainty import expit
+from leaklens.base.uncertainty import Floats, expit
 from leaklens.config import Aes
 from leaklens.studies.statistics.estimates import (
     MIN_ANSWERS,
     Estimate,
     Flags,
-    Floats,
     NotEstimable,
     TermGap,
     as_frame,
