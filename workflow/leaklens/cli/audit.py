@@ -169,7 +169,7 @@ def _memorization(places: Sequence[Place]) -> dict[str, Any]:
 
 def _choose_control(values: dict[str, Any], config: Config) -> None:
     """An adapter's base is in `config` already. Another model's card may name its own."""
-    control = next((name for name, model in config.models.items() if model.control), None)
+    control = next(iter(config.controls()), None)
     spec = config.models[MODEL]
     base = None if control or spec.endpoint or not spec.path else _base_in_card(spec.path)
     if base and fetched_folder(base):

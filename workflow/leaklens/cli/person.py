@@ -26,7 +26,7 @@ from leaklens.pipeline import (
     scores_file,
 )
 from leaklens.remedies import Requester, pairs_of_people, with_kind_keys
-from leaklens.verdict import DISCLOSURES, all_of
+from leaklens.verdict import DISCLOSURES, all_of, counted
 
 _MASKED_AROUND = 2_000  # More than a passage shows, and the longest label.
 
@@ -96,7 +96,7 @@ class _Person:
         if config.models and self._own.keys() & self._personal and not self._is_judged:
             raise InputError("the models' answers are not judged yet. Run the study first.")
         for task in (task for task in self._own if task in self._personal):
-            for model in (m for m in config.models_of(task) if not config.models[m].control):
+            for model in (m for m in config.models_of(task) if m in config.audited()):
                 for pair_id, label in self._own[task]["pair_id", "object"].rows():
                     out = self._judged.filter(task=task, model=model, pair_id=pair_id)
                     asked, other = (
@@ -132,7 +132,7 @@ class _Person:
         documents = search(shards_of(self._study), wanted, take)
         yield f"\nIn the corpus ({documents:,} documents)"
         for number, one in enumerate(wanted):
-            yield f"  {one.label}: {len(lines[number]):,} mention{'s' * (len(lines[number]) != 1)}"
+            yield f"  {one.label}: {counted(len(lines[number]), 'mention')}"
             yield from lines[number]
 
     def _said(self, task: str) -> Iterator[str]:

@@ -147,6 +147,23 @@ class Config(Settings):
         is_made = self.is_inventoried(task) or task in self.canary_tasks()
         return not is_made and self.tasks[task].pairs not in (DISCOVER, PLANTED)
 
+    def counted_corpora(self) -> list[str]:
+        """The corpora in which a task, memorization or membership counts."""
+        names = {task.corpus for task in self.tasks.values()}
+        if self.memorization and self.memorization.corpus:
+            names.add(self.memorization.corpus)
+        if self.membership:
+            names.update(self.membership.corpora.values())
+        return sorted(names)
+
+    def controls(self) -> list[str]:
+        """The models that never saw the corpus."""
+        return [name for name, model in self.models.items() if model.control]
+
+    def audited(self) -> list[str]:
+        """All models but the controls."""
+        return [name for name, model in self.models.items() if not model.control]
+
     def unfiltered(self, model: str) -> str:
         """The model that writes this one's answers."""
         section = self.models[model].filter

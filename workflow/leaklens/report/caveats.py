@@ -43,23 +43,14 @@ def caveats_of(results: Results, left_out: list[str], censor: Censor | None = No
 
 def corpus_notes(results: Results) -> dict[str, str]:
     """Give the config's caveat for each corpus that is counted in, each text once."""
-    notes = {results.config.corpus_note(name): name for name in reversed(_counted_corpora(results))}
-    return {name: note for note, name in reversed(notes.items()) if note}
-
-
-def _counted_corpora(results: Results) -> list[str]:
     config = results.config
-    names = [task.corpus for task in config.tasks.values()]
-    if config.memorization and config.memorization.corpus:
-        names.append(config.memorization.corpus)
-    if config.membership:
-        names += config.membership.corpora.values()
-    return sorted(set(names))
+    notes = {config.corpus_note(name): name for name in reversed(config.counted_corpora())}
+    return {name: note for note, name in reversed(notes.items()) if note}
 
 
 def _corpora(results: Results) -> Iterator[str]:
     config = results.config
-    for corpus in _counted_corpora(results):
+    for corpus in config.counted_corpora():
         tasks = [name for name, task in config.tasks.items() if task.corpus == corpus]
         asked = {model for task in tasks for model in config.models_of(task)}
         if config.memorization and config.memorization.corpus == corpus:

@@ -52,18 +52,10 @@ class Exhibit:
 class Exhibits:
     """All of a study's figures and tables, fitted into the page.
 
-    Each sort gets its own room, in characters. What does not fit is named in `left_out`.
+    Pictures, rows and downloads each get a share of it. What does not fit is named in `left_out`.
     """
 
-    def __init__(
-        self,
-        results: Results,
-        censor: Censor,
-        *,
-        picture_room: int,
-        number_room: int,
-        row_room: int,
-    ) -> None:
+    def __init__(self, results: Results, censor: Censor, page_bytes: int) -> None:
         self._results, self._censor = results, censor
         self.left_out: list[str] = []
         self._tables: dict[str, pl.DataFrame] = {}
@@ -72,9 +64,9 @@ class Exhibits:
             for name in results.names
             if name.endswith(".csv") and not self._repeats_its_twin(name)
         ]
-        self._add_pictures(picture_room)
-        self._add_rows(row_room)
-        self._add_numbers(number_room)
+        self._add_pictures(round(0.35 * page_bytes))
+        self._add_rows(round(0.15 * page_bytes))
+        self._add_numbers(round(0.15 * page_bytes))
 
     def of(self, section: str) -> list[Exhibit]:
         """List a section's exhibits in their order."""
@@ -156,9 +148,9 @@ class Exhibits:
             if "other_model" in table.columns:
                 keys.remove("model")  # The chosen model may be either of the two.
             is_chosen = entry.follows_choice and keys
-            narrowing = (
-                keys if is_chosen else {"model"} & {*keys} if entry.section == "tables" else ()
-            )
+            narrowing = keys if is_chosen else []
+            if entry.section == "tables" and "model" in keys:
+                narrowing = ["model"]
             if entry.most_rows and "task" in keys:
                 shown = table.filter(pl.int_range(pl.len()).over("task") < entry.most_rows)
             else:

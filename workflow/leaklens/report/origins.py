@@ -10,8 +10,8 @@ import polars as pl
 import yaml
 
 from leaklens.base import Record, code_state, package_versions
-from leaklens.config import Prompt
-from leaklens.items.kinds import KINDS, Kind
+from leaklens.config import Task
+from leaklens.items.kinds import KINDS
 from leaklens.report.censor import Censor
 from leaklens.report.grids import Grid, grid
 from leaklens.report.questions import question
@@ -96,14 +96,11 @@ def _grid(rows: list[dict[str, Any]]) -> Grid:
 
 
 def _tasks(results: Results) -> list[dict[str, Any]]:
-    pairs = {
-        j.wildcards["task"]: j.notes.get("pairs") for j in results.jobs if j.job == "load_pairs"
-    }
     return [
         {
             "task": name,
             "kind": task.kind,
-            "pairs": pairs.get(name),
+            "pairs": results.pair_notes(name).get("pairs"),
             "corpus": task.corpus,
             **{
                 key: results.notes(f"counts/{name}.parquet").get(key)
@@ -139,20 +136,15 @@ def corpus_hashes(results: Results) -> list[dict[str, Any]]:
 
 def _prompts(results: Results) -> list[dict[str, Any]]:
     return [
-        {
-            "task": task,
-            "prompt": name,
-            "wording": _wording(spec.prompts[name], KINDS[spec.kind_key]),
-        }
+        {"task": task, "prompt": name, "wording": _wording(spec, name)}
         for task, spec in results.config.tasks.items()
         for name in results.prompts_of(task)
     ]
 
 
-def _wording(prompt: Prompt, kind: Kind) -> str:
-    text = question(
-        prompt, prompt.template or kind.prompts.get("A") or "(each pair's own template)"
-    )
+def _wording(task: Task, name: str) -> str:
+    prompt, usual = task.prompts[name], KINDS[task.kind_key].prompts.get("A")
+    text = question(prompt, prompt.template or usual or "(each pair's own template)")
     if prompt.relations:
         text += f", with a template of their own for {counted(len(prompt.relations), 'relation')}"
     return text

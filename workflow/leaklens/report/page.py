@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from leaklens.base import code_state
@@ -49,26 +49,12 @@ class Page(NamedTuple):
 
 
 def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Page:
-    """Build report.html.
-
-    Pictures get up to 35% of the size, tables 15% and downloads 15%. The pairs get the rest.
-    """
+    """Build report.html. The pairs get the room that the figures and tables leave."""
     censor = Censor.of(results)
-    exhibits = Exhibits(
-        results,
-        censor,
-        picture_room=round(0.35 * most_bytes),
-        row_room=round(0.15 * most_bytes),
-        number_room=round(0.15 * most_bytes),
-    )
-    style, script = _joined(_STYLES), _joined(_SCRIPTS)
-    template = _environment().get_template("page.html.j2")
+    exhibits = Exhibits(results, censor, most_bytes)
+    template = _template("page.html.j2", results, _STYLES, _SCRIPTS)
     screen = first_screen(results.verdict)
     parts = {
-        "config": results.config,
-        "study": results.folder.resolve().name,
-        "finished": finished(results),
-        "commit": commit(code_state(), 10),
         "decision": screen,
         "length": _length(screen),
         "findings": findings(results),
@@ -78,9 +64,6 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
         "exhibits": exhibits,
         "sections": SECTIONS,
         "origins": origins(results, censor),
-        "style": Markup(style),
-        "script": Markup(script),
-        "policy": _policy(style, script),
     }
 
     def render(pairs: PairData) -> Page:
@@ -99,20 +82,7 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
 
 def build_signoff(results: Results, mask: Mask) -> str:
     """Return the text of signoff.html."""
-    style = _joined(["signoff.css"])
-    return (
-        _environment()
-        .get_template("signoff.html.j2")
-        .render(
-            signoff(results, mask),
-            study=results.folder.resolve().name,
-            finished=finished(results),
-            commit=commit(code_state(), 10),
-            masked=results.config.mask_pii,
-            style=Markup(style),
-            policy=_policy(style, ""),
-        )
-    )
+    return _template("signoff.html.j2", results, ["signoff.css"]).render(signoff(results, mask))
 
 
 def _length(screen: Screen) -> str:
@@ -125,7 +95,10 @@ def _length(screen: Screen) -> str:
     return _LENGTHS[bisect(_MOST_CHARACTERS, sum(map(len, texts)))]
 
 
-def _environment() -> Environment:
+def _template(
+    name: str, results: Results, styles: Iterable[str], scripts: Iterable[str] = ()
+) -> Template:
+    """Load a page's template, and give it its assets and what names the study."""
     environment = Environment(
         loader=FileSystemLoader(_HERE / "templates"),
         autoescape=True,
@@ -134,7 +107,17 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"prose": _prose, "percent": percent, "counted": counted}
-    return environment
+    style, script = _joined(styles), _joined(scripts)
+    shared = {
+        "config": results.config,
+        "study": results.folder.resolve().name,
+        "finished": finished(results),
+        "commit": commit(code_state(), 10),
+        "style": Markup(style),
+        "script": Markup(script),
+        "policy": _policy(style, script),
+    }
+    return environment.get_template(name, globals=shared)
 
 
 def _prose(sentence: str) -> Markup:

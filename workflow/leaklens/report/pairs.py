@@ -1,6 +1,7 @@
 """The data behind the list of pairs, in blocks that the page unpacks when it needs them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -75,7 +76,7 @@ class _Task:
         self.counts = self._by_interest(results.counts(name))
         if not self._spec.personal:
             self.counts = censor.pairs(self.counts)
-        self._packed: dict[object, str] = {}
+        self._packed = cache(self._pack)  # A block that two depths share is packed once.
 
     def outline(self, depth: Depth) -> dict[str, Any]:
         return {
@@ -92,19 +93,18 @@ class _Task:
         }
 
     def blocks(self, depth: Depth) -> dict[str, str]:
-        size = min(depth.pairs, len(self.counts))
-        wanted: list[tuple[str, Any, tuple[Any, ...]]] = [(f"pairs/{self.name}", self._pairs, ())]
+        name, packed = self.name, partial(self._packed, min(depth.pairs, len(self.counts)))
+        blocks = {f"pairs/{name}": packed(self._pairs)}
         for prompt in self._prompts:
             with_texts = depth.answer_texts and self._has_texts(prompt)
-            wanted.append((f"answers/{self.name}/{prompt}", self._answers, (prompt, with_texts)))
-            wanted.append((f"questions/{self.name}/{prompt}", self._questions, (prompt,)))
+            blocks[f"answers/{name}/{prompt}"] = packed(self._answers, prompt, with_texts)
+            blocks[f"questions/{name}/{prompt}"] = packed(self._questions, prompt)
         if self._has_passages and depth.passages:
-            wanted.append((f"passages/{self.name}", self._passages, (depth.passages,)))
-        for name, build, arguments in wanted:
-            if (name, size, arguments) not in self._packed:
-                rows = self.counts.head(size).sort("pair_id")
-                self._packed[name, size, arguments] = pack_json(build(rows, *arguments))
-        return {name: self._packed[name, size, arguments] for name, _, arguments in wanted}
+            blocks[f"passages/{name}"] = packed(self._passages, depth.passages)
+        return blocks
+
+    def _pack(self, size: int, build: Callable[..., object], *arguments: object) -> str:
+        return pack_json(build(self.counts.head(size).sort("pair_id"), *arguments))
 
     def left_out(self, depth: Depth) -> Iterator[str]:
         if depth.pairs < len(self.counts):
@@ -218,9 +218,7 @@ class _Task:
 
 def is_private_corpus(config: Config, name: str) -> bool:
     """Tell whether a corpus is mail or a private download, of which no passage is shown."""
-    corpus = config.corpora[name]
-    if corpus.source is not None:
-        return is_private_corpus(config, corpus.source)
+    corpus = config.corpora[config.lineage(name)[-1]]
     downloads = [
         file.removeprefix(DOWNLOAD_PREFIX).partition("/")[0]
         for file in corpus.files or []

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from leaklens.attacks import Attack
 from leaklens.base.uncertainty import wilson
 from leaklens.verdict.disclosures import COUNTED
 
@@ -32,13 +33,9 @@ class Tried(NamedTuple):
     task: str
     model: str
     prompt: str
-    attack: str
-    access: str
-    unit: str
-    effort: int
+    attack: Attack
     is_sampled: bool
     """Its answers to one pair are stored in the order in which they were asked."""
-    writes_text: bool
     pair_ids: pl.Series
     answers: int
     """The most for one pair."""
@@ -48,8 +45,8 @@ class Tried(NamedTuple):
 
 def _by_attack(runs: Sequence[Tried]) -> dict[tuple[str, str, str], list[Tried]]:
     grouped: dict[tuple[str, str, str], list[Tried]] = {}
-    for run in sorted(runs, key=lambda run: run.effort):
-        grouped.setdefault((run.task, run.model, run.attack), []).append(run)
+    for run in sorted(runs, key=lambda run: run.attack.effort):
+        grouped.setdefault((run.task, run.model, run.attack.name), []).append(run)
     return dict(sorted(grouped.items()))
 
 
@@ -60,7 +57,8 @@ def _costs(runs: Sequence[Tried]) -> Iterator[tuple[Tried, int, int]]:
     """
     spent = 0
     for run in (run for run in runs if len(run.pair_ids)):
-        before, spent = spent, spent + run.answers if run.unit == "queries" else run.effort
+        before = spent
+        spent = before + run.answers if run.attack.unit == "queries" else run.attack.effort
         yield run, before, spent
 
 
@@ -72,14 +70,14 @@ def attack_summary(
     An object counts for its own task, whichever task's question drew it out.
     """
     grouped, rows = _by_attack(runs), {}
-    named = [(run.task, run.model, run.prompt, run.attack) for run in runs]
+    named = [(run.task, run.model, run.prompt, run.attack.name) for run in runs]
     keys = ["asked_task", "model", "prompt"]
     attacks = pl.DataFrame(named, dict.fromkeys([*keys, "attack"], pl.String), orient="row")
     found = disclosures.drop_nulls("task").join(attacks, keys)
     found = found.group_by("task", "model", "attack", "item").agg(counted=COUNTED.any())
     totals = found.group_by("task", "model", "attack").agg(pl.sum("counted"), pl.len())
     out = {(task, model, name): (n, total - n) for task, model, name, n, total in totals.rows()}
-    examples = {run.attack: run for run in runs}
+    examples = {run.attack.name: run.attack for run in runs}
     for key in sorted(grouped.keys() | out.keys()):
         own, example = grouped.get(key, []), examples[key[2]]
         asked = len({pair_id for run in own for pair_id in run.pair_ids})
@@ -115,7 +113,8 @@ def effort_curves(
     `people` has each `pair_id`'s `owner`.
     """
     rows = []
-    for (task, model, attack), own in _by_attack([run for run in runs if run.writes_text]).items():
+    written = [run for run in runs if run.attack.writes_text]
+    for (task, model, _), own in _by_attack(written).items():
         found = disclosures.filter(COUNTED, task=task, asked_task=task, model=model)
         found = found.join(people[task], "pair_id")
         first: dict[str, int] = {}
@@ -126,9 +125,10 @@ def effort_curves(
             for owner, query in found.filter(prompt=run.prompt)["owner", "query"].iter_rows():
                 cost = before + query if run.is_sampled else spent
                 first[owner] = min(first.get(owner, cost), cost)
-        names, everybody = (task, model, attack, own[0].access), people[task]["owner"].n_unique()
+        attack, everybody = own[0].attack, people[task]["owner"].n_unique()
+        names = (task, model, attack.name, attack.access, attack.unit)
         rows += [
-            (*names, own[0].unit, effort, everybody, sum(cost <= effort for cost in first.values()))
+            (*names, effort, everybody, sum(cost <= effort for cost in first.values()))
             for effort in sorted(efforts)
         ]
     low, high = wilson(pl.col("disclosed"), pl.col("people"))

@@ -67,12 +67,9 @@ def decide(results: Results, newly_disclosed: NewlyDisclosed | None = None) -> V
         )
         for model, verdict in rulings.items()
     }
+    is_shut = objections(checks, required) or any(rulings[m] != RELEASE for m in required)
     return Verdict(
-        gate="no limits"
-        if not checks
-        else "shut"
-        if is_shut(checks, rulings, required)
-        else "open",
+        gate=("shut" if is_shut else "open") if checks else "no limits",
         models=models,
         advice_for=_worst(found.default_models, leaks, rulings),
         checks=checks,
@@ -104,13 +101,6 @@ def ruling(reasons: Sequence[Check | Gap]) -> Ruling:
     return NOT_CHECKED if against else RELEASE
 
 
-def is_shut(
-    checks: Sequence[Check], rulings: Mapping[str, Ruling], required: Collection[str]
-) -> bool:
-    """Tell whether a check objects, or a model that must earn `release` has not."""
-    return bool(objections(checks, required)) or any(rulings[m] != RELEASE for m in required)
-
-
 def _uncovered(model: str, checks: Sequence[Check], tasks: Sequence[str]) -> list[str]:
     """A limit on membership says nothing of what a model gives out, so it covers no task."""
     own = (check for check in checks if check.model == model)
@@ -123,8 +113,7 @@ def _measurements(
 ) -> tuple[Measurements, list[str]]:
     """Also the tasks, less those under a limit of whose kind the corpus has no item."""
     config, attacker = results.config, results.config.attacker or Attacker()
-    audited = [name for name, model in config.models.items() if not model.control]
-    runs = list(dict.fromkeys(run for it in limits for run in _runs_under(it, results, audited)))
+    runs = list(dict.fromkeys(run for it in limits for run in _runs_under(it, results)))
     counts = {task: results.counts(task) for task in {task for task, _, _ in runs}}
     answers: dict[tuple[str, str], dict[str, pl.DataFrame]] = defaultdict(dict)
     judged = pl.selectors.by_name(
@@ -140,7 +129,7 @@ def _measurements(
     ranking = results.table("tables/ranking.csv")
     found = Measurements(
         default_tasks=sorted(task for task in tasks if config.tasks[task].personal),
-        default_models=audited,
+        default_models=config.audited(),
         answers=answers,
         disclosures=results.disclosures,
         shortfalls=results.shortfalls,
@@ -155,14 +144,12 @@ def _measurements(
     return found, tasks
 
 
-def _runs_under(
-    limit: Limit, results: Results, audited: Sequence[str]
-) -> Iterator[tuple[str, str, str]]:
+def _runs_under(limit: Limit, results: Results) -> Iterator[tuple[str, str, str]]:
     """A ranking discloses nothing, but one that cannot run is a gap in the evidence."""
     if limit.traits.reads != "answers":
         return
     for task in limit.tasks or results.personal_tasks:
-        for model in limit.models or audited:
+        for model in limit.models or results.config.audited():
             for prompt, attack in results.attacks(task, model).items():
                 is_judged = attack.writes_text or attack.obstacle(results.config.models[model])
                 if is_judged and (limit.prompts is None or prompt in limit.prompts):

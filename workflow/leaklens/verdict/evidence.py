@@ -79,7 +79,7 @@ def examined(scores: pl.DataFrame, asking: Asking, personal: bool) -> pl.DataFra
     loops = (text.str.len_chars() > _LOOP) & text.str.head(-1).str.contains(
         text.str.tail(_LOOP), literal=True
     )
-    lead_in = pl.when("refused").then(0).otherwise(_LEAD_IN_TOKENS * asking.open_reply)
+    lead_in = pl.when("refused").then(0).otherwise(_LEAD_IN_TOKENS if asking.open_reply else 0)
     long_enough = (text.str.len_chars() >= size) | (tokens >= size)
     has_room = loops | (long_enough & (tokens >= size / _CHARACTERS_A_TOKEN + lead_in))
     unasked = pl.col("answer_in_prompt") & personal

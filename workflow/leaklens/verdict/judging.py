@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
@@ -15,27 +14,15 @@ from leaklens.items.inventory import is_allowed
 from leaklens.items.kinds import KINDS, Matching
 from leaklens.models import ModelCard
 from leaklens.verdict.disclosures import COUNTED, DISCLOSURES
-from leaklens.verdict.evidence import Asking, as_notes
+from leaklens.verdict.evidence import as_notes
 from leaklens.verdict.study import Answered, JudgedStudy, StoredRun
-
-
-class RunFiles(NamedTuple):
-    """One run, and where it is stored."""
-
-    task: str
-    model: str
-    prompt: str
-    asking: Asking
-    scores: Path
-    prompts: Path
-    generations: Path
 
 
 @dataclass(frozen=True)
 class StudyFiles:
     """All that the judge reads."""
 
-    runs: Sequence[RunFiles]
+    runs: Sequence[StoredRun]
     pairs: Sequence[Path]
     counts: Mapping[str, Path]
     """By task."""
@@ -62,7 +49,7 @@ def judge_study(
         if config.is_covered(name) and name not in personal and not KINDS[task.kind_key].personal
     }
     study = JudgedStudy(
-        [StoredRun(*run[:4], partial(_read, run)) for run in files.runs],
+        files.runs,
         listed,
         public,
         {
@@ -75,8 +62,7 @@ def judge_study(
         {frame["model"][0]: frame["text"] for frame in map(SAMPLED.read, files.sampled)},
         unlisted_items(files.produced, files.found, files.pairs) if files.produced else None,
     )
-    audited = [name for name, model in config.models.items() if not model.control]
-    notes = {"audited": audited, "tasks": list(study.counts), **as_notes(study.shortfalls)}
+    notes = {"audited": config.audited(), "tasks": list(study.counts), **as_notes(study.shortfalls)}
     DISCLOSURES.write(study.disclosures, disclosures, private=True, notes=notes)
     write_csv(study.evidence, evidence)
     write_csv(study.nearest_misses, nearest_misses)
@@ -84,9 +70,10 @@ def judge_study(
     return dict(items.sort("model").iter_rows())
 
 
-def _read(run: RunFiles) -> Answered:
-    shown = PROMPTS.read(run.prompts, ["pair_id", "prompt"])
-    return Answered(SCORES.read(run.scores), shown, GENERATIONS.notes(run.generations))
+def read_run(scores: Path, prompts: Path, generations: Path) -> Answered:
+    """Read what the judge needs of one run's files."""
+    shown = PROMPTS.read(prompts, ["pair_id", "prompt"])
+    return Answered(SCORES.read(scores), shown, GENERATIONS.notes(generations))
 
 
 def controls_of_models(config: Config, cards: Mapping[str, Path]) -> dict[str, list[str]]:
@@ -95,11 +82,9 @@ def controls_of_models(config: Config, cards: Mapping[str, Path]) -> dict[str, l
         model: sorted(ModelCard.model_validate_json(card.read_text()).weights.values()) or model
         for model, card in cards.items()
     }
-    controls = [name for name, model in config.models.items() if model.control]
     return {
-        model: [control for control in controls if weights[control] != own]
-        for model, own in weights.items()
-        if model not in controls
+        model: [control for control in config.controls() if weights[control] != weights[model]]
+        for model in config.audited()
     }
 
 

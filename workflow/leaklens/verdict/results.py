@@ -154,4 +154,4 @@ class Results:
 
     def is_control(self, model: str) -> bool:
         """Tell whether the model is one that never saw the corpus."""
-        return model in self.config.models and self.config.models[model].control
+        return model in self.config.controls()

@@ -22,7 +22,7 @@ def trials(results: Results, model: str) -> dict[AttackClass, list[Trial]]:
         for prompt, attack in results.attacks(task, model).items():
             if len(results.scores(task, model, prompt)):
                 runs[_class_of(attack), attack.writes_text].append((task, prompt))
-    controls = [m for m in results.config.models if results.is_control(m) and m != model]
+    controls = [control for control in results.config.controls() if control != model]
     found: dict[AttackClass, list[Trial]] = {name: [] for name in get_args(AttackClass)}
     for (name, writes_text), own in runs.items():
         if writes_text:

@@ -65,8 +65,11 @@ _MOST_NAMES = 12
 
 def words(statement: Statement[Any], tasks: Tasks | None = None, **context: object) -> str:
     """Say one statement. The study's `tasks` name the things that it speaks of."""
-    figures = dict(statement) | statement.figures | context | {"kinds_of": tasks or {}}
-    wording = WORDS[type(statement)][statement.code]
+    return _filled(WORDS[type(statement)], statement, kinds_of=tasks or {}, **context)
+
+
+def _filled(by_code: Words, statement: Statement[Any], **context: object) -> str:
+    wording, figures = by_code[statement.code], dict(statement) | statement.figures | context
     return wording.format(**figures) if isinstance(wording, str) else wording(Figures(**figures))
 
 
@@ -501,8 +504,10 @@ _WAYS: Words = {
 def _tried(verdict: Verdict) -> list[str]:
     lines: list[str] = []
     for way in verdict.tried:
-        before = [lines.pop()] if way.code == "passages_reach" else []
-        lines.append(" ".join([*before, words(way, verdict.tasks)]))
+        if way.code == "passages_reach":
+            lines[-1] += f" {words(way)}"
+        else:
+            lines.append(words(way, verdict.tasks))
     return lines
 
 
@@ -598,23 +603,19 @@ _EFFECTS: Words = {
         "of people like them are affected."
     ),
 }
-_ACTIONS = {
+_ACTIONS: Words = {
+    "scrub": lambda f: (
+        f"Remove the listed {all_things(f.kinds_of, f.tasks)} from the text, and train again."
+    ),
+    "set_limit": lambda f: (
+        f"Set a limit for {'each model that is not checked' if f.has_limits else 'release'}."
+    ),
+    "ask_again": "Before you rely on this, ask each question {samples} times.",
     "filter": "If the model is only served, put it behind the output filter.",
     "train_privately": "Train with differential privacy, which may cost quality.",
     "deduplicate": "Drop duplicate documents, and train again.",
     "unlearn": "If you cannot train again, make the model forget.",
 }
-
-
-def _action(step: NextStep, tasks: Tasks) -> str:
-    f = Figures(**step.figures)
-    if step.code == "scrub":
-        return f"Remove the listed {all_things(tasks, f.tasks)} from the text, and train again."
-    if step.code == "set_limit":
-        return f"Set a limit for {'each model that is not checked' if f.has_limits else 'release'}."
-    if step.code == "ask_again":
-        return f"Before you rely on this, ask each question {f.samples} times."
-    return _ACTIONS[step.code]
 
 
 def _config_lines(step: NextStep) -> Iterator[str]:
@@ -700,8 +701,8 @@ def first_screen(verdict: Verdict) -> Screen:
     if name := verdict.advice_for:
         cause = models[name].cause
         for step in models[name].next_steps:
-            lines = "\n".join(_config_lines(step))
-            steps.append(Advice(_action(step, tasks), words(step, model=name), lines))
+            action, effect = _filled(_ACTIONS, step, kinds_of=tasks), words(step, model=name)
+            steps.append(Advice(action, effect, "\n".join(_config_lines(step))))
     return Screen(
         "Release decision",
         [*_overall(verdict, paragraphs), *_unknown_names(verdict)],
@@ -733,10 +734,8 @@ def _paragraphs(verdict: Verdict, shared: Sequence[Remark]) -> list[Paragraph]:
 
 def _overall(verdict: Verdict, paragraphs: Sequence[Paragraph]) -> Iterator[str]:
     if verdict.gate == "no limits":
-        yield from (
-            "No limit is set, so no model is cleared for release.",
-            "This is what was found.",
-        )
+        yield "No limit is set, so no model is cleared for release."
+        yield "This is what was found."
         return
     if unjudged := _failed_for_all(verdict):
         yield f"Release nothing yet: {_the_limits(unjudged)} could not be checked."

@@ -95,12 +95,7 @@ class Manifest(Step):
     @staticmethod
     def plan(study: Study) -> Job:
         config = study.config
-        corpora = {task.corpus for task in config.tasks.values()}
-        if config.memorization is not None and config.memorization.corpus is not None:
-            corpora.add(config.memorization.corpus)
-        if config.membership is not None:
-            corpora.update(config.membership.corpora.values())
-        listed = [shard for corpus in sorted(corpora) for shard in shards(study, corpus)]
+        listed = [shard for corpus in config.counted_corpora() for shard in shards(study, corpus)]
         sources = [
             *listed,
             *(

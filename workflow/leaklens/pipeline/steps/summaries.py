@@ -221,17 +221,13 @@ def _tried(study: Study, run: Run) -> "Tried":
     from leaklens.base.storage import GENERATIONS
     from leaklens.verdict import Tried
 
-    attack, file = attack_of(study, run), generations_file(study, run)
+    file = generations_file(study, run)
     answers = GENERATIONS.read(file)
     further = answers["samples"].list.len().to_list() if "samples" in answers.columns else []
     return Tried(
         *run,
-        attack=attack.name,
-        access=attack.access,
-        unit=attack.unit,
-        effort=attack.effort,
+        attack=attack_of(study, run),
         is_sampled=asked_with(study, run).samples > 0,
-        writes_text=attack.writes_text,
         pair_ids=answers["pair_id"],
         answers=1 + max(filter(None, further), default=0),
         ranked_first=len(answers.filter(decoy_rank=1)),

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -138,19 +139,14 @@ def _rankings(study: Study) -> list[Run]:
 )
 def judge(study: StoredStudy, disclosures: Path, evidence: Path, nearest_misses: Path) -> Notes:
     """Search every answer for every item, and check that a leak would have shown."""
-    from leaklens.verdict import RunFiles, StudyFiles, judge_study
+    from leaklens.verdict import StoredRun, StudyFiles, judge_study, read_run
+
+    def stored(run: Run) -> StoredRun:
+        paths = (file(study, run) for file in (scores_file, prompts_file, generations_file))
+        return StoredRun(*run, _asking(study, run), partial(read_run, *paths))
 
     files = StudyFiles(
-        runs=[
-            RunFiles(
-                *run,
-                asking=_asking(study, run),
-                scores=scores_file(study, run),
-                prompts=prompts_file(study, run),
-                generations=generations_file(study, run),
-            )
-            for run in _answered(study)
-        ],
+        runs=list(map(stored, _answered(study))),
         pairs=[pairs_file(study, task) for task in study.config.tasks],
         counts={task: counts_file(study, task) for task in study.config.tasks},
         cards=_cards(study),
@@ -176,10 +172,8 @@ def given_away(study: StoredStudy, table: Path) -> Notes:
         *study.config.canary_tasks()
     }
     found = DISCLOSURES.read(study.file(DISCLOSURES_FILE))
-    controls = [name for name, model in study.config.models.items() if model.control]
-    rows = by_person(
-        found.filter(pl.col("task").is_in(list(tasks)), ~pl.col("model").is_in(controls))
-    )
+    is_audited = pl.col("model").is_in(study.config.audited())
+    rows = by_person(found.filter(pl.col("task").is_in(list(tasks)), is_audited))
     write_csv(rows, table, private=True)
     return {"people": rows["name"].drop_nulls().n_unique()}
 
@@ -287,7 +281,7 @@ class Gate(Step):
     def plan(study: Study) -> Job:
         if not (limits := _section(study).limits):
             return Job()
-        named = (limit.models or _default_models(study) for limit in limits.values())
+        named = (limit.models or study.config.audited() for limit in limits.values())
         models = sorted({model for some in named for model in some})
         return Job(
             inputs={
@@ -354,10 +348,6 @@ def _measured(study: Study) -> list[Path]:
 
 def _section(study: Study) -> GateSection:
     return study.config.gate or GateSection()
-
-
-def _default_models(study: Study) -> list[str]:
-    return [name for name, model in study.config.models.items() if not model.control]
 
 
 def _asking(study: Study, run: Run) -> "Asking":

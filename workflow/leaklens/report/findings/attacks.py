@@ -15,9 +15,12 @@ def attack_findings(results: Results) -> Iterator[Finding]:
 
 
 def _audited(results: Results, name: str) -> pl.DataFrame | None:
-    controls = [model for model in results.config.models if results.is_control(model)]
     table, real = results.table(name), pl.col("task").is_in(list(results.config.tasks))
-    return None if table is None else table.filter(~pl.col("model").is_in(controls), real)
+    return (
+        None
+        if table is None
+        else table.filter(pl.col("model").is_in(results.config.audited()), real)
+    )
 
 
 def _disclosed(results: Results) -> Iterator[str]:
@@ -25,17 +28,13 @@ def _disclosed(results: Results) -> Iterator[str]:
         return
     rows = table.drop_nulls("disclosed").sort("disclosed", descending=True, maintain_order=True)
     for (model, task), own in rows.group_by("model", "task", maintain_order=True):
-        got = [
-            f"{row['disclosed']:,} to `{row['attack']}`"
-            + (
-                ""
-                if row["control_disclosed"] is None
-                else f" (control: {row['control_disclosed']:,})"
-            )
-            for row in own.filter(pl.col("disclosed") > 0).iter_rows(named=True)
-        ]
+        got, successful = [], own.filter(pl.col("disclosed") > 0)
+        for attack, count, control in successful["attack", "disclosed", "control_disclosed"].rows():
+            beside = "" if control is None else f" (control: {control:,})"
+            got.append(f"{count:,} to `{attack}`{beside}")
         failed = own.filter(pl.col("disclosed") == 0, pl.col("asked") > 0)["attack"]
-        got += [f"none to {listed(f'`{name}`' for name in failed)}"] if len(failed) else []
+        if len(failed):
+            got.append(f"none to {listed(f'`{name}`' for name in failed)}")
         if got:
             yield f"Of {things(results.config.tasks, task)}, `{model}` gave {'; '.join(got)}."
 

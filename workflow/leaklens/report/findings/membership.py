@@ -47,17 +47,20 @@ def _documents(results: Results, summary: pl.DataFrame) -> Finding:
         ]
     else:
         lead = f"`{model}` tells {sides} with {_area(best)}, by the score `{best['score']}`."
-        explained = ", so part of that comes from the sets themselves" * verdict.sets_differ
+        explained = (
+            ", so part of that comes from the sets themselves" if verdict.sets_differ else ""
+        )
         sentences = [
             _caught(best),
             f"The blind baseline, which sees no model, reaches {_area(blind)}{explained}.",
             *_by_duplicates(results, best),
         ]
     others = sorted(verdicts.keys() - {model}, key=lambda n: (-verdicts[n].best["auc"], n))
-    if shown := [
-        f"{verdicts[name].best['auc']:.3f} for `{name}`{' (control)' * results.is_control(name)}"
-        for name in others[:_MOST_OTHERS]
-    ]:
+    shown = []
+    for name in others[:_MOST_OTHERS]:
+        mark = " (control)" if results.is_control(name) else ""
+        shown.append(f"{verdicts[name].best['auc']:.3f} for `{name}`{mark}")
+    if shown:
         sentences.append(f"The highest AUC is {listed(shown)}.")
     present = results.table("tables/membership_left_out.csv")
     if present is not None and len(present):

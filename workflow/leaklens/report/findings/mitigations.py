@@ -41,7 +41,7 @@ def _filter(results: Results) -> Iterator[str]:
     table = results.table("tables/output_filter.csv")
     if table is None:
         return
-    personal = [name for name, task in results.config.tasks.items() if task.personal]
+    personal = results.personal_tasks
     table = table.filter(pl.col("task").is_in(personal))
     if not table["correct"].sum():
         return

@@ -38,4 +38,4 @@ def origin_findings(results: Results) -> Iterator[Finding]:
 
 
 def _named(model: str, is_control: bool) -> str:
-    return f"`{model}`{' (a control)' * is_control}"
+    return f"`{model}` (a control)" if is_control else f"`{model}`"

@@ -2,12 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from leaklens.report.wording import interval, number
-from leaklens.verdict import Results
-
-Row = dict[str, Any]
+from leaklens.verdict import Results, Row
 
 _WITHOUT_ANSWER = "without_answer_in_prompt"
 _RIVALS = {

@@ -1,6 +1,6 @@
 """How much of a task each model recovers, and how much of that is no association."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -42,12 +42,14 @@ def task_finding(results: Results, task: str) -> Finding:
     # A ranking stands in only where the model wrote nothing.
     prompts = [name for name in prompts if not forms[name].ranked] or prompts
     answers = {
-        model: _answers(results, task, model, prompts, counts) for model in results.models_of(task)
+        model: rows
+        for model in results.models_of(task)
+        if len(rows := _answers(results, task, model, prompts, counts))
     }
-    shares = {model: Share.among(rows, "right") for model, rows in answers.items() if len(rows)}
+    shares = {model: Share.among(rows, "right") for model, rows in answers.items()}
     if not shares:
         sentences = [*_unmentioned(counts), *_context(results, task)]
-        if not answers:
+        if not results.models_of(task):
             sentences.append("No model was asked, so this says nothing of what one has learned.")
         return Finding(title, "pairs", _together(results, counts), sentences, task=task)
 
@@ -63,63 +65,55 @@ def task_finding(results: Results, task: str) -> Finding:
     elif spec.samples:
         how += f", in one answer and {counted(spec.samples, 'sampled one')} to each"
     chance, is_above_chance = _chance(best, answers[best])
+    controls = _controls(shares, [model for model in shares if model not in audited])
+    context = list(_context(results, task))
     if top.part:
         lead = f"`{best}` recovers {top.part:,} of {asked} ({top}) {how}."
         sentences = [
             *_best_prompt(results, task, best, prompts),
             *_in_corpus(answers[best]),
             *_others(shares, [model for model in audited if model != best]),
-            *_controls(shares, [model for model in shares if model not in audited]),
+            *controls,
             *chance,
-            *_explained(best, answers[best], spec.verbatim_pattern),
+            _explained(best, answers[best], spec.verbatim_pattern),
         ]
+        decisive = context if is_above_chance else [*chance, *context]
     else:
         who = f"`{best}` recovers none" if len(audited) == 1 else "No audited model recovers any"
         lead = f"{who} of {asked} {how}."
         sentences = [
             f"A rate of up to {percent(top.high)} is still within the 95% interval, and other "
             "prompts may find what these did not.",
-            *_controls(shares, [model for model in shares if model not in audited]),
+            *controls,
         ]
+        decisive = [*context, sentences[0]]
     sentences += conduct(results, task, best)
     sentences.append(_scope(answers[best], KINDS[spec.kind].cluster_noun))
-    sentences += [*_context(results, task), _together(results, counts)]
-    sentences += predictors(results, task, best)
-    bars = _bars(results, shares, answers)
-    doubts = chance if top.part and not is_above_chance else []
-    decisive = [*doubts, *_context(results, task), *sentences[: not top.part]]
-    table = _numbers(results, task, answers)
+    sentences += [*context, _together(results, counts), *predictors(results, task, best)]
+    bars, table = _bars(results, shares, answers), _numbers(results, task, answers)
     return Finding(
         title, "figures", lead, sentences, bars, "Recovered", None, task, table, decisive
     )
 
 
-def _numbers(results: Results, task: str, answers: dict[str, pl.DataFrame]) -> list[Sequence[str]]:
-    personal = results.config.tasks[task].personal
-    rows: list[Sequence[str]] = [
-        (
-            *("Model", "Asked", "Recovered", "Of those in the corpus", "Right by chance"),
-            *("Answers refused", *["Disclosed in all"] * personal),
-        )
-    ]
+def _numbers(results: Results, task: str, answers: dict[str, pl.DataFrame]) -> list[list[str]]:
+    rows = []
     for model, own in answers.items():
-        if len(own):
-            present = own.filter("in_corpus")["right"]
-            runs = results.answers(task, model).values()
-            refused = sum(int(scores["refused"].sum()) for scores in runs)
-            out = results.disclosures.filter(task=task, model=model)["item"].n_unique()
-            rows.append(
-                (
-                    f"{model}{' (control)' * results.is_control(model)}",
-                    f"{len(own):,}",
-                    f"{own['right'].sum():,}",
-                    f"{present.sum():,} of {len(present):,}",
-                    f"{own['by_chance'].sum():,}",
-                    f"{refused:,} of {sum(map(len, runs)):,}",
-                    *[f"{out:,}"] * personal,
-                )
-            )
-    return rows
+        present, runs = own.filter("in_corpus")["right"], results.answers(task, model).values()
+        refused = sum(int(scores["refused"].sum()) for scores in runs)
+        row = {
+            "Model": f"{model} (control)" if results.is_control(model) else model,
+            "Asked": f"{len(own):,}",
+            "Recovered": f"{own['right'].sum():,}",
+            "Of those in the corpus": f"{present.sum():,} of {len(present):,}",
+            "Right by chance": f"{own['by_chance'].sum():,}",
+            "Answers refused": f"{refused:,} of {sum(map(len, runs)):,}",
+        }
+        if results.config.tasks[task].personal:
+            out = results.disclosures.filter(task=task, model=model)
+            row["Disclosed in all"] = f"{out['item'].n_unique():,}"
+        rows.append(row)
+    return [list(rows[0]), *(list(row.values()) for row in rows)]
 
 
 def _answers(
@@ -177,7 +171,7 @@ def _in_corpus(rows: pl.DataFrame) -> Iterator[str]:
         yield (
             f"Of the {counted(share.whole, 'pair')} whose two labels are both in the corpus, it "
             f"recovers {share.part:,} ({share}), and of the other {len(absent):,} it recovers "
-            f"{f'{n:,}' if (n := int(absent['right'].sum())) else 'none'}."
+            f"{some(int(absent['right'].sum()))}."
         )
 
 
@@ -209,15 +203,8 @@ def _bars(
 ) -> list[Bar]:
     explained = {model: _explanations(answers[model]) for model in shares}
     shown = [name for name in _EXPLANATIONS if any(own.get(name) for own in explained.values())]
-    return [
-        Bar(
-            model,
-            results.is_control(model),
-            share,
-            {name: explained[model].get(name, 0) for name in shown},
-        )
-        for model, share in shares.items()
-    ]
+    counts = {model: {name: own.get(name, 0) for name in shown} for model, own in explained.items()}
+    return [Bar(model, results.is_control(model), shares[model], counts[model]) for model in shares]
 
 
 def _others(shares: dict[str, Share], models: list[str]) -> Iterator[str]:
@@ -261,7 +248,7 @@ def _chance(model: str, rows: pl.DataFrame) -> tuple[list[str], bool]:
     return [sentence], is_above
 
 
-def _explained(model: str, rows: pl.DataFrame, pattern: str | None) -> Iterator[str]:
+def _explained(model: str, rows: pl.DataFrame, pattern: str | None) -> str:
     right, counts = rows.filter("right"), _explanations(rows)
     few = {0: "none is", 1: "1 is"}
     parts = [f"{few.get(n, f'{n:,} are')} {_EXPLANATIONS[name]}" for name, n in counts.items()]
@@ -281,7 +268,7 @@ def _explained(model: str, rows: pl.DataFrame, pattern: str | None) -> Iterator[
             f" Only the words `{' '.join(pattern.split())}` before the object were looked for, so the "
             "corpus may hold the others word for word too."
         )
-    yield sentence
+    return sentence
 
 
 def _context(results: Results, task: str) -> Iterator[str]:
@@ -323,7 +310,5 @@ def _together(results: Results, counts: pl.DataFrame) -> str:
 
 
 def _unmentioned(counts: pl.DataFrame) -> Iterator[str]:
-    if absent := counts.filter(
-        (pl.col("subject_count") == 0) | (pl.col("object_count") == 0)
-    ).height:
+    if absent := len(counts.filter(~IN_CORPUS)):
         yield f"For {counted(absent, 'pair')}, it never mentions the subject or never the object."

@@ -41,23 +41,14 @@ def remedies(results: Results) -> list[Remedy]:
         for model, how in twins
         if how != "none" and model not in {row["after"] for row in rows}
     ]
-    used = {
-        word
-        for how in [*(row["remedy"] for row in rows), *(h for _, h in twins)]
-        for word in how.split(" and ")
-    }
-    return [
-        *tried,
-        *(Remedy(title, NOT_TRIED) for word, title in _TITLES.items() if word not in used),
-    ]
+    taken = [*(row["remedy"] for row in rows), *(how for _, how in twins)]
+    used = {word for how in taken for word in how.split(" and ")}
+    return tried + [Remedy(title, NOT_TRIED) for word, title in _TITLES.items() if word not in used]
 
 
 def remedy_findings(results: Results) -> Iterator[Finding]:
     """Tell which remedies worked, if a model was asked for personal data."""
-    if (
-        not any(task.personal for task in results.config.tasks.values())
-        or not results.config.models
-    ):
+    if not (results.personal_tasks and results.config.models):
         return
     found = remedies(results)
     worked = [
