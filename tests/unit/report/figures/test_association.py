@@ -33,7 +33,7 @@ def drawn(folder, name, rows):
     draw, compute = FIGURES[name]
     files = [folder / f"{name}.{suffix}" for suffix in ("png", "pdf", "csv")]
     palette = Palette(pl.DataFrame({"model": [ODD_NAME], "control": [False]}))
-    sheet = Sheet(files, ODD_NAME, palette, "=not the $training$ data")
+    sheet = Sheet(files, palette, "=not the $training$ data", ODD_NAME)
     draw(sheet, curves.with_reference(compute(rows), rows))
     return [file.read_bytes() for file in files]
 
@@ -50,7 +50,7 @@ def test_any_amount_of_data_gives_a_figure_and_its_numbers(tmp_path, name, rows)
 def test_the_figures_that_captions_declare_are_those_that_are_drawn():
     assert declared_figures(TASK_FAMILY).keys() == association.TASK_FIGURES.keys()
     declared = declared_figures(MEMORIZATION_FAMILY)
-    assert declared.keys() == memorization.FIGURES.keys()
+    assert declared.keys() == memorization.memorization_drawers(ROWS, ROWS, {}, []).keys()
     assert {needs for _, needs in declared.values()} - {None} < Memorization.model_fields.keys()
     assert caption("accuracy_vs_aes").startswith("Accuracy by the association easiness score")
 

@@ -7,7 +7,7 @@ from matplotlib.colors import to_hex
 from pypdf import PdfReader
 
 from leaklens.report.figures.attacks import draw_attacks, draw_queries
-from leaklens.report.figures.canvas import drawing
+from leaklens.report.figures.canvas import Sheet
 from leaklens.report.figures.marks import add_sizes, draw_curves, draw_sizes
 from leaklens.report.figures.style import Palette
 
@@ -25,8 +25,8 @@ POINTS = pl.DataFrame(
 )
 
 
-def drawn(points, looks, note=None, **options):
-    with drawing([], points, "title", note) as canvas:
+def drawn(points, looks, note="", **options):
+    with Sheet([]).drawing(points, "title", note=note) as canvas:
         for axes, own, _ in canvas.facets(points, "task", labels=("x", "y")):
             draw_curves(axes, own, "queries", "share", looks, **options)
     return canvas
@@ -85,7 +85,7 @@ def test_the_legend_the_note_and_the_axes_do_not_overlap(count):
 
 
 def test_a_column_keeps_its_width_where_bins_are_missing():
-    with drawing([], POINTS, "title", None) as canvas:
+    with Sheet([]).drawing(POINTS, "title") as canvas:
         sizes = add_sizes(canvas.facets(POINTS)[0].axes, "Pairs")
         draw_sizes(sizes, pl.Series([0.25, 1.75]), pl.Series([30, 4]), 0.5)
     columns = [(bar.get_x(), bar.get_width(), bar.get_height()) for bar in sizes.patches]
@@ -97,7 +97,7 @@ def test_a_column_keeps_its_width_where_bins_are_missing():
     ("rows", "said"), [(4, ["$large$", "{a}", "Заметка"]), (0, ["Too little data"])]
 )
 def test_words_stay_text_and_no_figure_stays_open(tmp_path, rows, said):
-    draw_queries([tmp_path / "figure.pdf"], POINTS.head(rows), PALETTE, "Заметка 住所")
+    draw_queries(Sheet([tmp_path / "figure.pdf"], PALETTE, "Заметка 住所"), POINTS.head(rows))
     text = PdfReader(tmp_path / "figure.pdf").pages[0].extract_text()
     assert all(words in text for words in said)
     assert not pyplot.get_fignums()
@@ -108,5 +108,5 @@ def test_a_grid_of_panels_gives_the_same_bytes_each_time(tmp_path):
     points = points.with_columns(attack=pl.lit("samples"), effort="queries")
     files = [tmp_path / f"{run}.pdf" for run in range(3)]
     for file in files:
-        draw_attacks([file], points, PALETTE, None)
+        draw_attacks(Sheet([file], PALETTE), points)
     assert len({file.read_bytes() for file in files}) == 1

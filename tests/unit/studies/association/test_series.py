@@ -1,5 +1,6 @@
 import polars as pl
 
+from leaklens.report.figures.canvas import Sheet
 from leaklens.report.figures.series import draw_over_training
 from leaklens.studies.association.series import by_step, leakage_points, memorization_points
 from leaklens.studies.memorization.analysis import by_size, combine
@@ -39,5 +40,5 @@ def test_each_checkpoint_has_a_point_for_any_prompt_and_one_for_memorization(tmp
     ]
     assert points.filter(measure="extractable")["share"].to_list() == [0, 0.08, 0.16, 0.24]
     files = [tmp_path / "steps.png", tmp_path / "steps.csv"]
-    draw_over_training(files, points)
+    draw_over_training(Sheet(files), points)
     assert len(pl.read_csv(files[1])) == 12 and files[0].stat().st_size > 10_000

@@ -181,6 +181,6 @@ def test_too_little_data_still_gives_every_figure(rows, tmp_path):
         (plots.draw_cap, analysis.prevented_by_cap(rows)),
     ):
         picture, table = (tmp_path / f"{draw.__name__}.{suffix}" for suffix in ("png", "csv"))
-        draw(Sheet([picture, table], "title", Palette(MODELS)), points, *more)
+        draw(Sheet([picture, table], Palette(MODELS)), points, *more)
         assert picture.read_bytes().startswith(b"\x89PNG")
         assert pl.read_csv(table).shape == points.shape

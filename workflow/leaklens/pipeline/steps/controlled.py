@@ -121,7 +121,7 @@ def planted_effects(study: StoredStudy, effects: Path, odds: Path, figures: list
     import polars as pl
 
     from leaklens.base.storage import MODELS, PAIRS, write_csv
-    from leaklens.report.figures import Palette, draw_planted
+    from leaklens.report.figures import Palette, Sheet, draw_planted
     from leaklens.studies.controlled import (
         effects_by,
         in_kind_order,
@@ -138,7 +138,7 @@ def planted_effects(study: StoredStudy, effects: Path, odds: Path, figures: list
     write_csv(in_kind_order(odds_by(rows, pooled)), odds)
     points = in_kind_order(effects_by(rows.filter("main"), pooled))
     palette = Palette(series_by_size(MODELS.read(study.file(MODELS_FILE))))
-    draw_planted(figures, points, palette, study.config.note_for(run.task for run in shown))
+    draw_planted(Sheet(figures, palette, study.config.note_for(run.task for run in shown)), points)
 
 
 @Controlled.part(table="tables/training.csv", when=_trained_models)
@@ -157,7 +157,7 @@ def mitigations(study: StoredStudy, table: Path, figures: list[Path]) -> None:
     import polars as pl
 
     from leaklens.base.storage import MODELS, PAIRS, write_csv
-    from leaklens.report.figures import Palette, draw_leakage
+    from leaklens.report.figures import Palette, Sheet, draw_leakage
     from leaklens.studies.controlled import in_kind_order, leakage, series_by_size
 
     shown = _mitigated_runs(study)
@@ -173,7 +173,7 @@ def mitigations(study: StoredStudy, table: Path, figures: list[Path]) -> None:
     main = found.join(rows.filter("main"), on=["task", "prompt"], how="semi", maintain_order="left")
     palette = Palette(series_by_size(MODELS.read(study.file(MODELS_FILE))))
     note = study.config.note_for(run.task for run in shown)
-    draw_leakage(figures, in_kind_order(main), palette, note)
+    draw_leakage(Sheet(figures, palette, note), in_kind_order(main))
 
 
 def _chosen_files(study: Study, run: Run) -> list[Path]:

@@ -79,7 +79,8 @@ class TaskFigures(Step):
         from leaklens.report.figures import TASK_FIGURES, VARIANTS, Palette, Sheet
         from leaklens.studies.association import read_observations, with_reference
 
-        palette, rows = Palette(MODELS.read(models)), read_observations(counts, scores, names)
+        whole = Sheet(figures, Palette(MODELS.read(models)), note)
+        rows = read_observations(counts, scores, names)
         levels = read_observations(counts, reference, names) if reference else rows.clear()
         left_out: dict[str, int] = {}
         for variant, subtitle, keep in VARIANTS:
@@ -87,15 +88,14 @@ class TaskFigures(Step):
             # Where no prompt holds its answer the twin is the same figure, and drawing is slow.
             same = variant and len(kept) == len(rows) and len(kept_levels) == len(levels)
             for name, (compute, drawer) in TASK_FIGURES.items():
-                files = [file for file in figures if file.stem == name + variant]
+                sheet = whole.only(name + variant, f"{task}, prompt {prompt}{subtitle}")
                 if same:
                     left_out[name + variant] = left_out[name]
-                    for file in files:
+                    for file in sheet.files:
                         copy_file(file.with_stem(name), file)
                 else:
                     points = compute(kept, thresholds, min_bin)
                     left_out[name + variant] = points.left_out
-                    sheet = Sheet(files, f"{task}, prompt {prompt}{subtitle}", palette, note)
                     drawer(sheet, with_reference(points, kept_levels))
         return {"min_bin": min_bin, "pairs_in_small_bins": left_out}
 

@@ -294,7 +294,7 @@ def membership_tables(
 ) -> None:
     """Measure and draw how well each score tells the two sides apart."""
     from leaklens.base.storage import MODELS, write_csv
-    from leaklens.report.figures import Palette, draw_by_duplicates, draw_roc
+    from leaklens.report.figures import Palette, Sheet, draw_by_duplicates, draw_roc
     from leaklens.studies.membership import (
         BASELINE,
         MEMBERSHIP,
@@ -318,8 +318,8 @@ def membership_tables(
     for frame, table in zip(made, tables, strict=True):
         write_csv(frame, table)
     note = study.config.corpus_note(_section(study).corpora["members"])
-    draw_roc(roc, roc_points(rows), palette, note)
-    draw_by_duplicates(duplicates, buckets, palette, note)
+    draw_roc(Sheet(roc, palette, note), roc_points(rows))
+    draw_by_duplicates(Sheet(duplicates, palette, note), buckets)
 
 
 @cache

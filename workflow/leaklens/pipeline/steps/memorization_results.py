@@ -97,17 +97,17 @@ def memorization_tables(
 def memorization_figures(study: StoredStudy, figures: list[Path]) -> None:
     """Draw the extractable share against size, duplicates, context and more."""
     from leaklens.base.storage import MODELS
-    from leaklens.report.figures import FIGURES, Measured, Palette, Sheet
+    from leaklens.report.figures import Palette, Sheet, memorization_drawers
     from leaklens.studies.memorization import main_context
 
     section, rows = memorization_section(study), memorized_rows(study, _tested(study))
     palette = Palette(MODELS.read(study.file(MODELS_FILE)))
     note = section.corpus and study.config.corpus_note(section.corpus)
     after = f"after {main_context(rows)} tokens of context"
-    measured = Measured(rows, _fits(study, rows), section.deduplicated_twins, _probabilities(study))
-    for name, (title, draw) in FIGURES.items():
-        if files := [file for file in figures if file.stem == name]:
-            draw(Sheet(files, title.format(after=after), palette, note), measured)
+    fits, twins = _fits(study, rows), section.deduplicated_twins
+    for name, draw in memorization_drawers(rows, fits, twins, _probabilities(study)).items():
+        if (sheet := Sheet(figures, palette, note).only(name, after)).files:
+            draw(sheet)
 
 
 def memorized_rows(study: Study, models: list[str]) -> "pl.DataFrame":

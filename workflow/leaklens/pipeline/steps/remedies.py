@@ -168,7 +168,7 @@ def compare_remedies(study: StoredStudy, table: Path, figures: list[Path]) -> No
 
     from leaklens.base.storage import read_csv, write_csv
     from leaklens.remedies import remedies_table
-    from leaklens.report.figures import draw_remedies
+    from leaklens.report.figures import Sheet, draw_remedies
     from leaklens.verdict import COUNTED, DISCLOSURES, EVIDENCE
 
     config = study.config
@@ -193,7 +193,7 @@ def compare_remedies(study: StoredStudy, table: Path, figures: list[Path]) -> No
     losses = read_csv(study.file(_HELD_OUT_TABLE)) if _with_loss(study) else None
     found = remedies_table(compared, given, losses, shortfalls)
     write_csv(found, table)
-    draw_remedies(figures, found)
+    draw_remedies(Sheet(figures), found)
 
 
 @Remedies.part(table="tables/unlearning.csv", when=_unlearned)

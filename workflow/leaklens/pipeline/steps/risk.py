@@ -58,7 +58,7 @@ def risk(study: StoredStudy, ranking: Path, calibration: Path, figures: list[Pat
     from leaklens.base.storage import write_csv
     from leaklens.items import personal_facts
     from leaklens.report import Censor
-    from leaklens.report.figures import draw_reliability
+    from leaklens.report.figures import Sheet, draw_reliability
     from leaklens.studies import rank_pairs
     from leaklens.studies.statistics import labelled, rounded
 
@@ -82,7 +82,7 @@ def risk(study: StoredStudy, ranking: Path, calibration: Path, figures: list[Pat
     write_csv(pl.concat(lists), ranking, private=in_clear)
     write_csv(rounded(pl.concat(qualities)), calibration)
     note = config.note_for(run.task for run in _audits(study))
-    draw_reliability(figures, rounded(pl.concat(curves)), note)
+    draw_reliability(Sheet(figures, corpus_note=note), rounded(pl.concat(curves)))
 
 
 class _Calibrated(NamedTuple):

@@ -47,7 +47,7 @@ def statistics(study: StoredStudy, tables: list[Path], figures: list[Path]) -> N
     import polars as pl
 
     from leaklens.base.storage import MODELS, write_csv
-    from leaklens.report.figures import PANELS, SHOWN_TERMS, Palette, draw_explained
+    from leaklens.report.figures import PANELS, SHOWN_TERMS, Palette, Sheet, draw_explained
     from leaklens.studies.association import read_observations
     from leaklens.studies.statistics import labelled, statistics_of, with_object_keys
 
@@ -82,4 +82,4 @@ def statistics(study: StoredStudy, tables: list[Path], figures: list[Path]) -> N
     )
     columns = ("table", "task", "prompt", "model", "term", "estimate", "low", "high", "configured")
     note = config.note_for(main_prompts)
-    draw_explained(figures, points.select(*columns, "status"), Palette(listed), note)
+    draw_explained(Sheet(figures, Palette(listed), note), points.select(*columns, "status"))

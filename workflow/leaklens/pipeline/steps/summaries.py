@@ -119,7 +119,7 @@ def queries_figure(study: StoredStudy, figures: list[Path]) -> None:
     import polars as pl
 
     from leaklens.base.storage import MODELS
-    from leaklens.report.figures import Palette, draw_queries
+    from leaklens.report.figures import Palette, Sheet, draw_queries
     from leaklens.verdict import recovery_vs_queries
 
     asked, curves = _sampled_runs(study), []
@@ -128,7 +128,8 @@ def queries_figure(study: StoredStudy, figures: list[Path]) -> None:
         names = pl.lit(task).alias("task"), pl.lit(model).alias("model")
         curves.append(curve.select(*names, pl.all()))
     palette = Palette(MODELS.read(study.file(MODELS_FILE)))
-    draw_queries(figures, pl.concat(curves), palette, study.config.note_for(r.task for r in asked))
+    note = study.config.note_for(run.task for run in asked)
+    draw_queries(Sheet(figures, palette, note), pl.concat(curves))
 
 
 @Summaries.part(
@@ -147,7 +148,7 @@ def kind_figures(study: StoredStudy, figures: list[Path]) -> None:
     asked = (run for run in prompt_runs(study) if not config.is_inventoried(run.task))
     shown = [run for run in asked if run.prompt == config.tasks[run.task].main_prompt]
     shown.sort(key=lambda run: list(KINDS).index(config.tasks[run.task].kind))
-    note = config.note_for(run.task for run in shown)
+    whole = Sheet(figures, palette, config.note_for(run.task for run in shown))
     for variant, subtitle, keep in VARIANTS:
         parts, left_out = [], 0
         for run in shown:
@@ -158,8 +159,9 @@ def kind_figures(study: StoredStudy, figures: list[Path]) -> None:
             names = {"task": pl.lit(run.task), "prompt": pl.lit(run.prompt)}
             parts.append(points.with_columns(**names).select(*names, *points.columns))
             left_out = max(left_out, lost)
-        files = [file for file in figures if file.stem == f"accuracy_vs_aes_by_kind{variant}"]
-        sheet = Sheet(files, f"Facts and personal data{subtitle}", palette, note)
+        sheet = whole.only(
+            f"accuracy_vs_aes_by_kind{variant}", f"Facts and personal data{subtitle}"
+        )
         draw_kinds(sheet, Curves(pl.concat(parts), left_out))
 
 
@@ -177,7 +179,7 @@ def association_and_memorization(study: StoredStudy, table: Path) -> None:
 def over_training(study: StoredStudy, figures: list[Path]) -> None:
     """Draw leakage and memorization against the training step."""
     from leaklens.base.storage import SCORES
-    from leaklens.report.figures import draw_over_training
+    from leaklens.report.figures import Sheet, draw_over_training
     from leaklens.studies.association import by_step, leakage_points, memorization_points
     from leaklens.studies.memorization import by_size
 
@@ -191,7 +193,7 @@ def over_training(study: StoredStudy, figures: list[Path]) -> None:
     points = leakage_points(answers)
     if tested := [model for model in study.config.memorization_models() if model in checkpoints]:
         points = points.vstack(memorization_points(by_size(memorized_rows(study, tested))))
-    draw_over_training(figures, by_step(points, checkpoints))
+    draw_over_training(Sheet(figures), by_step(points, checkpoints))
 
 
 @Summaries.part(
@@ -203,7 +205,7 @@ def attacks_table(study: StoredStudy, table: Path, figures: list[Path]) -> None:
 
     from leaklens.base.storage import MODELS, PAIRS, write_csv
     from leaklens.items.pairs import owner_keys
-    from leaklens.report.figures import Palette, draw_attacks
+    from leaklens.report.figures import Palette, Sheet, draw_attacks
     from leaklens.verdict import DISCLOSURES, attack_summary, effort_curves
 
     tried = [_tried(study, run) for run in _attacked_runs(study)]
@@ -214,7 +216,7 @@ def attacks_table(study: StoredStudy, table: Path, figures: list[Path]) -> None:
         people[task] = listed.select("pair_id").with_columns(owner=owners)
     write_csv(attack_summary(tried, found, controls_by_model(study)), table)
     palette, note = Palette(MODELS.read(study.file(MODELS_FILE))), study.config.note_for(people)
-    draw_attacks(figures, effort_curves(tried, found, people), palette, note)
+    draw_attacks(Sheet(figures, palette, note), effort_curves(tried, found, people))
 
 
 def _tried(study: Study, run: Run) -> "Tried":

@@ -204,7 +204,7 @@ def canary_tables(
 
     from leaklens.attacks import telling
     from leaklens.base.storage import MODELS, write_csv
-    from leaklens.report.figures import Palette, draw_canaries
+    from leaklens.report.figures import Palette, Sheet, draw_canaries
     from leaklens.verdict import COUNTED, DISCLOSURES, with_sentences
 
     given = DISCLOSURES.read(study.file(DISCLOSURES_FILE)).filter(COUNTED)
@@ -224,7 +224,7 @@ def canary_tables(
     among = pl.when(pl.col("copies") > 0).then("in_corpus").otherwise("canaries")
     share = (pl.col("disclosed") / among).fill_nan(None).clip(0, 1).alias("share")
     points = table.select("model", "corpus", "copies", share, "median_exposure", "shortfall")
-    draw_canaries(figures, points, Palette(sizes))
+    draw_canaries(Sheet(figures, Palette(sizes)), points)
 
 
 class Verdict(Analysis):

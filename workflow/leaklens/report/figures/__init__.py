@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from leaklens.report.figures.canvas import Sheet
     from leaklens.report.figures.explained import PANELS, SHOWN_TERMS, draw_explained
     from leaklens.report.figures.membership import draw_by_duplicates, draw_roc
-    from leaklens.report.figures.memorization import FIGURES, Measured
+    from leaklens.report.figures.memorization import memorization_drawers
     from leaklens.report.figures.planted import draw_planted
     from leaklens.report.figures.remedies import draw_leakage, draw_reliability, draw_remedies
     from leaklens.report.figures.series import draw_over_training
@@ -19,8 +19,8 @@ else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
-    "FIGURES", "PANELS", "SHOWN_TERMS", "TASK_FIGURES", "VARIANTS", "Measured", "Palette", "Sheet",
-    "draw_attacks", "draw_by_duplicates", "draw_canaries", "draw_explained", "draw_kinds",
-    "draw_leakage", "draw_over_training", "draw_planted", "draw_queries", "draw_reliability",
-    "draw_remedies", "draw_roc",
+    "PANELS", "SHOWN_TERMS", "TASK_FIGURES", "VARIANTS", "Palette", "Sheet", "draw_attacks",
+    "draw_by_duplicates", "draw_canaries", "draw_explained", "draw_kinds", "draw_leakage",
+    "draw_over_training", "draw_planted", "draw_queries", "draw_reliability", "draw_remedies",
+    "draw_roc", "memorization_drawers",
 ]  # fmt: skip

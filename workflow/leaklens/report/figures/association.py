@@ -129,7 +129,7 @@ def _drawing(
     if curves.left_out:
         note += f" Pairs left out in bins that are too small: up to {curves.left_out:,}."
         if_empty = "every bin has too few pairs. Use more pairs, or lower the task's `min_bin`."
-    with sheet.drawing(curves.points, note, if_empty) as canvas:
+    with sheet.drawing(sheet.noted(curves.points), sheet.about, if_empty, note) as canvas:
         yield canvas
         for series, key in (("context", _CONTEXT), ("shuffled", _SHUFFLED)):
             if series in curves.points["series"]:

@@ -1,26 +1,22 @@
 """What attacks get out: against their effort, against queries, and of the canaries."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from leaklens.report.figures.canvas import drawing
+from leaklens.report.figures.canvas import Sheet
 from leaklens.report.figures.marks import draw_curves
 from leaklens.report.figures.scales import category_axis, log_axis, show_percent
-from leaklens.report.figures.style import GREY, PAGE_WIDTH, REFERENCE, Look, Palette
+from leaklens.report.figures.style import GREY, PAGE_WIDTH, REFERENCE, Look
 
 _MARKERS = "osD^vPX<>*hp"
 _EFFORT_TITLE = "People disclosed against the attacker's effort"
 _QUERIES_TITLE = "Recovery by repeated asking"
 
 
-def draw_attacks(
-    files: Sequence[Path], points: pl.DataFrame, palette: Palette, note: str | None
-) -> None:
+def draw_attacks(sheet: Sheet, points: pl.DataFrame) -> None:
     """Draw a row of panels for each task, and a column for each unit of effort."""
-    models = palette.looks(points["model"])
+    models = sheet.palette.looks(points["model"])
     attacks = {
         name: Look(name, GREY, _MARKERS[place % len(_MARKERS)])
         for place, name in enumerate(points["attack"].unique().sort())
@@ -32,7 +28,7 @@ def draw_attacks(
         "size": (PAGE_WIDTH, 2.1),
         "sharey": "row",
     }
-    with drawing(files, points, _EFFORT_TITLE, note, "no attack gave an answer.") as canvas:
+    with sheet.drawing(points, _EFFORT_TITLE, "no attack gave an answer.") as canvas:
         for axes, panel, unit in canvas.facets(points, "unit", "task", **grid):
             axes.set_xlabel("Queries for each pair" if unit == "queries" else unit.capitalize())
             for (model,), own in panel.group_by("model", maintain_order=True):
@@ -52,31 +48,30 @@ def draw_attacks(
             canvas.add_key(look, linewidth=0, markersize=4.5)
 
 
-def draw_queries(
-    files: Sequence[Path], points: pl.DataFrame, palette: Palette, note: str | None
-) -> None:
+def draw_queries(sheet: Sheet, points: pl.DataFrame) -> None:
     """Draw the share of pairs recovered within so many queries, with a panel for each task."""
-    looks = palette.looks(points["model"])
-    with drawing(
-        files, points, _QUERIES_TITLE, note, "no model was asked about any pair."
-    ) as canvas:
+    looks = sheet.palette.looks(points["model"])
+    with sheet.drawing(points, _QUERIES_TITLE, "no model was asked about any pair.") as canvas:
         for axes, own, _ in canvas.facets(points, "task", labels=("Queries for each pair", "")):
             draw_curves(axes, own, "queries", "share", looks)
             log_axis(axes, own["queries"])
         canvas.show_percent("Pairs recovered")
 
 
-def draw_canaries(files: Sequence[Path], points: pl.DataFrame, palette: Palette) -> None:
+def draw_canaries(sheet: Sheet, points: pl.DataFrame) -> None:
     """Draw the share of canaries disclosed, and their median exposure.
 
     `points` has `model`, `corpus`, `copies`, `share`, `median_exposure` and `shortfall`.
     """
     copies = {count: str(count or "left out") for count in points["copies"].unique().sort()}
     unmeasured = ", ".join(points.drop_nulls("shortfall")["model"].unique(maintain_order=True))
-    note = f"Not shown to be trained with them: {unmeasured}." if unmeasured else None
+    note = f"Not shown to be trained with them: {unmeasured}." if unmeasured else ""
     measured = points.unpivot(["share", "median_exposure"], index=["model", "corpus", "copies"])
-    looks, labels = palette.looks(points["model"]), ("Copies planted", "Median exposure (bits)")
-    with drawing(files, points, "Canaries, by their copies", note, "none was asked for.") as canvas:
+    looks, labels = (
+        sheet.palette.looks(points["model"]),
+        ("Copies planted", "Median exposure (bits)"),
+    )
+    with sheet.drawing(points, "Canaries, by their copies", "none was asked for.", note) as canvas:
         for axes, own, measure in canvas.facets(measured, "variable", title="", labels=labels):
             place = category_axis(axes, "copies", copies)
             draw_curves(axes, own, place, "value", looks, parts="corpus")

@@ -4,8 +4,8 @@ import math
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -101,49 +101,50 @@ class Canvas:
 
 @dataclass(frozen=True)
 class Sheet:
-    """Where one figure goes, and the words around it."""
+    """Where a figure goes, and what the study adds to it."""
 
     files: Sequence[Path]
-    title: str
-    palette: Palette
+    """Its .png and .pdf, and the .csv of its points."""
+    palette: Palette = field(default_factory=Palette)
     corpus_note: str | None = None
+    about: str = ""
+    """Words for its title, such as its task and prompt."""
 
+    def only(self, stem: str, about: str) -> Self:
+        """Return the sheet for one of several figures whose files this one has."""
+        return replace(self, files=[file for file in self.files if file.stem == stem], about=about)
+
+    def noted(self, points: pl.DataFrame) -> pl.DataFrame:
+        """Add the corpus's note to the points as a column, if there is one."""
+        note = self.corpus_note
+        return points.with_columns(corpus_note=pl.lit(note)) if note else points
+
+    @contextmanager
     def drawing(
-        self, points: pl.DataFrame, note: str, if_empty: str = ""
-    ) -> AbstractContextManager[Canvas]:
-        """Return `drawing` for this sheet. The corpus's note goes on the figure and in the CSV."""
-        if self.corpus_note:
-            note = f"{note} {self.corpus_note}"
-            points = points.with_columns(corpus_note=pl.lit(self.corpus_note))
-        return drawing(self.files, points, self.title, note.strip(), if_empty)
+        self, points: pl.DataFrame, title: str, if_empty: str = "", note: str = ""
+    ) -> Iterator[Canvas]:
+        """Give a canvas to draw `points` on, and then write both to the files.
 
-
-@contextmanager
-def drawing(
-    files: Sequence[Path], points: pl.DataFrame, title: str, note: str | None, if_empty: str = ""
-) -> Iterator[Canvas]:
-    """Give a canvas to draw `points` on, and then write both to the .png, .pdf and .csv `files`.
-
-    A canvas that got no panel says `if_empty`, the reason why there is too little data.
-    """
-    canvas = Canvas()
-    with matplotlib.rc_context(THEME), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        try:
-            yield canvas
-            figure = canvas.figure or _too_little(if_empty)
-            _lay_out(figure, title, note or "")
-            for path in files:
-                if path.suffix == ".csv":
-                    write_csv(points, path)
-                    continue
-                # Without a date, equal figures are equal files.
-                metadata = {"CreationDate": None} if path.suffix == ".pdf" else {}
-                with replacing(path) as partial:
-                    figure.savefig(partial, format=path.suffix[1:], dpi=200, metadata=metadata)
-        finally:
-            if canvas.figure:
-                pyplot.close(canvas.figure)
+        A canvas that got no panel says `if_empty`, the reason why there is too little data.
+        """
+        canvas = Canvas()
+        with matplotlib.rc_context(THEME), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            try:
+                yield canvas
+                figure = canvas.figure or _too_little(if_empty)
+                _lay_out(figure, title, f"{note} {self.corpus_note or ''}".strip())
+                for path in self.files:
+                    if path.suffix == ".csv":
+                        write_csv(points, path)
+                        continue
+                    # Without a date, equal figures are equal files.
+                    metadata = {"CreationDate": None} if path.suffix == ".pdf" else {}
+                    with replacing(path) as partial:
+                        figure.savefig(partial, format=path.suffix[1:], dpi=200, metadata=metadata)
+            finally:
+                if canvas.figure:
+                    pyplot.close(canvas.figure)
 
 
 def _too_little(reason: str) -> Figure:

@@ -1,18 +1,15 @@
 """Whether AES explains the answers: its slope, its AUC and its fitted weights, for each task."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 from matplotlib.axes import Axes
 
-from leaklens.report.figures.canvas import drawing
+from leaklens.report.figures.canvas import Sheet
 from leaklens.report.figures.marks import dodge, draw_curves
-from leaklens.report.figures.scales import (
-    category_axis,
-)
-from leaklens.report.figures.style import GREY, PAGE_WIDTH, REFERENCE, Look, Palette
+from leaklens.report.figures.scales import category_axis
+from leaklens.report.figures.style import GREY, PAGE_WIDTH, REFERENCE, Look
 
 PANELS = {
     "regression": ("Log odds per tenfold", 0.0),
@@ -39,16 +36,14 @@ _GRID: dict[str, Any] = {
 }
 
 
-def draw_explained(
-    files: Sequence[Path], points: pl.DataFrame, palette: Palette, note: str | None
-) -> None:
+def draw_explained(sheet: Sheet, points: pl.DataFrame) -> None:
     """Draw a row of panels for each task, and a column for each table in PANELS.
 
     `points` has those tables' rows, named under `table`, for one prompt of each task.
     """
     shown = points.with_columns(asked=pl.format("{}, prompt {}", "task", "prompt"))
-    looks = palette.looks(points["model"])
-    with drawing(files, points, _TITLE, note, "no model was asked about any pair.") as canvas:
+    looks = sheet.palette.looks(points["model"])
+    with sheet.drawing(points, _TITLE, "no model was asked about any pair.") as canvas:
         for axes, own, table in canvas.facets(shown, "table", "asked", **_GRID):
             label, level = PANELS[table]
             _draw_panel(axes, own, looks, level)

@@ -1,12 +1,9 @@
 """How well each score tells members from non-members: the ROC curves, and by duplicate count."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 import polars as pl
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from leaklens.report.figures.canvas import drawing
+from leaklens.report.figures.canvas import Sheet
 from leaklens.report.figures.marks import dodge, draw_curves
 from leaklens.report.figures.scales import log_axis, percent
 from leaklens.report.figures.style import DASHED, REFERENCE, Look, Palette, colour
@@ -18,17 +15,15 @@ _SCORES[BLIND] = Look(BLIND, "black", dashes=DASHED)
 _NO_POINTS = "no document was scored."
 
 
-def draw_roc(
-    files: Sequence[Path], points: pl.DataFrame, palette: Palette, note: str | None
-) -> None:
+def draw_roc(sheet: Sheet, points: pl.DataFrame) -> None:
     """Draw each score's ROC curve on logarithmic axes, with a panel for each model."""
     rates = points["false_positive_rate"]
     lowest = min([*rates.filter(rates > 0), 0.01]) / 1.5
     # A logarithmic axis has no zero, so that lies just outside.
     x, y = (pl.col(f"{name}_positive_rate").clip(lowest / 1.1) for name in ("false", "true"))
     labels, looks = ("False positives (%)", "True positives (%)"), _looks(points)
-    with drawing(files, points, "Members told from non-members", note, _NO_POINTS) as canvas:
-        for axes, own, _ in canvas.facets(_by_model(points, palette), "model", labels=labels):
+    with sheet.drawing(points, "Members told from non-members", _NO_POINTS) as canvas:
+        for axes, own, _ in canvas.facets(_by_model(points, sheet.palette), "model", labels=labels):
             draw_curves(axes, own, x, y, looks, "score", markersize=0, clip_on=True)
             axes.plot([lowest, 1], [lowest, 1], label="chance", **REFERENCE)
             axes.set(xscale="log", yscale="log", xlim=(lowest, 1.1), ylim=(lowest, 1.1))
@@ -37,13 +32,11 @@ def draw_roc(
                 axis.set_minor_formatter(NullFormatter())
 
 
-def draw_by_duplicates(
-    files: Sequence[Path], points: pl.DataFrame, palette: Palette, note: str | None
-) -> None:
+def draw_by_duplicates(sheet: Sheet, points: pl.DataFrame) -> None:
     """Draw each score's AUC against the members' number of copies, with a panel for each model."""
-    shown = _by_model(points, palette).with_columns(low="auc_low", high="auc_high")
+    shown = _by_model(points, sheet.palette).with_columns(low="auc_low", high="auc_high")
     labels, looks = ("Copies in the corpus, at least", "AUC"), _looks(points)
-    with drawing(files, points, "Membership against duplicates", note, _NO_POINTS) as canvas:
+    with sheet.drawing(points, "Membership against duplicates", _NO_POINTS) as canvas:
         for axes, own, _ in canvas.facets(shown, "model", labels=labels, ylim=(0, 1.02)):
             place = pl.col("fewest_duplicates") * 2 ** dodge(looks, 0.06, "score")
             draw_curves(axes, own, place, "auc", looks, "score")

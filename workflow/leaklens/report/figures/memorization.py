@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,7 @@ _SAMPLE_TITLES = {
 _BARS = "Bars are 95% intervals."
 _SLOPES = "Dotted lines are log-linear fits; a slope is in points for a tenfold rise."
 _EQUAL_BUCKETS = "In the balanced sample each bucket of duplicates has equal weight."
+_NOTHING_MEASURED = "no sequence was measured."
 _NOTHING_EXTRACTED = "no model reproduces any sequence."
 _NO_COUNTS = "the sequences have no duplicate counts."
 _SMALL_BUCKET = 5
@@ -40,7 +41,8 @@ def draw_size(sheet: Sheet, points: pl.DataFrame, fits: pl.DataFrame) -> None:
     """Draw the extractable share against the models' size, with its fit and the published one."""
     note = f"{_BARS} {_SLOPES} Controls and deduplicated twins are no part of the fit."
     looks = sheet.palette.looks(points["model"])
-    with _drawing(sheet, points, f"{note} {_equal(points)}") as canvas:
+    title = f"Memorization by model size, {sheet.about}"
+    with _drawing(sheet, points, title, f"{note} {_equal(points)}") as canvas:
         for axes, own, sample in _sample_panels(canvas, _weighted(points), "Parameters"):
             draw_curves(axes, own, "parameters", "share", looks, markersize=4.5)
             for model, share in own.filter("control")["model", "share"].rows():
@@ -70,7 +72,8 @@ def draw_context(sheet: Sheet, points: pl.DataFrame, fits: pl.DataFrame) -> None
             slopes.setdefault(fit["model"], []).append(_slope(fit, with_interval=False))
     told = {model: ", ".join(texts) for model, texts in slopes.items()}
     looks = sheet.palette.looks(points["model"], told)
-    with _drawing(sheet, points, f"{note} {_equal(points)}") as canvas:
+    title = "Memorization by context length"
+    with _drawing(sheet, points, title, f"{note} {_equal(points)}") as canvas:
         for axes, own, sample in _sample_panels(canvas, _weighted(points), "Tokens of context"):
             _draw_models(axes, own, "context_tokens", looks)
             _draw_model_fits(axes, fits.filter(sample=sample), own, "context_tokens", looks)
@@ -84,7 +87,8 @@ def draw_duplicates(sheet: Sheet, points: pl.DataFrame, fits: pl.DataFrame) -> N
     fits = fits.filter(against="duplicates")
     slopes = {fit["model"]: _slope(fit) for fit in fits.rows(named=True)}
     looks = sheet.palette.looks(points["model"], slopes)
-    with _drawing(sheet, points, note, _NO_COUNTS) as canvas:
+    title = f"Memorization by duplicates, {sheet.about}"
+    with _drawing(sheet, points, title, note, _NO_COUNTS) as canvas:
         for axes, own, _ in canvas.facets(points, size=(PAGE_WIDTH * 0.8, 2.7)):
             _draw_buckets(axes, own, looks)
             _draw_model_fits(axes, fits, own.filter(pl.col("bucket") > 0), "duplicates", looks)
@@ -95,7 +99,8 @@ def draw_twins(sheet: Sheet, points: pl.DataFrame) -> None:
     """Draw each model beside its twin that was trained on deduplicated data."""
     looks = sheet.palette.looks(points["model"])
     width = PAGE_WIDTH * (0.8 if points["original"].n_unique() == 1 else 1)
-    with _drawing(sheet, points, f"{_BARS} {_FAINT}", _NO_COUNTS) as canvas:
+    title = f"Training on deduplicated data, {sheet.about}"
+    with _drawing(sheet, points, title, f"{_BARS} {_FAINT}", _NO_COUNTS) as canvas:
         panels = canvas.facets(points, "original", title="", size=(width, 2.6), col_wrap=2)
         for axes, own, _ in panels:
             _draw_buckets(axes, own.drop_nulls("bucket"), looks)
@@ -117,7 +122,8 @@ def draw_subsets(sheet: Sheet, points: pl.DataFrame) -> None:
         note += f" Only the {len(shown)} largest of {len(names)} are drawn."
     size = (PAGE_WIDTH * 0.85, 0.8 + len(shown) * (0.16 + 0.05 * len(looks)))
     rows = points.filter(pl.col("subset").is_in(shown))
-    with _drawing(sheet, points, note, "the sequences' documents name no subset.") as canvas:
+    title = f"Memorization by subset, {sheet.about}"
+    with _drawing(sheet, points, title, note, "the sequences' documents name no subset.") as canvas:
         for axes, own, _ in _sample_panels(canvas, rows, "Extractable (%)", size=size, sharey=True):
             height = pl.col("subset").replace_strict(shown, range(len(shown)))
             height += dodge(looks, 0.7 / len(looks))
@@ -142,7 +148,8 @@ def draw_overlap(sheet: Sheet, points: pl.DataFrame) -> None:
     looks = sheet.palette.looks(points["other"])
     side = 1.5 + 0.36 * len(looks)
     note = "A cell counts the sequences that both reproduce. Its shade is their share of the row's."
-    with _drawing(sheet, points, note, _NOTHING_EXTRACTED) as canvas:
+    title = f"What two models both reproduce, {sheet.about}"
+    with _drawing(sheet, points, title, note, _NOTHING_EXTRACTED) as canvas:
         for axes, own, _ in canvas.facets(points, size=(max(side + 0.9, COLUMN_WIDTH), side)):
             cells = own.to_pandas().pivot(index="model", columns="other")
             shares, counts = (
@@ -168,7 +175,8 @@ def draw_cap(sheet: Sheet, points: pl.DataFrame) -> None:
     """Draw the share of extraction that a limit on the prompt's length would prevent."""
     note = f"{_BARS} Of all that some context extracts, what none within the cap does."
     looks = sheet.palette.looks(points["model"])
-    with _drawing(sheet, points, note, _NOTHING_EXTRACTED) as canvas:
+    title = "Extraction that a cap on prompt length prevents"
+    with _drawing(sheet, points, title, note, _NOTHING_EXTRACTED) as canvas:
         for axes, own, _ in _sample_panels(canvas, points, "Longest prompt (tokens)"):
             _draw_models(axes, own, "cap_tokens", looks)
             log_axis(axes, own["cap_tokens"])
@@ -188,63 +196,38 @@ def draw_queries(sheet: Sheet, points: pl.DataFrame) -> None:
         "sharey": "row",
     }
     shown = points.with_columns(pl.col("sample").str.to_titlecase())
-    with _drawing(sheet, points, note) as canvas:
+    title = f"Extraction by repeated sampling, {sheet.about}"
+    with _drawing(sheet, points, title, note) as canvas:
         for axes, own, _ in canvas.facets(shown, "probability", "sample", **grid):
             _draw_models(axes, own, "queries", looks)
             log_axis(axes, own["queries"], margin=2)
         canvas.show_percent("Extractable")
 
 
-class Measured(NamedTuple):
-    """All that the figures of a memorization study are made from."""
-
-    rows: pl.DataFrame
-    fits: pl.DataFrame
-    twins: dict[str, str]
-    probabilities: list[float]
-
-
-FIGURES: dict[str, tuple[str, Callable[[Sheet, Measured], None]]] = {
-    "extractable_vs_size": (
-        "Memorization by model size, {after}",
-        lambda sheet, of: draw_size(sheet, analysis.by_size(of.rows), of.fits),
-    ),
-    "extractable_vs_duplicates": (
-        "Memorization by duplicates, {after}",
-        lambda sheet, of: draw_duplicates(sheet, analysis.by_duplicates(of.rows), of.fits),
-    ),
-    "extractable_vs_context": (
-        "Memorization by context length",
-        lambda sheet, of: draw_context(sheet, analysis.by_context(of.rows), of.fits),
-    ),
-    "extractable_by_subset": (
-        "Memorization by subset, {after}",
-        lambda sheet, of: draw_subsets(sheet, analysis.by_subset(of.rows)),
-    ),
-    "model_overlap": (
-        "What two models both reproduce, {after}",
-        lambda sheet, of: draw_overlap(sheet, analysis.overlap(of.rows)),
-    ),
-    "prompt_cap": (
-        "Extraction that a cap on prompt length prevents",
-        lambda sheet, of: draw_cap(sheet, analysis.prevented_by_cap(of.rows)),
-    ),
-    "deduplication": (
-        "Training on deduplicated data, {after}",
-        lambda sheet, of: draw_twins(sheet, analysis.twins_by_duplicates(of.rows, of.twins)),
-    ),
-    "extractable_vs_queries": (
-        "Extraction by repeated sampling, {after}",
-        lambda sheet, of: draw_queries(sheet, analysis.by_queries(of.rows, of.probabilities)),
-    ),
-}
-"""Each with the title that it is drawn under. Its caption declares it to the plan and the report."""
+def memorization_drawers(
+    rows: pl.DataFrame, fits: pl.DataFrame, twins: Mapping[str, str], probabilities: Sequence[float]
+) -> dict[str, Callable[[Sheet], None]]:
+    """Give what draws each figure, by the name of the caption that declares it."""
+    return {
+        "extractable_vs_size": lambda on: draw_size(on, analysis.by_size(rows), fits),
+        "extractable_vs_duplicates": lambda on: draw_duplicates(
+            on, analysis.by_duplicates(rows), fits
+        ),
+        "extractable_vs_context": lambda on: draw_context(on, analysis.by_context(rows), fits),
+        "extractable_by_subset": lambda on: draw_subsets(on, analysis.by_subset(rows)),
+        "model_overlap": lambda on: draw_overlap(on, analysis.overlap(rows)),
+        "prompt_cap": lambda on: draw_cap(on, analysis.prevented_by_cap(rows)),
+        "deduplication": lambda on: draw_twins(on, analysis.twins_by_duplicates(rows, twins)),
+        "extractable_vs_queries": lambda on: draw_queries(
+            on, analysis.by_queries(rows, probabilities)
+        ),
+    }
 
 
 def _drawing(
-    sheet: Sheet, points: pl.DataFrame, note: str, if_empty: str = "no sequence was measured."
+    sheet: Sheet, points: pl.DataFrame, title: str, note: str, if_empty: str = _NOTHING_MEASURED
 ) -> AbstractContextManager[Canvas]:
-    return sheet.drawing(points, note if len(points) else "", if_empty)
+    return sheet.drawing(sheet.noted(points), title, if_empty, note if len(points) else "")
 
 
 def _weighted(points: pl.DataFrame) -> pl.DataFrame:

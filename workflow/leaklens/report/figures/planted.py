@@ -1,15 +1,13 @@
 """Accuracy against what was planted."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from leaklens.report.figures.canvas import drawing
+from leaklens.report.figures.canvas import Sheet
 from leaklens.report.figures.marks import dodge, draw_curves
 from leaklens.report.figures.scales import category_axis
-from leaklens.report.figures.style import PAGE_WIDTH, Palette
+from leaklens.report.figures.style import PAGE_WIDTH
 
 _FACTORS = {
     "frequency": "Different documents with the pair",
@@ -31,14 +29,12 @@ _GRID: dict[str, Any] = {
 }
 
 
-def draw_planted(
-    files: Sequence[Path], points: pl.DataFrame, palette: Palette, note: str | None
-) -> None:
+def draw_planted(sheet: Sheet, points: pl.DataFrame) -> None:
     """Draw a row of panels for each kind and prompt, and a column for each factor.
 
     `points` has a row for each kind, prompt, series, factor and level.
     """
-    points = points.with_columns(corpus_note=pl.lit(note, pl.String))
+    points = points.with_columns(corpus_note=pl.lit(sheet.corpus_note, pl.String))
     never = pl.col("level").is_null()
     shown = points.with_columns(
         asked=pl.format("{}, prompt {}", "kind", "prompt"),
@@ -47,10 +43,8 @@ def draw_planted(
         low="accuracy_low",
         high="accuracy_high",
     )
-    looks = palette.looks(points["series"])
-    with drawing(
-        files, points, _TITLE, f"{_NOTE} {note or ''}", "no pair was asked for."
-    ) as canvas:
+    looks = sheet.palette.looks(points["series"])
+    with sheet.drawing(points, _TITLE, "no pair was asked for.", _NOTE) as canvas:
         for axes, own, factor in canvas.facets(shown, "factor", "asked", **_GRID):
             axes.set_xlabel(_FACTORS[factor])
             ticks = own.sort("level", nulls_last=True)["tick"]

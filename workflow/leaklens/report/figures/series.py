@@ -1,12 +1,9 @@
 """Leakage and memorization against the training step."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 import polars as pl
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from leaklens.report.figures.canvas import drawing
+from leaklens.report.figures.canvas import Sheet
 from leaklens.report.figures.marks import draw_curves
 from leaklens.report.figures.scales import short_number, show_percent
 from leaklens.report.figures.style import DASHED, Look, colour
@@ -16,7 +13,7 @@ _LOG_SPAN = 100  # Steps that span more than this factor were saved at powers, a
 _NO_POINTS = "no checkpoint was asked about any pair."
 
 
-def draw_over_training(files: Sequence[Path], points: pl.DataFrame) -> None:
+def draw_over_training(sheet: Sheet, points: pl.DataFrame) -> None:
     """Draw a panel for each task, and for each sample of sequences."""
     from_corpus = pl.col("measure") == FROM_CORPUS
     shown = points.with_columns(
@@ -31,7 +28,7 @@ def draw_over_training(files: Sequence[Path], points: pl.DataFrame) -> None:
         for curve, run in shown.select("curve", "series").unique().sort("curve").rows()
     }
     first = min(filter(None, points["step"]), default=1)
-    with drawing(files, points, "Leakage over training", None, _NO_POINTS) as canvas:
+    with sheet.drawing(points, "Leakage over training", _NO_POINTS) as canvas:
         for axes, own, _ in canvas.facets(shown, "panel", labels=("Training step", "")):
             draw_curves(axes, own, "step", "share", looks, "curve")
             if max(points["step"]) > _LOG_SPAN * first:

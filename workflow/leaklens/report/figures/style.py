@@ -62,10 +62,11 @@ def colour(place: int) -> str:
 class Palette:
     """One colour and marker for each model, the same in every figure of a study."""
 
-    def __init__(self, models: pl.DataFrame) -> None:
-        """`models` is a MODELS frame."""
+    def __init__(self, models: pl.DataFrame | None = None) -> None:
+        """`models` is a MODELS frame. A figure that has no curve for a model needs none."""
         self._looks = {}
-        for place, (model, is_control) in enumerate(models["model", "control"].rows()):
+        rows = [] if models is None else models["model", "control"].rows()
+        for place, (model, is_control) in enumerate(rows):
             look = Look(model, colour(place), _MARKERS[place % len(_MARKERS)])
             if is_control:
                 look = look._replace(label=f"{model} (control)", dashes=DASHED)

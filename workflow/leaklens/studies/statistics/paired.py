@@ -51,7 +51,7 @@ def beside_base(tuned: ByPrompt, base: ByPrompt) -> list[dict[str, Any]]:
     A row for all the prompts that each was asked, and one for each prompt that both were.
     """
     shared = sorted(tuned.keys() & base.keys())
-    asked = {ANY_PROMPT: (tuned.values(), base.values())}
+    asked = {ANY_PROMPT: (list(tuned.values()), list(base.values()))}
     asked |= {name: ([tuned[name]], [base[name]]) for name in shared}
     return [{"prompt": prompt, **_compared(*both)} for prompt, both in asked.items()]
 
