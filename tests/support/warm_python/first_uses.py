@@ -9,7 +9,6 @@ import os
 import pkgutil
 
 import numba
-from fontTools.subset import Options
 from huggingface_hub import constants
 from matplotlib.figure import Figure
 from snakemake.cli import get_argument_parser
@@ -57,8 +56,6 @@ def _build_validators(settings):
 
 
 def _prepare_drawing():
-    # A PDF places each glyph itself, yet cutting a font's rules for that is most of its cost.
-    Options._drop_tables_default += ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
     figure = Figure(layout="constrained")
     figure.subplots().plot([1, 2])
     for suffix in ("png", "pdf"):

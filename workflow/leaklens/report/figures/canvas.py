@@ -13,6 +13,7 @@ import matplotlib
 import numpy as np
 import polars as pl
 import seaborn as sns
+from fontTools.subset import Options
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -140,11 +141,25 @@ class Sheet:
                         continue
                     # Without a date, equal figures are equal files.
                     metadata = {"CreationDate": None} if path.suffix == ".pdf" else {}
-                    with replacing(path) as partial:
+                    with replacing(path) as partial, _without_layout_tables():
                         figure.savefig(partial, format=path.suffix[1:], dpi=200, metadata=metadata)
             finally:
                 if canvas.figure:
                     pyplot.close(canvas.figure)
+
+
+@contextmanager
+def _without_layout_tables() -> Iterator[None]:
+    """Leave a font's rules for placing glyphs out of a PDF, which places each glyph itself.
+
+    Cutting those rules down is most of a PDF's cost, and matplotlib has no setting for it.
+    """
+    usual = Options._drop_tables_default
+    Options._drop_tables_default = [*usual, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
+    try:
+        yield
+    finally:
+        Options._drop_tables_default = usual
 
 
 def _too_little(reason: str) -> Figure:
