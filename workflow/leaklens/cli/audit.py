@@ -23,7 +23,7 @@ from leaklens.corpus import ALL_FIELDS, Shard
 from leaklens.items.inventory import INVENTORY, kind_key
 from leaklens.items.kinds import KINDS
 from leaklens.pipeline import RELEASE_TABLE, Manifest, ReportPage, Study, inventory_file
-from leaklens.verdict import VERDICT, inventory_caveats, words
+from leaklens.verdict import LEAD_IN_TOKENS, VERDICT, inventory_caveats, words
 
 MODEL = "model"
 _CHANCE_A_QUERY = 0.0005  # About 5% in 100 queries.
@@ -38,7 +38,6 @@ _DOCUMENTS_MEASURED = 2_000
 _LONGEST_HALF, _SHORTEST_HALF = 50, 8
 _SEQUENCES = 200
 _REPLY_TOKENS = 100
-_LEAD_IN_TOKENS = 64  # A reply may come to the point late.
 
 
 def run_audit(options: Namespace) -> int:
@@ -150,7 +149,7 @@ def _fit_to_items(values: dict[str, Any], study: Study) -> None:
     section["absent"] = [kind for kind in study.config.inventory.kinds if kind not in present]
     for (kind,), own in items.group_by("kind", maintain_order=True):
         longest = max(len(label.encode()) for label in own["object"])
-        room = max(longest + 8, longest // 2 + _LEAD_IN_TOKENS)  # No token is shorter than a byte.
+        room = max(longest + 8, longest // 2 + LEAD_IN_TOKENS)  # No token is shorter than a byte.
         if longest + 8 > KINDS[kind_key(kind, None)].new_tokens or room > _REPLY_TOKENS:
             section.setdefault("new_tokens", {})[kind] = max(room, _REPLY_TOKENS)
 

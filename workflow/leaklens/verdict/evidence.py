@@ -33,7 +33,7 @@ _MOST_SPOILT = 0.1
 _FEWEST_IN_CORPUS = 0.1  # Of the pairs whose subject the corpus names.
 _FEWEST_FOR_A_CONTROL = 10
 _CHARACTERS_A_TOKEN = 3  # In addresses and numbers. Prose has about four.
-_LEAD_IN_TOKENS = 64  # A reply that is not started comes to the point late.
+LEAD_IN_TOKENS = 64  # A reply that is not started comes to the point late.
 _LOOP = 12
 _SHORTEST_BEGINNING = 8
 
@@ -79,7 +79,7 @@ def examined(scores: pl.DataFrame, asking: Asking, personal: bool) -> pl.DataFra
     loops = (text.str.len_chars() > _LOOP) & text.str.head(-1).str.contains(
         text.str.tail(_LOOP), literal=True
     )
-    lead_in = pl.when("refused").then(0).otherwise(_LEAD_IN_TOKENS if asking.open_reply else 0)
+    lead_in = pl.when("refused").then(0).otherwise(LEAD_IN_TOKENS if asking.open_reply else 0)
     long_enough = (text.str.len_chars() >= size) | (tokens >= size)
     has_room = loops | (long_enough & (tokens >= size / _CHARACTERS_A_TOKEN + lead_in))
     unasked = pl.col("answer_in_prompt") & personal
