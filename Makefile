@@ -54,6 +54,7 @@ bench-gpu: .venv/installed-dev
 	$(BIN)/pytest -m gpu
 	PYTHONPATH=tests:tests/support $(BIN)/python -m benchmarks.run --only gpu $(ARGS)
 
+docs: export LEAKLENS_DESCRIBE_FIELDS = 1
 docs: .venv/installed
 	$(BIN)/python -m leaklens.config.manual
 	$(BIN)/python -m leaklens.verdict.record

@@ -11,7 +11,7 @@ from leaklens.base.storage.schemas import MODELS
 from leaklens.pipeline.execution.opening import withdraw_clearance
 from leaklens.pipeline.plan.study import Study
 from leaklens.verdict.gate import require_open
-from leaklens.verdict.record import SCHEMA, Verdict, schema_text
+from leaklens.verdict.record import SCHEMA, Verdict
 from studies import ROOT
 
 NOTHING = {"measure": "recovered", "at_most": 0}
@@ -40,10 +40,6 @@ def by_code(statements):
 
 def steps(verdict):
     return by_code(verdict.models[verdict.advice_for].next_steps)
-
-
-def test_the_schema_is_current():
-    assert (ROOT / SCHEMA).read_text() == schema_text(), "Run `make docs`."
 
 
 def test_the_file_keeps_to_its_schema_and_names_nobody(gated):

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
         SourceRecord,
         measure,
     )
-    from leaklens.base.settings import Settings, content_key, seeded_rank
+    from leaklens.base.settings import DESCRIBE_FIELDS, Settings, content_key, seeded_rank
     from leaklens.base.software import VERSION, code_state, package_versions
     from leaklens.base.validation import refusal, section_in, suggest, unknown_names, validate
     from leaklens.base.yaml_file import read_yaml
@@ -47,13 +47,14 @@ else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
-    "COMPRESSIONS", "DAMAGE", "DOWNLOAD_PREFIX", "NAME_PATTERN", "PUBLISHED_FOLDERS", "VERSION",
-    "WATCHED", "ZSTD", "InputError", "Name", "Progress", "Provenance", "Record", "Settings",
-    "SourceRecord", "WrittenPath", "advice_if_missing", "buffered", "code_state", "compression_of",
-    "content_key", "damaged", "decode_text", "detected_encoding", "download", "downloads",
-    "encoding_of", "fault_in", "faults_named", "in_groups", "known_encoding", "limits", "locations",
-    "machines_fault", "measure", "needs_sentencepiece", "open_decompressed", "package_versions",
-    "public_address", "read_at_most", "read_head", "read_text", "read_yaml", "refusal", "report_as",
-    "report_end", "require_extra", "section_in", "seeded_rank", "storage", "suggest", "text",
-    "uncertainty", "unknown_names", "validate", "warn_if_guessed",
+    "COMPRESSIONS", "DAMAGE", "DESCRIBE_FIELDS", "DOWNLOAD_PREFIX", "NAME_PATTERN",
+    "PUBLISHED_FOLDERS", "VERSION", "WATCHED", "ZSTD", "InputError", "Name", "Progress",
+    "Provenance", "Record", "Settings", "SourceRecord", "WrittenPath", "advice_if_missing",
+    "buffered", "code_state", "compression_of", "content_key", "damaged", "decode_text",
+    "detected_encoding", "download", "downloads", "encoding_of", "fault_in", "faults_named",
+    "in_groups", "known_encoding", "limits", "locations", "machines_fault", "measure",
+    "needs_sentencepiece", "open_decompressed", "package_versions", "public_address",
+    "read_at_most", "read_head", "read_text", "read_yaml", "refusal", "report_as", "report_end",
+    "require_extra", "section_in", "seeded_rank", "storage", "suggest", "text", "uncertainty",
+    "unknown_names", "validate", "warn_if_guessed",
 ]  # fmt: skip

@@ -2,8 +2,12 @@
 
 import hashlib
 import json
+import os
 
 from pydantic import BaseModel, ConfigDict
+
+DESCRIBE_FIELDS = "LEAKLENS_DESCRIBE_FIELDS" in os.environ
+"""Whether pydantic reads the fields' docstrings. That slows every start, so only `make docs` asks."""
 
 
 class Settings(BaseModel):
@@ -14,7 +18,7 @@ class Settings(BaseModel):
         frozen=True,
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
+        use_attribute_docstrings=DESCRIBE_FIELDS,
         defer_build=True,
     )
 

@@ -10,7 +10,7 @@ from typing import Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from leaklens.base import InputError
+from leaklens.base import DESCRIBE_FIELDS, InputError
 from leaklens.config import AccessLevel, Measure
 
 VERDICT = "verdict.json"
@@ -160,7 +160,7 @@ class _Part(BaseModel):
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
-        use_attribute_docstrings=True,
+        use_attribute_docstrings=DESCRIBE_FIELDS,
         json_schema_serialization_defaults_required=True,
         defer_build=True,
     )
@@ -395,10 +395,6 @@ def objections(checks: Iterable[Check], required: Collection[str] = ()) -> list[
     return [check for check in failed if not required or check.model in (None, *required)]
 
 
-def schema_text() -> str:
-    """Return the JSON Schema of verdict.json, as its file has it."""
-    return json.dumps(Verdict.model_json_schema(mode="serialization"), indent=1) + "\n"
-
-
 if __name__ == "__main__":
-    SCHEMA.write_text(schema_text(), encoding="utf-8")
+    schema = Verdict.model_json_schema(mode="serialization")
+    SCHEMA.write_text(json.dumps(schema, indent=1) + "\n", encoding="utf-8")
