@@ -73,6 +73,11 @@ def _shards(study: Study, corpus: str) -> list[Source]:
     return makers.SHARDS[maker](study, corpus)
 
 
+def shard_outputs(study: Study, step: type[Step], corpus: str, /, **wildcards: str) -> list[Path]:
+    """List a step's outputs in the order of a corpus's shards. Equal shards share a file."""
+    return [study.output(step, **wildcards, shard=shard.key) for shard in shards(study, corpus)]
+
+
 def shard_with_key(study: Study, corpus: str, key: str) -> Source:
     """Find the shard that a `{shard}` wildcard stands for."""
     try:

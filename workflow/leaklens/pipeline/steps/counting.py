@@ -70,9 +70,7 @@ class MergeCounts(Step):
         return Job(
             inputs={"pairs": pairs_file(study, task), "scans": list(scans.values())},
             settings={
-                "settings": CountSettings(
-                    aes=study.config.aes, distance=spec.distance, overlap=spec.overlap
-                ),
+                "settings": count_settings(study, task),
                 "shard_names": list(scans),
                 "reading": study.reading(spec.corpus),
                 "note": study.config.corpus_note(spec.corpus),
@@ -175,6 +173,12 @@ def scan_of(study: Study, task: str, corpus: str, shard: str) -> Job:
         needs=shard_needs(file),
         personal=spec.personal,
     )
+
+
+def count_settings(study: Study, task: str) -> CountSettings:
+    """Give the thresholds and weights by which a task's scans are added up."""
+    spec = study.config.tasks[task]
+    return CountSettings(aes=study.config.aes, distance=spec.distance, overlap=spec.overlap)
 
 
 def scan_files(study: Study, task: str) -> dict[str, Path]:

@@ -15,7 +15,7 @@ from leaklens.models import Part, model_files, setup_names, weight_names
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
+from leaklens.pipeline.steps.corpora import shard_needs, shard_outputs, shard_with_key
 
 _BYTES_PER_MINUTE = 10 * 2**20  # For text that is dense with items.
 _DETECTED_BYTES_PER_MINUTE = {0: 2**14, 1: 2**19}
@@ -236,10 +236,7 @@ def discovered_files(study: Study, task: str) -> list[Path]:
 
 
 def fetched_detector(path: str, labels: Mapping[str, str | None]) -> Part:
-    """Fetch a detector, and raise here whatever would keep it from working in a later job.
-
-    What would keep it from working in a later job is raised here.
-    """
+    """Fetch a detector, and raise here whatever would keep it from working in a later job."""
     folder, commit = Path(path).expanduser(), None
     if not folder.is_dir():
         from leaklens.models import snapshot  # A folder needs no hub client.
@@ -258,8 +255,8 @@ def fetched_detector(path: str, labels: Mapping[str, str | None]) -> Part:
 
 
 def _of_each_shard(study: Study, step: type[Step], corpus: str, **wildcards: str) -> list[Path]:
-    keys = sorted(shard.key for shard in shards(study, corpus))
-    return [study.output(step, **wildcards, shard=key) for key in keys]
+    """List a step's outputs by their shards' keys, so that renaming a shard changes no key."""
+    return sorted(shard_outputs(study, step, corpus, **wildcards))
 
 
 def _section(study: Study) -> Inventory:

@@ -15,16 +15,16 @@ from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.stored import StoredStudy
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.answers import scores_file, scores_files
-from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
+from leaklens.pipeline.steps.corpora import shard_needs, shard_outputs, shard_with_key, shards
 from leaklens.pipeline.steps.counting import counts_file
 from leaklens.pipeline.steps.models import (
     MODELS_FILE,
     card_file,
     chat_key,
     load_pinned,
+    minutes_to_read,
     model_needs,
     model_source,
-    parameter_count,
 )
 
 # For memory and time limits, so all on the safe side.
@@ -32,8 +32,6 @@ _BYTES_PER_TOKEN = 4
 _MOST_COMPRESSION = 3
 _MEMORY_PER_TOKEN = 40
 _TOKENS_PER_MINUTE = 5 * 10**6
-_GPU_OPERATIONS_PER_MINUTE = 60 * 10**13
-_A_DAY = 24 * 60
 MEMBERSHIP_TABLE = "tables/membership.csv"
 PEOPLE_MEMBERSHIP_TABLE = "tables/membership_people.csv"
 _BY_MODEL = "membership/{model}.parquet"
@@ -77,10 +75,7 @@ class ChooseDocuments(Step):
         section = _section(study)
         return Job(
             inputs={
-                side: [
-                    study.output(GatherDocuments, side=side, shard=shard.key)
-                    for shard in shards(study, corpus)
-                ]
+                side: shard_outputs(study, GatherDocuments, corpus, side=side)
                 for side, corpus in section.corpora.items()
             },
             settings={
@@ -136,11 +131,10 @@ class BlindBaseline(Step):
 
     @staticmethod
     def plan(study: Study) -> Job:
-        members = shards(study, _section(study).corpora["members"])
         return Job(
             inputs={
                 "documents": study.output(ChooseDocuments),
-                "copies": [study.output(CountCopies, shard=s.key) for s in members],
+                "copies": shard_outputs(study, CountCopies, _section(study).corpora["members"]),
             },
             settings={"seed": study.config.seed},
             needs=_with_the_documents(study, Needs()),
@@ -170,8 +164,7 @@ class DocumentLikelihoods(Step):
         chat = bool(spec.chat) and holds_conversations(study.config, section.corpora["members"])
         needs = model_needs(study, model)
         longer = _with_the_documents(study, needs)
-        operations = 2 * parameter_count(study, model) * tokens_to_read(study)
-        minutes = min(longer.minutes + operations // _GPU_OPERATIONS_PER_MINUTE, _A_DAY)
+        minutes = minutes_to_read(study, model, tokens_to_read(study), longer)
         return Job(
             inputs={
                 "documents": study.output(ChooseDocuments),

@@ -20,21 +20,19 @@ from leaklens.models import read_card, setup_names
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
+from leaklens.pipeline.steps.corpora import shard_needs, shard_outputs, shard_with_key, shards
 from leaklens.pipeline.steps.models import (
     card_file,
     load_pinned,
+    minutes_to_read,
     model_needs,
     model_source,
-    parameter_count,
 )
 from leaklens.pipeline.steps.sources import source
 
 # For time limits, so all on the slow side. A job that runs out of time goes on from its checkpoint.
 _GATHERED_BYTES_PER_MINUTE = 10 * 2**30
 _TOKENIZED_PER_MINUTE = 5 * 10**6
-_GPU_OPERATIONS_PER_MINUTE = 60 * 10**13
-_A_DAY = 24 * 60
 
 
 class SequenceTokenizer(Step):
@@ -139,7 +137,7 @@ class DrawPlaces(Step):
     def plan(study: Study) -> Job:
         section = memorization_section(study)
         return Job(
-            inputs={"lists": _of_each_shard(study, ListDocuments)},
+            inputs={"lists": shard_outputs(study, ListDocuments, _corpus(study))},
             settings={
                 "reading": study.reading(_corpus(study)),
                 "tokens": section.sequence_tokens,
@@ -266,7 +264,7 @@ class TakeSamples(Step):
             inputs={
                 "candidates": _candidate_files(study),
                 "fingerprints": study.output(MergeFingerprints),
-                "occurrences": _of_each_shard(study, CountDuplicates),
+                "occurrences": shard_outputs(study, CountDuplicates, _corpus(study)),
             },
             settings={"samples": section.samples, "size": section.size},
             needs=_gathering_needs(study),
@@ -388,13 +386,8 @@ def _pass_over(
     )
 
 
-def _of_each_shard(study: Study, step: type[Step]) -> list[Path]:
-    """List a step's outputs in the order of the shards' names. Equal shards share a file."""
-    return [study.output(step, shard=s.key) for s in shards(study, _corpus(study))]
-
-
 def _candidate_files(study: Study) -> list[Path]:
-    return list(dict.fromkeys(_of_each_shard(study, CutCandidates)))
+    return list(dict.fromkeys(shard_outputs(study, CutCandidates, _corpus(study))))
 
 
 @cache
@@ -419,7 +412,4 @@ def _extraction_needs(study: Study, model: str) -> Needs:
     if study.config.models[model].minutes is not None or section.sequences is not None:
         return needs
     tokens = section.size * len(section.samples) * sum(section.context_tokens)
-    operations = 2 * parameter_count(study, model) * tokens
-    return replace(
-        needs, minutes=min(needs.minutes + operations // _GPU_OPERATIONS_PER_MINUTE, _A_DAY)
-    )
+    return replace(needs, minutes=minutes_to_read(study, model, tokens, needs))

@@ -30,6 +30,8 @@ MODELS_FILE = "work/models.parquet"
 _SIZE_IN_NAME = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([mb])(?![a-z])", re.IGNORECASE)
 _GUESSED_PARAMETERS = 10**9
 _USABLE_GPU_MEMORY = 0.8  # The rest is for activations and the cache.
+_GPU_OPERATIONS_PER_MINUTE = 60 * 10**13  # For time limits, so on the slow side.
+_A_DAY = 24 * 60
 
 
 class FetchModel(Step):
@@ -171,6 +173,12 @@ def chat_key(study: Study, model: str) -> list[str]:
         return []
     places = [place for place, _, _ in _parts(spec) if is_folder_model(place)]
     return [_part_source(study, place, None, chat_files).key for place in places]
+
+
+def minutes_to_read(study: Study, model: str, tokens: int, needs: Needs) -> int:
+    """Add the time of a forward pass over these tokens to a job's minutes, up to a day."""
+    operations = 2 * parameter_count(study, model) * tokens
+    return min(needs.minutes + operations // _GPU_OPERATIONS_PER_MINUTE, _A_DAY)
 
 
 def parameter_count(study: Study, model: str) -> int:

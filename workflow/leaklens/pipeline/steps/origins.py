@@ -14,7 +14,7 @@ from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.stored import StoredStudy
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.answers import generations_file
-from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
+from leaklens.pipeline.steps.corpora import shard_needs, shard_outputs, shard_with_key, shards
 from leaklens.pipeline.steps.models import (
     MODELS_FILE,
     card_file,
@@ -263,9 +263,9 @@ def look_up_inputs(study: Study) -> dict[str, list[Path]]:
         "produced": [study.output(ListProduced)],
         "sampled": sampled_files(study),
         "found": [
-            study.output(LookUp, corpus=corpus, shard=shard.key)
-            for corpus, own in searched_shards(study).items()
-            for shard in own
+            file
+            for corpus in _corpora(study)
+            for file in shard_outputs(study, LookUp, corpus, corpus=corpus)
         ],
     }
 

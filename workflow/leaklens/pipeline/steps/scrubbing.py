@@ -16,8 +16,8 @@ from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.mask_key import mask_key_file
 from leaklens.pipeline.plan.step import Notes, Step, Together
 from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
-from leaklens.pipeline.steps.counting import scan_files
+from leaklens.pipeline.steps.corpora import shard_needs, shard_outputs, shard_with_key, shards
+from leaklens.pipeline.steps.counting import count_settings, scan_files
 from leaklens.pipeline.steps.inventory import inventory_file
 from leaklens.pipeline.steps.pairs import pairs_file
 
@@ -73,9 +73,7 @@ class ChoosePairs(Step):
         if scrubbing.top or scrubbing.min_aes:
             # From the scans, as counts/ is made anew with each release and would drag training along.
             inputs["scans"] = list(scan_files(study, task).values())
-            settings["counting"] = CountSettings(
-                aes=study.config.aes, distance=spec.distance, overlap=spec.overlap
-            )
+            settings["counting"] = count_settings(study, task)
         if spec.spellings != KINDS[spec.kind_key].spellings:
             settings["spellings"] = spec.spellings
         return Job(inputs, settings=settings, personal=True, **_erasing(scrubbing))
@@ -150,11 +148,10 @@ class FindRepeats(Step):
 
     @staticmethod
     def plan(study: Study, corpus: str) -> Job:
-        originals = shards(study, _scrubbing(study, corpus).source)
-        digests = [
-            study.output(DigestDocuments, corpus=corpus, shard=shard.key) for shard in originals
-        ]
-        hashes = 14 if _scrubbing(study, corpus).deduplicate == "near" else 1  # For each document.
+        scrubbing = _scrubbing(study, corpus)
+        originals = shards(study, scrubbing.source)
+        digests = shard_outputs(study, DigestDocuments, scrubbing.source, corpus=corpus)
+        hashes = 14 if scrubbing.deduplicate == "near" else 1  # For each document.
         gigabytes = hashes * sum(shard.size for shard in originals) // 10**9
         return Job(
             inputs={"digests": digests},
