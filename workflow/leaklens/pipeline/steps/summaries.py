@@ -96,19 +96,18 @@ def recovery_table(study: StoredStudy, table: Path) -> None:
 
     by_size, disclosures = MODELS.read(study.file(MODELS_FILE))["model"], disclosures_file(study)
     columns, rows = ["pair_id", "subject", "subject_count", "object_count"], []
+    judged = DISCLOSURES.notes(disclosures)["tasks"] if disclosures else []
+    given = DISCLOSURES.read(disclosures).filter(COUNTED) if disclosures else pl.DataFrame()
     for task in study.config.tasks:
-        counted, note = (
-            COUNTS.read(counts_file(study, task), columns),
-            study.config.note_for([task]),
-        )
+        counted = COUNTS.read(counts_file(study, task), columns)
+        note = study.config.note_for([task])
         # An item without an owner needs no name in the corpus.
         counted = counted.with_columns(pl.col("subject_count") + (pl.col("subject") == ""))
         for model in by_size:
             if by_prompt := scores_by_prompt(study, task, model):
                 found = recovery(by_prompt, counted, _from_corpus(study, task))
-                if disclosures and task in DISCLOSURES.notes(disclosures)["tasks"]:
-                    out = DISCLOSURES.read(disclosures).filter(COUNTED, task=task, model=model)
-                    found["disclosed"] = out["item"].n_unique()
+                if task in judged:
+                    found["disclosed"] = given.filter(task=task, model=model)["item"].n_unique()
                 rows.append({"task": task, "model": model, **found, "corpus_note": note})
     write_csv(pl.DataFrame(rows or {"task": [], "model": []}, infer_schema_length=None), table)
 
@@ -149,12 +148,13 @@ def kind_figures(study: StoredStudy, figures: list[Path]) -> None:
     shown = [run for run in asked if run.prompt == config.tasks[run.task].main_prompt]
     shown.sort(key=lambda run: list(KINDS).index(config.tasks[run.task].kind))
     whole = Sheet(figures, palette, config.note_for(run.task for run in shown))
+    observed = {
+        run: read_observations(counts_file(study, run.task), [scores_file(study, run)], [run.model])
+        for run in shown
+    }
     for variant, subtitle, keep in VARIANTS:
         parts, left_out = [], 0
-        for run in shown:
-            rows = read_observations(
-                counts_file(study, run.task), [scores_file(study, run)], [run.model]
-            )
+        for run, rows in observed.items():
             points, lost = by_bin(rows.filter(keep), pl.col("aes"), config.tasks[run.task].min_bin)
             names = {"task": pl.lit(run.task), "prompt": pl.lit(run.prompt)}
             parts.append(points.with_columns(**names).select(*names, *points.columns))
