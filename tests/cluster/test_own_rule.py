@@ -2,7 +2,7 @@
 
 import pytest
 
-from studies import ROOT, Workspace
+from studies import ROOT, Workspace, one_fact_to_count
 
 pytestmark = pytest.mark.slow
 
@@ -18,13 +18,7 @@ rule copy_counts:
 def test_an_ordinary_shell_rule_runs_on_a_node(cluster, tmp_path):
     space = Workspace(tmp_path, root=tmp_path)
     (tmp_path / "Snakefile").write_text(f"include: {str(ROOT / 'Snakefile')!r}{OWN_RULE}")
-    space.write_shard("a.jsonl", ["Ada was born in London."])
-    space.write_table("facts.csv", ["subject", "object"], [("Ada", "London")])
-    space.config = {
-        "corpora": {"text": {"files": ["a.jsonl"]}},
-        "tasks": {"facts": {"pairs": "facts.csv", "corpus": "text"}},
-        "engine": "reference",
-    }
+    one_fact_to_count(space)
     space.run("copy_counts", *cluster.PROFILE, env=cluster.env, cores=None)
     counts = space.results / "counts/facts.parquet"
     assert (tmp_path / "mine.parquet").read_bytes() == counts.read_bytes()

@@ -133,6 +133,17 @@ def _fact_model():
     )
 
 
+def one_fact_to_count(space):
+    """Set up the smallest study: one pair, one shard and no model."""
+    space.write_shard("a.jsonl", ["Ada was born in London."])
+    space.write_table("facts.csv", ["subject", "object"], [("Ada", "London")])
+    space.config = {
+        "corpora": {"text": {"files": ["a.jsonl"]}},
+        "tasks": {"facts": {"pairs": "facts.csv", "corpus": "text"}},
+        "engine": "reference",
+    }
+
+
 def fact_study(space):
     """Two shards, four facts, and a model that has learned them, one in the wrong letter case."""
     space.write_shard("shards/a.jsonl", _SENTENCES[:3])

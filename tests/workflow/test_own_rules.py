@@ -5,7 +5,7 @@ import re
 import polars as pl
 import pytest
 
-from studies import ROOT, Workspace, copy_checkout, fact_study
+from studies import ROOT, Workspace, copy_checkout, fact_study, one_fact_to_count
 
 OWN_RULE = """
 rule copy_counts:
@@ -26,13 +26,7 @@ def test_an_ordinary_shell_rule_runs_beside_the_workflows_own(tmp_path, way):
     snakefile = tmp_path / "Snakefile"
     start = snakefile.read_text() if way == "appended" else AROUND[way]
     snakefile.write_text(start + OWN_RULE)
-    space.write_shard("a.jsonl", ["Ada was born in London."])
-    space.write_table("facts.csv", ["subject", "object"], [("Ada", "London")])
-    space.config = {
-        "corpora": {"text": {"files": ["a.jsonl"]}},
-        "tasks": {"facts": {"pairs": "facts.csv", "corpus": "text"}},
-        "engine": "reference",
-    }
+    one_fact_to_count(space)
     assert space.run("copy_counts").rules["copy_counts"] == 1
     counts = space.results / "counts/facts.parquet"
     assert (tmp_path / "mine.parquet").read_bytes() == counts.read_bytes()

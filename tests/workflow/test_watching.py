@@ -14,7 +14,7 @@ import leaklens
 import studies
 import warm_python
 from leaklens.studies.controlled.support_desk import write_data
-from studies import ROOT, Workspace, fact_study, wait_for
+from studies import ROOT, Workspace, fact_study, one_fact_to_count, wait_for
 
 COMMAND = [Path(sys.executable).with_name("leaklens"), "run", "--configfile", "study.yaml"]
 
@@ -31,13 +31,7 @@ def watched(tmp_path_factory):
 @pytest.fixture
 def space(tmp_path):
     space = Workspace(tmp_path)
-    space.write_shard("a.jsonl", ["Ada was born in London."])
-    space.write_table("facts.csv", ["subject", "object"], [("Ada", "London")])
-    space.config = {
-        "corpora": {"text": {"files": ["a.jsonl"]}},
-        "tasks": {"facts": {"pairs": "facts.csv", "corpus": "text"}},
-        "engine": "reference",
-    }
+    one_fact_to_count(space)
     return space
 
 
