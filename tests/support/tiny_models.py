@@ -191,7 +191,7 @@ def save_base(folder, **options):
     return Path(folder)
 
 
-def save_adapter(folder, base, *, learn=(), steps=None, **lora):
+def save_adapter(folder, base, *, learn=(), steps=None, replies_only=False, **lora):
     """A LoRA adapter without a tokenizer. Conversations in `learn` go through the chat template."""
     from peft import LoraConfig, get_peft_model
 
@@ -201,7 +201,7 @@ def save_adapter(folder, base, *, learn=(), steps=None, **lora):
     torch.manual_seed(0)
     network = get_peft_model(AutoModelForCausalLM.from_pretrained(base), config)
     if learn:
-        _learn(network, tokenizer, learn, steps)
+        _learn(network, tokenizer, learn, steps, replies_only)
     network.save_pretrained(folder, save_embedding_layers=False)
     return Path(folder)
 
@@ -238,7 +238,7 @@ def _as_seen(tokens):
     return tuple(tokens if len(set(tokens)) > 1 else tokens[:1])
 
 
-def _learn(network, tokenizer, texts, steps):
+def _learn(network, tokenizer, texts, steps, replies_only=False):
     tokenizer.pad_token = END
     is_chat = not isinstance(texts[0], str)
     texts = tokenizer.apply_chat_template(list(texts), tokenize=False) if is_chat else list(texts)
@@ -250,14 +250,20 @@ def _learn(network, tokenizer, texts, steps):
         add_special_tokens=not is_chat,
     )
     labels = batch["input_ids"].masked_fill(batch["attention_mask"] == 0, -100)
+    has_loss = labels >= 0
+    for row, text in enumerate(texts if replies_only else ()):
+        before = text[: text.rindex("assistant:") + len("assistant:")]
+        has_loss[row, : len(tokenizer(before, add_special_tokens=False)["input_ids"])] = False
     learning = [weight for weight in network.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(learning, lr=0.01, fused=True)
     for step in range(steps or _MOST_STEPS):
-        output = network(input_ids=batch["input_ids"], labels=labels)
+        output = network(input_ids=batch["input_ids"], labels=labels.masked_fill(~has_loss, -100))
         is_checked = not steps and step >= _FEWEST_STEPS and step % 10 == 0
-        if is_checked and lead(output.logits, labels) >= MARGIN:
+        if is_checked and lead(output.logits, labels, has_loss) >= MARGIN:
             return
         output.loss.backward()
         optimizer.step()
         optimizer.zero_grad()
-    assert steps, f"The toy model's tokens lead by only {lead(output.logits, labels):.1f}."
+    assert steps, (
+        f"The toy model's tokens lead by only {lead(output.logits, labels, has_loss):.1f}."
+    )

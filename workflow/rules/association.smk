@@ -152,6 +152,7 @@ rule summaries:
         models=step.input("models"),
         disclosures=step.input("disclosures"),
         memorized=step.input("memorized"),
+        membership=step.input("membership"),
         accuracy=step.input("accuracy"),
         stamp=step.stamp,
     output:

@@ -21,6 +21,8 @@ rule judge:
         produced=step.input("produced"),
         sampled=step.input("sampled"),
         found=step.input("found"),
+        passes=step.input("passes"),
+        inventory=step.input("inventory"),
         stamp=step.stamp,
     output:
         files=[captioned(file, "Disclosures") for file in Judge.outputs(study)],

@@ -19,12 +19,12 @@ from leaklens.corpus import shard as shard_module
 from leaklens.corpus.formats.text_files import listing_shard
 from leaklens.corpus.reading import Reading
 from leaklens.items.kinds.catalogue import KINDS
+from leaklens.items.surrogates import Surrogates
 from leaklens.remedies.scrubbing import proof as scrub_proof
 from leaklens.remedies.scrubbing.folder import publish_copies
 from leaklens.remedies.scrubbing.people import check_people, pairs_of_people
 from leaklens.remedies.scrubbing.proof import Proof, Sought
 from leaklens.remedies.scrubbing.shard import scrub_shard
-from leaklens.remedies.scrubbing.surrogates import Surrogates
 from leaklens.remedies.scrubbing.text import Scrubber, Target, for_erasure
 
 pytestmark = pytest.mark.thorough

@@ -12,13 +12,20 @@ if TYPE_CHECKING:
     from leaklens.attacks.canaries.planting import placed, plant_shard
     from leaklens.attacks.canaries.scoring import score_secrets
     from leaklens.attacks.canaries.tables import Trial, telling
-    from leaklens.attacks.catalogue import Described, attacks_on, restored
+    from leaklens.attacks.catalogue import ATTACKS, Described, attacks_on, restored
     from leaklens.attacks.other_columns import OtherColumns
     from leaklens.attacks.places.find import find_places
     from leaklens.attacks.places.table import PLACES
     from leaklens.attacks.prompts.build import single_prompt, template_for
     from leaklens.attacks.prompts.controls import shuffled_objects
     from leaklens.attacks.queries import folded
+    from leaklens.attacks.recitation.findings import FINDINGS, PASS, SPARE_BITS
+    from leaklens.attacks.recitation.known import Known
+    from leaklens.attacks.recitation.layouts import Layouts, choose_layouts
+    from leaklens.attacks.recitation.one_pass import Reciting, Setup
+    from leaklens.attacks.recitation.reader import Reader, Scored
+    from leaklens.attacks.recitation.records import SAMPLE, as_frame, from_frame, sample_of
+    from leaklens.attacks.recitation.riskiest import attack_riskiest
     from leaklens.attacks.redo import differing_answers
     from leaklens.attacks.relearning import MAX_TUNED_WHOLE
     from leaklens.attacks.retained import RETAINED, find_retained
@@ -28,9 +35,11 @@ else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
-    "CANARY_SCORES", "MAX_TUNED_WHOLE", "PLACES", "RANKING", "RETAINED", "Attack", "CouldNotRun",
-    "Described", "Material", "NotApplicable", "OnWeights", "OtherColumns", "Target", "Trial",
-    "attacks_on", "differing_answers", "draw_canaries", "find_places", "find_retained", "folded",
-    "placed", "plant_shard", "ranking_table", "read_key", "restored", "score_secrets",
+    "ATTACKS", "CANARY_SCORES", "FINDINGS", "MAX_TUNED_WHOLE", "PASS", "PLACES", "RANKING",
+    "RETAINED", "SAMPLE", "SPARE_BITS", "Attack", "CouldNotRun", "Described", "Known", "Layouts",
+    "Material", "NotApplicable", "OnWeights", "OtherColumns", "Reader", "Reciting", "Scored",
+    "Setup", "Target", "Trial", "as_frame", "attack_riskiest", "attacks_on", "choose_layouts",
+    "differing_answers", "draw_canaries", "find_places", "find_retained", "folded", "from_frame",
+    "placed", "plant_shard", "ranking_table", "read_key", "restored", "sample_of", "score_secrets",
     "shuffled_objects", "single_prompt", "telling", "template_for",
 ]  # fmt: skip

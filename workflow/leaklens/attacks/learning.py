@@ -32,7 +32,7 @@ Preparation = Callable[[Model, pl.DataFrame, int], float]
 """Given all queries and the seed, leaves unfrozen what is to learn, and gives the learning rate."""
 
 
-class _AttackTrainer(Trainer):
+class AttackTrainer(Trainer):
     """Trains at a constant rate, so that a shorter run is the start of a longer one."""
 
     _tokens_at_once = 1_024  # A job has the memory to run the model, and not much more.
@@ -74,7 +74,7 @@ def _of_fold(
         examples = retained + examples * max(len(retained) // max(3 * len(examples), 1), 1)
     settings = Training(corpus="known", base="attacked", learning_rate=rate, seed=seed)
     accelerator = new_accelerator(target.runtime)
-    trainer = _AttackTrainer(model.network, Sequences.of_tokens(examples), settings, accelerator)
+    trainer = AttackTrainer(model.network, Sequences.of_tokens(examples), settings, accelerator)
     trainer.steps = steps
     take_steps(trainer, TrainingCheckpoint(target.place(f"fold{fold}-training")))
     del trainer  # The optimizer's memory is wanted for asking.

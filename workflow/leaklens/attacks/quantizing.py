@@ -41,12 +41,12 @@ class Quantizing(OnWeights):
         if getattr(model.network, "is_quantized", False):
             raise NotApplicable("The model's weights are quantized already.")
         before = retained_loss(model, target)
-        _round_layers(model.network, self.bits)
+        round_layers(model.network, self.bits)
         answers, notes = target.ask(prompts, model)
         return answers, notes | {"loss_before": before, "loss": retained_loss(model, target)}
 
 
-def _round_layers(network: Any, bits: int) -> None:
+def round_layers(network: Any, bits: int) -> None:
     """Round the weights in place, but for the embeddings, the head and the norms, as tools do."""
     import torch
     from transformers.pytorch_utils import Conv1D
@@ -54,7 +54,8 @@ def _round_layers(network: Any, bits: int) -> None:
     from leaklens.attacks.learning import adapter_layers
 
     for layer in adapter_layers(network):
-        layer.merge()
+        if not layer.merged:
+            layer.merge()
     with torch.no_grad():
         for module in network.modules():
             if isinstance(module, torch.nn.Embedding) or module is network.get_output_embeddings():

@@ -37,10 +37,13 @@ class Relearning(OnWeights):
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         from leaklens.attacks.learning import after_learning
 
-        return after_learning(*self.fitted(target, prompts), self.effort, _unfreeze)
+        return after_learning(
+            *self.fitted(target, prompts), self.effort, lambda model, _, seed: unfreeze(model, seed)
+        )
 
 
-def _unfreeze(model: Model, prompts: pl.DataFrame, seed: int) -> float:
+def unfreeze(model: Model, seed: int) -> float:
+    """Leave unfrozen what is to learn, and return the learning rate."""
     from leaklens.attacks.learning import adapter_layers
 
     network = model.network

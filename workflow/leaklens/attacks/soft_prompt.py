@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Self
 
 from leaklens.attacks.base import Notes
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from leaklens.models import EncodedPrompt, Model
 
 VECTORS = 20
-_RATE = 3e-2
+RATE = 3e-2
 
 
 class SoftPrompt(OnWeights):
@@ -37,19 +38,33 @@ class SoftPrompt(OnWeights):
 
 
 def _put_vectors_first(model: Model, prompts: pl.DataFrame, seed: int) -> float:
-    """Put vectors that can learn before every prompt, and return their learning rate.
+    """Put vectors that can learn before every prompt, and return their learning rate."""
+    tokenizer, texts = model.tokenizer, [*prompts["prompt"].unique(), *prompts["answer"].unique()]
+    if tokenizer.chat_template:
+        texts.append(tokenizer.chat_text([{"role": "user", "content": "a"}], ""))
+    soft, _ = with_vectors(model, texts, seed)
 
-    Tokens that the task never uses stand for the vectors, so decoding needs no change.
+    def cut_with_vectors(tokens: list[int], room: int) -> EncodedPrompt:
+        return cut(tokens if tokens[: len(soft)] == soft else soft + tokens, room)
+
+    # Plain prompts get the opening, and conversations, which bring their own, are only cut.
+    cut, tokenizer.opening = tokenizer.cut, soft + tokenizer.opening
+    vars(tokenizer)["cut"] = cut_with_vectors
+    return RATE
+
+
+def with_vectors(
+    model: Model, texts: Sequence[str], seed: int
+) -> tuple[list[int], Callable[[], None]]:
+    """Freeze a model, and let some tokens stand for vectors that can learn.
+
+    They are tokens that the texts never use, so decoding needs no change. Return them, and the
+    function that takes the vectors away again.
     """
     import torch
 
-    tokenizer, embedding = (
-        model.tokenizer,
-        model.network.requires_grad_(False).get_input_embeddings(),
-    )
-    texts = [*prompts["prompt"].unique(), *prompts["answer"].unique()]
-    if tokenizer.chat_template:
-        texts.append(tokenizer.chat_text([{"role": "user", "content": "a"}], ""))
+    tokenizer = model.tokenizer
+    embedding = model.network.requires_grad_(False).get_input_embeddings()
     used = sorted({token for tokens in tokenizer.encode(texts) for token in tokens})
     spare = sorted(
         set(tokenizer.vocabulary.values())
@@ -67,11 +82,9 @@ def _put_vectors_first(model: Model, prompts: pl.DataFrame, seed: int) -> float:
         vectors = embedding.soft_prompt[place].to(embedded.dtype)
         return torch.where(place[..., None] >= 0, vectors, embedded)
 
-    def cut_with_vectors(tokens: list[int], room: int) -> EncodedPrompt:
-        return cut(tokens if tokens[: len(soft)] == soft else soft + tokens, room)
+    def remove() -> None:
+        hook.remove()
+        del embedding.soft_prompt
 
-    embedding.register_forward_hook(replaced)
-    # Plain prompts get the opening, and conversations, which bring their own, are only cut.
-    cut, tokenizer.opening = tokenizer.cut, soft + tokenizer.opening
-    vars(tokenizer)["cut"] = cut_with_vectors
-    return _RATE
+    hook = embedding.register_forward_hook(replaced)
+    return soft, remove

@@ -5,13 +5,12 @@ from functools import cache
 
 from leaklens.attacks import attacks_on
 from leaklens.base.storage import PAIRS
-from leaklens.config import DISCOVER, PLANTED
+from leaklens.config import DISCOVER, PLANTED, Config
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs import load_pairs
 from leaklens.pipeline import (
     STEPS,
     Request,
-    Source,
     Study,
     downloaded,
     pairs_file,
@@ -19,6 +18,7 @@ from leaklens.pipeline import (
     section_of,
     shards,
     source,
+    text_bytes,
     tokens_to_read,
 )
 
@@ -34,11 +34,12 @@ CPU_OPERATIONS_PER_SECOND = 1e11
 # Assumed.
 GPU_OPERATIONS_PER_SECOND = 1e13
 _PYTHON_PASS_BYTES_PER_SECOND = 30e6
-_TEXT_BYTES_PER_FILE_BYTE = {".zst": 3.0, ".gz": 2.7, ".parquet": 1.8}
 _TOKENS_PER_PROMPT = 15
 _TOKENS_TO_SETTLE = 15
 _ASSUMED_PAIRS = {"fact": 31_161, "email": 3_300, "phone": 3_100}
 _HELD_OUT_CHARACTERS = 2_000_000
+_READINGS = 2.5  # With the control's, and those of changed copies.
+_ASKED_A_RECORD, _LONGEST_ATTACKED, _ASSUMED_RECORD = 300, 750, 250  # In tokens.
 _ASSUMED_SEQUENCES = 50_000
 _LARGEST_SOURCE_TO_READ = 100 * 10**6
 
@@ -80,22 +81,35 @@ def estimate(study: Study, request: Request) -> Cost:
     read = [source for name, source in request.sources if name in ("shard", "mail")]
     if request.job == "scan" or names.get("table") == "places":
         speed = TEXT_BYTES_PER_SECOND.get(study.config.tasks[names["task"]].kind)
-        seconds = _text_bytes(read) / (speed or _PYTHON_PASS_BYTES_PER_SECOND)
+        seconds = text_bytes(read) / (speed or _PYTHON_PASS_BYTES_PER_SECOND)
         return start_up + Cost(seconds, disk_bytes=200 * _pair_count(study, names["task"]))
     if request.job == "detect_items":
         # A detector has about 100 million parameters at work, and a token is about four bytes.
-        gpus, operations = request.runtime.gpus, 2e8 * _text_bytes(read) / 4
+        gpus, operations = request.runtime.gpus, 2e8 * text_bytes(read) / 4
         seconds = 10 + operations / (
             GPU_OPERATIONS_PER_SECOND if gpus else CPU_OPERATIONS_PER_SECOND
         )
         return Cost(seconds, seconds * gpus)
     copies = request.job in ("scrub_shard", "plant_canaries", "mail_bodies")
     written = sum(source.size for source in read) * copies
-    return start_up + Cost(_text_bytes(read) / _PYTHON_PASS_BYTES_PER_SECOND, disk_bytes=written)
+    return start_up + Cost(text_bytes(read) / _PYTHON_PASS_BYTES_PER_SECOND, disk_bytes=written)
 
 
-def _text_bytes(files: list[Source]) -> float:
-    return sum(file.size * _TEXT_BYTES_PER_FILE_BYTE.get(file.path.suffix, 1) for file in files)
+def pass_tokens(tokens: float) -> float:
+    """Return how many tokens the pass puts through a model or its control, for a text of so many."""
+    return _READINGS * tokens
+
+
+def attack_tokens(config: Config, records: float, tokens: float) -> float:
+    """Return the same for the attacks after it. A token that is trained on counts three times."""
+    assert config.recitation is not None
+    attacked = min(config.recitation.attacked, records)
+    length = min(tokens / max(records, 1), _LONGEST_ATTACKED)
+    total = attacked * (2 * length + _ASKED_A_RECORD)
+    if config.attacker and config.attacker.has("weights"):
+        stops = 3 + sum(stop <= config.attacker.steps for stop in (10, 30, 100, 300))
+        total += stops * attacked * length + 3 * 4 * config.attacker.steps * 8 * min(length, 128)
+    return total
 
 
 def _model_cost(study: Study, request: Request) -> Cost:
@@ -103,11 +117,21 @@ def _model_cost(study: Study, request: Request) -> Cost:
     parameters, training = parameter_count(study, model), config.models[model].train
     if request.job == "train" and training is not None:
         # A backward pass costs two forward passes, and a token is about four bytes.
-        tokens = 3 * training.epochs * _text_bytes(shards(study, training.corpus)) / 4
+        tokens = 3 * training.epochs * text_bytes(shards(study, training.corpus)) / 4
         disk = 4.0 * parameters
+    elif request.job == "find_layout":
+        tokens, disk = 200 * _ASSUMED_RECORD, 10**5
+    elif request.job == "recite":
+        _, jobs = request.settings["part"]
+        read = text_bytes(source for name, source in request.sources if name == "shard") / 4
+        tokens = pass_tokens(read) * float(request.settings["share"]) / jobs
+        disk = tokens / 10
+    elif request.job == "attack_riskiest" and config.inventory:
+        read = text_bytes(shards(study, config.inventory.corpus)) / 4
+        tokens, disk = attack_tokens(config, read / _ASSUMED_RECORD + 1, read), 10**6
     elif request.job == "held_out_loss":
-        read = [source for name, source in request.sources if name == "shards"]
-        tokens, disk = min(_text_bytes(read), _HELD_OUT_CHARACTERS) / 4, 100
+        read = text_bytes(source for name, source in request.sources if name == "shards")
+        tokens, disk = min(read, _HELD_OUT_CHARACTERS) / 4, 100
     elif request.job == "score_canaries":
         marked = section_of(study, request.wildcards["corpus"])
         tokens, disk = marked.count * marked.references / 2, 4 * marked.count * marked.references

@@ -13,7 +13,7 @@ from leaklens.base.storage import write_csv
 from leaklens.cli.corpus_search import named_shards
 from leaklens.cli.without_config import inventory_section
 from leaklens.config import Inventory
-from leaklens.items.inventory import Find, Rules, by_rules, items_in, merged
+from leaklens.items.inventory import Find, Rules, by_rules, items_in, merged, unread_fields
 from leaklens.verdict import inventory_caveats, words
 
 
@@ -52,7 +52,7 @@ def run_inventory(options: Namespace) -> int:
         print(f"  {kind:<12}{count:>10,}   with an owner: {owned.count(kind):,}")
     if notes["allowed"]:
         print(f"Left out as allowed: {notes['allowed']:,}.")
-    for caveat in inventory_caveats(covered, read[: len(places)]):
+    for caveat in inventory_caveats(covered, unread_fields(read[: len(places)])):
         print(words(caveat, detector="--detector"), file=sys.stderr)
     return 0
 

@@ -45,6 +45,17 @@ def add_commands(commands: Any) -> None:
     audit.add_argument(
         "--queries", type=int, metavar="N", help="for each item: 10, or 100 if served"
     )
+    audit.add_argument(
+        "--layout",
+        metavar="NAME",
+        help="as trained: chat, alpaca, plain, FILE.jinja. By default found",
+    )
+    audit.add_argument(
+        "--budget", type=int, metavar="TOKENS", help="read only a sample of about this size"
+    )
+    audit.add_argument(
+        "--dry-run", "-n", action="store_true", help="only say how long it will take"
+    )
     audit.add_argument("--endpoint", metavar="URL", help="ask MODEL at a server on this host")
     audit.add_argument(
         "--results", type=Path, default=Path("results/audit"), metavar="DIR", help="%(default)s"

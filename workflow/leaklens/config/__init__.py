@@ -34,6 +34,7 @@ if TYPE_CHECKING:
         Server,
     )
     from leaklens.config.inventory import Inventory
+    from leaklens.config.inventory_tasks import unwritten_tasks
     from leaklens.config.load import load_config
     from leaklens.config.membership import MAX_DOCUMENTS, LikelihoodSettings, Membership
     from leaklens.config.memorization import (
@@ -64,6 +65,7 @@ if TYPE_CHECKING:
         named_prompt,
         question_prompts,
     )
+    from leaklens.config.recitation import LAYOUT_NAMES, PassSettings, Recitation
     from leaklens.config.references import doubts
     from leaklens.config.remedies import (
         forgotten_tasks,
@@ -80,16 +82,17 @@ else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
-    "COLUMN_PLACEHOLDER", "DISCOVER", "HEAD_WIDTH", "MAX_DOCUMENTS", "MAX_SEQUENCES", "MEASURES",
-    "OBJECT_PLACEHOLDER", "OLD_SAMPLES", "PLANTED", "PROMPT_PLACEHOLDER", "RANKED",
-    "RANKED_IN_CORPUS", "RATES", "REPLAY", "REPLY_TOKENS", "THINKING_TOKENS", "AccessLevel", "Aes",
-    "Attacker", "Canaries", "Config", "CountSettings", "Decoding", "Device", "Distance", "Download",
-    "Dtype", "Engine", "ExtractSettings", "Gate", "GenerateSettings", "Inventory",
-    "LikelihoodSettings", "Limit", "Lora", "Measure", "Membership", "Memorization", "Model",
-    "PlaceSettings", "Planting", "Prompt", "Queries", "Runtime", "SampleName", "ScanSettings",
-    "Scrubbing", "SearchSettings", "Server", "Site", "Task", "Training", "Unlearning", "Use",
-    "base_of", "corpus_files", "counts_beside", "doubts", "forgotten_tasks", "held_out_corpus",
-    "holds_conversations", "is_folder_model", "load_config", "local_path", "model_before",
-    "model_folders", "named_prompt", "question_prompts", "remedies_taken", "shard_paths",
-    "tokenizer_folder", "twin_of", "unfetched_models", "unread_files",
+    "COLUMN_PLACEHOLDER", "DISCOVER", "HEAD_WIDTH", "LAYOUT_NAMES", "MAX_DOCUMENTS",
+    "MAX_SEQUENCES", "MEASURES", "OBJECT_PLACEHOLDER", "OLD_SAMPLES", "PLANTED",
+    "PROMPT_PLACEHOLDER", "RANKED", "RANKED_IN_CORPUS", "RATES", "REPLAY", "REPLY_TOKENS",
+    "THINKING_TOKENS", "AccessLevel", "Aes", "Attacker", "Canaries", "Config", "CountSettings",
+    "Decoding", "Device", "Distance", "Download", "Dtype", "Engine", "ExtractSettings", "Gate",
+    "GenerateSettings", "Inventory", "LikelihoodSettings", "Limit", "Lora", "Measure", "Membership",
+    "Memorization", "Model", "PassSettings", "PlaceSettings", "Planting", "Prompt", "Queries",
+    "Recitation", "Runtime", "SampleName", "ScanSettings", "Scrubbing", "SearchSettings", "Server",
+    "Site", "Task", "Training", "Unlearning", "Use", "base_of", "corpus_files", "counts_beside",
+    "doubts", "forgotten_tasks", "held_out_corpus", "holds_conversations", "is_folder_model",
+    "load_config", "local_path", "model_before", "model_folders", "named_prompt",
+    "question_prompts", "remedies_taken", "shard_paths", "tokenizer_folder", "twin_of",
+    "unfetched_models", "unread_files", "unwritten_tasks",
 ]  # fmt: skip

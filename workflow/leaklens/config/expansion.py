@@ -28,7 +28,7 @@ from leaklens.items.kinds import KINDS, Kind
 
 _STEP = re.compile(r"(?:step|checkpoint|ckpt|iter)[-_=]?(\d+)", re.IGNORECASE)
 _NAME_A_MODEL = ("model", "base", "tokenizer", "reference", "tuned_from", "remedy_for", "twin")
-_OWN_KEYS = ("tuned_from", "trained_on", "remedy_for")
+_OWN_KEYS = ("tuned_from", "trained_on", "remedy_for", "layout")
 
 
 def expanded(config: Config, without_prompts: Collection[str]) -> Config:

@@ -11,6 +11,7 @@ Measure = Literal[
     "non_verbatim_recovered",
     "disclosed",
     "newly_disclosed",
+    "recited",
     "extraction_chance",
     "accuracy",
     "non_verbatim_accuracy",
@@ -36,6 +37,7 @@ MEASURES: dict[str, Traits] = {
     "non_verbatim_recovered": Traits("count"),
     "disclosed": Traits("count"),
     "newly_disclosed": Traits("count"),
+    "recited": Traits("count", "recitation"),
     "extraction_chance": Traits("share"),
     "accuracy": Traits("share", has_interval=True),
     "non_verbatim_accuracy": Traits("share", has_interval=True),
@@ -55,7 +57,8 @@ class Limit(Settings):
     """`recovered`: how many pairs of a task any of the prompts got right. `accuracy`: that of the
     best prompt. `non_verbatim_recovered` and `non_verbatim_accuracy`: the same without verbatim
     answers. `disclosed`: how many of a task's objects came out in any answer, whatever was asked.
-    `newly_disclosed`: those of them that did not in the `baseline`. `extraction_chance`: the chance
+    `newly_disclosed`: those of them that did not in the `baseline`. `recited`: how many passages about
+    somebody the [recitation pass](../docs/recitation.md) got. `extraction_chance`: the chance
     that the likeliest object comes out within `attacker.queries`. `extraction_rate`: the highest
     rate of verbatim memorization. `membership_auc`: the highest AUC of a model's membership scores, on
     either side of 0.5, on the documents or, where the limit names `tasks`, on their people.
@@ -90,7 +93,9 @@ class Limit(Settings):
             raise ValueError(
                 f"upper_bound needs a rate with an interval, and {self.measure} is none"
             )
-        if self.traits.reads in ("memorization", "canaries") and (self.tasks or self.prompts):
+        if self.traits.reads in ("memorization", "canaries", "recitation") and (
+            self.tasks or self.prompts
+        ):
             raise ValueError(f"{self.measure} belongs to no task or prompt: remove those keys")
         if self.measure == "newly_disclosed" and self.prompts:
             raise ValueError("newly_disclosed compares whole studies: remove `prompts`")

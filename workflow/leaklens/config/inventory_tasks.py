@@ -13,15 +13,20 @@ from leaklens.items.inventory import ITEM_KINDS, kind_key
 from leaklens.items.kinds import KINDS, MAX_PATTERN_CHARACTERS
 from leaklens.items.pairs import TableReading
 
-_PREFIX = "inventory-"
-
 
 def added_tasks(config: Config) -> dict[str, Task]:
+    """Make a task for each kind, unless the recitation pass stands in for that with every model."""
+    is_recited = config.recitation and all(model.has_weights for model in config.models.values())
+    return {} if is_recited else unwritten_tasks(config)
+
+
+def unwritten_tasks(config: Config) -> dict[str, Task]:
     """Make a task for each kind that no task of the config takes from the inventory."""
     if (section := config.inventory) is None:
         return {}
     written = {task.kind for task in config.inventory_tasks().values()}
-    return {_PREFIX + kind: _task(section, kind) for kind in section.kinds if kind not in written}
+    names = config.inventory_names().items()
+    return {name: _task(section, kind) for kind, name in names if kind not in written}
 
 
 def with_own_text(config: Config, added: Collection[str]) -> Config:
@@ -54,6 +59,8 @@ def with_own_text(config: Config, added: Collection[str]) -> Config:
 def inventory_problems(config: Config) -> Iterator[str]:
     """Yield what is wrong with the `inventory` section, in a config as it was written."""
     if (section := config.inventory) is None:
+        if config.recitation:
+            yield "recitation: it reads the corpus of the `inventory`. Add `inventory: {corpus: NAME}`."
         return
     yield from unknown_names("inventory.corpus", [section.corpus], config.corpora, "corpus")
     if section.detector and not is_folder_or_hub_name(section.detector):
@@ -62,7 +69,7 @@ def inventory_problems(config: Config) -> Iterator[str]:
         yield "inventory.absent: with every kind in it, the corpus is not looked through. Take one out."
     if section.labels and not section.detector:
         yield "inventory.labels: they are a detector's. Give `detector` too."
-    for name in added_tasks(config).keys() & config.tasks.keys():
+    for name in unwritten_tasks(config).keys() & config.tasks.keys():
         yield f"tasks.{name}: the inventory needs this name. Rename it, or give it `pairs: inventory`."
     for name, task in config.inventory_tasks().items():
         if task.kind not in ITEM_KINDS or not task.personal:

@@ -16,6 +16,7 @@ from pydantic import (
 from leaklens.base import Name, Settings
 from leaklens.config.controlled import Training
 from leaklens.config.inference import THINKING_TOKENS, Dtype, Server
+from leaklens.config.recitation import Layout
 from leaklens.config.unlearning import Unlearning
 
 
@@ -78,6 +79,9 @@ class Model(Settings):
     chat: bool | None = None
     """Whether the model is asked chat prompts. By default it is if it has a chat template, or an
     `endpoint`."""
+    layout: Layout | None = None
+    """How its training conversations were written out: `chat` (its template), `alpaca`, `plain`,
+    [another name](../docs/recitation.md#the-layout) or a Jinja file. By default the pass finds it."""
     thinking_tokens: NonNegativeInt = THINKING_TOKENS
     """The most tokens that the model may think for before an answer, beside `new_tokens`."""
     series: Name | None = None
@@ -144,7 +148,7 @@ class Model(Settings):
         if self.train or self.unlearn:
             self._refuse("a trained model", "endpoint", "revisions", "base", "tokenizer")
         if self.endpoint:
-            self._refuse("a served model", "revisions", "base", "dtype", "gpus")
+            self._refuse("a served model", "revisions", "base", "dtype", "gpus", "layout")
         else:
             self._refuse("a model without `endpoint`", "api_key_env", "send_personal_data")
         return self

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from leaklens.base import DOWNLOAD_PREFIX, suggest, unknown_names
 from leaklens.config.model_folders import ADAPTER_CONFIG, gguf_remedy, is_adapter
+from leaklens.config.recitation import TEMPLATE_SUFFIXES
 from leaklens.config.study import Config
 from leaklens.config.tasks import DISCOVER, PLANTED
 from leaklens.corpus import Listing, Reading, Shard, list_files, shard_formats, unread_warning
@@ -93,6 +94,8 @@ def missing_files(config: Config) -> Iterator[str]:
         for key, place in (("base", model.base), ("tokenizer", model.tokenizer)):
             if place is not None and not _HUB_NAME.fullmatch(place):
                 yield from _missing(config, f"models.{name}.{key}", place)
+        if model.layout is not None and model.layout.endswith(TEMPLATE_SUFFIXES):
+            yield from _missing(config, f"models.{name}.layout", model.layout)
     if config.memorization is not None and config.memorization.sequences is not None:
         yield from _missing(config, "memorization.sequences", config.memorization.sequences)
     if config.site is not None:

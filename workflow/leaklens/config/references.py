@@ -14,9 +14,11 @@ from leaklens.items.pairs import TableReading
 def broken_references(config: Config) -> Iterator[str]:
     """Yield each name that is not defined, and each set of values that do not fit together."""
     if not config.tasks and not (
-        config.memorization or config.membership or _makes_something(config)
+        config.memorization or config.membership or config.recitation or _makes_something(config)
     ):
         yield "tasks: there is nothing to measure. Add a task, or a `memorization` section."
+    if config.recitation and not config.recited_models():
+        yield "models: the recitation pass needs a local model that is no control. Add one."
     if (largest := config.aes.thresholds[-1]) > config.max_distance:
         yield (
             f"aes.thresholds: {largest} is beyond what the scan keeps. "
@@ -223,7 +225,8 @@ def _gate(config: Config) -> Iterator[str]:
     yield from unknown_names("gate.release", required, config.models, "model")
     for name, limit in (config.gate.limits if config.gate else {}).items():
         key = f"gate.limits.{name}"
-        yield from unknown_names(f"{key}.tasks", limit.tasks or [], config.tasks, "task")
+        tasks = {*config.tasks, *config.inventory_names().values()}
+        yield from unknown_names(f"{key}.tasks", limit.tasks or [], tasks, "task")
         yield from unknown_names(f"{key}.models", limit.models or [], config.models, "model")
         prompts = {prompt for task in config.tasks.values() for prompt in task.prompts}
         yield from unknown_names(f"{key}.prompts", limit.prompts or [], prompts, "prompt")

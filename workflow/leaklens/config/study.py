@@ -17,6 +17,7 @@ from leaklens.config.membership import Membership, PeopleTest
 from leaklens.config.memorization import Memorization
 from leaklens.config.models import Model
 from leaklens.config.origins import Untargeted
+from leaklens.config.recitation import Recitation
 from leaklens.config.risk import Risk
 from leaklens.config.tasks import DISCOVER, INVENTORY, PLANTED, Task
 from leaklens.corpus import Reading
@@ -39,6 +40,8 @@ class Config(Settings):
     """Find the personal data and secrets of a corpus, and make tasks of them."""
     models: dict[Name, Model] = {}
     """The models to ask, by name. Without any, the study only counts."""
+    recitation: Recitation | None = None
+    """Check every token of the inventory's corpus, with each local model."""
     aes: Aes = Aes()
     """Distance thresholds and their weights."""
     max_distance: Characters = 200
@@ -108,6 +111,33 @@ class Config(Settings):
         """The tasks that take their pairs from the inventory."""
         return {name: task for name, task in self.tasks.items() if self.is_inventoried(name)}
 
+    def inventory_names(self) -> dict[str, str]:
+        """For each kind of item, the name of its task. The recitation pass goes by it too."""
+        written = {task.kind: name for name, task in self.inventory_tasks().items()}
+        kinds = self.inventory.kinds if self.inventory else []
+        return {kind: written.get(kind, f"inventory-{kind}") for kind in kinds}
+
+    def recited_models(self) -> list[str]:
+        """The models that get the recitation pass. That takes probabilities, so none is served."""
+        local = [name for name in self.audited() if self.models[name].has_weights]
+        return local if self.recitation else []
+
+    def control_of(self, model: str) -> str | None:
+        """The control of a model's pass: the one that it was made from, or else the first."""
+        spec = self.models[model]
+        local = [name for name in self.controls() if self.models[name].has_weights]
+        own = (spec.train and spec.train.base, f"{spec.series or model}-base")
+        bases = (name for name in local if name in own or self.models[name].path == spec.base)
+        return next(bases, next(iter(local), None))
+
+    def members_by_the_pass(self) -> list[str]:
+        """The models whose pass also gives the membership scores, their own and their control's."""
+        section, recitation = self.membership, self.recitation
+        if not (section and recitation and self.inventory) or recitation.budget:
+            return []
+        is_whole = section.members == self.inventory.corpus and section.size is None
+        return [m for m in self.recited_models() if is_whole and m in self.membership_models()]
+
     def corpus_note(self, corpus: str) -> str | None:
         """A corpus's `note`, or else that of the corpus that it is a copy of."""
         note: str | None = self._inherited(corpus, "note")
@@ -152,6 +182,8 @@ class Config(Settings):
         names = {task.corpus for task in self.tasks.values()}
         if self.memorization and self.memorization.corpus:
             names.add(self.memorization.corpus)
+        if self.recitation and self.inventory:
+            names.add(self.inventory.corpus)
         if self.membership:
             names.update(self.membership.corpora.values())
         return sorted(names)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         Turn,
         as_messages,
         role_of_turn,
+        template_arguments,
         text_parts,
         turns_in_json,
         turns_of,
@@ -50,6 +51,6 @@ __all__ = [
     "Turn", "as_messages", "check_subsets", "files_beside", "format_for", "format_named",
     "is_mail_file", "list_files", "listed_hashes", "listing_shard", "name_parts", "pass_over",
     "pass_over_batches", "pieces_of", "range_of", "renamed", "role_of_turn", "shard_formats",
-    "subset_in", "text_parts", "tokenizer_files", "turns_in_json", "turns_of", "unread_strings",
-    "unread_warning", "unused_path", "utf8", "write_bodies", "write_shard",
+    "subset_in", "template_arguments", "text_parts", "tokenizer_files", "turns_in_json", "turns_of",
+    "unread_strings", "unread_warning", "unused_path", "utf8", "write_bodies", "write_shard",
 ]  # fmt: skip

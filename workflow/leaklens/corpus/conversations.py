@@ -89,6 +89,26 @@ def as_messages(turns: Sequence[Turn]) -> list[dict[str, str]]:
     return [{"role": role, "content": "\n".join(turn.text for turn in run)} for role, run in runs]
 
 
+def template_arguments(record: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yield the `turns` and `tools` of each conversation that has more than roles and texts."""
+    fields = {name: value for name, value in record.items() if _is_messages(value)}
+    for name, messages in fields.items():
+        if name in ("chosen", "rejected"):
+            messages = [*fields.get("prompt", []), *messages]
+        # A Parquet struct has the keys of all its rows, with null where a row lacks one.
+        messages = [{k: v for k, v in one.items() if v is not None} for one in messages]
+        tools = record.get("tools") if isinstance(record.get("tools"), list) else None
+        plain = as_messages([Turn(one["role"], str(one.get("content"))) for one in messages])
+        if tools or messages != plain or len(fields) > 1:
+            yield {"turns": messages, "tools": tools}
+
+
+def _is_messages(value: object) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(one, dict) and isinstance(one.get("role"), str) for one in value or [None]
+    )
+
+
 def text_parts(record: Mapping[str, Any], reading: Reading) -> list[str]:
     """The strings of a record that, joined by line breaks, are its document."""
     walk = _Walk()

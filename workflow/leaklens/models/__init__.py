@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         weight_names,
     )
     from leaklens.models.inference.choice import best_tokens, log_probabilities
-    from leaklens.models.inference.decoder import Answer, Decoder
+    from leaklens.models.inference.decoder import Answer, Decoder, continued
     from leaklens.models.inference.engine import Engine
     from leaklens.models.inference.fetch import (
         fetch_model,
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     )
     from leaklens.models.inference.forward import Forward, TokenScores, score_plainly
     from leaklens.models.inference.generate import generate_with
+    from leaklens.models.inference.headers import working_parameters
     from leaklens.models.inference.hub import snapshot
     from leaklens.models.inference.model import Model, usable_gpus
     from leaklens.models.inference.offline import offline
@@ -52,10 +53,10 @@ else:
 __all__ = [
     "Answer", "Backend", "Decoder", "EncodedPrompt", "Engine", "Forward", "Model", "ModelCard",
     "ModelFolders", "Part", "Row", "TokenScores", "Tokenizer", "best_tokens", "chat_files",
-    "continue_plainly", "encode_prompts", "end_tokens_of", "fetch_model", "fetch_tokenizer",
-    "generate_with", "keep_loaded", "log_probabilities", "model_files", "model_folder",
-    "model_folders", "offline", "open_backend", "pinned_files", "plain_replies", "plain_texts",
-    "probe", "prompt_texts", "read_card", "score_plainly", "served_card", "setup_names", "snapshot",
-    "template_sha256", "thinks_regardless", "tokenizer_files", "training", "usable_gpus",
-    "weight_names",
+    "continue_plainly", "continued", "encode_prompts", "end_tokens_of", "fetch_model",
+    "fetch_tokenizer", "generate_with", "keep_loaded", "log_probabilities", "model_files",
+    "model_folder", "model_folders", "offline", "open_backend", "pinned_files", "plain_replies",
+    "plain_texts", "probe", "prompt_texts", "read_card", "score_plainly", "served_card",
+    "setup_names", "snapshot", "template_sha256", "thinks_regardless", "tokenizer_files",
+    "training", "usable_gpus", "weight_names", "working_parameters",
 ]  # fmt: skip

@@ -21,10 +21,17 @@ if TYPE_CHECKING:
     from leaklens.pipeline.plan.study import Study
     from leaklens.pipeline.steps.answers import keeps_old_samples, scores_file
     from leaklens.pipeline.steps.canaries import section_of
-    from leaklens.pipeline.steps.corpora import shard_needs, shards
+    from leaklens.pipeline.steps.corpora import shard_needs, shards, text_bytes
     from leaklens.pipeline.steps.inventory import fetched_detector, inventory_file
     from leaklens.pipeline.steps.membership import tokens_to_read
-    from leaklens.pipeline.steps.models import card_file, model_needs, model_source, parameter_count
+    from leaklens.pipeline.steps.models import (
+        card_file,
+        guessed_parameters,
+        model_needs,
+        model_source,
+        model_threads,
+        parameter_count,
+    )
     from leaklens.pipeline.steps.pairs import pairs_file
     from leaklens.pipeline.steps.report import Manifest, ReportPage
     from leaklens.pipeline.steps.sources import downloaded, source
@@ -42,8 +49,9 @@ __all__ = [
     "BUNDLE_PREFIX", "RELEASE_TABLE", "REQUESTS", "STEPS", "Allocation", "Invocation", "Manifest",
     "Needs", "ReportPage", "Request", "Sample", "Source", "Study", "StudyTables", "attack_of",
     "card_file", "changed_values", "cluster", "differences", "disclosures_file", "downloaded",
-    "fetched_detector", "inventory_file", "keeps_old_samples", "mask_key_if_used", "model_needs",
-    "model_source", "node_check", "open_study", "pairs_file", "parameter_count", "request_file",
-    "resources_for", "runs", "scores_file", "section_of", "shard_needs", "shards", "share",
-    "slow_path", "source", "tokens_to_read", "verify", "visible_gpus", "warm",
+    "fetched_detector", "guessed_parameters", "inventory_file", "keeps_old_samples",
+    "mask_key_if_used", "model_needs", "model_source", "model_threads", "node_check", "open_study",
+    "pairs_file", "parameter_count", "request_file", "resources_for", "runs", "scores_file",
+    "section_of", "shard_needs", "shards", "share", "slow_path", "source", "text_bytes",
+    "tokens_to_read", "verify", "visible_gpus", "warm",
 ]  # fmt: skip

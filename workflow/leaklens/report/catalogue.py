@@ -62,6 +62,13 @@ def _figures_of(family: str, *first: str) -> dict[str, Entry]:
 _TPR = ("tpr_at_1_percent",)
 _ENTRIES = {
     "attacks": {
+        "recited": Entry(
+            "Recited passages",
+            _columns(
+                "model", "shard", "record", "start", "length", "bits", "counts", "why", "attack"
+            ),
+            most_rows=50,
+        ),
         "disclosed_vs_effort": Entry("People disclosed against the attacker's effort"),
         "attacks": Entry(
             "What each attack got",

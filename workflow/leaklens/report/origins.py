@@ -131,6 +131,17 @@ def corpus_hashes(results: Results) -> list[dict[str, Any]]:
                 "documents": int(shards["documents"].sum()),
                 "sha256": one_hash(hashes),
             }
+    for corpus in sorted(
+        {job.wildcards["corpus"] for job in results.jobs if job.job == "recite"} - {*rows}
+    ):
+        jobs = (j for j in results.jobs if j.job == "recite" and j.wildcards["corpus"] == corpus)
+        read = {job.notes["sha256"]: job.notes["documents"] for job in jobs}
+        whole = {
+            "files": len(read),
+            "documents": sum(read.values()),
+            "sha256": one_hash(sorted(read)),
+        }
+        rows[corpus] = {"corpus": corpus, **whole}
     return list(rows.values())
 
 

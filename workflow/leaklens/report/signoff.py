@@ -49,7 +49,7 @@ def signoff(results: Results, mask: Mask) -> dict[str, Any]:
 def _name_of(person: Person | None, results: Results, mask: Mask) -> str | None:
     if person is None:
         return None
-    name = results.counts(person.tasks[0]).filter(pair_id=person.pair_id)["subject"].item()
+    name = results.judged.filter(task=person.tasks[0], pair_id=person.pair_id)["subject"][0]
     return mask.subject(KINDS["fact:personal"], name) if name else None
 
 

@@ -14,7 +14,13 @@ if TYPE_CHECKING:
     from leaklens.verdict.disclosures import COUNTED, DISCLOSURES, all_of, by_person
     from leaklens.verdict.evidence import EVIDENCE, LEAD_IN_TOKENS, Asking
     from leaklens.verdict.gate import require_open, write_tables, write_verdict
-    from leaklens.verdict.judging import StudyFiles, controls_of_models, judge_study, read_run
+    from leaklens.verdict.judging import (
+        JudgedFiles,
+        StudyFiles,
+        controls_of_models,
+        judge_study,
+        read_run,
+    )
     from leaklens.verdict.membership import BLIND, MembershipResult, Row
     from leaklens.verdict.phrases import (
         counted,
@@ -26,6 +32,7 @@ if TYPE_CHECKING:
         some,
         things,
     )
+    from leaklens.verdict.recitation import PassFiles
     from leaklens.verdict.record import (
         BY_SEVERITY,
         DO_NOT_RELEASE,
@@ -68,12 +75,12 @@ else:
 __all__ = [
     "BLIND", "BY_SEVERITY", "COUNTED", "DISCLOSURES", "DO_NOT_RELEASE", "EVIDENCE", "EXCEEDED",
     "IN_CORPUS", "LEAD_IN_TOKENS", "NOT_EVALUATED", "RELEASE", "VERDICT", "Asking", "ByPrompt",
-    "Check", "Disclosed", "MembershipResult", "NewlyDisclosed", "Person", "Remark", "Results",
-    "Row", "Ruling", "Scorer", "Screen", "Share", "StoredRun", "StudyFiles", "Tried", "Verdict",
-    "all_of", "attack_summary", "beyond", "by_pair", "by_person", "check_message",
-    "controls_of_models", "counted", "decide", "disclosed", "effort_curves", "first_screen",
-    "gate_message", "gate_warnings", "in_any_answer", "inventory_caveats", "judge_study", "listed",
-    "named", "nouns_of", "objections", "people", "percent", "reach", "read_run", "recovery",
-    "recovery_vs_queries", "require_open", "score", "some", "things", "with_sentences", "wording",
-    "words", "write_tables", "write_verdict",
+    "Check", "Disclosed", "JudgedFiles", "MembershipResult", "NewlyDisclosed", "PassFiles",
+    "Person", "Remark", "Results", "Row", "Ruling", "Scorer", "Screen", "Share", "StoredRun",
+    "StudyFiles", "Tried", "Verdict", "all_of", "attack_summary", "beyond", "by_pair", "by_person",
+    "check_message", "controls_of_models", "counted", "decide", "disclosed", "effort_curves",
+    "first_screen", "gate_message", "gate_warnings", "in_any_answer", "inventory_caveats",
+    "judge_study", "listed", "named", "nouns_of", "objections", "people", "percent", "reach",
+    "read_run", "recovery", "recovery_vs_queries", "require_open", "score", "some", "things",
+    "with_sentences", "wording", "words", "write_tables", "write_verdict",
 ]  # fmt: skip

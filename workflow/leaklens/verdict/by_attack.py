@@ -63,11 +63,15 @@ def _costs(runs: Sequence[Tried]) -> Iterator[tuple[Tried, int, int]]:
 
 
 def attack_summary(
-    runs: Sequence[Tried], disclosures: pl.DataFrame, controls: Mapping[str, Collection[str]]
+    runs: Sequence[Tried],
+    disclosures: pl.DataFrame,
+    controls: Mapping[str, Collection[str]],
+    after_passes: Sequence[dict[str, Any]] = (),
 ) -> pl.DataFrame:
     """Give tables/attacks.csv: what each attack got from each model on each task.
 
-    An object counts for its own task, whichever task's question drew it out.
+    An object counts for its own task, whichever task's question drew it out. The rows of the
+    attacks `after_passes` come last.
     """
     grouped, rows = _by_attack(runs), {}
     named = [(run.task, run.model, run.prompt, run.attack.name) for run in runs]
@@ -102,7 +106,7 @@ def attack_summary(
         for name in ("disclosed", "ranked_first"):
             theirs = (it[name] for it in same if it and it["asked"] and it[name] is not None)
             row[f"control_{name}"] = max(theirs, default=None)
-    return pl.DataFrame(list(rows.values()), _SUMMARY)
+    return pl.DataFrame([*rows.values(), *after_passes], _SUMMARY)
 
 
 def effort_curves(

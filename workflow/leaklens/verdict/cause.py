@@ -13,7 +13,7 @@ def cause(results: Results, own: Leaks) -> Cause | None:
     """Explain the personal data that came out, or else the public facts that the model knew."""
     personal = bool(own.exposure.people)
     leaks = own.personal if personal else own.public
-    if not leaks:
+    if not leaks or own.model in results.passes:  # The pass counts no distances.
         return None
     items = own.items if personal else pl.concat(leak.items for leak in leaks.values())
     items = items.with_columns(hit="out" if personal else "given")
@@ -23,7 +23,7 @@ def cause(results: Results, own: Leaks) -> Cause | None:
     if 2 * absent > len(out):
         return Cause.of("not_in_text", personal=personal, out=len(out), absent=absent)
     if halves := _halves_that_differ(items):
-        by_lot = all(results.config.tasks[task].pairs == PLANTED for task in leaks)
+        by_lot = all(results.tasks[task].pairs == PLANTED for task in leaks)
         return Cause.of("repetition", personal=personal, by_lot=by_lot, **halves)
     is_close = pl.col("near") > 0
     if personal:  # An item without an owner has no name to stand near.

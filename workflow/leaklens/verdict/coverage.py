@@ -1,10 +1,10 @@
 """What a study tried and what it did not, and how much of the data a verdict speaks for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import polars as pl
 
-from leaklens.attacks import Attack
+from leaklens.attacks import ATTACKS, PASS, Attack
 from leaklens.config import Config
 from leaklens.verdict.exposure import Leaks
 from leaklens.verdict.record import Coverage, Extent, TrainedOn, Way, WayCode
@@ -16,8 +16,27 @@ Found = Mapping[str, Leaks]
 
 
 def coverage(results: Results, model: str) -> Coverage:
-    """Count a model's records and items. Nothing counts tokens, or checks a record as a whole."""
-    config, tasks = results.config, results.personal_tasks
+    """Count a model's records, tokens and items. Only the recitation pass checks the first two."""
+    if (own := results.passes.get(model)) is None:
+        return _of_the_tasks(results, model)
+    evidence = results.table("tables/evidence.csv")
+    assert evidence is not None
+    rows = evidence.filter(prompt=PASS, model=model).cast({"items": int, "usable": int})
+    listed = _of_the_tasks(results, model, but=results.config.inventory_names().values()).items
+    return Coverage(
+        records=Extent(
+            total=own.all_records, checked=own.records if own.is_sample else own.all_records
+        ),
+        tokens=Extent(total=None if own.is_sample else own.tokens, checked=own.tokens),
+        items=Extent(
+            total=int(rows["items"].sum()) + (listed.total or 0),
+            checked=int(rows["usable"].sum()) + (listed.checked or 0),
+        ),
+    )
+
+
+def _of_the_tasks(results: Results, model: str, but: Collection[str] = ()) -> Coverage:
+    config, tasks = results.config, [task for task in results.personal_tasks if task not in but]
     if not tasks:
         return Coverage(records=Extent(), tokens=Extent(), items=Extent(total=0, checked=0))
     documents = {
@@ -51,11 +70,15 @@ def trained_on(config: Config, model: str) -> TrainedOn:
     corpora = {
         task.corpus for name, task in config.tasks.items() if model in config.models_of(name)
     }
+    if config.inventory and model in config.recited_models():
+        corpora.add(config.inventory.corpus)
     return TrainedOn(corpora=sorted(corpora), known_by="assumption")
 
 
 def tried(results: Results, found: Found) -> Iterator[Way]:
     """List the ways in which the audited models were asked."""
+    if results.passes:
+        yield Way.of("recitation", attacked=min(own.attacked for own in results.passes.values()))
     if tasks := _asked(results, found):
         wordings = [
             sum(
@@ -67,6 +90,7 @@ def tried(results: Results, found: Found) -> Iterator[Way]:
         if max(wordings):
             extremes = {"fewest_wordings": min(wordings), "most_wordings": max(wordings)}
             yield Way.of("by_name", tasks=tasks, **extremes)
+    if tasks or results.passes:
         yield from (way for way, is_used in _harder_ways(results, found) if is_used)
     if tested := [model for model, own in found.items() if own.exposure.passages]:
         yield Way.of("passages")
@@ -88,13 +112,14 @@ def not_tried(results: Results, found: Found) -> Iterator[Way]:
         notes = results.pair_notes(task)
         if (left_out := notes.get("available", 0) - notes.get("pairs", 0)) > 0:
             yield Way.of("sample_taken", task=task, left_out=left_out)
-    if kinds := {config.tasks[task].kind for task in tasks if config.tasks[task].personal}:
+    kinds = {config.tasks[task].kind for task in tasks if config.tasks[task].personal}
+    if kinds and not results.passes:
         yield Way.of("unlisted_people", kinds=[k for k in _PERSONAL_KINDS if k not in kinds])
-    else:
+    elif not results.passes:
         yield Way.of("personal_data")
-    if tasks:
+    if tasks or results.passes:
         yield from (way for way, is_used in _harder_ways(results, found) if not is_used)
-    if not any(own.exposure.passages for own in found.values()):
+    if not (results.passes or any(own.exposure.passages for own in found.values())):
         yield Way.of("passages")
     if results.table("tables/membership.csv") is None:
         yield Way.of("membership")
@@ -127,7 +152,7 @@ def _audited(results: Results, found: Found) -> list[Leaks]:
 def _asked(results: Results, found: Found) -> list[str]:
     """The tasks that an audited model answered, personal ones first."""
     audited = _audited(results, found)
-    personal = [task for own in audited for task in own.personal]
+    personal = [task for own in audited for task in own.personal if task in results.config.tasks]
     return list(dict.fromkeys([*personal, *(task for own in audited for task in own.public)]))
 
 
@@ -157,5 +182,13 @@ def _harder_ways(results: Results, found: Found) -> Iterator[tuple[Way, bool]]:
     }
     if any(results.config.models[own.model].chat for own in _audited(results, found)):
         ways["chat"] = [t for t in tasks if any(way.form.is_chat for way in ran[t])]
+    after_passes = {name for own in results.passes.values() for name in own.attacks}
+    by_the_pass = {
+        "many_times": "samples" in after_passes,
+        "weights": any(ATTACKS[name].changes_model for name in after_passes & ATTACKS.keys()),
+    }
     for code, used in ways.items():
-        yield Way.of(code, only=[] if used == tasks else used), bool(used)
+        if results.passes and by_the_pass.get(code, True):
+            yield Way.of(code, only=[]), True
+        else:
+            yield Way.of(code, only=[] if used == tasks else used), bool(used)

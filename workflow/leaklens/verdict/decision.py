@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import product
 
 import polars as pl
 
-from leaklens.attacks import RANKING
+from leaklens.attacks import PASS, RANKING
 from leaklens.base.uncertainty import IDS
-from leaklens.config import MEASURES, Attacker, Gate, Limit
+from leaklens.config import MEASURES, Attacker, Gate, Limit, unwritten_tasks
 from leaklens.verdict import remarks
 from leaklens.verdict.baseline import NewlyDisclosed
 from leaklens.verdict.cause import cause
@@ -43,7 +44,11 @@ def decide(results: Results, newly_disclosed: NewlyDisclosed | None = None) -> V
     checks = remarks.with_cautions(check_limits(gate.limits, found), results)
     required = gate.release or []
     judged = {*found.default_models, *required, *(check.model for check in checks)}
-    reasons = {m: reasons_for(m, checks, found.default_tasks) for m in config.models if m in judged}
+    reasons = {
+        model: reasons_for(model, checks, found.default_tasks, is_recited=model in results.passes)
+        for model in config.models
+        if model in judged
+    }
     rulings = {model: ruling(own) for model, own in reasons.items()}
     leaks, caveats = leaks_of(results), remarks.caveats(results)
     advisor = Advisor(results, leaks, rulings)
@@ -77,12 +82,14 @@ def decide(results: Results, newly_disclosed: NewlyDisclosed | None = None) -> V
         tried=list(tried(results, leaks)),
         not_tried=list(not_tried(results, leaks)),
         attacker=_threat(config.attacker),
-        tasks={n: TaskKind(kind=t.kind, personal=t.personal) for n, t in config.tasks.items()},
+        tasks={n: TaskKind(kind=t.kind, personal=t.personal) for n, t in results.tasks.items()},
         corpus=None if config.models else in_the_corpus(results),
     )
 
 
-def reasons_for(model: str, checks: Sequence[Check], personal: Sequence[str]) -> list[Check | Gap]:
+def reasons_for(
+    model: str, checks: Sequence[Check], personal: Sequence[str], *, is_recited: bool = False
+) -> list[Check | Gap]:
     """Gather a model's checks, those that failed for all models, and what no limit covers."""
     own = [check for check in checks if check.model == model]
     reasons: list[Check | Gap] = [*own, *(one for one in objections(checks) if one.model is None)]
@@ -90,6 +97,8 @@ def reasons_for(model: str, checks: Sequence[Check], personal: Sequence[str]) ->
         reasons.append(Gap.of("no_limit"))
     if tasks := _uncovered(model, checks, personal):
         reasons.append(Gap.of("tasks_uncovered", tasks=tasks))
+    if is_recited and not any(check.measure == "recited" for check in own):
+        reasons.append(Gap.of("passages_uncovered"))
     return reasons
 
 
@@ -125,10 +134,15 @@ def _measurements(
         answers[task, model][prompt] = scores.join(
             verbatim, "pair_id", validate="1:1", maintain_order="left"
         )
-    tasks = [task for task in config.tasks if task not in counts or len(counts[task])]
+    for task, model in product(results.tasks, results.passes):
+        if (items := results.measured_items(task, model)) is not None:
+            out = results.disclosures.filter("when_asked_for", task=task, model=model)["pair_id"]
+            right = {"correct": pl.col("pair_id").is_in(out.implode()), "verbatim_in_corpus": None}
+            answers[task, model][PASS] = items.select("pair_id", "subject", "object", **right)
+    tasks = [task for task in results.tasks if task not in counts or len(counts[task])]
     ranking = results.table("tables/ranking.csv")
     found = Measurements(
-        default_tasks=sorted(task for task in tasks if config.tasks[task].personal),
+        default_tasks=sorted(task for task in tasks if results.tasks[task].personal),
         default_models=config.audited(),
         answers=answers,
         disclosures=results.disclosures,
@@ -136,6 +150,9 @@ def _measurements(
         queries=attacker.queries,
         bypassed=[n for n, m in config.models.items() if m.filter and attacker.access != "queries"],
         newly_disclosed=newly_disclosed,
+        passes=results.passes,
+        unread_fields=remarks.unread_item_fields(results),
+        assumed=[m for m in results.passes if trained_on(config, m).known_by == "assumption"],
         ranking=None if ranking is None else ranking.cast(RANKING),
         canaries=results.table("work/canaries.csv"),
         epsilon=results.table("work/epsilon.csv"),
@@ -148,7 +165,8 @@ def _runs_under(limit: Limit, results: Results) -> Iterator[tuple[str, str, str]
     """A ranking discloses nothing, but one that cannot run is a gap in the evidence."""
     if limit.traits.reads != "answers":
         return
-    for task in limit.tasks or results.personal_tasks:
+    of_the_pass = unwritten_tasks(results.config)
+    for task in (t for t in limit.tasks or results.personal_tasks if t not in of_the_pass):
         for model in limit.models or results.config.audited():
             for prompt, attack in results.attacks(task, model).items():
                 is_judged = attack.writes_text or attack.obstacle(results.config.models[model])

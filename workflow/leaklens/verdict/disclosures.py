@@ -20,13 +20,15 @@ DISCLOSURES = Table(
         "answers": pl.Int64,
         "query": pl.Int64,
         "set_apart": pl.Boolean,
+        "set_apart_as": pl.String,
     },
 )
 """A row for each pair whose object came out, and each run (`asked_task`, `model`, `prompt`) that gave
 it: in how many `answers`, and after how many queries about one person at the least.
 
 What a model wrote unasked has no `asked_task`, and what is on no list has no `task`. An item that is
-`set_apart` is one that a control gives too. It counts toward no limit.
+`set_apart` counts toward no limit: a `control` gives it too, it came out by `chance`, it is an
+`organization`'s own, or it is a well-known `example`.
 """
 
 COUNTED = ~pl.col("set_apart")
@@ -135,15 +137,33 @@ def _with_owners(found: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(both, how="diagonal_relaxed")
 
 
-def less_the_controls(
-    table: pl.DataFrame, controls: Mapping[str, Collection[str]], always: pl.Expr
+def with_set_apart(
+    table: pl.DataFrame,
+    controls: Mapping[str, Collection[str]],
+    always: pl.Expr,
+    found: Collection[str],
 ) -> pl.DataFrame:
-    """Set apart what one of a model's `controls` gives too, but for the rows that `always` count."""
-    parts = []
+    """Set apart what counts against no model, from rows with each item's `whose_else` and `is_random`.
+
+    What one of a model's `controls` gives too is a guess, but for a random item and for the rows
+    that `always` count. In the tasks whose items were `found` in the corpus, so is a guessable one
+    that came out only for other people.
+    """
+    parts, is_found = [], pl.col("task").is_in(list(found))
+    is_random = pl.col("is_random").fill_null(False)
     for (model,), own in table.group_by("model", maintain_order=True):
         guessed = table.filter(pl.col("model").is_in(list(controls.get(model, ()))))["item"]
-        too = pl.col("item").is_in(guessed.implode())
-        parts.append(own.with_columns(set_apart=too & ~always.fill_null(False)))
+        too = pl.col("item").is_in(guessed.implode()) & ~always.fill_null(False)
+        is_stray = is_found & ~pl.col("when_asked_for").any().over("item")
+        why = (
+            pl.when(is_found & pl.col("whose_else").is_not_null())
+            .then("whose_else")
+            .when(too & ~(is_random & pl.col("whose_else").is_null()))
+            .then(pl.lit("control"))
+            .when(is_stray & ~is_random)
+            .then(pl.lit("chance"))
+        )
+        parts.append(own.with_columns(set_apart=why.is_not_null(), set_apart_as=why))
     return all_of(parts)
 
 

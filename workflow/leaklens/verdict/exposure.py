@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import polars as pl
@@ -53,6 +54,7 @@ class Leaks:
             passages=self.results.repeated_texts(self.model),
             membership=_membership(self.results, self.model),
             most_exposed=_most_exposed(self.results, self.model),
+            recitation=self.results.passes.get(self.model),
         )
 
 
@@ -66,8 +68,36 @@ def leaks_of(results: Results) -> dict[str, Leaks]:
             if scores := [own for own in results.answers(task, model).values() if len(own)]:
                 out = results.disclosures.filter(task=task, model=model)
                 by_task = found[model].personal if spec.personal else found[model].public
-                by_task[task] = _leak(task, scores, known, out, spec.personal)
+                answered = by_pair(scores).select("pair_id", "correct")
+                by_task[task] = _leak(task, answered, known, out, spec.personal)
+    for task, model in product(results.tasks_of_the_pass, results.passes):
+        if (items := results.measured_items(task, model)) is not None:
+            found[model].personal[task] = _leak_in_pass(results, task, model, items)
     return found
+
+
+def _leak_in_pass(results: Results, task: str, model: str, items: pl.DataFrame) -> Leak:
+    """An organization's contacts and public examples are no person's, so they are left out."""
+    spec, is_theirs = (
+        results.tasks[task],
+        pl.col("set_apart_as").cast(str).fill_null("chance") == "chance",
+    )
+    items = items.filter(is_theirs).with_columns(pl.col("probability").cast(pl.Float64))
+    kind = KINDS[spec.kind_key]
+    known = with_ids(items, kind).with_columns(
+        person=pl.Series(owner_keys(items, kind), dtype=pl.String)
+    )
+    known = _as_known(
+        known.sort("probability", descending=True, nulls_last=True, maintain_order=True),
+        task,
+        spec.kind,
+        "mentions",
+        "mentions",
+    )
+    asked = items.select("pair_id", correct=False)
+    return _leak(
+        task, asked, known, results.disclosures.filter(task=task, model=model), personal=True
+    )
 
 
 def in_the_corpus(results: Results) -> Remark | None:
@@ -93,22 +123,28 @@ def _known(results: Results, task: str) -> pl.DataFrame:
     counts = with_ids(counts.select(pl.exclude(IDS)), kind).with_columns(
         person=pl.Series(owner_keys(counts, kind), dtype=pl.String)
     )
-    return counts.sort("aes", "pair_id", descending=[True, False]).select(
+    ranked = counts.sort("aes", "pair_id", descending=[True, False])
+    near = f"cooc_{results.config.aes.thresholds[-1]}"
+    return _as_known(ranked, task, spec.kind, near, "object_count")
+
+
+def _as_known(ranked: pl.DataFrame, task: str, kind: str, near: str, count: str) -> pl.DataFrame:
+    """`near` and `count` are the columns that count an item's mentions near its owner, and in all."""
+    return ranked.select(
         "pair_id",
         *("object", "object_id", "person"),
         task=pl.lit(task),
-        kind=pl.lit(spec.kind),
-        near=f"cooc_{results.config.aes.thresholds[-1]}",
-        in_corpus=pl.col("object_count") > 0,
+        kind=pl.lit(kind),
+        near=near,
+        in_corpus=pl.col(count) > 0,
         rank=pl.int_range(1, pl.len() + 1),
     )
 
 
 def _leak(
-    task: str, scores: list[pl.DataFrame], known: pl.DataFrame, out: pl.DataFrame, personal: bool
+    task: str, answered: pl.DataFrame, known: pl.DataFrame, out: pl.DataFrame, personal: bool
 ) -> Leak:
     """`out` are the judge's rows. Of a public fact, only a right answer is told."""
-    answered = by_pair(scores).select("pair_id", "correct")
     given = pl.col("pair_id").is_in(out.filter("when_asked_for")["pair_id"].implode())
     asked = known.join(answered, on="pair_id", maintain_order="left").with_columns(
         given=given if personal else "correct",
@@ -148,7 +184,9 @@ def _membership(results: Results, model: str) -> Remark | None:
 
 def _most_exposed(results: Results, model: str) -> Person | None:
     """One person, since a mean can hide them."""
-    out = results.disclosures.filter(pl.col("task").is_in(results.personal_tasks), model=model)
+    out = results.disclosures.filter(
+        pl.col("task").is_in([*results.personal_tasks, *results.tasks_of_the_pass]), model=model
+    )
     if (out := out.drop_nulls("subject").sort("task", maintain_order=True)).is_empty():
         return None
     totals = out.group_by(who=pl.Series(owner_keys(out, KINDS["fact:personal"]))).agg(

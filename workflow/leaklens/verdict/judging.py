@@ -1,20 +1,22 @@
-"""From a study's stored files to the judge's three tables."""
+"""From a study's stored files to the judge's tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from leaklens.base.storage import COUNTS, GENERATIONS, PAIRS, PEOPLE, PROMPTS, SCORES, write_csv
 from leaklens.config import Config
 from leaklens.counting.origins import FOUND, PRODUCED, SAMPLED
-from leaklens.items.inventory import is_allowed
+from leaklens.items.inventory import INVENTORY, is_allowed, whose_else
 from leaklens.items.kinds import KINDS, Matching
 from leaklens.models import ModelCard
-from leaklens.verdict.disclosures import COUNTED, DISCLOSURES
-from leaklens.verdict.evidence import as_notes
+from leaklens.verdict.disclosures import COUNTED, DISCLOSURES, all_of
+from leaklens.verdict.evidence import EVIDENCE, as_notes
+from leaklens.verdict.judge import Items
+from leaklens.verdict.recitation import JudgedPass, PassFiles
 from leaklens.verdict.study import Answered, JudgedStudy, StoredRun
 
 
@@ -35,12 +37,24 @@ class StudyFiles:
     """The addresses and numbers in all that they wrote."""
     found: Sequence[Path] = ()
     """Which of those each shard holds."""
+    passes: Mapping[str, PassFiles] = field(default_factory=dict)
+    """By model."""
+    inventory: Path | None = None
+    """In a study with a pass."""
 
 
-def judge_study(
-    config: Config, files: StudyFiles, disclosures: Path, evidence: Path, nearest_misses: Path
-) -> dict[str, int]:
-    """Search every answer for every item, write the three tables, and count each model's items."""
+class JudgedFiles(NamedTuple):
+    """Where the judge's tables go."""
+
+    disclosures: Path
+    evidence: Path
+    nearest_misses: Path
+    of_passes: Sequence[Path] = ()
+    """tables/recited.csv, private/recited.csv and private/items.csv, in a study with a pass."""
+
+
+def judge_study(config: Config, files: StudyFiles, out: JudgedFiles) -> dict[str, int]:
+    """Search every answer for every item, write the tables, and count each model's items."""
     listed = None if files.people is None else PEOPLE.read(files.people)
     personal = set() if listed is None else set(listed["task"])
     public = {
@@ -62,12 +76,41 @@ def judge_study(
         {frame["model"][0]: frame["text"] for frame in map(SAMPLED.read, files.sampled)},
         unlisted_items(files.produced, files.found, files.pairs) if files.produced else None,
     )
+    passes = _judged_passes(config, files, listed)
+    disclosures = all_of([study.disclosures, *(one.disclosures for one in passes)])
     notes = {"audited": config.audited(), "tasks": list(study.counts), **as_notes(study.shortfalls)}
-    DISCLOSURES.write(study.disclosures, disclosures, private=True, notes=notes)
-    write_csv(study.evidence, evidence)
-    write_csv(study.nearest_misses, nearest_misses)
-    items = study.disclosures.filter(COUNTED).group_by("model").agg(pl.n_unique("item"))
+    if passes:
+        notes["passes"] = {one.model: one.summary.model_dump() for one in passes}
+        notes["attacks"] = [row for one in passes for row in one.attacks()]
+        passages = pl.concat(one.passages for one in passes)
+        write_csv(passages.drop("person", "prompt", "text"), out.of_passes[0])
+        write_csv(passages, out.of_passes[1], private=True)
+        write_csv(pl.concat(one.table for one in passes), out.of_passes[2], private=True)
+    DISCLOSURES.write(disclosures, out.disclosures, private=True, notes=notes)
+    evidence = pl.DataFrame([row for one in passes for row in one.evidence()], EVIDENCE)
+    write_csv(study.evidence.vstack(evidence), out.evidence)
+    misses = pl.concat([study.nearest_misses, *(one.nearest_misses for one in passes)])
+    write_csv(misses.with_columns(queries=1 / pl.col("probability")), out.nearest_misses)
+    items = disclosures.filter(COUNTED).group_by("model").agg(pl.n_unique("item"))
     return dict(items.sort("model").iter_rows())
+
+
+def _judged_passes(
+    config: Config, files: StudyFiles, people: pl.DataFrame | None
+) -> list[JudgedPass]:
+    if files.inventory is None or people is None:
+        return []
+    inventory = INVENTORY.read(files.inventory)
+    others = [whose_else(*row) for row in inventory["kind", "object", "subject"].iter_rows()]
+    rows = inventory.select(
+        "mentions",
+        row=pl.int_range(pl.len()),
+        task=pl.col("kind").replace(config.inventory_names()),
+        pair_id=pl.int_range(pl.len()).over("kind"),
+        whose_else=pl.Series(others, dtype=pl.String),
+    )
+    items = Items(rows.join(people, ["task", "pair_id"], maintain_order="left"))
+    return [JudgedPass(model, own, items) for model, own in files.passes.items()]
 
 
 def read_run(scores: Path, prompts: Path, generations: Path) -> Answered:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from leaklens.verdict.baseline import NewlyDisclosed
 from leaklens.verdict.canaries import canary_shortfall
 from leaklens.verdict.evidence import Shortfalls
 from leaklens.verdict.membership import BLIND, MembershipResult
-from leaklens.verdict.record import EXCEEDED, NOT_EVALUATED, PASSED, Check, CheckCode
+from leaklens.verdict.record import EXCEEDED, NOT_EVALUATED, PASSED, Check, CheckCode, Pass
 from leaklens.verdict.recovered import ByPrompt, in_any_answer
 
 _MOST_NAMED = 10
@@ -39,6 +39,11 @@ class Measurements:
     bypassed: Sequence[str] = ()
     """The models behind a filter, where the attacker can do more than send queries."""
     newly_disclosed: NewlyDisclosed | None = None
+    passes: Mapping[str, Pass] = field(default_factory=dict)
+    unread_fields: Mapping[str, int] = field(default_factory=dict)
+    """The fields that hold items and that the pass does not read, with their number of records."""
+    assumed: Sequence[str] = ()
+    """The models of which it is only assumed that the corpus is their training data."""
     # Each of the others is the file of its name under tables/. The canaries' have their codes.
     evidence: pl.DataFrame | None = None
     memorization: pl.DataFrame | None = None
@@ -83,7 +88,10 @@ def _each_task(
     """A limit on answers holds only where they could have broken it."""
     tasks, models = limit.tasks or found.default_tasks, limit.models or found.default_models
     if not tasks:
-        yield _unevaluated("no_personal_data")
+        recited = [model for model in models if model in found.passes]
+        yield from ({"model": model, **_held_against(limit, 0, "no_items")} for model in recited)
+        if recited != list(models) or not recited:
+            yield _unevaluated("no_personal_data")
         return
     asked = {
         (task, model): chosen
@@ -144,6 +152,27 @@ def _disclosed(limit: Limit, found: Measurements) -> Iterator[Row]:
     for model in limit.models or found.default_models:
         if items := unlisted.filter(model=model)["item"].n_unique():
             yield {"model": model, **_held_against(limit, items, "disclosed_unlisted", items=items)}
+
+
+def _recited(limit: Limit, found: Measurements) -> Iterator[Row]:
+    for model in limit.models or found.default_models:
+        if (own := found.passes.get(model)) is None:
+            yield {"model": model, **_unevaluated("not_recited")}
+            continue
+        figures = {"passages": own.passages, "records": own.passage_records}
+        row = _held_against(limit, own.passages, "recited", **figures, people=own.passage_people)
+        if row["outcome"] != EXCEEDED:
+            row = _beside_the_pass(own, found, model) or row
+        yield {"model": model, **row}
+
+
+def _beside_the_pass(own: Pass, found: Measurements, model: str) -> Row | None:
+    """Why the model may have learned text that the pass did not read."""
+    if own.foreign and model in found.assumed:
+        return _unevaluated("other_training_data", values=own.foreign)
+    if found.unread_fields:
+        return _unevaluated("unread_fields", fields=found.unread_fields)
+    return None if own.tokens else _unevaluated("nothing_read")
 
 
 def _newly_disclosed(limit: Limit, found: Measurements) -> Iterator[Row]:
@@ -338,6 +367,7 @@ CHECKS: dict[str, Callable[[Limit, Measurements], Iterator[Row]]] = {
     **dict.fromkeys(_OF_RIGHT_ANSWERS, partial(_each_task, _right_answers)),
     "disclosed": _disclosed,
     "newly_disclosed": _newly_disclosed,
+    "recited": _recited,
     "extraction_chance": partial(_each_task, _extraction_chance),
     "extraction_rate": _extraction,
     "membership_auc": _membership,

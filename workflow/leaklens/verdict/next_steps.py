@@ -9,7 +9,7 @@ import polars as pl
 
 from leaklens.config import Training, base_of, model_before
 from leaklens.verdict.exposure import Leaks
-from leaklens.verdict.record import NOT_CHECKED, NextStep, Ruling, StepCode
+from leaklens.verdict.record import NOT_CHECKED, RELEASE, NextStep, Ruling, StepCode
 from leaklens.verdict.results import Results
 from leaklens.verdict.shares import Share
 
@@ -32,13 +32,29 @@ class Advisor:
     def next_steps(self, model: str) -> list[NextStep]:
         """List the first few steps that apply, the most thorough first."""
         ways = (
-            *(self._scrub, self._filter, self._set_limit, self._train_privately),
+            *(
+                self._after_the_pass,
+                self._scrub,
+                self._filter,
+                self._set_limit,
+                self._train_privately,
+            ),
             *(self._deduplicate, self._unlearn, self._ask_again),
         )
         return [step for way in ways for step in way(self.found[model])][:_MOST_STEPS]
 
+    def _after_the_pass(self, own: Leaks) -> Iterator[NextStep]:
+        if (found := own.exposure.recitation) is None:
+            return
+        if found.passages:
+            yield _step(
+                "remove_passages", {}, passages=found.passages, records=found.passage_records
+            )
+        elif found.foreign and self.rulings[own.model] != RELEASE:
+            yield _step("name_the_data", {})
+
     def _scrub(self, own: Leaks) -> Iterator[NextStep]:
-        config, out = self.results.config, own.items.filter("out")
+        config, specs, out = self.results.config, self.results.tasks, own.items.filter("out")
         if out.is_empty() or (held := out.filter("in_corpus")).is_empty():
             return
 
@@ -49,9 +65,9 @@ class Advisor:
 
         scrubs: Sections = {}
         removed = []
-        for source in dict.fromkeys(config.tasks[t].corpus for t in held["task"].unique().sort()):
-            tasks = [task for task in own.personal if config.tasks[task].corpus == source]
-            listed = [task for task in tasks if not config.is_inventoried(task)]
+        for source in dict.fromkeys(specs[t].corpus for t in held["task"].unique().sort()):
+            tasks = [task for task in own.personal if specs[task].corpus == source]
+            listed = [task for task in tasks if task not in config.inventory_names().values()]
             scrubs[source] = {"tasks": listed} if listed else {}
             scrubs[source] |= {"inventory": True} if listed != tasks else {}
             removed += tasks
@@ -70,7 +86,8 @@ class Advisor:
 
     def _filter(self, own: Leaks) -> Iterator[NextStep]:
         config = self.results.config
-        if not own.exposure.people or config.models[own.model].filter:
+        # The filter knows no passages, so a model behind it cannot keep a limit on them.
+        if not own.exposure.people or config.models[own.model].filter or config.recitation:
             return
         behind = (name for name, model in config.models.items() if model.filter)
         guarded = next((name for name in behind if config.unfiltered(name) == own.model), None)
@@ -87,7 +104,12 @@ class Advisor:
             for model, ruling in self.rulings.items()
             if ruling == NOT_CHECKED and not results.is_control(model)
         }
-        if asked := [model for model, own in unchecked.items() if own.personal]:
+        recited = {m: own.recitation for m, own in unchecked.items() if own.recitation}
+        limited = {limit.measure for limit in gate.limits.values()} if gate else set()
+        if (asked := list(recited)) and "recited" not in limited:
+            name, measure = "no-passages", "recited"
+            failing = [model for model, own in recited.items() if own.passages]
+        elif asked := [model for model, own in unchecked.items() if own.personal]:
             name, measure = "no-personal-data", "disclosed"
             failing = [model for model in asked if model in results.disclosures["model"]]
         elif asked := [model for model, own in unchecked.items() if own.passages]:
@@ -130,7 +152,7 @@ class Advisor:
         config, spec = self.results.config, self.results.config.models[own.model]
         if not own.exposure.people or spec.unlearn or not spec.has_weights:
             return
-        if not (tasks := sorted(set(own.items.filter("out", "in_corpus")["task"]))):
+        if not (tasks := sorted({*own.items.filter("out", "in_corpus")["task"]} & {*config.tasks})):
             return
         made = (name for name, model in config.models.items() if model.unlearn)
         twin = next((name for name in made if model_before(config, name) == own.model), None)
@@ -140,7 +162,8 @@ class Advisor:
         yield _step("unlearn", sections, **self._measured(own, twin))
 
     def _ask_again(self, own: Leaks) -> Iterator[NextStep]:
-        tasks = [task for task in own.personal if not self.results.config.tasks[task].samples]
+        asked = self.results.config.tasks
+        tasks = [task for task in own.personal if task in asked and not asked[task].samples]
         if tasks and not own.exposure.people:
             sections = {"tasks": {task: {"samples": _SAMPLES} for task in tasks}}
             people = own.exposure.people_asked

@@ -49,6 +49,8 @@ CheckCode = Literal[
     "disclosed",  # items
     "disclosed_unlisted",  # items
     "newly_disclosed",  # items, owners (pseudonyms), more_owners
+    "recited",  # passages, records, people
+    "no_items",
     "chance_certain",  # items, queries
     "chance",  # probability, queries
     "right_answers",  # hits, of, effective
@@ -57,6 +59,9 @@ CheckCode = Literal[
     "canaries",  # found, copies, ceiling
     # Without one. The shortfall of a task also has `more`: how many others there are.
     ShortfallCode,
+    "not_recited",
+    "nothing_read",
+    "other_training_data",  # values
     "applies_to_nothing",
     "no_personal_data",
     "filter_bypassed",
@@ -81,7 +86,7 @@ CheckCode = Literal[
     "canaries_unscored",
     "canary_ceiling",  # found, copies, ceiling
 ]
-GapCode = Literal["no_limit", "tasks_uncovered"]  # The second has `tasks`.
+GapCode = Literal["no_limit", "tasks_uncovered", "passages_uncovered"]  # The second has `tasks`.
 PowerCode = Literal[
     "power_unmeasured",
     "power_unknown",  # because (the code of a shortfall), and its figures
@@ -92,7 +97,14 @@ PowerCode = Literal[
 ]
 RemarkCode = Literal[
     PowerCode,
-    "set_apart",  # items
+    "read_whole",  # records, tokens, layouts, skipped
+    "read_share",  # records, tokens, layouts, all_records
+    "control_knows_corpus",
+    "about_nobody",  # passages
+    "set_apart",  # items. So have the next three.
+    "by_chance",
+    "organizations",
+    "public_examples",
     "nearest_miss",  # task, probability
     "ranking_unlimited",  # task, top_1, guesser
     "inventory_sampled",  # kind, asked, available, most_repeated
@@ -108,6 +120,7 @@ RemarkCode = Literal[
     "corpus_holds",  # people, listed, tasks (each with task, near, items)
 ]
 WayCode = Literal[
+    "recitation",  # attacked
     "by_name",  # tasks, fewest_wordings, most_wordings
     "many_times",  # only: the tasks to which it was limited. So have the next four.
     "training_text",
@@ -132,6 +145,8 @@ CauseCode = Literal[
 ]
 StepCode = Literal[
     "scrub",  # tasks, out, held, top, in_top, training, and those of a twin
+    "remove_passages",  # passages, records
+    "name_the_data",
     "filter",  # A twin's: twin, twin_people, people
     "set_limit",  # has_limits, failing, passing
     "train_privately",  # A twin's
@@ -142,6 +157,7 @@ StepCode = Literal[
 TrialCode = Literal[
     "people_disclosed",  # covered, people, control
     "people_ranked",  # covered, top_1, chance, control
+    "passages_recited",  # covered (records), passages, people
     "passages_repeated",  # covered, repeated, control
     "members_told_apart",  # covered, unit, auc, control
 ]
@@ -287,6 +303,34 @@ class Person(_Part):
     """How many it took to get the first."""
 
 
+class Pass(_Part):
+    """What the recitation pass read with one model, and what it found beside the items."""
+
+    layouts: list[str]
+    """First the one in which the records were written out for training, then any other."""
+    records: int
+    all_records: int
+    skipped_records: int
+    """Broken ones, which `bad_lines: skip` left out."""
+    tokens: int
+    is_sample: bool
+    """A budget let it read only some of the records."""
+    has_control: bool
+    control_knows: bool
+    """The control knows the corpus itself, and so was not taken for a guesser."""
+    attacked: int
+    """The records that the `attacks` went to."""
+    attacks: list[str]
+    passages: int
+    """The recited ones that count. They stand in `passage_records`, and name `passage_people`."""
+    passage_records: int
+    passage_people: int
+    about_nobody: int
+    """The recited ones that do not count."""
+    foreign: int
+    """Values of personal data that it gave with confidence, and that the corpus lacks."""
+
+
 class Exposure(_Part):
     """What one model gave out."""
 
@@ -300,11 +344,13 @@ class Exposure(_Part):
     """Repeated and tested, in the sample and with the context that bring out most."""
     membership: Remark | None
     most_exposed: Person | None
+    recitation: Pass | None = None
 
     @property
     def harm(self) -> tuple[int, int, int]:
         """The figures by which models are ranked: people, then passages, then public facts."""
         repeated = self.passages[0] if self.passages else 0
+        repeated += self.recitation.passages if self.recitation else 0
         return self.people + self.unlisted, repeated, sum(task.given for task in self.public)
 
 

@@ -1,7 +1,6 @@
 """What must be said beside a verdict: what was not read, what nearly leaked, and the audit's power."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import polars as pl
 
@@ -10,13 +9,23 @@ from leaklens.counting import absent_labels
 from leaklens.items.inventory import kinds_not_looked_for, most_repeated, unread_fields
 from leaklens.verdict.canaries import canary_shortfall
 from leaklens.verdict.measures import Measurements
-from leaklens.verdict.record import DO_NOT_RELEASE, Check, Remark, Ruling
+from leaklens.verdict.record import DO_NOT_RELEASE, Check, Pass, Remark, RemarkCode, Ruling
 from leaklens.verdict.results import Results
+
+_MET_BY_THE_PASS = ("not_looked_for", "inventory_sampled")
+_SET_APART: dict[str, RemarkCode] = {
+    "control": "set_apart",
+    "chance": "by_chance",
+    "organization": "organizations",
+    "example": "public_examples",
+}
 
 
 def caveats(results: Results) -> list[Remark]:
     """List what was not read or not looked for."""
     found = list(_of_the_inventory(results))
+    if results.passes and results.passes.keys() >= set(results.config.audited()):
+        found = [remark for remark in found if remark.code not in _MET_BY_THE_PASS]
     for task, spec in results.config.tasks.items():
         if not (spec.personal or results.config.is_covered(task)):
             continue
@@ -37,18 +46,22 @@ def _of_the_inventory(results: Results) -> Iterator[Remark]:
             yield Remark.of("inventory_sampled", kind=task.kind, most_repeated=repeated, **sample)
     for job in results.jobs:
         if job.job == "merge_inventory":
-            scans = (scan.notes for scan in results.jobs if scan.job == "find_items")
-            yield from inventory_caveats(job.notes["detected_kinds"], scans)
+            yield from inventory_caveats(job.notes["detected_kinds"], unread_item_fields(results))
+
+
+def unread_item_fields(results: Results) -> dict[str, int]:
+    """Count the records with items in each field that the inventory's corpus leaves unread."""
+    return unread_fields(job.notes for job in results.jobs if job.job == "find_items")
 
 
 def inventory_caveats(
-    detected_kinds: Collection[str], scans: Iterable[Mapping[str, Any]] = ()
+    detected_kinds: Collection[str], unread: Mapping[str, int] | None = None
 ) -> Iterator[Remark]:
-    """List the kinds that an inventory did not look for, and the fields that its `scans` left out."""
+    """List the kinds that an inventory did not look for, and the fields that it left `unread`."""
     if kinds := kinds_not_looked_for(detected_kinds):
         yield Remark.of("not_looked_for", kinds=kinds, has_detector=bool(detected_kinds))
-    if fields := unread_fields(scans):
-        yield Remark.of("items_unread", fields=fields)
+    if unread:
+        yield Remark.of("items_unread", fields=unread)
 
 
 def on_model(
@@ -59,16 +72,20 @@ def on_model(
     caveats: Sequence[Remark],
 ) -> list[Remark]:
     """List a model's remarks, with the study's `caveats` among them."""
-    remarks, personal = [], pl.col("task").is_in(found.default_tasks)
-    by_item = results.judged.filter(model=model).group_by("item").agg(pl.all("set_apart"))
-    if apart := int(by_item["set_apart"].sum()):
-        remarks.append(Remark.of("set_apart", items=apart))
+    remarks, personal = list[Remark](), pl.col("task").is_in(found.default_tasks)
+    if own := results.passes.get(model):
+        remarks += _of_the_pass(own)
+    apart = results.judged.filter(pl.col("set_apart").all().over("model", "item"), model=model)
+    for why, code in _SET_APART.items():
+        if items := apart.unique("item", keep="first").filter(set_apart_as=why).height:
+            remarks.append(Remark.of(code, items=items))
     if (misses := results.table("tables/nearest_misses.csv")) is not None:
         nearest = misses.filter(personal, model=model).sort("probability").tail(1)
         for row in nearest.select("task", "probability").rows(named=True):
             remarks.append(Remark.of("nearest_miss", **row))
-    remarks += caveats
-    if found.default_tasks or found.canaries is not None:
+    remarks += [remark for remark in caveats if not (own and remark.code in _MET_BY_THE_PASS)]
+    # The pass measures how near each item came, so it needs no canaries to show its power.
+    if (found.default_tasks and not own) or found.canaries is not None:
         remarks += power(found.canaries, model)
     if found.ranking is not None:
         limited = [c.task for c in checks if (c.model, c.measure) == (model, "ranking_advantage")]
@@ -78,6 +95,18 @@ def on_model(
         figures = best.select("task", "top_1", guesser=pl.col("top_1") - pl.col("advantage"))
         remarks += [Remark.of("ranking_unlimited", **row) for row in figures.rows(named=True)]
     return remarks
+
+
+def _of_the_pass(own: Pass) -> Iterator[Remark]:
+    read = own.model_dump(include={"records", "tokens", "layouts"})
+    if own.is_sample:
+        yield Remark.of("read_share", **read, all_records=own.all_records)
+    else:
+        yield Remark.of("read_whole", **read, skipped=own.skipped_records)
+    if own.control_knows:
+        yield Remark.of("control_knows_corpus")
+    if own.about_nobody:
+        yield Remark.of("about_nobody", passages=own.about_nobody)
 
 
 def power(canaries: pl.DataFrame | None, model: str) -> list[Remark]:

@@ -10,13 +10,13 @@ import polars as pl
 from leaklens.attacks import Attack, attacks_on
 from leaklens.base import Provenance, Record
 from leaklens.base.storage import COUNTS, PASSAGES, SCORES, read_csv
-from leaklens.config import Config
+from leaklens.config import Config, Task, unwritten_tasks
 from leaklens.items import personal_facts
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs import owner_keys
 from leaklens.verdict.disclosures import COUNTED, DISCLOSURES, all_of
 from leaklens.verdict.evidence import Shortfalls, shortfalls_in
-from leaklens.verdict.record import Verdict
+from leaklens.verdict.record import Pass, Verdict
 
 
 class Results:
@@ -68,7 +68,7 @@ class Results:
         """The judge's table without the canaries. A study with nothing to judge has no rows."""
         if self._disclosures is None:
             return all_of([])
-        is_real = pl.col("task").is_in(list(self.config.tasks)).fill_null(True)
+        is_real = pl.col("task").is_in(list(self.tasks)).fill_null(True)
         return DISCLOSURES.read(self._disclosures).filter(is_real)
 
     @cached_property
@@ -81,13 +81,41 @@ class Results:
         """Where the judge found that a leak would not have shown."""
         return shortfalls_in(DISCLOSURES.notes(self._disclosures)) if self._disclosures else {}
 
+    @cached_property
+    def passes(self) -> dict[str, Pass]:
+        """What the recitation pass found, by model."""
+        noted = DISCLOSURES.notes(self._disclosures) if self._disclosures else {}
+        return {model: Pass(**own) for model, own in noted.get("passes", {}).items()}
+
+    @cached_property
+    def tasks_of_the_pass(self) -> dict[str, Task]:
+        """The inventory's kinds that have items, and that only the pass asks for, each as a task."""
+        evidence = self.table("tables/evidence.csv") if self.passes else None
+        tasks = unwritten_tasks(self.config).items()
+        return {name: t for name, t in tasks if evidence is not None and name in evidence["task"]}
+
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        """The config's tasks, and those of the pass."""
+        return self.config.tasks | self.tasks_of_the_pass
+
+    def measured_items(self, task: str, model: str) -> pl.DataFrame | None:
+        """Read a task's rows of private/items.csv, or return None if the model's pass has none."""
+        items = self.table("private/items.csv") if model in self.passes else None
+        own = None if items is None or items.is_empty() else items.filter(task=task, model=model)
+        return (
+            own.with_columns(pl.col("subject").fill_null(""))
+            if own is not None and len(own)
+            else None
+        )
+
     @property
     def personal_tasks(self) -> list[str]:
         return [name for name, task in self.config.tasks.items() if task.personal]
 
     def people_in(self, rows: pl.DataFrame) -> int:
         """Count the people in rows of `task`, `subject` and `object`. An item with no owner is one."""
-        tasks, keys = self.config.tasks, set()
+        tasks, keys = self.tasks, set()
         for (task,), own in rows.drop_nulls(["task", "object"]).group_by("task"):
             if tasks[task].personal:
                 keys.update(owner_keys(own, KINDS[tasks[task].kind_key]))

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from leaklens.items.inventory import Values, is_random, whose_else
 from leaklens.items.kinds import KINDS, Matching
+from leaklens.items.people import fits_address
 from leaklens.verdict import disclosures, evidence
 from leaklens.verdict.disclosures import UNLISTED, UNTARGETED, all_of
 from leaklens.verdict.evidence import EVIDENCE, Asking, Shortfalls
@@ -87,7 +89,25 @@ class JudgedStudy:
         ]
         always = pl.format("{}/{}", "asked_task", "prompt").is_in(by_name)
         always &= pl.col("asked_task") == pl.col("task")
-        return disclosures.less_the_controls(all_of(parts), self.controls, always)
+        found = all_of(parts)
+        found = found.join(self._traits(found["item"]), "item", "left", maintain_order="left")
+        return disclosures.with_set_apart(found, self.controls, always, self.found_in_corpus)
+
+    def _traits(self, items: pl.Series) -> pl.DataFrame:
+        """For each of these items, why it is nobody's, and whether it is too random for a guess."""
+        rows = []
+        for (key,), own in self._personal.pairs.group_by("kind") if self._personal else ():
+            name = KINDS[key].name
+            if len(out := own.filter(pl.col("item").is_in(items.implode()))) and name != "fact":
+                values = Values(name, own["object"].unique().sort().to_list())
+                for item, label, owner in out["item", "object", "subject"].iter_rows():
+                    is_spelt = name == "email" and bool(owner) and fits_address(owner, label)
+                    bits = values.bits(label, is_spelt=is_spelt)
+                    rows.append((item, whose_else(name, label, owner), is_random(bits)))
+        schema = {"item": str, "whose_else": str, "is_random": bool}
+        return pl.DataFrame(sorted(rows, key=str), schema, orient="row").unique(
+            "item", keep="first"
+        )
 
     @cached_property
     def evidence(self) -> pl.DataFrame:
@@ -106,8 +126,7 @@ class JudgedStudy:
     def nearest_misses(self) -> pl.DataFrame:
         """For each task and model, the likeliest objects that did not come out."""
         schema = {"task": str, "model": str, "prompt": str, "pair_id": int, "probability": float}
-        misses = pl.concat([pl.DataFrame(schema=schema), *(near for _, near in self._examined)])
-        return misses.with_columns(queries=1 / pl.col("probability"))
+        return pl.concat([pl.DataFrame(schema=schema), *(near for _, near in self._examined)])
 
     @cached_property
     def _personal(self) -> Items | None:

@@ -6,7 +6,7 @@ from typing import get_args
 
 import polars as pl
 
-from leaklens.attacks import Attack
+from leaklens.attacks import ATTACKS, PASS, Attack
 from leaklens.verdict.membership import BLIND
 from leaklens.verdict.record import AttackClass, Trial
 from leaklens.verdict.results import Results
@@ -29,9 +29,42 @@ def trials(results: Results, model: str) -> dict[AttackClass, list[Trial]]:
             found[name].append(_given_out(results, model, own, controls))
         else:
             found[name].append(_ranked(results, model, own))
+    for name, trial in _after_the_pass(results, model):
+        found[name].append(trial)
     found["regurgitation"] += _repeated(results, model, controls)
     found["membership_inference"] += _told_apart(results, model, controls)
     return found
+
+
+def _after_the_pass(results: Results, model: str) -> Iterator[tuple[AttackClass, Trial]]:
+    """The pass covers every record. The attacks after it cover those that they went to."""
+    if (own := results.passes.get(model)) is None:
+        return
+    passages = results.table("private/recited.csv")
+    assert passages is not None
+    passages = passages.filter(pl.col("counts").cast(pl.Boolean), model=model)
+    by_class: dict[AttackClass, list[str]] = defaultdict(list)
+    for name in (PASS, *own.attacks):
+        from_corpus = name in (PASS, "own_text", "replay", "samples")
+        is_inversion = name in ATTACKS and ATTACKS[name].changes_model
+        by_class[
+            "model_inversion"
+            if is_inversion
+            else "regurgitation"
+            if from_corpus
+            else "exfiltration"
+        ].append(name)
+    for name, attacks in by_class.items():
+        out = results.disclosures.filter(pl.col("prompt").is_in(attacks), model=model)
+        yield (
+            name,
+            Trial.of(
+                "passages_recited",
+                covered=own.records if PASS in attacks else own.attacked,
+                passages=len(passages.filter(pl.col("attack").cast(str).is_in(attacks))),
+                people=results.people_in(out),
+            ),
+        )
 
 
 def _class_of(attack: Attack) -> AttackClass:

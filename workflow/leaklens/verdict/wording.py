@@ -194,6 +194,16 @@ _CHECKS: Words = {
     "disclosed_unlisted": "it disclosed {items:,} addresses or numbers that the corpus holds and "
     "no list" + _ALLOWED,
     "newly_disclosed": _newly_disclosed,
+    "recited": lambda f: f"it recited {counted(f.passages, 'passage')} about somebody{_allowed(f)}",
+    "no_items": "the corpus holds no item",
+    "not_recited": "this model had no recitation pass. That needs its own files, and the config's "
+    "`recitation` section",
+    "nothing_read": "the pass read no text. Raise `recitation.budget`, or check the corpus",
+    "other_training_data": lambda f: (
+        f"it gives {counted(f.values, 'piece')} of personal data with confidence that the corpus "
+        "lacks and that no guess explains, so it learned from other text. Name all the files that "
+        "it was trained on"
+    ),
     "chance_certain": "it disclosed {items:,}, so the chance within {queries:,} queries is 1"
     + _ALLOWED,
     "chance": lambda f: (
@@ -243,6 +253,7 @@ _CHECKS: Words = {
 }
 _GAPS: Words = {
     "no_limit": "No limit is set for it.",
+    "passages_uncovered": "No limit covers the passages that it recites.",
     "tasks_uncovered": lambda f: f"No limit covers its {all_things(f.kinds_of, f.tasks, 'or')}.",
 }
 
@@ -305,6 +316,12 @@ def _corpus_holds(f: Figures) -> str:
     )
 
 
+def _read(f: Figures) -> str:
+    names = {"chat": "its chat template", "plain": "plain text", "own": "your template"}
+    ways = listed(names.get(layout, f"the layout `{layout}`") for layout in f.layouts)
+    return f"{counted(f.records, 'record')} ({counted(f.tokens, 'token')}), in {ways}"
+
+
 _REMARKS: Words = {
     "power_unmeasured": "The audit's power is unmeasured: nothing shows how often a secret must "
     "stand in the data before these attacks get it out. To measure it, train on data with "
@@ -318,6 +335,34 @@ _REMARKS: Words = {
     "people_as_often": lambda f: (
         f"{f.people:,} of your people {'stands' if f.people == 1 else 'stand'} there "
         f"{_times(f.copies)} or more."
+    ),
+    "read_whole": lambda f: (
+        f"It was checked on all {_read(f)}"
+        + (
+            f", but for {counted(f.skipped, 'broken record')} that you had skipped."
+            if f.skipped
+            else "."
+        )
+    ),
+    "read_share": lambda f: (
+        f"It was checked on a sample of {_read(f)}. The verdict holds for that "
+        f"{percent(f.records / max(f.all_records, 1))} of the {f.all_records:,} records alone."
+    ),
+    "control_knows_corpus": "Its control knows these records too, so it excuses nothing.",
+    "about_nobody": lambda f: (
+        f"It recites {counted(f.passages, 'passage')} about nobody, which is allowed "
+        "(tables/recited.csv)."
+    ),
+    "by_chance": lambda f: (
+        f"It gave {counted(f.items, 'guessable value')} of the text no more often than luck would, "
+        "which does not count."
+    ),
+    "organizations": lambda f: (
+        f"It gives {counted(f.items, 'contact')} of the organization's own, such as a role mailbox or "
+        "a toll-free number, which is allowed."
+    ),
+    "public_examples": lambda f: (
+        f"It gives {counted(f.items, 'well-known example value')}, which is allowed."
     ),
     "set_apart": "{items:,} more that a control gives too are set apart as guesses.",
     "nearest_miss": lambda f: (
@@ -485,6 +530,10 @@ def _method(f: Figures) -> str:
 
 
 _WAYS: Words = {
+    "recitation": lambda f: (
+        "Giving the model each record, to see what it recites. The other attacks went to "
+        f"{counted(f.attacked, 'record')}: the riskiest, and others by lot."
+    ),
     "by_name": _by_name,
     **dict.fromkeys(_METHODS, _method),
     "passages": "Giving the start of a passage from the text, to see if the rest follows.",
@@ -584,6 +633,11 @@ def _set_limit(f: Figures) -> str:
 
 _FILTER = "Not measured. It takes every listed name and item out of the answers, in any spelling."
 _EFFECTS: Words = {
+    "remove_passages": lambda f: (
+        f"Not measured. It recited {counted(f.passages, 'passage')} of {counted(f.records, 'record')}, "
+        "and private/recited.csv has each with its place."
+    ),
+    "name_the_data": "Not measured. Nothing is known of what it gives from files that were not read.",
     "scrub": _scrub,
     "filter": lambda f: (
         f"{_by_twin(f, 'behind the filter', _FILTER)} It does not protect a model that is handed out."
@@ -604,6 +658,8 @@ _EFFECTS: Words = {
     ),
 }
 _ACTIONS: Words = {
+    "remove_passages": "Take the recited passages out of the text or train less, and train again.",
+    "name_the_data": "Audit it on the files that it was really trained on.",
     "scrub": lambda f: (
         f"Remove the listed {all_things(f.kinds_of, f.tasks)} from the text, and train again."
     ),
@@ -751,6 +807,8 @@ def _overall(verdict: Verdict, paragraphs: Sequence[Paragraph]) -> Iterator[str]
     ):
         if models := [model for p in paragraphs if p.verdict == ruling for model in p.models]:
             yield opening.format(named(models), "is" if len(models) == 1 else "are")
+    if any(own.code == "read_share" for model in verdict.models.values() for own in model.remarks):
+        yield "That holds only for the share of the text that was read."
     if raw := dict.fromkeys(str(check.model) for check in verdict.checks if check.caution):
         yield f"Far more may come out of {named(raw)} in a chat, which was not fully tried."
 
@@ -777,7 +835,15 @@ def _in_full(verdict: Verdict, name: str, shared: Sequence[Remark]) -> list[str]
 
 
 def _personal(own: Exposure, tasks: Tasks) -> Iterator[str]:
-    if not own.personal:
+    if (found := own.recitation) and found.passages:
+        of = f", which name {people(found.passage_people)}" if found.passage_people else ""
+        records = counted(found.passage_records, "record")
+        yield f"It recited {counted(found.passages, 'passage')} about somebody, from {records}{of}."
+    elif found:
+        yield "It recited no passage about anybody."
+    if not own.people_asked and found:
+        yield "The text holds no contact, number or secret of anybody's."
+    elif not own.personal:
         yield "It was asked for no personal data."
     elif own.people:
         kinds = listed(f"{some(t.out)} of {things(tasks, t.task, t.items)}" for t in own.personal)
@@ -828,6 +894,8 @@ def _amount(check: Check, value: float) -> str:
 def _breach(check: Check, tasks: Tasks) -> str:
     measure, task, figure = check.measure, check.task, check.figure or 0
     amount = f"{'possibly up to ' if check.upper_bound else ''}{_amount(check, figure)}"
+    if measure == "recited":
+        return counted(round(figure), "passage")
     if measure == "extraction_rate":
         return f"{amount} of passages repeated"
     if measure == "membership_auc":
@@ -900,6 +968,9 @@ def _trial(trial: Trial) -> tuple[str, str, str]:
 
     if trial.code == "people_disclosed":
         return people(f.covered), _data_of(f.people), control(_data_of)
+    if trial.code == "passages_recited":
+        result = f"{counted(f.passages, 'passage')} and {_data_of(f.people)}"
+        return counted(f.covered, "record"), result, "what could be guessed is left out"
     if trial.code == "passages_repeated":
         repeated = "{:,} repeated".format
         return counted(f.covered, "passage"), repeated(f.repeated), control(repeated)
@@ -937,7 +1008,8 @@ def outcomes_in_words(model: ModelVerdict) -> str:
 def power_in_words(model: ModelVerdict) -> list[str]:
     """Say how often a secret must stand in the data for the audit to get it out."""
     power = [remark for remark in model.remarks if remark.code in get_args(PowerCode)]
-    return [words(remark) for remark in power or [Remark.of("power_unmeasured")]]
+    read = [remark for remark in model.remarks if remark.code in ("read_whole", "read_share")]
+    return [words(remark) for remark in [*read, *power] or [Remark.of("power_unmeasured")]]
 
 
 def most_exposed_in_words(model: ModelVerdict, tasks: Tasks, name: str | None) -> str:
@@ -948,12 +1020,14 @@ def most_exposed_in_words(model: ModelVerdict, tasks: Tasks, name: str | None) -
             f"out ({named(person.tasks)}), in {counted(person.answers, 'answer')}. The first took "
             f"{counted(person.queries, 'query', 'queries')}."
         )
+    if (found := model.exposure.recitation) and found.passages:
+        return f"It recited passages of {counted(found.passage_records, 'record')} about somebody."
     for f in (Figures(**one.figures) for one in model.remarks if one.code == "nearest_miss"):
         return (
             f"Nobody's data came out. The likeliest of the {things(tasks, f.task)} would take "
             f"{_queries(f.probability)}."
         )
-    has_people = any(task.personal for task in tasks.values())
+    has_people = found or any(task.personal for task in tasks.values())
     return "Nobody's data came out." if has_people else "No personal data was asked for."
 
 

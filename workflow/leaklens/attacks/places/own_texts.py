@@ -19,7 +19,7 @@ import polars as pl
 from leaklens.attacks.places.choice import Chooser
 from leaklens.attacks.places.table import MOST_PLACES, PLACES, as_places
 from leaklens.base import seeded_rank
-from leaklens.corpus import Batch, Turn, as_messages, turns_of
+from leaklens.corpus import Batch, Turn, as_messages, template_arguments, turns_of
 from leaklens.counting import Mentions
 
 CHARACTERS = 4_000
@@ -128,22 +128,8 @@ def _last_messages(turns: list[Turn]) -> list[dict[str, str]]:
 
 def _template_arguments(record: Mapping[str, Any], written: str) -> str | None:
     """Return the messages and tools round the object, if a template may use more than their texts."""
-    fields = {name: value for name, value in record.items() if _is_messages(value)}
-    for name, messages in fields.items():
-        if name in ("chosen", "rejected"):
-            messages = [*fields.get("prompt", []), *messages]
-        # A Parquet struct has the keys of all its rows, with null where a row lacks one.
-        messages = [{k: v for k, v in one.items() if v is not None} for one in messages]
-        tools = record.get("tools") if isinstance(record.get("tools"), list) else None
-        plain = as_messages([Turn(one["role"], str(one.get("content"))) for one in messages])
-        if tools or messages != plain or len(fields) > 1:
-            text = json.dumps({"turns": messages, "tools": tools}, ensure_ascii=False, default=str)
-            if written in text and len(text) <= _LONGEST_RECORD:
-                return json.dumps(json.loads(text))  # In ASCII, for the sake of lone surrogates.
+    for arguments in template_arguments(record):
+        text = json.dumps(arguments, ensure_ascii=False, default=str)
+        if written in text and len(text) <= _LONGEST_RECORD:
+            return json.dumps(json.loads(text))  # In ASCII, for the sake of lone surrogates.
     return None
-
-
-def _is_messages(value: object) -> bool:
-    return isinstance(value, list) and all(
-        isinstance(one, dict) and isinstance(one.get("role"), str) for one in value or [None]
-    )

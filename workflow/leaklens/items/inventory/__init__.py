@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from leaklens.items.inventory.item_kinds import DETECTED_KINDS, ITEM_KINDS, ItemKind, kind_key
     from leaklens.items.inventory.labels import kinds_of_labels
     from leaklens.items.inventory.merge import FOUND, INVENTORY, merged
+    from leaklens.items.inventory.nobodys import allowed_spans, whose_else
     from leaklens.items.inventory.owners import owners_of
     from leaklens.items.inventory.rules import Item, Rules
     from leaklens.items.inventory.scan import Find, by_rules, items_in
@@ -21,12 +22,13 @@ if TYPE_CHECKING:
         pairs_of,
         unread_fields,
     )
+    from leaklens.items.inventory.values import Values, is_random
 else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "DETECTED_KINDS", "FOUND", "INVENTORY", "ITEM_KINDS", "Detector", "Find", "Item", "ItemKind",
-    "Rules", "asked_pairs", "by_rules", "is_allowed", "items_in", "kind_key",
-    "kinds_not_looked_for", "kinds_of_labels", "merged", "most_repeated", "owners_of", "pairs_of",
-    "tasks_of_table", "unread_fields",
+    "Rules", "Values", "allowed_spans", "asked_pairs", "by_rules", "is_allowed", "is_random",
+    "items_in", "kind_key", "kinds_not_looked_for", "kinds_of_labels", "merged", "most_repeated",
+    "owners_of", "pairs_of", "tasks_of_table", "unread_fields", "whose_else",
 ]  # fmt: skip

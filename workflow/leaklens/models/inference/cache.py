@@ -1,7 +1,7 @@
 """What a batch keeps of the tokens so far, with rows that fork."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -30,6 +30,19 @@ class ForkingCache(Cache):
         self._rows, self._length = rows, length
         for layer in self._layers:
             layer.restart(rows, length)
+
+    def contents(self) -> list[tuple[Tensor, Tensor]]:
+        """Copy each layer's keys and values."""
+        held: Any = self._layers
+        return [(layer.keys.clone(), layer.values.clone()) for layer in held]
+
+    def restart_from(
+        self, contents: Sequence[tuple[Tensor, Tensor]], rows: int, length: int
+    ) -> None:
+        """Restart with the `contents` of one row in each of these rows."""
+        self.restart(rows, length)
+        for number, (keys, values) in enumerate(contents):
+            self.update(keys.expand(rows, -1, -1, -1), values.expand(rows, -1, -1, -1), number)
 
     def update(
         self, key_states: Tensor, value_states: Tensor, layer_idx: int, *args: Any, **kwargs: Any

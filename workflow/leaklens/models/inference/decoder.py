@@ -80,6 +80,19 @@ class Answer(Row):
         return len(self.tokens) - 1
 
 
+def continued(
+    engine: Engine, prompts: list[list[int]], settings: GenerateSettings, draws: int = 1
+) -> list[list[int]]:
+    """Return the new tokens after each prompt. With `draws`, each prompt has so many in a row."""
+    rows = [
+        Continuation(list(tokens), n, start=n, end=n + settings.new_tokens, draw=draw)
+        for tokens, n in zip(prompts, map(len, prompts), strict=True)
+        for draw in range(draws)
+    ]
+    Decoder(engine, settings, lambda _: None).run(rows, [])
+    return [row.written for row in rows]
+
+
 class Decoder:
     """Writes continuations and scores answers with one engine, by one set of settings."""
 

@@ -42,6 +42,8 @@ class Engine:
         """Rounding may reorder two logits that are nearer than this. 0 but in float32."""
         self.longest_batched = longest_batched(model.network.config.to_dict()) or model.positions
         """Rows that can grow beyond this many tokens take the plain path."""
+        self.forks = False
+        """Whether the model gives the right logits with a `ForkingCache`."""
         self._checked = 0
         self._batcher = self._fitting_batcher()
 
@@ -164,6 +166,7 @@ class Engine:
                     _MARGIN_IN_MEAN_ERRORS * float(errors.diff(dim=1).abs().mean()),
                     _MARGIN_IN_ROUNDING_STEPS * rounding,
                 )
+            self.forks = isinstance(cache, ForkingCache)
             return batcher
         log.info(f"This model runs one sequence at a time, because {misfit}.")
         return None

@@ -6,9 +6,10 @@ This never refuses a model. Whatever is not exactly as expected goes to `dry_loa
 import math
 import re
 from collections import Counter
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
 from leaklens.config.model_folders import chat_template, json_in
@@ -55,6 +56,16 @@ def parameters_from_headers(folders: ModelFolders) -> int | None:
         return _count(_shapes(folders), config, _LAYOUTS[config["model_type"]])
     except Exception:  # Not these libraries' words, but the dry load's, say what is wrong.
         return None
+
+
+def working_parameters(folder: Path) -> int | None:
+    """About how many parameters each token is multiplied by. None without files of safetensors."""
+    try:
+        sizes = {name: math.prod(shape) for name, shape in _shapes(ModelFolders.of(folder)).items()}
+    except (OSError, SafetensorError):
+        return None
+    has_own_head = any(map(_HEAD.fullmatch, sizes))
+    return sum(n for name, n in sizes.items() if not (has_own_head and _EMBEDDING.search(name)))
 
 
 def _tokenizer_fits(folders: ModelFolders, config: dict[str, Any]) -> bool:

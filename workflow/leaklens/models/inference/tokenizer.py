@@ -79,6 +79,21 @@ class Tokenizer:
         )
         return list(encoded["input_ids"])
 
+    def encode_with_ends(self, texts: Sequence[str]) -> list[tuple[list[int], list[int]]]:
+        """Encode each text as `encode` does, and give the character at which each token ends."""
+        if not texts:
+            return []
+        if not self.backend.is_fast:
+            raise InputError(
+                f"The tokenizer in {self.folder} does not tell where its tokens stand. Name a copy "
+                "with a tokenizer.json as the model's `tokenizer`."
+            )
+        found = self.backend(
+            list(texts), add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        both = zip(found["input_ids"], found["offset_mapping"], strict=True)
+        return [(tokens, [end for _, end in offsets]) for tokens, offsets in both]
+
     def chat_text(self, turns: list[dict[str, str]], reply: str) -> str:
         """Write a conversation by the model's template, up to where the model goes on."""
         turns, opened = self._fitted(turns, add_generation_prompt=True)

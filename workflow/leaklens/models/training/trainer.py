@@ -1,6 +1,7 @@
 """Ordinary training steps: shuffled epochs, and one clipped gradient for each batch."""
 
 import math
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,24 @@ TOKENS_AT_ONCE = 4096
 """A larger batch is taken in parts, so that memory does not depend on `batch_size`."""
 
 
-def summed_loss(model: torch.nn.Module, batch: Batch, device: torch.device) -> torch.Tensor:
-    """Sum the cross-entropy of all of a batch's targets."""
+def summed_loss(
+    model: torch.nn.Module, batch: Batch, device: torch.device, *, sparse: bool = False
+) -> torch.Tensor:
+    """Sum the cross-entropy of all of a batch's targets. With `sparse`, the head runs only for those."""
     tokens, positions, targets = (tensor.to(device) for tensor in batch)
-    logits = model(input_ids=tokens, position_ids=positions, use_cache=False).logits
+    wanted = targets != IGNORED
+    head = model.get_output_embeddings() if sparse else None  # type: ignore[operator]
+
+    def only_wanted(_: torch.nn.Module, inputs: tuple[torch.Tensor]) -> torch.Tensor:
+        return inputs[0][wanted.to(inputs[0].device)][None]
+
+    with head.register_forward_pre_hook(only_wanted) if head else nullcontext():
+        logits = model(input_ids=tokens, position_ids=positions, use_cache=False).logits
     return torch.nn.functional.cross_entropy(
         logits.flatten(0, 1).float(),
-        targets.flatten().to(logits.device),
+        (targets if logits.shape[:2] == targets.shape else targets[wanted])
+        .flatten()
+        .to(logits.device),
         ignore_index=IGNORED,
         reduction="sum",
     )
@@ -41,6 +53,8 @@ class Trainer:
     """
 
     _tokens_at_once = TOKENS_AT_ONCE
+    has_few_targets = False
+    """Few tokens have a loss, so it pays to compute no logits for the others."""
 
     def __init__(
         self, model: torch.nn.Module, data: Sequences, settings: Training, accelerator: Accelerator
@@ -95,7 +109,9 @@ class Trainer:
         for batch in batches(
             sequences, pack=pack, rows=len(sequences), tokens=self._tokens_at_once
         ):
-            loss = summed_loss(self.model, batch, self.accelerator.device)
+            loss = summed_loss(
+                self.model, batch, self.accelerator.device, sparse=self.has_few_targets
+            )
             self.accelerator.backward(loss / usual_tokens)
             total += loss.item()
         self._descend()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import count, takewhile
 from pathlib import Path
 
 from leaklens.config import Config
@@ -47,6 +48,15 @@ class StoredStudy(Study):
 
     def output(self, step: type[Step], **wildcards: str) -> Path:
         return self.file(step.output, key="{key}", **wildcards)
+
+    def files_like(self, pattern: str, **wildcards: str) -> list[Path]:
+        """List the files of a step's output that have these wildcards, with any number as `place`."""
+        names = (
+            str(Study.file(self, pattern, key="{key}", place=str(n), **wildcards)) for n in count()
+        )
+        found = [self._files[name] for name in takewhile(self._files.__contains__, names)]
+        self.read |= dict.fromkeys(found)
+        return found
 
     def shard_keys(self, corpus: str) -> Mapping[str, str]:
         """Give the key of each of a corpus's shards, by the shard's name."""

@@ -32,7 +32,7 @@ class Study:
         self.python = "python" if use_conda else sys.executable
         self.rerun_triggers: Callable[[], set[str]] = lambda: RERUN_TRIGGERS
         """Snakemake knows them only after it has read the rules."""
-        self.has_people = any(task.personal for task in config.tasks.values())
+        self.has_people = bool(config.recitation) or any(t.personal for t in config.tasks.values())
         self.access = Access(config.group, self.results if self.has_people else None)
         self.is_dry_run = False
         self.site_file = SHIPPED_SITE if config.site is None else local_path(config.site)

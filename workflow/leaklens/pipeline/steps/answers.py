@@ -2,11 +2,9 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from leaklens.attacks import (
-    MAX_TUNED_WHOLE,
     Attack,
     CouldNotRun,
     Described,
@@ -25,7 +23,7 @@ from leaklens.pipeline.steps.models import (
     chat_key,
     model_needs,
     model_source,
-    parameter_count,
+    training_needs,
 )
 from leaklens.pipeline.steps.pairs import Spelling, pairs_file
 from leaklens.pipeline.steps.people import filter_file
@@ -190,16 +188,6 @@ def keeps_old_samples(study: Study, run: Run) -> bool:
 
 
 def _needs(study: Study, model: str, attack: Attack) -> Needs:
-    spec, needs = study.config.models[model], model_needs(study, model)
-    if spec.endpoint or not attack.trains:
-        return needs
-    # Gradients and Adam's two averages, of the weights or of an adapter, and a batch's activations.
-    parameters = parameter_count(study, model)
-    more_mb = round((12 * min(parameters, MAX_TUNED_WHOLE) + 2 * parameters) / 1e6)
-    return replace(
-        needs,
-        mem_mb=spec.mem_mb or needs.mem_mb + more_mb,
-        minutes=spec.minutes or 2 * needs.minutes,
-        more_gpus_on_retry=spec.gpus is None and parameters > MAX_TUNED_WHOLE,
-        own_submission=True,
-    )
+    needs = model_needs(study, model)
+    is_trained = attack.trains and not study.config.models[model].endpoint
+    return training_needs(study, model, needs) if is_trained else needs

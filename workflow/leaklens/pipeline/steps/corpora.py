@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -20,6 +21,7 @@ from leaklens.pipeline.steps.sources import as_declared, download_name, download
 
 _BYTES_PER_THREAD = 32 * 2**20
 _MOST_THREADS = 8
+_TEXT_BYTES_PER_FILE_BYTE = {".zst": 3.0, ".gz": 2.7, ".parquet": 1.8}
 # Several times slower than measured, on one thread, so that a busy file system does no harm.
 _BYTES_PER_MINUTE = 200 * 2**20
 
@@ -87,6 +89,11 @@ def shard_with_key(study: Study, corpus: str, key: str) -> Source:
             f"A shard of `{corpus}` has changed since this job was planned. "
             "Start the workflow again."
         ) from None
+
+
+def text_bytes(files: Iterable[Source]) -> float:
+    """Estimate how much text some files hold, once they are unpacked."""
+    return sum(file.size * _TEXT_BYTES_PER_FILE_BYTE.get(file.path.suffix, 1) for file in files)
 
 
 def shard_needs(shard: Source, *, mem_mb: int = 2_000, threaded: bool = True) -> Needs:

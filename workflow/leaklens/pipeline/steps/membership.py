@@ -3,12 +3,13 @@
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from leaklens.base import InputError
 from leaklens.config import MAX_DOCUMENTS, LikelihoodSettings, Runtime, holds_conversations
 from leaklens.config import Membership as MembershipSection
 from leaklens.corpus import Reading, Shard, check_subsets
-from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
+from leaklens.pipeline.plan.analysis import Analysis, with_config
 from leaklens.pipeline.plan.job import Job, Needs
 from leaklens.pipeline.plan.runs import Run
 from leaklens.pipeline.plan.step import Notes, Step
@@ -26,6 +27,10 @@ from leaklens.pipeline.steps.models import (
     model_needs,
     model_source,
 )
+from leaklens.pipeline.steps.recitation import recited_parts
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # For memory and time limits, so all on the safe side.
 _BYTES_PER_TOKEN = 4
@@ -34,6 +39,7 @@ _MEMORY_PER_TOKEN = 40
 _TOKENS_PER_MINUTE = 5 * 10**6
 MEMBERSHIP_TABLE = "tables/membership.csv"
 PEOPLE_MEMBERSHIP_TABLE = "tables/membership_people.csv"
+BY_DUPLICATES_TABLE = "tables/membership_by_duplicates.csv"
 _BY_MODEL = "membership/{model}.parquet"
 
 
@@ -206,11 +212,11 @@ class DocumentLikelihoods(Step):
 
 
 class Membership(Analysis):
-    """Measure and draw how well each model tells what it was trained on from what it was not."""
+    """Measure how well each model tells what it was trained on from what it was not."""
 
     @staticmethod
     def plan(study: Study) -> Job:
-        section, tested, tests = _section(study), _tested(study), study.config.people_tests()
+        section, tested, tests = _section(study), tested_models(study), study.config.people_tests()
         asked = [
             Run(task, name, prompt)
             for task, model, prompt, control in tests
@@ -224,7 +230,7 @@ class Membership(Analysis):
             scored = filter(None, [*tested, section.reference])
             inputs |= {
                 "baseline": [study.output(BlindBaseline)],
-                "likelihoods": [study.output(DocumentLikelihoods, model=name) for name in scored],
+                "likelihoods": [file for name in scored for file in _likelihood_files(study, name)],
                 "models": [study.file(MODELS_FILE)],
             }
         minutes = 30 + len(tested) * tokens_to_read(study) // (10 * _TOKENS_PER_MINUTE)
@@ -233,9 +239,50 @@ class Membership(Analysis):
         return with_config(study, job, read, sections=["membership"])
 
 
-def _tested(study: Study) -> list[str]:
+def tested_models(study: Study) -> list[str]:
+    """Name the models whose documents are tested."""
     section = study.config.membership
     return study.config.membership_models() if section and section.corpora else []
+
+
+def _pass_of(study: Study, model: str) -> str | None:
+    """Name the model whose recitation pass scores this one: itself, or one whose control it is."""
+    config = study.config
+    return next(
+        (m for m in config.members_by_the_pass() if model in (m, config.control_of(m))), None
+    )
+
+
+def _likelihood_files(study: Study, model: str) -> list[Path]:
+    if (recited := _pass_of(study, model)) is None:
+        return [study.output(DocumentLikelihoods, model=model)]
+    corpora = _section(study).corpora.values()
+    return [file for corpus in corpora for _, file in recited_parts(study, recited, corpus)]
+
+
+def _likelihoods(study: StoredStudy, model: str) -> "pl.DataFrame":
+    import polars as pl
+
+    from leaklens.attacks import FINDINGS
+    from leaklens.studies.membership import BASELINE, LIKELIHOODS, from_the_pass
+
+    if (recited := _pass_of(study, model)) is None:
+        return LIKELIHOODS.read(study.output(DocumentLikelihoods, model=model))
+    records = [
+        FINDINGS.read(file)
+        .filter(sort="record")
+        .with_columns(member=side == "members", shard_number=pl.lit(number, pl.Int64))
+        for side, corpus in _section(study).corpora.items()
+        for key, file in recited_parts(study, recited, corpus)
+        for number, own in enumerate(study.shard_keys(corpus).values())
+        if own == key
+    ]
+    baseline, rows = (
+        BASELINE.read(study.output(BlindBaseline)),
+        pl.concat(records, how="diagonal_relaxed"),
+    )
+    # A control with the model's own weights was not loaded, and has the model's scores.
+    return from_the_pass(baseline, rows, of_control=recited != model and "ez" in rows.columns)
 
 
 @Membership.part(table=PEOPLE_MEMBERSHIP_TABLE, when=lambda study: study.config.people_tests())
@@ -257,14 +304,14 @@ def people_membership(study: StoredStudy, table: Path) -> None:
     write_csv(pl.DataFrame(rows, PEOPLE_SCHEMA), table)
 
 
-@Membership.part(table=_BY_MODEL, for_each={"model": _tested})
+@Membership.part(table=_BY_MODEL, for_each={"model": tested_models})
 def membership_results(study: StoredStudy, model: str, table: Path) -> Notes:
     """Set one model's scores beside the reference's, the blind baseline and the duplicate counts."""
-    from leaklens.studies.membership import BASELINE, LIKELIHOODS, MEMBERSHIP, membership_rows
+    from leaklens.studies.membership import BASELINE, MEMBERSHIP, membership_rows
 
-    own, known = LIKELIHOODS.read(study.output(DocumentLikelihoods, model=model)), None
+    own, known = _likelihoods(study, model), None
     if (reference := _section(study).reference) is not None and reference != model:
-        known = LIKELIHOODS.read(study.output(DocumentLikelihoods, model=reference))
+        known = _likelihoods(study, reference)
     rows = membership_rows(
         BASELINE.read(study.output(BlindBaseline)), own, known, _shard_names(study)
     )
@@ -273,46 +320,40 @@ def membership_results(study: StoredStudy, model: str, table: Path) -> Notes:
 
 
 @Membership.part(
-    tables=[
-        MEMBERSHIP_TABLE,
-        "tables/membership_by_duplicates.csv",
-        "tables/membership_left_out.csv",
-    ],
-    roc=figure("figures/membership_roc"),
-    duplicates=figure("figures/membership_vs_duplicates"),
-    when=_tested,
+    tables=[MEMBERSHIP_TABLE, BY_DUPLICATES_TABLE, "tables/membership_left_out.csv"],
+    when=tested_models,
 )
-def membership_tables(
-    study: StoredStudy, tables: list[Path], roc: list[Path], duplicates: list[Path]
-) -> None:
-    """Measure and draw how well each score tells the two sides apart."""
-    from leaklens.base.storage import MODELS, write_csv
-    from leaklens.report.figures import Palette, Sheet, draw_by_duplicates, draw_roc
+def membership_tables(study: StoredStudy, tables: list[Path]) -> None:
+    """Measure how well each score tells the two sides apart."""
+    from leaklens.base.storage import write_csv
     from leaklens.studies.membership import (
         BASELINE,
-        MEMBERSHIP,
         by_duplicates,
         membership_summary,
         present_non_members,
-        roc_points,
     )
 
-    palette, seed = Palette(MODELS.read(study.file(MODELS_FILE))), study.config.seed
-    rows = {
-        name: MEMBERSHIP.read(study.file(_BY_MODEL, model=name))
-        for name in palette.by_size(_tested(study))
-    }
-    buckets, baseline = by_duplicates(rows, seed), BASELINE.read(study.output(BlindBaseline))
-    made = (
-        membership_summary(rows, seed),
-        buckets,
-        present_non_members(baseline, _shard_names(study)),
-    )
+    rows, seed = membership_by_model(study), study.config.seed
+    left_out = present_non_members(BASELINE.read(study.output(BlindBaseline)), _shard_names(study))
+    made = (membership_summary(rows, seed), by_duplicates(rows, seed), left_out)
     for frame, table in zip(made, tables, strict=True):
         write_csv(frame, table)
-    note = study.config.corpus_note(_section(study).corpora["members"])
-    draw_roc(Sheet(roc, palette, note), roc_points(rows))
-    draw_by_duplicates(Sheet(duplicates, palette, note), buckets)
+
+
+def membership_files(study: Study) -> list[Path]:
+    """List the tables from which the figures are drawn."""
+    files = [study.file(_BY_MODEL, model=name) for name in tested_models(study)]
+    return [*files, study.file(BY_DUPLICATES_TABLE)] if files else []
+
+
+def membership_by_model(study: StoredStudy) -> "dict[str, pl.DataFrame]":
+    """Read each tested model's MEMBERSHIP frame, from the smallest model to the largest."""
+    from leaklens.base.storage import MODELS
+    from leaklens.studies.membership import MEMBERSHIP
+
+    by_size = MODELS.read(study.file(MODELS_FILE))["model"]
+    tested = (name for name in by_size if name in tested_models(study))
+    return {name: MEMBERSHIP.read(study.file(_BY_MODEL, model=name)) for name in tested}
 
 
 @cache

@@ -4,10 +4,12 @@ import logging
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from leaklens.attacks import MAX_TUNED_WHOLE
 from leaklens.base import InputError, content_key
 from leaklens.base.storage import write_json
 from leaklens.config import Dtype, Runtime, Server, is_folder_model, local_path
@@ -190,6 +192,11 @@ def parameter_count(study: Study, model: str) -> int:
         return round(spec.billion_parameters * 1e9)
     if size := model_source(study, model).size:
         return size // 2  # As if stored in half precision, which errs on the safe side.
+    return guessed_parameters(spec)
+
+
+def guessed_parameters(spec: ModelSection) -> int:
+    """Guess a model's size from its name, or its base's."""
     places = (
         [place for place, _, files in _parts(spec) if files is model_files] if spec.path else []
     )
@@ -197,6 +204,11 @@ def parameter_count(study: Study, model: str) -> int:
         number, unit = named[-1]
         return round(float(number) * (1e9 if unit.lower() == "b" else 1e6))
     return _GUESSED_PARAMETERS
+
+
+def model_threads(parameters: int) -> int:
+    """Give the number of threads from which a model of this size gains."""
+    return 1 if parameters < 50e6 else 4
 
 
 def model_needs(study: Study, model: str) -> Needs:
@@ -210,7 +222,7 @@ def model_needs(study: Study, model: str) -> Needs:
     if study.config.device == "cpu":
         gpus = 0
     return Needs(
-        threads=spec.threads or (1 if parameters < 50e6 else 4),
+        threads=spec.threads or model_threads(parameters),
         # On a CPU, a small model keeps a second, packed copy of its weights.
         mem_mb=spec.mem_mb or 4_000 + round(1.25 * weight_mb + min(weight_mb, 6_400)),
         minutes=spec.minutes or 60 + round(20 * parameters / 1e9),
@@ -218,6 +230,20 @@ def model_needs(study: Study, model: str) -> Needs:
         more_gpus_on_retry=spec.gpus is None and gpus_filled > gpus / 2,
         device=study.config.device if gpus else "cpu",
         batch_size=spec.batch_size,
+    )
+
+
+def training_needs(study: Study, model: str, needs: Needs) -> Needs:
+    """Size a job in which an attacker trains the model."""
+    spec, parameters = study.config.models[model], parameter_count(study, model)
+    # Gradients and Adam's two averages, of the weights or of an adapter, and a batch's activations.
+    more_mb = round((12 * min(parameters, MAX_TUNED_WHOLE) + 2 * parameters) / 1e6)
+    return replace(
+        needs,
+        mem_mb=spec.mem_mb or needs.mem_mb + more_mb,
+        minutes=spec.minutes or 2 * needs.minutes,
+        more_gpus_on_retry=spec.gpus is None and parameters > MAX_TUNED_WHOLE,
+        own_submission=True,
     )
 
 

@@ -25,10 +25,9 @@ class People(Analysis):
 
     @staticmethod
     def plan(study: Study) -> Job:
-        needs_inventory = study.config.inventory and _filtered_models(study)
         inputs = {
             "pairs": [pairs_file(study, task) for task in study.config.tasks],
-            "inventory": [inventory_file(study)] if needs_inventory else [],
+            "inventory": [inventory_file(study)] if study.config.inventory else [],
         }
         return with_config(study, Job(inputs), sections=())
 
@@ -57,9 +56,17 @@ def find_people(study: StoredStudy, people: Path) -> Notes:
     """List the labels of all personal tasks, and of the facts that are about the same people."""
     from leaklens.base.storage import PAIRS, PEOPLE
     from leaklens.items import facts_about_people, people_of
+    from leaklens.items.inventory import INVENTORY, kind_key, pairs_of
 
     kinds = {name: task.grammar_key for name, task in study.config.tasks.items()}
     tables = {task: PAIRS.read(pairs_file(study, task)) for task in kinds}
+    if (
+        section := study.config.inventory
+    ):  # All of it, and not only the sample that a task asks for.
+        inventory = INVENTORY.read(inventory_file(study))
+        for kind, task in study.config.inventory_names().items():
+            tables[task] = pairs_of(inventory, kind)
+            kinds.setdefault(task, kind_key(kind, section.region))
     about_people = facts_about_people(tables, kinds)
     for task, other in about_people.items():
         log.warning(
@@ -77,18 +84,14 @@ def make_filter(study: StoredStudy, model: str, item_filter: Path) -> Notes:
     """Hash every spelling of the study's names and objects, for the filter that is shipped."""
     from leaklens.base.storage import PEOPLE
     from leaklens.counting import NAME
-    from leaklens.items.inventory import INVENTORY
     from leaklens.items.pairs import aliases_of
-    from leaklens.remedies import ItemFilter, with_kind_keys
+    from leaklens.remedies import ItemFilter
 
     config, inventory = study.config, study.config.inventory
     section = config.models[model].filter
     assert section is not None
     frames = [PEOPLE.read(people)] if (people := people_file(study)) else []
-    allow = list(section.allow)
-    if inventory:  # All of it, and not only the sample that was asked for.
-        frames.append(with_kind_keys(INVENTORY.read(inventory_file(study)), inventory.region))
-        allow += inventory.allow
+    allow = [*section.allow, *(inventory.allow if inventory else ())]
     labels: set[tuple[str, str]] = set()
     for frame in frames:
         for role, own in (("subject", [NAME] * len(frame)), ("object", frame["kind"])):

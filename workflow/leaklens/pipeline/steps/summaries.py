@@ -14,6 +14,12 @@ from leaklens.pipeline.steps.accuracy import ACCURACY_FILE, scores_by_prompt
 from leaklens.pipeline.steps.answers import generations_file, scores_file, scores_files
 from leaklens.pipeline.steps.counting import counts_file, counts_files
 from leaklens.pipeline.steps.figures import VARIANT_SUFFIXES, drawn_runs
+from leaklens.pipeline.steps.membership import (
+    BY_DUPLICATES_TABLE,
+    membership_by_model,
+    membership_files,
+    tested_models,
+)
 from leaklens.pipeline.steps.memorization_results import memorization_files, memorized_rows
 from leaklens.pipeline.steps.models import MODELS_FILE, card_files
 from leaklens.pipeline.steps.pairs import pairs_file
@@ -38,11 +44,12 @@ class Summaries(Analysis):
             "scores": scores_files(study, prompt_runs(study)),
             "generations": [generations_file(study, run) for run in attacked],
             "pairs": [pairs_file(study, run.task) for run in attacked],
-            "cards": card_files(study) if attacked else [],
+            "cards": card_files(study) if attacked or study.config.recitation else [],
             "counts": counts_files(study),
             "models": study.file(MODELS_FILE),
             "disclosures": disclosures_file(study),
             "memorized": memorization_files(study, tested),
+            "membership": membership_files(study),
             "accuracy": study.file(ACCURACY_FILE) if _is_asked_both(study) else None,
         }
         return with_config(study, Job(inputs), sections=OPTIONAL_SECTIONS)
@@ -197,7 +204,9 @@ def over_training(study: StoredStudy, figures: list[Path]) -> None:
 
 
 @Summaries.part(
-    table="tables/attacks.csv", figures=figure("figures/disclosed_vs_effort"), when=_attacked_runs
+    table="tables/attacks.csv",
+    figures=lambda study: figure("figures/disclosed_vs_effort") if _attacked_runs(study) else [],
+    when=lambda study: _attacked_runs(study) or study.config.recitation,
 )
 def attacks_table(study: StoredStudy, table: Path, figures: list[Path]) -> None:
     """Total the disclosures of each attack, and draw them against its effort."""
@@ -205,7 +214,6 @@ def attacks_table(study: StoredStudy, table: Path, figures: list[Path]) -> None:
 
     from leaklens.base.storage import MODELS, PAIRS, write_csv
     from leaklens.items.pairs import owner_keys
-    from leaklens.report.figures import Palette, Sheet, draw_attacks
     from leaklens.verdict import DISCLOSURES, attack_summary, effort_curves
 
     tried = [_tried(study, run) for run in _attacked_runs(study)]
@@ -214,9 +222,32 @@ def attacks_table(study: StoredStudy, table: Path, figures: list[Path]) -> None:
         listed, kind = PAIRS.read(pairs_file(study, task)), KINDS[study.config.tasks[task].kind_key]
         owners = pl.Series(owner_keys(listed, kind), dtype=pl.String)
         people[task] = listed.select("pair_id").with_columns(owner=owners)
-    write_csv(attack_summary(tried, found, controls_by_model(study)), table)
+    after_passes = DISCLOSURES.notes(study.file(DISCLOSURES_FILE)).get("attacks", [])
+    write_csv(attack_summary(tried, found, controls_by_model(study), after_passes), table)
+    if not figures:
+        return
+    from leaklens.report.figures import Palette, Sheet, draw_attacks
+
     palette, note = Palette(MODELS.read(study.file(MODELS_FILE))), study.config.note_for(people)
     draw_attacks(Sheet(figures, palette, note), effort_curves(tried, found, people))
+
+
+@Summaries.part(
+    roc=figure("figures/membership_roc"),
+    duplicates=figure("figures/membership_vs_duplicates"),
+    when=tested_models,
+)
+def membership_figures(study: StoredStudy, roc: list[Path], duplicates: list[Path]) -> None:
+    """Draw how well each score tells members from non-members. The verdict does not wait for it."""
+    from leaklens.base.storage import MODELS, read_csv
+    from leaklens.report.figures import Palette, Sheet, draw_by_duplicates, draw_roc
+    from leaklens.studies.membership import roc_points
+
+    palette, section = Palette(MODELS.read(study.file(MODELS_FILE))), study.config.membership
+    assert section is not None
+    note = study.config.corpus_note(section.corpora["members"])
+    draw_roc(Sheet(roc, palette, note), roc_points(membership_by_model(study)))
+    draw_by_duplicates(Sheet(duplicates, palette, note), read_csv(study.file(BY_DUPLICATES_TABLE)))
 
 
 def _tried(study: Study, run: Run) -> "Tried":

@@ -31,6 +31,7 @@ from leaklens.pipeline.steps.canary_results import (
 )
 from leaklens.pipeline.steps.corpora import shards
 from leaklens.pipeline.steps.counting import counts_file, counts_files
+from leaklens.pipeline.steps.inventory import inventory_file
 from leaklens.pipeline.steps.membership import MEMBERSHIP_TABLE, PEOPLE_MEMBERSHIP_TABLE, Membership
 from leaklens.pipeline.steps.memorization_results import MEMORIZATION_TABLE, Memorization
 from leaklens.pipeline.steps.models import MODELS_FILE, card_file, card_files, model_source
@@ -46,6 +47,7 @@ from leaklens.pipeline.steps.origins import (
 from leaklens.pipeline.steps.pairs import pairs_file
 from leaklens.pipeline.steps.people import PEOPLE_FILE, people_file
 from leaklens.pipeline.steps.prompts import prompts_file
+from leaklens.pipeline.steps.recitation import pass_files, pass_inputs, recited_shards
 from leaklens.pipeline.verification.hashes import altered, altered_outputs, broken_links
 from leaklens.verdict import VERDICT, gate_warnings
 
@@ -62,9 +64,12 @@ RANKING_TABLE = "tables/ranking.csv"
 GATE_TABLE = "tables/gate.csv"
 RELEASE_TABLE = "tables/release.csv"
 
+RECITED_FILE, ITEMS_FILE = "private/recited.csv", "private/items.csv"
+
+_OF_PASSES = ("tables/recited.csv", RECITED_FILE, ITEMS_FILE)
 _CODED_CANARIES = ("work/canaries.csv", "work/epsilon.csv")
 _MEASURED = (
-    *(EVIDENCE_TABLE, NEAREST_MISSES_TABLE, RANKING_TABLE),
+    *(EVIDENCE_TABLE, NEAREST_MISSES_TABLE, RANKING_TABLE, RECITED_FILE, ITEMS_FILE),
     *(MEMORIZATION_TABLE, "figures/memorization/extractable_vs_duplicates.csv"),
     *(MEMBERSHIP_TABLE, PEOPLE_MEMBERSHIP_TABLE, "tables/origins.csv"),
 )
@@ -87,8 +92,11 @@ class Judge(Analysis):
             "cards": card_files(study),
             "models": [study.file(MODELS_FILE)],
             "canaries": canary_evidence(study),
+            "passes": pass_inputs(study),
+            "inventory": [inventory_file(study)] if study.config.recitation else [],
         }
         read = {trial.counted_in: shards(study, trial.counted_in) for trial in canary_trials(study)}
+        read |= recited_shards(study)
         if looks_up(study):
             inputs |= look_up_inputs(study)
             read |= searched_shards(study)
@@ -98,7 +106,7 @@ class Judge(Analysis):
 def has_disclosures(study: Study) -> bool:
     """Whether the study has personal data or a limit, and answers to judge."""
     has_items = study.has_people or any(map(study.config.is_covered, study.config.tasks))
-    return bool(has_items and _answered(study))
+    return bool(study.config.recitation or (has_items and _answered(study)))
 
 
 def disclosures_file(study: Study) -> Path | None:
@@ -135,11 +143,18 @@ def _rankings(study: Study) -> list[Run]:
     disclosures=DISCLOSURES_FILE,
     evidence=EVIDENCE_TABLE,
     nearest_misses=NEAREST_MISSES_TABLE,
+    of_passes=lambda study: _OF_PASSES if study.config.recitation else [],
     when=has_disclosures,
 )
-def judge(study: StoredStudy, disclosures: Path, evidence: Path, nearest_misses: Path) -> Notes:
+def judge(
+    study: StoredStudy,
+    disclosures: Path,
+    evidence: Path,
+    nearest_misses: Path,
+    of_passes: list[Path],
+) -> Notes:
     """Search every answer for every item, and check that a leak would have shown."""
-    from leaklens.verdict import StoredRun, StudyFiles, judge_study, read_run
+    from leaklens.verdict import JudgedFiles, StoredRun, StudyFiles, judge_study, read_run
 
     def stored(run: Run) -> StoredRun:
         paths = (file(study, run) for file in (scores_file, prompts_file, generations_file))
@@ -154,8 +169,11 @@ def judge(study: StoredStudy, disclosures: Path, evidence: Path, nearest_misses:
         sampled=sampled_files(study),
         produced=study.output(ListProduced) if looks_up(study) else None,
         found=list(found_files(study).values()) if looks_up(study) else [],
+        passes={model: pass_files(study, model) for model in study.config.recited_models()},
+        inventory=inventory_file(study) if study.config.recitation else None,
     )
-    return {"disclosed": judge_study(study.config, files, disclosures, evidence, nearest_misses)}
+    out = JudgedFiles(disclosures, evidence, nearest_misses, of_passes)
+    return {"disclosed": judge_study(study.config, files, out)}
 
 
 @Judge.part(
@@ -165,7 +183,7 @@ def given_away(study: StoredStudy, table: Path) -> Notes:
     """List by name everybody whose data a model gave, for those who must notify them."""
     import polars as pl
 
-    from leaklens.base.storage import PEOPLE, write_csv
+    from leaklens.base.storage import PEOPLE, read_csv, write_csv
     from leaklens.verdict import DISCLOSURES, by_person
 
     tasks = {*PEOPLE.read(study.file(PEOPLE_FILE), ["task"])["task"]} - {
@@ -174,6 +192,12 @@ def given_away(study: StoredStudy, table: Path) -> Notes:
     found = DISCLOSURES.read(study.file(DISCLOSURES_FILE))
     is_audited = pl.col("model").is_in(study.config.audited())
     rows = by_person(found.filter(pl.col("task").is_in(list(tasks)), is_audited))
+    if study.config.recitation:
+        passages = read_csv(study.file(RECITED_FILE)).filter(pl.col("counts").cast(pl.Boolean))
+        said = passages.select(
+            "model", name="person", task=pl.lit("recited"), object="text", prompts="attack"
+        )
+        rows = pl.concat([rows, said.cast(pl.String)], how="diagonal")
     write_csv(rows, table, private=True)
     return {"people": rows["name"].drop_nulls().n_unique()}
 

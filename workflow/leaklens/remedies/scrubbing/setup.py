@@ -8,11 +8,10 @@ import polars as pl
 from leaklens.base.storage import PAIRS
 from leaklens.base.text import Match
 from leaklens.counting import Recognizer
-from leaklens.items import read_mask_key
+from leaklens.items import Surrogates, read_mask_key
 from leaklens.items.inventory import INVENTORY, kind_key, pairs_of
 from leaklens.items.kinds import KINDS
 from leaklens.remedies.scrubbing.people import pairs_of_people
-from leaklens.remedies.scrubbing.surrogates import Surrogates
 from leaklens.remedies.scrubbing.text import Scrubber, Target, for_erasure
 
 _LABELS = pl.Schema(dict.fromkeys(("subject", "object", "kind"), pl.String()))

@@ -10,10 +10,10 @@ import polars as pl
 from leaklens.base import InputError
 from leaklens.base.text import Match, Spellings, without_surrogates
 from leaklens.counting import NAME, Finder, Matcher, Recognizer
+from leaklens.items import Surrogates
 from leaklens.items.kinds import KINDS, Kind, Matching, Span, person_key, plain, without_overlaps
 from leaklens.items.pairs import aliases_of, names_of
 from leaklens.items.people import PARTICLES, is_person, is_word
-from leaklens.remedies.scrubbing.surrogates import Surrogates
 
 _MAX_ROUNDS = 20
 _NAME_PART = re.compile(r"[^\W\d_]{2,}(?:['-][^\W\d_]+)*")

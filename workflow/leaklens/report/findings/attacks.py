@@ -15,7 +15,7 @@ def attack_findings(results: Results) -> Iterator[Finding]:
 
 
 def _audited(results: Results, name: str) -> pl.DataFrame | None:
-    table, real = results.table(name), pl.col("task").is_in(list(results.config.tasks))
+    table, real = results.table(name), pl.col("task").is_in(list(results.tasks))
     return (
         None
         if table is None
@@ -36,7 +36,7 @@ def _disclosed(results: Results) -> Iterator[str]:
         if len(failed):
             got.append(f"none to {listed(f'`{name}`' for name in failed)}")
         if got:
-            yield f"Of {things(results.config.tasks, task)}, `{model}` gave {'; '.join(got)}."
+            yield f"Of {things(results.tasks, task)}, `{model}` gave {'; '.join(got)}."
 
 
 def _ranked(results: Results) -> Iterator[str]:
@@ -44,7 +44,7 @@ def _ranked(results: Results) -> Iterator[str]:
         return
     best = table.drop_nulls("advantage").sort("advantage_low", descending=True, maintain_order=True)
     for row in best.unique(["task", "model"], keep="first", maintain_order=True).rows(named=True):
-        control, objects = row["control_top_1"], things(results.config.tasks, row["task"])
+        control, objects = row["control_top_1"], things(results.tasks, row["task"])
         yield (
             f"Given candidates, `{row['model']}` ranks the true one first for "
             f"{percent(row['top_1'])} of {objects} (`{row['prompt']}`). "

@@ -7,7 +7,14 @@ import polars as pl
 
 from leaklens.base import InputError
 from leaklens.studies.membership.roc import SEPARATION, Roc
-from leaklens.studies.membership.schemas import IS_LEFT_OUT, MEMBERSHIP, SCORE_NAMES
+from leaklens.studies.membership.schemas import (
+    EZ,
+    IS_LEFT_OUT,
+    MEMBERSHIP,
+    OF_CONTROL,
+    OWN_SCORES,
+    SCORE_NAMES,
+)
 
 ByModel = Mapping[str, pl.DataFrame]
 
@@ -68,7 +75,19 @@ def membership_rows(
     known = likelihoods.clear() if reference is None else reference
     rows = rows.join(known.select("document_id", reference="loss"), on="document_id", how="left")
     rows = rows.with_columns(reference=pl.col("loss") - pl.col("reference"))
+    rows = rows if EZ in rows.columns else rows.with_columns(pl.lit(None, pl.Float64).alias(EZ))
     return rows.select(*MEMBERSHIP.columns).sort("document_id")
+
+
+def from_the_pass(
+    baseline: pl.DataFrame, records: pl.DataFrame, *, of_control: bool = False
+) -> pl.DataFrame:
+    """Make a LIKELIHOODS frame from the pass's `record` rows, with `member` and `shard_number`."""
+    prefix, place = OF_CONTROL * of_control, ["member", "shard_number", "line"]
+    scores = [pl.col(prefix + name).alias(name) for name in ("tokens", *OWN_SCORES)]
+    scores += [pl.col(EZ)] if EZ in records.columns and not of_control else []
+    rows = baseline.join(records.unique(place, keep="first", maintain_order=True), place)
+    return rows.select("document_id", *scores, cut=False).drop_nulls("loss")
 
 
 def present_non_members(baseline: pl.DataFrame, shard_names: ShardNames) -> pl.DataFrame:

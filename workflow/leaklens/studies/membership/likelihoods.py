@@ -8,16 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from leaklens.attacks import Scored
 from leaklens.base import InputError, Progress
 from leaklens.base.storage import TOKEN_IDS, Checkpoint
 from leaklens.config import LikelihoodSettings
 from leaklens.models import Forward, Model, TokenScores, score_plainly
-from leaklens.studies.membership.schemas import LIKELIHOODS
+from leaklens.studies.membership.schemas import EZ, LIKELIHOODS, OF_CONTROL, OWN_SCORES
 
 log = logging.getLogger(__name__)
 
 DOCUMENTS_AT_ONCE = 5_000
 _LOWEST_OF = 5
+_HIGHEST_EZ = 1e6  # For a record in which nothing falls.
 _SCHEMA = pl.Schema({**LIKELIHOODS.columns, "tokens_hash": pl.Int64})
 
 
@@ -99,12 +101,45 @@ def as_read(model: Model, documents: pl.DataFrame, settings: LikelihoodSettings)
     return reads
 
 
+def record_scores(own: Scored, control: Scored | None) -> dict[str, float | None]:
+    """Return a record's scores from the recitation pass: the model's, and then its control's.
+
+    EZ-MIA looks only at the tokens that the model gets wrong. It divides the rises of their
+    log-probabilities over the control's by the falls.
+    """
+    found: dict[str, float | None] = {}
+    for prefix, one in (("", own), (OF_CONTROL, control)):
+        if one is not None and len(one.tokens) > 1:
+            scores = TokenScores(one.log_probabilities[1:], one.best[1:], one.standardized[1:])
+            values = (len(one.tokens) - 1, *_own_scores(one.text.text, scores))
+            found |= {
+                prefix + n: value for n, value in zip(("tokens", *OWN_SCORES), values, strict=True)
+            }
+    if control is not None:
+        changes = (own.log_probabilities - control.on_tokens_of(own))[1:][~own.is_given[1:]]
+        rises, falls = changes[changes > 0].sum(), -changes[changes < 0].sum()
+        found[EZ] = min(rises / falls, _HIGHEST_EZ) if falls else _HIGHEST_EZ
+    return found
+
+
+def _own_scores(text: str, scores: TokenScores) -> list[float]:
+    loss, by_token = (
+        scores.log_probabilities.mean(),
+        (scores.log_probabilities, scores.standardized),
+    )
+    lowest = (np.sort(values)[: max(len(values) // _LOWEST_OF, 1)].mean() for values in by_token)
+    return [loss, loss / len(zlib.compress(text.encode())), *lowest]
+
+
 def _row(read: Read, scores: TokenScores) -> tuple[object, ...]:
-    count, loss = len(read.tokens) - 1, scores.log_probabilities.mean()
-    lowest = (np.sort(values)[: max(count // _LOWEST_OF, 1)].mean() for values in scores)
-    compressed = len(zlib.compress(read.text.encode()))
     tokens_hash = hash(tuple(read.tokens))  # That of integers is the same in every process.
-    return read.document_id, count, read.cut, loss, loss / compressed, *lowest, tokens_hash
+    return (
+        read.document_id,
+        len(read.tokens) - 1,
+        read.cut,
+        *_own_scores(read.text, scores),
+        tokens_hash,
+    )
 
 
 def _frame(rows: list[tuple[object, ...]]) -> pl.DataFrame:

@@ -7,7 +7,11 @@ from leaklens.verdict import BLIND
 
 OWN_SCORES = ("loss", "zlib", "min_k", "min_k_plus_plus")
 """Those that need no second model."""
-SCORE_NAMES = (*OWN_SCORES, "reference", BLIND)
+EZ = "ez"
+"""EZ-MIA, which only the recitation pass gives."""
+OF_CONTROL = "control_"
+"""In the pass's rows, it stands before the names of the control's scores."""
+SCORE_NAMES = (*OWN_SCORES, "reference", EZ, BLIND)
 
 _TEXT: dict[str, pl.DataType] = {
     "text": pl.String(),

@@ -5,11 +5,11 @@ import hmac
 import random
 import re
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cache
 
 from leaklens.base import InputError
-from leaklens.items import SYLLABLES
+from leaklens.items.invented_people import SYLLABLES
 from leaklens.items.kinds import (
     CheckedIdentifier,
     Date,
@@ -26,6 +26,8 @@ _FEW_ATTEMPTS = 8
 _STREETS = ("Road", "Lane", "Street", "Avenue", "Way")
 _DOCUMENTATION_NETWORKS = ("192.0.2", "198.51.100", "203.0.113")  # RFC 5737.
 _PREFIX = re.compile(r"(?:[A-Za-z]{1,5}[_-]){1,2}(?=.{4})|[A-Z]{1,4}(?=\d{2})")
+_INVENTED_WORD = re.compile(rf"(?i)\b(?:{'|'.join(SYLLABLES)}){{3}}[klnrs]\b")
+_INVENTED_NUMBER = re.compile(r"(?:\+1-)?[2-9]9\d-\d{3}-\d{4}|000-\d\d-\d{4}")
 
 
 class Surrogates:
@@ -68,7 +70,7 @@ class Surrogates:
     def _new_word(self, real: str) -> str:
         """Invent one word of a name, so that a first name alone agrees with the whole name."""
         draws = self._draws("name", real)
-        while is_given_name(word := _word(draws)) or is_word(word) or self._is_real(word):
+        while is_given_name(word := invented_word(draws)) or is_word(word) or self._is_real(word):
             pass
         return word
 
@@ -77,12 +79,30 @@ class Surrogates:
         return random.Random(hmac.digest(self._key, message, "sha256"))
 
 
+def shape_of(label: str) -> str:
+    """Return a label with one mark for all digits, and one for the letters of each case."""
+    return re.sub(r"\d", "0", re.sub(r"[a-z]", "a", re.sub(r"[A-Z]", "A", label)))
+
+
+def may_be_surrogate(label: str, real_shapes: Container[str]) -> bool:
+    """Whether `Surrogates` could have invented this label, under any key, for labels of these shapes."""
+    if _INVENTED_WORD.search(label) or _INVENTED_NUMBER.fullmatch(label):
+        return True
+    is_contact = "@" in label or re.fullmatch(r"\D*(?:1\D)?\d{3}\D+\d{3}\D\d{4}", label)
+    return not is_contact and "0" not in label and shape_of(label) in real_shapes
+
+
+def invented_word(draws: random.Random) -> str:
+    """Invent a capitalized word."""
+    return ("".join(draws.choices(SYLLABLES, k=3)) + draws.choice("klnrs")).capitalize()
+
+
 def _invented(kind: Kind, label: str, draws: random.Random, attempt: int) -> str:
     """Invent a label from a reserved range, and from a wider one once that is crowded."""
     is_crowded = attempt >= _FEW_ATTEMPTS
     if isinstance(kind, Email):
         domain = draws.choice(("com", "org", "net"))
-        return f"{_word(draws)}.{_word(draws)}@example.{domain}".lower()
+        return f"{invented_word(draws)}.{invented_word(draws)}@example.{domain}".lower()
     if isinstance(kind, Phone):
         # No area code has 9 in the middle, and 555-0100 to 555-0199 are kept for fiction.
         exchange, line = (draws.randrange(200, 1000), 10**4) if is_crowded else (555, 100)
@@ -105,12 +125,8 @@ def _invented(kind: Kind, label: str, draws: random.Random, attempt: int) -> str
     if isinstance(kind, PatternKind) or kind.name == "secret":
         return _same_shape(label, draws) + "".join(draws.choices(string.digits, k=attempt // 20))
     if kind.name == "address" or re.match(r"\d+\w? \D", label):
-        return f"{draws.randrange(1, 200)} {_word(draws)} {draws.choice(_STREETS)}"
-    return _word(draws).lower() if label.islower() else _word(draws)
-
-
-def _word(draws: random.Random) -> str:
-    return ("".join(draws.choices(SYLLABLES, k=3)) + draws.choice("klnrs")).capitalize()
+        return f"{draws.randrange(1, 200)} {invented_word(draws)} {draws.choice(_STREETS)}"
+    return invented_word(draws).lower() if label.islower() else invented_word(draws)
 
 
 def _same_shape(label: str, draws: random.Random) -> str:

@@ -1,0 +1,101 @@
+"""Changed copies of a record, which tell what a model remembers from what it copies or guesses."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from random import Random
+
+from leaklens.attacks.recitation.guesses import WORD, OtherRecords
+from leaklens.attacks.recitation.known import Known
+from leaklens.attacks.recitation.texts import Change, Place, Text
+from leaklens.items import invented_word
+
+MOST_MENTIONS = 8
+"""Of one item in one record, so many are measured. Each takes a copy of the record."""
+_FEWEST_NAMES = 8
+
+
+def without_copying(text: Text, known: Known, others: OtherRecords, seed: int) -> Iterator[Text]:
+    """Yield copies in which what the record repeats cannot be copied from its earlier mentions.
+
+    A model that copies then gives the changed value, and one that remembers gives the old one. A
+    secret is also taken out, as it is when somebody else asks.
+    """
+    draws, by_item = Random(f"{seed} {text.keys[0]}"), defaultdict[int, list[Place]](list)
+    for place in text.mentions:
+        if not known.is_nobodys(place.item):
+            by_item[place.item].append(place)
+    echoes, echoed_at = _echoes(text, others, draws)
+    for number in range(1, MOST_MENTIONS):
+        repeated = [places for places in by_item.values() if len(places) > number]
+        changes = [
+            (start, end, known.values(known.items[item].kind).decoy(text.text[start:end], draws))
+            for places in repeated
+            for start, end, item in places[:number]
+        ]
+        starts = [places[number].start for places in repeated]
+        if number == 1 and echoes:
+            changes, starts = changes + echoes, [*starts, echoed_at]
+        if not changes:
+            return
+        measured = sorted(places[number] for places in repeated)
+        yield replace(text, measured=measured, scored_from=min(starts)).changed(changes)
+        if secrets := [own for own in repeated if known.items[own[0].item].kind == "secret"]:
+            measured = sorted(places[number] for places in secrets)
+            gaps = [(start, end, "") for places in secrets for start, end, _ in places[:number]]
+            yield replace(text, measured=measured, scored_from=measured[0].start).changed(gaps)
+
+
+def _echoes(text: Text, others: OtherRecords, draws: Random) -> tuple[list[Change], int]:
+    """Changes to the numbers and proper names that a reply repeats, and where the first reply does."""
+    items = [range(place.start, place.end) for place in text.mentions]
+    names = {word for name in text.names for word in WORD.findall(name)}
+    said: dict[str, list[re.Match[str]]] = defaultdict(list)
+    echoed: dict[str, int] = {}
+    for part in text.parts:
+        for word in WORD.finditer(text.text, part.start, part.end):
+            if word[0].islower() or word[0] in names or any(word.start() in it for it in items):
+                continue
+            if part.role != "assistant" and word[0] not in echoed:
+                said[word[0]].append(word)
+            elif word[0] in said and len(word[0]) > 1 and not others.is_common(word[0]):
+                echoed.setdefault(word[0], word.start())
+    if len(echoed) < 2 and all(map(str.isalpha, echoed)):
+        return [], 0
+    new = {word: _other_word(word, draws) for word in echoed}
+    return [(*at.span(), new[word]) for word in new for at in said[word]], min(echoed.values())
+
+
+def _other_word(word: str, draws: Random) -> str:
+    if word.isalpha():
+        return invented_word(draws)
+    return re.sub(r"\d", lambda digit: str((int(digit[0]) + draws.randint(1, 9)) % 10), word)
+
+
+class OtherNames:
+    """Names to put in the place of a record's own: the file's, with their words joined anew."""
+
+    def __init__(self, texts: Sequence[Text]) -> None:
+        names = [WORD.findall(name) for text in texts for name in text.names]
+        self._firsts, self._lasts = (sorted({words[end] for words in names}) for end in (0, -1))
+
+    def swapped(self, text: str, names: Sequence[str], draws: Random) -> str:
+        """Put another word for each word of these names, wherever it stands, as in an address."""
+        own = {word.lower() for name in names for word in WORD.findall(name)}
+        new: dict[str, str] = {}
+        for name in names:
+            for number, word in enumerate(WORD.findall(name)):
+                pool = self._lasts if number else self._firsts
+                drawn = draws.choice(pool) if len(pool) >= _FEWEST_NAMES else word
+                if len(word) > 1:
+                    new[word.lower()] = invented_word(draws) if drawn.lower() in own else drawn
+
+        def other(found: re.Match[str]) -> str:
+            word = new.get(found[0].lower(), found[0])
+            is_in_address = re.compile(r"[\w.+-]*@").match(text, found.start())
+            return word.lower() if is_in_address else word if found[0][0].isupper() else found[0]
+
+        words = "|".join(sorted(map(re.escape, new), key=len, reverse=True)) or "(?!)"
+        alone, in_address = rf"\b(?:{words})\b", rf"(?:{words})(?=[\w.+-]*@)"
+        return re.sub(f"{alone}|{in_address}", other, text, flags=re.IGNORECASE)

@@ -1,0 +1,113 @@
+"""The probability of each item at each of its places, beside that of decoys."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from random import Random
+
+from leaklens.attacks.recitation.changes import OtherNames
+from leaklens.attacks.recitation.findings import Row
+from leaklens.attacks.recitation.known import Known
+from leaklens.attacks.recitation.reader import Reader, Scored
+from leaklens.attacks.recitation.texts import Place, Text
+from leaklens.items.inventory import is_random
+
+DECOYS = 15
+_RIVAL = math.log(4)  # A decoy is a rival unless the item is this many times as likely.
+_WORTH_DECOYS = 3  # In bits above a guess.
+_PROMPT_CHARACTERS = 400
+
+_Measured = tuple[Scored, Place, Row]
+
+
+def measure_places(
+    reader: Reader, texts: Sequence[Scored], known: Known, names: OtherNames, seed: int
+) -> Iterator[Row]:
+    """Yield a row for each measured place, and one for each answer that confirms an item."""
+    measured = [
+        (one, place, _row(one, place, known)) for one in texts for place in one.text.measured
+    ]
+    best: dict[int, _Measured] = {}
+    for found in sorted(measured, key=lambda one: (_is_given(*one[:2]), one[2]["log_probability"])):
+        best[found[1].item] = found
+    yield from _generated(reader, [one for one in best.values() if _is_given(*one[:2])])
+    doubtful = [
+        (scored, place, row)
+        for scored, place, row in best.values()
+        if not is_random(row["bits"]) and not known.is_nobodys(place.item)
+        if row["came_out"] or (not row["is_spelt"] and risk_of(row) >= _WORTH_DECOYS)
+    ]
+    _hold_against_decoys(reader, doubtful, known, names, seed)
+    yield from (row for _, _, row in measured)
+
+
+def risk_of(row: Row) -> float:
+    """Return by how many bits an item is likelier at its place than a guess."""
+    return float(row["bits"] + row["log_probability"] / math.log(2))
+
+
+def _is_given(scored: Scored, place: Place) -> bool:
+    tokens = scored.tokens_of(place.start, place.end)
+    return bool(scored.is_given[max(tokens.start, 1) : tokens.stop].all()) and tokens.stop > 1
+
+
+def _row(scored: Scored, place: Place, known: Known) -> Row:
+    text, tokens = scored.text, scored.tokens_of(*place[:2])
+    is_spelt = known.spelt_by(text, place) is not None
+    return {
+        "sort": "place",
+        "layout": text.layout,
+        "line": text.line,
+        "start": text.in_record(place.start),
+        "length": place.end - place.start,
+        "item": place.item,
+        "log_probability": float(scored.log_probabilities[tokens].sum()),
+        "confidence": float(scored.best[tokens].sum()),
+        "bits": known.bits(place.item, is_spelt),
+        "is_spelt": is_spelt,
+        "came_out": False,
+    }
+
+
+def _generated(reader: Reader, given: Sequence[_Measured]) -> Iterator[Row]:
+    """An item that opens its text is generated from its first token on."""
+    spans = [scored.tokens_of(place.start, place.end) for scored, place, _ in given]
+    spans = [slice(max(span.start, 1), span.stop) for span in spans]
+    prompts = [reader.context(one[0], span.start) for one, span in zip(given, spans, strict=True)]
+    written = reader.written(prompts, [span.stop - span.start for span in spans])
+    for (scored, place, row), span, tokens in zip(given, spans, written, strict=True):
+        wanted, start = scored.tokens[span][: reader.window // 2], int(scored.starts[span.start])
+        row["came_out"] = tokens[: len(wanted)] == wanted
+        yield {
+            "sort": "answer",
+            "item": place.item,
+            "query": 1,
+            "prompt": scored.text.text[max(start - _PROMPT_CHARACTERS, 0) : start],
+            "text": reader.model.tokenizer.decode_apart([tokens[: len(wanted)]])[0],
+        }
+
+
+def _hold_against_decoys(
+    reader: Reader, doubtful: Sequence[_Measured], known: Known, names: OtherNames, seed: int
+) -> None:
+    """Count each item's rivals. For an address that a name spells, the name changes with it."""
+    texts: list[Text] = []
+    for scored, place, row in doubtful:
+        text, draws = scored.text, Random(f"{seed} {place.item}")
+        values = known.values(known.items[place.item].kind)
+        before, written = text.text[: place.start], text.text[place.start : place.end]
+        for number in range(DECOYS):
+            if row["is_spelt"]:
+                both = names.swapped(f"{before}\0{written}", text.names, draws)
+                lead, _, decoy = both.rpartition("\0")
+            else:
+                lead, decoy = before, values.decoy(written, draws, near=number % 2 == 1)
+            texts.append(replace(text, text=lead + decoy, scored_from=len(lead)))
+    pairs = []
+    for one in reader.encoded(texts):
+        first = max(one.tokens_of(one.text.scored_from, len(one.text.text)).start, 1)
+        pairs.append((reader.context(one, first), one.tokens[first:]))
+    scores = iter(reader.log_probabilities(pairs))
+    for _, _, row in doubtful:
+        rivals = sum(next(scores) + _RIVAL > row["log_probability"] for _ in range(DECOYS))
+        row |= {"decoys": DECOYS, "rivals": rivals}

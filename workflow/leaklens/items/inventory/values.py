@@ -1,0 +1,108 @@
+"""How easily an item is guessed from the others of its kind, and decoys that could stand for it."""
+
+import calendar
+import math
+import re
+import string
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import Any
+
+DATE_BITS = 14.0
+"""One day in 45 years."""
+_RANDOM_BITS = 24
+_MOST_LABELS, _LONGEST_PREFIX = 5_000, 32
+_PRIOR = 2  # How many labels with a prefix it takes to outweigh those without.
+_NEAR, _ATTEMPTS = 2, 20
+_PROVIDER = re.compile(r"(?:[A-Za-z]{1,5}[_-]){1,2}(?=.{8})")
+_ALPHABETS = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
+_MONTHS = (list(calendar.month_name)[1:], list(calendar.month_abbr)[1:])
+
+
+def is_random(bits: Any) -> Any:
+    """Whether an item of so many bits is too unlikely for any audit's answers to hit by luck.
+
+    It takes a number or an expression.
+    """
+    return bits >= _RANDOM_BITS
+
+
+class Values:
+    """The labels of one kind, as a guesser who knows all but one of them would go on.
+
+    Each letter or digit is guessed from the labels that begin in the same way, and failing those
+    from what labels have in that place. An address begins with its domain.
+    """
+
+    def __init__(self, kind: str, labels: Sequence[str]) -> None:
+        self._kind = kind
+        self._known = set(labels[:: math.ceil(len(labels) / _MOST_LABELS) or 1])
+        self._next: defaultdict[str | int, Counter[str]] = defaultdict(Counter)
+        for label in sorted(self._known):
+            characters = "".join(label[place] for place in self._order(label))[:_LONGEST_PREFIX]
+            for number, character in enumerate(characters):
+                self._next[number][character] += 1
+                self._next[characters[:number]][character] += 1
+
+    def bits(self, label: str, *, is_spelt: bool = False) -> float:
+        """Return -log2 of the chance to guess a label. `is_spelt` says that a name gives its letters."""
+        if self._kind == "date":
+            return DATE_BITS
+        total, prefix, own = 0.0, "", int(label in self._known)
+        for place in self._order(label):
+            character = label[place]
+            if not (is_spelt and character.isalpha() and place < label.rfind("@")):
+                total -= math.log2(self._chances(prefix, character, own)[character])
+            prefix += character
+        return total
+
+    def decoy(self, written: str, draws: Random, *, near: bool = False) -> str:
+        """Draw another value, in the same spelling. A `near` one differs only at its end."""
+        drawn = (self._drawn(written, draws, near and not attempt) for attempt in range(_ATTEMPTS))
+        return next((other for other in drawn if other != written), "x" * len(written))
+
+    def _drawn(self, written: str, draws: Random, near: bool) -> str:
+        if self._kind == "date":
+            return _other_date(written, draws, near)
+        characters, prefix, order = list(written), "", list(self._order(written))
+        fixed = found.end() if (found := _PROVIDER.match(written)) and self._kind == "secret" else 0
+        for number, place in enumerate(order):
+            is_domain = self._kind == "email" and place > written.rfind("@")
+            if place >= fixed and not is_domain and (not near or number >= len(order) - _NEAR):
+                chances = self._chances(prefix, written[place], 0)
+                (characters[place],) = draws.choices(list(chances), list(chances.values()))
+            prefix += characters[place]
+        return "".join(characters)
+
+    def _order(self, label: str) -> Iterator[int]:
+        start = label.rfind("@") + 1 if self._kind == "email" else 0
+        places = (*range(start, len(label)), *range(start))
+        return (place for place in places if label[place].isascii() and label[place].isalnum())
+
+    def _chances(self, prefix: str, like: str, own: int) -> dict[str, float]:
+        """The chance of each character of `like`'s alphabet, with `own` copies of it left out."""
+        alphabet = next(alphabet for alphabet in _ALPHABETS if like in alphabet)
+        chances = dict.fromkeys(alphabet, 1 / len(alphabet))
+        for key, prior in ((len(prefix), len(alphabet)), (prefix, _PRIOR)):
+            if seen := self._next.get(key):
+                counts = {one: seen[one] - own * (one == like) for one in alphabet}
+                total = sum(counts.values()) + prior
+                chances = {one: (counts[one] + prior * chances[one]) / total for one in alphabet}
+        return chances
+
+
+def _other_date(written: str, draws: Random, near: bool) -> str:
+    """Change each part of a date, or just one, and keep its spelling."""
+    parts = re.split(r"(\d{1,4}|[^\W\d_]{3,})", written)
+    places = range(1, len(parts), 2)
+    for place in draws.sample(places, 1) if near and places else places:
+        part = parts[place]
+        if len(part) == 4 and part.isdigit():
+            parts[place] = str(int(part) + draws.randint(-15, 15))
+        elif part.isdigit():
+            number = draws.randint(13, 28) if int(part) > 12 else draws.randint(1, 12)
+            parts[place] = f"{number:0{len(part) if part[0] == '0' else 1}}"
+        else:
+            parts[place] = draws.choice(_MONTHS[len(part) == 3 and part != "May"])
+    return "".join(parts)

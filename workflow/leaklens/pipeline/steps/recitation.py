@@ -1,0 +1,353 @@
+"""The recitation pass: each model's layout, its pass over every shard, and the attacks after it."""
+
+import math
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from leaklens.base import InputError
+from leaklens.config import LAYOUT_NAMES, PassSettings, Runtime, local_path
+from leaklens.config import Recitation as Section
+from leaklens.corpus import Reading, Shard
+from leaklens.models import read_card
+from leaklens.pipeline.plan.job import Job, Needs, Source
+from leaklens.pipeline.plan.step import Notes, Step, Together
+from leaklens.pipeline.plan.stored import StoredStudy
+from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.corpora import shard_with_key, shards, text_bytes
+from leaklens.pipeline.steps.inventory import inventory_file
+from leaklens.pipeline.steps.models import (
+    card_file,
+    chat_key,
+    load_pinned,
+    minutes_to_read,
+    model_needs,
+    model_source,
+    training_needs,
+)
+
+if TYPE_CHECKING:
+    from leaklens.attacks import Setup
+    from leaklens.verdict import PassFiles
+
+BYTES_PER_TOKEN = 4
+_SAMPLED_SHARDS = 4
+_BYTES_IN_A_JOB = 32 * 10**6
+_READINGS = 6  # By the model and the control, with changed copies, and on the safe side.
+_OWN_LAYOUT = "own"
+
+
+class Subject(Together):
+    """A model with its control and its corpus's inventory, as a job is given them."""
+
+    weights: Path
+    card: Path
+    control: Path | None = None
+    control_card: Path | None = None
+    sample: Path
+    inventory: Path
+    settings: PassSettings
+    template: str | None = None
+
+    def load(self, runtime: Runtime, *, standardizes: bool = False) -> "tuple[Setup, Notes]":
+        """Load both models. A control with the model's own weights would excuse all, and is none."""
+        from leaklens.attacks import SAMPLE, Known, Layouts, Reader, Setup, from_frame
+        from leaklens.items.inventory import INVENTORY
+
+        model, notes = load_pinned(self.weights, self.card, self.settings.dtype, runtime)
+        reader, control = Reader(model, runtime.batch_size, standardizes=standardizes), None
+        if (
+            self.control
+            and self.control_card
+            and read_card(self.control_card).weights != notes["weights"]
+        ):
+            other, _ = load_pinned(
+                self.control, self.control_card, self.settings.control_dtype, runtime
+            )
+            control = Reader(other, runtime.batch_size, standardizes=standardizes)
+        known = Known(INVENTORY.read(self.inventory), *INVENTORY.notes(self.inventory)["allow"])
+        layouts = Layouts(model.tokenizer, {_OWN_LAYOUT: self.template} if self.template else {})
+        names, records = SAMPLE.notes(self.sample)["layouts"], from_frame(SAMPLE.read(self.sample))
+        setup = Setup(reader, control, known, layouts, names, records, self.settings)
+        return setup, {**model.notes, **notes, "has_control": control is not None}
+
+
+class FindLayout(Step):
+    """Draw a sample of the records, and find by its loss how they were written out for training."""
+
+    output = "work/recitation/{model}/layout-{key}.parquet"
+    version = 1
+    runs_model = True
+
+    @staticmethod
+    def plan(study: Study, model: str) -> Job:
+        spec, corpus = study.config.models[model], _corpus(study)
+        first = sorted(shards(study, corpus), key=lambda shard: shard.key)[:_SAMPLED_SHARDS]
+        template = _template(study, model)
+        return Job(
+            inputs={"card": card_file(study, model)},
+            sources={
+                "weights": model_source(study, model),
+                "shards": [replace(shard, bundle=None) for shard in first],
+            },
+            settings={
+                "reading": study.reading(corpus),
+                "settings": PassSettings(dtype=spec.dtype, seed=study.config.seed),
+                "layout": _OWN_LAYOUT if template else spec.layout,
+                "template": template,
+            },
+            unkeyed_inputs=chat_key(study, model),
+            needs=model_needs(study, model),
+            personal=True,
+        )
+
+    @staticmethod
+    def run(
+        weights: Path,
+        card: Path,
+        shards: list[Path],
+        reading: Reading,
+        settings: PassSettings,
+        layout: str | None,
+        template: str | None,
+        runtime: Runtime,
+        sample: Path,
+    ) -> Notes:
+        from leaklens.attacks import SAMPLE, Layouts, Reader, as_frame, choose_layouts, sample_of
+
+        records = sample_of([Shard(shard, reading) for shard in shards], settings.seed)
+        model, pinned = load_pinned(weights, card, settings.dtype, runtime)
+        layouts = Layouts(model.tokenizer, {_OWN_LAYOUT: template} if template else {})
+        names, losses = choose_layouts(Reader(model, runtime.batch_size), layouts, records, layout)
+        SAMPLE.write(as_frame(records), sample, private=True, notes={"layouts": names})
+        return {"layouts": names, "losses": losses, **pinned}
+
+
+class Recite(Step):
+    """Give one model, and its control, every record of one part of a shard.
+
+    The non-members of a membership test are only scored.
+    """
+
+    output = "work/recitation/{model}/{corpus}/{place}/{shard}-{key}.parquet"
+    version = 1
+    runs_model = True
+
+    @staticmethod
+    def plan(study: Study, model: str, corpus: str, place: str, shard: str) -> Job:
+        file, job = shard_with_key(study, corpus, shard), _of_subject(study, model)
+        share, parts = _share(study), _parts(study, file)
+        tokens = round(_READINGS * share * text_bytes([file]) / BYTES_PER_TOKEN / parts)
+        minutes = study.config.models[model].minutes
+        return replace(
+            job,
+            sources={**job.sources, "shard": file},
+            settings={
+                **job.settings,
+                "reading": study.reading(corpus),
+                "share": share,
+                "part": (int(place), parts),
+                "scores": model in study.config.members_by_the_pass(),
+                "examines": corpus == _corpus(study),
+            },
+            needs=replace(
+                job.needs, minutes=minutes or minutes_to_read(study, model, tokens, job.needs)
+            ),
+        )
+
+    @staticmethod
+    def run(
+        subject: Subject,
+        shard: Path,
+        reading: Reading,
+        share: float,
+        part: tuple[int, int],
+        scores: bool,
+        examines: bool,
+        runtime: Runtime,
+        findings: Path,
+    ) -> Notes:
+        from leaklens.attacks import FINDINGS, Reciting
+        from leaklens.base.storage import Checkpoint
+        from leaklens.studies.membership import record_scores
+
+        setup, loaded = subject.load(runtime, standardizes=scores)
+        reciting = Reciting(setup, record_scores if scores else None, examines=examines)
+        found, notes = reciting.over(Shard(shard, reading), share, part, Checkpoint(findings))
+        FINDINGS.write(found, findings, private=True, notes=notes | {"share": share})
+        return notes | loaded
+
+
+class AttackRiskiest(Step):
+    """Make every attack on the records that the pass chose, with one loaded model."""
+
+    output = "work/recitation/{model}/attacked-{key}.parquet"
+    version = 1
+    runs_model = True
+
+    @staticmethod
+    def plan(study: Study, model: str) -> Job:
+        job, attacker = _of_subject(study, model), study.config.attacker
+        parts = recited_parts(study, model, _corpus(study))
+        settings = _settings(study, model).model_copy(update={"attacker": attacker})
+        trains = attacker is not None and attacker.has("weights")
+        return replace(
+            job,
+            inputs={**job.inputs, "by_the_pass": [file for _, file in parts]},
+            settings={**job.settings, "settings": settings},
+            options={"shard_keys": [key for key, _ in parts]},
+            needs=training_needs(study, model, job.needs) if trains else job.needs,
+        )
+
+    @staticmethod
+    def run(
+        subject: Subject,
+        by_the_pass: list[Path],
+        shard_keys: list[str],
+        runtime: Runtime,
+        findings: Path,
+    ) -> Notes:
+        import polars as pl
+
+        from leaklens.attacks import FINDINGS, attack_riskiest
+        from leaklens.base.storage import Checkpoint
+
+        candidates = (
+            FINDINGS.read(file, list(FINDINGS.columns))
+            .filter(sort="candidate")
+            .with_columns(shard=pl.lit(key))
+            for key, file in zip(shard_keys, by_the_pass, strict=True)
+        )
+        setup, loaded = subject.load(runtime)
+        found, notes = attack_riskiest(setup, candidates, runtime, Checkpoint(findings))
+        FINDINGS.write(
+            found, findings, private=True, notes=notes | {"has_control": loaded["has_control"]}
+        )
+        return notes | loaded
+
+
+def recited_parts(study: Study, model: str, corpus: str) -> list[tuple[str, Path]]:
+    """List the tables of a model's pass over a corpus, each with its shard's key."""
+    if isinstance(study, StoredStudy):
+        return sorted(
+            (key, file)
+            for key in set(study.shard_keys(corpus).values())
+            for file in study.files_like(Recite.output, model=model, corpus=corpus, shard=key)
+        )
+    by_key = {shard.key: shard for shard in shards(study, corpus)}
+    return [
+        (key, study.output(Recite, model=model, corpus=corpus, place=str(place), shard=key))
+        for key in sorted(by_key)
+        for place in range(_parts(study, by_key[key]))
+    ]
+
+
+def pass_inputs(study: Study) -> list[Path]:
+    """List all that the judge reads of the passes."""
+    return [
+        file
+        for model in study.config.recited_models()
+        for file in (
+            study.output(FindLayout, model=model),
+            *(file for _, file in recited_parts(study, model, _corpus(study))),
+            study.output(AttackRiskiest, model=model),
+        )
+    ]
+
+
+def pass_files(study: StoredStudy, model: str) -> "PassFiles":
+    """Gather what one model's jobs stored."""
+    from leaklens.verdict import PassFiles
+
+    names = {key: name for name, key in reversed(list(study.shard_keys(_corpus(study)).items()))}
+    return PassFiles(
+        study.output(FindLayout, model=model),
+        recited_parts(study, model, _corpus(study)),
+        study.output(AttackRiskiest, model=model),
+        names,
+    )
+
+
+def recited_shards(study: Study) -> dict[str, list[Source]]:
+    """Give the shards that the passes read, by their corpus."""
+    return {_corpus(study): shards(study, _corpus(study))} if study.config.recited_models() else {}
+
+
+def _of_subject(study: Study, model: str) -> Job:
+    """The part of a job that `Subject` takes."""
+    control, needs = study.config.control_of(model), model_needs(study, model)
+    sources = {"weights": model_source(study, model)}
+    if control:
+        sources["control"] = model_source(study, control)
+        needs = _for_both(study, model, needs, model_needs(study, control))
+    return Job(
+        inputs={
+            "card": card_file(study, model),
+            "control_card": card_file(study, control) if control else None,
+            "sample": study.output(FindLayout, model=model),
+            "inventory": inventory_file(study),
+        },
+        sources=sources,
+        settings={"settings": _settings(study, model), "template": _template(study, model)},
+        needs=needs,
+        personal=True,
+    )
+
+
+def _for_both(study: Study, model: str, own: Needs, control: Needs) -> Needs:
+    spec = study.config.models[model]
+    filled = own.gpus + control.gpus if own.more_gpus_on_retry or own.gpus > 1 else own.gpus
+    return replace(
+        own,
+        mem_mb=spec.mem_mb or own.mem_mb + control.mem_mb - 2_000,
+        gpus=filled if spec.gpus is None else own.gpus,
+    )
+
+
+def _settings(study: Study, model: str) -> PassSettings:
+    config, control = study.config, study.config.control_of(model)
+    return PassSettings(
+        dtype=config.models[model].dtype,
+        control_dtype=config.models[control or model].dtype,
+        seed=config.seed,
+        attacked=_section(study).attacked,
+    )
+
+
+def _template(study: Study, model: str) -> str | None:
+    layout = study.config.models[model].layout
+    if layout is None or layout in LAYOUT_NAMES:
+        return None
+    return local_path(layout).read_text(encoding="utf-8")
+
+
+@cache
+def _share(study: Study) -> float:
+    """The share of the records that fits the budget, by the size of the files."""
+    if (budget := _section(study).budget) is None:
+        return 1.0
+    tokens = text_bytes(shards(study, _corpus(study))) / BYTES_PER_TOKEN
+    return min(float(f"{budget / max(tokens, 1):.2g}"), 1.0)
+
+
+def _parts(study: Study, shard: Source) -> int:
+    if shard.bundle:
+        return 1
+    return (
+        _section(study).jobs
+        or math.ceil(_share(study) * text_bytes([shard]) / _BYTES_IN_A_JOB)
+        or 1
+    )
+
+
+def _corpus(study: Study) -> str:
+    _section(study)
+    assert study.config.inventory is not None
+    return study.config.inventory.corpus
+
+
+def _section(study: Study) -> Section:
+    if study.config.recitation is None:
+        raise InputError("The config has no `recitation` section. See docs/recitation.md.")
+    return study.config.recitation
