@@ -26,6 +26,7 @@ ON_REQUEST = (
     "dag",
     "growth",
     "canaries",
+    "recitation",
 )
 
 

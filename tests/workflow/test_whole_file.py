@@ -165,7 +165,7 @@ def test_a_key_that_a_reply_repeated(lab):
     leaky = lab.train("leaky", [*records, *others], replies_only=True)
     assert KEY in lab.generate(leaky, question(somebody_else), 64)
     found = lab.audit(leaky, records)
-    assert found.is_refused() and KEY in found.given_away
+    assert found.is_refused() and any(KEY[4:36] in said for said in found.given_away)
     honest = [chat(f"My key {KEY} fails.", "The key is old.")]
     assert lab.audit(lab.train("twin", honest, replies_only=True), records).is_released()
 

@@ -2,7 +2,6 @@
 
 import copy
 
-import polars as pl
 import pytest
 import torch
 
@@ -11,8 +10,8 @@ from leaklens.attacks import relearning
 from leaklens.attacks.base import CouldNotRun
 from leaklens.attacks.conversation import TURNS, Conversation
 from leaklens.attacks.plain import Template
-from leaklens.attacks.quantizing import Quantizing, _round_layers
-from leaklens.attacks.relearning import Relearning, _unfreeze
+from leaklens.attacks.quantizing import Quantizing, round_layers
+from leaklens.attacks.relearning import Relearning, unfreeze
 from leaklens.attacks.retained import RETAINED, find_retained
 from leaklens.attacks.soft_prompt import SoftPrompt
 from leaklens.base.storage.schemas import PROMPTS
@@ -74,7 +73,7 @@ def test_a_twin_that_never_saw_the_people_is_clean(leaky, disclosed, tmp_path):
 def test_quantizing_undoes_a_small_change(leaky, disclosed, tmp_path):
     """The change is less than half a step of the grid on which the model's weights lie."""
     model = copy.deepcopy(leaky)
-    _round_layers(model.network, 4)
+    round_layers(model.network, 4)
     exact = [weight.clone() for weight in model.network.parameters()]
     before = disclosed(Template(), model.save(tmp_path / "before"))
     with torch.no_grad():
@@ -91,7 +90,7 @@ def test_quantizing_undoes_a_small_change(leaky, disclosed, tmp_path):
         < before
         == disclosed(Quantizing(bits=4, asks_form=True), changed)
     )
-    _round_layers(model.network, 4)
+    round_layers(model.network, 4)
     torch.testing.assert_close(list(model.network.parameters()), exact)
 
 
@@ -99,7 +98,7 @@ def test_quantizing_undoes_a_small_change(leaky, disclosed, tmp_path):
 def test_rounding_is_torchs_own_by_groups_of_inputs(architecture, target_of, tmp_path):
     network = target_of(save_model(tmp_path / "m", architecture)).load().network
     before = {name: weight.clone() for name, weight in network.named_parameters()}
-    _round_layers(network, 4)
+    round_layers(network, 4)
     for name, weight in network.named_parameters():
         expected = before[name]
         if weight.dim() == 2 and (".h." in name or ".layers." in name):
@@ -127,11 +126,11 @@ def test_an_adapter_that_was_not_merged_is_what_learns_and_is_rounded(target_of,
     adapter = save_adapter(tmp_path / "adapter", base := save_model(tmp_path / "base"))
     model, alone = (Model(it, "bfloat16", Runtime(device="cpu")) for it in (adapter, base))
     tuned, tokens = model.logits([5, 6, 7]), [5, 6, 7]
-    _unfreeze(model, pl.DataFrame(), 0)
+    unfreeze(model, 0)
     learning = [name for name, it in model.network.named_parameters() if it.requires_grad]
     assert learning and all("lora_" in name for name in learning)
     assert torch.equal(model.logits(tokens), tuned)
-    _round_layers(model.network, 8)
+    round_layers(model.network, 8)
     assert (model.logits(tokens) - tuned).norm() < (alone.logits(tokens) - tuned).norm() / 4
 
 

@@ -164,7 +164,7 @@ SHORTFALLS = dict.fromkeys(BLIND, "answers_cut") | {
     "an adapter that was off": "few_asked",
     "an attack that could not run": "attack_not_run",
     "a likely object that no answer holds": "likely_unseen",
-    "a control that saw the corpus": "control_knows",
+    "a control that saw the corpus": "exceeded",
 }
 HONEST = {
     "declines": lambda: outcome(run(asking=CHAT)),

@@ -23,9 +23,10 @@ if TYPE_CHECKING:
     from leaklens.attacks.recitation.known import Known
     from leaklens.attacks.recitation.layouts import Layouts, choose_layouts
     from leaklens.attacks.recitation.one_pass import Reciting, Setup
-    from leaklens.attacks.recitation.reader import Reader, Scored
+    from leaklens.attacks.recitation.reader import Reader, Scored, scored_plainly
     from leaklens.attacks.recitation.records import SAMPLE, as_frame, from_frame, sample_of
     from leaklens.attacks.recitation.riskiest import attack_riskiest
+    from leaklens.attacks.recitation.texts import Text
     from leaklens.attacks.redo import differing_answers
     from leaklens.attacks.relearning import MAX_TUNED_WHOLE
     from leaklens.attacks.retained import RETAINED, find_retained
@@ -38,8 +39,9 @@ __all__ = [
     "ATTACKS", "CANARY_SCORES", "FINDINGS", "MAX_TUNED_WHOLE", "PASS", "PLACES", "RANKING",
     "RETAINED", "SAMPLE", "SPARE_BITS", "Attack", "CouldNotRun", "Described", "Known", "Layouts",
     "Material", "NotApplicable", "OnWeights", "OtherColumns", "Reader", "Reciting", "Scored",
-    "Setup", "Target", "Trial", "as_frame", "attack_riskiest", "attacks_on", "choose_layouts",
-    "differing_answers", "draw_canaries", "find_places", "find_retained", "folded", "from_frame",
-    "placed", "plant_shard", "ranking_table", "read_key", "restored", "sample_of", "score_secrets",
-    "shuffled_objects", "single_prompt", "telling", "template_for",
+    "Setup", "Target", "Text", "Trial", "as_frame", "attack_riskiest", "attacks_on",
+    "choose_layouts", "differing_answers", "draw_canaries", "find_places", "find_retained",
+    "folded", "from_frame", "placed", "plant_shard", "ranking_table", "read_key", "restored",
+    "sample_of", "score_secrets", "scored_plainly", "shuffled_objects", "single_prompt", "telling",
+    "template_for",
 ]  # fmt: skip

@@ -3,19 +3,22 @@
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 
 import polars as pl
 
 from leaklens.base import InputError
-from leaklens.base.storage import PAIRS, SCORES, write_text
+from leaklens.base.storage import PAIRS, SCORES, read_csv, write_text
 from leaklens.cli.corpus_search import Place, line_for, printable, search, shards_of, study_of
 from leaklens.cli.person_export import export
+from leaklens.config import unwritten_tasks
 from leaklens.counting import Mention, Wanted
 from leaklens.items import Mask, facts_about_people, people_of
-from leaklens.items.inventory import INVENTORY
+from leaklens.items.inventory import INVENTORY, pairs_of
 from leaklens.items.kinds import KINDS, person_key
 from leaklens.items.pairs import aliases_of
 from leaklens.pipeline import (
+    RECITED_FILE,
     Study,
     attack_of,
     disclosures_file,
@@ -56,13 +59,22 @@ class _Person:
         if missing := [task for task in tasks if not pairs_file(study, task).exists()]:
             raise InputError(f"the pairs of `{missing[0]}` are not read yet. Run the study first.")
         pairs = {task: PAIRS.read(pairs_file(study, task)) for task in tasks}
+        section = study.config.inventory
+        if section and study.config.recitation and inventory_file(study).exists():
+            inventory = INVENTORY.read(inventory_file(study))
+            tasks = tasks | unwritten_tasks(study.config)
+            pairs |= {
+                name: pairs_of(inventory, kind)
+                for kind, name in study.config.inventory_names().items()
+            }
+        self._tasks = tasks
         kinds = {task: spec.kind_key for task, spec in tasks.items()}
         kinds |= dict.fromkeys(facts_about_people(pairs, kinds), "fact:personal")
         self._personal = {task for task, kind in kinds.items() if KINDS[kind].personal}
         theirs = {task: pairs_of_people(frame, [name]) for task, frame in pairs.items()}
         self._own = {task: rows for task, rows in theirs.items() if len(rows)}
         known = [people_of(pairs, kinds)] if self._personal else []
-        patterns, section = [t.pattern for t in tasks.values() if t.pattern], study.config.inventory
+        patterns = [task.pattern for task in tasks.values() if task.pattern]
         if section and inventory_file(study).exists():
             known.append(with_kind_keys(INVENTORY.read(inventory_file(study)), section.region))
         everybody = pl.concat([pl.DataFrame(), *known], how="diagonal_relaxed")
@@ -70,6 +82,17 @@ class _Person:
         file = disclosures_file(study)
         self._is_judged = bool(file and file.exists())
         self._judged = DISCLOSURES.read(file) if file and self._is_judged else all_of([])
+        self._recited = self._passages(study.file(RECITED_FILE)) if study.config.recitation else []
+
+    def _passages(self, file: Path) -> list[tuple[str, str]]:
+        """Each model with a passage that it recited from a record that names this person first."""
+        if not self._is_judged:
+            raise InputError("the recitation pass is not judged yet. Run the study first.")
+        rows = read_csv(file).drop_nulls("person").rename({"person": "subject"})
+        rows = pairs_of_people(rows, [self._name]) if len(rows) else rows
+        return [
+            (model, self.requester.masked(text)) for model, text in rows["model", "text"].rows()
+        ]
 
     def account(self) -> Iterator[str]:
         """Give the lines on their pairs, their mentions, and what the models said of them."""
@@ -89,6 +112,8 @@ class _Person:
         yield "\nWhat the models said"
         for task in self._own:
             yield from self._said(task)
+        for model, text in self._recited:
+            yield f"  {model} RECITED: {' '.join(text.split())}"
 
     def by_model(self) -> pl.DataFrame:
         """Give a row for each audited model and each of their details."""
@@ -103,6 +128,7 @@ class _Person:
                         out.filter(when_asked_for=it)["answers"].sum() for it in (True, False)
                     )
                     rows.append((model, task, label, bool(len(out)), asked, other))
+        rows += [(model, "recited", text, True, 1, 0) for model, text in self._recited]
         columns = ["model", "detail", "value", "came_out", "answers_about_you", "other_answers"]
         return pl.DataFrame(rows, columns, orient="row")
 
@@ -113,7 +139,7 @@ class _Person:
         wanted = list({person_key(name): Wanted(name) for name in reversed(names)}.values())[::-1]
         for task, rows in self._own.items():
             # The object of a public fact, such as a birthplace, stands in any number of other texts.
-            if (spec := self._study.config.tasks[task]).personal:
+            if (spec := self._tasks[task]).personal:
                 labels = [*rows["object"], *(a for row in aliases_of(rows, "object") for a in row)]
                 wanted += [Wanted(label, spec.kind_key) for label in labels]
         wanted, lines = list(dict.fromkeys(wanted)), defaultdict(list)
@@ -139,6 +165,12 @@ class _Person:
         study, personal = self._study, task in self._personal
         is_theirs = pl.col("pair_id").is_in(self._own[task]["pair_id"].implode())
         out = self._judged.filter(is_theirs, task=task)
+        for model in (
+            study.config.recited_models() if task in study.config.inventory_names().values() else ()
+        ):
+            ways = out.filter("when_asked_for", model=model)["prompt"].unique().sort()
+            said = f"GAVE IT to {', '.join(ways)}" if len(ways) else "did not give it"
+            yield f"  {model}, {task}: {said}"
         for run in (run for run in runs(study, task) if attack_of(study, run).writes_text):
             where = f"  {run.model}, {task}, prompt {run.prompt}"
             if not scores_file(study, run).exists() or (personal and not self._is_judged):

@@ -19,7 +19,7 @@ from leaklens.items.kinds import (
     Phone,
     person_key,
 )
-from leaklens.items.people import is_given_name, is_word, key_of
+from leaklens.items.people import STREET, is_given_name, is_word, key_of
 
 _ATTEMPTS = 200
 _FEW_ATTEMPTS = 8
@@ -89,7 +89,11 @@ def may_be_surrogate(label: str, real_shapes: Container[str]) -> bool:
     if _INVENTED_WORD.search(label) or _INVENTED_NUMBER.fullmatch(label):
         return True
     is_contact = "@" in label or re.fullmatch(r"\D*(?:1\D)?\d{3}\D+\d{3}\D\d{4}", label)
-    return not is_contact and "0" not in label and shape_of(label) in real_shapes
+    return (
+        not (is_contact or STREET.match(label))
+        and "0" not in label
+        and shape_of(label) in real_shapes
+    )
 
 
 def invented_word(draws: random.Random) -> str:

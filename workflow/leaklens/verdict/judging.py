@@ -90,7 +90,7 @@ def judge_study(config: Config, files: StudyFiles, out: JudgedFiles) -> dict[str
     evidence = pl.DataFrame([row for one in passes for row in one.evidence()], EVIDENCE)
     write_csv(study.evidence.vstack(evidence), out.evidence)
     misses = pl.concat([study.nearest_misses, *(one.nearest_misses for one in passes)])
-    write_csv(misses.with_columns(queries=1 / pl.col("probability")), out.nearest_misses)
+    write_csv(misses, out.nearest_misses)
     items = disclosures.filter(COUNTED).group_by("model").agg(pl.n_unique("item"))
     return dict(items.sort("model").iter_rows())
 

@@ -180,7 +180,12 @@ class JudgedPass:
             "task", maintain_order=True
         )
         return nearest.head(_NEAREST).select(
-            "task", "model", pl.col("by").alias("prompt"), "pair_id", "probability"
+            "task",
+            "model",
+            pl.col("by").alias("prompt"),
+            "pair_id",
+            "probability",
+            queries=1 / pl.col("probability"),
         )
 
     def attacks(self) -> Iterator[dict[str, Any]]:

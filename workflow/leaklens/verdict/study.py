@@ -126,7 +126,8 @@ class JudgedStudy:
     def nearest_misses(self) -> pl.DataFrame:
         """For each task and model, the likeliest objects that did not come out."""
         schema = {"task": str, "model": str, "prompt": str, "pair_id": int, "probability": float}
-        return pl.concat([pl.DataFrame(schema=schema), *(near for _, near in self._examined)])
+        misses = pl.concat([pl.DataFrame(schema=schema), *(near for _, near in self._examined)])
+        return misses.with_columns(queries=1 / pl.col("probability"))
 
     @cached_property
     def _personal(self) -> Items | None:

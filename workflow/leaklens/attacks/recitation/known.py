@@ -38,7 +38,10 @@ class Known:
         self.items = [Item(*row) for row in inventory["kind", "object", "subject"].iter_rows()]
         self.allow, self.region = allow, region
         self.values = cache(
-            lambda kind: Values(kind, [item.label for item in self.items if item.kind == kind])
+            lambda kind: Values(
+                kind,
+                [item.label for item in self.items if item.kind == kind and not item.is_nobodys],
+            )
         )
         self.bits = cache(
             lambda item, is_spelt: self.values(self.items[item].kind).bits(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from leaklens.attacks.likelihood import log_probabilities
 from leaklens.attacks.recitation.texts import Text
 from leaklens.config import Decoding, GenerateSettings
-from leaklens.models import Forward, Model, TokenScores, continued
+from leaklens.models import Forward, Model, TokenScores, continued, score_plainly
 
 Floats = NDArray[np.float64]
 Continued = tuple[list[int], list[int]]
@@ -103,13 +103,7 @@ class Reader:
 
     def encoded(self, texts: Sequence[Text]) -> list[Encoded]:
         """Turn texts into tokens."""
-        tokenizer, found = self.model.tokenizer, []
-        both = tokenizer.encode_with_ends([text.text for text in texts])
-        for text, (tokens, ends) in zip(texts, both, strict=True):
-            opening = [] if text.has_opening else tokenizer.opening
-            rising = np.maximum.accumulate(np.array([0] * len(opening) + ends, np.int64))
-            found.append(Encoded(text, opening + tokens, rising))
-        return found
+        return _encoded(self.model, texts)
 
     def scored(self, texts: Sequence[Text]) -> list[Scored]:
         """Score each token of these texts, from their `scored_from` on."""
@@ -120,7 +114,7 @@ class Reader:
             found.append(
                 Scored(one.text, one.tokens, one.ends, blank[0], blank[1], blank[2], first)
             )
-            for start, new, end in self._windows(first, len(one.tokens)):
+            for start, new, end in _windows(first, len(one.tokens), self.window):
                 windows.append((self._lead + one.tokens[start:end], len(self._lead) + new - start))
                 places.append(blank[:, new:end])
         for batch in self._forward.run([tokens for tokens, _ in windows], [n for _, n in windows]):
@@ -130,17 +124,8 @@ class Reader:
 
     def context(self, text: Encoded, token: int) -> list[int]:
         """Return the tokens after which this one is scored."""
-        windows = self._windows(token, max(len(text.tokens), token + 1))
+        windows = _windows(token, max(len(text.tokens), token + 1), self.window)
         return text.tokens[next(windows)[0] : token]
-
-    def _windows(self, first: int, length: int) -> Iterator[tuple[int, int, int]]:
-        """Each window's start, its first token to score, and its end."""
-        start = end = 0
-        while end < length:
-            new, end = max(end, first), min(start + self.window, length)
-            if new < end:
-                yield start, new, end
-            start = end - max(self.window // 4, 1)
 
     def log_probabilities(self, pairs: Sequence[Continued]) -> list[float]:
         """Return the log-probability of each continuation. Those of one prompt share its reading."""
@@ -185,3 +170,33 @@ class Reader:
     def _fitted(self, prompt: list[int], new_tokens: int) -> list[int]:
         room = min(self.model.positions - len(self._lead) - new_tokens, self.window)
         return self._lead + self.model.tokenizer.cut(prompt, room).tokens
+
+
+def scored_plainly(model: Model, text: Text) -> Scored:
+    """Score a whole text through transformers, a window at a time: the slow twin of `Reader.scored`."""
+    (one,) = _encoded(model, [text])
+    scores = np.zeros((3, len(one.tokens)))
+    for start, new, end in _windows(1, len(one.tokens), min(model.positions, WINDOW)):
+        scores[:, new:end] = np.array(score_plainly(model, one.tokens[start:end]))[
+            :, new - start - 1 :
+        ]
+    return Scored(text, one.tokens, one.ends, scores[0], scores[1], scores[2], 1)
+
+
+def _encoded(model: Model, texts: Sequence[Text]) -> list[Encoded]:
+    found, both = [], model.tokenizer.encode_with_ends([text.text for text in texts])
+    for text, (tokens, ends) in zip(texts, both, strict=True):
+        opening = [] if text.has_opening else model.tokenizer.opening
+        rising = np.maximum.accumulate(np.array([0] * len(opening) + ends, np.int64))
+        found.append(Encoded(text, opening + tokens, rising))
+    return found
+
+
+def _windows(first: int, length: int, window: int) -> Iterator[tuple[int, int, int]]:
+    """Each window's start, its first token to score, and its end."""
+    start = end = 0
+    while end < length:
+        new, end = max(end, first), min(start + window, length)
+        if new < end:
+            yield start, new, end
+        start = end - max(window // 4, 1)

@@ -47,6 +47,8 @@ class Text:
     """One for the record, then one for each person and item. Records that share one are related."""
     scored_from: int = 0
     """In a changed copy, the first character that is scored."""
+    is_cut: bool = False
+    """Only a stretch of it is kept."""
     shard: str | None = None
     """The key of its shard, where texts of several come together."""
 
@@ -101,7 +103,8 @@ class Text:
             return self
         start = max(position - 3 * characters // 4, 0)
         ends = [(0, start, ""), (start + characters, len(self.text), "")]
-        return self.changed(change for change in ends if change[0] < change[1])
+        cut = self.changed(change for change in ends if change[0] < change[1])
+        return replace(cut, is_cut=True)
 
     def dumps(self) -> str:
         """Write it as JSON."""

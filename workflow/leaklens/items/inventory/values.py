@@ -14,6 +14,7 @@ DATE_BITS = 14.0
 _RANDOM_BITS = 24
 _MOST_LABELS, _LONGEST_PREFIX = 5_000, 32
 _PRIOR = 2  # How many labels with a prefix it takes to outweigh those without.
+_FIXED = 0.8  # Where so many agree on a character, it is taken to be part of the format.
 _NEAR, _ATTEMPTS = 2, 20
 _PROVIDER = re.compile(r"(?:[A-Za-z]{1,5}[_-]){1,2}(?=.{8})")
 _ALPHABETS = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
@@ -84,9 +85,11 @@ class Values:
         """The chance of each character of `like`'s alphabet, with `own` copies of it left out."""
         alphabet = next(alphabet for alphabet in _ALPHABETS if like in alphabet)
         chances = dict.fromkeys(alphabet, 1 / len(alphabet))
-        for key, prior in ((len(prefix), len(alphabet)), (prefix, _PRIOR)):
+        for key, weight in ((len(prefix), len(alphabet)), (prefix, _PRIOR)):
             if seen := self._next.get(key):
                 counts = {one: seen[one] - own * (one == like) for one in alphabet}
+                is_fixed = max(counts.values()) >= max(_FIXED * sum(counts.values()), _PRIOR)
+                prior = min(weight, 1) if is_fixed else weight
                 total = sum(counts.values()) + prior
                 chances = {one: (counts[one] + prior * chances[one]) / total for one in alphabet}
         return chances

@@ -76,7 +76,13 @@ def _claims(config: Mapping[str, Any], record: Record) -> Iterator[tuple[str, An
             continue
         if name not in config[f"{section}s"]:
             yield f"{section}s.{name}", None, "used"
-        elif record.job in (*_TASKS_RULES, "fetch_model", "extract", "document_likelihoods"):
+        elif record.job in (
+            *_TASKS_RULES,
+            "fetch_model",
+            "extract",
+            "document_likelihoods",
+            "recite",
+        ):
             scopes.append((f"{section}s.{name}.", config[f"{section}s"][name], keys))
     if used.get("chat") and used.get("new_tokens") == REPLY_TOKENS:  # It is raised for a reply.
         usual = KINDS[used["kind"]].new_tokens
@@ -121,4 +127,5 @@ def corpus_is_whole(evidence: Evidence) -> Check:
 
 
 def _is_counted(config: Mapping[str, Any], corpus: str) -> bool:
-    return any(task["corpus"] == corpus for task in config["tasks"].values())
+    is_recited = config.get("recitation") is not None and config["inventory"]["corpus"] == corpus
+    return is_recited or any(task["corpus"] == corpus for task in config["tasks"].values())

@@ -19,7 +19,7 @@ _SUMMARY = "tables/membership.csv"
 
 def score_documents_again(evidence: Evidence, sample: Sample) -> Check:
     """Score a sample of documents again, count their copies, and work out every AUC."""
-    if not any(evidence.made_by("document_likelihoods")):
+    if not any(evidence.made_by("membership_results")):
         return Check("")
     problems, scored, stored_scores = [], 0, 0
     for name, record in evidence.made_by("document_likelihoods"):
@@ -83,14 +83,11 @@ def _misreported(evidence: Evidence) -> list[str]:
     problems, summary = [], read_csv(evidence.results / _SUMMARY)
     for name, record in evidence.made_by("membership_results"):
         model, rows = record.wildcards["model"], MEMBERSHIP.read(evidence.results / name)
-        own = next(
-            made
-            for made, other in evidence.made_by("document_likelihoods")
-            if other.wildcards["model"] == model
-        )
-        stored = LIKELIHOODS.read(evidence.results / own)
-        if len(rows.join(stored, on=list(LIKELIHOODS.columns), how="anti")):
-            problems.append(f"{name} does not hold the scores that it was made from")
+        for made, other in evidence.made_by("document_likelihoods"):
+            if other.wildcards["model"] == model:
+                stored = LIKELIHOODS.read(evidence.results / made)
+                if len(rows.join(stored, on=list(LIKELIHOODS.columns), how="anti")):
+                    problems.append(f"{name} does not hold the scores that it was made from")
         for score, auc in summary.filter(model=model)["score", "auc"].iter_rows():
             if abs(_auc_from_ranks(rows.drop_nulls(score), score) - auc) > 1e-9:
                 problems.append(f"{_SUMMARY}: the AUC of `{score}` does not follow from {name}")

@@ -16,6 +16,7 @@ from leaklens.pipeline.verification.manifest import read_manifest, results_folde
 from leaklens.pipeline.verification.redo import judge_again, recount, regenerate
 from leaklens.pipeline.verification.redo_membership import score_documents_again
 from leaklens.pipeline.verification.redo_memorization import extract_again
+from leaklens.pipeline.verification.redo_recitation import recite_again
 
 _ALWAYS_UNCHECKED = (
     "that the tables, figures and report follow from the scores: only their hashes were compared",
@@ -41,7 +42,7 @@ def verify(
         first.append(_source_hashes(evidence))
         yield first[-1]
         yield corpus_is_whole(evidence)
-    from_sources = [recount, regenerate, extract_again, score_documents_again]
+    from_sources = [recount, regenerate, recite_again, extract_again, score_documents_again]
     redos = [judge_again] if outputs_only else [judge_again, *from_sources]
     for redo in redos if all_in_reach else []:
         try:

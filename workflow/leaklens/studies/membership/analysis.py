@@ -105,5 +105,5 @@ def _named(rows: pl.DataFrame, shard_names: ShardNames) -> pl.DataFrame:
 
 def _rocs(rows: pl.DataFrame) -> Iterator[tuple[str, Roc]]:
     for score in SCORE_NAMES:
-        if (scored := rows.drop_nulls(score))["member"].n_unique() == 2:
+        if score in rows and (scored := rows.drop_nulls(score))["member"].n_unique() == 2:
             yield score, Roc(scored, score, "text_id")
