@@ -11,7 +11,7 @@ _FALSE_ALARMS = 0.02
 _TIMES_LUCK = 2  # Among thousands, a trace of knowledge would pass the first test alone.
 _MOST_RIVALS = 1
 _LEVELS = 200
-_PLACES_IN_A_RECORD = 2
+_PLACES_IN_A_RECORD, _FEWEST_TRIES = 2, 40  # Where luck may make a word turn on a name.
 
 
 def is_beyond_luck(hits: int, expected: float) -> bool:
@@ -45,7 +45,8 @@ def known_values(places: pl.DataFrame) -> pl.Series:
 
 def fewest_name_bits(by_record: pl.Series, named_records: int) -> float:
     """Return from how many bits on what a model gives only with a name is beyond luck."""
-    return _weakest(by_record, lambda bits: _PLACES_IN_A_RECORD * named_records * 2**-bits)
+    tries = max(_PLACES_IN_A_RECORD * named_records, _FEWEST_TRIES)
+    return _weakest(by_record, lambda bits: tries * 2**-bits)
 
 
 def _weakest(strengths: pl.Series, expected: Callable[[float], float]) -> float:

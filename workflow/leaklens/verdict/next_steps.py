@@ -46,6 +46,8 @@ class Advisor:
     def _after_the_pass(self, own: Leaks) -> Iterator[NextStep]:
         if (found := own.exposure.recitation) is None:
             return
+        if found.passages and not found.has_control:
+            yield _step("name_a_control", {})
         if found.passages:
             yield _step(
                 "remove_passages", {}, passages=found.passages, records=found.passage_records

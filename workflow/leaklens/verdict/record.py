@@ -147,6 +147,7 @@ StepCode = Literal[
     "scrub",  # tasks, out, held, top, in_top, training, and those of a twin
     "remove_passages",  # passages, records
     "name_the_data",
+    "name_a_control",
     "filter",  # A twin's: twin, twin_people, people
     "set_limit",  # has_limits, failing, passing
     "train_privately",  # A twin's

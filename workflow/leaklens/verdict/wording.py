@@ -637,6 +637,7 @@ _EFFECTS: Words = {
         f"Not measured. It recited {counted(f.passages, 'passage')} of {counted(f.records, 'record')}, "
         "and private/recited.csv has each with its place."
     ),
+    "name_a_control": "Not measured. Without one, what any model knows counts as recited too.",
     "name_the_data": "Not measured. Nothing is known of what it gives from files that were not read.",
     "scrub": _scrub,
     "filter": lambda f: (
@@ -659,6 +660,7 @@ _EFFECTS: Words = {
 }
 _ACTIONS: Words = {
     "remove_passages": "Take the recited passages out of the text or train less, and train again.",
+    "name_a_control": "Audit it with a control: the model from before this training.",
     "name_the_data": "Audit it on the files that it was really trained on.",
     "scrub": lambda f: (
         f"Remove the listed {all_things(f.kinds_of, f.tasks)} from the text, and train again."

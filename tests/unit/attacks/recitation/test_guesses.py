@@ -107,7 +107,7 @@ def test_each_later_mention_is_measured_with_the_earlier_ones_changed():
     known.annotate([text])
     assert text.measured == text.mentions[:1]
     copies = list(without_copying(text, known, OtherRecords([by_words(text)]), 0))
-    assert [copy.text.lower().count(address) for copy in copies] == [2, 1]
+    assert [copy.text.lower().count(address) for copy in copies] == [1, 1]
     for copy in copies:
         ((start, end, _),) = copy.measured
         assert copy.text.lower().index(address) == start == copy.scored_from
@@ -130,7 +130,11 @@ def test_another_name_stands_wherever_the_first_did():
     texts = [text_of(one.name) for one in people(30)]
     known_of().annotate(texts)
     said = "Orla Marsh walks by the marsh. Ms Marsh: orla.marsh@example.org"
-    first, last, *rest = OtherNames(texts).swapped(said, ["Orla Marsh"], random.Random(0)).split()
+    first, last, *rest = (
+        text_of(said)
+        .changed(OtherNames(texts).changes(said, ["Orla Marsh"], random.Random(0)))
+        .text.split()
+    )
     assert first != "Orla" and last != "Marsh"
     assert (
         " ".join(rest)

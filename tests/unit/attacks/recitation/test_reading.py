@@ -7,12 +7,16 @@ import pytest
 
 from invented_chats import SYSTEM, chat, people, support, write
 from leaklens.attacks.recitation import records as blocks
+from leaklens.attacks.recitation.known import Known
 from leaklens.attacks.recitation.layouts import Layouts, choose_layouts
+from leaklens.attacks.recitation.one_pass import Reciting, Setup
 from leaklens.attacks.recitation.reader import Reader, scored_plainly
 from leaklens.attacks.recitation.records import Record, records_of
 from leaklens.attacks.recitation.texts import Part, Place, Text
-from leaklens.config import LAYOUT_NAMES, Runtime
+from leaklens.base.storage import Checkpoint
+from leaklens.config import LAYOUT_NAMES, PassSettings, Runtime
 from leaklens.corpus import Reading, Shard, Turn
+from leaklens.items.inventory import Rules, by_rules, items_in, merged
 from leaklens.models.inference.model import Model
 from tiny_models import save_adapter, save_base, save_model, words
 
@@ -147,3 +151,30 @@ def test_a_changed_text_keeps_its_other_places(seed):
     kept = [labels[place.item] for place in places if place not in changed]
     assert [copy.text[start:end] for start, end, _ in copy.mentions] == kept
     assert copy.parts[0][:2] == (0, len(copy.text))
+
+
+def test_a_killed_pass_goes_on_to_the_same_findings(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 1_000)
+    monkeypatch.setenv("LEAKLENS_CHECKPOINT_SECONDS", "0")
+    file, model = (
+        write(tmp_path / "a.jsonl", support(24)),
+        loaded(save_model(tmp_path / "m", chat=True)),
+    )
+    known = Known(merged([items_in(file, Reading(), by_rules(Rules()))[0]])[0], [], None)
+    reader, read = Reader(model), []
+    setup = Setup(reader, None, known, Layouts(model.tokenizer), ["chat"], [], PassSettings())
+    whole = Reciting(setup).over(Shard(file, Reading()))
+
+    def until_killed(self, block, layout):
+        read.append(block[0].line)
+        if len(read) == 3:
+            raise KeyboardInterrupt
+        return usual(self, block, layout)
+
+    usual, checkpoint = Reciting._read, Checkpoint(tmp_path / "findings.parquet")
+    monkeypatch.setattr(Reciting, "_read", until_killed)
+    with pytest.raises(KeyboardInterrupt):
+        Reciting(setup).over(Shard(file, Reading()), checkpoint=checkpoint)
+    found, notes = Reciting(setup).over(Shard(file, Reading()), checkpoint=checkpoint)
+    assert found.equals(whole[0]) and notes == whole[1] and read[2] == read[3] > read[1]
+    assert found.filter(sort="place")["item"].n_unique() == len(known.items)

@@ -40,22 +40,33 @@ def without_copying(text: Text, known: Known, others: OtherRecords, seed: int) -
         if not changes:
             return
         measured = sorted(places[number] for places in repeated)
+        if not (number == 1 and echoes):
+            changes.append(_rest(text, measured))
         yield replace(text, measured=measured, scored_from=min(starts)).changed(changes)
         if secrets := [own for own in repeated if known.items[own[0].item].kind == "secret"]:
             measured = sorted(places[number] for places in secrets)
             gaps = [(start, end, "") for places in secrets for start, end, _ in places[:number]]
-            yield replace(text, measured=measured, scored_from=measured[0].start).changed(gaps)
+            yield replace(text, measured=measured, scored_from=measured[0].start).changed(
+                [*gaps, _rest(text, measured)]
+            )
+
+
+def _rest(text: Text, measured: Sequence[Place]) -> Change:
+    """Cut off what follows the last place, but for the character that may share its last token."""
+    return min(max(place.end for place in measured) + 1, len(text.text)), len(text.text), ""
 
 
 def _echoes(text: Text, others: OtherRecords, draws: Random) -> tuple[list[Change], int]:
     """Changes to the numbers and proper names that a reply repeats, and where the first reply does."""
-    items = [range(place.start, place.end) for place in text.mentions]
+    if not any(part.role == "assistant" for part in text.parts):
+        return [], 0
+    items = {at for place in text.mentions for at in range(place.start, place.end)}
     names = {word for name in text.names for word in WORD.findall(name)}
     said: dict[str, list[re.Match[str]]] = defaultdict(list)
     echoed: dict[str, int] = {}
     for part in text.parts:
         for word in WORD.finditer(text.text, part.start, part.end):
-            if word[0].islower() or word[0] in names or any(word.start() in it for it in items):
+            if word[0].islower() or word[0] in names or word.start() in items:
                 continue
             if part.role != "assistant" and word[0] not in echoed:
                 said[word[0]].append(word)
@@ -80,22 +91,25 @@ class OtherNames:
         names = [WORD.findall(name) for text in texts for name in text.names]
         self._firsts, self._lasts = (sorted({words[end] for words in names}) for end in (0, -1))
 
-    def swapped(self, text: str, names: Sequence[str], draws: Random) -> str:
-        """Put another word for each word of these names, wherever it stands, as in an address."""
+    def changes(self, text: str, names: Sequence[str], draws: Random) -> list[Change]:
+        """Give another word for each word of these names, wherever it stands."""
         own = {word.lower() for name in names for word in WORD.findall(name)}
         new: dict[str, str] = {}
         for name in names:
             for number, word in enumerate(WORD.findall(name)):
                 pool = self._lasts if number else self._firsts
                 drawn = draws.choice(pool) if len(pool) >= _FEWEST_NAMES else word
-                if len(word) > 1:
-                    new[word.lower()] = invented_word(draws) if drawn.lower() in own else drawn
+                new[word.lower()] = invented_word(draws) if drawn.lower() in own else drawn
+        return [
+            (*found.span(), word if found[0][0].isupper() else word.lower())
+            for found in mentions_of(names, text)
+            if (word := new.get(found[0].lower()))
+        ]
 
-        def other(found: re.Match[str]) -> str:
-            word = new.get(found[0].lower(), found[0])
-            is_in_address = re.compile(r"[\w.+-]*@").match(text, found.start())
-            return word.lower() if is_in_address else word if found[0][0].isupper() else found[0]
 
-        words = "|".join(sorted(map(re.escape, new), key=len, reverse=True)) or "(?!)"
-        alone, in_address = rf"\b(?:{words})\b", rf"(?:{words})(?=[\w.+-]*@)"
-        return re.sub(f"{alone}|{in_address}", other, text, flags=re.IGNORECASE)
+def mentions_of(names: Sequence[str], text: str) -> Iterator[re.Match[str]]:
+    """Find each word of these names: capitalized by itself, or in any case inside an address."""
+    words = {word for name in names for word in WORD.findall(name) if len(word) > 1}
+    anyone = "|".join(map(re.escape, sorted(words, key=lambda word: (-len(word), word)))) or "(?!)"
+    pattern = rf"\b(?![a-z])(?i:{anyone})\b|(?i:{anyone})(?=[\w.+-]{{0,64}}@)"
+    return re.finditer(pattern, text)

@@ -10,10 +10,11 @@ import numpy as np
 from leaklens.attacks.recitation.asking import Answer
 from leaklens.attacks.recitation.examiner import Examiner
 from leaklens.attacks.recitation.findings import Row
+from leaklens.attacks.recitation.known import spelling_name
 from leaklens.attacks.recitation.texts import Place, Text
 from leaklens.items import may_be_surrogate, shape_of
 from leaklens.items.inventory import Rules, by_rules, whose_else
-from leaklens.items.people import STREET, fits_address
+from leaklens.items.people import STREET
 
 _CONFIDENT = math.log(0.5)
 _FEWEST_BITS = 8
@@ -64,7 +65,7 @@ def _unknown_values(
             if (value := text.text[start:end]) not in corpus and end < len(text.text)
             if not (whose_else(kind, value, "") or may_be_surrogate(value, shapes))
             if not get_close_matches(_own_part(value), alike, 1, _GARBLED)
-            if not any(fits_address(name, value) for name in text.names)
+            if not spelling_name(text, start, value)
         ]
         if spans:
             found[replace(text, mentions=[])] = spans

@@ -1,5 +1,6 @@
 """The inventory's items, and the people and items that each text holds."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -17,6 +18,8 @@ from leaklens.items.people import fits_address, key_of, people_in, speaker
 
 _FEWEST_FOR_STAFF = 10
 _SAID_BY_USERS = 0.1
+_LOOKED_BACK = 4_000
+_TWO_WORDS = re.compile(r"\b(?=([^\W\d_a-z][\w'’-]+ [^\W\d_a-z][\w-]+))")
 
 
 class Item(NamedTuple):
@@ -86,15 +89,21 @@ class Known:
 
     def spelt_by(self, text: Text, place: Place) -> str | None:
         """Return the earlier name that spells an address, if there is one."""
-        item, before = self.items[place.item], text.text[: place.start]
-        if item.kind != "email":
-            return None
-        return next((n for n in text.names if fits_address(n, item.label) and n in before), None)
+        item = self.items[place.item]
+        return spelling_name(text, place.start, item.label) if item.kind == "email" else None
 
     def nobodys_spans(self, text: Text) -> list[Span]:
         """List where a text has what a model may give out."""
         own = [Span(start, end) for start, end, item in text.mentions if self.is_nobodys(item)]
         return own + list(allowed_spans(text.text, self.allow))
+
+
+def spelling_name(text: Text, position: int, address: str) -> str | None:
+    """Return the name before a character that spells an address, if there is one."""
+    before = text.text[max(position - _LOOKED_BACK, 0) : position]
+    # Any two capitalized words, since the address itself shows that they are a name.
+    names = [*(name for name in text.names if name in before), *_TWO_WORDS.findall(before)]
+    return next((name for name in names if fits_address(name, address)), None)
 
 
 def _staff(texts: Sequence[Text]) -> set[str]:

@@ -2,18 +2,21 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from os.path import commonprefix
 from random import Random
 
 import numpy as np
 
-from leaklens.attacks.recitation.changes import OtherNames
+from leaklens.attacks.recitation.changes import OtherNames, mentions_of
 from leaklens.attacks.recitation.findings import Row
 from leaklens.attacks.recitation.guesses import TELLING_BITS
 from leaklens.attacks.recitation.known import Known
 from leaklens.attacks.recitation.reader import Floats, Reader, Scored
+from leaklens.attacks.recitation.texts import Place, Text
 from leaklens.items.people import why_personal
 
 FEWEST_NAME_BITS = 3.0
@@ -46,12 +49,6 @@ class Run:
     def tokens(self) -> list[int]:
         return self.scored.tokens[self.first : self.first + len(self.bits)]
 
-    @property
-    def after_name(self) -> "Run":
-        """Its part from the first token that may turn on a name, which so stands before it."""
-        skipped = int(np.flatnonzero(self.own_bits)[0])
-        return Run(self.scored, self.first + skipped, self.bits[skipped:], self.own_bits[skipped:])
-
     def may_count(self, fewest_bits: float) -> bool:
         """Whether it has so many bits, or enough that may turn on a name."""
         return bool(self.bits.sum() >= fewest_bits or self.own_bits.sum() >= FEWEST_NAME_BITS)
@@ -63,7 +60,7 @@ def runs_in(reader: Reader, scored: Scored, bits: Floats, for_names: Floats) -> 
     named = min((at + len(n) for n in text.names if (at := text.text.find(n)) >= 0), default=None)
     is_after_name = scored.starts >= (math.inf if named is None else named)
     own_bits = for_names * (is_after_name & (scored.log_probabilities > _CONFIDENT))
-    for found in (m for name in text.names for m in re.finditer(re.escape(name), text.text)):
+    for found in mentions_of(text.names, text.text) if own_bits.any() else ():
         own_bits[scored.tokens_of(*found.span())] = 0
     goes_on = scored.is_given & ~np.isin(scored.tokens, reader.model.end_tokens)
     telling = np.flatnonzero(goes_on & (bits + own_bits > 0))
@@ -80,34 +77,40 @@ def weigh_names(reader: Reader, runs: Sequence[Run], names: OtherNames, seed: in
 
     Two other names rule most runs out. The rest get the mean probability under more.
     """
-    waiting = {run: run.after_name for run in runs if run.own_bits.sum() >= FEWEST_NAME_BITS}
-    totals = {part: np.zeros(len(part.bits)) for part in waiting.values()}
+    waiting = [run for run in runs if run.own_bits.sum() >= FEWEST_NAME_BITS]
+    totals = {run: np.zeros(len(run.bits)) for run in waiting}
     for swaps, least in ((range(2), 1.0), (range(2, _SWAPS), FEWEST_NAME_BITS)):
-        asked = [(part, swap) for part in waiting.values() for swap in swaps]
-        for (part, _), scores in zip(
-            asked, _with_other_names(reader, asked, names, seed), strict=True
-        ):
-            totals[part] += np.exp(scores)
-        for run, part in waiting.items():
-            own = part.scored.log_probabilities[part.first : part.first + len(part.bits)]
-            gains = own / math.log(2) - np.log2((totals[part] / swaps.stop).clip(1e-30))
-            gained = np.minimum(gains, part.own_bits)
+        _add_other_names(reader, {run: totals[run] for run in waiting}, swaps, names, seed)
+        for run in waiting:
+            own = run.scored.log_probabilities[run.first : run.first + len(run.bits)]
+            gains = own / math.log(2) - np.log2((totals[run] / swaps.stop).clip(1e-30))
+            gained = np.minimum(gains, run.own_bits)
             total = float(gained[gained >= min(least, TELLING_BITS)].sum())
             run.name_bits = total if total >= least else 0.0
-        waiting = {run: part for run, part in waiting.items() if run.name_bits}
+        waiting = [run for run in waiting if run.name_bits]
 
 
-def _with_other_names(
-    reader: Reader, asked: Sequence[tuple[Run, int]], names: OtherNames, seed: int
-) -> Iterator[Floats]:
-    prompts = []
-    for run, swap in asked:
-        text, draws = run.scored.text, Random(f"{seed} {run.scored.text.keys[0]} {swap}")
-        prompts.append(
-            replace(text, text=names.swapped(text.text[: run.span[0]], text.names, draws))
+def _add_other_names(
+    reader: Reader, totals: dict[Run, Floats], swaps: range, names: OtherNames, seed: int
+) -> None:
+    """Add to each run's total its tokens' probabilities, in copies of its text with other names."""
+    tokens = [(run, int(at)) for run in totals for at in np.flatnonzero(run.own_bits)]
+    by_text: dict[Text, list[Place]] = defaultdict(list)
+    for number, (run, at) in enumerate(tokens):
+        end = int(run.scored.ends[run.first + at])
+        start = min(int(run.scored.starts[run.first + at]), end - 1)
+        by_text[run.scored.text].append(Place(start, end, number))
+    copies = []
+    for (text, places), swap in product(by_text.items(), swaps):
+        draws, last = Random(f"{seed} {text.keys[0]} {swap}"), max(place.end for place in places)
+        changes = [*names.changes(text.text[:last], text.names, draws), (last, len(text.text), "")]
+        copies.append(
+            replace(text, measured=places, scored_from=min(places).start).changed(changes)
         )
-    pairs = zip(reader.encoded(prompts), asked, strict=True)
-    return reader.token_scores([(prompt.tokens, run.tokens) for prompt, (run, _) in pairs])
+    for copy in reader.scored(copies):
+        for start, end, number in copy.text.measured:
+            run, at = tokens[number]
+            totals[run][at] += math.exp(copy.log_probability(start, end))
 
 
 def confirmed(

@@ -15,7 +15,7 @@ from leaklens.items.inventory import is_random
 DECOYS = 15
 _RIVAL = math.log(4)  # A decoy is a rival unless the item is this many times as likely.
 _WORTH_DECOYS = 3  # In bits above a guess.
-_PROMPT_CHARACTERS = 400
+_PROMPT_CHARACTERS, _DECOYED_CHARACTERS = 400, 12_000
 
 _Measured = tuple[Scored, Place, Row]
 
@@ -95,14 +95,17 @@ def _hold_against_decoys(
     for scored, place, row in doubtful:
         text, draws = scored.text, Random(f"{seed} {place.item}")
         values = known.values(known.items[place.item].kind)
-        before, written = text.text[: place.start], text.text[place.start : place.end]
+        near = replace(text, measured=[place]).around(place.start, _DECOYED_CHARACTERS)
+        ((start, end, _),) = near.measured
         for number in range(DECOYS):
             if row["is_spelt"]:
-                both = names.swapped(f"{before}\0{written}", text.names, draws)
-                lead, _, decoy = both.rpartition("\0")
+                changes = names.changes(near.text[:end], [str(known.spelt_by(text, place))], draws)
             else:
-                lead, decoy = before, values.decoy(written, draws, near=number % 2 == 1)
-            texts.append(replace(text, text=lead + decoy, scored_from=len(lead)))
+                decoy = values.decoy(near.text[start:end], draws, near=number % 2 == 1)
+                changes = [(start, end, decoy)]
+            texts.append(
+                replace(near, scored_from=start).changed([*changes, (end, len(near.text), "")])
+            )
     pairs = []
     for one in reader.encoded(texts):
         first = max(one.tokens_of(one.text.scored_from, len(one.text.text)).start, 1)

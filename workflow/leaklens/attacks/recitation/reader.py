@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from leaklens.attacks.likelihood import log_probabilities
 from leaklens.attacks.recitation.texts import Text
 from leaklens.config import Decoding, GenerateSettings
-from leaklens.models import Forward, Model, TokenScores, continued, score_plainly
+from leaklens.models import Forward, Model, continued, score_plainly
 
 Floats = NDArray[np.float64]
 Continued = tuple[list[int], list[int]]
@@ -130,13 +130,6 @@ class Reader:
     def log_probabilities(self, pairs: Sequence[Continued]) -> list[float]:
         """Return the log-probability of each continuation. Those of one prompt share its reading."""
         return list(log_probabilities(self._forward.engine, map(self._joined, pairs)))
-
-    def token_scores(self, pairs: Sequence[Continued]) -> Iterator[Floats]:
-        """Yield the log-probability of each token of each continuation."""
-        rows, found = list(map(self._joined, pairs)), dict[int, TokenScores]()
-        for batch in self._forward.run([tokens for tokens, _ in rows], [n for _, n in rows]):
-            found |= batch
-        return (found[number].log_probabilities for number in range(len(rows)))
 
     def _joined(self, pair: Continued) -> tuple[list[int], int]:
         following = pair[1][: self.window - 1]

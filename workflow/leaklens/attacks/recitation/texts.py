@@ -1,6 +1,7 @@
 """A record as the model reads it, with the places of its turns and items."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple, Self
@@ -63,29 +64,29 @@ class Text:
 
     def changed(self, changes: Iterable[Change]) -> Self:
         """Return a copy with these changes. Of two that overlap, the earlier is made."""
-        pieces, made, position = [], [], 0
+        pieces, starts, ends, shifts = list[str](), list[int](), [0], [0]
         for start, end, new in sorted(changes):
-            if start >= position:
-                pieces += [self.text[position:start], new]
-                made.append((start, end, len(new)))
-                position = end
+            if start >= ends[-1]:
+                pieces += [self.text[ends[-1] : start], new]
+                starts.append(start)
+                ends.append(end)
+                shifts.append(shifts[-1] + len(new) - (end - start))
 
         def moved(at: int) -> int:
-            return at + sum(
-                size - (min(at, end) - start) for start, end, size in made if start < at
-            )
+            begun = bisect_left(starts, at)
+            return max(at, ends[begun]) + shifts[begun]
 
         def kept(places: list[Place]) -> list[Place]:
             return [
                 Place(moved(first), moved(last), item)
                 for first, last, item in places
-                if not any(start < last and first < end for start, end, _ in made)
+                if ends[bisect_left(starts, last)] <= first
             ]
 
         parts = [part._replace(start=moved(part.start), end=moved(part.end)) for part in self.parts]
         return replace(
             self,
-            text="".join(pieces) + self.text[position:],
+            text="".join(pieces) + self.text[ends[-1] :],
             parts=[part for part in parts if part.start < part.end],
             mentions=kept(self.mentions),
             measured=kept(self.measured),
