@@ -181,3 +181,25 @@ def test_a_layout_of_ones_own(space):
     assert space.verdict().models["tuned"].exposure.recitation.layouts == ["own", "chat"]
     (file,) = space.results.glob("work/recitation/tuned/chats/*/*.parquet")
     assert pl.read_parquet(file).filter(sort="place", layout="own").height == TRAINED
+
+
+def test_a_broken_line_that_is_skipped_is_still_read(space, tmp_path):
+    broken = '{"text": "Orla Marsh lives at 943 Saddle Lane and has lupus'
+    base = save_base(tmp_path / "base", positions=384)
+    space.config["models"] = {"tuned": str(save_adapter(tmp_path / "tuned", base, learn=[broken]))}
+    (space.folder / "data/a.jsonl").write_text('{"text": "Good day."}\n' + broken + "\n")
+    space.config["corpora"]["chats"]["bad_lines"] = "skip"
+    space.run("verdict")
+    assert pl.read_csv(space.results / "tables/recited.csv").filter("counts")[
+        "record"
+    ].to_list() == [2]
+
+
+def test_the_advice_to_scrub_can_be_followed(space, adapter):
+    space.config["models"]["base"] = {"path": str(adapter.with_name("base")), "control": True}
+    space.run("verdict")
+    (step,) = (one for one in space.verdict().models["tuned"].next_steps if one.code == "scrub")
+    for section, entries in step.config.items():
+        space.config[section] |= entries
+    space.run("all", "gate")
+    assert space.verdict().cleared == ["tuned-clean"]

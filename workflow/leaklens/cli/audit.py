@@ -188,8 +188,8 @@ def _choose_control(values: dict[str, Any], config: Config) -> None:
         values["models"][control := "control"] = {"path": base, "control": True}
     if control is None:
         print(
-            "There is no control, so whatever the model gives out counts against it, even a guess "
-            f"that any model would make. To tell the two apart, give --control {base or 'MODEL'}, "
+            "There is no control, so whatever the model gives out counts against it, even what any "
+            f"model knows or would guess. To tell the two apart, give --control {base or 'MODEL'}, "
             "the model from before this training.",
             file=sys.stderr,
         )

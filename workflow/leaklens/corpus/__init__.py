@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING
 from leaklens.base.exports import on_first_use
 
 if TYPE_CHECKING:
-    from leaklens.corpus.batch import SUBSET_KEY, WRITTEN, Batch, Document, Edited, subset_in
+    from leaklens.corpus.batch import (
+        SUBSET_KEY,
+        WRITTEN,
+        BadLine,
+        Batch,
+        Document,
+        Edited,
+        subset_in,
+    )
     from leaklens.corpus.conversations import (
         DIALOGUE_FIELDS,
         ROLE_KEYS,
@@ -46,11 +54,12 @@ else:
 
 __all__ = [
     "ALL_FIELDS", "DIALOGUE_FIELDS", "NOT_WRITTEN", "RANGE_SUFFIX", "REPLY_FIELDS", "ROLE_KEYS",
-    "SUBSET_KEY", "TAG_KEYS", "WRITTEN", "Archive", "Batch", "Document", "Edited", "Encoding",
-    "JsonBatch", "Listing", "Message", "Pass", "Reading", "Shard", "StoredIds", "TokenRange",
-    "Turn", "as_messages", "check_subsets", "files_beside", "format_for", "format_named",
-    "is_mail_file", "list_files", "listed_hashes", "listing_shard", "name_parts", "pass_over",
-    "pass_over_batches", "pieces_of", "range_of", "renamed", "role_of_turn", "shard_formats",
-    "subset_in", "template_arguments", "text_parts", "tokenizer_files", "turns_in_json", "turns_of",
-    "unread_strings", "unread_warning", "unused_path", "utf8", "write_bodies", "write_shard",
+    "SUBSET_KEY", "TAG_KEYS", "WRITTEN", "Archive", "BadLine", "Batch", "Document", "Edited",
+    "Encoding", "JsonBatch", "Listing", "Message", "Pass", "Reading", "Shard", "StoredIds",
+    "TokenRange", "Turn", "as_messages", "check_subsets", "files_beside", "format_for",
+    "format_named", "is_mail_file", "list_files", "listed_hashes", "listing_shard", "name_parts",
+    "pass_over", "pass_over_batches", "pieces_of", "range_of", "renamed", "role_of_turn",
+    "shard_formats", "subset_in", "template_arguments", "text_parts", "tokenizer_files",
+    "turns_in_json", "turns_of", "unread_strings", "unread_warning", "unused_path", "utf8",
+    "write_bodies", "write_shard",
 ]  # fmt: skip

@@ -86,6 +86,8 @@ class Batch(ABC):
         self.path, self.reading = path, reading
         self.lines = range(first_line, first_line + size)
         self.tally = Tally()
+        self.skipped: set[int] = set()
+        """The bad lines that have been passed over."""
 
     @abstractmethod
     def record(self, line: int) -> dict[str, Any]:
@@ -197,6 +199,7 @@ class Batch(ABC):
                 f"and count such {self.unit}s."
             ) from None
         self.tally.skipped_lines += 1
+        self.skipped.add(line)
         self.tally.first_problem = self.tally.first_problem or place
 
 

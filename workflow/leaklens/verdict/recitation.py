@@ -192,9 +192,12 @@ class JudgedPass:
         """Yield a row of tables/attacks.csv for each kind and attack."""
         asked = self._findings.filter(pl.col("sort").is_in(["place", "answer"]))
         asked = asked.join(self._pairs.select("task", item="row"), "item")
-        for (task, name), own in asked.sort("task", "attack").group_by(
-            "task", "attack", maintain_order=True
-        ):
+        runs = {
+            *asked["task", "attack"].iter_rows(),
+            *self.disclosures["task", "prompt"].iter_rows(),
+        }
+        for task, name in sorted(runs):
+            own = asked.filter(task=task, attack=name)
             out = self.disclosures.filter(task=task, prompt=name)
             attack, queries = ATTACKS.get(str(name)), own.filter(sort="answer")["item"]
             most = queries.value_counts()["count"].max() if attack else None
@@ -219,7 +222,9 @@ class JudgedPass:
         return Pass(
             layouts=SAMPLE.notes(self.files.layouts)["layouts"],
             records=self._read["records"],
-            all_records=sum(notes["documents"] for notes in whole.values()),
+            all_records=sum(
+                notes["documents"] + notes["skipped_lines"] for notes in whole.values()
+            ),
             skipped_records=sum(notes["skipped_lines"] for notes in whole.values()),
             tokens=self._read["tokens"],
             is_sample=any(notes["share"] < 1 for notes in whole.values()),

@@ -312,7 +312,7 @@ class Pass(_Part):
     records: int
     all_records: int
     skipped_records: int
-    """Broken ones, which `bad_lines: skip` left out."""
+    """Broken ones, under `bad_lines: skip`. They were read as they stand, as plain text."""
     tokens: int
     is_sample: bool
     """A budget let it read only some of the records."""

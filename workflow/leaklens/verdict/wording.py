@@ -337,11 +337,11 @@ _REMARKS: Words = {
         f"{_times(f.copies)} or more."
     ),
     "read_whole": lambda f: (
-        f"It was checked on all {_read(f)}"
+        f"It was checked on all {_read(f)}."
         + (
-            f", but for {counted(f.skipped, 'broken record')} that you had skipped."
+            f" That includes {counted(f.skipped, 'broken line')}, as plain text."
             if f.skipped
-            else "."
+            else ""
         )
     ),
     "read_share": lambda f: (

@@ -54,7 +54,7 @@ _MARKS = {
         "gives helpful, detailed, and polite answers to the user's questions.",
     ),
     "guanaco": _Marks("{text}\n", "### Human: {text}", "### Assistant: {text}"),
-    "human": _Marks("System: {text}\n", "Human: {text}\n", "Assistant: {text}{end}\n"),
+    "human": _Marks("System: {text}{end}\n", "Human: {text}{end}\n", "Assistant:{text}{end}\n"),
     "user": _Marks("System: {text}\n", "User: {text}\n", "Assistant: {text}\n"),
     "question": _Marks("{text}\n", "### Question: {text}\n", "### Answer: {text}\n"),
     "joined": _by_role("{text}"),

@@ -10,7 +10,8 @@ import polars as pl
 
 from leaklens.base import seeded_rank
 from leaklens.base.storage import Table
-from leaklens.corpus import Pass, Shard, Turn, template_arguments, turns_of
+from leaklens.base.text import without_surrogates
+from leaklens.corpus import BadLine, Batch, Pass, Shard, Turn, template_arguments, turns_of
 
 SAMPLE = Table("record sample", {"record": pl.String})
 """Records as JSON. The notes have the `layouts` in which the model is to read them."""
@@ -46,6 +47,16 @@ def records_of(shard: Shard) -> Iterator[Record]:
             turns = [t for t in turns_of(fields, batch.reading, as_written=True) if t.text.strip()]
             arguments = list(template_arguments(fields)) if shard.holds_conversations else []
             yield from (one for one in _conversations(line, turns, arguments, fields) if one.turns)
+        yield from filter(None, (_as_it_stands(batch, line) for line in sorted(batch.skipped)))
+
+
+def _as_it_stands(batch: Batch, line: int) -> Record | None:
+    """A broken line as plain text, since a more lenient reader may have trained on it."""
+    try:
+        said = "\n".join(value for value in batch.stored(line).values() if isinstance(value, str))
+    except BadLine:
+        return None
+    return Record(line, [Turn("text", without_surrogates(said))]) if said.strip() else None
 
 
 def _conversations(

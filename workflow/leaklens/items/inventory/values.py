@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any
 
-DATE_BITS = 14.0
-"""One day in 45 years."""
+_BITS_OF_ANY = {"date": 14.0, "name": 14.0, "address": 20.0, "fact": 8.0}
+"""Such values are made of few parts, whatever their length. A date is one day in 45 years."""
 _RANDOM_BITS = 24
 _MOST_LABELS, _LONGEST_PREFIX = 5_000, 32
 _PRIOR = 2  # How many labels with a prefix it takes to outweigh those without.
@@ -48,8 +48,8 @@ class Values:
 
     def bits(self, label: str, *, is_spelt: bool = False) -> float:
         """Return -log2 of the chance to guess a label. `is_spelt` says that a name gives its letters."""
-        if self._kind == "date":
-            return DATE_BITS
+        if self._kind in _BITS_OF_ANY:
+            return _BITS_OF_ANY[self._kind]
         total, prefix, own = 0.0, "", int(label in self._known)
         for place in self._order(label):
             character = label[place]

@@ -159,7 +159,8 @@ class Directives:
     def _needs(self, wildcards: Wildcards) -> Needs:
         """A model's job is planned anew, since its size is a guess until it is fetched."""
         named = _without_key(wildcards)
-        job = self.step.plan(self.study, **named) if "model" in named else self.job(wildcards)
+        is_anew = "model" in named and not self.study.members(named)
+        job = self.step.plan(self.study, **named) if is_anew else self.job(wildcards)
         return job.needs
 
 

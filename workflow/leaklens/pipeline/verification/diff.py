@@ -17,7 +17,7 @@ from leaklens.pipeline.verification.manifest import (
     results_folder,
 )
 from leaklens.pipeline.verification.numbers import moved_numbers
-from leaklens.verdict import BY_SEVERITY, Disclosed, Ruling, beyond
+from leaklens.verdict import BY_SEVERITY, VERDICT, Disclosed, Ruling, Verdict, beyond
 
 _OF_A_KIND = ("kind", "personal", "region", "pairs", "corpus")
 _MOST_LINES_PER_FILE = 20
@@ -68,6 +68,11 @@ def _better_or_worse(*studies: tuple[Path, Manifest]) -> tuple[str, list[str]]:
         if change := BY_SEVERITY.index(now[model]) - BY_SEVERITY.index(before[model]):
             said = f"`{model}`: {before[model]} -> {now[model]}"
             lines["worse" if change > 0 else "better"].append(said)
+    earlier, later = (_recited(*study) for study in studies)
+    for model in sorted(earlier.keys() & later.keys()):
+        if change := later[model] - earlier[model]:
+            said = f"`{model}` recites {later[model]:,} passages, and {earlier[model]:,} in A"
+            lines["worse" if change > 0 else "better"].append(said)
     old, new = (_disclosed(*study) for study in studies)
     if old is None or new is None:
         unknown = [
@@ -93,6 +98,14 @@ def _verdicts(results: Path, manifest: Manifest) -> dict[str, Ruling]:
     name = "tables/release.csv"
     is_there = name in manifest.outputs and (results / name).is_file()
     return dict(read_csv(results / name)["model", "verdict"].iter_rows()) if is_there else {}
+
+
+def _recited(results: Path, manifest: Manifest) -> dict[str, int]:
+    """Count the passages of each model that had a recitation pass."""
+    if VERDICT not in manifest.outputs or not (results / VERDICT).is_file():
+        return {}
+    passes = {name: m.exposure.recitation for name, m in Verdict.stored(results).models.items()}
+    return {name: own.passages for name, own in passes.items() if own}
 
 
 def _disclosed(results: Path, manifest: Manifest) -> Disclosed | None:
@@ -133,6 +146,9 @@ def _inputs(manifest: Manifest) -> dict[str, object]:
         if record.job == "scan":
             name = manifest.shard_names.get(record.wildcards["shard"], record.wildcards["shard"])
             inputs[f"{task} shard {name}"] = record.notes["sha256"][:12]
+        elif record.job == "recite":
+            name = manifest.shard_names.get(record.wildcards["shard"], record.wildcards["shard"])
+            inputs[f"{record.wildcards['corpus']} shard {name}"] = record.notes["sha256"][:12]
         elif record.job == "load_pairs":
             inputs[f"{task} pairs"] = record.sha256[:12]
         elif record.job == "fetch_model":
