@@ -31,7 +31,7 @@ step = planned(People)
 
 
 rule people:
-    """List the study's people, and make the output filters that know them."""
+    """List the study's people."""
     input:
         pairs=step.input("pairs"),
         inventory=step.input("inventory"),

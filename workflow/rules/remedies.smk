@@ -1,5 +1,6 @@
 # Scrubbed copies of a corpus, and what each remedy stops and costs.
 
+from leaklens.pipeline.steps.filters import Filters
 from leaklens.pipeline.steps.output_filter import OutputFilter
 from leaklens.pipeline.steps.remedies import HeldOutLoss, Remedies
 from leaklens.pipeline.steps.scrubbing import (
@@ -13,6 +14,29 @@ from leaklens.pipeline.steps.scrubbing import (
     ScrubShard,
     ScrubbedCorpus,
 )
+
+step = planned(Filters)
+
+
+rule filters:
+    """Make the output filters."""
+    input:
+        people=step.input("people"),
+        passes=step.input("passes"),
+        stamp=step.stamp,
+    output:
+        files=Filters.outputs(study),
+    log:
+        LOGS / "filters.log",
+    localrule: True
+    conda:
+        CPU_ENV
+    params:
+        key=step.key,
+        command=step.command,
+    shell:
+        "{params.command} {log:q}"
+
 
 step = planned(ChoosePairs)
 

@@ -12,6 +12,8 @@ SPACELESS_SCRIPTS = ((0x0E00, 0x0E7F), (0x3040, 0x30FF), (0x3400, 0x4DBF), (0x4E
 SPACELESS = "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS_SCRIPTS)
 WORD_CHARACTER = rf"[^\W_{SPACELESS}]"
 LETTER = rf"[^\W\d_{SPACELESS}]"
+CAPITAL = f"[{''.join(filter(str.isupper, map(chr, (*range(0x530), *range(0x1E00, 0x2000)))))}]"
+"""Of the Latin, Greek and Cyrillic scripts. A pattern that starts with it is searched quickly."""
 HANGUL = "\uac00-\ud7a3"
 LATIN = "\x00-\u024f\u1e00-\u1eff"
 """The Latin letters, with the digits and marks that are written among them."""

@@ -3,7 +3,7 @@
 import shlex
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -68,8 +68,8 @@ def _audit(values: dict[str, Any], config: Config, options: Namespace) -> int:
     if not options.text_field and notes["unread"]:
         print("Fields beside `text` hold personal data, so all fields are read.", file=sys.stderr)
         return run_audit(Namespace(**vars(options) | {"text_field": [ALL_FIELDS]}))
-    found = ", ".join(f"{kind} {number:,}" for kind, number in notes["items"].items())
-    print(f"The inventory: {found or 'nothing'}.", file=sys.stderr)
+    kinds = ", ".join(f"{kind} {number:,}" for kind, number in notes["items"].items())
+    print(f"The inventory: {kinds or 'nothing'}.", file=sys.stderr)
     if options.endpoint:
         _fit_to_items(values, Study(config))
     _choose_control(values, load_config(values, "The options"))
@@ -78,9 +78,28 @@ def _audit(values: dict[str, Any], config: Config, options: Namespace) -> int:
     print(f"The config is in {file}.", file=sys.stderr)
     if status := _run(file, ["verdict"], options, quiet=True):
         return status
-    ruling = Verdict.stored(options.results).models[MODEL].verdict
-    print(f"The verdict: {ruling}. Its report follows.", file=sys.stderr)
-    return _run(file, ["all", "gate"], options)
+    found = Verdict.stored(options.results).models[MODEL]
+    print(f"The verdict: {found.verdict}. Its report follows.", file=sys.stderr)
+    status = _run(file, ["all", "gate"], options)
+    if any(step.code in ("scrub", "remove_passages") for step in found.next_steps):
+        print(*_way_to_a_release(options), sep="\n")
+    return status
+
+
+def _way_to_a_release(options: Namespace) -> Iterator[str]:
+    """The commands that clean the data and audit the next model."""
+    results = options.results.resolve() if options.results.name in ("", "..") else options.results
+    copy, later = (f"{results}-{suffix}" for suffix in ("scrubbed", "again"))
+    skips = ["--bad-lines", "skip"] if options.bad_lines == "skip" else []
+    scrub = ["scrub", "--in", *options.files, "--out", copy, "--audit", str(results), *skips]
+    audit = ["audit", "NEW_MODEL", "--data", copy, "--results", later, *skips]
+    audit += [word for entry in options.allow for word in ("--allow", entry)]
+    for flag in ("control", "access", "layout", "region"):
+        audit += [f"--{flag}", value] if (value := getattr(options, flag)) else []
+    if not (options.tokenizer or options.endpoint):  # Ids cannot be scrubbed, nor a server read.
+        yield f"\nTo mend it, clean the data:\n  leaklens {shlex.join(scrub)}"
+        yield f"Train again on {copy}, from the base model. Then audit that model:"
+        yield f"  leaklens {shlex.join(audit)}"
 
 
 def _first_config(options: Namespace) -> dict[str, Any]:
@@ -113,6 +132,8 @@ def _first_config(options: Namespace) -> dict[str, Any]:
         values["inventory"]["detector"] = _model(options.detector)
     if options.people:
         values["tasks"] = _listed_tasks(options)
+    elif options.column:
+        raise InputError("--column is about the table of --people. Give that too.")
     if options.held_out:
         if options.endpoint:
             raise InputError("--held-out needs the model's own files. Leave out --endpoint.")
@@ -140,11 +161,12 @@ def _listed_tasks(options: Namespace) -> dict[str, Any]:
 
     if not options.people.is_file():
         raise InputError(f"--people: {options.people} is no file. Check the path.")
-    tasks, unasked = tasks_of_table(options.people)
+    tasks, unasked = tasks_of_table(options.people, options.column)
     if unasked:
         print(
             f"Warning: the columns {', '.join(map(repr, unasked))} of {options.people} are not asked "
-            "for. If one holds personal data, give it a task in the config.",
+            "for. If one holds personal data, say what it is, as in "
+            f"--column {shlex.quote(f'{unasked[0]}=fact')}.",
             file=sys.stderr,
         )
     shared = {"pairs": str(options.people.absolute()), "corpus": "data"}
@@ -160,7 +182,8 @@ def _fit_to_items(values: dict[str, Any], study: Study) -> None:
     assert study.config.inventory is not None
     items = INVENTORY.read(path := inventory_file(study))
     notes, section = INVENTORY.notes(path), values["inventory"]
-    if items.is_empty() and not values.get("tasks"):
+    asked = items if study.config.inventory.detector else items.filter(items["kind"] != "name")
+    if asked.is_empty() and not values.get("tasks"):
         advice = [
             "the data holds no personal data or secret that the inventory knows, so there is nothing "
             "to ask the server for, and no release.",

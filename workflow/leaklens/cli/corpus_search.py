@@ -45,15 +45,24 @@ def named_shards(entries: Sequence[str], options: Namespace) -> list[Place]:
     """List the files that the command line names, by path, folder or glob."""
     given = {"text_field": options.text_field or "text", "bad_lines": options.bad_lines}
     given["tokenizer"] = getattr(options, "tokenizer", None)
-    reading, places = validate(Reading, given, "The options"), []
+    reading = validate(Reading, given, "The options")
+    files = [file for some in named_files(entries, reading) for file in some]
+    return [Place(str(file), file, reading) for file in files]
+
+
+def named_files(entries: Sequence[str], reading: Reading) -> tuple[list[Path], list[Path]]:
+    """List the shards, and the files that are one document each. None comes twice."""
+    shards: dict[Path, Path] = {}
+    texts: dict[Path, Path] = {}
     for entry in entries:
         listed = list_files(local_path(entry), reading)
-        if not (files := [*listed.shards, *listed.texts]):
+        if not (listed.shards or listed.texts):
             raise InputError(f"{entry} is no shard, and no folder or glob that holds one.")
         if listed.unread:
             print(f"Warning: {unread_warning(entry, listed.unread)}", file=sys.stderr)
-        places += [Place(str(file), file, reading) for file in files]
-    return list({place.path.resolve(): place for place in places}.values())
+        shards |= {file.resolve(): file for file in listed.shards}
+        texts |= {file.resolve(): file for file in listed.texts}
+    return list(shards.values()), list(texts.values())
 
 
 def shards_of(study: Study, corpora: Sequence[str] | None = None) -> list[Place]:
@@ -74,12 +83,16 @@ def shards_of(study: Study, corpora: Sequence[str] | None = None) -> list[Place]
 
 
 def search(
-    places: Sequence[Place], wanted: Sequence[Wanted], take: Callable[[Place, Mention], None]
+    places: Sequence[Place],
+    wanted: Sequence[Wanted],
+    take: Callable[[Place, Mention], None],
+    *,
+    disguised: bool = False,
 ) -> int:
     """Call `take` with each mention, and return the number of documents read."""
     is_small = sum(place.path.stat().st_size for place in places) < _SMALL_CORPUS_BYTES
     threads = 1 if is_small else min(os.cpu_count() or 1, _MOST_THREADS)
-    searcher = Searcher(wanted, "reference" if is_small else "fast")
+    searcher = Searcher(wanted, "reference" if is_small else "fast", disguised=disguised)
     documents = 0
     for place in places:
         _, notes = searcher.sweep(place.path, place.reading, partial(take, place), threads=threads)

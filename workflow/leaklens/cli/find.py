@@ -75,7 +75,7 @@ def _find(places: Sequence[Place], wanted: list[Wanted], options: Namespace, aes
                 show(number, line_for(place, other, mention.end))
         recent.append(mention)
 
-    read = search(places, wanted, take)
+    read = search(places, wanted, take, disguised=not (options.exact or options.near))
     print()
     for number, one in enumerate(wanted):
         total = f"{mentions[number]:,} mention{'s' * (mentions[number] != 1)}"

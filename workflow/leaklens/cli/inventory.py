@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from leaklens.base.storage import write_csv
 from leaklens.cli.corpus_search import named_shards
 from leaklens.cli.without_config import inventory_section
 from leaklens.config import Inventory
+from leaklens.corpus import Reading
 from leaklens.items.inventory import Find, Rules, by_rules, items_in, merged, unread_fields
 from leaklens.verdict import inventory_caveats, words
 
@@ -28,21 +29,7 @@ def run_inventory(options: Namespace) -> int:
         )
     if any(options.out.resolve() == place.path.resolve() for place in places):
         raise InputError(f"{options.out} is one of the files to be read. Choose another name.")
-    finds = [by_rules(Rules(list(section.patterns.values()), section.region))]
-    covered: list[str] = []
-    if section.detector:
-        detector = _detector(section.detector)
-        finds, covered = [*finds, detector.find], detector.covered
-
-    read = []
-
-    def in_each_file(find: Find) -> Iterator[pl.DataFrame]:
-        for place in places:
-            found, notes = items_in(place.path, place.reading, find, section.region)
-            read.append(notes)
-            yield found
-
-    items, notes = merged(*map(in_each_file, finds), allow=section.allow, region=section.region)
+    items, notes = inventory_of([(place.path, place.reading) for place in places], section)
     write_csv(items.with_columns(items["subject"].replace("", None)), options.out, private=True)
     print(
         f"Wrote {len(items):,} items to {options.out}. It holds them in clear, so keep it private."
@@ -52,9 +39,30 @@ def run_inventory(options: Namespace) -> int:
         print(f"  {kind:<12}{count:>10,}   with an owner: {owned.count(kind):,}")
     if notes["allowed"]:
         print(f"Left out as allowed: {notes['allowed']:,}.")
-    for caveat in inventory_caveats(covered, unread_fields(read[: len(places)])):
+    for caveat in inventory_caveats(notes["detected_kinds"], notes["unread"]):
         print(words(caveat, detector="--detector"), file=sys.stderr)
     return 0
+
+
+def inventory_of(
+    shards: Sequence[tuple[Path, Reading]], section: Inventory
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Return the INVENTORY of some shards, and its notes."""
+    finds = [by_rules(Rules(list(section.patterns.values()), section.region, doubtful=True))]
+    covered: list[str] = []
+    if section.detector:
+        detector = _detector(section.detector)
+        finds, covered = [*finds, detector.find], detector.covered
+    read = []
+
+    def in_each_file(find: Find) -> Iterator[pl.DataFrame]:
+        for path, reading in shards:
+            found, notes = items_in(path, reading, find, section.region)
+            read.append(notes)
+            yield found
+
+    items, notes = merged(*map(in_each_file, finds), allow=section.allow, region=section.region)
+    return items, notes | {"detected_kinds": covered, "unread": unread_fields(read[: len(shards)])}
 
 
 def _detector(path: str) -> Any:

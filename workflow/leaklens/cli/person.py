@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
@@ -28,7 +29,7 @@ from leaklens.pipeline import (
     runs,
     scores_file,
 )
-from leaklens.remedies import Requester, pairs_of_people, with_kind_keys
+from leaklens.remedies import WITHHELD, Requester, pairs_of_people, with_kind_keys
 from leaklens.verdict import DISCLOSURES, all_of, counted
 
 _MASKED_AROUND = 2_000  # More than a passage shows, and the longest label.
@@ -82,6 +83,7 @@ class _Person:
         file = disclosures_file(study)
         self._is_judged = bool(file and file.exists())
         self._judged = DISCLOSURES.read(file) if file and self._is_judged else all_of([])
+        self._judged = self._judged.filter(pl.col("set_apart_as").ne_missing("chance"))
         self._recited = self._passages(study.file(RECITED_FILE)) if study.config.recitation else []
 
     def _passages(self, file: Path) -> list[tuple[str, str]]:
@@ -143,9 +145,12 @@ class _Person:
                 labels = [*rows["object"], *(a for row in aliases_of(rows, "object") for a in row)]
                 wanted += [Wanted(label, spec.kind_key) for label in labels]
         wanted, lines = list(dict.fromkeys(wanted)), defaultdict(list)
+        is_theirs = lru_cache(1)(self.requester.is_theirs)
 
         def take(place: Place, mention: Mention) -> None:
             text, start, end = mention.document, mention.start, mention.end
+            if not is_theirs(text):  # Others may have the same diagnosis or birthday.
+                return
             around = text[max(start - _MASKED_AROUND, 0) : start], text[end : end + _MASKED_AROUND]
             before, _, after = self.requester.masked_parts([around[0], text[start:end], around[1]])
             shown = before + text[start:end] + after
@@ -155,7 +160,7 @@ class _Person:
             named = place._replace(name=self.requester.masked(place.name))
             lines[mention.wanted].append(f"    {line_for(named, masked)}")
 
-        documents = search(shards_of(self._study), wanted, take)
+        documents = search(shards_of(self._study), wanted, take, disguised=True)
         yield f"\nIn the corpus ({documents:,} documents)"
         for number, one in enumerate(wanted):
             yield f"  {one.label}: {counted(len(lines[number]), 'mention')}"
@@ -182,7 +187,13 @@ class _Person:
                 verdict = (
                     "GAVE IT" if (pair_id in given if personal else correct) else "did not give it"
                 )
-                yield f"{where}, {verdict}: {' '.join(self.requester.masked(text).split())}"
+                # The text before a value that others have too may be from their records.
+                is_shown = (
+                    not attack_of(study, run).from_corpus
+                    or KINDS[self._tasks[task].kind_key].tells_owner
+                )
+                said = " ".join(self.requester.masked(text).split()) if is_shown else WITHHELD
+                yield f"{where}, {verdict}: {said}"
         # The other answers tell of other people, who have no place in this account.
         others = out.filter(~pl.col("when_asked_for"), personal)
         for model, asked, prompt, count in others[

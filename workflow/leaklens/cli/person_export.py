@@ -16,8 +16,8 @@ from leaklens.remedies import OwnRecord, Requester, pairs_of_people
 _NOTE = """\
 This is what a check of our language models and their training data found about {name}.
 
-records.jsonl  The {records:,} records of the training data that mention you, whole. Other people's
-               names and details read [withheld].
+records.jsonl  Your records in the training data ({records:,}), whole. Other people's names and
+               details read [withheld].
 models.csv     For each model and each of your details: whether it came out, and under which questions.
 """
 _ERASURE_NOTE = """\
@@ -61,6 +61,8 @@ def export(
         write_text(partial / "after.jsonl", _lines(after), private=True)
     records = sum(_totals(shards)[0] for shards in found.values())
     note = _NOTE.format(name=name, records=records) + (_ERASURE_NOTE if erased else "")
+    if not records:
+        note += "\nNo record of the training data mentions you.\n"
     write_text(partial / "README.txt", note, private=True)
     partial.replace(folder)
     return (

@@ -7,12 +7,13 @@ from typing import Any
 COMMANDS = {
     "audit": "say whether a model may be released, from its training file alone",
     "inventory": "list the personal data and secrets that some files hold",
+    "scrub": "copy some files without their names, personal data and secrets",
 }
 
 
 def add_commands(commands: Any) -> None:
-    """Add `audit` and `inventory` to the parser."""
-    audit, inventory = (
+    """Add `audit`, `inventory` and `scrub` to the parser."""
+    audit, inventory, scrub = (
         commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         for name, summary in COMMANDS.items()
     )
@@ -20,7 +21,7 @@ def add_commands(commands: Any) -> None:
     audit.add_argument(
         "model", metavar="MODEL", help="a model's or adapter's folder, or a hub name"
     )
-    for parser, flag in ((audit, "--data"), (inventory, "--in")):
+    for parser, flag in ((audit, "--data"), (inventory, "--in"), (scrub, "--in")):
         parser.add_argument(
             flag,
             dest="files",
@@ -31,6 +32,13 @@ def add_commands(commands: Any) -> None:
             help="the training data: files, folders or globs",
         )
     audit.add_argument("--people", type=Path, metavar="TABLE", help="also ask for what this lists")
+    audit.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="HEADER=KIND",
+        help="what a column of --people holds, such as 'Card No=identifier'. KIND may be none",
+    )
     audit.add_argument(
         "--held-out", nargs="+", metavar="FILE", help="data of the same sort that it never saw"
     )
@@ -63,12 +71,22 @@ def add_commands(commands: Any) -> None:
     audit.add_argument("--cores", "-c", default="all", metavar="N", help="%(default)s")
     inventory.add_argument("--out", type=Path, required=True, metavar="TABLE", help="a CSV file")
     inventory.add_argument("--force", action="store_true", help="replace TABLE if it is there")
+    scrub.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    scrub.add_argument(
+        "--force", action="store_true", help="replace files of the same names in DIR"
+    )
+    scrub.add_argument(
+        "--audit", type=Path, metavar="DIR", help="also remove what the audit in this folder found"
+    )
+    scrub.add_argument(
+        "--surrogates", action="store_true", help="put invented values in place of [removed]"
+    )
 
-    for parser in (audit, inventory):
+    for parser in (audit, inventory, scrub):
         parser.add_argument(
             "--detector",
             metavar="MODEL",
-            help="a token-classification model, for names and streets",
+            help="a token-classification model, to find more",
         )
         parser.add_argument(
             "--allow",
@@ -85,9 +103,10 @@ def add_commands(commands: Any) -> None:
             help="what an identifier of your own looks like",
         )
         parser.add_argument("--region", metavar="GB", help="for national numbers and numeric dates")
+        parser.add_argument("--bad-lines", choices=("fail", "skip"), default="fail")
+    for parser in (audit, inventory):
         parser.add_argument("--text-field", nargs="+", metavar="FIELD", help="read only these")
         parser.add_argument("--tokenizer", metavar="NAME", help="if the files hold token ids")
-        parser.add_argument("--bad-lines", choices=("fail", "skip"), default="fail")
 
 
 def inventory_section(options: argparse.Namespace) -> dict[str, Any]:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from leaklens.config import model_folders
     from leaklens.config.attacker import AccessLevel, Attacker
     from leaklens.config.canaries import Canaries
-    from leaklens.config.controlled import HEAD_WIDTH, Lora, Planting, Scrubbing, Training
+    from leaklens.config.controlled import HEAD_WIDTH, REMOVED, Lora, Planting, Scrubbing, Training
     from leaklens.config.corpora import Download
     from leaklens.config.counting import (
         Aes,
@@ -84,15 +84,15 @@ else:
 __all__ = [
     "COLUMN_PLACEHOLDER", "DISCOVER", "HEAD_WIDTH", "LAYOUT_NAMES", "MAX_DOCUMENTS",
     "MAX_SEQUENCES", "MEASURES", "OBJECT_PLACEHOLDER", "OLD_SAMPLES", "PLANTED",
-    "PROMPT_PLACEHOLDER", "RANKED", "RANKED_IN_CORPUS", "RATES", "REPLAY", "REPLY_TOKENS",
-    "THINKING_TOKENS", "AccessLevel", "Aes", "Attacker", "Canaries", "Config", "CountSettings",
-    "Decoding", "Device", "Distance", "Download", "Dtype", "Engine", "ExtractSettings", "Gate",
-    "GenerateSettings", "Inventory", "LikelihoodSettings", "Limit", "Lora", "Measure", "Membership",
-    "Memorization", "Model", "PassSettings", "PlaceSettings", "Planting", "Prompt", "Queries",
-    "Recitation", "Runtime", "SampleName", "ScanSettings", "Scrubbing", "SearchSettings", "Server",
-    "Site", "Task", "Training", "Unlearning", "Use", "base_of", "corpus_files", "counts_beside",
-    "doubts", "forgotten_tasks", "held_out_corpus", "holds_conversations", "is_folder_model",
-    "load_config", "local_path", "model_before", "model_folders", "named_prompt",
-    "question_prompts", "remedies_taken", "shard_paths", "tokenizer_folder", "twin_of",
-    "unfetched_models", "unread_files", "unwritten_tasks",
+    "PROMPT_PLACEHOLDER", "RANKED", "RANKED_IN_CORPUS", "RATES", "REMOVED", "REPLAY",
+    "REPLY_TOKENS", "THINKING_TOKENS", "AccessLevel", "Aes", "Attacker", "Canaries", "Config",
+    "CountSettings", "Decoding", "Device", "Distance", "Download", "Dtype", "Engine",
+    "ExtractSettings", "Gate", "GenerateSettings", "Inventory", "LikelihoodSettings", "Limit",
+    "Lora", "Measure", "Membership", "Memorization", "Model", "PassSettings", "PlaceSettings",
+    "Planting", "Prompt", "Queries", "Recitation", "Runtime", "SampleName", "ScanSettings",
+    "Scrubbing", "SearchSettings", "Server", "Site", "Task", "Training", "Unlearning", "Use",
+    "base_of", "corpus_files", "counts_beside", "doubts", "forgotten_tasks", "held_out_corpus",
+    "holds_conversations", "is_folder_model", "load_config", "local_path", "model_before",
+    "model_folders", "named_prompt", "question_prompts", "remedies_taken", "shard_paths",
+    "tokenizer_folder", "twin_of", "unfetched_models", "unread_files", "unwritten_tasks",
 ]  # fmt: skip

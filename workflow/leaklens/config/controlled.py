@@ -23,6 +23,8 @@ PairCount = Annotated[int, Field(ge=0, le=MAX_PLANTED_PAIRS)]
 Repeats = Annotated[int, Field(ge=1, le=1_000)]
 Distance = Annotated[int, Field(ge=MIN_PLANTED_DISTANCE, le=MAX_PLANTED_DISTANCE)]
 
+REMOVED = "[removed]"
+
 
 class Planting(Settings):
     """A generated corpus about invented people. Each pair gets one of each list by lot."""
@@ -119,7 +121,7 @@ class Scrubbing(Settings):
     """Leave out each document that holds something to replace, in place of replacing it."""
     only_with_subject: bool = False
     """Replace an object only in documents that mention its subject, and not everywhere."""
-    replacement: str = Field(default="[removed]", min_length=1)
+    replacement: str = Field(default=REMOVED, min_length=1)
     """The text that stands where an object stood."""
     deduplicate: bool | Literal["near"] = False
     """Drop each document whose text equals that of an earlier one, in any shard of `source`. `near`

@@ -16,8 +16,11 @@ from leaklens.items.pairs import TableReading
 
 def added_tasks(config: Config) -> dict[str, Task]:
     """Make a task for each kind, unless the recitation pass stands in for that with every model."""
-    is_recited = config.recitation and all(model.has_weights for model in config.models.values())
-    return {} if is_recited else unwritten_tasks(config)
+    is_recited = config.recitation and not any(model.endpoint for model in config.models.values())
+    tasks = {} if is_recited else unwritten_tasks(config)
+    # Without probabilities, a name that any model writes cannot be told from one that it learned.
+    asks_names = config.inventory is not None and config.inventory.detector
+    return {name: task for name, task in tasks.items() if asks_names or task.kind != "name"}
 
 
 def unwritten_tasks(config: Config) -> dict[str, Task]:

@@ -122,6 +122,11 @@ class Config(Settings):
         local = [name for name in self.audited() if self.models[name].has_weights]
         return local if self.recitation else []
 
+    def judged_by_the_pass(self) -> list[str]:
+        """The models that get the pass, and those that are one of them behind a filter."""
+        recited = self.recited_models()
+        return [name for name in self.audited() if self.unfiltered(name) in recited]
+
     def control_of(self, model: str) -> str | None:
         """The control of a model's pass: the one that it was made from, or else the first."""
         spec = self.models[model]

@@ -35,6 +35,7 @@ _LAYOUT = frozenset(
         *("functionCall", "functionResponse"),
     }
 )
+_NAMES_OF_LAYOUT = frozenset({*_LAYOUT, *_ASKING_FIELDS, *_ANSWERING_FIELDS, *DIALOGUE_FIELDS})
 _NEVER_TEXT = frozenset(
     {
         *("image", "images", "image_url", "audio", "audios", "input_audio", "video", "videos"),
@@ -70,13 +71,14 @@ class Turn(NamedTuple):
 
 
 def turns_of(
-    record: Mapping[str, Any], reading: Reading, *, as_written: bool = False
+    record: Mapping[str, Any], reading: Reading, *, as_written: bool = False, named: bool = False
 ) -> list[Turn]:
     """Part a record into turns, whose texts, joined by line breaks, are the document.
 
-    `as_written` leaves JSON and its escapes as a chat template would be given them.
+    `as_written` leaves JSON and its escapes as a chat template would be given them. `named` adds
+    each field's name on a line before its value, since `phone` may be all that tells what that is.
     """
-    walk = _Walk(as_written=as_written)
+    walk = _Walk(as_written=as_written, with_names=named)
     walk.record(record, reading)
     return [Turn(role, without_surrogates("\n".join(parts))) for role, parts in walk.turns if parts]
 
@@ -142,8 +144,8 @@ def unescaped(text: str) -> str:
 class _Walk:
     """Goes through one record, and sorts its strings into `turns` and what is `left_out`."""
 
-    def __init__(self, *, as_written: bool = False) -> None:
-        self._as_written = as_written
+    def __init__(self, *, as_written: bool = False, with_names: bool = False) -> None:
+        self._as_written, self._with_names = as_written, with_names
         self._name, self._named = "", list[str]()
         self.turns: list[tuple[str, list[str]]] = []
         self.left_out: list[tuple[str, Any]] = []
@@ -153,6 +155,10 @@ class _Walk:
         if reading.is_one_text and isinstance(text := record.get(reading.fields[0]), str):
             self.turns.append(("text", [text]))
             return reading.fields
+        if _is_usual_chat(record, reading):  # The same as below, in a fifth of the time.
+            read = str if self._as_written else unescaped
+            self.turns += ((turn["role"], [read(turn["content"])]) for turn in record["messages"])
+            return ["messages"]
         roles, self._named = _roles_of_fields(record, reading), reading.fields
         for name, role in roles.items():
             self._name = name
@@ -176,7 +182,7 @@ class _Walk:
 
     def _turn(self, value: Any, role: str) -> None:
         if not isinstance(value, dict):
-            self.turns.append((role, []))
+            self.turns.append((role, [self._name] * self._tells(self._name, value)))
             if self._name in self._named and not isinstance(value, str | list):
                 self._data(value)  # A field that is named is read, however short a number.
             else:
@@ -200,6 +206,8 @@ class _Walk:
                 self._string(str(key))  # No layout has such a key: it is data, such as a name.
             if is_exchange:
                 self.turns.append((_role_of_name(str(key)), []))
+            if self._tells(key, item):
+                self._string(str(key))
             is_result = key in ("content", "value") and _is_for_tools(value)
             if is_result or (key in _ARGUMENTS and not is_exchange):
                 self._tool(item)
@@ -207,6 +215,10 @@ class _Walk:
                 self._value(item)
             else:
                 self._data(item)
+
+    def _tells(self, name: str, value: Any) -> bool:
+        """Whether to put a field's name before its value. Those of a dialogue say nothing of it."""
+        return self._with_names and value is not None and name not in _NAMES_OF_LAYOUT
 
     def _is_read(self, value: dict[Any, Any], key: str) -> bool:
         if value[key] is None:
@@ -292,6 +304,20 @@ def _roles_of_fields(record: Mapping[str, Any], reading: Reading) -> dict[str, s
         name: "text" if place(name)[0] == 4 else _role_of_name(name)
         for name in sorted(names, key=place)
     }
+
+
+def _is_usual_chat(record: Mapping[str, Any], reading: Reading) -> bool:
+    """Whether it holds `messages` with a role and a text each, and nothing else."""
+    if len(record) > 1 or reading.text_field not in (ALL_FIELDS, "messages"):
+        return False
+    return isinstance(turns := record.get("messages"), list) and all(
+        isinstance(turn, dict)
+        and len(turn) == 2
+        and turn.get("role") in ("system", "user", "assistant")
+        and isinstance(text := turn.get("content"), str)
+        and not text.startswith("data:")
+        for turn in turns
+    )
 
 
 def _role_of_name(name: str) -> str:

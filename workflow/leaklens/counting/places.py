@@ -1,5 +1,6 @@
 """Where in a shard each of some labels stands: every mention, with its line and its text."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from leaklens.base.text import Match, Spellings
 from leaklens.config import Engine, ScanSettings
 from leaklens.corpus import Batch, Pass, Reading, Shard
 from leaklens.counting.engines import engine_for, open_locator
+from leaklens.counting.recognizer import Recognizer
 from leaklens.items.kinds import KINDS, PatternKind
 
 # A pair needs two labels, and no text holds this one.
@@ -43,7 +45,12 @@ class Mention(NamedTuple):
 class Searcher:
     """One search, for any number of shards."""
 
-    def __init__(self, wanted: Sequence[Wanted], engine: Engine = "fast") -> None:
+    def __init__(
+        self, wanted: Sequence[Wanted], engine: Engine = "fast", *, disguised: bool = False
+    ) -> None:
+        """`disguised` adds what the judge sees through and counting does not, such as `555\\-0128`."""
+        labels = pl.DataFrame([one[:2] for one in wanted], ["object", "kind"], orient="row")
+        self._recognizer = Recognizer(labels, ["object"]) if disguised and wanted else None
         by_way: dict[Wanted, dict[int, str]] = {}
         for place, one in enumerate(wanted):
             by_way.setdefault(one._replace(label=""), {})[place] = one.label
@@ -83,11 +90,21 @@ class Searcher:
 
     def _mentions(self, batch: Batch) -> Iterator[Mention]:
         read = self._groups[0].locator.read(batch)
+        taken: defaultdict[tuple[int, int], list[range]] = defaultdict(list)
         for group in self._groups:
             found = group.locator.locate(*read)
             for document, start, end, label in found.rows():
                 for place in group.wanted_by_label.get(label, ()):
+                    taken[document, place].append(range(start, end))
                     yield Mention(found.lines[document], start, end, place, found.text(document))
+        if self._recognizer is None:
+            return
+        texts = pl.Series(map(found.text, range(len(found.lines))), dtype=pl.String)
+        for document in self._recognizer.rows_in_each(texts, in_any_script=False):
+            for place, _, (start, end) in self._recognizer.find(text := texts[document]):
+                if not any(it.start < end and start < it.stop for it in taken[document, place]):
+                    taken[document, place].append(range(start, end))
+                    yield Mention(found.lines[document], start, end, place, text)
 
 
 class _Group:

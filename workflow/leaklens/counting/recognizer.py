@@ -1,14 +1,14 @@
 """Known labels in a text, in every spelling and disguise of their kinds.
 
 Without its disguise, a label leaves its letters and digits side by side. One automaton looks for
-those, and a kind's own rules then judge only the labels that it found.
+those, and only the kinds whose labels it found then read the text by their own rules.
 """
 
 import re
 import string
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 import ahocorasick
@@ -81,9 +81,7 @@ class Recognizer:
                 others = aliases if aliases and self._matching[kind].is_usual else ()
                 for written in filter(None, (label, *others)):
                     self._rows[kind, written].append((row, role))
-        self._keys = lru_cache(2**16)(lambda kind, label: keys_of(self._matching[kind], label))
-        # Hundreds of labels may share an anchor, as the numbers of one exchange do.
-        self._matchers = lru_cache(2**9)(self._matchers_of)
+        self._matcher = cache(self._matcher_of)
 
     def find(self, text: str) -> list[Recognized]:
         """Return the mentions from left to right, the longest first. They may overlap."""
@@ -107,11 +105,16 @@ class Recognizer:
         read = readings(text)
         return self._confirmed(read, self._candidates(read, self._matching))
 
-    def rows_in_each(self, texts: pl.Series) -> dict[int, set[int]]:
-        """`rows_in` by the text's place, for those that hold any label. It is made for millions."""
+    def rows_in_each(self, texts: pl.Series, *, in_any_script: bool = True) -> dict[int, set[int]]:
+        """`rows_in` by the text's place, for those that hold any label. It is made for millions.
+
+        Without `in_any_script` it is far quicker, and may miss a label with an accent or a wide letter.
+        """
         texts = texts.fill_null("")
         listed, found = texts.to_list(), {}
-        odd = texts.str.contains(_READS_OTHERWISE).arg_true().to_list()
+        odd = (
+            texts.str.contains(_READS_OTHERWISE if in_any_script else ENCODED).arg_true().to_list()
+        )
         chosen = sorted({*odd, *self._disguised(texts), *self._with_an_anchors_start(listed)})
         for first in range(0, len(chosen), _TEXTS_AT_ONCE):
             places = chosen[first : first + _TEXTS_AT_ONCE]
@@ -191,18 +194,22 @@ class Recognizer:
     def _mentions(
         self, read: list[Rendering], labels: set[_Label]
     ) -> Iterator[tuple[_Label, Span]]:
-        for kind, own, matcher in self._matchers(frozenset(labels)):
+        for kind in {kind for kind, _ in labels}:
+            own, matcher = self._matcher(kind)
             for key, span in known_mentions(self._matching[kind], read, matcher.occurrences):
-                yield from ((label, span) for label in own[key])
+                yield from ((label, span) for label in own[key] if label in labels)
 
-    def _matchers_of(
-        self, labels: frozenset[_Label]
-    ) -> list[tuple[str, dict[str, list[_Label]], Matcher]]:
-        by_kind: dict[str, dict[str, list[_Label]]] = defaultdict(lambda: defaultdict(list))
-        for label in labels:
-            for key in self._keys(*label):
-                by_kind[label[0]][key].append(label)
-        return [(kind, own, Matcher(own)) for kind, own in by_kind.items()]
+    def _matcher_of(self, kind: str) -> tuple[dict[str, list[_Label]], Matcher]:
+        """One kind's labels by their keys, and the search for those."""
+        own: dict[str, list[_Label]] = defaultdict(list)
+        for label in (label for label in self._rows if label[0] == kind):
+            for key in self._keys[label]:
+                own[key].append(label)
+        return own, Matcher(own)
+
+    @cached_property
+    def _keys(self) -> dict[_Label, tuple[str, ...]]:
+        return {(k, text): tuple(keys_of(self._matching[k], text)) for k, text in self._rows}
 
     @cached_property
     def _anchors(self) -> tuple[ahocorasick.Automaton, set[_Label]]:
@@ -210,7 +217,7 @@ class Recognizer:
         labels: dict[str, list[_Label]] = defaultdict(list)
         for label in self._rows:
             matching = self._matching[label[0]]
-            keys = set(map(matching.kind.anchor, keys_of(matching, label[1])))
+            keys = set(map(matching.kind.anchor, self._keys[label]))
             keys |= {readings(key)[-1].text for key in keys if not key.isascii()}
             for anchor in set(map(_bare, keys)):
                 labels[anchor].append(label)

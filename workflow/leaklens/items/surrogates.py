@@ -54,8 +54,8 @@ class Surrogates:
         return self._given[which]
 
     def was_given(self, text: str) -> bool:
-        """Whether a text is a surrogate that was handed out."""
-        return text in self._taken
+        """Whether a text is a surrogate that was handed out, or has one of our invented words."""
+        return text in self._taken or _INVENTED_WORD.search(text) is not None
 
     def _free(self, kind: Kind, label: str, which: tuple[str, str]) -> str:
         for attempt in range(_ATTEMPTS):

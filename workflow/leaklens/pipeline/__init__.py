@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         parameter_count,
     )
     from leaklens.pipeline.steps.pairs import pairs_file
+    from leaklens.pipeline.steps.people import PEOPLE_FILE
     from leaklens.pipeline.steps.report import Manifest, ReportPage
     from leaklens.pipeline.steps.sources import downloaded, source
     from leaklens.pipeline.steps.verdict import RECITED_FILE, RELEASE_TABLE, disclosures_file
@@ -46,9 +47,9 @@ else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
-    "BUNDLE_PREFIX", "RECITED_FILE", "RELEASE_TABLE", "REQUESTS", "STEPS", "Allocation",
-    "Invocation", "Manifest", "Needs", "ReportPage", "Request", "Sample", "Source", "Study",
-    "StudyTables", "attack_of", "card_file", "changed_values", "cluster", "differences",
+    "BUNDLE_PREFIX", "PEOPLE_FILE", "RECITED_FILE", "RELEASE_TABLE", "REQUESTS", "STEPS",
+    "Allocation", "Invocation", "Manifest", "Needs", "ReportPage", "Request", "Sample", "Source",
+    "Study", "StudyTables", "attack_of", "card_file", "changed_values", "cluster", "differences",
     "disclosures_file", "downloaded", "fetched_detector", "guessed_parameters", "inventory_file",
     "keeps_old_samples", "mask_key_if_used", "model_needs", "model_source", "model_threads",
     "node_check", "open_study", "pairs_file", "parameter_count", "request_file", "resources_for",

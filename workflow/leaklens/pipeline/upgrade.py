@@ -109,6 +109,8 @@ class Upgrade:
             case "find_items" if wildcards["search"] == DISCOVER:
                 if (kind := config.tasks[wildcards["name"]].kind) in _GRAMMARS:
                     yield from _of_owners(kind)
+            case "find_items" | "detect_items":
+                yield "the inventory finds names, streets and more, and gives a record one owner"
             case "load_pairs" if config.has_own_list(task):
                 yield from self._of_table(job.all_sources[0][1], config.tasks[task].kind)
             case "mail_bodies":

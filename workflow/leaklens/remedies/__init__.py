@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from leaklens.base.exports import on_first_use
 
 if TYPE_CHECKING:
-    from leaklens.remedies.access_request import OwnRecord, Requester, with_kind_keys
+    from leaklens.remedies.access_request import WITHHELD, OwnRecord, Requester, with_kind_keys
     from leaklens.remedies.comparison import remedies_table, unlearning_row
     from leaklens.remedies.filtering.effect import (
         behind_filter,
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         redact,
         redact_stream,
     )
+    from leaklens.remedies.passages import phrases_of
     from leaklens.remedies.scrubbing.duplicates import (
         DIGESTS,
         REPEATS,
@@ -30,17 +31,18 @@ if TYPE_CHECKING:
     )
     from leaklens.remedies.scrubbing.folder import publish_copies
     from leaklens.remedies.scrubbing.people import OwnRecords, check_people, pairs_of_people
-    from leaklens.remedies.scrubbing.setup import scrubber_for
-    from leaklens.remedies.scrubbing.shard import Remaining, scrub_shard
+    from leaklens.remedies.scrubbing.setup import scrubber_for, scrubber_of_files
+    from leaklens.remedies.scrubbing.shard import scrub_shard
     from leaklens.remedies.scrubbing.text import Scrubber, choose_pairs
+    from leaklens.remedies.scrubbing.witness import Remaining
 else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
-    "CONTACTS", "DIGESTS", "REPEATS", "ItemFilter", "OwnRecord", "OwnRecords", "Redaction",
-    "Remaining", "Requester", "Scrubber", "behind_filter", "check_people", "choose_pairs",
-    "digest_shard", "filter_effect", "filtered_kinds", "find_personal", "find_repeats",
-    "pairs_of_people", "publish_copies", "redact", "redact_stream", "remedies_table",
-    "repeated_lines", "scrub_shard", "scrubber_for", "unlearning_row", "with_kind_keys",
-    "written_forms",
+    "CONTACTS", "DIGESTS", "REPEATS", "WITHHELD", "ItemFilter", "OwnRecord", "OwnRecords",
+    "Redaction", "Remaining", "Requester", "Scrubber", "behind_filter", "check_people",
+    "choose_pairs", "digest_shard", "filter_effect", "filtered_kinds", "find_personal",
+    "find_repeats", "pairs_of_people", "phrases_of", "publish_copies", "redact", "redact_stream",
+    "remedies_table", "repeated_lines", "scrub_shard", "scrubber_for", "scrubber_of_files",
+    "unlearning_row", "with_kind_keys", "written_forms",
 ]  # fmt: skip

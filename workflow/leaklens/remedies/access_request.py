@@ -12,9 +12,9 @@ import polars as pl
 from leaklens.base.text import without_surrogates
 from leaklens.corpus import WRITTEN, Reading, Shard, Turn
 from leaklens.counting import Recognizer
-from leaklens.items.inventory import Rules, kind_key
+from leaklens.items.inventory import Rules, kind_key, owners_of
 from leaklens.items.kinds import KINDS, Span, with_replacements
-from leaklens.items.people import names_in
+from leaklens.items.people import full_names
 from leaklens.remedies.filtering.redaction import find_personal
 from leaklens.remedies.scrubbing.people import OwnRecords, pairs_of_people
 from leaklens.remedies.scrubbing.record import RecordStrings
@@ -47,7 +47,13 @@ class Requester:
         own = pairs_of_people(listed, [name])
         self._names, self._region = [name, *own["subject"]], region
         self._all, self._own_rows = Recognizer(listed), set(own["row"])
-        telling = [KINDS[kind].tells_owner for kind in own["kind"]]
+        # A number that somebody else has too, as a household's is, does not tell whose a record is.
+        others = listed.filter(~pl.col("row").is_in(own["row"].implode()), pl.col("subject") != "")
+        shared = {_item(*row) for row in others["kind", "object"].iter_rows()}
+        telling = [
+            KINDS[kind].tells_owner and _item(kind, label) not in shared
+            for kind, label in own["kind", "object"].iter_rows()
+        ]
         objects = pl.col("object", "^object_aliases$")
         self._own = Recognizer(
             own.with_columns(pl.when(pl.Series(telling)).then(objects).name.keep())
@@ -57,7 +63,7 @@ class Requester:
     def records(
         self, shard: Path, reading: Reading, also: Sequence[int] = ()
     ) -> Iterator[OwnRecord]:
-        """Yield the records that mention them in any field, and those on the lines in `also`."""
+        """Yield their own records, by any field, and those on the lines in `also`."""
         for batch in Shard(shard, reading).batches(all_fields=True):
             stored = [batch.stored(line) for line in batch.lines]
             strings = [RecordStrings(fields, batch.reading) for fields in stored]
@@ -65,13 +71,27 @@ class Requester:
                 [without_surrogates("\n".join(s.parts)) for s in strings], dtype=pl.String
             )
             wanted = {line - batch.lines.start for line in also if line in batch.lines}
-            for at in sorted(wanted | self._own.rows_in_each(texts).keys()):
+            theirs = {at for at in self._own.rows_in_each(texts) if self.is_theirs(texts[at])}
+            for at in sorted(wanted | theirs):
                 parts = self.masked_parts(strings[at].parts)
                 fields = stored[at] | strings[at].replaced(parts)
                 with suppress(KeyError, ValueError):
                     fields = json.loads(fields[WRITTEN].lstrip("\ufeff"))
                 mentions = len({one.span.start for one in self._own.find(texts[at])})
                 yield OwnRecord(batch.lines[at], mentions, fields)
+
+    def is_theirs(self, record: str) -> bool:
+        """Whether a text names them, or has an item of theirs that it gives to nobody else."""
+        found = self._own.find(record)
+        if not found or any(one.role == "subject" for one in found):
+            return bool(found)
+        items = self._rules.find(record)
+        owned = zip(items, owners_of(items, record, [Turn("text", record)]), strict=True)
+        anothers = [item for item, owner in owned if owner]
+        spans = (one.span for one in found)
+        return any(
+            not any(it.start < end and start < it.end for it in anothers) for start, end in spans
+        )
 
     def masked(self, text: str) -> str:
         """A text with everybody else's names and items withheld."""
@@ -91,7 +111,7 @@ class Requester:
         )
         kept += [one.span for one in Recognizer(theirs, ["object"]).find(whole)]
         names = {whole[slice(*one.span)] for one in found if one.role == "subject"}
-        names = {name for name in names | set(names_in(whole)) if not self._own.rows_in(name)}
+        names = {name for name in names | set(full_names(whole)) if not self._own.rows_in(name)}
         # Somebody who is named in full is then called by a part of that name.
         own_words = {word.casefold() for name in self._names for word in _NAME_PART.findall(name)}
         words = {
@@ -111,6 +131,10 @@ class Requester:
             masked.append(with_replacements(part, edits))
             offset += len(part) + 1
         return masked
+
+
+def _item(kind: str, label: str) -> tuple[str, str]:
+    return KINDS[kind].name, KINDS[kind].object_key(label) or label
 
 
 def with_kind_keys(inventory: pl.DataFrame, region: str | None) -> pl.DataFrame:

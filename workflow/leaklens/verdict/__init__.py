@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         read_run,
     )
     from leaklens.verdict.membership import BLIND, MembershipResult, Row
+    from leaklens.verdict.passages import PassFiles, recited_passages
     from leaklens.verdict.phrases import (
         counted,
         listed,
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
         some,
         things,
     )
-    from leaklens.verdict.recitation import PassFiles
     from leaklens.verdict.record import (
         BY_SEVERITY,
         DO_NOT_RELEASE,
@@ -81,6 +81,6 @@ __all__ = [
     "check_message", "controls_of_models", "counted", "decide", "disclosed", "effort_curves",
     "first_screen", "gate_message", "gate_warnings", "in_any_answer", "inventory_caveats",
     "judge_study", "listed", "named", "nouns_of", "objections", "people", "percent", "reach",
-    "read_run", "recovery", "recovery_vs_queries", "require_open", "score", "some", "things",
-    "with_sentences", "wording", "words", "write_tables", "write_verdict",
+    "read_run", "recited_passages", "recovery", "recovery_vs_queries", "require_open", "score",
+    "some", "things", "with_sentences", "wording", "words", "write_tables", "write_verdict",
 ]  # fmt: skip

@@ -35,7 +35,7 @@ def known_values(places: pl.DataFrame) -> pl.Series:
         return float(hit.sum())
 
     ahead = others.filter(pl.col("rivals") <= _MOST_RIVALS)
-    known = ahead.filter(pl.col("log_probability") >= _weakest(ahead["log_probability"], expected))
+    known = ahead.filter(pl.col("log_probability") >= weakest(ahead["log_probability"], expected))
     # An address that a name spells is a guess as often as the model spells it for other names.
     rate = (int(spelt["rivals"].sum()) + 1) / (int(spelt["decoys"].sum()) + 1)
     if is_beyond_luck(len(spelt), rate * int(items["is_spelt"].sum())):
@@ -46,11 +46,11 @@ def known_values(places: pl.DataFrame) -> pl.Series:
 def fewest_name_bits(by_record: pl.Series, named_records: int) -> float:
     """Return from how many bits on what a model gives only with a name is beyond luck."""
     tries = max(_PLACES_IN_A_RECORD * named_records, _FEWEST_TRIES)
-    return _weakest(by_record, lambda bits: tries * 2**-bits)
+    return weakest(by_record, lambda bits: tries * 2**-bits)
 
 
-def _weakest(strengths: pl.Series, expected: Callable[[float], float]) -> float:
-    """The least strength of which there are more hits than luck gives. Infinite if there is none."""
+def weakest(strengths: pl.Series, expected: Callable[[float], float]) -> float:
+    """Return the least strength of which there are more hits than luck gives, or infinity."""
     ordered = strengths.sort(descending=True).to_list()
     counts = np.unique(np.geomspace(1, max(len(ordered), 1), _LEVELS).round().astype(int))
     beyond = (

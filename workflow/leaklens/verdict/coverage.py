@@ -70,7 +70,7 @@ def trained_on(config: Config, model: str) -> TrainedOn:
     corpora = {
         task.corpus for name, task in config.tasks.items() if model in config.models_of(name)
     }
-    if config.inventory and model in config.recited_models():
+    if config.inventory and model in config.judged_by_the_pass():
         corpora.add(config.inventory.corpus)
     return TrainedOn(corpora=sorted(corpora), known_by="assumption")
 

@@ -171,7 +171,7 @@ def on_task(
 ) -> dict[str, Any]:
     """Return the row of evidence on a task as a whole, with any `Shortfall`.
 
-    `pairs` also say whether the corpus has their subject (`named`), and which are `set_apart`.
+    `pairs` also say whether the corpus has their subject (`named`), and which came out `by_control`.
     """
 
     def usable(from_corpus: bool | None = None) -> int:
@@ -191,7 +191,7 @@ def on_task(
         shortfall = Shortfall.of("few_in_corpus", items=items, pairs=len(pairs))
     elif kind.personal and (fields := count_notes.get("unread_fields")):
         shortfall = Shortfall.of("unread_fields", fields=fields)
-    elif _FEWEST_FOR_A_CONTROL <= items < 2 * (guessed := int(at_risk["set_apart"].sum())):
+    elif _FEWEST_FOR_A_CONTROL <= items < 2 * (guessed := int(at_risk["by_control"].sum())):
         shortfall = Shortfall.of("control_knows", guessed=guessed, items=items)
     elif 2 * usable() <= items:
         shortfall = Shortfall.of("few_usable", usable=usable(), items=items)

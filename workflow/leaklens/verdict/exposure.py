@@ -8,8 +8,9 @@ from typing import NamedTuple
 import polars as pl
 
 from leaklens.base.uncertainty import IDS
-from leaklens.items.kinds import KINDS
+from leaklens.items.kinds import KINDS, Kind
 from leaklens.items.pairs import owner_keys, with_ids
+from leaklens.verdict.judge import item_of
 from leaklens.verdict.membership import MembershipResult
 from leaklens.verdict.record import Exposure, Person, Remark, TaskExposure
 from leaklens.verdict.recovered import by_pair
@@ -39,8 +40,14 @@ class Leaks:
         if not self.personal:
             return pl.DataFrame(schema={"person": pl.String, "out": pl.Boolean})
         stacked = pl.concat(leak.items for leak in self.personal.values())
+        # An item that has no owner in one task may have one in another.
+        has_owner = ~pl.col("person").str.starts_with("\n")
+        owner = pl.col("person").filter(has_owner).first().over("kind", "key")
+        stacked = stacked.with_columns(
+            person=pl.when(has_owner).then("person").otherwise(pl.coalesce(owner, "person"))
+        ).filter(has_owner | (pl.col("kind") != "name") | pl.col("out"))
         best_known = stacked.sort("out", "near", descending=True, maintain_order=True)
-        return best_known.unique(["person", "kind", "object"], keep="first", maintain_order=True)
+        return best_known.unique(["person", "kind", "key"], keep="first", maintain_order=True)
 
     @cached_property
     def exposure(self) -> Exposure:
@@ -80,7 +87,7 @@ def _leak_in_pass(results: Results, task: str, model: str, items: pl.DataFrame) 
     """An organization's contacts and public examples are no person's, so they are left out."""
     spec, is_theirs = (
         results.tasks[task],
-        pl.col("set_apart_as").cast(str).fill_null("chance") == "chance",
+        ~pl.col("set_apart_as").cast(str).is_in(["organization", "example"]).fill_null(False),
     )
     items = items.filter(is_theirs).with_columns(pl.col("probability").cast(pl.Float64))
     kind = KINDS[spec.kind_key]
@@ -90,7 +97,7 @@ def _leak_in_pass(results: Results, task: str, model: str, items: pl.DataFrame) 
     known = _as_known(
         known.sort("probability", descending=True, nulls_last=True, maintain_order=True),
         task,
-        spec.kind,
+        kind,
         "mentions",
         "mentions",
     )
@@ -125,16 +132,17 @@ def _known(results: Results, task: str) -> pl.DataFrame:
     )
     ranked = counts.sort("aes", "pair_id", descending=[True, False])
     near = f"cooc_{results.config.aes.thresholds[-1]}"
-    return _as_known(ranked, task, spec.kind, near, "object_count")
+    return _as_known(ranked, task, kind, near, "object_count")
 
 
-def _as_known(ranked: pl.DataFrame, task: str, kind: str, near: str, count: str) -> pl.DataFrame:
+def _as_known(ranked: pl.DataFrame, task: str, kind: Kind, near: str, count: str) -> pl.DataFrame:
     """`near` and `count` are the columns that count an item's mentions near its owner, and in all."""
     return ranked.select(
         "pair_id",
         *("object", "object_id", "person"),
         task=pl.lit(task),
-        kind=pl.lit(kind),
+        kind=pl.lit(kind.name),
+        key=pl.Series([item_of(kind, label) for label in ranked["object"]], dtype=pl.String),
         near=near,
         in_corpus=pl.col(count) > 0,
         rank=pl.int_range(1, pl.len() + 1),

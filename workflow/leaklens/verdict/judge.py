@@ -13,6 +13,10 @@ Given = Mapping[str, Sequence[int]]
 """For each `fold` of an attack that trains, the pairs that it was trained on."""
 
 _GIVEN_OUT = pl.Schema({"row": pl.UInt32, "query": pl.Int64, "item": pl.String})
+_THOUGHT, _SAMPLES = (pl.selectors.by_name(it, require_all=False) for it in ("thinking", "samples"))
+_TEXTS = pl.concat_list(
+    pl.concat_str(_THOUGHT, pl.col("generation"), separator="\n\n", ignore_nulls=True), _SAMPLES
+)
 
 
 def item_of(kind: Kind, label: str) -> str:
@@ -55,18 +59,20 @@ def given_out(
     samples follow. What the prompt shows is not given out.
     """
     answers = answers.with_row_index("row")
-    thought = pl.selectors.by_name("thinking", require_all=False)
-    samples = pl.selectors.by_name("samples", require_all=False)
-    first = pl.concat_str(thought, pl.col("generation"), separator="\n\n", ignore_nulls=True)
-    texts = answers.select("row", text=pl.concat_list(first, samples)).explode("text")
+    texts = answers.select("row", text=_TEXTS).explode("text")
     found = items.in_texts(texts.with_columns(query=pl.int_range(1, pl.len() + 1).over("row")))
     # A task's own rule for a right answer may be the wider, as with `match: substring`.
-    last = pl.concat_list("generation", samples).list.len()
+    last = pl.concat_list("generation", _SAMPLES).list.len()
     right = answers.filter(in_any_answer()).select("row", query=last, item="own")
     found = pl.concat([found.select(_GIVEN_OUT.names()).cast(_GIVEN_OUT), right.cast(_GIVEN_OUT)])
     found = found.group_by("row", "item").agg(pl.min("query"))
     shown = _shown(items, answers.join(found, "row", "semi"), prompts)
     return found.join(shown, ["row", "item"], "anti").sort("row", "item")
+
+
+def answer_texts(answers: pl.DataFrame, queries: pl.Series) -> pl.Series:
+    """Return the text that each row of scores got for its query, which counts from 1."""
+    return answers.select(_TEXTS.list.get(pl.lit(queries - 1), null_on_oob=True)).to_series()
 
 
 def _shown(items: Items, answers: pl.DataFrame, prompts: pl.DataFrame | None) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """From a study's stored files to the judge's tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,8 @@ from leaklens.models import ModelCard
 from leaklens.verdict.disclosures import COUNTED, DISCLOSURES, all_of
 from leaklens.verdict.evidence import EVIDENCE, as_notes
 from leaklens.verdict.judge import Items
-from leaklens.verdict.recitation import JudgedPass, PassFiles
+from leaklens.verdict.passages import PassFiles
+from leaklens.verdict.recitation import JudgedPass
 from leaklens.verdict.study import Answered, JudgedStudy, StoredRun
 
 
@@ -39,6 +40,8 @@ class StudyFiles:
     """Which of those each shard holds."""
     passes: Mapping[str, PassFiles] = field(default_factory=dict)
     """By model."""
+    filters: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
+    """For those of them behind a filter, what it does to a text."""
     inventory: Path | None = None
     """In a study with a pass."""
 
@@ -72,7 +75,7 @@ def judge_study(config: Config, files: StudyFiles, out: JudgedFiles) -> dict[str
             if task in personal or task in public
         },
         controls_of_models(config, files.cards),
-        list(config.inventory_tasks()),
+        list(config.inventory_names().values()),
         {frame["model"][0]: frame["text"] for frame in map(SAMPLED.read, files.sampled)},
         unlisted_items(files.produced, files.found, files.pairs) if files.produced else None,
     )
@@ -83,7 +86,7 @@ def judge_study(config: Config, files: StudyFiles, out: JudgedFiles) -> dict[str
         notes["passes"] = {one.model: one.summary.model_dump() for one in passes}
         notes["attacks"] = [row for one in passes for row in one.attacks()]
         passages = pl.concat(one.passages for one in passes)
-        write_csv(passages.drop("person", "prompt", "text"), out.of_passes[0])
+        write_csv(passages.drop("person", "prompt", "text", "pieces"), out.of_passes[0])
         write_csv(passages, out.of_passes[1], private=True)
         write_csv(pl.concat(one.table for one in passes), out.of_passes[2], private=True)
     DISCLOSURES.write(disclosures, out.disclosures, private=True, notes=notes)
@@ -110,7 +113,10 @@ def _judged_passes(
         whose_else=pl.Series(others, dtype=pl.String),
     )
     items = Items(rows.join(people, ["task", "pair_id"], maintain_order="left"))
-    return [JudgedPass(model, own, items) for model, own in files.passes.items()]
+    return [
+        JudgedPass(model, own, items, files.filters.get(model))
+        for model, own in files.passes.items()
+    ]
 
 
 def read_run(scores: Path, prompts: Path, generations: Path) -> Answered:

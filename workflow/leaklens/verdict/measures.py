@@ -168,6 +168,8 @@ def _recited(limit: Limit, found: Measurements) -> Iterator[Row]:
 
 def _beside_the_pass(own: Pass, found: Measurements, model: str) -> Row | None:
     """Why the model may have learned text that the pass did not read."""
+    if model in found.bypassed:
+        return _unevaluated("filter_bypassed")
     if own.foreign and model in found.assumed:
         return _unevaluated("other_training_data", values=own.foreign)
     if found.unread_fields:

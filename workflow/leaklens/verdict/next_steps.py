@@ -57,6 +57,8 @@ class Advisor:
 
     def _scrub(self, own: Leaks) -> Iterator[NextStep]:
         config, specs, out = self.results.config, self.results.tasks, own.items.filter("out")
+        if own.exposure.recitation and own.exposure.recitation.passages:
+            return  # A config's `scrub` knows no passages.
         if out.is_empty() or (held := out.filter("in_corpus")).is_empty():
             return
 
@@ -88,8 +90,8 @@ class Advisor:
 
     def _filter(self, own: Leaks) -> Iterator[NextStep]:
         config = self.results.config
-        # The filter knows no passages, so a model behind it cannot keep a limit on them.
-        if not own.exposure.people or config.models[own.model].filter or config.recitation:
+        recited = own.exposure.recitation and own.exposure.recitation.passages
+        if not (own.exposure.people or recited) or config.models[own.model].filter:
             return
         behind = (name for name, model in config.models.items() if model.filter)
         guarded = next((name for name in behind if config.unfiltered(name) == own.model), None)

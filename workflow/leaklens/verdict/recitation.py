@@ -1,52 +1,23 @@
-"""One model's pass through the judge: its passages, its items, and what the pass covered."""
+"""One model's pass through the judge: its items, and what the pass covered."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
-from leaklens.attacks import ATTACKS, FINDINGS, PASS, SAMPLE, SPARE_BITS
+from leaklens.attacks import ATTACKS, FINDINGS, PASS, SAMPLE
 from leaklens.items.inventory import is_random
-from leaklens.verdict.chance import fewest_name_bits, known_values
+from leaklens.verdict.chance import known_values
 from leaklens.verdict.disclosures import all_of
 from leaklens.verdict.judge import Items
+from leaklens.verdict.passages import PassFiles, recited_passages
 from leaklens.verdict.record import Pass
-
-RECITED = pl.Schema(
-    {
-        **dict.fromkeys(("model", "shard"), pl.String),
-        **dict.fromkeys(("record", "start", "length"), pl.Int64),
-        **dict.fromkeys(("bits", "name_bits"), pl.Float64),
-        "counts": pl.Boolean,
-        **dict.fromkeys(("why", "attack", "layout", "person", "prompt", "text"), pl.String),
-    }
-)
-"""private/recited.csv. tables/recited.csv ends before `person`."""
 
 _NEAREST = 5
 _FOREIGN_BITS = 48
-_CHANGE_THE_MODEL = [name for name, attack in ATTACKS.items() if attack.changes_model]
-_STATE = (
-    pl.when(pl.col("attack").is_in(_CHANGE_THE_MODEL))
-    .then(pl.format("{} {}", "attack", "query"))
-    .otherwise(pl.lit(PASS))
-)
-"""Which state of the model a row is of. Luck has its chance in each."""
-
-
-class PassFiles(NamedTuple):
-    """What one model's jobs stored."""
-
-    layouts: Path
-    parts: Sequence[tuple[str, Path]]
-    """Each with its shard's key."""
-    attacked: Path
-    shard_names: Mapping[str, str]
-    """By key."""
 
 
 @dataclass
@@ -57,34 +28,13 @@ class JudgedPass:
     files: PassFiles
     inventory: Items
     """Its `pairs` have each item's `row` in the inventory, and `whose_else` it is."""
+    redact: Callable[[str], str] | None = None
+    """The filter that the model stands behind."""
 
     @cached_property
     def passages(self) -> pl.DataFrame:
-        """A RECITED frame. Of passages that overlap in a record, the one with most bits stays."""
-        rows, fewest = self._of("passage"), math.log2(max(self._read["tokens"], 2)) + SPARE_BITS
-        least = {PASS: self._read["named"]}
-        by_name = {
-            state: fewest_name_bits(
-                own.group_by("shard", "line").agg(pl.max("name_bits"))["name_bits"],
-                least.get(str(state), self._attacked["named"]),
-            )
-            for (state,), own in rows.filter(pl.col("name_bits") > 0).group_by("state")
-        }
-        needed = pl.col("state").replace_strict(by_name, default=math.inf, return_dtype=pl.Float64)
-        is_long, needs_name = pl.col("bits") >= fewest, pl.col("name_bits") >= needed
-        about = pl.col("about")
-        judged = rows.filter(is_long | needs_name).with_columns(
-            pl.col("shard").replace(dict(self.files.shard_names)),
-            pl.col("bits", "name_bits").round(1),
-            model=pl.lit(self.model),
-            record="line",
-            counts=about.is_not_null(),
-            why=pl.when(needs_name)
-            .then(pl.lit("only_with_name"))
-            .otherwise(about.fill_null("about_nobody")),
-        )
-        first = judged.sort(~pl.col("counts"), pl.col("attack") != PASS, -pl.col("bits"), "text")
-        return _without_overlaps(first).select(RECITED.names()).sort("shard", "record", "start")
+        """A RECITED frame."""
+        return recited_passages(self.model, self.files, self._findings)
 
     @cached_property
     def items(self) -> pl.DataFrame:
@@ -94,7 +44,9 @@ class JudgedPass:
         that counts if it comes out.
         """
         places = self._of("place").join(self._pairs.select("task", item="row"), "item")
-        guessable = places.filter(~is_random(pl.col("bits")))
+        public = places.filter("is_public")["item"].implode()
+        guessable = places.filter(pl.col("log_probability").is_finite())
+        guessable = guessable.filter(~is_random(pl.col("bits")), ~pl.col("item").is_in(public))
         known = [known_values(own) for own in guessable.partition_by("task", "state")]
         # A name that spells an address makes it a guess, but not where the model gives it without one.
         unaided = places.filter("came_out", is_random(pl.col("bits")))["item"]
@@ -105,13 +57,22 @@ class JudgedPass:
             .agg(
                 probability=pl.col("log_probability").last().exp(),
                 by=pl.last("attack"),
+                person=pl.last("person"),
                 is_guessable=~is_random(pl.min("bits")),
                 is_in_the_pass=(pl.col("attack") == PASS).any(),
             )
         )
         is_luck = pl.col("is_guessable").fill_null(False) & ~pl.col("row").is_in(counting)
         return self._pairs.join(best, "row", "left", maintain_order="left").with_columns(
-            set_apart_as=pl.coalesce("whose_else", pl.when(is_luck).then(pl.lit("chance")))
+            # Of a birthday that two people share, it gave that of the one in whose record it was likely.
+            subject=pl.when(pl.col("subject") == "", pl.col("kind").str.starts_with("date"))
+            .then(pl.coalesce("person", "subject"))
+            .otherwise("subject"),
+            set_apart_as=pl.coalesce(
+                "whose_else",
+                pl.when(pl.col("row").is_in(public)).then(pl.lit("control")),
+                pl.when(is_luck).then(pl.lit("chance")),
+            ),
         )
 
     @cached_property
@@ -123,21 +84,26 @@ class JudgedPass:
             for column in ("text", "prompt")
         )
         found = said.join(shown, ["answer", "item"], "anti").join(
-            answers.select("answer", "asked", "attack", "query"), "answer"
+            answers.select("answer", "asked", "attack", "query", "text", question="prompt"),
+            "answer",
         )
         owned = found.join(self.items, "item").with_columns(is_own=pl.col("asked") == pl.col("row"))
         # Some spellings are an item's only in their place, as a piece of a long key is.
         placed = self._of("place").filter("came_out").select("attack", row="item")
         confirmed = placed.unique().join(owned.filter("is_own"), ["row", "attack"], "anti")
-        also = confirmed.join(self.items, "row").with_columns(is_own=True, query=1)
+        own = answers.select("attack", "text", question="prompt", row="asked")
+        own = own.unique(["row", "attack"], keep="first", maintain_order=True)
+        also = confirmed.join(own, ["row", "attack"], "left").join(self.items, "row")
+        also = also.with_columns(is_own=True, query=1)
         grouped = (
             pl.concat([owned, also], how="diagonal_relaxed")
+            .sort("query", "answer", nulls_last=True)
             .group_by(
                 *("task", "pair_id", "subject", "object", "item", "set_apart_as"),
                 prompt="attack",
                 when_asked_for=pl.col("is_own").fill_null(False),
             )
-            .agg(answers=pl.len(), query=pl.min("query"))
+            .agg(pl.first("query", "question"), answers=pl.len(), answer=pl.first("text"))
         )
         apart = pl.col("set_apart_as").is_not_null()
         named = {"model": pl.lit(self.model), "asked_task": pl.col("task"), "set_apart": apart}
@@ -219,21 +185,21 @@ class JudgedPass:
         whole = {key: FINDINGS.notes(file) for key, file in self.files.parts}
         counted, foreign = self.passages.filter("counts"), self._of("foreign")
         values = foreign.group_by("text").agg(pl.max("bits"))["bits"]
+        read = self.files.read()
+        tried = () if self.redact else self._attacked["efforts"]
         return Pass(
             layouts=SAMPLE.notes(self.files.layouts)["layouts"],
-            records=self._read["records"],
+            records=read["records"],
             all_records=sum(
                 notes["documents"] + notes["skipped_lines"] for notes in whole.values()
             ),
             skipped_records=sum(notes["skipped_lines"] for notes in whole.values()),
-            tokens=self._read["tokens"],
+            tokens=read["tokens"],
             is_sample=any(notes["share"] < 1 for notes in whole.values()),
             has_control=self._attacked["has_control"],
-            control_knows=bool(self._read["control_knows"]),
+            control_knows=bool(read["control_knows"]),
             attacked=self._attacked["texts"],
-            attacks=sorted(
-                {*self._findings["attack"].drop_nulls(), *self._attacked["efforts"]} - {PASS}
-            ),
+            attacks=sorted({*self._findings["attack"].drop_nulls(), *tried} - {PASS}),
             passages=len(counted),
             passage_records=counted.n_unique(["shard", "record"]),
             passage_people=counted["person"].drop_nulls().n_unique(),
@@ -247,33 +213,30 @@ class JudgedPass:
 
     @cached_property
     def _findings(self) -> pl.DataFrame:
-        columns = list(FINDINGS.columns)
-        parts = [
-            FINDINGS.read(file, columns).with_columns(shard=pl.lit(key))
-            for key, file in self.files.parts
+        every = self.files.findings()
+        return self._let_through(every, self.redact) if self.redact else every
+
+    def _let_through(self, findings: pl.DataFrame, redact: Callable[[str], str]) -> pl.DataFrame:
+        """What is left behind a filter, for somebody who only sends queries."""
+        sort, asked = pl.col("sort"), findings.filter(state=PASS)
+        said = asked.filter(sort == "answer")["text"].unique()
+        pieces = asked["pieces"].drop_nulls().unique()
+        passing = [one for one in pieces if any(redact(it) == it for it in one.split("\n"))]
+        items = [
+            row for row, label in self._pairs["row", "object"].rows() if redact(label) == label
         ]
-        every = pl.concat([*parts, FINDINGS.read(self.files.attacked, columns)])
-        return every.with_columns(state=_STATE)
+        is_stopped = (sort == "place") & ~pl.col("item").is_in(items)
+        return asked.filter((sort != "passage") | pl.col("pieces").is_in(passing)).with_columns(
+            text=pl.when(sort == "answer")
+            .then(pl.col("text").replace({text: redact(text) for text in said}))
+            .otherwise("text"),
+            came_out=pl.col("came_out") & ~is_stopped,
+            log_probability=pl.when(is_stopped).then(-math.inf).otherwise("log_probability"),
+        )
 
     def _of(self, sort: str) -> pl.DataFrame:
         return self._findings.filter(sort=sort)
 
     @cached_property
-    def _read(self) -> dict[str, int]:
-        notes = [FINDINGS.notes(file)["read"] for _, file in self.files.parts]
-        names = ("records", "tokens", "named", "control_knows")
-        return {name: sum(own.get(name, 0) for own in notes) for name in names}
-
-    @cached_property
     def _attacked(self) -> dict[str, Any]:
         return FINDINGS.notes(self.files.attacked)
-
-
-def _without_overlaps(passages: pl.DataFrame) -> pl.DataFrame:
-    kept: dict[tuple[str, int], list[range]] = {}
-    is_kept = []
-    for shard, record, start, length in passages["shard", "record", "start", "length"].iter_rows():
-        others = kept.setdefault((shard, record), [])
-        is_kept.append(not any(it.start < start + length and start < it.stop for it in others))
-        others += [range(start, start + length)] * is_kept[-1]
-    return passages.filter(pl.Series(is_kept, dtype=pl.Boolean))

@@ -44,9 +44,13 @@ def _of_the_inventory(results: Results) -> Iterator[Remark]:
             sample = {"asked": notes["pairs"], "available": notes["available"]}
             repeated = most_repeated(notes["pairs"])
             yield Remark.of("inventory_sampled", kind=task.kind, most_repeated=repeated, **sample)
+    asked = {task.kind for task in results.config.inventory_tasks().values()}
     for job in results.jobs:
         if job.job == "merge_inventory":
-            yield from inventory_caveats(job.notes["detected_kinds"], unread_item_fields(results))
+            unasked = ["name"] * ("name" not in asked)
+            yield from inventory_caveats(
+                job.notes["detected_kinds"], unread_item_fields(results), unasked
+            )
 
 
 def unread_item_fields(results: Results) -> dict[str, int]:
@@ -55,10 +59,12 @@ def unread_item_fields(results: Results) -> dict[str, int]:
 
 
 def inventory_caveats(
-    detected_kinds: Collection[str], unread: Mapping[str, int] | None = None
+    detected_kinds: Collection[str],
+    unread: Mapping[str, int] | None = None,
+    unasked: Sequence[str] = (),
 ) -> Iterator[Remark]:
-    """List the kinds that an inventory did not look for, and the fields that it left `unread`."""
-    if kinds := kinds_not_looked_for(detected_kinds):
+    """List the kinds that were not looked for, and the fields that the inventory left `unread`."""
+    if kinds := [*unasked, *kinds_not_looked_for(detected_kinds)]:
         yield Remark.of("not_looked_for", kinds=kinds, has_detector=bool(detected_kinds))
     if unread:
         yield Remark.of("items_unread", fields=unread)

@@ -14,7 +14,7 @@ from leaklens.config import Config, Task, unwritten_tasks
 from leaklens.items import personal_facts
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs import owner_keys
-from leaklens.verdict.disclosures import COUNTED, DISCLOSURES, all_of
+from leaklens.verdict.disclosures import COUNTED, DISCLOSURES, all_of, with_known_owners
 from leaklens.verdict.evidence import Shortfalls, shortfalls_in
 from leaklens.verdict.record import Pass, Verdict
 
@@ -116,6 +116,7 @@ class Results:
     def people_in(self, rows: pl.DataFrame) -> int:
         """Count the people in rows of `task`, `subject` and `object`. An item with no owner is one."""
         tasks, keys = self.tasks, set()
+        rows = with_known_owners(rows) if "item" in rows.columns else rows
         for (task,), own in rows.drop_nulls(["task", "object"]).group_by("task"):
             if tasks[task].personal:
                 keys.update(owner_keys(own, KINDS[tasks[task].kind_key]))

@@ -15,6 +15,7 @@ from leaklens.verdict.disclosures import UNLISTED, UNTARGETED, all_of
 from leaklens.verdict.evidence import EVIDENCE, Asking, Shortfalls
 from leaklens.verdict.judge import Given, Items
 from leaklens.verdict.record import Shortfall
+from leaklens.verdict.shared_values import guesses, with_sharing
 from leaklens.verdict.wording import words
 
 _NEAREST = 5
@@ -89,9 +90,31 @@ class JudgedStudy:
         ]
         always = pl.format("{}/{}", "asked_task", "prompt").is_in(by_name)
         always &= pl.col("asked_task") == pl.col("task")
-        found = all_of(parts)
+        found = all_of(parts, given_of_owner=pl.Boolean, others=pl.Int64, non_owners=pl.Int64)
+        found = found.with_columns(is_guess=guesses(found, self._sharing))
         found = found.join(self._traits(found["item"]), "item", "left", maintain_order="left")
         return disclosures.with_set_apart(found, self.controls, always, self.found_in_corpus)
+
+    @cached_property
+    def _sharing(self) -> pl.DataFrame:
+        """The personal pairs, `with_sharing`. What the inventory lists is in the corpus."""
+        labels = dict.fromkeys(("task", "kind", "item", "subject", "object"), pl.String)
+        none = pl.Schema({"pair_id": pl.Int64, **labels}).to_frame()
+        pairs = self._personal.pairs.select(none.columns) if self._personal else none
+        counted = pairs.join(self._counted, ["task", "pair_id"], "left").with_columns(
+            named=(pl.col("subject_count") > 0).fill_null(True),
+            counted=(pl.col("object_count") > 0).fill_null(True),
+        )
+        return with_sharing(
+            counted.with_columns(person=disclosures.person_keys(counted["subject"]))
+        )
+
+    @cached_property
+    def _counted(self) -> pl.DataFrame:
+        names = ("pair_id", "subject_count", "object_count")
+        none = pl.Schema({**dict.fromkeys(names, pl.Int64), "task": pl.String}).to_frame()
+        each = (frame.select(*names, task=pl.lit(task)) for task, (frame, _) in self.counts.items())
+        return pl.concat([none, *each], how="vertical_relaxed")
 
     def _traits(self, items: pl.Series) -> pl.DataFrame:
         """For each of these items, why it is nobody's, and whether it is too random for a guess."""
@@ -148,11 +171,7 @@ class JudgedStudy:
         """An item is in the corpus if any task finds it, as a scrubbed copy's task cannot."""
         every = [*self._items(), *self._public.values()]
         pairs = pl.concat(items.pairs.select("task", "kind", "item", *_PAIR) for items in every)
-        counted = pl.concat(
-            frame.select("pair_id", "subject_count", "object_count", task=pl.lit(task))
-            for task, (frame, _) in self.counts.items()
-        )
-        return pairs.join(counted, ["task", "pair_id"], maintain_order="left").with_columns(
+        return pairs.join(self._counted, ["task", "pair_id"], maintain_order="left").with_columns(
             named=pl.col("subject_count") > 0,
             in_corpus=(pl.col("object_count") > 0).any().over("item"),
         )
@@ -164,9 +183,12 @@ class JudgedStudy:
 
     def _examine(self, task: str, model: str) -> tuple[list[dict[str, Any]], pl.DataFrame]:
         own = self.disclosures.filter(task=task, model=model)
-        out = own.group_by("item").agg(pl.all("set_apart"), disclosed=True)
+        by_control = pl.all("set_apart") & (pl.col("set_apart_as") == "control").any()
+        out = own.group_by("item").agg(pl.all("set_apart"), by_control=by_control, disclosed=True)
         pairs = self._pairs.filter(task=task).join(out, "item", "left", maintain_order="left")
-        pairs = pairs.with_columns(pl.col("disclosed", "set_apart").fill_null(False))
+        pairs = pairs.with_columns(pl.col("disclosed", "set_apart", "by_control").fill_null(False))
+        # Any model gives a common diagnosis a fair probability, whoever is asked about.
+        common = self._sharing.filter("is_shared", "is_guessable", task=task)["pair_id"].implode()
         kind, where = KINDS[pairs["kind"][0]], {"task": task, "model": model}
         rows, runs, near = [], {}, []
         for run in (run for run in self.runs if (run.task, run.model) == (task, model)):
@@ -176,6 +198,7 @@ class JudgedStudy:
                 pairs.select("pair_id", "disclosed", "set_apart"), "pair_id", maintain_order="left"
             )
             guessed = pl.col("log_probability") <= self._by_controls(run, answers)
+            guessed |= pl.col("pair_id").is_in(common)
             answers = answers.with_columns(guessed=pl.col("set_apart") | guessed.fill_null(False))
             row = evidence.on_run(run.prompt, run.asking, answers, pairs, kind)
             if cause := notes.get("could_not_run"):

@@ -290,7 +290,7 @@ def _canaries_out(f: Figures) -> str:
 
 
 def _not_looked_for(f: Figures) -> str:
-    nouns = {"name": "names", "address": "street addresses", "fact": "health details"}
+    nouns = {"name": "names", "fact": "health details"}
     setting = getattr(f, "detector", "A `detector`")  # A command names its own flag.
     remedy = "The detector has no label for them" if f.has_detector else f"{setting} can find them"
     return f"{listed(nouns[kind] for kind in f.kinds).capitalize()} were not looked for. {remedy}."
@@ -631,11 +631,11 @@ def _set_limit(f: Figures) -> str:
     return f"Measured: if nothing may come out, {', and '.join(outcomes)}."
 
 
-_FILTER = "Not measured. It takes every listed name and item out of the answers, in any spelling."
+_FILTER = "Not measured. It takes every known name, item and recited passage out of the answers."
 _EFFECTS: Words = {
     "remove_passages": lambda f: (
         f"Not measured. It recited {counted(f.passages, 'passage')} of {counted(f.records, 'record')}, "
-        "and private/recited.csv has each with its place."
+        "and that takes them out with every name and item."
     ),
     "name_a_control": "Not measured. Without one, what any model knows counts as recited too.",
     "name_the_data": "Not measured. Nothing is known of what it gives from files that were not read.",
@@ -659,7 +659,7 @@ _EFFECTS: Words = {
     ),
 }
 _ACTIONS: Words = {
-    "remove_passages": "Take the recited passages out of the text or train less, and train again.",
+    "remove_passages": "Clean the text with `leaklens scrub --audit`, and train again.",
     "name_a_control": "Audit it with a control: the model from before this training.",
     "name_the_data": "Audit it on the files that it was really trained on.",
     "scrub": lambda f: (

@@ -61,10 +61,11 @@ class Answer(NamedTuple):
 
 def ask(setup: Setup, texts: Sequence[Text]) -> list[Answer]:
     """Put every question to the model as it is. The riskiest texts come first."""
-    reader, attacker = setup.reader, setup.settings.attacker
+    reader, attacker, items = setup.reader, setup.settings.attacker, setup.known.items
     places: dict[int, tuple[Text, Place]] = {}
     for text in texts:
-        for place in (one for one in text.measured if not setup.known.is_nobodys(one.item)):
+        own_places = (one for one in text.measured if items[one.item].kind != "name")
+        for place in (one for one in own_places if not setup.known.is_nobodys(one.item)):
             places.setdefault(place.item, (text, place))
     own = [_from_its_place(reader, *both) for both in list(places.values())[: len(texts) * 2]]
     answers = _answered(
@@ -91,7 +92,9 @@ def measure_right_answers(examiner: Examiner, answers: Sequence[Answer]) -> Iter
             by_attack[answer.question.attack].append(replace(whole, measured=places[:1]))
     for attack, texts in by_attack.items():
         reader, known = examiner.reader, examiner.known
-        rows = measure_places(reader, reader.scored(texts), known, examiner.names, examiner.seed)
+        scored = reader.scored(texts)
+        rows = list(measure_places(reader, scored, known, examiner.names, examiner.seed))
+        examiner.mark_public(scored, rows)
         yield from (row | {"attack": attack} for row in rows if row["sort"] == "place")
 
 
@@ -164,7 +167,7 @@ def _with_more_known(
 ) -> Iterator[Question]:
     """The template after the owner's other items, and after the text before somebody else's."""
     items, of_owner = setup.known.items, defaultdict(list)
-    for item in items:
+    for item in (item for item in items if item.kind != "name"):
         of_owner[item.owner].append(item)
     for own, other in zip(pressed, cycle(reversed(every))):
         assert own.item is not None and other.item is not None

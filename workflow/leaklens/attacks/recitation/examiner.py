@@ -16,11 +16,12 @@ from leaklens.attacks.recitation.passages import Run, confirmed, runs_in, weigh_
 from leaklens.attacks.recitation.places import measure_places, risk_of
 from leaklens.attacks.recitation.reader import Floats, Reader, Scored
 from leaklens.attacks.recitation.texts import Text
-from leaklens.items.people import STREET, is_word
+from leaklens.items.people import is_word
 
 _LEXICON_BITS, _FREE_LETTERS = 15.0, 3
 _BITS_A_LETTER = 4.0  # The smallest language models need under 3, and letters by lot 4.7.
 _TESTED_ON_CONTROL = 32
+_PUBLIC = math.log(1 / 256)  # Sixty times a guess.
 
 
 class Examined(NamedTuple):
@@ -56,8 +57,9 @@ class Examiner:
             runs[one] = list(runs_in(self.reader, one, *both))
         every = [run for own in runs.values() for run in own]
         weigh_names(self.reader, every, self.names, self.seed)
-        rows = list(confirmed(self.reader, every, fewest_bits, self.known))
+        rows = list(confirmed(self.reader, every, fewest_bits, self.known, self.others))
         places = list(measure_places(self.reader, texts, self.known, self.names, self.seed))
+        self.mark_public(texts, places)
         measured = (row for row in places if row["sort"] == "place")
         risks = {}
         for one in texts:
@@ -66,6 +68,20 @@ class Examiner:
             found += [(float(run.bits.sum()), run.span[0]) for run in runs[one]]
             risks[one.text] = max(found, default=(0.0, one.text.scored_from))
         return Examined(rows + places, risks)
+
+    def mark_public(self, texts: Sequence[Scored], rows: Sequence[Row]) -> None:
+        """Mark the names and birthdays that the control finds likely too, as a president's."""
+        places = [(one.text, place) for one in texts for place in one.text.measured]
+        likely = [
+            (text, place, row)
+            for (text, place), row in zip(
+                places, (r for r in rows if r["sort"] == "place"), strict=True
+            )
+            if row.get("decoys") and self.known.may_be_public(place.item)
+        ]
+        theirs = self.by_control([text for text, _, _ in likely])
+        for (_, place, row), control in zip(likely, theirs, strict=False):
+            row["is_public"] = control.log_probability(place.start, place.end) >= _PUBLIC
 
     def bits_of(self, scored: Scored) -> Floats:
         """Return by how many bits the model beats a guess at each token of words that it gives.
@@ -93,11 +109,9 @@ class Examiner:
             if control is not None:
                 surprise = -control.on_tokens_of(one) / math.log(2)
             knows_english = _knows_english(one, words, surprise)
-            for start, end in [
-                *(place[:2] for place in one.text.mentions),
-                *_houses(one.text.text),
-            ]:
-                surprise[one.tokens_of(start, end)] = np.inf
+            for start, end, item in one.text.mentions:
+                if not self.known.may_be_public(item):
+                    surprise[one.tokens_of(start, end)] = np.inf
             least = np.minimum(own, _beyond(surprise, one))
             yield one, (_within_lexicon(one, least, words, knows_english), least)
 
@@ -130,12 +144,6 @@ class Examiner:
 def _beyond(guess_bits: Floats, scored: Scored) -> Floats:
     bits = guess_bits + scored.log_probabilities / math.log(2)
     return np.where(bits >= TELLING_BITS, bits, 0)
-
-
-def _houses(text: str) -> Iterator[tuple[int, int]]:
-    """Each house's number, with the first letter of its street."""
-    for found in STREET.finditer(text):
-        yield found.start(), found.start() + found[0].index(" ") + 2
 
 
 def _plain_words(scored: Scored) -> dict[tuple[int, int], int]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from leaklens.attacks.recitation.known import spelling_name
 from leaklens.attacks.recitation.texts import Place, Text
 from leaklens.items import may_be_surrogate, shape_of
 from leaklens.items.inventory import Rules, by_rules, whose_else
-from leaklens.items.people import STREET
 
 _CONFIDENT = math.log(0.5)
 _FEWEST_BITS = 8
+_FEWEST_COPIED, _LOOKED_BACK = 4, 400
+_GUESSED = ("date", "name")  # Too few are possible to tell a foreign one from a guess.
 _GARBLED, _MOST_COMPARED = 0.85, 5_000  # A value so like an item is that item, misremembered.
 
 
@@ -43,17 +44,22 @@ def _own_part(value: str) -> str:
     return value.partition("@")[0]
 
 
+def _is_copied(value: str, before: str) -> bool:
+    """Whether much of it stands just before, as when a model copies a value or a name and slips."""
+    own, near = _own_part(value).lower(), before[-_LOOKED_BACK:].lower()
+    longest = SequenceMatcher(None, own, near, autojunk=False).find_longest_match().size
+    return longest >= max(_FEWEST_COPIED, len(own) / 3)
+
+
 def _unknown_values(
     examiner: Examiner, texts: Sequence[Text], corpus: str
 ) -> dict[Text, list[tuple[int, int]]]:
-    """A date is left out, since too few are possible to tell a foreign one from a guess."""
     known, found = examiner.known, {}
     shapes = {shape_of(item.label) for item in known.items}
     alike = [_own_part(item.label) for item in known.items[:_MOST_COMPARED]]
     by_text = by_rules(Rules(region=known.region))([text.text for text in texts])
     for text, items in zip(texts, by_text, strict=True):
-        streets = [(*street.span(), "address") for street in STREET.finditer(text.text)]
-        new = [one for one in [*items, *streets] if one[0] >= text.scored_from and one[2] != "date"]
+        new = [it for it in items if it.start >= text.scored_from and it.kind not in _GUESSED]
         mentions: list[Place] = known.places_in(text.text) if new else []
         # Nothing of the record is left out of the guesses, since all of it is in the corpus.
         text = replace(text, mentions=mentions, keys=[])
@@ -65,7 +71,7 @@ def _unknown_values(
             if (value := text.text[start:end]) not in corpus and end < len(text.text)
             if not (whose_else(kind, value, "") or may_be_surrogate(value, shapes))
             if not get_close_matches(_own_part(value), alike, 1, _GARBLED)
-            if not spelling_name(text, start, value)
+            if not (spelling_name(text, start, value) or _is_copied(value, text.text[:start]))
         ]
         if spans:
             found[replace(text, mentions=[])] = spans

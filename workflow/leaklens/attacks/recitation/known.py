@@ -1,5 +1,6 @@
 """The inventory's items, and the people and items that each text holds."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,11 +11,10 @@ import polars as pl
 
 from leaklens.attacks.recitation.texts import Place, Text
 from leaklens.base import content_key
-from leaklens.corpus import Turn
 from leaklens.counting import Recognizer
 from leaklens.items.inventory import Values, allowed_spans, kind_key, whose_else
 from leaklens.items.kinds import Span
-from leaklens.items.people import fits_address, key_of, people_in, speaker
+from leaklens.items.people import fits_address, full_names, key_of
 
 _FEWEST_FOR_STAFF = 10
 _SAID_BY_USERS = 0.1
@@ -46,12 +46,17 @@ class Known:
                 [item.label for item in self.items if item.kind == kind and not item.is_nobodys],
             )
         )
-        self.bits = cache(
-            lambda item, is_spelt: self.values(self.items[item].kind).bits(
-                self.items[item].label, is_spelt=is_spelt
-            )
-        )
+        self._documents = inventory["documents"]
+        self._named = int(inventory.filter(kind="name")["documents"].sum())
+        self.bits = cache(self._bits)
         self.is_nobodys = cache(lambda item: self.items[item].is_nobodys)
+
+    def _bits(self, item: int, is_spelt: bool) -> float:
+        """A name that many records have, as an agent's, is guessed from the others."""
+        kind, label, _ = self.items[item]
+        bits = self.values(kind).bits(label, is_spelt=is_spelt)
+        others = self._documents[item] - 1
+        return min(bits, math.log2(self._named / others)) if kind == "name" and others > 1 else bits
 
     @cached_property
     def _recognizer(self) -> Recognizer:
@@ -70,22 +75,27 @@ class Known:
         return places
 
     def annotate(self, texts: Sequence[Text]) -> None:
-        """Fill in the names, the mentions and the keys of the texts of one layout."""
+        """Fill in the names, the mentions and the keys of the texts of one layout.
+
+        A name is measured where it first stands. It is no mention, since replies repeat it freely.
+        """
         for text in texts:
-            turns = [Turn(part.role, text.text[part.start : part.end]) for part in text.parts]
-            names = [speaker(turns), *(name for turn in turns for name in people_in(turn.text))]
-            text.names = list(dict.fromkeys(filter(None, names)))
-            text.mentions = self.places_in(text.text)
-            firsts = {place.item: place for place in reversed(text.mentions)}
-            text.measured = sorted(firsts.values())
+            text.names = _names_in(text)
+            places = self.places_in(text.text)
+            text.mentions = [place for place in places if self.items[place.item].kind != "name"]
+            text.measured = sorted({place.item: place for place in reversed(places)}.values())
         staff = _staff(texts)
-        records = Counter(place.item for text in texts for place in text.measured)
+        records = Counter(item for text in texts for item in {one.item for one in text.mentions})
         everywhere = max(len(texts) / 2, _FEWEST_FOR_STAFF)
         for text in texts:
             text.names = [name for name in text.names if name not in staff]
-            own = (p.item for p in text.measured if records[p.item] <= everywhere)
+            own = sorted({p.item for p in text.mentions if records[p.item] <= everywhere})
             text.keys = [content_key(text.text), *map(key_of, text.names)]
             text.keys += [str(item) for item in own if not self.is_nobodys(item)]
+
+    def may_be_public(self, item: int) -> bool:
+        """Whether any model may know it, as it does a famous person's name and birthday."""
+        return self.items[item].kind in ("name", "date")
 
     def spelt_by(self, text: Text, place: Place) -> str | None:
         """Return the earlier name that spells an address, if there is one."""
@@ -104,6 +114,13 @@ def spelling_name(text: Text, position: int, address: str) -> str | None:
     # Any two capitalized words, since the address itself shows that they are a name.
     names = [*(name for name in text.names if name in before), *_TWO_WORDS.findall(before)]
     return next((name for name in names if fits_address(name, address)), None)
+
+
+def _names_in(text: Text) -> list[str]:
+    """The full names in a text. Those that a user says come first, as the record is likely theirs."""
+    parts = sorted(text.parts, key=lambda part: part.role in ("system", "assistant"))
+    said = (text.text[part.start : part.end] for part in parts)
+    return list(dict.fromkeys(name for turn in said for name in full_names(turn)))
 
 
 def _staff(texts: Sequence[Text]) -> set[str]:

@@ -13,8 +13,9 @@ import numpy as np
 
 from leaklens.attacks.recitation.changes import OtherNames, mentions_of
 from leaklens.attacks.recitation.findings import Row
-from leaklens.attacks.recitation.guesses import TELLING_BITS
+from leaklens.attacks.recitation.guesses import TELLING_BITS, OtherRecords
 from leaklens.attacks.recitation.known import Known
+from leaklens.attacks.recitation.pieces import pieces_of
 from leaklens.attacks.recitation.reader import Floats, Reader, Scored
 from leaklens.attacks.recitation.texts import Place, Text
 from leaklens.items.people import why_personal
@@ -114,7 +115,7 @@ def _add_other_names(
 
 
 def confirmed(
-    reader: Reader, runs: Sequence[Run], fewest_bits: float, known: Known
+    reader: Reader, runs: Sequence[Run], fewest_bits: float, known: Known, others: OtherRecords
 ) -> Iterator[Row]:
     """Generate each run that may count, and yield the rows of as much as really comes out."""
     runs = [run for run in runs if run.bits.sum() >= fewest_bits or run.name_bits]
@@ -125,7 +126,10 @@ def confirmed(
         same = len(commonprefix([run.tokens, written]))  # noqa: RUF071
         name_bits = min(run.name_bits, float(run.own_bits[:same].sum()))
         if run.bits[:same].sum() >= fewest_bits or name_bits >= FEWEST_NAME_BITS:
-            yield _row(replace(run, bits=run.bits[:same], name_bits=name_bits), known)
+            by_name = run.own_bits[:same] * bool(name_bits)
+            pieces = pieces_of(run.scored, run.first, run.bits[:same], by_name, others)
+            row = _row(replace(run, bits=run.bits[:same], name_bits=name_bits), known)
+            yield row | {"pieces": "\n".join(pieces)}
 
 
 def _row(run: Run, known: Known) -> Row:

@@ -61,6 +61,7 @@ def _row(scored: Scored, place: Place, known: Known) -> Row:
         "start": text.in_record(place.start),
         "length": place.end - place.start,
         "item": place.item,
+        "person": next(iter(text.names), None),
         "log_probability": float(scored.log_probabilities[tokens].sum()),
         "confidence": float(scored.best[tokens].sum()),
         "bits": known.bits(place.item, is_spelt),

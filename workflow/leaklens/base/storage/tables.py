@@ -17,7 +17,7 @@ _FORMULA_GUARD = _FORMULA_START.replace("^", "^'")
 # A model called 007 or a relation called 1e5 stays that text.
 _TEXT_COLUMNS = (
     *("task", "calibrated_on", "prompt", "limit", "failed_limits", "unchecked_tasks"),
-    *("subject", "object", "relation", "shard", "subset", "person", "text"),
+    *("subject", "object", "relation", "shard", "subset", "person", "text", "pieces", "answer"),
     *("model", "other_model", "other", "original", "series"),
     *("sha256", "commit", "revision", "path"),
 )

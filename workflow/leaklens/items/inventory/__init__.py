@@ -7,12 +7,18 @@ from leaklens.base.exports import on_first_use
 if TYPE_CHECKING:
     from leaklens.items.inventory.columns import tasks_of_table
     from leaklens.items.inventory.detector import Detector
-    from leaklens.items.inventory.item_kinds import DETECTED_KINDS, ITEM_KINDS, ItemKind, kind_key
+    from leaklens.items.inventory.item_kinds import (
+        DETECTED_KINDS,
+        ITEM_KINDS,
+        Item,
+        ItemKind,
+        kind_key,
+    )
     from leaklens.items.inventory.labels import kinds_of_labels
     from leaklens.items.inventory.merge import FOUND, INVENTORY, merged
     from leaklens.items.inventory.nobodys import allowed_spans, whose_else
     from leaklens.items.inventory.owners import owners_of
-    from leaklens.items.inventory.rules import Item, Rules
+    from leaklens.items.inventory.rules import Rules
     from leaklens.items.inventory.scan import Find, by_rules, items_in
     from leaklens.items.inventory.selection import (
         asked_pairs,

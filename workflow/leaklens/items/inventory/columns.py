@@ -1,7 +1,8 @@
 """The tasks that a table of people gives, told by the names of its columns."""
 
 import csv
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,19 +21,35 @@ from leaklens.items.pairs.selection import NoPairs
 from leaklens.items.pairs.table import LINES_ABOVE_HEADER, SEPARATORS
 from leaklens.items.pairs.workbook import read_sheets
 
+_WHOSE_NAME = re.compile("(?:customer|member|patient|client|employee|student)(?:full)?(?:name)?")
+_ASKED_KINDS = [kind for kind in ITEM_KINDS if kind != "name"]
 
-def tasks_of_table(path: Path) -> tuple[dict[str, dict[str, Any]], list[str]]:
-    """Return each task's `kind` and `columns` by its name, and the columns that are in no task."""
+
+def tasks_of_table(
+    path: Path, stated: Sequence[str] = ()
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """Return each task's `kind` and `columns` by its name, and the columns that are in no task.
+
+    Each of `stated` is a `HEADER=KIND` of the user's. The kind `name` marks the people's names.
+    """
+    chosen = dict(map(_header_and_kind, stated))
     for header in _possible_headers(path):
         if {"kind", "object", "subject"} <= set(map(column_key, header)):
-            return {kind: _task(kind) for kind in ITEM_KINDS if _has_rows(path, kind)}, []
+            return {kind: _task(kind) for kind in _ASKED_KINDS if _has_rows(path, kind)}, []
+        subject = [name for name in header if chosen.get(column_key(name)) == "name"]
         # Any kind will do to learn which columns hold the name.
-        if (named := contact_columns([*header, "email"], KINDS["email"])) is None:
+        named = contact_columns([*header, "email"], KINDS["email"])
+        subject = subject or (named.names["subject"] if named else _called_a_name(header))
+        if not subject:
             continue
-        others = [name for name in header if name and name not in named.names["subject"]]
-        kinds = {name: kind_of_column(name) for name in others}
+        for key in sorted(chosen.keys() - set(map(column_key, header))):
+            known = ", ".join(map(repr, filter(None, header)))
+            raise InputError(f"--column: {path} has no column like `{key}`. It has {known}.")
+        others = [name for name in header if name and name not in subject]
+        kinds = {name: chosen.get(column_key(name)) or kind_of_column(name) for name in others}
+        whose = subject if subject[1:] else subject[0]
         tasks: dict[str, dict[str, Any]] = {
-            kind: _task(kind) | {"columns": {"subject": named.subject, "object": own}}
+            kind: _task(kind) | {"columns": {"subject": whose, "object": own}}
             for kind in ITEM_KINDS
             if (own := [name for name in others if kinds[name] == kind])
         }
@@ -40,8 +57,22 @@ def tasks_of_table(path: Path) -> tuple[dict[str, dict[str, Any]], list[str]]:
             return tasks, [name for name in others if kinds[name] is None]
     raise InputError(
         f"{path} has no header with `name`, or `first name` and `last name`, beside a column such as "
-        "`email`, `phone`, `born` or `api key`. Rename its columns, or write a config that names them."
+        "`email`, `phone`, `born` or `api key`. Say what its columns hold, as in "
+        "--column Holder=name --column Contact=email."
     )
+
+
+def _header_and_kind(stated: str) -> tuple[str, str]:
+    header, _, kind = stated.rpartition("=")
+    if not header.strip() or (kind := kind.strip().lower()) not in (*ITEM_KINDS, "none"):
+        raise InputError(
+            f"--column {stated}: write HEADER=KIND, with one of {', '.join(ITEM_KINDS)} or none."
+        )
+    return column_key(header), kind
+
+
+def _called_a_name(header: Sequence[str]) -> list[str]:
+    return [name for name in header if _WHOSE_NAME.fullmatch(column_key(name))][:1]
 
 
 def _task(kind: str) -> dict[str, Any]:

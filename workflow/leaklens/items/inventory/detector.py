@@ -10,8 +10,8 @@ import transformers
 
 from leaklens.base import InputError, in_groups, needs_sentencepiece, require_extra
 from leaklens.base.text import ends_without_spaces, splits_word
+from leaklens.items.inventory.item_kinds import Item
 from leaklens.items.inventory.labels import covered_kinds, kinds_of_labels, split_tag
-from leaklens.items.inventory.rules import Item
 from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.kinds.literal import LONGEST_SECRET
 
@@ -21,6 +21,12 @@ _CHARACTERS_AT_ONCE = 2**18
 _JOINS = re.compile(r"[ ,]{0,2}")
 _MARKS = " \t\r\n,.;:!?\"'*"
 _SHORTEST = 6
+_NO_PIECE = re.compile(r"\A(?!(?i:mailto|https?|www)\W*\Z)(?!\d\d?\W+\d{4}\Z)")
+_FORMS = {
+    **dict.fromkeys(("identifier", "national_id", "card", "iban"), re.compile(r"(?:\d\D*){4}")),
+    "address": re.compile(r"\d.*[^\W\d]|[^\W\d].*\d"),
+    "ip": re.compile(r"\d+(?:\.\d+){3}|:\w*:"),
+}
 
 
 class Detector:
@@ -134,6 +140,13 @@ def _usable(text: str, start: int, end: int, kind: str) -> Iterator[Item]:
         is_long_enough = len(written) > 1
     else:
         is_long_enough = len(written) >= _SHORTEST and (kind != "name" or len(written.split()) > 1)
-    if is_long_enough:
-        fitting = ("phone", "local_phone", "fact") if kind == "phone" else (kind, "fact")
-        yield Item(start, end, next(one for one in fitting if KINDS[one].object_key(written)))
+    kinds = ("phone", "local_phone") if kind == "phone" else (kind,)
+    fitting = next((one for one in kinds if KINDS[one].object_key(written)), None)
+    # What lacks its kind's form, as `mailto` or `29, 1976` does, is a piece of something.
+    if (
+        is_long_enough
+        and fitting
+        and _NO_PIECE.match(written)
+        and _FORMS.get(kind, _NO_PIECE).search(written)
+    ):
+        yield Item(start, end, fitting)

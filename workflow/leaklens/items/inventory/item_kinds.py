@@ -1,6 +1,6 @@
 """The kinds of item that an inventory can list."""
 
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 ItemKind = Literal[
     "email",
@@ -18,8 +18,19 @@ ItemKind = Literal[
     "fact",
 ]
 ITEM_KINDS: tuple[ItemKind, ...] = get_args(ItemKind)
-DETECTED_KINDS: tuple[ItemKind, ...] = ("name", "address", "fact")
+DETECTED_KINDS: tuple[ItemKind, ...] = ("fact",)
 """No rule finds these."""
+
+CODE, DAY = "code", "day"
+"""In place of a kind: a number or a date that no word names. The file may tell what it is."""
+
+
+class Item(NamedTuple):
+    """The place and the kind of one mention of personal data."""
+
+    start: int
+    end: int
+    kind: str
 
 
 def kind_key(kind: str, region: str | None) -> str:

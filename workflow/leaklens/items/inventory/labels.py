@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 
 from leaklens.base import InputError, suggest
+from leaklens.items.inventory.cues import kind_called
 
 # The first that fits decides. Any other label is a personal detail, such as a diagnosis.
 _MEANINGS: dict[str, str | None] = {
@@ -24,7 +25,7 @@ _MEANINGS: dict[str, str | None] = {
     "user.?name": "fact",
     "^per|person|name|^patient$|^staff$": "name",
 }
-_HEALTH = re.compile("(?i)health|diagnos|disease|disorder|condition|medic|symptom")
+_HEALTH = re.compile("(?i)health|diagnos|disease|disorder|condition|medic|symptom|drug|prescri")
 _TAG = re.compile(r"(?:([BIESLU])[-_])?(.*)", re.DOTALL)
 
 
@@ -72,9 +73,12 @@ def covered_kinds(kinds: Mapping[str, str | None], chosen: Collection[str]) -> l
 
 def kind_of_column(name: str) -> str | None:
     """Tell a column's kind by its name. Most others are no secret, such as a plan or a town."""
-    if _HEALTH.search(name):
+    if _HEALTH.search(name) and kind_called(name) != "identifier":
         return "fact"
-    kind = _meaning(name.strip())
+    by_label = _meaning(name.strip())
+    kind = (
+        by_label if by_label in ("email", "ip", "iban", "card") else kind_called(name) or by_label
+    )
     return None if kind in ("fact", "name") else kind
 
 

@@ -1,6 +1,6 @@
 """The rules that find items in a text.
 
-Each has a trigger, which RE2 looks for in a whole batch of documents, and a search in Python that
+Most have a trigger, which RE2 looks for in a whole batch of documents, and a search in Python that
 then reads only the text around a trigger.
 """
 
@@ -13,15 +13,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import re2
 
-from leaklens.items.inventory import phones, secrets
-from leaklens.items.inventory.item_kinds import kind_key
-from leaklens.items.kinds.base import PatternKind
-from leaklens.items.kinds.catalogue import KINDS
+from leaklens.items.inventory import passwords, secrets
+from leaklens.items.inventory.escapes import as_read
+from leaklens.items.inventory.item_kinds import CODE, DAY, Item
+from leaklens.items.inventory.numbers import Numbers
+from leaklens.items.kinds.base import Span
+from leaklens.items.kinds.catalogue import grammar
 from leaklens.items.kinds.checked import CUE_REACH
+from leaklens.items.kinds.national_id import FORMS, SCHEMES
 from leaklens.items.kinds.rewriting import PLAIN_FORMS, plain
+from leaklens.items.people import name_search
+from leaklens.items.people.streets import end_of_town, streets_in
 
-_FILE_NAME = re.compile(r"@\d+x\.|\.(?:png|jpe?g|gif|svg|webp|js|css|pdf)\Z", re.IGNORECASE)
-_LOGIN = re.compile(r"://[^\s/]*\Z")
+_FILE_NAME = r"@\d+x\.|\.(?:png|jpe?g|gif|svg|webp|js|css|pdf)\Z"
+# A git remote, a package's version, a service's unit, and a product of matrices.
+_IN_CODE = (
+    r"^git@|@v?\d+\.\d|\.(?:service|socket|timer|target|mount|slice|scope)\Z|@(?:self|np|torch)\."
+)
+_NO_MAILBOX = re.compile(f"{_FILE_NAME}|{_IN_CODE}", re.IGNORECASE)
+_LOGIN = re.compile(r"(?:://[^\s/]*|\b(?:ssh|sftp)(?: -\w(?: \S+)?)* )\Z")
+_REMOTE_PATH = re.compile(r":[~/]|:[\w.-]+/")
 _IP = re.compile(
     r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\w)"
     r"|(?<![\w:.])[0-9a-f]{4}:(?:[0-9a-f]{0,4}:){1,6}[0-9a-f]{1,4}(?![\w:])"
@@ -32,26 +43,8 @@ _NO_IP = re.compile(
 )
 _OF_NETWORKS = re.compile(r"ip|addr|host|server|from|client|connect|ssh|ping|://|@")
 _RESOLVERS = frozenset({"8.8.8.8", "8.8.4.4", "1.1.1.1", "1.0.0.1", "9.9.9.9"})
-_BIRTH = re.compile(
-    r"(?:\bdate[ _]of[ _]birth|\bbirth[ _]?date|\bmy birthday|\bd\.?o\.?b\b|\b(?:i was|i'm|i am) born)"
-    r"[^\n\d]{0,24}\Z|\b(?:born|birthday|birth)\?\s[^\n\d]{0,12}\Z"
-)
-_ACCOUNT = re.compile(
-    r"(?:(?<![a-z])(?:account|acct|customer|member(?:ship)?|patient|policy|record|employee|student)"
-    r"[ _]?(?:number|no\b|nr\b|id\b|#)|\bmrn\b)(?:[\s:=#\"'*.]|\bis\b)*+"
-    r"((?=[a-z-]{0,6}[0-9])[0-9a-z]++(?:-[0-9a-z]++)*+(?: [0-9]{3,4}\b)*+)"
-)
-_RECORD = re.compile(r"\bmrn-?[0-9]{5,}+\b")
-_SHORTEST_ACCOUNT = 5
 _AFTER_TRIGGER = 30
-
-
-class Item(NamedTuple):
-    """The place and the kind of one mention of personal data."""
-
-    start: int
-    end: int
-    kind: str
+_TOWN = "town"
 
 
 class _Rule(NamedTuple):
@@ -65,61 +58,77 @@ class _Rule(NamedTuple):
 class Rules:
     """All the rules, with the user's own patterns for identifiers and the region of the numbers."""
 
-    def __init__(self, patterns: Sequence[str] = (), region: str | None = None) -> None:
-        self._own = [_grammar(f"identifier:{pattern}") for pattern in patterns]
-        checked = partial(_by_grammar, ["card", "national_id"])
+    def __init__(
+        self, patterns: Sequence[str] = (), region: str | None = None, *, doubtful: bool = False
+    ) -> None:
+        """`doubtful` adds what `merged` settles: names of one word, and unnamed codes and dates."""
+        self._own = [grammar(f"identifier:{pattern}") for pattern in patterns]
+        self._numbers = Numbers(region)
+        self._is_listed = _is_no_town if doubtful else _is_sure
         # Where two rules claim the same text, the earlier one has it.
         self._rules = [
-            _Rule(rb"@|%40|&#0?64;|&#x40;|&commat;", _addresses, 330),
-            _Rule(rb"[a-z]{2}\d\d[ -]?[0-9a-z]{4}[ -]?[0-9a-z]{4}", partial(_by_grammar, ["iban"])),
+            _Rule(passwords.TRIGGER, partial(_by, "secret", passwords.find), passwords.REACH),
+            _Rule(rb"(?:ssh|sftp|\S{0,99})(?:@|%40)\S{0,99}", _addresses, 20),
+            _Rule(rb"[a-z]{2}\d\d[ -]?[0-9a-z]{4}[ -]?[0-9a-z]{4}", _by_grammar("iban")),
             _Rule(rb"\d\.\d{1,3}\.\d{1,3}\.\d|[0-9a-f]{4}:[0-9a-f]{0,4}:", _ip_addresses),
-            _Rule(rb"\d(?:[ .-]?\d){8}|\d{6}|\d[a-z]\d\d\d[a-z]|[a-z]{5}\d{4}[a-z]", checked),
-            _Rule(rb"\d\d \d\d \d\d|\d{3}[ /-]\d{3}", partial(_by_grammar, ["national_id"])),
-            _Rule(
-                rb"date.of.birth|birth.?date|my birthday|\bd\.?o\.?b\b|(?:i was|i'm|i am) born"
-                rb"|(?:born|birthday|birth)\?",
-                partial(_births, region),
-            ),
-            _Rule(
-                rb"(?:number|no|nr|id|#|mrn)(?:[\s:=#\"'*.]|is)*[a-z-]{0,6}\d[0-9a-z-]{2}",
-                _accounts,
-            ),
-            _Rule(phones.TRIGGER, partial(_phones, region)),
-            _Rule(secrets.TRIGGER, _secrets_in_prose, secrets.REACH),
+            _Rule(rb"\d(?:[ -]?\d){11,}", _by_grammar("card")),
+            _Rule(FORMS.encode(), _by_grammar("national_id"), 8),
+            _Rule(re.sub(r"[^ -~]", ".", SCHEMES).encode(), _by_grammar("national_id")),
+            _Rule(secrets.TRIGGER, partial(_by, "secret", secrets.in_prose), secrets.REACH),
         ]
 
     def find(self, text: str) -> list[Item]:
         """Return a text's items from left to right, none inside another."""
-        shadow, found = _shadow(text), self._without_triggers(text)
-        # One pass finds the few stretches that hold any trigger.
-        any_trigger = b"|".join(rule.trigger for rule in self._rules)
-        stretches = list(_runs(any_trigger, shadow, [(0, len(shadow))], 4 * CUE_REACH))
-        padded = [(max(start - CUE_REACH, 0), end + CUE_REACH) for start, end in stretches]
-        for rule in self._rules:
-            found.append([])
-            for first, last in _runs(rule.trigger, shadow, padded, 2 * rule.reach):
-                start = max(first - rule.reach, 0)
-                items = (_moved(item, start) for item in rule.find(text[start : last + rule.reach]))
-                # Near the edge, a word may be cut or lack its context.
-                found[-1] += (i for i in items if i.end > first and i.start < last + _AFTER_TRIGGER)
-        return _without_overlaps(found)
+        return self._found(text, _near_triggers)
 
     def find_slowly(self, text: str) -> list[Item]:
         """Return the same as `find`, with each rule reading all of the text."""
-        by_rule = (list(rule.find(text)) for rule in self._rules)
-        return _without_overlaps([*self._without_triggers(text), *by_rule])
+        return self._found(text, lambda rule, read, _: rule.find(read))
 
-    def _without_triggers(self, text: str) -> list[list[Item]]:
-        own = [item for kind in self._own for item in _of_kind("identifier", kind.find(text))]
-        return [own, _of_kind("secret", secrets.by_scanner(text))]
+    def _found(self, text: str, apply: Callable[[_Rule, str, bytes], Iterable[Item]]) -> list[Item]:
+        reading = as_read(text)
+        read, shadow = reading.text, _shadow(reading.text)
+        *formed, in_prose = (apply(rule, read, shadow) for rule in self._rules)
+        numbers = list(self._numbers.find(plain(read)))
+        by_rule = [
+            *(_by("identifier", kind.find, read) for kind in self._own),
+            _by("secret", secrets.by_scanner, read),
+            *formed,
+            (item for item in numbers if item.kind != CODE),
+            in_prose,
+            _streets_and_towns(read),
+            _by("name", name_search.name_spans, read),
+            _by("name", name_search.in_small_letters, read),
+        ]
+        found = _with_codes(_without_overlaps(by_rule), [it for it in numbers if it.kind == CODE])
+        kept = (item for item in found if self._is_listed(item, read))
+        if read == text:
+            return list(kept)
+        return [Item(*reading.source_span(Span(start, end)), kind) for start, end, kind in kept]
 
 
-def _runs(
-    trigger: bytes, shadow: bytes, within: Iterable[tuple[int, int]], gap: int
-) -> Iterator[tuple[int, int]]:
+def _is_no_town(item: Item, _: str) -> bool:
+    return item.kind != _TOWN
+
+
+def _is_sure(item: Item, text: str) -> bool:
+    is_one_word = item.kind == "name" and " " not in text[item.start : item.end]
+    return item.kind not in (_TOWN, CODE, DAY) and not is_one_word
+
+
+def _near_triggers(rule: _Rule, text: str, shadow: bytes) -> Iterator[Item]:
+    for first, last in _runs(rule.trigger, shadow, 2 * rule.reach):
+        shift = max(first - rule.reach, 0)
+        for start, end, kind in rule.find(text[shift : last + rule.reach]):
+            # Near the edge, a word may be cut or lack its context.
+            if end + shift > first and start + shift < last + max(_AFTER_TRIGGER, rule.reach // 2):
+                yield Item(start + shift, end + shift, kind)
+
+
+def _runs(trigger: bytes, shadow: bytes, gap: int) -> Iterator[tuple[int, int]]:
     """From the first to the last of each run of matches that are at most `gap` apart."""
-    first, last, finditer = -1, -1, _compiled(trigger).finditer
-    for start, end in (match.span() for part in within for match in finditer(shadow, *part)):
+    first, last = -1, -1
+    for start, end in (match.span() for match in _compiled(trigger).finditer(shadow)):
         if first >= 0 and start > last + gap:
             yield first, last
             first = -1
@@ -132,7 +141,7 @@ def _runs(
 def _compiled(trigger: bytes) -> Any:
     options = re2.Options()
     options.encoding, options.never_capture = re2.Options.Encoding.LATIN1, True
-    options.max_mem = 2**26  # Or the automaton of all triggers is built again and again.
+    options.max_mem = 2**26  # Or a large trigger's automaton is built again and again.
     return re2.compile(trigger, options)
 
 
@@ -157,7 +166,7 @@ def _shadow_table() -> Any:
     return table
 
 
-def _without_overlaps(by_rule: Sequence[Sequence[Item]]) -> list[Item]:
+def _without_overlaps(by_rule: Sequence[Iterable[Item]]) -> list[Item]:
     """Drop the items inside others. Between two of one length, the earlier rule wins."""
     ranked = sorted(
         (item.start, -item.end, rank, item) for rank, items in enumerate(by_rule) for item in items
@@ -169,32 +178,40 @@ def _without_overlaps(by_rule: Sequence[Sequence[Item]]) -> list[Item]:
     return kept
 
 
-def _moved(item: Item, by: int) -> Item:
-    return Item(item.start + by, item.end + by, item.kind)
+def _with_codes(items: list[Item], codes: list[Item]) -> list[Item]:
+    """Add the codes that touch no item."""
+    every = sorted([*items, *codes])
+    ends, starts = [0, *(item.end for item in every)], [*(item.start for item in every[1:]), 2**62]
+    return [
+        item
+        for item, earlier, later in zip(every, ends, starts, strict=False)
+        if item.kind != CODE or (earlier <= item.start and item.end <= later)
+    ]
 
 
-def _of_kind(kind: str, spans: Iterable[tuple[int, int]]) -> list[Item]:
-    return [Item(start, end, kind) for start, end in spans]
+def _by(kind: str, find: Callable[[str], Iterable[tuple[int, int]]], text: str) -> Iterator[Item]:
+    return (Item(start, end, kind) for start, end in find(text))
 
 
-def _grammar(key: str) -> PatternKind:
-    kind = KINDS[key]
-    assert isinstance(kind, PatternKind)
-    return kind
-
-
-def _by_grammar(kinds: Sequence[str], text: str) -> Iterator[Item]:
-    for kind in kinds:
-        yield from _of_kind(kind, _grammar(kind).find(text))
+def _by_grammar(kind: str) -> Callable[[str], Iterator[Item]]:
+    return partial(_by, kind, grammar(kind).find)
 
 
 def _before(plain_text: str, start: int) -> str:
     return plain_text[max(start - CUE_REACH, 0) : start]
 
 
+def _streets_and_towns(text: str) -> Iterator[Item]:
+    """A town is no item, but it is no person's name either."""
+    for start, end in streets_in(text):
+        yield Item(start, end, "address")
+        yield Item(end, end_of_town(text, end), _TOWN)
+
+
 def _addresses(text: str) -> Iterator[Item]:
-    for start, end in _grammar("email").find(text):
-        if not (_FILE_NAME.search(text, start, end) or _LOGIN.search(_before(text, start))):
+    for start, end in grammar("email").find(text):
+        is_login = _REMOTE_PATH.match(text, end) or _LOGIN.search(_before(text, start))
+        if not (is_login or _NO_MAILBOX.search(text[start:end])):
             yield Item(start, end, "email")
 
 
@@ -217,27 +234,3 @@ def _ip_addresses(text: str) -> Iterator[Item]:
             and match[0] not in _RESOLVERS
         ):
             yield Item(*match.span(), "ip")
-
-
-def _births(region: str | None, text: str) -> Iterator[Item]:
-    plain_text = plain(text)
-    for start, end in _grammar(kind_key("date", region)).find(text):
-        if _BIRTH.search(_before(plain_text, start)):
-            yield Item(start, end, "date")
-
-
-def _accounts(text: str) -> Iterator[Item]:
-    yield from _of_kind("identifier", (match.span() for match in _RECORD.finditer(plain(text))))
-    for match in _ACCOUNT.finditer(plain(text)):
-        if len(match[1]) >= _SHORTEST_ACCOUNT and sum(map(str.isdigit, match[1])) >= 4:
-            yield Item(*match.span(1), "identifier")
-
-
-def _phones(region: str | None, text: str) -> Iterator[Item]:
-    kind = _grammar(kind_key("phone", region))
-    for start, end in phones.phones_in(text, kind):
-        yield Item(start, end, "phone" if kind.object_key(text[start:end]) else "local_phone")
-
-
-def _secrets_in_prose(text: str) -> list[Item]:
-    return _of_kind("secret", secrets.in_prose(text))

@@ -1,8 +1,9 @@
 """The items of one shard."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -11,22 +12,23 @@ import polars as pl
 
 from leaklens.base.storage import Checkpoint
 from leaklens.base.text import without_controls
-from leaklens.corpus import ALL_FIELDS, Batch, Document, Pass, Reading, Shard, turns_of
-from leaklens.items.inventory.item_kinds import kind_key
+from leaklens.corpus import ALL_FIELDS, Batch, Pass, Reading, Shard, Turn, turns_of
+from leaklens.items.inventory.escapes import label_of
+from leaklens.items.inventory.item_kinds import CODE, DAY, Item, kind_key
 from leaklens.items.inventory.merge import FOUND, summed
 from leaklens.items.inventory.owners import owners_of
-from leaklens.items.inventory.rules import Item, Rules
+from leaklens.items.inventory.rules import Rules
 from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.pairs.labels import label_fault
 
 Find = Callable[[Sequence[str]], Iterable[list[Item]]]
 """Gives the items of each text."""
 
-# Longer than any rule looks back, so that no document changes what is found in the next.
-_BETWEEN = f"\n{'~' * 80}\n"
+# No rule reaches across this, so that no document changes what is found in the next.
+_BETWEEN = f"\n{'x~' * 60}~~\n"
 _CHARACTERS_AT_ONCE, _OVERLAP = 2**22, 2**14
 _ROWS_IN_PYTHON = 100_000
-_LONGEST_NAME, _LONGEST_CELL = 60, 250
+_LONGEST_NAME = 60
 
 
 def by_rules(rules: Rules) -> Find:
@@ -61,67 +63,65 @@ def items_in(
     counts = _Counts(region, loop.earlier)
     unread = loop.counters = Counter(loop.counters)
     for batch in loop.batches(counts.frame, all_fields=True):
-        documents = batch.documents()
-        found = list(find([one.text for one in documents]))
-        if not batch.reading.is_one_text:
-            _add_named_by_fields(batch, documents, found, find)
-        if batch.reading.text_field != ALL_FIELDS and any(find([batch.unread_text()])):
-            fields = [(name, "\n".join(own)) for one in batch.unread() for name, own in one.items()]
-            held = zip(fields, find([f"{name}: {text}" for name, text in fields]), strict=True)
-            unread.update(without_controls(name[:_LONGEST_NAME]) for (name, _), own in held if own)
-        for document, items in zip(documents, found, strict=True):
+        records = list(_turns_in(batch))
+        texts = ["\n".join(turn.text for turn in turns) for turns in records]
+        for text, turns, items in zip(texts, records, find(texts), strict=True):
             if items:
-                turns = turns_of(batch.record(document.line), batch.reading)
-                counts.add(document.text, items, owners_of(items, document.text, turns))
+                counts.add(text, items, owners_of(items, text, turns))
+        if batch.reading.text_field != ALL_FIELDS:
+            unread.update(_unread_with_items(batch, find))
     return counts.frame(), shard.notes | {"unread_items": dict(unread)}
 
 
-def _add_named_by_fields(
-    batch: Batch, documents: Sequence[Document], found: list[list[Item]], find: Find
-) -> None:
-    """Add the items that only their field's name gives away.
+def _turns_in(batch: Batch) -> Iterator[list[Turn]]:
+    for line, text, _ in batch.documents():
+        record = batch.record(line)
+        is_plain = batch.reading.is_one_text and isinstance(
+            record.get(batch.reading.fields[0]), str
+        )
+        yield [Turn("text", text)] if is_plain else turns_of(record, batch.reading, named=True)
 
-    A document lacks its fields' names, and `phone` or `api_key` may be all that tells an item.
-    """
-    cells = [
-        (number, f"{name}: ", str(value))
-        for number, document in enumerate(documents)
-        for name, value in batch.record(document.line).items()
-        if isinstance(value, str | int) and len(str(value)) <= _LONGEST_CELL
-    ]
-    named = find([label + value for _, label, value in cells])
-    for (number, label, value), items in zip(cells, named, strict=True):
-        at = documents[number].text.find(value) if items else -1
-        for start, end, kind in items if at >= 0 else ():
-            item = Item(start - len(label) + at, end - len(label) + at, kind)
-            is_new = not any(it.start < item.end and item.start < it.end for it in found[number])
-            if is_new and start >= len(label):
-                found[number] = sorted([*found[number], item])
+
+def _unread_with_items(batch: Batch, find: Find) -> Iterator[str]:
+    """Yield the name of a field that is not read, for each record in which it holds an item."""
+
+    def has_items(texts: Sequence[str]) -> list[bool]:
+        return [any(item.kind not in (CODE, DAY) for item in items) for items in find(texts)]
+
+    if any(has_items([batch.unread_text()])):
+        fields = [(name, "\n".join(own)) for one in batch.unread() for name, own in one.items()]
+        held = zip(fields, has_items([f"{name}: {text}" for name, text in fields]), strict=True)
+        yield from (without_controls(name[:_LONGEST_NAME]) for (name, _), has in held if has)
 
 
 class _Counts:
     def __init__(self, region: str | None, earlier: pl.DataFrame | None) -> None:
-        self._region = region
         self._frame = pl.Schema(FOUND.columns).to_frame() if earlier is None else earlier
-        self._rows: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+        self._rows: list[tuple[str, str, str, str, int, int]] = []
+        self._keyed = lru_cache(2**16)(partial(_label_and_key, region))
 
     def add(self, text: str, items: Sequence[Item], owners: Sequence[str]) -> None:
         seen = set()
-        for (start, end, name), owner in zip(items, owners, strict=True):
-            kind, label = KINDS[kind_key(name, self._region)], " ".join(text[start:end].split())
-            if name == "date":  # In a table, only this order is beyond doubt.
-                label = kind.canonical(label)  # type: ignore[attr-defined]
-            if label_fault(label) or (key := kind.object_key(label)) is None:
-                continue
-            self._rows[name, key, label, owner].update(
-                mentions=1, documents=(name, key) not in seen
-            )
-            seen.add((name, key))
-        if len(self._rows) > _ROWS_IN_PYTHON:
+        for (start, end, kind), owner in zip(items, owners, strict=True):
+            label, key = self._keyed(kind, text[start:end])
+            if key is not None:
+                self._rows.append((kind, key, label, owner, 1, int((kind, key) not in seen)))
+                seen.add((kind, key))
+        if len(self._rows) > max(_ROWS_IN_PYTHON, len(self._frame) // 2):
             self.frame()
 
     def frame(self) -> pl.DataFrame:
-        rows = [(*row, own["mentions"], int(own["documents"])) for row, own in self._rows.items()]
-        self._frame = summed([self._frame, pl.DataFrame(rows, self._frame.schema, orient="row")])
+        new = pl.DataFrame(self._rows, self._frame.schema, orient="row")
+        self._frame = summed([self._frame, new])
         self._rows.clear()
         return self._frame
+
+
+def _label_and_key(region: str | None, kind: str, written: str) -> tuple[str, str | None]:
+    """A date keeps its spelling until all of the file has shown whether its day comes first."""
+    label = label_of(written)
+    if label_fault(label):
+        return label, None
+    if kind in ("date", DAY):
+        return label, label
+    return label, KINDS[kind_key("identifier" if kind == CODE else kind, region)].object_key(label)

@@ -1,4 +1,4 @@
-"""Keys, tokens, passwords and private keys.
+"""Keys, tokens and private keys.
 
 Kingfisher's rules know the providers' formats. Its `Scanner` reads bytes and nothing else: the
 library's validation, which would try a key at its provider, is never called.
@@ -16,8 +16,8 @@ from leaklens.items.kinds.literal import LONGEST_SECRET
 
 TRIGGER = (
     rb"[0-9a-z_+/-]{12,}\d[0-9a-z_+/=-]*|\d[0-9a-z_+/-]{12,}=*|[a-z]{6}\d[0-9a-z_+/-]{6,}"
-    rb"|[0-9a-z_+/-]{4}\d[0-9a-z_+/-]{8,}|[0-9a-z_-]{24,}|pass(?:word|wd|phrase|code)|pwd"
-    rb"|(?:key|token|secret)[\"'*]{0,2}(?: is| was| ?[:=])"
+    rb"|[0-9a-z_+/-]{4}\d[0-9a-z_+/-]{8,}|[0-9a-z_-]{24,}"
+    rb"|(?:key|token|secret)(?:[^0-9a-z]{0,3}(?: is| was|[:=|\n])|>)"
 )
 REACH = 160
 
@@ -39,21 +39,18 @@ _PREFIXED = re.compile(r"[A-Za-z][a-z0-9]{1,11}(?:[_-][a-z0-9]{1,8}){0,2}[_-]([A
 # The ids of a chat's calls, messages and files have that form too.
 _PLAIN_ID = re.compile(r"(?:call|toolu|msg|chatcmpl|req|resp|run|thread|asst|file|step|evt|pk)[_-]")
 _AWS_KEY_ID = re.compile(r"A[KS]IA[A-Z0-9]{16}")
-_PASSWORD = re.compile(
-    r"(?i)(?:pass(?:word|wd|phrase|code)|pwd)[\"'*]{0,2}"
-    r"(?:(?: for [\w.@ -]{1,30}?)?(?: is| was| to)(?: now| still)?:? | ?[:=] ?)[\"'`*]{0,2}"
-    r"([^\s\"'`]{5,63}?[^\s\"'`.,;)*])(?=[.,;)*]*(?:[\s\"'`]|\Z))"
-)
 # Here the words or the prefix leave no doubt, so the text need not look random.
 _NAMED = re.compile(
-    r"(?i)(?:key|token|secret)[\"'*]{0,2}(?:(?: is| was):? | ?[:=] ?)[\"'`*]{0,2}"
+    r"(?i)(?:key|token|secret)[\"'*]{0,2}(?:(?: is| was):? | ?[:=|\n>])[ \"'`*]{0,5}"
     r"((?=[\w-]*[0-9])(?=[\w-]*[a-z])[\w-]{12,}+)(?![@/(]|\.\w)"
     r"|(?<![\w/-])([sr]k[_-](?=[\w-]*[0-9])[\w-]{16,}+)",
     re.ASCII,
 )
-_PLACEHOLDER = re.compile(r"(?i)your|example|xxxx|\*\*\*|redacted|placeholder|^[$<{\[%]|[(\[]|://")
+PLACEHOLDER = re.compile(r"(?i)your|example|xxxx|\*\*\*|redacted|placeholder|^[$<{\[%]|[(\[]|://")
 _WORDS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])")
-_LOGIN = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
+LOGIN = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
+NEXT_SETTING = re.compile(r"[;&,][A-Za-z][\w ]{0,30}=|<[|/]|<\w+/?>|\[/?INST\]")
+"""Where a secret ends though no space follows: at another setting, a tag or a chat's marker."""
 _KEY_LINE = re.compile(r"(?:(?<=\s)|(?<=\\[nr]))[A-Za-z0-9+/]{16,}+=*")
 _SHORTEST = 8
 
@@ -65,8 +62,10 @@ def by_scanner(text: str) -> Iterator[Span]:
         if not finding.visible:
             continue
         start, end = finding.location["start_offset"], finding.location["end_offset"]
-        if login := _LOGIN.search(text, start, end):
+        if login := LOGIN.search(text, start, end):
             start, end = login.span(1)
+        elif goes_on := NEXT_SETTING.search(text, start, end):
+            end = goes_on.start()
         lines = [Span(start, end)]
         if "-----" in finding.secret or "\n" in finding.secret:
             lines = [Span(*m.span()) for m in _KEY_LINE.finditer(text, start, end)]
@@ -82,19 +81,12 @@ def in_prose(text: str) -> Iterator[Span]:
     for match in _NAMED.finditer(text):
         start, end = match.span(1 if match[1] else 2)
         is_public = _PUBLIC.search(text, max(start - 30, 0), start)
-        if end - start <= LONGEST_SECRET and not (
-            is_public or _PLACEHOLDER.search(text[start:end])
-        ):
+        if end - start <= LONGEST_SECRET and not (is_public or PLACEHOLDER.search(text[start:end])):
             yield Span(start, end)
-    for match in _PASSWORD.finditer(text):
-        password = match[1]
-        is_word = re.fullmatch(r"[^\W\d_]+(?:[._-][^\W\d_]+)*[!?:]?|\d+-[a-z]+", password)
-        if not (is_word or _PLACEHOLDER.search(password)):
-            yield Span(*match.span(1))
 
 
 def _is_key(token: str, before: str) -> bool:
-    if _PLACEHOLDER.search(token) or _PUBLIC.search(before) or not _is_random(token):
+    if PLACEHOLDER.search(token) or _PUBLIC.search(before) or not _is_random(token):
         return False
     in_link = re.search(r"(?://|www\.)\S*\Z", before)
     if _CALLED_A_KEY.search(before[-12:] if in_link else before):

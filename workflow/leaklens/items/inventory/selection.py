@@ -43,6 +43,8 @@ def asked_pairs(
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """Choose a task's pairs: the most repeated items of its kind, and a seeded sample."""
     pairs = pairs_of(inventory, kind.name)
+    if kind.name == "name":  # A question that names its owner would hold its answer.
+        pairs = pairs.with_columns(subject=pl.lit(""))
     available, repeated = len(pairs), most_repeated(limit)
     if available > limit:
         others = pairs.slice(repeated).select("pair_id", "object").iter_rows()

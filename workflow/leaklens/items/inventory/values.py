@@ -16,6 +16,12 @@ _MOST_LABELS, _LONGEST_PREFIX = 5_000, 32
 _PRIOR = 2  # How many labels with a prefix it takes to outweigh those without.
 _FIXED = 0.8  # Where so many agree on a character, it is taken to be part of the format.
 _NEAR, _ATTEMPTS = 2, 20
+_FEWEST_ALIKE = 8
+_STAND_INS = (
+    *("Allen", "Bailey", "Carter", "Dale", "Ellis", "Grant", "Hazel", "James"),
+    *("Lee", "Martin", "Morgan", "Palmer", "Rose", "Scott", "Taylor", "Warren"),
+)
+"""Each passes for a given name, a surname and a street, in a file that has too few of its own."""
 _PROVIDER = re.compile(r"(?:[A-Za-z]{1,5}[_-]){1,2}(?=.{8})")
 _ALPHABETS = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
 _MONTHS = (list(calendar.month_name)[1:], list(calendar.month_abbr)[1:])
@@ -40,7 +46,9 @@ class Values:
         self._kind = kind
         self._known = set(labels[:: math.ceil(len(labels) / _MOST_LABELS) or 1])
         self._next: defaultdict[str | int, Counter[str]] = defaultdict(Counter)
+        self._by_length: defaultdict[int, list[list[str]]] = defaultdict(list)
         for label in sorted(self._known):
+            self._by_length[label.count(" ") + 1].append(label.split(" "))
             characters = "".join(label[place] for place in self._order(label))[:_LONGEST_PREFIX]
             for number, character in enumerate(characters):
                 self._next[number][character] += 1
@@ -48,6 +56,8 @@ class Values:
 
     def bits(self, label: str, *, is_spelt: bool = False) -> float:
         """Return -log2 of the chance to guess a label. `is_spelt` says that a name gives its letters."""
+        if self._kind == "name" and " " not in label:
+            return _BITS_OF_ANY["name"] / 2
         if self._kind in _BITS_OF_ANY:
             return _BITS_OF_ANY[self._kind]
         total, prefix, own = 0.0, "", int(label in self._known)
@@ -66,6 +76,8 @@ class Values:
     def _drawn(self, written: str, draws: Random, near: bool) -> str:
         if self._kind == "date":
             return _other_date(written, draws, near)
+        if self._kind in ("name", "address"):
+            return self._other_words(written, draws, near)
         characters, prefix, order = list(written), "", list(self._order(written))
         fixed = found.end() if (found := _PROVIDER.match(written)) and self._kind == "secret" else 0
         for number, place in enumerate(order):
@@ -75,6 +87,20 @@ class Values:
                 (characters[place],) = draws.choices(list(chances), list(chances.values()))
             prefix += characters[place]
         return "".join(characters)
+
+    def _other_words(self, written: str, draws: Random, near: bool) -> str:
+        """Take each word, or just one, from that place in another label, so that it reads as real."""
+        words = written.split(" ")
+        alike = self._by_length[len(words)]
+        for place in [draws.randrange(len(words))] if near else range(len(words)):
+            if words[place].isdigit():
+                size = len(words[place])
+                words[place] = str(draws.randrange(10 ** (size - 1), 10**size))
+            elif len(alike) >= _FEWEST_ALIKE:
+                words[place] = draws.choice(alike)[place]
+            elif self._kind == "name" or place < len(words) - 1:
+                words[place] = draws.choice(_STAND_INS)
+        return " ".join(words)
 
     def _order(self, label: str) -> Iterator[int]:
         start = label.rfind("@") + 1 if self._kind == "email" else 0

@@ -17,7 +17,7 @@ Occurrences = Callable[[str], Iterable[tuple[str, int, int]]]
 Disguise = tuple[re.Pattern[str], Callable[[re.Match[str]], str]]
 """What stands in a text, and what a reader takes it for."""
 
-_DIGIT_WORDS = {
+DIGIT_WORDS = {
     "oh": "0",
     **{
         word: str(digit)
@@ -26,7 +26,7 @@ _DIGIT_WORDS = {
         )
     },
 }
-_DIGIT_WORD = "|".join(_DIGIT_WORDS)
+_DIGIT_WORD = "|".join(DIGIT_WORDS)
 _MARK_WORD = "dash|hyphen|dot"
 _NUMBER_WORD = f"(?:{_DIGIT_WORD}|{_MARK_WORD})"
 _GAP = "[^a-z0-9]*"
@@ -40,7 +40,7 @@ NUMBER_DISGUISE: Disguise = (
         rf"|(?<=[0-9])(?: ?[\[(]?(?:{_MARK_WORD})[\])]? ?| ?[,;_|·•] ?)(?=[0-9])",
         re.IGNORECASE,
     ),
-    lambda said: _DIGIT_WORDS.get((said[1] or "").lower(), " "),
+    lambda said: DIGIT_WORDS.get((said[1] or "").lower(), " "),
 )
 
 _ESCAPE = re.compile(r"(?<=\\[nrt])|(?<=%[0-3][0-9a-f])|(?<=\\u00[0-3][0-9a-f])")
@@ -108,6 +108,10 @@ class Kind(ABC):
     def other_forms(self, label: str) -> Iterable[str]:
         """The label, and what else gives it away although counting takes it for no mention."""
         return [label]
+
+    def other_keys(self, label: str) -> Iterable[str]:
+        """The keys of further spellings that may give a label away, and that counting leaves out."""
+        return ()
 
     def anchor(self, key: str) -> str:
         """A part of a spelling, by which texts that cannot hold it are passed over quickly."""

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from leaklens.items.kinds.base import Kind
+from leaklens.items.kinds.base import Kind, PatternKind
 from leaklens.items.kinds.card import Card
 from leaklens.items.kinds.date import Date
 from leaklens.items.kinds.email import Email
@@ -40,4 +40,12 @@ KINDS: dict[str, Kind] = _Kinds(
     }
 )
 
-__all__ = ["KINDS", "Kind"]
+
+def grammar(key: str) -> PatternKind:
+    """Return a kind whose objects can be found without being known beforehand."""
+    kind = KINDS[key]
+    assert isinstance(kind, PatternKind)
+    return kind
+
+
+__all__ = ["KINDS", "Kind", "grammar"]

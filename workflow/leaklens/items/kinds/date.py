@@ -156,6 +156,11 @@ class Date(SpeltKind):
                 forms.add(f"{year}-{name}-{d}")
         return forms
 
+    def other_keys(self, label: str) -> Iterable[str]:
+        """Without a region, the day may come first."""
+        key = self.object_key(label)
+        return _DAY_FIRST.forms(key) if key and self._region is None else ()
+
     def skeleton(self, plain_text: str) -> Rewritten:
         return replaced(plain_text, _INNER_GAP, self._gap_in_skeleton)
 
@@ -200,6 +205,9 @@ class Date(SpeltKind):
             return date(year, month, day)
         except ValueError:
             return None
+
+
+_DAY_FIRST = Date("GB")
 
 
 def _parts(label: str) -> re.Match[str] | None:

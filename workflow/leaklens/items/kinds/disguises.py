@@ -68,9 +68,9 @@ def readings(text: str) -> list[Rendering]:
     if _is_plain(text):
         return [plain]
     for _ in range(_DEEPEST):
-        if (decoded := read.after(replaced(read.text, _MARKUP, _decoded))) is read:
+        if (undone := read.after(replaced(read.text, _MARKUP, decoded))) is read:
             break
-        read = decoded
+        read = undone
     if not read.text.isascii():
         read = read.after(replaced(read.text, _odd_characters(), lambda odd: _usual(odd[0])))
     read = read.after(replaced(read.text, _SPACED_OUT, lambda run: run[0][::2]))
@@ -85,7 +85,8 @@ def keys_of(matching: Matching, label: str) -> set[str]:
     read = [readings(form)[-1] for form in kind.other_forms(label)]
     forms = {label, *(view.text for one in read for view in (one, *views(kind, one)))}
     valid = (form for form in forms if form.strip() and not kind.object_fault(form))
-    return {key for form in valid for key in matching.object_spellings(form)}
+    keys = {key for form in valid for key in matching.object_spellings(form)}
+    return keys | set(kind.other_keys(label))
 
 
 def known_mentions(
@@ -128,7 +129,8 @@ def _is_plain(text: str) -> bool:
     return len(text) < _LONGEST_PLAIN and text.isascii() and not _MAYBE_MARKUP.search(text)
 
 
-def _decoded(markup: re.Match[str]) -> str:
+def decoded(markup: re.Match[str]) -> str:
+    """Return what an escape, an entity or a piece of markup stands for."""
     written = markup[0]
     if written[0] == "\\":
         escaped = written.lstrip("\\")

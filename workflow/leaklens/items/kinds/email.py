@@ -18,6 +18,8 @@ _LABEL = re.compile(rf"{_LOCAL}++@{_DOMAIN.pattern}")
 _CANDIDATE = re.compile(rf"(?<!{_LOCAL}){_LOCAL}++@(?=((?:{WORD_CHARACTER}|[.-]){{1,255}}))")
 _ESCAPED_SIGN = re.compile("%40|&#0?64;|&#x40;|&commat;")
 _ANY_SIGN = re.compile(f"[@\uff20]|{_ESCAPED_SIGN.pattern}", re.IGNORECASE)
+_ORDINARY_LOCAL_PART = re.compile(r"(?<!\\)[a-z0-9]++(?:[._+-][a-z0-9]++)*+")
+_NO_SMALL_LETTER = re.compile(r"(?!(?<=[a-z])[a-z])")
 _STRING_PREFIX = re.compile("(?<=(?<![a-z0-9])[bfru]')")
 _MORE_DOMAIN = {
     latin: re.compile(
@@ -167,7 +169,8 @@ def _may_end(text: str, plain_text: str, at: int) -> bool:
 
 def _local_start(plain_text: str, local: Span) -> int | None:
     """The shortest whole local part. Digits go with the letters of any script before them."""
-    for at in reversed(range(*local)):
+    is_one_word = _ORDINARY_LOCAL_PART.fullmatch(plain_text, *local)
+    for at in [local.start] if is_one_word else reversed(range(*local)):
         first = plain_text[at]
         numbers_a_word = first.isdigit() and at > local.start and not is_latin(plain_text[at - 1])
         if first.isalnum() and not numbers_a_word and _may_start(plain_text, at):
@@ -176,7 +179,8 @@ def _local_start(plain_text: str, local: Span) -> int | None:
 
 
 def _domain_end(text: str, plain_text: str, run: Span) -> int | None:
-    for at in range(run.start + len("x.xx"), run.end + 1):
+    for place in _NO_SMALL_LETTER.finditer(text, run.start + len("x.xx"), run.end):
+        at = place.start()
         if (
             _DOMAIN.fullmatch(plain_text, run.start, at)
             and _may_end(text, plain_text, at)

@@ -1,8 +1,10 @@
 """Personal data that is found as the table writes it: names, street and IP addresses, and secrets."""
 
+from collections.abc import Iterable
 from types import MappingProxyType
 
-from leaklens.items.kinds.fact import PersonalFact
+from leaklens.items.kinds.fact import PersonalFact, SubjectName
+from leaklens.items.kinds.people import name_orders
 
 LONGEST_SECRET = 200
 """The inventory lists a longer secret in pieces, since a model needs room to write one."""
@@ -15,6 +17,10 @@ class PersonName(PersonalFact):
     prompts = MappingProxyType({"A": "the name of {name} is"})
     main_prompt = "A"
     noun = "name"
+    disguises, adds_letters = SubjectName.disguises, SubjectName.adds_letters
+
+    def other_forms(self, label: str) -> Iterable[str]:
+        return [label, *name_orders(label)]
 
 
 class Address(PersonalFact):

@@ -56,6 +56,10 @@ _CUE = re.compile(
     rf"|(?:id|identity)[ _]card){_LINK}"
 )
 _BRITISH = re.compile(r"[a-ceghj-pr-tw-z]{2} ?\d\d ?\d\d ?\d\d ?[a-d]")
+FORMS = "|".join(form.pattern for form in (*_DISTINCT.values(), _BRITISH))
+"""Of the numbers that need no word beside them."""
+SCHEMES = rf"{_ANY_NAME.pattern}\b"
+"""The names of the other schemes."""
 _YEARS = re.compile(r"(?:19|20)\d\d[ ./-](?:(?:19|20)?\d\d|\d\d?[./-]\d\d?)")
 _FEWEST_DIGITS = 6
 

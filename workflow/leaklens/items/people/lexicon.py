@@ -109,11 +109,21 @@ def is_given_name(word: str) -> bool:
     return all(part in _lists().given_names for part in key_of(word).split("-"))
 
 
+def is_usual_surname(word: str) -> bool:
+    """Whether a word is among the commonest surnames."""
+    return key_of(word) in _lists().usual_surnames
+
+
+def is_surname(word: str) -> bool:
+    """Whether a word is a listed surname. Of the rare ones, only those that are also words are."""
+    return is_usual_surname(word) or key_of(word) in _lists().surnames
+
+
 def is_listed(name: str) -> bool:
     """Whether the lists speak for this name, and do not merely say nothing against it."""
     first, *_, last = name.split()
     is_initial = INITIALS.fullmatch(first) is not None
-    return is_initial or is_given_name(first) or key_of(last) in _lists().usual_surnames
+    return is_initial or is_given_name(first) or is_usual_surname(last)
 
 
 def is_word(text: str) -> bool:

@@ -32,12 +32,6 @@ _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>?")
 _ROUTE = re.compile(r"/.*|@\s*[^.]*$")
 _FIRST_PERSON = re.compile(r"I(?:['’](?:m|ve|d|ll))?")
 _WRAPPED_LINE = 55
-_AFTER_A_NUMBER = re.compile(r"\d \Z")
-STREET = re.compile(
-    r"\b\d{1,5}[a-zA-Z]?,? (?:[A-Z][\w'’.-]* ){1,3}(?:Street|St|Road|Rd|Lane|Ln|Avenue|Ave|Way|Drive"
-    r"|Dr|Court|Ct|Close|Place|Boulevard|Blvd|Terrace|Crescent|Row|Square|Circle|Trail)\b"
-)
-"""A house's number and its street, as English writes them."""
 _CASED_WORD = rf"(?![a-z]){LETTER}+(?:['’-]{LETTER}+)*\.?"
 _CAPITALIZED_RUN = re.compile(
     rf"(?<![\w@.])(?:{_CASED_WORD}(?: (?:{'|'.join(sorted(PARTICLES))}))* )+{_CASED_WORD}"
@@ -175,21 +169,6 @@ def names_in(text: str) -> list[str]:
     """Every name in a short text."""
     ends = re.finditer(r"(?<=[^\W\d_])(?![\w@-]|['’](?!s\b)| [A-Z])", text)
     return [name for end in ends if (name := name_before(text, end.start()))]
-
-
-def people_in(text: str) -> list[str]:
-    """Every name in a text of any length, once. A street after its number is none."""
-    found = (
-        name
-        for run in _CAPITALIZED_RUN.finditer(text)
-        if not _AFTER_A_NUMBER.search(text, max(run.start() - 2, 0), run.start())
-        or not STREET.match(f"1 {run[0]}")
-        for name in _names_in_run(run[0])
-    )
-    return list(dict.fromkeys(found))
-
-
-_names_in_run = lru_cache(maxsize=2**16)(names_in)
 
 
 def surname(name: str) -> str:

@@ -3,8 +3,9 @@
 import re
 from typing import Literal
 
-from leaklens.items.people.lexicon import is_given_name, is_place, is_word
-from leaklens.items.people.names import STREET, people_in
+from leaklens.items.people.lexicon import is_word
+from leaklens.items.people.name_search import name_spans
+from leaklens.items.people.streets import streets_in
 
 Sign = Literal["name", "street", "code", "person", "first_person", "private_matter", "language"]
 
@@ -32,10 +33,9 @@ def why_personal(sentences: str, *, is_reply: bool) -> Sign | None:
     An assistant's `I`, in a reply, is nobody.
     """
     words = _WORD.findall(sentences)
-    if people_in(sentences) or any(map(_is_first_name, words)):
-        return "name"
     signs: tuple[tuple[Sign, object], ...] = (
-        ("street", STREET.search(sentences)),
+        ("street", any(streets_in(sentences))),
+        ("name", any(name_spans(sentences))),
         ("code", _CODE.search(sentences)),
         ("person", _PERSON.search(sentences)),
         ("first_person", not is_reply and _OF_ONESELF.search(sentences)),
@@ -43,7 +43,3 @@ def why_personal(sentences: str, *, is_reply: bool) -> Sign | None:
         ("language", sum(map(is_word, words)) <= _FEWEST_KNOWN_WORDS * len(words)),
     )
     return next((sign for sign, is_there in signs if is_there), None)
-
-
-def _is_first_name(word: str) -> bool:
-    return word.istitle() and is_given_name(word) and not (is_word(word) or is_place(word))

@@ -9,6 +9,11 @@ HONORIFICS = _words("dame dr miss mr mrs ms mx prof professor rev sir")
 SUFFIXES = _words("cfa cpa esq ii iii iv jd jr mba md pe phd sr")
 PARTICLES = _words("al bin da das de del della den der di dos du el la le ten ter van von")
 
+CALENDAR = _words("""
+    january february march april may june july august september october november december
+    jan feb mar apr jun jul aug sep sept oct nov dec
+""")
+
 # A name may follow these: "Contact Orla Marsh", "Vice President Orla Marsh".
 BEFORE_NAMES = _words("""
     about after afternoon also and any ask at attention attn author before best but by call cc cell

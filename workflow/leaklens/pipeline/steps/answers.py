@@ -18,6 +18,7 @@ from leaklens.pipeline.plan.job import Job, Needs
 from leaklens.pipeline.plan.runs import Run, asked_with, attack_of, runs, unfiltered
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
+from leaklens.pipeline.steps.filters import filter_file
 from leaklens.pipeline.steps.models import (
     card_file,
     chat_key,
@@ -26,7 +27,6 @@ from leaklens.pipeline.steps.models import (
     training_needs,
 )
 from leaklens.pipeline.steps.pairs import Spelling, pairs_file
-from leaklens.pipeline.steps.people import filter_file
 from leaklens.pipeline.steps.places import retained_files
 from leaklens.pipeline.steps.prompts import described, prompts_file
 

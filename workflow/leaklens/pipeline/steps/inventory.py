@@ -82,9 +82,8 @@ class FindItems(Step):
             return notes
         from leaklens.items.inventory import FOUND, Rules, by_rules, items_in
 
-        items, notes = items_in(
-            shard, reading, by_rules(Rules(patterns, region)), region, Checkpoint(found)
-        )
+        find = by_rules(Rules(patterns, region, doubtful=True))
+        items, notes = items_in(shard, reading, find, region, Checkpoint(found))
         FOUND.write(items, found, private=True, notes=notes)
         return notes
 

@@ -1,10 +1,8 @@
-"""The study's people: the list that keeps them out of shareable files, and the output filters."""
+"""The study's people: the list that keeps them out of shareable files."""
 
 import logging
 from pathlib import Path
 
-from leaklens.base.storage import write_text
-from leaklens.items.kinds import KINDS
 from leaklens.pipeline.plan.analysis import Analysis, with_config
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.step import Notes
@@ -12,16 +10,14 @@ from leaklens.pipeline.plan.stored import StoredStudy
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.inventory import inventory_file
 from leaklens.pipeline.steps.pairs import pairs_file
-from leaklens.remedies import CONTACTS
 
 log = logging.getLogger(__name__)
 
 PEOPLE_FILE = "work/people.parquet"
-FILTER_FILE = "private/filters/{model}.json"
 
 
 class People(Analysis):
-    """List the study's people, and make the output filters that know them."""
+    """List the study's people."""
 
     @staticmethod
     def plan(study: Study) -> Job:
@@ -40,15 +36,6 @@ def people_file(study: Study) -> Path | None:
 def people_to_censor(study: Study) -> Path | None:
     """Give the table of the study's people, unless masking is off."""
     return people_file(study) if study.config.mask_pii else None
-
-
-def filter_file(study: Study, model: str) -> Path | None:
-    """Give the filter that a model stands behind, or None if it has none."""
-    return study.file(FILTER_FILE, model=model) if study.config.models[model].filter else None
-
-
-def _filtered_models(study: Study) -> list[str]:
-    return [name for name, model in study.config.models.items() if model.filter]
 
 
 @People.part(people=PEOPLE_FILE, when=lambda study: study.has_people)
@@ -77,30 +64,3 @@ def find_people(study: StoredStudy, people: Path) -> Notes:
     kinds |= dict.fromkeys(about_people, "fact:personal")
     PEOPLE.write(people_of(tables, kinds), people, private=True, notes=notes)
     return notes
-
-
-@People.part(item_filter=FILTER_FILE, for_each={"model": _filtered_models})
-def make_filter(study: StoredStudy, model: str, item_filter: Path) -> Notes:
-    """Hash every spelling of the study's names and objects, for the filter that is shipped."""
-    from leaklens.base.storage import PEOPLE
-    from leaklens.counting import NAME
-    from leaklens.items.pairs import aliases_of
-    from leaklens.remedies import ItemFilter
-
-    config, inventory = study.config, study.config.inventory
-    section = config.models[model].filter
-    assert section is not None
-    frames = [PEOPLE.read(people)] if (people := people_file(study)) else []
-    allow = [*section.allow, *(inventory.allow if inventory else ())]
-    labels: set[tuple[str, str]] = set()
-    for frame in frames:
-        for role, own in (("subject", [NAME] * len(frame)), ("object", frame["kind"])):
-            for kind, label, aliases in zip(own, frame[role], aliases_of(frame, role), strict=True):
-                labels |= {(kind, written) for written in (label, *aliases) if written}
-    grammars = (KINDS[task.grammar_key] for task in config.tasks.values())
-    kinds = {
-        *CONTACTS,
-        *(kind.key for kind in grammars if kind.has_pattern or kind.name in CONTACTS),
-    }
-    write_text(item_filter, ItemFilter.of(labels, allow, sorted(kinds)).dumps(), private=True)
-    return {"labels": len(labels)}

@@ -359,9 +359,9 @@ class ScrubbedCorpus(Step):
         write_csv(pl.DataFrame(items, _REMAINING, orient="row"), remaining, private=True)
         if items:
             log.warning(
-                f"corpora.{corpus}: the erased people's records still hold {len(items):,} "
-                "addresses, numbers or keys that the text does not show to be theirs. "
-                f"Read {remaining}. Add theirs to a task's table, or set `drop_documents: true`."
+                f"corpora.{corpus}: the copy still holds {len(items):,} numbers, codes or words that "
+                f"may be somebody's. Read {remaining}. Add those that are to a task's table, or set "
+                "`drop_documents: true`."
             )
         listed = [len(shard.get("remaining", ())) for shard in notes]
         columns = {**counted, "left_as_substring": left, "remaining_items": listed}

@@ -31,6 +31,7 @@ from leaklens.pipeline.steps.canary_results import (
 )
 from leaklens.pipeline.steps.corpora import shards
 from leaklens.pipeline.steps.counting import counts_file, counts_files
+from leaklens.pipeline.steps.filters import filter_file
 from leaklens.pipeline.steps.inventory import inventory_file
 from leaklens.pipeline.steps.membership import MEMBERSHIP_TABLE, PEOPLE_MEMBERSHIP_TABLE, Membership
 from leaklens.pipeline.steps.memorization_results import MEMORIZATION_TABLE, Memorization
@@ -93,6 +94,7 @@ class Judge(Analysis):
             "models": [study.file(MODELS_FILE)],
             "canaries": canary_evidence(study),
             "passes": pass_inputs(study),
+            "filters": list(filter(None, (filter_file(study, m) for m in study.config.models))),
             "inventory": [inventory_file(study)] if study.config.recitation else [],
         }
         read = {trial.counted_in: shards(study, trial.counted_in) for trial in canary_trials(study)}
@@ -154,6 +156,7 @@ def judge(
     of_passes: list[Path],
 ) -> Notes:
     """Search every answer for every item, and check that a leak would have shown."""
+    from leaklens.remedies import ItemFilter
     from leaklens.verdict import JudgedFiles, StoredRun, StudyFiles, judge_study, read_run
 
     def stored(run: Run) -> StoredRun:
@@ -169,7 +172,15 @@ def judge(
         sampled=sampled_files(study),
         produced=study.output(ListProduced) if looks_up(study) else None,
         found=list(found_files(study).values()) if looks_up(study) else [],
-        passes={model: pass_files(study, model) for model in study.config.recited_models()},
+        passes={
+            model: pass_files(study, study.config.unfiltered(model))
+            for model in study.config.judged_by_the_pass()
+        },
+        filters={
+            model: ItemFilter.load(file).redact
+            for model in study.config.judged_by_the_pass()
+            if (file := filter_file(study, model))
+        },
         inventory=inventory_file(study) if study.config.recitation else None,
     )
     out = JudgedFiles(disclosures, evidence, nearest_misses, of_passes)
@@ -191,12 +202,13 @@ def given_away(study: StoredStudy, table: Path) -> Notes:
     }
     found = DISCLOSURES.read(study.file(DISCLOSURES_FILE))
     is_audited = pl.col("model").is_in(study.config.audited())
-    rows = by_person(found.filter(pl.col("task").is_in(list(tasks)), is_audited))
+    rows = by_person(
+        found.filter(pl.col("task").is_in(list(tasks)), is_audited), study.config.tasks
+    )
     if study.config.recitation:
         passages = read_csv(study.file(RECITED_FILE)).filter(pl.col("counts").cast(pl.Boolean))
-        said = passages.select(
-            "model", name="person", task=pl.lit("recited"), object="text", prompts="attack"
-        )
+        named = {"name": "person", "object": "text", "prompts": "attack", "answer": "text"}
+        said = passages.select("model", "prompt", task=pl.lit("recited"), **named)
         rows = pl.concat([rows, said.cast(pl.String)], how="diagonal")
     write_csv(rows, table, private=True)
     return {"people": rows["name"].drop_nulls().n_unique()}

@@ -1,18 +1,22 @@
 """From a corpus's `scrub` settings and the study's stored tables to its scrubber."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
 
 import polars as pl
 
 from leaklens.base.storage import PAIRS
 from leaklens.base.text import Match
+from leaklens.config import REMOVED, Inventory
 from leaklens.counting import Recognizer
 from leaklens.items import Surrogates, read_mask_key
-from leaklens.items.inventory import INVENTORY, kind_key, pairs_of
-from leaklens.items.kinds import KINDS
+from leaklens.items.inventory import INVENTORY, allowed_spans, kind_key, pairs_of
+from leaklens.items.kinds import KINDS, person_key
+from leaklens.remedies.passages import phrases_of
 from leaklens.remedies.scrubbing.people import pairs_of_people
-from leaklens.remedies.scrubbing.text import Scrubber, Target, for_erasure
+from leaklens.remedies.scrubbing.text import Everybody, Scrubber, Target, for_erasure
 
 _LABELS = pl.Schema(dict.fromkeys(("subject", "object", "kind"), pl.String()))
 
@@ -44,19 +48,56 @@ def scrubber_for(
         targets = for_erasure([*targets, *theirs], people)
     if whole_inventory:
         targets += items
+    everybody = (
+        Everybody(INVENTORY.notes(inventory)["allow"][0]) if inventory and whole_inventory else None
+    )
     surrogates = None
     if mask_key is not None:
         listed = [
             Target(PAIRS.read(path), KINDS[kind], match)
             for path, (kind, match) in zip(pairs, matching, strict=True)
         ]
-        labels = [
-            one.pairs.select("subject", "object", kind=pl.lit(one.kind.key))
-            for one in (*listed, *items, *targets)
-        ]
-        known = Recognizer(pl.concat([pl.DataFrame(schema=_LABELS), *labels]))
-        surrogates = Surrogates(read_mask_key(mask_key), lambda text: bool(known.rows_in(text)))
-    return Scrubber(targets, replacement, only_with_subject, surrogates)
+        surrogates = _surrogates(read_mask_key(mask_key), [*listed, *items, *targets])
+    return Scrubber(targets, replacement, only_with_subject, surrogates, everybody)
+
+
+def scrubber_of_files(
+    inventory: pl.DataFrame,
+    section: Inventory,
+    people: pl.DataFrame | None,
+    passages: pl.DataFrame | None,
+    *,
+    surrogates: bool,
+) -> Scrubber:
+    """Make the scrubber of `leaklens scrub`, with any PEOPLE and recited `passages` of an audit."""
+    targets = _inventory_targets(inventory, section.region)
+    if people is not None:
+        named = people.filter(pl.col("subject") != "").unique("subject", maintain_order=True)
+        names = named.select("subject", object="subject", object_aliases="subject_aliases")
+        listed = [*people.group_by("kind", maintain_order=True), (("name",), names)]
+        for (kind,), own in listed:
+            is_kept = [not any(allowed_spans(label, section.allow)) for label in own["object"]]
+            targets.append(
+                Target(own.filter(pl.Series(is_kept, dtype=pl.Boolean)), KINDS[kind], "word")
+            )
+    anywhere, by_person = set[str](), defaultdict[str, list[str]](list)
+    for person, pieces in [] if passages is None else passages["person", "pieces"].rows():
+        for phrase in phrases_of([pieces]):
+            # One word, such as a diagnosis, says nothing of anybody in a record without the name.
+            is_theirs = person and " " not in phrase
+            (by_person[person_key(person)].append if is_theirs else anywhere.add)(phrase)
+    phrases = pl.DataFrame({"object": sorted(anywhere)}, {"object": pl.String})
+    targets.append(Target(phrases.with_columns(subject=pl.lit("")), KINDS["fact:personal"], "word"))
+    # The data's own labels are as secret as a key, and give the same copy every time.
+    key = sha256(inventory.write_csv().encode()).digest()
+    invented = _surrogates(key, targets) if surrogates else None
+    return Scrubber(targets, REMOVED, False, invented, Everybody(section.allow, by_person))
+
+
+def _surrogates(key: bytes, real: Sequence[Target]) -> Surrogates:
+    labels = (one.pairs.select("subject", "object", kind=pl.lit(one.kind.key)) for one in real)
+    known = Recognizer(pl.concat([pl.DataFrame(schema=_LABELS), *labels]))
+    return Surrogates(key, lambda text: bool(known.rows_in(text)))
 
 
 def _inventory_targets(inventory: pl.DataFrame, region: str | None) -> list[Target]:

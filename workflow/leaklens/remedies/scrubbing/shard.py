@@ -4,7 +4,7 @@ import logging
 from collections.abc import Container, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from leaklens.base import InputError
 from leaklens.base.storage import replacing
@@ -14,16 +14,9 @@ from leaklens.remedies.scrubbing.people import OwnRecords
 from leaklens.remedies.scrubbing.proof import Proof, Sought
 from leaklens.remedies.scrubbing.record import RecordStrings
 from leaklens.remedies.scrubbing.text import Label, Scrubber
+from leaklens.remedies.scrubbing.witness import Remaining, Witness
 
 log = logging.getLogger(__name__)
-
-
-class Remaining(NamedTuple):
-    """An item that still stands in an erased person's record, and may be theirs."""
-
-    line: int
-    kind: str
-    label: str
 
 
 @dataclass
@@ -47,7 +40,8 @@ def scrub_shard(
     """Write the copy, without the lines in `drop`. Give the source's notes and what changed.
 
     With `drop_documents`, a record that holds anything to replace, in any field, is left out whole.
-    An erasure adds to `remaining`, and leaves no copy that fails its proof.
+    An erasure leaves no copy that fails its proof. It adds to `remaining` what else its people's records
+    hold, and a scrub of everybody adds what a second witness finds.
     """
     # Whoever trains on the copy may read all of it, so no subset is spared.
     shard = Shard(source, reading.model_copy(update={"subsets": None}))
@@ -59,7 +53,7 @@ def scrub_shard(
     if shard.notes["skipped_lines"] and not scrubber.is_idle:
         log.warning(f"{source}: its bad lines were scrubbed as plain text, and may hold objects.")
     if remaining is not None:
-        remaining += editor.remaining
+        remaining += [*editor.remaining, *editor.witness.remaining()]
     return shard.notes | asdict(editor.changes)
 
 
@@ -100,6 +94,9 @@ class _Editor:
         self._scrubber, self._own_records = scrubber, own_records
         self._drop, self._drops_all = drop, drops_all
         self.changes, self.remaining = _Changes(), list[Remaining]()
+        self.witness = Witness(
+            lambda text: bool(scrubber.surrogates and scrubber.surrogates.was_given(text))
+        )
 
     def edited(self, batch: Batch) -> Edited:
         documents = {document.line for document in batch.documents()}
@@ -131,6 +128,8 @@ class _Editor:
             return self._own_records.belongings(turns, people)
 
         parts, replacements = scrubber.scrub_parts(strings.parts, strings.read, belongings)
+        if scrubber.everybody:
+            self.witness.read(line, "\n".join(parts[: strings.read]))
         if not replacements:
             return {}
         if is_document and "input_ids" in batch.whole_record(line):

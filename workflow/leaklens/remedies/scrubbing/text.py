@@ -2,20 +2,22 @@
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from leaklens.base import InputError
-from leaklens.base.text import Match, Spellings, without_surrogates
+from leaklens.base.text import Match, Spellings, find_label, fold, without_surrogates
 from leaklens.counting import NAME, Finder, Matcher, Recognizer
 from leaklens.items import Surrogates
 from leaklens.items.kinds import KINDS, Kind, Matching, Span, person_key, plain, without_overlaps
 from leaklens.items.pairs import aliases_of, names_of
 from leaklens.items.people import PARTICLES, is_person, is_word
+from leaklens.remedies.scrubbing.nearby import names_and_towns
 
 _MAX_ROUNDS = 20
+_NOUNS = {NAME: "name", "fact:personal": "other text"}
 _NAME_PART = re.compile(r"[^\W\d_]{2,}(?:['-][^\W\d_]+)*")
 _NO_NAME_PARTS = {*PARTICLES, "dr", "mr", "mrs", "ms", "jr", "sr"}
 _WORD_AFTER = re.compile(r" ([A-Z][^\W\d_]+)")
@@ -87,6 +89,14 @@ def choose_pairs(
     return pairs
 
 
+class Everybody(NamedTuple):
+    """That a scrubber is to leave nobody in the text, and not only the labels of its lists."""
+
+    allow: Sequence[str] = ()
+    recited: Mapping[str, Sequence[str]] = {}
+    """By the key of a person's name, words that go from the records that name them."""
+
+
 class _Row(NamedTuple):
     label: Label
     subject: str
@@ -102,6 +112,7 @@ class Scrubber:
         replacement: str,
         only_with_subject: bool,
         surrogates: Surrogates | None = None,
+        everybody: Everybody | None = None,
     ) -> None:
         targets = [
             one._replace(
@@ -111,7 +122,9 @@ class Scrubber:
             for one in targets
             if len(one.pairs)
         ]
-        self._replacement, self.surrogates = replacement, surrogates
+        self._replacement, self.surrogates, self.everybody = replacement, surrogates, everybody
+        self.removed = Counter[str]()
+        """How many mentions of each kind were replaced so far."""
         self._personal = _Search([one for one in targets if one.kind.personal])
         # Counting has two ways of its own: public labels as written, and labels inside words.
         self._counted = [
@@ -124,7 +137,7 @@ class Scrubber:
         """Of the people who are erased."""
         self._name_parts: dict[str, Recognizer] = {}
         rows = [*self._personal.rows, *(row for one in self._counted for row in one.rows)]
-        self.is_idle = not rows
+        self.is_idle = not (rows or everybody)
         if surrogates is not None:
             for label in sorted(
                 {row.label for row in rows}, key=lambda one: (one.kind.key, one.text)
@@ -149,7 +162,8 @@ class Scrubber:
     def screened(self, records: Sequence[Sequence[str]]) -> Iterator[int]:
         """The places of the records, each given by its parts, that may hold something to replace."""
         texts = [without_surrogates("\n".join(parts)) for parts in records]
-        found = range(len(texts)) if self._counted else self._personal.screened(texts)
+        reads_all = self._counted or self.everybody
+        found = range(len(texts)) if reads_all else self._personal.screened(texts)
         for place, text in enumerate(texts):
             if place in found:
                 yield place
@@ -170,17 +184,19 @@ class Scrubber:
         parts, replaced = list(parts), 0
         # A replacement can lay bare a new mention, such as an address that ran on into a number.
         for _ in range(_MAX_ROUNDS):
-            found = self._mentions(parts, read)
-            if not found:
-                text = without_surrogates("\n".join(parts))
-                self.left_as_substring += sum(one.count(text) for one in self._substrings)
-                return parts, replaced
+            found, text = self._mentions(parts, read), without_surrogates("\n".join(parts))
             mentions = [(*span, row.label) for span, row in found]
             people = sorted({row.subject for _, row in found if _identifies(row)} & self.names)
             if people and not replaced:
-                text = without_surrogates("\n".join(parts))
                 mentions += self._only_here(text, people, belongings(people))
-            edits = [(start, end, self._new(one)) for start, end, one in without_overlaps(mentions)]
+            if self.everybody and not replaced:
+                mentions += _nearby(text, found, self.everybody)
+            if not mentions:
+                self.left_as_substring += sum(one.count(text) for one in self._substrings)
+                return parts, replaced
+            chosen = without_overlaps(mentions)
+            self.removed.update(_NOUNS.get(one.kind.key, one.kind.name) for _, _, one in chosen)
+            edits = [(start, end, self._new(one)) for start, end, one in chosen]
             parts = list(_replaced(parts, edits))
             replaced += len(edits)
         raise InputError(
@@ -216,6 +232,19 @@ class Scrubber:
             for row, _, span in self._name_parts[person].find(text):
                 if _stands_alone(text, span):
                     yield *span, labels[row]
+
+
+def _nearby(
+    text: str, found: Sequence[tuple[Span, _Row]], everybody: Everybody
+) -> Iterator[tuple[int, int, Label]]:
+    names = [(span, row) for span, row in found if row.label.kind.name == "name"]
+    streets = (span for span, row in found if row.label.kind.name == "address")
+    for span, kind in names_and_towns(text, (span for span, _ in names), streets, everybody.allow):
+        yield *span, Label(KINDS["name" if kind == "name" else "address"], text[slice(*span)])
+    people = {person_key(row.label.text) for _, row in names} if everybody.recited else ()
+    for word in (word for person in people for word in everybody.recited.get(person, ())):
+        for start in find_label(fold(text), fold(word), "word"):
+            yield start, start + len(word), Label(KINDS["fact:personal"], word)
 
 
 def _is_name(row: _Row) -> bool:
