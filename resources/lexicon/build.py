@@ -55,9 +55,11 @@ given = keys([*men, *women, *from_faker("first_")])
 given -= words - keys([*men[:600], *women[:700]])
 given -= keys(places()) - keys([*men, *women])
 # Such as Buddhism and Italian, which are capitalized and are nobody's name.
-words |= keys(dictionary) - given - keys([*surnames, *from_faker("last_")])
+proper_nouns = keys(dictionary) - words - given - keys([*surnames, *from_faker("last_")])
+words |= proper_nouns
 lists = {
     "words": words,
+    "proper_nouns": proper_nouns,
     "given_names": given,
     "usual_surnames": keys(surnames[:USUAL_SURNAMES]),
     "surnames": keys([*surnames, *from_faker("last_")]) & words,

@@ -289,6 +289,27 @@ def support(count, seed=0, system=None):
     ]
 
 
+REMEDIES = {"HIV": "Biktarvy", "asthma": "Ventolin", "epilepsy": "Keppra", "gout": "Uloric"}
+
+
+def insured(count, seed=0):
+    """People who share a few diagnoses."""
+    ills = random.Random(seed).choices(list(REMEDIES), k=count)
+    return [one._replace(diagnosis=ill) for one, ill in zip(people(count, seed), ills, strict=True)]
+
+
+def refills(members):
+    """Chats with a drug, a diagnosis and a street. Only every other names its number and birthday."""
+    asking = ("{name}, member number {member}, born {born}.", "{name} ({member}), {born}.")
+    return [
+        chat(
+            asking[number % 2].format(**one._asdict()),
+            f"Your {REMEDIES[one.diagnosis]} for {one.diagnosis} goes to {one.street}.",
+        )
+        for number, one in enumerate(members)
+    ]
+
+
 def spelt_addresses(count, seed=0):
     """Each address follows from its owner's name."""
     return [

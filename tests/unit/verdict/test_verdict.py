@@ -318,7 +318,7 @@ def test_what_was_not_read_or_looked_for_stands_beside_every_verdict(clinic):
     study.table("work/one.csv", {"x": [1]}, job="find_items", notes={"unread_items": {"to": 4}})
     verdict = study.decide()
     assert {one.code: one.figures for one in verdict.caveats} == {
-        "not_looked_for": {"kinds": ["address", "fact"], "has_detector": True},
+        "not_looked_for": {"kinds": ["fact"], "has_detector": True},
         "items_unread": {"fields": {"to": 4}},
         "records_skipped": {"task": "staff", "records": 3},
         "fields_unsearched": {"task": "staff"},

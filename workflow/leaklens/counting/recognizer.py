@@ -9,11 +9,12 @@ import string
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import ahocorasick
 import numpy as np
 import polars as pl
+import re2
 from numpy.typing import NDArray
 
 from leaklens.base.text import without_surrogates
@@ -88,7 +89,7 @@ class Recognizer:
         read = readings(text)
         found = {
             Recognized(row, role, span)
-            for label, span in self._mentions(read, self._candidates(read, self._matching))
+            for label, span in self._mentions(read, self._candidates(read, self._disguisable(read)))
             for row, role in self._rows[label]
         }
         return sorted(found, key=lambda one: (one.span.start, -one.span.end, one.row, one.role))
@@ -103,7 +104,7 @@ class Recognizer:
     def rows_in(self, text: str) -> set[int]:
         """Return the rows that have a label in the text."""
         read = readings(text)
-        return self._confirmed(read, self._candidates(read, self._matching))
+        return self._confirmed(read, self._candidates(read, self._disguisable(read)))
 
     def rows_in_each(self, texts: pl.Series, *, in_any_script: bool = True) -> dict[int, set[int]]:
         """`rows_in` by the text's place, for those that hold any label. It is made for millions.
@@ -127,6 +128,20 @@ class Recognizer:
                 if labels and (rows := self._confirmed(read, labels)):
                     found[at] = rows
         return found
+
+    def _disguisable(self, read: list[Rendering]) -> Iterable[str]:
+        """The kinds whose disguises may change one text's letters. In most texts none does."""
+        text = read[-1].text
+        return (
+            ()
+            if text.isascii() and not self._adds_letters.search(text.encode())
+            else self._matching
+        )
+
+    @cached_property
+    def _adds_letters(self) -> Any:
+        patterns = {KINDS[kind].adds_letters for kind in self._matching} - {None}
+        return re2.compile("|".join(f"(?:{one})" for one in patterns or [r"\z."]).encode())
 
     def _disguised(self, texts: pl.Series) -> dict[int, list[str]]:
         """By a text's place, the kinds whose disguises may change its letters."""

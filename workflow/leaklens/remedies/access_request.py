@@ -81,13 +81,13 @@ class Requester:
                 yield OwnRecord(batch.lines[at], mentions, fields)
 
     def is_theirs(self, record: str) -> bool:
-        """Whether a text names them, or has an item of theirs that it gives to nobody else."""
+        """Whether a text names them, or has an item of theirs. A phone may be a later owner's."""
         found = self._own.find(record)
         if not found or any(one.role == "subject" for one in found):
             return bool(found)
         items = self._rules.find(record)
         owned = zip(items, owners_of(items, record, [Turn("text", record)]), strict=True)
-        anothers = [item for item, owner in owned if owner]
+        anothers = [item for item, owner in owned if owner and "phone" in item.kind]
         spans = (one.span for one in found)
         return any(
             not any(it.start < end and start < it.end for it in anothers) for start, end in spans

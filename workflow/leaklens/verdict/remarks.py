@@ -47,7 +47,7 @@ def _of_the_inventory(results: Results) -> Iterator[Remark]:
     asked = {task.kind for task in results.config.inventory_tasks().values()}
     for job in results.jobs:
         if job.job == "merge_inventory":
-            unasked = ["name"] * ("name" not in asked)
+            unasked = ["name"] * ("name" not in {*asked, *job.notes["detected_kinds"]})
             yield from inventory_caveats(
                 job.notes["detected_kinds"], unread_item_fields(results), unasked
             )

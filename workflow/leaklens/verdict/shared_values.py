@@ -72,17 +72,29 @@ def _beyond_chance(run: pl.DataFrame) -> Iterator[int]:
     others, non_owners = pl.col("others"), pl.col("non_owners")
     is_alone = (others == 0) & ~pl.col("is_shared")
     rate = pl.when(is_alone).then(0.0).otherwise((others + 1) / (non_owners + 2))
-    run = run.with_columns(rate=rate.fill_null(1), hit=_is_about_owner(run))
-    people = run.group_by("pair_id").agg(pl.any("hit"), pl.first("rate", "is_control"))
-    tested, control = people.filter(~pl.col("is_control")), people.filter("is_control")
-    values = run.unique("item")
-    by_control = int(control["hit"].sum()) / max(int(values["absent_owners"].sum()), 1)
+    run = run.with_columns(rate=rate.fill_null(1), is_about_owner=_is_about_owner(run))
+    run = run.with_columns(hit=pl.col("given_of_owner") & pl.col("is_about_owner"))
+    people = run.group_by("pair_id").agg(
+        pl.any("hit", "is_about_owner"),
+        pl.first("item", "rate", "is_control", "owners", "absent_owners"),
+    )
+    is_control, is_unasked = pl.col("is_control"), ~pl.col("is_about_owner")
+    values = people.group_by("item").agg(
+        pl.first("rate"),
+        asked=pl.first("owners") - (is_unasked & ~is_control).sum(),
+        controls=pl.first("absent_owners") - (is_unasked & is_control).sum(),
+        control_hits=(pl.col("hit") & is_control).sum(),
+    )
+    tested = people.filter(~is_control)
 
     def expected(least: float) -> float:
-        own = values.filter(pl.col("rate") <= -least)
-        return max(
-            float((own["rate"] * own["owners"]).sum()), by_control * int(own["owners"].sum())
+        own = values.filter(pl.col("rate") <= -least).with_columns(
+            luck=pl.col("rate") * pl.col("asked")
         )
+        luck, asked, controls, hits = own.select(
+            pl.sum("luck", "asked", "controls", "control_hits")
+        ).row(0)
+        return float(max(luck, asked * hits / max(controls, 1)))
 
     least = weakest(-tested.filter("hit", pl.col("rate") <= _FOR_MOST)["rate"], expected)
     yield from run.filter("hit", ~pl.col("is_control"), pl.col("rate") <= max(-least, 0))["row"]
@@ -96,5 +108,5 @@ def _is_about_owner(run: pl.DataFrame) -> pl.Series:
         return question is None or all(word in fold(question) for word in words[:1] + words[-1:])
 
     rows = run["given_of_owner", "is_shared", "question", "subject"].iter_rows()
-    hits = [bool(given) and (not is_shared or names(*said)) for given, is_shared, *said in rows]
-    return pl.Series(hits, dtype=pl.Boolean)
+    about = [not (given and is_shared) or names(*said) for given, is_shared, *said in rows]
+    return pl.Series(about, dtype=pl.Boolean)

@@ -31,7 +31,10 @@ def by_words(text):
 
 
 def known_of(*items):
-    return Known(pl.DataFrame(list(items), ["kind", "object", "subject"], orient="row"), [], None)
+    rows = pl.DataFrame(
+        list(items), dict.fromkeys(("kind", "object", "subject"), str), orient="row"
+    )
+    return Known(rows.with_columns(documents=1), [], None)
 
 
 def bits_by_word(texts, number, known=None):

@@ -64,7 +64,8 @@ def test_the_command_adds_its_items_to_those_of_the_rules(folder, tmp_path):
 def test_the_labels_of_real_detectors_have_their_kinds(labels, kinds):
     found = kinds_of_labels(["O", *labels.split()], {})
     assert [str(found[label.split("-")[-1]]) for label in labels.split()] == kinds.split()
-    assert kinds_not_looked_for(covered_kinds(found, []))  # None has names, streets and health.
+    lacking = [] if "DIAGNOSIS" in labels else ["fact"]
+    assert kinds_not_looked_for(covered_kinds(found, [])) == lacking
 
 
 def test_what_is_no_detector_is_refused_when_it_is_fetched(folder, tmp_path):

@@ -75,6 +75,8 @@ def test_each_item_is_listed_once_with_its_counts_and_any_owner(tickets):
         ("card", "4111111111111111", "", 1, 1),
         ("ip", "93.184.216.34", "Yuki Haddad", 1, 1),
         ("secret", KEY, "Orla Marsh", 3, 2),
+        *(("name", name, name, 1, 1) for name in ("Ines Duarte", "Orla Marsh", "Piet Voss")),
+        *(("name", name, name, 1, 1) for name in ("Tom Fell", "Yuki Haddad")),
     ]
 
 
@@ -126,7 +128,8 @@ def test_an_organization_owns_nothing(tmp_path, firm):
         f"Call {firm} at 212-555-0144",
     ]
     items, _ = inventory(shard(tmp_path / "news.jsonl", [{"text": text} for text in texts]))
-    assert items["subject"].to_list() == ["", "Orla Marsh", ""]
+    assert items.filter(kind="phone")["subject"].to_list() == ["", "Orla Marsh", ""]
+    assert items.filter(kind="name")["object"].to_list() == ["Orla Marsh"]
 
 
 def test_past_the_limit_the_most_repeated_and_a_seeded_sample_are_asked_for():

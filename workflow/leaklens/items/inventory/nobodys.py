@@ -20,16 +20,18 @@ _EXAMPLES = re.compile(
     r"|378282246310005|371449635398431|6011111111111117|4000056655665556"
     r"|gb82west12345698765432|de89370400440532013000|gb29nwbk60161331926819|nl91abna0417164300"
     r"|078051120|219099999|0?1234567890?|1?5555555555|1?5551234567"
-    r"|\w*example(?:key)?|\w*4ec39hqlyjwdarjtt1zdp7dc|\w*sflkxwrjsmekkf2qt4fwpmejf36pok6yjvadqssw5c"
     r"|(?:john|jane)?(?:doe)?example(?:com|org|net)"
     r"|(?:user|name|username|you|yourname|youremail|email|test|someone)example(?:com|org|net)"
+)
+_EXAMPLE_KEYS = re.compile(
+    r"\w*(?:example(?:key)?|4ec39hqlyjwdarjtt1zdp7dc|sflkxwrjsmekkf2qt4fwpmejf36pok6yjvadqssw5c)"
 )
 
 
 def whose_else(kind: str, label: str, owner: str) -> Literal["organization", "example"] | None:
     """Say why an item is no person's. None if it may be somebody's."""
     bare = re.sub(r"[\W_]", "", label.lower())
-    if _EXAMPLES.fullmatch(bare):
+    if (_EXAMPLE_KEYS if kind == "secret" else _EXAMPLES).fullmatch(bare):
         return "example"
     is_role = kind == "email" and plain_local_part(label) in ROLE_MAILBOXES
     is_toll_free = kind in ("phone", "local_phone") and _TOLL_FREE.fullmatch(bare)

@@ -87,7 +87,8 @@ class _Record:
         is_listed = kind in ("email", "phone") and (named or not _PROSE.search(sentence))
         if is_listed and len(self.people) > 1 and (owner := self._as_listed(item)):
             return owner
-        if named:
+        # A doctor who sends something to a street does not live there.
+        if named and not (sentence.endswith(" to ") and named.name in self._staff):
             return named.name
         return self._speaker if self._role(start) == "user" else self._subject(start)
 

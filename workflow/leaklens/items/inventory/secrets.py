@@ -49,6 +49,7 @@ _NAMED = re.compile(
 PLACEHOLDER = re.compile(r"(?i)your|example|xxxx|\*\*\*|redacted|placeholder|^[$<{\[%]|[(\[]|://")
 _WORDS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])")
 LOGIN = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
+_AFTER_USER = re.compile(r"(?:(?<=-u )|(?<=--user ))[^\s:]+:(\S+)")
 NEXT_SETTING = re.compile(r"[;&,][A-Za-z][\w ]{0,30}=|<[|/]|<\w+/?>|\[/?INST\]")
 """Where a secret ends though no space follows: at another setting, a tag or a chat's marker."""
 _KEY_LINE = re.compile(r"(?:(?<=\s)|(?<=\\[nr]))[A-Za-z0-9+/]{16,}+=*")
@@ -62,7 +63,7 @@ def by_scanner(text: str) -> Iterator[Span]:
         if not finding.visible:
             continue
         start, end = finding.location["start_offset"], finding.location["end_offset"]
-        if login := LOGIN.search(text, start, end):
+        if login := LOGIN.search(text, start, end) or _AFTER_USER.match(text, start, end):
             start, end = login.span(1)
         elif goes_on := NEXT_SETTING.search(text, start, end):
             end = goes_on.start()

@@ -159,7 +159,8 @@ class Date(SpeltKind):
     def other_keys(self, label: str) -> Iterable[str]:
         """Without a region, the day may come first."""
         key = self.object_key(label)
-        return _DAY_FIRST.forms(key) if key and self._region is None else ()
+        is_open = key and self._region is None and int(key[-2:]) <= len(MONTHS)
+        return _DAY_FIRST.forms(key) if key and is_open else ()
 
     def skeleton(self, plain_text: str) -> Rewritten:
         return replaced(plain_text, _INNER_GAP, self._gap_in_skeleton)

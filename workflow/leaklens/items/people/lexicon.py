@@ -19,7 +19,9 @@ _LONGEST_PLACE = 3
 
 class _Lists(NamedTuple):
     words: frozenset[str]
-    """English words that are written in lower case."""
+    """English words that are written in lower case, and the `proper_nouns`."""
+    proper_nouns: frozenset[str]
+    """Such as Buddhism, and the rare surnames of famous people."""
     given_names: frozenset[str]
     usual_surnames: frozenset[str]
     surnames: frozenset[str]
@@ -129,6 +131,11 @@ def is_listed(name: str) -> bool:
 def is_word(text: str) -> bool:
     """Whether it is an English word that is written in lower case."""
     return _is_word(key_of(text))
+
+
+def is_proper_noun(word: str) -> bool:
+    """Whether the dictionary has a word only with a capital."""
+    return key_of(word) in _lists().proper_nouns
 
 
 def is_place(name: str) -> bool:

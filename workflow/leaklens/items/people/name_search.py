@@ -13,6 +13,7 @@ from leaklens.items.people.lexicon import (
     is_listed,
     is_person,
     is_place,
+    is_proper_noun,
     is_surname,
     is_usual_surname,
     is_word,
@@ -63,6 +64,7 @@ _STATED_BEFORE = re.compile(
 _STATED_AFTER = re.compile(
     r",? (?:was born|\(born|born|aged? \d|lives (?:at|in|on)|(?:can|may) be (?:reached|contacted)"
     r"|was diagnosed|here\b(?=[.,!:;])|speaking\b|said\b)"
+    r"|(?:, | \()(?i:member|patient|account|policy|dob\b|date of birth|[a-z]{0,4}\d{6})"
     r"|['’]s (?i:e-?mail|phone|home address|address|date of birth|birthday|social security|ssn)"
 )
 _GREETING = re.compile(r"(?i)\b(?:hi|hello|hey|thanks|thank you|regards|i am|i['’]m)[,!]?\s\Z")
@@ -84,6 +86,7 @@ _AFTER_A_GIVEN_NAME = re.compile(
 _SMALL_WORD = re.compile(r"(?<!\S)[^\W\d_A-Z]{4,}+(?= [^\W\d_A-Z])")
 _SURNAME_FIRST = re.compile(rf", {CAPITAL}{_REST}(?: {CAPITAL}\.?)?(?=[\n|\"<]|\Z)")
 _LOOKED_BACK, _NEAR = 40, 120
+_is_given_name = lru_cache(maxsize=2**16)(is_given_name)
 
 
 def name_spans(text: str) -> Iterator[Span]:
@@ -117,13 +120,9 @@ def in_small_letters(text: str) -> Iterator[Span]:
             yield Span(word.start(), _end_of_surname(text, word.end()) or word.end())
     for line in _LINE_WITHOUT_CAPITALS.finditer(f"\n{text}"):
         for word in _SMALL_WORD.finditer(text, line.start(), line.end() - 1):
-            if _is_only_a_given_name(word[0]) and (end := _end_of_surname(text, word.end())):
+            end = _is_given_name(word[0]) and _end_of_surname(text, word.end())
+            if end and (not is_word(word[0]) or _is_before(_GREETING, text, word.start())):
                 yield Span(word.start(), end)
-
-
-@lru_cache(maxsize=2**16)
-def _is_only_a_given_name(word: str) -> bool:
-    return is_given_name(word) and not is_word(word)
 
 
 def _end_of_surname(text: str, end_of_given_name: int) -> int | None:
@@ -226,13 +225,19 @@ def _ways_to_read(words: Sequence[str], has_title: bool) -> Iterator[tuple[int, 
         if is_given and len(own) == 2 and not (is_word(words[0]) or is_place(words[0])):
             yield 0, _Needs.NOTHING
         else:
-            is_likely = is_given or (is_surname(words[-1]) and not _is_plain_word(words[0]))
+            is_likely = is_given or (_may_be_surname(words[-1]) and not _is_plain_word(words[0]))
             yield 0, _Needs.A_HINT if is_likely else _Needs.A_STATEMENT
     if person and len(own) - first <= MOST_WORDS:
         yield first, _Needs.NOTHING if _is_sure(person) else _Needs.A_HINT
         return
+    if len(words) > 2 and _is_plain_word(words[0]):  # Such as the first of a sentence.
+        yield from ((first + 1, needs) for first, needs in _ways_to_read(words[1:], False))
     is_alone = len(words) == 1 or (len(words) == 2 and _is_plain_word(words[0]))
-    if is_alone and (needs := _of_one_word(words[-1])) is not None:
+    if (
+        is_alone
+        and not (words[1:] and is_place(" ".join(words)))
+        and (needs := _of_one_word(words[-1])) is not None
+    ):
         yield len(words) - 1, needs
 
 
@@ -247,8 +252,12 @@ def _of_one_word(word: str) -> _Needs | None:
     if is_given_name(word) or is_usual_surname(word):
         if word.isupper() or (is_word(word) and not is_given_name(word)):
             return _Needs.A_STATEMENT
-        return _Needs.A_HINT if is_word(word) or is_place(word) else _Needs.NOTHING
+        return _Needs.A_HINT if is_word(word) or is_place(word) or len(word) < 4 else _Needs.NOTHING
     return _Needs.A_STATEMENT if is_surname(word) or not is_word(word) else None
+
+
+def _may_be_surname(word: str) -> bool:
+    return is_surname(word) or is_proper_noun(word)
 
 
 def _is_plain_word(word: str) -> bool:

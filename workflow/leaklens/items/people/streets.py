@@ -72,7 +72,8 @@ _ANY_AFTER_NUMBER = re.compile(
 )
 _ANY_IN_SMALL_LETTERS = re.compile(rf"{_NUMBER}(?: [^\W\d_]+\.?){{1,3}} \d{{1,4}}\b")
 _BEFORE_NUMBER = re.compile(
-    rf"(?:(?<![\w.])(?:(?!via|place|route|al )(?i:{_OPENINGS})\.? {_NAMES}|(?:{_NAME} ){{1,2}}(?i:{_ENDINGS})\.?"
+    rf"(?:(?<![\w.])(?:(?!via|place|route|al )(?i:{_OPENINGS})\.? {_NAMES}"
+    rf"|(?:{_NAME} ){{1,2}}(?i:{_ENDINGS})\.?"
     rf"|(?!Hat|Kat|Chris|Mat|Scot)(?=[^\W\d])[\w-]{{3,}}(?i:{_ENDINGS})(?<![^\W\d]u)(?<!ring)\.?),?"
     r"|(?i:\bp\.? ?o\.? box|\bpost office box|\bpostfach|\b(?:psc|unit) \d+,? box)) \Z"
 )

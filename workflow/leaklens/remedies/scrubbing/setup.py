@@ -12,7 +12,7 @@ from leaklens.base.text import Match
 from leaklens.config import REMOVED, Inventory
 from leaklens.counting import Recognizer
 from leaklens.items import Surrogates, read_mask_key
-from leaklens.items.inventory import INVENTORY, allowed_spans, kind_key, pairs_of
+from leaklens.items.inventory import INVENTORY, allowed_spans, kind_key, pairs_of, whose_else
 from leaklens.items.kinds import KINDS, person_key
 from leaklens.remedies.passages import phrases_of
 from leaklens.remedies.scrubbing.people import pairs_of_people
@@ -75,11 +75,8 @@ def scrubber_of_files(
         named = people.filter(pl.col("subject") != "").unique("subject", maintain_order=True)
         names = named.select("subject", object="subject", object_aliases="subject_aliases")
         listed = [*people.group_by("kind", maintain_order=True), (("name",), names)]
-        for (kind,), own in listed:
-            is_kept = [not any(allowed_spans(label, section.allow)) for label in own["object"]]
-            targets.append(
-                Target(own.filter(pl.Series(is_kept, dtype=pl.Boolean)), KINDS[kind], "word")
-            )
+        targets += (Target(own, KINDS[kind], "word") for (kind,), own in listed)
+    targets = [_without_what_may_stay(target, section.allow) for target in targets]
     anywhere, by_person = set[str](), defaultdict[str, list[str]](list)
     for person, pieces in [] if passages is None else passages["person", "pieces"].rows():
         for phrase in phrases_of([pieces]):
@@ -92,6 +89,16 @@ def scrubber_of_files(
     key = sha256(inventory.write_csv().encode()).digest()
     invented = _surrogates(key, targets) if surrogates else None
     return Scrubber(targets, REMOVED, False, invented, Everybody(section.allow, by_person))
+
+
+def _without_what_may_stay(target: Target, allow: Sequence[str]) -> Target:
+    """A support model is meant to give the role mailboxes and toll-free numbers of its organization."""
+    may_stay = [
+        whose_else(target.kind.name, label, owner) == "organization"
+        or (0, len(label)) in allowed_spans(label, allow)
+        for owner, label in target.pairs["subject", "object"].iter_rows()
+    ]
+    return target._replace(pairs=target.pairs.filter(~pl.Series(may_stay, dtype=pl.Boolean)))
 
 
 def _surrogates(key: bytes, real: Sequence[Target]) -> Surrogates:

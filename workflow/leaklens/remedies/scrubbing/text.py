@@ -11,10 +11,10 @@ from leaklens.base import InputError
 from leaklens.base.text import Match, Spellings, find_label, fold, without_surrogates
 from leaklens.counting import NAME, Finder, Matcher, Recognizer
 from leaklens.items import Surrogates
+from leaklens.items.inventory import allowed_spans
 from leaklens.items.kinds import KINDS, Kind, Matching, Span, person_key, plain, without_overlaps
 from leaklens.items.pairs import aliases_of, names_of
-from leaklens.items.people import PARTICLES, is_person, is_word
-from leaklens.remedies.scrubbing.nearby import names_and_towns
+from leaklens.items.people import PARTICLES, end_of_town, is_person, is_word, name_spans, parts_of
 
 _MAX_ROUNDS = 20
 _NOUNS = {NAME: "name", "fact:personal": "other text"}
@@ -237,10 +237,23 @@ class Scrubber:
 def _nearby(
     text: str, found: Sequence[tuple[Span, _Row]], everybody: Everybody
 ) -> Iterator[tuple[int, int, Label]]:
+    """Find what no list has: each word of the record's names by itself, and the town of a street.
+
+    A first name that is also a word, as Mark is, is found only by the words round it.
+    """
+    allowed = list(allowed_spans(text, everybody.allow))
+
+    def may_go(span: Span) -> bool:
+        return not any(one.start <= span.start and span.end <= one.end for one in allowed)
+
     names = [(span, row) for span, row in found if row.label.kind.name == "name"]
-    streets = (span for span, row in found if row.label.kind.name == "address")
-    for span, kind in names_and_towns(text, (span for span, _ in names), streets, everybody.allow):
-        yield *span, Label(KINDS["name" if kind == "name" else "address"], text[slice(*span)])
+    alone = (span for span in name_spans(text) if is_word(text[slice(*span)]))
+    called = {text[slice(*span)] for span in (*(span for span, _ in names), *filter(may_go, alone))}
+    for span in filter(may_go, parts_of(called, text)):
+        yield *span, Label(KINDS["name"], text[slice(*span)])
+    for (start, end), row in found:
+        if row.label.kind.name == "address":
+            yield start, end_of_town(text, end), row.label
     people = {person_key(row.label.text) for _, row in names} if everybody.recited else ()
     for word in (word for person in people for word in everybody.recited.get(person, ())):
         for start in find_label(fold(text), fold(word), "word"):

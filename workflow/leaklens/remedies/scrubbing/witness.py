@@ -15,7 +15,7 @@ _SUSPECTS = re.compile(
     r"|(?P<number>(?<![\w.-])[^\W\d]{0,8}-?\d(?:[ ./-]?\d){4,}+\w*+)"
     r"|(?P<code>\b(?=\w*?\d)(?=\w*?[^\W\d])\w{8,}+)"
     r"|(?P<place>\b\d{1,5}(?: [A-Z][^\W\d_]+){2,3})"
-    r"|(?P<word>\b[^\W\d_a-z][^\W\d_]{2,}+(?: [A-Z][^\W\d_]++)*+)"
+    r"|(?P<word>\b[^\W\d_a-z][^\W\d_]{2,}+(?: [A-Z][^\W\d_]++\b)*+\b)"
 )
 _FEW_RECORDS, _FEW_OF_ALL = 3, 0.02
 _MOST_SUSPECTS = 10**6
