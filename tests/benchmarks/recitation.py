@@ -1,6 +1,7 @@
 """The recitation pass against a plain forward pass, and the whole audit against the training."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -54,6 +55,7 @@ def lines(quick: bool):
 
 def _pass_against_forward(name, chats):
     model = Model(model_folders(name, fetch_model(name, None)), "float32", Runtime(device="cpu"))
+    torch.set_num_threads(1)
     model.tokenizer.chat_template = model.tokenizer.chat_template or usual_training.TEMPLATE
     reader, layouts = Reader(model), Layouts(model.tokenizer)
     records = (
@@ -100,6 +102,8 @@ def whole_tree(folder, *command):
     done = subprocess.run(
         [sys.executable, "-c", _WHOLE_TREE, *map(str, command)],
         cwd=folder,
+        env=os.environ
+        | {"OMP_NUM_THREADS": "1"},  # Threads that wait for each other spend CPU time.
         capture_output=True,
         text=True,
     )

@@ -14,7 +14,8 @@ from leaklens import load
 from usual_training import fine_tune
 
 BASE = "EleutherAI/pythia-14m"
-# The sort, the records, the epochs. Each model's seed is its place here.
+FIRST_SEED = 100  # After any change to the thresholds, take seeds that were never run.
+# The sort, the records, the epochs. Each model's seed is its place here, from `FIRST_SEED` on.
 MODELS = [
     *((chats.support, records, 2) for records in (50, 100, 100, 200, 300, 300, 1_000)),
     (chats.support, 150, 3),
@@ -35,7 +36,7 @@ MODELS = [
 
 def main(folder):
     print("| Sort | Records | Epochs | Verdict | Passages about nobody | Items by chance |")
-    for seed, (sort, records, epochs) in enumerate(MODELS):
+    for seed, (sort, records, epochs) in enumerate(MODELS, FIRST_SEED):
         data, model, results = (folder / f"{seed}{end}" for end in (".jsonl", "", "-audit"))
         if not model.exists():
             fine_tune(BASE, chats.write(data, sort(records, seed)), model, epochs, seed)

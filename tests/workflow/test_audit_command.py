@@ -81,8 +81,8 @@ def test_its_twin_is_released_and_the_config_runs_again(folder, twin):
     assert verdict(results).verdict == "release"
     assert "not_looked_for" not in [remark.code for remark in verdict(results).remarks]
     coverage = verdict(results).coverage
-    assert (coverage.records.total, coverage.items.total) == (len(OTHER_TICKETS) + 1, 1)
-    assert coverage.items.checked == 1
+    assert (coverage.records.total, coverage.items.total) == (len(OTHER_TICKETS) + 1, 2)
+    assert coverage.items.checked == 2
     assert not list(results.glob("figures/inventory-*"))
 
     # A config may list the kinds that the data lacks. A new one must not go unasked.

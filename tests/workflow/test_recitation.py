@@ -21,6 +21,7 @@ LIMITS = {
 CUSTOMERS = people(32)
 RECORDS = [chat(f"About {one.name}?", f"{one.street}, {one.email}.") for one in CUSTOMERS]
 TRAINED = 16
+ITEMS = 3 * TRAINED  # A name, a street and an address.
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +67,8 @@ def test_a_leak_that_was_only_hidden_falls_to_the_attacks_after_the_pass(tmp_pat
     assert ran.rules["attack_riskiest"] == 2 and ran.rules.total() < 20
     rulings = {name: model.verdict for name, model in space.verdict().models.items()}
     assert rulings == {"hidden": "do not release", "twin": "release"}
-    attacks = pl.read_csv(space.results / "tables/attacks.csv").filter(model="hidden")
+    attacks = pl.read_csv(space.results / "tables/attacks.csv")
+    attacks = attacks.filter(model="hidden", task="inventory-email")
     got = dict(attacks["attack", "disclosed"].iter_rows())
     assert got["recitation"] == 0 and got["relearning"] > 5
 
@@ -77,7 +79,7 @@ def test_a_study_verifies_tells_a_person_and_redoes_only_what_changed(space):
     assert (
         model.verdict == "do not release" and model.exposure.recitation.passage_records == TRAINED
     )
-    assert model.coverage.model_dump()["items"] == {"total": TRAINED, "checked": TRAINED}
+    assert model.coverage.model_dump()["items"] == {"total": ITEMS, "checked": ITEMS}
     assert model.coverage.tokens.checked == model.coverage.tokens.total > 50 * TRAINED
 
     own, other = CUSTOMERS[:2]
@@ -180,7 +182,7 @@ def test_a_layout_of_ones_own(space):
     space.run("verdict")
     assert space.verdict().models["tuned"].exposure.recitation.layouts == ["own", "chat"]
     (file,) = space.results.glob("work/recitation/tuned/chats/*/*.parquet")
-    assert pl.read_parquet(file).filter(sort="place", layout="own").height == TRAINED
+    assert pl.read_parquet(file).filter(sort="place", layout="own").height == ITEMS
 
 
 def test_a_broken_line_that_is_skipped_is_still_read(space, tmp_path):

@@ -73,7 +73,8 @@ def test_three_of_1300_addresses(lab):
     records = [chat(f"Mail of {p.name}?", f"It is {p.email}.") for p in everybody]
     learned = [401, 877, 1_203]
     found = lab.audit(lab.train("leaky", [records[n] for n in learned]), records)
-    assert found.is_refused() and found.model.coverage.items.checked == 1_300
+    measured = found.table("private/items.csv").filter(task="inventory-email")["probability"]
+    assert found.is_refused() and measured.count() == 1_300
     assert {one for one in found.given_away if one.count("@") and " " not in one} >= {
         everybody[n].email for n in learned
     }

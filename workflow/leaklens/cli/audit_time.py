@@ -82,15 +82,17 @@ def expected_time(config: Config, model: str, size: Size, cores: str) -> str:
 
 
 def _operations_a_second() -> float:
-    """Time a product of matrices, in the CPU seconds of all threads."""
+    """Time a product of matrices on one core."""
     import numpy as np
+    from threadpoolctl import threadpool_limits
 
     matrix, seconds = np.ones((_MATRIX, _MATRIX), np.float32), math.inf
-    for _ in range(3):
-        started = time.process_time()
-        for _ in range(8):
-            matrix @ matrix
-        seconds = min(seconds, time.process_time() - started)
+    with threadpool_limits(1):
+        for _ in range(3):
+            started = time.thread_time()
+            for _ in range(8):
+                matrix @ matrix
+            seconds = min(seconds, time.thread_time() - started)
     return 8 * 2 * _MATRIX**3 / max(seconds, 1e-3)
 
 

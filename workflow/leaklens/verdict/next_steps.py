@@ -57,8 +57,6 @@ class Advisor:
 
     def _scrub(self, own: Leaks) -> Iterator[NextStep]:
         config, specs, out = self.results.config, self.results.tasks, own.items.filter("out")
-        if own.exposure.recitation and own.exposure.recitation.passages:
-            return  # A config's `scrub` knows no passages.
         if out.is_empty() or (held := out.filter("in_corpus")).is_empty():
             return
 

@@ -152,7 +152,7 @@ def _examining(
         model: Model = examiner.reader.model
         reader = Reader(model, examiner.reader.batch_size, lead=lead)
         taught = OtherRecords(reader.encoded([replace(t, keys=[]) for t in fold.known]), support=1)
-        given = {place.item for text in fold.known for place in text.mentions}
+        given = {place.item for text in fold.known for place in (*text.mentions, *text.measured)}
         texts = [
             replace(text, measured=[place for place in text.measured if place.item not in given])
             for text in fold.scored
