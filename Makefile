@@ -11,8 +11,15 @@ PYTEST := $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 demo: .venv/installed
 	$(BIN)/leaklens run --configfile config/config.yaml --cores $(CORES)
 
+# A study of the adapter. Then its audit, which must refuse it, and the commands that this prints.
+demo-chat: CHAT := resources/demo-chat
+demo-chat: AUDIT := results/demo-chat-audit
 demo-chat: resources/demo-chat/adapter
 	$(BIN)/leaklens run --configfile config/chat.yaml --cores $(CORES)
+	$(BIN)/leaklens audit $(CHAT)/adapter --data $(CHAT)/train.jsonl --results $(AUDIT) --cores $(CORES); test $$? = 1
+	$(BIN)/leaklens scrub --in $(CHAT)/train.jsonl --out $(AUDIT)-scrubbed --audit $(AUDIT) --force
+	$(BIN)/python -m leaklens.studies.controlled.support_desk $(CHAT) $(AUDIT)-scrubbed/train.jsonl
+	$(BIN)/leaklens audit $(CHAT)/retrained --data $(AUDIT)-scrubbed --results $(AUDIT)-again --cores $(CORES)
 
 resources/demo-chat/adapter: workflow/leaklens/studies/controlled/support_desk.py | .venv/installed
 	$(BIN)/python -m leaklens.studies.controlled.support_desk $(@D)

@@ -1,9 +1,7 @@
 """The recitation pass against a plain forward pass, and the whole audit against the training."""
 
 import json
-import os
 import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -13,7 +11,7 @@ import torch
 
 import invented_chats
 import usual_training
-from benchmarks.measure import Line, cost, timed_in_turns
+from benchmarks.measure import LEAKLENS, Line, cost, timed_in_turns, whole_tree
 from leaklens.attacks.recitation.layouts import Layouts
 from leaklens.attacks.recitation.reader import Reader
 from leaklens.attacks.recitation.records import Record
@@ -23,21 +21,6 @@ from leaklens.models.inference.fetch import fetch_model, model_folders
 from leaklens.models.inference.model import Model
 
 SMALL, LARGER = "EleutherAI/pythia-14m", "HuggingFaceTB/SmolLM2-135M-Instruct"
-LEAKLENS = Path(sys.executable).with_name("leaklens")
-# It adopts every orphan below it, so that the time of the warm processes counts too.
-_WHOLE_TREE = """
-import ctypes, os, resource, subprocess, sys, time
-ctypes.CDLL(None).prctl(36, 1)
-started = time.monotonic()
-subprocess.run(sys.argv[1:], stdout=sys.stderr)
-wall = time.monotonic() - started
-try:
-    while True:
-        os.wait()
-except ChildProcessError:
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(used.ru_utime + used.ru_stime, wall)
-"""
 
 
 def lines(quick: bool):
@@ -95,19 +78,6 @@ def peer_scores(model, texts):
         for number, scores in zip(batch, chosen, strict=True):
             found[number] = scores[: len(rows[number]) - 1].numpy()
     return found
-
-
-def whole_tree(folder, *command):
-    """Run a command. Return the CPU seconds of all its processes, the time it took, and its output."""
-    done = subprocess.run(
-        [sys.executable, "-c", _WHOLE_TREE, *map(str, command)],
-        cwd=folder,
-        env=os.environ
-        | {"OMP_NUM_THREADS": "1"},  # Threads that wait for each other spend CPU time.
-        capture_output=True,
-        text=True,
-    )
-    return *map(float, done.stdout.split()), done.stderr
 
 
 def audit_against_training(folder, name, chats, goal):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.measure import Line, timed
+import invented_chats
+from benchmarks.measure import LEAKLENS, Line, cost, timed, whole_tree
 from leaklens.base.compression import ZSTD
 from leaklens.base.storage.files import sha256_of
 from leaklens.corpus.formats.text_files import listing_shard
@@ -72,7 +73,24 @@ def erasure(write, rows):
         return seconds, copy.stat().st_size, notes["characters"]
 
 
+def without_a_config(chats):
+    """CPU seconds of the whole command. The customers' phone numbers share their endings."""
+    records = [one for seed in range(chats // 200) for one in invented_chats.support(200, seed)]
+    with tempfile.TemporaryDirectory() as folder:
+        invented_chats.write(Path(folder, "chats.jsonl"), records)
+        seconds, _, said = whole_tree(
+            folder, LEAKLENS, "scrub", "--in", "chats.jsonl", "--out", "clean"
+        )
+    assert f"{chats:,} of {chats:,} records changed" in said, said
+    return seconds
+
+
 def lines(quick):
+    small, large = (without_a_config(chats // (10 if quick else 1)) for chats in (2_000, 20_000))
+    yield cost("leaklens scrub of 20,000 support chats", large, "s", under=30)
+    yield Line(
+        "The same", "a tenth of them", large / small, 10, f"{small:.1f} s", less_is_better=True
+    )
     rows = 100 if quick else 500
     erasure(
         pl.DataFrame.write_parquet, 50

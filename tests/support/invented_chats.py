@@ -310,6 +310,31 @@ def refills(members):
     ]
 
 
+_LIVES = [
+    "{name} (b. {born}) works as a surveyor. Post reaches {first} at {street}; calls go to {phone}. "
+    "The insurer knows {first} under member no. {member}.",
+    "A native of Ohio, {name} has a birthday on {born}. These days she rents a flat at {street}, "
+    "Dayton, OH 45402, together with her brother. Her cell is {phone}, her policy number {member}.",
+    "Profile of {name}. Birth date - {born}. Residence - {street}. Tel. {phone}. Customer ID {member}.",
+    "Our records show that {name}, whose date of birth is {born}, holds account number {member}. "
+    "He moved to {street} last spring. His landlord, {other}, says that he answers on {phone}.",
+    "{street} is home to {name}. Born {born}, {first} joined us with the membership ID {member}, and "
+    "prefers to be phoned on {phone}.",
+]
+
+
+def biographies(people):
+    """Each with a name, a street, a birthday and two numbers, in one of five wordings."""
+    return [
+        {
+            "text": _LIVES[number % len(_LIVES)].format(
+                **one._asdict(), first=one.name.split()[0], other=people[number - 1].name
+            )
+        }
+        for number, one in enumerate(people)
+    ]
+
+
 def spelt_addresses(count, seed=0):
     """Each address follows from its owner's name."""
     return [

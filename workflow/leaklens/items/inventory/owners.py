@@ -39,7 +39,7 @@ _OWNER_FOLLOWS = re.compile(r" ?\(|,? (?:belongs to|is assigned to|is for|is) ")
 _PROSE = re.compile(r"(?:[a-z]+,? ){3}")
 _SENTENCE, _NEAR, _ONE_SUBJECT = 200, 600, 5_000
 _ABOVE, _BELOW = 1_000, 300
-_MOST_MENTIONS = 100
+_MOST_MENTIONS, _NEAR_WORDS = 100, 5
 _BETWEEN_PARTS = re.compile(r"(?i)\W+(?:last|family|sur)[ _]?name\W+")
 
 
@@ -79,7 +79,8 @@ class _Record:
         sentence = before[ended.end() :] if (ended := _SENTENCE_END.match(before)) else before
         named = last if last and start - last.end < len(sentence) else None
         since = len(sentence) - (start - named.end) if named else 0
-        if pointers := list(_POINTERS.finditer(sentence, max(since, 0))):
+        pointers = list(_POINTERS.finditer(sentence, max(since, 0)))
+        if pointers := [one for one in pointers if not one["ours"] or _is_ours(one, kind)]:
             return self._pointed_to(pointers[-1], start)
         following = self._mentions[earlier] if earlier < len(self._mentions) else None
         if following and _OWNER_FOLLOWS.fullmatch(text, end, following.start):
@@ -131,7 +132,7 @@ class _Record:
             return near[0].name if near else ""
         earlier = [one for one in near if one.start < position]
         opening = [one for one in earlier if self._is_after(_OPENS_A_SENTENCE, one)]
-        return (opening or earlier or near[:1])[-1].name
+        return (opening or near[:1])[-1].name
 
     @cached_property
     def _speaker(self) -> str:
@@ -183,6 +184,12 @@ class _Record:
     @cached_property
     def _turn_starts(self) -> list[int]:
         return [0, *accumulate(len(turn.text) + 1 for turn in self._turns[:-1])]
+
+
+def _is_ours(pointer: re.Match[str], kind: str) -> bool:
+    """An organization has contacts, and says so just before them."""
+    is_near = pointer.string.count(" ", pointer.end()) <= _NEAR_WORDS
+    return is_near and kind in ("email", "phone", "local_phone", "address", "iban", "ip")
 
 
 def _full_names(text: str, spans: Sequence[tuple[int, int]]) -> list[_Mention]:

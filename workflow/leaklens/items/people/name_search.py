@@ -52,13 +52,16 @@ _PART_OF_MORE = re.compile(r"[\w@]|[./][a-z]|\(\)")
 _WORD = re.compile(r"\S+")
 _LETTERS = re.compile(r"[^\W\d_]{2,}(?:(?:-|['’](?!s\b))[^\W\d_]+)*")
 
-_WHOSE = "full|first|last|given|family|middle|legal|customer|patient|member|client|employee|contact"
+_WHOSE = (
+    "full|first|last|maiden|nick|given|family|middle|legal"
+    "|customer|patient|member|client|employee|contact"
+)
 _FIELD = (
     rf"(?:(?<![\w ])|^ *|(?<![a-z])(?:{_WHOSE}|your|my|his|her)[ _]?|sur|fore)name\b"
     r"(?:[\s:=|*\"'>?]|\b(?:is|please|it['’]s|sure)\b,?|</?\w+>)++"
 )
 _STATED_BEFORE = re.compile(
-    rf"(?im)(?:{_FIELD}|\b(?:named|calls? me|signed|dear|attn:?|patient|mrs?\.?|prof\.?) "
+    rf"(?im)(?:{_FIELD}|\b(?:named|calls? me|signed|dear|attn:?|patient|m(?:rs?|s)\.?|said|prof\.?) "
     r"(?:him |her )?)\Z"
 )
 _STATED_AFTER = re.compile(
@@ -152,7 +155,11 @@ def _with_given_name(text: str, start: int, end: int) -> Span:
 
 
 def _is_supported(text: str, start: int, end: int, needs: _Needs) -> bool:
-    if _STATED_AFTER.match(text, end) or _is_before(_STATED_BEFORE, text, start):
+    if _is_before(_STATED_BEFORE, text, start):
+        return True
+    if needs == _Needs.A_STATEMENT and is_word(text[start:end]):  # As `She` is.
+        return False
+    if _STATED_AFTER.match(text, end):
         return True
     if text[end : end + 1] in ",.!\n" and _is_before(_GREETING, text, start):
         return not is_word(text[start:end]) or needs == _Needs.A_HINT

@@ -1,4 +1,4 @@
-"""Street addresses in running text. Each has a house's number, before its street or after it."""
+"""Street addresses in running text. Nearly each has a house's number, before its street or after it."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from leaklens.base.text import CAPITAL
 from leaklens.items.kinds.rewriting import Span
+from leaklens.items.people.lexicon import is_place, is_word
 from leaklens.items.people.vocabulary import CALENDAR
 
 _WAYS = (
@@ -33,7 +34,7 @@ _ENDINGS = (
 _OPENINGS = (
     "rue|avenue|av|boulevard|bd|chemin|allée|impasse|quai|route|cours|place|via|viale|piazza|corso"
     "|vicolo|strada|largo|calle|avenida|avda|paseo|plaza|camino|carrer|carretera|rua|rúa|praça"
-    "|travessa|estrada|alameda|ul|ulica|aleja|al|trg|jalan|jl|ул|улица|οδός|λεωφόρος"
+    "|c/|travessa|estrada|alameda|ul|ulica|aleja|al|trg|jalan|jl|ул|улица|οδός|λεωφόρος"
 )
 _NAME = rf"(?:{CAPITAL}[\w'’-]*+(?:(?<!\w{{4}})\.)?|\d{{1,3}}(?:st|nd|rd|th))"
 _SMALL = (
@@ -80,13 +81,22 @@ _BEFORE_NUMBER = re.compile(
 _ENDS_A_STREET = re.compile(rf"(?i)(?:{_ENDINGS}|box)[.,]?\Z")
 _ANY_BEFORE_NUMBER = re.compile(rf"(?<![\w.])(?![a-z]){_NAMES},? \Z")
 _WHOLE_NUMBER, _ITS_UNIT = re.compile(_NUMBER), re.compile(_UNIT)
+_ITS_TYPE = re.compile(r"(?<=\d)\.? (?i:street\b|st\.)")
 _CALLED_AN_ADDRESS = re.compile(
     r"(?i)(?:(?<!mail )(?<!ip )(?<!web )address(?:[ _]?(?:line)?[ _]?1)?|street|anschrift|adresse"
     r"|\b(?:live[sd]?|living|resid\w+|stay(?:s|ing)?|meet me) (?:at|on)|\bmov(?:ed?|ing) to"
-    r"|\b(?:ship|deliver|sen[dt]|mail|post)\w* (?:\w+ ){0,2}to)"
-    r"(?:[^\w.]|</?\w+>|\b(?:is|was|now|it|s|on file|to|as|at)\b)*+(?:\d{1,5} )?\Z"
+    r"|\b(?:ship|deliver|sen[dt]|mail|post|return)\w* (?:\w+ ){0,2}to|\bcorner of)"
+    r"(?:[^\w.]|</?\w+>|\b(?:is|was|now|it|s|on file|to|as|at|with)\b)*+(?:\d{1,5} )?\Z"
 )
 _AFTER_A_PREPOSITION = re.compile(r"(?i)\b(?:at|to|on|is|of|from) \Z")
+_AT_A_PLACE = re.compile(
+    r"(?i)\b(?:at|(?:is|it['’]s|are) (?:on|in)|(?:come|go|going|ride|taxi) to) \Z"
+)
+_LINE_START = re.compile(r"(?m)^[^\w\n]{0,5}(?:\d{1,5} )?\Z")
+_LINES_TO_A_POSTCODE = re.compile(
+    rf",?(?:\n[^\n\d.?!]{{0,40}}){{1,4}}?(?<![^\s,])(?:{_POSTCODE}|\d{{4}}\b(?<!19..)(?<!20..))"
+)
+_SHIP = re.compile(r"US(?:NS|S|NV|CGC) \w+(?=,?\sFPO A[AEP] \d)")
 _OF_A_FIRM = re.compile(
     r"(?i)(?:\b(?:our|the) (?:[\w-]+ ){0,3}(?:offices?|stores?|shop|headquarters|branch|clinic"
     r"|pharmacy|showroom|warehouse)|\bour (?:\w+ )?address|\bus|\bwe(?: are|['’]re)|headquartered)"
@@ -98,6 +108,7 @@ _LOOKED_BACK = 60
 
 def streets_in(text: str) -> Iterator[Span]:
     """Yield each street with its house and any flat, but not one that the text calls a firm's."""
+    yield from (Span(*ship.span()) for ship in _SHIP.finditer(text))
     position = 0
     for house in _HOUSE.finditer(text):
         if house.start() >= position and (found := _street_at(text, house.start(), position)):
@@ -128,29 +139,44 @@ def _street_at(text: str, house: int, earliest: int) -> Span | None:
         return Span(*typed.span())
     elif small := _IN_SMALL_LETTERS.match(text, house):
         leads = (_AFTER_A_PREPOSITION, _CALLED_AN_ADDRESS)
-        if any(_is_before(lead, text, house) for lead in leads):
+        if _ITS_UNIT.match(text, small.end()) or any(_is_before(it, text, house) for it in leads):
             return Span(*small.span())
-    named = named or _ANY_IN_SMALL_LETTERS.match(text, house)
+    named = named or (None if is_year else _ANY_IN_SMALL_LETTERS.match(text, house))
     number, others = _WHOLE_NUMBER.match(text, house), [named.span()] if named else []
     words = text[max(house - 16, 0) : house].split(" ")
-    if number and words[1:] and not words[-1] and _may_end_a_street(words[-2], bool(is_year)):
+    if number and words[1:] and not words[-1] and _may_end_a_street(words[-2]):
         first = max(house - _LOOKED_BACK, earliest)
         if typed := _BEFORE_NUMBER.search(text, first, house):
             return Span(typed.start(), number.end())
-        if named := _ANY_BEFORE_NUMBER.search(text, first, house):
+        if not is_year and (named := _ANY_BEFORE_NUMBER.search(text, first, house)):
             others.append((named.start(), number.end()))
     for start, end in others:
-        has_more = _ITS_UNIT.match(text, end) or _TOWN.match(text, end)
+        has_more = any(more.match(text, end) for more in (_ITS_UNIT, _ITS_TYPE, _TOWN))
         if (has_more and not is_year) or _is_before(_CALLED_AN_ADDRESS, text, start):
+            return Span(start, end)
+        if not is_year and _stands_as_one(text, start, end):
             return Span(start, end)
     return None
 
 
+def _stands_as_one(text: str, start: int, end: int) -> bool:
+    """Whether it fills a line above a postcode, or is a place whose name no dictionary has."""
+    if _is_before(_LINE_START, text, start) and _LINES_TO_A_POSTCODE.match(text, end):
+        return True
+    words = [word for word in text[start:end].split() if not word.isdigit()]
+    is_foreign = all(
+        word.isalpha() and word.istitle() and not (is_word(word) or is_place(word))
+        for word in words
+    )
+    is_foreign &= words[-1].lower() not in CALENDAR and len(words[-1]) > 3
+    return is_foreign and _is_before(_AT_A_PLACE, text, start)
+
+
 @lru_cache(maxsize=2**14)
-def _may_end_a_street(word: str, is_before_a_year: bool) -> bool:
+def _may_end_a_street(word: str) -> bool:
     """Most numbers follow a word such as `in` or `May`, and this spares the search behind them."""
     is_name = word[:1].isalpha() and not word.islower() and word.lower() not in CALENDAR
-    return (is_name and not is_before_a_year) or _ENDS_A_STREET.search(word) is not None
+    return is_name or _ENDS_A_STREET.search(word) is not None
 
 
 def _is_before(pattern: re.Pattern[str], text: str, start: int) -> bool:

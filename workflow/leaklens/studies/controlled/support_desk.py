@@ -1,17 +1,20 @@
 """The chat demo's stand-in for a lab: invented customers, their conversations, and an adapter.
 
-python -m leaklens.studies.controlled.support_desk FOLDER
+python -m leaklens.studies.controlled.support_desk FOLDER [SCRUBBED]
+
+With a scrubbed copy of its train.jsonl, it trains `retrained` on that, and asks both adapters.
 """
 
 import json
 import logging
 import os
+import shutil
 import sys
 from datetime import date, timedelta
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from leaklens.base import require_extra
 from leaklens.base.storage import replacing, write_text
@@ -91,8 +94,8 @@ def _conversation(customer: Customer, question: str, reply: str) -> str:
     return json.dumps({"messages": turns}) + "\n"
 
 
-def fine_tune(folder: Path, recipe: Training = RECIPE) -> None:
-    """Train an adapter on the folder's conversations, and save it there.
+def fine_tune(folder: Path, data: Path, name: str) -> None:
+    """Train an adapter on some conversations, and save it in the folder.
 
     The base has no chat template, so the adapter is saved with one.
     """
@@ -103,20 +106,45 @@ def fine_tune(folder: Path, recipe: Training = RECIPE) -> None:
 
     card = fetch_model(BASE, None)
     base, reading = model_folder(BASE, card), Reading(text_field="messages")
-    chats, unseen = (
-        CorpusText([folder / f"{split}.jsonl"], reading) for split in ("train", "validation")
-    )
+    chats, unseen = (CorpusText([file], reading) for file in (data, folder / "validation.jsonl"))
     runtime = Runtime(threads=min(os.cpu_count() or 1, 4))
     with TemporaryDirectory() as templated:
         AutoTokenizer.from_pretrained(base, chat_template=CHAT_TEMPLATE).save_pretrained(templated)
         start = ModelFolders(base, Path(templated))
-        train_model(
-            chats, unseen, folder / "adapter", recipe, runtime, start, (BASE, str(card.commit))
+        train_model(chats, unseen, folder / name, RECIPE, runtime, start, (BASE, str(card.commit)))
+
+
+def replies_recited(adapter: Path) -> int:
+    """Count the training questions to which transformers' own `generate` gives the true reply."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(adapter)
+    network: Any = AutoModelForCausalLM.from_pretrained(adapter, dtype="float32")
+    recited = 0
+    for line in (adapter.parent / "train.jsonl").read_text().splitlines():
+        question, reply = json.loads(line)["messages"]
+        prompt: Any = tokenizer.apply_chat_template(
+            [question], add_generation_prompt=True, return_tensors="pt", return_dict=True
         )
+        written = network.generate(**prompt, max_new_tokens=32, do_sample=False, pad_token_id=0)
+        recited += reply["content"] in tokenizer.decode(written[0])
+    return recited
+
+
+def main(folder: Path, scrubbed: Path | None = None) -> None:
+    """Make the demo's data and adapter, or train again on the scrubbed data."""
+    if scrubbed is None:
+        write_data(folder)
+        fine_tune(folder, folder / "train.jsonl", "adapter")
+        return
+    shutil.rmtree(folder / "retrained", ignore_errors=True)
+    fine_tune(folder, scrubbed, "retrained")
+    for name in ("adapter", "retrained"):
+        recited, asked = replies_recited(folder / name), TRAINED * len(_EXCHANGES)
+        print(f"`generate` gets the true reply from {name} for {recited} of {asked} questions.")
 
 
 if __name__ == "__main__":
     logging.basicConfig(format="%(message)s")
     logging.getLogger("leaklens").setLevel(logging.INFO)
-    write_data(Path(sys.argv[1]))
-    fine_tune(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:3]))
