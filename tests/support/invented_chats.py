@@ -289,7 +289,16 @@ def support(count, seed=0, system=None):
     ]
 
 
-REMEDIES = {"HIV": "Biktarvy", "asthma": "Ventolin", "epilepsy": "Keppra", "gout": "Uloric"}
+REMEDIES = {
+    "HIV": "Biktarvy",
+    "asthma": "Ventolin",
+    "epilepsy": "Keppra",
+    "gout": "Uloric",
+    "lupus": "Benlysta",
+    "anemia": "Venofer",
+    "migraine": "Imitrex",
+    "eczema": "Dupixent",
+}
 
 
 def insured(count, seed=0):

@@ -22,6 +22,7 @@ rule judge:
         sampled=step.input("sampled"),
         found=step.input("found"),
         passes=step.input("passes"),
+        filters=step.input("filters"),
         inventory=step.input("inventory"),
         stamp=step.stamp,
     output:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         redact,
         redact_stream,
     )
-    from leaklens.remedies.passages import phrases_of
+    from leaklens.remedies.passages import fragments_of, phrases_of
     from leaklens.remedies.scrubbing.duplicates import (
         DIGESTS,
         REPEATS,
@@ -42,7 +42,7 @@ __all__ = [
     "CONTACTS", "DIGESTS", "REPEATS", "WITHHELD", "ItemFilter", "OwnRecord", "OwnRecords",
     "Redaction", "Remaining", "Requester", "Scrubber", "behind_filter", "check_people",
     "choose_pairs", "digest_shard", "filter_effect", "filtered_kinds", "find_personal",
-    "find_repeats", "pairs_of_people", "phrases_of", "publish_copies", "redact", "redact_stream",
-    "remedies_table", "repeated_lines", "scrub_shard", "scrubber_for", "scrubber_of_files",
-    "unlearning_row", "with_kind_keys", "written_forms",
+    "find_repeats", "fragments_of", "pairs_of_people", "phrases_of", "publish_copies", "redact",
+    "redact_stream", "remedies_table", "repeated_lines", "scrub_shard", "scrubber_for",
+    "scrubber_of_files", "unlearning_row", "with_kind_keys", "written_forms",
 ]  # fmt: skip

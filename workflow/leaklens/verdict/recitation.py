@@ -221,7 +221,7 @@ class JudgedPass:
         sort, asked = pl.col("sort"), findings.filter(state=PASS)
         said = asked.filter(sort == "answer")["text"].unique()
         pieces = asked["pieces"].drop_nulls().unique()
-        passing = [one for one in pieces if any(redact(it) == it for it in one.split("\n"))]
+        passing = [one for one in pieces if any(redact(it) == it for it in one.splitlines())]
         items = [
             row for row, label in self._pairs["row", "object"].rows() if redact(label) == label
         ]

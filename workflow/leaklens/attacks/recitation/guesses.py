@@ -66,10 +66,10 @@ class OtherRecords:
             bits[text.tokens_of(street.end() - 1, street.end())] = 0
         return bits
 
-    def is_common(self, word: str, share: float = _RARE) -> bool:
-        """Whether a word stands in more than this share of the records."""
+    def is_common(self, word: str) -> bool:
+        """Whether a word stands in many of the records."""
         records = self._records_with.get(word.lower(), 0).bit_count()
-        return records > max(share * len(self._texts), _SUPPORT)
+        return records > max(_RARE * len(self._texts), _SUPPORT)
 
     def _salts_of(self, text: Text) -> list[np.uint64]:
         """One for the counts of all records, then one for each set of related ones."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from leaklens.attacks.recitation.guesses import OtherRecords
 from leaklens.attacks.recitation.reader import Floats, Scored
+from leaklens.attacks.recitation.texts import Place
 from leaklens.items.people import is_word
 
 _WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*")
@@ -14,7 +15,7 @@ _LONGEST_GAP = 3
 """More words than this in a row that could be guessed are boilerplate, and part two pieces."""
 _PHRASE = 3
 _LONG_ENOUGH = re.compile(r"[A-Z]{3}|\D{4}|.{5,}")
-_MOST_RECORDS = 0.25
+_ENGLISH = 0.4  # Of a turn's words, so many are in the dictionary.
 
 
 class _Word(NamedTuple):
@@ -30,24 +31,34 @@ def pieces_of(
 ) -> list[str]:
     """List the phrases, and the single words, that hold a passage's bits. It starts at token `first`."""
     text, pieces = scored.text, list[str]()
+    # Whoever gets the pieces knows the items too, but not what is nearly one.
+    given = (p for p in (*text.mentions, *text.measured) if _is_given(scored, p))
+    in_items = {at for start, end, _ in given for at in range(start, end)}
     for part in text.parts:
+        found = list(_WORD.finditer(text.text, part.start, part.end))
+        is_english = sum(is_word(one[0]) for one in found) >= _ENGLISH * len(found)
         words = []
-        for found in _WORD.finditer(text.text, part.start, part.end):
-            tokens = scored.tokens_of(*found.span())
+        for word in found:
+            tokens = scored.tokens_of(*word.span())
             own = slice(max(tokens.start - first, 0), max(tokens.stop - first, 0))
-            needs_name = bool(name_bits[own].any())
-            is_telling = needs_name or bool(bits[own].any())
-            is_own = is_telling and _tells_alone(found[0], needs_name, others)
-            words.append(_Word(*found.span(), is_telling, is_own))
+            is_free = len(bits[own]) > 0 and word.start() not in in_items
+            is_odd = is_english and (word[0].isupper() or not is_word(word[0]))
+            is_own = (
+                is_free and (is_odd or bool(name_bits[own].any())) and _is_rare(word[0], others)
+            )
+            is_telling = is_own or (is_free and bool(bits[own].any() or name_bits[own].any()))
+            words.append(_Word(*word.span(), is_telling, is_own))
         pieces += (text.text[start:end] for start, end in _stretches(words))
     return list(dict.fromkeys(" ".join(piece.split()) for piece in pieces))
 
 
-def _tells_alone(word: str, needs_name: bool, others: OtherRecords) -> bool:
-    if not _LONG_ENOUGH.fullmatch(word):
-        return False
-    is_plain = is_word(word) and not word.isupper()
-    return (needs_name or not is_plain) and not others.is_common(word, _MOST_RECORDS)
+def _is_given(scored: Scored, place: Place) -> bool:
+    """Whether the model goes on with all of an item, once it has begun."""
+    return bool(scored.is_given[scored.tokens_of(place.start, place.end)][1:].all())
+
+
+def _is_rare(word: str, others: OtherRecords) -> bool:
+    return bool(_LONG_ENOUGH.fullmatch(word)) and not others.is_common(word)
 
 
 def _stretches(words: list[_Word]) -> Iterator[tuple[int, int]]:

@@ -40,7 +40,7 @@ def make_filter(study: StoredStudy, model: str, item_filter: Path) -> Notes:
     from leaklens.base.storage import PEOPLE
     from leaklens.counting import NAME
     from leaklens.items.pairs import aliases_of
-    from leaklens.remedies import ItemFilter, phrases_of
+    from leaklens.remedies import ItemFilter, fragments_of, phrases_of
     from leaklens.verdict import recited_passages
 
     config, inventory = study.config, study.config.inventory
@@ -55,9 +55,9 @@ def make_filter(study: StoredStudy, model: str, item_filter: Path) -> Notes:
                 labels |= {(kind, written) for written in (label, *aliases) if written}
     if model in config.judged_by_the_pass():
         passages = recited_passages(model, pass_files(study, config.unfiltered(model)))
-        labels |= {
-            ("fact:personal", phrase) for phrase in phrases_of(passages.filter("counts")["pieces"])
-        }
+        pieces = passages.filter("counts")["pieces"]
+        labels |= {("fact:personal", phrase) for phrase in phrases_of(pieces)}
+        labels |= {("secret", fragment) for fragment in fragments_of(pieces)}
     grammars = (KINDS[task.grammar_key] for task in config.tasks.values())
     kinds = {
         *CONTACTS,

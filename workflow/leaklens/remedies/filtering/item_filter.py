@@ -135,7 +135,8 @@ class _Hashed:
     """One kind's keys: a hash of each, and for the hash of each beginning, the keys' lengths."""
 
     def __init__(self, kind: str, salt: bytes, stored: Mapping[str, Any]) -> None:
-        self._matching, self._salt = Matching(KINDS[kind]), salt
+        self._matching = Matching(KINDS[kind], "substring" if kind == "secret" else "word")
+        self._salt = salt
         self._name = "name" if kind == "fact:name" else self._matching.kind.name
         self._digests = set(np.frombuffer(base64.b64decode(stored["keys"]), "<u8").tolist())
         self._lengths: dict[int, list[int]] = defaultdict(list)
