@@ -27,7 +27,7 @@ class Inventory(Settings):
     month comes first."""
     detector: str | None = Field(default=None, min_length=1)
     """A token-classification model, by hub name or folder, such as `openai/privacy-filter`. It adds
-    names, street addresses and whatever else it labels."""
+    whatever it labels, such as health details."""
     labels: dict[str, ItemKind | None] = {}
     """The kind for a label of the detector, or null to leave it out. By default the label's words
     decide."""
