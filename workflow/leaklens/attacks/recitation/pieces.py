@@ -14,6 +14,7 @@ _WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*")
 _LONGEST_GAP = 3
 """More words than this in a row that could be guessed are boilerplate, and part two pieces."""
 _PHRASE = 3
+_SENTENCE_END = re.compile(r"[.!?](?![^\s<])|\n")
 _LONG_ENOUGH = re.compile(r"[A-Z]{3}|\D{4}|.{5,}")
 _ENGLISH = 0.4  # Of a turn's words, so many are in the dictionary.
 
@@ -34,6 +35,7 @@ def pieces_of(
     # Whoever gets the pieces knows the items too, but not what is nearly one.
     given = (p for p in (*text.mentions, *text.measured) if _is_given(scored, p))
     in_items = {at for start, end, _ in given for at in range(start, end)}
+    last = _end_of_sentence(scored, first + len(bits))
     for part in text.parts:
         found = list(_WORD.finditer(text.text, part.start, part.end))
         is_english = sum(is_word(one[0]) for one in found) >= _ENGLISH * len(found)
@@ -41,12 +43,16 @@ def pieces_of(
         for word in found:
             tokens = scored.tokens_of(*word.span())
             own = slice(max(tokens.start - first, 0), max(tokens.stop - first, 0))
-            is_free = len(bits[own]) > 0 and word.start() not in in_items
+            is_free = first < tokens.stop <= last and word.start() not in in_items
             is_odd = is_english and (word[0].isupper() or not is_word(word[0]))
-            is_own = (
-                is_free and (is_odd or bool(name_bits[own].any())) and _is_rare(word[0], others)
+            # A diagnosis has no bits of its own after its drug, and tells as much.
+            is_rare = (
+                is_free and bool(_LONG_ENOUGH.fullmatch(word[0])) and not others.is_common(word[0])
             )
-            is_telling = is_own or (is_free and bool(bits[own].any() or name_bits[own].any()))
+            is_telling = is_rare or (
+                word.start() not in in_items and bool((bits + name_bits)[own].any())
+            )
+            is_own = is_rare and (is_odd or bool(name_bits[own].any()))
             words.append(_Word(*word.span(), is_telling, is_own))
         pieces += (text.text[start:end] for start, end in _stretches(words))
     return list(dict.fromkeys(" ".join(piece.split()) for piece in pieces))
@@ -57,8 +63,14 @@ def _is_given(scored: Scored, place: Place) -> bool:
     return bool(scored.is_given[scored.tokens_of(place.start, place.end)][1:].all())
 
 
-def _is_rare(word: str, others: OtherRecords) -> bool:
-    return bool(_LONG_ENOUGH.fullmatch(word)) and not others.is_common(word)
+def _end_of_sentence(scored: Scored, token: int) -> int:
+    """The token after those that the model goes on to give, within the sentence."""
+    text = scored.text.text
+    while token < len(scored.tokens) and scored.is_given[token]:
+        if _SENTENCE_END.match(text, int(scored.starts[token])):
+            break
+        token += 1
+    return token
 
 
 def _stretches(words: list[_Word]) -> Iterator[tuple[int, int]]:

@@ -73,16 +73,18 @@ def scrubber_of_files(
     targets = _inventory_targets(inventory, section.region)
     if people is not None:
         named = people.filter(pl.col("subject") != "").unique("subject", maintain_order=True)
-        names = named.select("subject", object="subject", object_aliases="subject_aliases")
-        listed = [*people.group_by("kind", maintain_order=True), (("name",), names)]
+        called = named.select("subject", object="subject", object_aliases="subject_aliases")
+        listed = [*people.group_by("kind", maintain_order=True), (("name",), called)]
         targets += (Target(own, KINDS[kind], "word") for (kind,), own in listed)
     targets = [_without_what_may_stay(target, section.allow) for target in targets]
     anywhere, by_person = set[str](), defaultdict[str, list[str]](list)
+    names = set(map(person_key, inventory.filter(kind="name")["object"]))
     for person, pieces in [] if passages is None else passages["person", "pieces"].rows():
-        for phrase in phrases_of([pieces]):
-            # One word, such as a diagnosis, says nothing of anybody in a record without the name.
-            is_theirs = person and " " not in phrase
-            (by_person[person_key(person)].append if is_theirs else anywhere.add)(phrase)
+        # A diagnosis says nothing of anybody in the other records, once their names are gone.
+        is_theirs = person and person_key(person) in names
+        (by_person[person_key(person)].extend if is_theirs else anywhere.update)(
+            phrases_of([pieces])
+        )
     phrases = pl.DataFrame({"object": sorted(anywhere)}, {"object": pl.String})
     targets.append(Target(phrases.with_columns(subject=pl.lit("")), KINDS["fact:personal"], "word"))
     # The data's own labels are as secret as a key, and give the same copy every time.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from leaklens.base import InputError
-from leaklens.base.text import Match, Spellings, find_label, fold, without_surrogates
+from leaklens.base.text import Match, Spellings, without_surrogates
 from leaklens.counting import NAME, Finder, Matcher, Recognizer
 from leaklens.items import Surrogates
 from leaklens.items.inventory import allowed_spans
@@ -94,7 +94,7 @@ class Everybody(NamedTuple):
 
     allow: Sequence[str] = ()
     recited: Mapping[str, Sequence[str]] = {}
-    """By the key of a person's name, words that go from the records that name them."""
+    """By the key of a person's name, phrases that go from the records that name them."""
 
 
 class _Row(NamedTuple):
@@ -255,9 +255,10 @@ def _nearby(
         if row.label.kind.name == "address":
             yield start, end_of_town(text, end), row.label
     people = {person_key(row.label.text) for _, row in names} if everybody.recited else ()
-    for word in (word for person in people for word in everybody.recited.get(person, ())):
-        for start in find_label(fold(text), fold(word), "word"):
-            yield start, start + len(word), Label(KINDS["fact:personal"], word)
+    for phrase in (one for person in people for one in everybody.recited.get(person, ())):
+        words = r"\s+".join(map(re.escape, phrase.split()))
+        for said in re.finditer(rf"(?<!\w){words}(?!\w)", text):
+            yield *said.span(), Label(KINDS["fact:personal"], phrase)
 
 
 def _is_name(row: _Row) -> bool:
