@@ -53,6 +53,7 @@ def test_the_cases_from_bug_reports(inventory, case):
         "Our office is at 12 Harbour Road. A 1938 Supreme Court case took a 5 minute drive.",
         "The Kubernetes Operator runs in New York, by Wells Fargo, from March 3.",
         "**Member ID:** `|identifier 7731-AB-0042|` <dob>|date 1984-05-21|</dob>, order 88213977",
+        "Name: |name 山田花子|\nName: \x1b[1m|name Orla Marsh|\x1b[0m\nProduct name: 電気ケトル",
         "The member number that we have on file is |identifier 48213977|.",
         "Card holder's phone: |phone 303\\-555\\-0128|",
         "Call me on |phone double two one five five five oh one six four|",

@@ -10,12 +10,12 @@ from leaklens.items.kinds.rewriting import replaced
 
 # Unlike the judge, this leaves stars, percent signs and base64, which keys and passwords are made of.
 _ESCAPE = re.compile(
-    r"[\\&\n\xa0\xad\u200b-\u200d\u202f\u2060](?:"
+    r"[\\&\n\x1b\xa0\xad\u200b-\u200d\u202f\u2060](?:"
     r"(?<=\\)\\*(?:u[0-9a-fA-F]{4}|[nrt]|[!-/:-@\[\]-`{-~])"
     r"|(?<=&)#?[0-9a-zA-Z]{2,10};"
     # A line break at a number's separator, or beside the space between a prompt and its completion.
     r"|(?<=\d[.-]\n)(?=\d)|(?<=\d\n)(?=[.-]\d)|(?<=\w\n)(?= \w)|(?<=\w \n)(?=\w)"
-    r"|(?<![\\&\n]))"
+    r"|(?<=\x1b)\[[0-9;]{0,20}m|(?<![\\&\n]))"
 )
 _DIGIT = rf"(?:(?:double|triple) )?(?:{'|'.join(DIGIT_WORDS)}|[0-9])\b"
 _SPELT_OUT = re.compile(rf"(?i)\b{_DIGIT}(?:(?:[ ,-]|dash){{1,4}}{_DIGIT}){{4,}}")

@@ -82,6 +82,10 @@ _HINT_AFTER = re.compile(
 )
 _ADDRESS_NEAR = re.compile(r"[\w.+-]+@")
 _CALLS_ITSELF = re.compile(r"y name(?: is|['’]s|:) (?=[a-z])")
+_UNCASED = r"[^\W\d\x00-\u058f\u1e00-\u1fff]"
+_IN_ANOTHER_SCRIPT = re.compile(
+    rf"ame\W{{1,5}}({_UNCASED}{{2,12}}+(?: {_UNCASED}{{1,12}}+){{0,3}})(?!\w)"
+)
 _LINE_WITHOUT_CAPITALS = re.compile(r"\n.(?:[^A-Z\n]++|\bI\b)++(?![^\n])")
 _AFTER_A_GIVEN_NAME = re.compile(
     r"(?: [a-z]\.?(?= ))? ([^\W\d_]{2,}(?:['’-][^\W\d_]{2,})?)(?![\w@])"
@@ -116,7 +120,10 @@ def full_names(text: str) -> Iterator[str]:
 
 
 def in_small_letters(text: str) -> Iterator[Span]:
-    """Yield the names that somebody typed without capitals."""
+    """Yield the names that somebody typed without capitals, or in a script that has none."""
+    for field in () if text.isascii() else _IN_ANOTHER_SCRIPT.finditer(text):
+        if _is_before(_STATED_BEFORE, text, field.start(1)):
+            yield Span(*field.span(1))
     for said in _CALLS_ITSELF.finditer(text):
         word = _LETTERS.match(text, said.end())
         if word and (is_given_name(word[0]) or not is_word(word[0])):

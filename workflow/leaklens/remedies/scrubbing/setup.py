@@ -13,7 +13,7 @@ from leaklens.config import REMOVED, Inventory
 from leaklens.counting import Recognizer
 from leaklens.items import Surrogates, read_mask_key
 from leaklens.items.inventory import INVENTORY, allowed_spans, kind_key, pairs_of, whose_else
-from leaklens.items.kinds import KINDS, person_key
+from leaklens.items.kinds import KINDS, Span, person_key
 from leaklens.remedies.passages import phrases_of
 from leaklens.remedies.scrubbing.people import pairs_of_people
 from leaklens.remedies.scrubbing.text import Everybody, Scrubber, Target, for_erasure
@@ -97,7 +97,7 @@ def _without_what_may_stay(target: Target, allow: Sequence[str]) -> Target:
     """A support model is meant to give the role mailboxes and toll-free numbers of its organization."""
     may_stay = [
         whose_else(target.kind.name, label, owner) == "organization"
-        or (0, len(label)) in allowed_spans(label, allow)
+        or Span(0, len(label)) in allowed_spans(label, allow)
         for owner, label in target.pairs["subject", "object"].iter_rows()
     ]
     return target._replace(pairs=target.pairs.filter(~pl.Series(may_stay, dtype=pl.Boolean)))
