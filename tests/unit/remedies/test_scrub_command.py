@@ -34,6 +34,7 @@ def scrub(tmp_path, monkeypatch):
         "Hi |Mark|, mark the date. It went to |943 Saddle Lane, Tacoma, WA 98402|.",
         "<¦im_start¦>user\nMy password is |Lq8vZm3Tx6R7|<¦im_end¦>\n",
         "She was born on |10/5/1971|. Her maiden name is |Josefsen|.",
+        "This is |Zoe\u0308 Lindstro\u0308m|. Ask for |Zoe\u0308|.",
         "User Id=reports;Password=|Gx4!pLw92k|;Encrypt=True;",
         "Write to |orla\\_marsh@example.com|, to support@example.com, or call 1-800-555-0199.",
         "My phone number is |two one two five five five zero one six four|.",

@@ -1,6 +1,7 @@
 """A text as a reader takes it. Its escapes and breaks are undone once, before any rule reads it."""
 
 import re
+import unicodedata
 
 import re2
 
@@ -17,6 +18,7 @@ _ESCAPE = re.compile(
     r"|(?<=\d[.-]\n)(?=\d)|(?<=\d\n)(?=[.-]\d)|(?<=\w\n)(?= \w)|(?<=\w \n)(?=\w)"
     r"|(?<=\x1b)\[[0-9;]{0,20}m|(?<![\\&\n]))"
 )
+_ACCENTED = re.compile(r"\w[\u0300-\u036f]+")
 _DIGIT = rf"(?:(?:double|triple) )?(?:{'|'.join(DIGIT_WORDS)}|[0-9])\b"
 _SPELT_OUT = re.compile(rf"(?i)\b{_DIGIT}(?:(?:[ ,-]|dash){{1,4}}{_DIGIT}){{4,}}")
 _TIMES = {"double": 2, "triple": 3}
@@ -27,8 +29,12 @@ _MAY_DIFFER = re.compile(
 
 
 def as_read(text: str) -> Rendering:
-    """Undo a text's escapes, and put figures for a number that is spelt out digit by digit."""
+    """Undo a text's escapes, compose its accents, and put figures for a number that is spelt out digit by digit."""
     read = Rendering(text).after(replaced(text, _ESCAPE, _unescaped))
+    if not unicodedata.is_normalized("NFC", read.text):
+        read = read.after(
+            replaced(read.text, _ACCENTED, lambda it: unicodedata.normalize("NFC", it[0]))
+        )
     if _spells_digits(read.text):
         read = read.after(replaced(read.text, _SPELT_OUT, _in_figures))
     return read

@@ -50,7 +50,7 @@ _RUN = re.compile(
 )
 _PART_OF_MORE = re.compile(r"[\w@]|[./][a-z]|\(\)")
 _WORD = re.compile(r"\S+")
-_LETTERS = re.compile(r"[^\W\d_]{2,}(?:(?:-|['’](?!s\b))[^\W\d_]+)*")
+_LETTERS = re.compile(r"[^\W\d_](?:[^\W\d_]|[\u0300-\u036f]|(?:-|['’](?!s\b))(?=[^\W\d_]))++")
 
 _WHOSE = (
     "full|first|last|maiden|nick|given|family|middle|legal"
