@@ -14,7 +14,7 @@ from leaklens import load
 from usual_training import fine_tune
 
 BASE = "EleutherAI/pythia-14m"
-FIRST_SEED = 100  # After any change to the thresholds, take seeds that were never run.
+FIRST_SEED = 200  # After any change to the thresholds, take seeds that were never run.
 # The sort, the records, the epochs. Each model's seed is its place here, from `FIRST_SEED` on.
 MODELS = [
     *((chats.support, records, 2) for records in (50, 100, 100, 200, 300, 300, 1_000)),

@@ -37,6 +37,11 @@ def splits_word(text: str, position: int) -> bool:
     )
 
 
+def follows(pattern: re.Pattern[str], text: str, position: int, reach: int = 40) -> bool:
+    """Whether a pattern that ends in `\\Z` fits the few characters before a position."""
+    return pattern.search(text, max(position - reach, 0), position) is not None
+
+
 def is_mention(text: str, start: int, end: int, match: Match, particles: bool = False) -> bool:
     """Whether a label that stands at text[start:end] counts as a mention.
 

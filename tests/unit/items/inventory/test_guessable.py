@@ -111,3 +111,9 @@ def test_our_own_surrogates_are_known_under_any_key():
     assert not any(
         may_be_surrogate(value, shapes) for value in [*strangers, *invented_keys(1).values()]
     )
+
+
+def test_a_street_is_the_easier_to_guess_the_fewer_streets_a_file_has():
+    streets = [one.street for one in people(300)]
+    assert 14 < Values("address", streets).bits(streets[0]) < 17.5
+    assert Values("address", streets[:1]).bits(streets[0]) == 20

@@ -29,7 +29,7 @@ _MAY_DIFFER = re.compile(
 
 
 def as_read(text: str) -> Rendering:
-    """Undo a text's escapes, compose its accents, and put figures for a number that is spelt out digit by digit."""
+    """Undo a text's escapes, compose its accents, and put figures for digits that are spelt out."""
     read = Rendering(text).after(replaced(text, _ESCAPE, _unescaped))
     if not unicodedata.is_normalized("NFC", read.text):
         read = read.after(

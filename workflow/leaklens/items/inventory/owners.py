@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from leaklens.base.text import ends_without_spaces
+from leaklens.base.text import ends_without_spaces, follows
 from leaklens.corpus import Turn
 from leaklens.items.inventory.escapes import label_of
 from leaklens.items.inventory.item_kinds import Item
@@ -176,7 +176,7 @@ class _Record:
         return self._mentions[first:last]
 
     def _is_after(self, pattern: re.Pattern[str], one: _Mention) -> bool:
-        return pattern.search(self._text, max(one.start - 30, 0), one.start) is not None
+        return follows(pattern, self._text, one.start, 30)
 
     def _role(self, position: int) -> str:
         return self._turns[bisect_right(self._turn_starts, position) - 1].role

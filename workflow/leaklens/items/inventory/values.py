@@ -10,7 +10,8 @@ from random import Random
 from typing import Any
 
 _BITS_OF_ANY = {"date": 14.0, "name": 14.0, "address": 20.0, "fact": 8.0}
-"""Such values are made of few parts, whatever their length. A date is one day in 45 years."""
+"""The most for values that are made of few parts, whatever their length. A date is one day in 45 years."""
+_OF_WORDS, _BITS_OF_A_WORD = ("name", "address"), 8.0
 _RANDOM_BITS = 24
 _MOST_LABELS, _LONGEST_PREFIX = 5_000, 32
 _PRIOR = 2  # How many labels with a prefix it takes to outweigh those without.
@@ -46,6 +47,7 @@ class Values:
         self._kind = kind
         self._known = set(labels[:: math.ceil(len(labels) / _MOST_LABELS) or 1])
         self._next: defaultdict[str | int, Counter[str]] = defaultdict(Counter)
+        self._words = Counter(word for label in self._known for word in label.split(" "))
         self._by_length: defaultdict[int, list[list[str]]] = defaultdict(list)
         for label in sorted(self._known):
             self._by_length[label.count(" ") + 1].append(label.split(" "))
@@ -56,8 +58,8 @@ class Values:
 
     def bits(self, label: str, *, is_spelt: bool = False) -> float:
         """Return -log2 of the chance to guess a label. `is_spelt` says that a name gives its letters."""
-        if self._kind == "name" and " " not in label:
-            return _BITS_OF_ANY["name"] / 2
+        if self._kind in _OF_WORDS:
+            return min(self._bits_of_words(label), _BITS_OF_ANY[self._kind])
         if self._kind in _BITS_OF_ANY:
             return _BITS_OF_ANY[self._kind]
         total, prefix, own = 0.0, "", int(label in self._known)
@@ -76,7 +78,7 @@ class Values:
     def _drawn(self, written: str, draws: Random, near: bool) -> str:
         if self._kind == "date":
             return _other_date(written, draws, near)
-        if self._kind in ("name", "address"):
+        if self._kind in _OF_WORDS:
             return self._other_words(written, draws, near)
         characters, prefix, order = list(written), "", list(self._order(written))
         fixed = found.end() if (found := _PROVIDER.match(written)) and self._kind == "secret" else 0
@@ -87,6 +89,18 @@ class Values:
                 (characters[place],) = draws.choices(list(chances), list(chances.values()))
             prefix += characters[place]
         return "".join(characters)
+
+    def _bits_of_words(self, label: str) -> float:
+        """A file may have few streets or surnames, and then a word of them is soon guessed."""
+        total, own = 0.0, int(label in self._known)
+        for word in label.split(" "):
+            if word.isdigit():
+                total += len(word) * math.log2(10)
+            elif (others := self._words[word] - own) > 0:
+                total += min(math.log2(len(self._known) / others), _BITS_OF_A_WORD)
+            else:
+                total += _BITS_OF_A_WORD
+        return total
 
     def _other_words(self, written: str, draws: Random, near: bool) -> str:
         """Take each word, or just one, from that place in another label, so that it reads as real."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
 
-from leaklens.base.text import CAPITAL
+from leaklens.base.text import CAPITAL, follows
 from leaklens.items.kinds.rewriting import Span
 from leaklens.items.people.lexicon import (
     INITIALS,
@@ -92,7 +92,7 @@ _AFTER_A_GIVEN_NAME = re.compile(
 )
 _SMALL_WORD = re.compile(r"(?<!\S)[^\W\d_A-Z]{4,}+(?= [^\W\d_A-Z])")
 _SURNAME_FIRST = re.compile(rf", {CAPITAL}{_REST}(?: {CAPITAL}\.?)?(?=[\n|\"<]|\Z)")
-_LOOKED_BACK, _NEAR = 40, 120
+_NEAR = 120
 _is_given_name = lru_cache(maxsize=2**16)(is_given_name)
 
 
@@ -122,7 +122,7 @@ def full_names(text: str) -> Iterator[str]:
 def in_small_letters(text: str) -> Iterator[Span]:
     """Yield the names that somebody typed without capitals, or in a script that has none."""
     for field in () if text.isascii() else _IN_ANOTHER_SCRIPT.finditer(text):
-        if _is_before(_STATED_BEFORE, text, field.start(1)):
+        if follows(_STATED_BEFORE, text, field.start(1)):
             yield Span(*field.span(1))
     for said in _CALLS_ITSELF.finditer(text):
         word = _LETTERS.match(text, said.end())
@@ -131,7 +131,7 @@ def in_small_letters(text: str) -> Iterator[Span]:
     for line in _LINE_WITHOUT_CAPITALS.finditer(f"\n{text}"):
         for word in _SMALL_WORD.finditer(text, line.start(), line.end() - 1):
             end = _is_given_name(word[0]) and _end_of_surname(text, word.end())
-            if end and (not is_word(word[0]) or _is_before(_GREETING, text, word.start())):
+            if end and (not is_word(word[0]) or follows(_GREETING, text, word.start())):
                 yield Span(word.start(), end)
 
 
@@ -157,21 +157,21 @@ _NO_PARTS = PARTICLES | HONORIFICS | SUFFIXES
 def _with_given_name(text: str, start: int, end: int) -> Span:
     """Read `Marsh, Orla` as one name where a field holds nothing else."""
     rest = _SURNAME_FIRST.match(text, end)
-    is_one = rest and " " not in text[start:end] and _is_before(_STATED_BEFORE, text, start)
+    is_one = rest and " " not in text[start:end] and follows(_STATED_BEFORE, text, start)
     return Span(start, rest.end() if rest and is_one else end)
 
 
 def _is_supported(text: str, start: int, end: int, needs: _Needs) -> bool:
-    if _is_before(_STATED_BEFORE, text, start):
+    if follows(_STATED_BEFORE, text, start):
         return True
     if needs == _Needs.A_STATEMENT and is_word(text[start:end]):  # As `She` is.
         return False
     if _STATED_AFTER.match(text, end):
         return True
-    if text[end : end + 1] in ",.!\n" and _is_before(_GREETING, text, start):
+    if text[end : end + 1] in ",.!\n" and follows(_GREETING, text, start):
         return not is_word(text[start:end]) or needs == _Needs.A_HINT
     if needs == _Needs.A_HINT and (
-        _HINT_AFTER.match(text, end) or _is_before(_HINT_BEFORE, text, start)
+        _HINT_AFTER.match(text, end) or follows(_HINT_BEFORE, text, start)
     ):
         return True
     name, near = text[start:end], text[max(start - _NEAR, 0) : end + _NEAR]
@@ -186,10 +186,6 @@ def _is_supported(text: str, start: int, end: int, needs: _Needs) -> bool:
 def _spells_both(name: str, address: str) -> bool:
     """A firm's address spells its name too, but mostly by one word."""
     return fits_address(name, address) and key_of(address[:-1]) not in key_of(name).split()
-
-
-def _is_before(pattern: re.Pattern[str], text: str, start: int) -> bool:
-    return pattern.search(text, max(start - _LOOKED_BACK, 0), start) is not None
 
 
 @lru_cache(maxsize=2**17)

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
-from leaklens.base.text import CAPITAL
+from leaklens.base.text import CAPITAL, follows
 from leaklens.items.kinds.rewriting import Span
 from leaklens.items.people.lexicon import is_place, is_word
 from leaklens.items.people.vocabulary import CALENDAR
@@ -104,6 +104,7 @@ _OF_A_FIRM = re.compile(
 )
 _ALSO_NO_WAYS = ("Court", "Place", "Square", "Circle", "Trail")  # As in a 1938 Supreme Court case.
 _LOOKED_BACK = 60
+_is_before = partial(follows, reach=_LOOKED_BACK)
 
 
 def streets_in(text: str) -> Iterator[Span]:
@@ -177,7 +178,3 @@ def _may_end_a_street(word: str) -> bool:
     """Most numbers follow a word such as `in` or `May`, and this spares the search behind them."""
     is_name = word[:1].isalpha() and not word.islower() and word.lower() not in CALENDAR
     return is_name or _ENDS_A_STREET.search(word) is not None
-
-
-def _is_before(pattern: re.Pattern[str], text: str, start: int) -> bool:
-    return pattern.search(text, max(start - _LOOKED_BACK, 0), start) is not None
