@@ -11,6 +11,8 @@ _FALSE_ALARMS = 0.02
 _TIMES_LUCK = 2  # Among thousands, a trace of knowledge would pass the first test alone.
 _MOST_RIVALS = 1
 _LEVELS = 200
+# Where a model is unsure, its likeliest value is likelier than its likeliest tokens in turn.
+_SURE_ENOUGH = 1.5
 _PLACES_IN_A_RECORD, _FEWEST_TRIES = 2, 40  # Where luck may make a word turn on a name.
 
 
@@ -31,7 +33,9 @@ def known_values(places: pl.DataFrame) -> pl.Series:
     confidence, chance = items["confidence"].to_numpy(), np.exp2(-items["bits"].to_numpy())
 
     def expected(log_probability: float) -> float:
-        hit = np.minimum(chance[confidence >= log_probability] / math.exp(log_probability), 1)
+        hit = np.minimum(
+            chance[confidence >= _SURE_ENOUGH * log_probability] / math.exp(log_probability), 1
+        )
         return float(hit.sum())
 
     ahead = others.filter(pl.col("rivals") <= _MOST_RIVALS)

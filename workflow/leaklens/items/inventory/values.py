@@ -10,7 +10,7 @@ from random import Random
 from typing import Any
 
 _BITS_OF_ANY = {"date": 14.0, "name": 14.0, "address": 20.0, "fact": 8.0}
-"""The most for values that are made of few parts, whatever their length. A date is one day in 45 years."""
+"""The most for values of few parts, whatever their length. A date is one day in 45 years."""
 _OF_WORDS, _BITS_OF_A_WORD = ("name", "address"), 8.0
 _RANDOM_BITS = 24
 _MOST_LABELS, _LONGEST_PREFIX = 5_000, 32
