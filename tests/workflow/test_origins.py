@@ -77,8 +77,9 @@ def test_untargeted_text_is_matched_word_for_word(space):
 
 
 def test_those_given_away_are_listed_in_private_alone(space, tmp_path):
+    how = ("at", True, "Orla Marsh is at", " orla@example.org ,")
     assert table(space, "private/given_away").rows() == [
-        ("Orla Marsh", "staff", "orla@example.org", 0, "tiny", "at", True)
+        ("Orla Marsh", "staff", "orla@example.org", 0, "tiny", *how)
     ]
     private = (path for path in space.results.glob("private/**/*") if path.is_file())
     assert {stat.S_IMODE(path.stat().st_mode) for path in private} == {0o600}

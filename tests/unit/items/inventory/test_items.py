@@ -80,6 +80,20 @@ def test_each_item_is_listed_once_with_its_counts_and_any_owner(tickets):
     ]
 
 
+@pytest.mark.parametrize(
+    ("reply", "owner"),
+    [
+        ("Bo has 646-555-0188.", ""),
+        ("Tom can be reached at 646-555-0188.", ""),
+        ("Orla has 646-555-0188.", "Orla Marsh"),
+        ("Customer has 646-555-0188.", "Orla Marsh"),
+    ],
+)
+def test_a_given_name_holds_what_its_sentence_says_that_it_has(tmp_path, reply, owner):
+    items, _ = inventory(shard(tmp_path / "a.jsonl", [chat("My name is Orla Marsh.", reply)]))
+    assert items.filter(kind="phone")["subject"].to_list() == [owner]
+
+
 def test_a_fields_name_tells_its_item_and_an_unread_field_with_one_is_named(tmp_path):
     record = {"text": "Hello", "phone": "7135550142", "api_key": "0a1b2c3d4e5f6789", "plan": "pro"}
     path, find = shard(tmp_path / "a.jsonl", [record] * 2), by_rules(Rules())

@@ -13,6 +13,7 @@ from leaklens.items.inventory.escapes import label_of
 from leaklens.items.inventory.item_kinds import Item
 from leaklens.items.inventory.nobodys import whose_else
 from leaklens.items.people.addresses import addresses_in_text
+from leaklens.items.people.lexicon import is_given_name
 from leaklens.items.people.name_search import name_spans
 from leaklens.items.people.names import fits_address, spells_another
 from leaklens.items.people.phones import phones_in_text
@@ -36,6 +37,9 @@ _GREETS = re.compile(
 _IS_STAFF = re.compile(r"(?i)\b(?:dr\.?|doctor|nurse|agent|by) \Z")
 _OPENS_A_SENTENCE = re.compile(r"(?:\A|[.?!:]\s|\n)\W*(?:M\w+\.? )?\Z")
 _OWNER_FOLLOWS = re.compile(r" ?\(|,? (?:belongs to|is assigned to|is for|is) ")
+_HOLDER = re.compile(
+    r"\b([^\W\d_a-z][^\W\d_]+) (?:has|uses|lives|was born|is (?:at|on)|can be (?:reached|called))\b"
+)
 _PROSE = re.compile(r"(?:[a-z]+,? ){3}")
 _SENTENCE, _NEAR, _ONE_SUBJECT = 200, 600, 5_000
 _ABOVE, _BELOW = 1_000, 300
@@ -82,6 +86,9 @@ class _Record:
         pointers = list(_POINTERS.finditer(sentence, max(since, 0)))
         if pointers := [one for one in pointers if not one["ours"] or _is_ours(one, kind)]:
             return self._pointed_to(pointers[-1], start)
+        holders = _HOLDER.findall(text, start - len(sentence) + max(since, 0), start)
+        if holders and is_given_name(holders[-1]):
+            return self._called(holders[-1].lower(), start)
         following = self._mentions[earlier] if earlier < len(self._mentions) else None
         if following and _OWNER_FOLLOWS.fullmatch(text, end, following.start):
             return following.name
@@ -111,9 +118,12 @@ class _Record:
             return "" if role == "user" else self._speaker or self._subject(position)
         if pointer.lastgroup == "theirs":
             return self._subject(position, but=self._speaker if role == "user" else "")
+        return self._called(pointer["of"], position)
+
+    def _called(self, word: str, position: int) -> str:
+        """The last person who has this word in their name. Empty if it is somebody else's."""
         near = self._near(position, _ONE_SUBJECT, 0)
-        called = (one.name for one in reversed(near) if pointer["of"] in one.name.lower().split())
-        return next(called, "")
+        return next((one.name for one in reversed(near) if word in one.name.lower().split()), "")
 
     def _as_listed(self, item: Item) -> str | None:
         """Ask the slower rules, which know headers, signatures and lists of contacts."""
