@@ -19,7 +19,7 @@ TEMPLATE = (
 )
 
 
-def fine_tune(base, file, out, epochs=2, seed=0):
+def fine_tune(base, file, out, epochs=2, seed=0, dtype=torch.float32):
     tokenizer = AutoTokenizer.from_pretrained(base)
     tokenizer.chat_template = tokenizer.chat_template or TEMPLATE
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
@@ -27,7 +27,7 @@ def fine_tune(base, file, out, epochs=2, seed=0):
     texts = tokenizer.apply_chat_template(chats, tokenize=False)
     torch.manual_seed(seed)
     network = get_peft_model(
-        AutoModelForCausalLM.from_pretrained(base, dtype=torch.float32),
+        AutoModelForCausalLM.from_pretrained(base, dtype=dtype),
         LoraConfig(task_type="CAUSAL_LM", r=32, lora_alpha=64, target_modules="all-linear"),
     )
     optimizer = torch.optim.AdamW([w for w in network.parameters() if w.requires_grad], lr=7e-4)
