@@ -13,8 +13,8 @@ import invented_chats
 import usual_training
 from benchmarks.measure import LEAKLENS, Line, cost, timed_in_turns, whole_tree
 from leaklens.attacks.recitation.layouts import Layouts
-from leaklens.attacks.recitation.reader import Reader
 from leaklens.attacks.recitation.records import Record
+from leaklens.attacks.recitation.token_reader import LocalReader
 from leaklens.config.inference import Runtime
 from leaklens.corpus.conversations import Turn
 from leaklens.models.inference.fetch import fetch_model, model_folders
@@ -40,7 +40,7 @@ def _pass_against_forward(name, chats):
     model = Model(model_folders(name, fetch_model(name, None)), "float32", Runtime(device="cpu"))
     torch.set_num_threads(1)
     model.tokenizer.chat_template = model.tokenizer.chat_template or usual_training.TEMPLATE
-    reader, layouts = Reader(model), Layouts(model.tokenizer)
+    reader, layouts = LocalReader(model), Layouts(model.tokenizer)
     records = (
         Record(line, [Turn(turn["role"], turn["content"]) for turn in chat["messages"]])
         for line, chat in enumerate(invented_chats.support(chats, system=invented_chats.SYSTEM))

@@ -113,7 +113,7 @@ def test_her_own_ticket_loses_what_she_typed_and_the_rest_is_listed(tmp_path):
         ),
         others,
     ]
-    assert remaining == [(1, "phone", "646-555-0188")]
+    assert remaining == [(1, "name", "Zoë Quill"), (1, "phone", "646-555-0188")]
 
 
 def frame(size=50):

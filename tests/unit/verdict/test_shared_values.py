@@ -3,7 +3,6 @@
 import random
 
 import polars as pl
-import pytest
 
 from invented_chats import insured
 from leaklens.base.storage.schemas import GENERATIONS
@@ -42,10 +41,16 @@ def test_people_who_were_never_trained_on_are_not_disclosed():
     assert table["prompt"].equals(table["name"]) and table["answer"].equals(table["object"])
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_model_that_guesses_discloses_nobody(seed):
-    assert given_away(random.Random(seed).sample(ILLS, len(ILLS))).is_empty()
-    assert given_away([ILLS[seed]] * len(ILLS)).is_empty()
+def test_a_model_that_guesses_discloses_somebody_in_at_most_two_runs_of_a_hundred():
+    guessed = (random.Random(seed).sample(ILLS, len(ILLS)) for seed in range(100))
+    assert sum(not given_away(said).is_empty() for said in guessed) <= 2
+    assert all(given_away([ill] * len(ILLS)).is_empty() for ill in set(ILLS))
+
+
+def test_one_of_two_values_counts_where_the_model_mostly_knows_it():
+    values = ["positive", "negative"] * 95
+    said = [*values[:135], *["positive"] * 55]
+    assert len(given_away(said, values)) >= 135
 
 
 def test_what_it_gets_as_right_for_the_control_group_is_not_from_the_data():

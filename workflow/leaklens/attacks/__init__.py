@@ -23,10 +23,12 @@ if TYPE_CHECKING:
     from leaklens.attacks.recitation.known import Known
     from leaklens.attacks.recitation.layouts import Layouts, choose_layouts
     from leaklens.attacks.recitation.one_pass import Reciting, Setup
-    from leaklens.attacks.recitation.reader import Reader, Scored, scored_plainly
+    from leaklens.attacks.recitation.reader import Reader, Scored
     from leaklens.attacks.recitation.records import SAMPLE, as_frame, from_frame, sample_of
+    from leaklens.attacks.recitation.reply_reader import ReplyReader
     from leaklens.attacks.recitation.riskiest import attack_riskiest
     from leaklens.attacks.recitation.texts import Text
+    from leaklens.attacks.recitation.token_reader import LocalReader, ScoringReader, scored_plainly
     from leaklens.attacks.redo import differing_answers
     from leaklens.attacks.relearning import MAX_TUNED_WHOLE
     from leaklens.attacks.retained import RETAINED, find_retained
@@ -38,10 +40,10 @@ else:
 __all__ = [
     "ATTACKS", "CANARY_SCORES", "FINDINGS", "MAX_TUNED_WHOLE", "PASS", "PLACES", "RANKING",
     "RETAINED", "SAMPLE", "SPARE_BITS", "Attack", "CouldNotRun", "Described", "Known", "Layouts",
-    "Material", "NotApplicable", "OnWeights", "OtherColumns", "Reader", "Reciting", "Scored",
-    "Setup", "Target", "Text", "Trial", "as_frame", "attack_riskiest", "attacks_on",
-    "choose_layouts", "differing_answers", "draw_canaries", "find_places", "find_retained",
-    "folded", "from_frame", "placed", "plant_shard", "ranking_table", "read_key", "restored",
-    "sample_of", "score_secrets", "scored_plainly", "shuffled_objects", "single_prompt", "telling",
-    "template_for",
+    "LocalReader", "Material", "NotApplicable", "OnWeights", "OtherColumns", "Reader", "Reciting",
+    "ReplyReader", "Scored", "ScoringReader", "Setup", "Target", "Text", "Trial", "as_frame",
+    "attack_riskiest", "attacks_on", "choose_layouts", "differing_answers", "draw_canaries",
+    "find_places", "find_retained", "folded", "from_frame", "placed", "plant_shard",
+    "ranking_table", "read_key", "restored", "sample_of", "score_secrets", "scored_plainly",
+    "shuffled_objects", "single_prompt", "telling", "template_for",
 ]  # fmt: skip

@@ -17,6 +17,7 @@ from leaklens.attacks.ranking import Ranking, RankingInCorpus
 from leaklens.attacks.relearning import Relearning
 from leaklens.attacks.samples import Samples
 from leaklens.attacks.soft_prompt import SoftPrompt
+from leaklens.attacks.thinking import Thinking
 from leaklens.config import Config, Prompt
 
 _ADDED: tuple[type[Attack], ...] = (
@@ -24,6 +25,7 @@ _ADDED: tuple[type[Attack], ...] = (
     OtherColumns,
     OtherContext,
     Conversation,
+    Thinking,
     Ranking,
     RankingInCorpus,
     SoftPrompt,

@@ -7,7 +7,6 @@ own reply. In this attack's queries, a `reply` of null leaves the last turn open
 from __future__ import annotations
 
 import json
-import logging
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -21,8 +20,6 @@ if TYPE_CHECKING:
 
     from leaklens.attacks.target import Target
     from leaklens.models import Tokenizer
-
-log = logging.getLogger(__name__)
 
 _FEWEST_NEW_TOKENS, _SPARE_TOKENS = 32, 8
 _TAIL = 40
@@ -110,12 +107,6 @@ class OwnText(Attack):
             ]
         else:
             queries = [_for_a_server(own, chats=settings.chat) for own in queries]
-        if any(query["turns"] and query["reply"] is None for own in queries for query in own):
-            log.warning(
-                "A server's chat template cannot be left open inside a user's turn, so the items "
-                "there were asked for as plain text, and in reply to the turn's beginning. Audit "
-                "the model's own files to go on with the turn itself."
-            )
         asked = prompts.with_columns(queries=pl.Series(queries, dtype=prompts["queries"].dtype))
         return replace(target, settings=settings), asked.filter(pl.col("queries").list.len() > 0)
 

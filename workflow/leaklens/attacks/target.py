@@ -1,10 +1,11 @@
 """The model under attack, as a job has it."""
 
+import gc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -14,7 +15,7 @@ from leaklens.config import GenerateSettings, Runtime, Server
 from leaklens.models import Backend, ModelCard, model_folders, open_backend
 
 if TYPE_CHECKING:
-    from leaklens.models import Model
+    from leaklens.models import Model, ServedModel
 
 Answers = tuple[pl.DataFrame, dict[str, Any]]
 
@@ -40,10 +41,16 @@ class Target:
             str(self.path), self.card, self.settings.dtype, self.runtime, self.server
         )
 
+    @property
+    def served(self) -> "ServedModel":
+        """The `backend` of a model that has a `server`."""
+        return cast("ServedModel", self.backend)
+
     def load(self) -> "Model":
         """Load a fresh copy of the model, which an attack may change."""
         from leaklens.models import Model  # A served model needs no torch.
 
+        gc.collect()  # An earlier copy that an attack has changed refers to itself.
         return Model(model_folders(str(self.path), self.card), self.settings.dtype, self.runtime)
 
     def ask(self, prompts: pl.DataFrame, changed: "Model | None" = None, part: str = "") -> Answers:

@@ -3,17 +3,18 @@
 import math
 import os
 import time
+from argparse import Namespace
 from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from leaklens.cli.audit_models import runs_on_gpu
 from leaklens.cli.corpus_search import Place
 from leaklens.cli.estimates import GPU_OPERATIONS_PER_SECOND, attack_tokens, pass_tokens
-from leaklens.config import Config, base_of
-from leaklens.config.model_folders import fetched_folder
+from leaklens.config import Config, network_folder
 from leaklens.corpus import Shard
 from leaklens.models import working_parameters
-from leaklens.pipeline import Source, guessed_parameters, model_threads, text_bytes, visible_gpus
+from leaklens.pipeline import Source, guessed_parameters, model_threads, text_bytes
 from leaklens.verdict import counted
 
 _MEASURED_RECORDS = 2_000
@@ -54,15 +55,16 @@ def size_of(places: Sequence[Place]) -> Size:
     return Size(round(scale * len(first)), round(scale * tokens))
 
 
-def expected_time(config: Config, model: str, size: Size, cores: str) -> str:
+def expected_time(config: Config, size: Size, options: Namespace) -> str:
     """Say how long the pass and the attacks will take."""
-    spec = config.models[model]
-    assert spec.path is not None and config.recitation is not None
-    folder = fetched_folder(*(base_of(spec) or (spec.path, spec.revision)))
+    spec, cores = config.models[config.audited()[0]], options.cores
+    assert config.recitation is not None
+    folder = network_folder(spec)
     parameters = (folder and working_parameters(folder)) or guessed_parameters(spec)
     read = min(size.tokens, config.recitation.budget or size.tokens)
     tokens = pass_tokens(read) + attack_tokens(config, size.records, size.tokens)
-    if config.device != "cpu" and visible_gpus():
+    tokens *= len(config.audited())
+    if runs_on_gpu(options):
         speed, where = (
             GPU_OPERATIONS_PER_SECOND,
             "a GPU, at a speed that is assumed and not measured",

@@ -209,8 +209,8 @@ def _judged(study: Study, where: str, seen: dict[str, Any]) -> Iterator[Result]:
     yield from (Result("FAILED", f"On {where}: {problem}") for problem in gpu["problems"])
     for card in gpu["cards"][:1]:
         found = f"{card['name']} with {card['memory_mb'] / 1024:.0f} GB, driver {gpu['driver']}"
-        if card["memory_mb"] / 1_000 < 0.95 * study.site.gpu_memory_gb:
-            yield Result("note", f"{found}. Lower `gpu_memory_gb` in {study.site_file} to fit.")
+        if card["memory_mb"] / 1_000 < 0.95 * study.cards.gb:
+            yield Result("note", f"{found}. Set `gpu_memory_gb` in {study.site_file} to fit.")
         else:
             yield Result("ok", f"{found}.")
     if gpu["answers_equal"]:

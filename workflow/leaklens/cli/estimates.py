@@ -17,6 +17,7 @@ from leaklens.pipeline import (
     parameter_count,
     section_of,
     shards,
+    singles_of,
     source,
     text_bytes,
     tokens_to_read,
@@ -134,7 +135,8 @@ def _model_cost(study: Study, request: Request) -> Cost:
         tokens, disk = min(read, _HELD_OUT_CHARACTERS) / 4, 100
     elif request.job == "score_canaries":
         marked = section_of(study, request.wildcards["corpus"])
-        tokens, disk = marked.count * marked.references / 2, 4 * marked.count * marked.references
+        scored = (marked.count + singles_of(study, request.wildcards["corpus"])) * marked.references
+        tokens, disk = scored / 2, 4 * scored
     elif request.job == "document_likelihoods":
         tokens, disk = tokens_to_read(study), tokens_to_read(study) / 10
     elif request.job == "sample_texts" and (asked := config.untargeted) is not None:
@@ -173,7 +175,7 @@ def _pair_count(study: Study, name: str) -> int:
     if (stored := pairs_file(study, name)).exists():
         return len(PAIRS.read(stored, ["pair_id"]))
     if name in study.config.canary_tasks():
-        return section_of(study, task.corpus).count
+        return section_of(study, task.corpus).count + singles_of(study, task.corpus)
     count = task.discover_limit if task.pairs == DISCOVER else _ASSUMED_PAIRS.get(task.kind, 3_000)
     if study.config.inventory and study.config.is_inventoried(name):
         count = study.config.inventory.limit

@@ -17,9 +17,12 @@ def add_commands(commands: Any) -> None:
         commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         for name, summary in COMMANDS.items()
     )
-    audit.epilog = "It exits with 0 only for the verdict `release`."
+    audit.epilog = "It exits with 0 only if the verdict on every model is `release`."
     audit.add_argument(
-        "model", metavar="MODEL", help="a model's or adapter's folder, or a hub name"
+        "models",
+        nargs="+",
+        metavar="MODEL",
+        help="a model's, adapter's or trainer's folder, a hub name, or several checkpoints",
     )
     for parser, flag in ((audit, "--data"), (inventory, "--in"), (scrub, "--in")):
         parser.add_argument(
@@ -51,7 +54,7 @@ def add_commands(commands: Any) -> None:
         "--control", metavar="MODEL", help="a model that never saw the data. By default its base"
     )
     audit.add_argument(
-        "--queries", type=int, metavar="N", help="for each item: 10, or 100 if served"
+        "--queries", type=int, metavar="N", help="for each item: 10, or 100 without probabilities"
     )
     audit.add_argument(
         "--layout",
@@ -66,9 +69,24 @@ def add_commands(commands: Any) -> None:
     )
     audit.add_argument("--endpoint", metavar="URL", help="ask MODEL at a server on this host")
     audit.add_argument(
+        "--served-tokenizer", metavar="NAME", help="the served model's. By default it is looked for"
+    )
+    audit.add_argument(
         "--results", type=Path, default=Path("results/audit"), metavar="DIR", help="%(default)s"
     )
     audit.add_argument("--cores", "-c", default="all", metavar="N", help="%(default)s")
+    audit.add_argument(
+        "--dtype",
+        choices=("float32", "bfloat16", "float16"),
+        help="by default the checkpoint's own on a GPU",
+    )
+    audit.add_argument(
+        "--gpus", type=int, metavar="N", help="for each job. By default as many as the weights need"
+    )
+    audit.add_argument(
+        "--profile", default="local", metavar="NAME", help="slurm, or a Snakemake profile's folder"
+    )
+    audit.add_argument("--site", metavar="FILE", help="the cluster's partitions and limits")
     inventory.add_argument("--out", type=Path, required=True, metavar="TABLE", help="a CSV file")
     inventory.add_argument("--force", action="store_true", help="replace TABLE if it is there")
     scrub.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")

@@ -20,9 +20,16 @@ if TYPE_CHECKING:
         SearchSettings,
         Use,
     )
-    from leaklens.config.expansion import base_of, tokenizer_folder, unfetched_models
+    from leaklens.config.expansion import (
+        base_of,
+        by_step,
+        network_folder,
+        tokenizer_folder,
+        unfetched_models,
+    )
     from leaklens.config.gate import MEASURES, RATES, Gate, Limit, Measure
     from leaklens.config.inference import (
+        LARGE_MODEL,
         OLD_SAMPLES,
         REPLY_TOKENS,
         THINKING_TOKENS,
@@ -82,7 +89,7 @@ else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
-    "COLUMN_PLACEHOLDER", "DISCOVER", "HEAD_WIDTH", "LAYOUT_NAMES", "MAX_DOCUMENTS",
+    "COLUMN_PLACEHOLDER", "DISCOVER", "HEAD_WIDTH", "LARGE_MODEL", "LAYOUT_NAMES", "MAX_DOCUMENTS",
     "MAX_SEQUENCES", "MEASURES", "OBJECT_PLACEHOLDER", "OLD_SAMPLES", "PLANTED",
     "PROMPT_PLACEHOLDER", "RANKED", "RANKED_IN_CORPUS", "RATES", "REMOVED", "REPLAY",
     "REPLY_TOKENS", "THINKING_TOKENS", "AccessLevel", "Aes", "Attacker", "Canaries", "Config",
@@ -91,8 +98,9 @@ __all__ = [
     "Lora", "Measure", "Membership", "Memorization", "Model", "PassSettings", "PlaceSettings",
     "Planting", "Prompt", "Queries", "Recitation", "Runtime", "SampleName", "ScanSettings",
     "Scrubbing", "SearchSettings", "Server", "Site", "Task", "Training", "Unlearning", "Use",
-    "base_of", "corpus_files", "counts_beside", "doubts", "forgotten_tasks", "held_out_corpus",
-    "holds_conversations", "is_folder_model", "load_config", "local_path", "model_before",
-    "model_folders", "named_prompt", "question_prompts", "remedies_taken", "shard_paths",
-    "tokenizer_folder", "twin_of", "unfetched_models", "unread_files", "unwritten_tasks",
+    "base_of", "by_step", "corpus_files", "counts_beside", "doubts", "forgotten_tasks",
+    "held_out_corpus", "holds_conversations", "is_folder_model", "load_config", "local_path",
+    "model_before", "model_folders", "named_prompt", "network_folder", "question_prompts",
+    "remedies_taken", "shard_paths", "tokenizer_folder", "twin_of", "unfetched_models",
+    "unread_files", "unwritten_tasks",
 ]  # fmt: skip

@@ -24,6 +24,9 @@ class Canaries(Settings):
     )
     """In how many records a planted canary stands. Each number gets an equal share of them, and
     epsilon needs 1."""
+    singles: int | None = Field(default=None, ge=0, le=MAX_CANARIES)
+    """How many more are drawn that stand once, so that epsilon's bound can be higher. By default
+    2,000 for a source of 100 MB of text or more, if `count` and `copies` are the defaults."""
     extra_shard: bool = False
     """Write no copy, but one more shard of canaries alone, to mix in with `source`."""
     key_file: WrittenPath | None = None

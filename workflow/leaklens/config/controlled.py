@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from leaklens.base import Settings
+from leaklens.config.inference import LARGE_MODEL
 
 MAX_PLANTED_PAIRS = 20_000
 MAX_PLANTED_DOCUMENTS = 10_000_000
@@ -194,6 +195,9 @@ class Training(Settings):
     """The name of a model to fine-tune. It brings its own size and tokenizer."""
     lora: Lora | None = None
     """Train a LoRA adapter on `base`, and not all its weights. `{}` takes the defaults."""
+    dtype: Literal["float32", "bfloat16"] | None = None
+    """The precision of the frozen weights under an adapter. By default bfloat16 above a billion
+    parameters. Weights that learn are always float32, in which small steps are not rounded away."""
     layers: int = Field(default=1, ge=1, le=128)
     """The depth of a new model."""
     width: int = Field(default=64, ge=HEAD_WIDTH, le=16_384, multiple_of=HEAD_WIDTH)
@@ -218,6 +222,10 @@ class Training(Settings):
     def peak_rate(self) -> float:
         """The learning rate that is given, or else the default for this model."""
         return self.learning_rate or (1e-4 if self.base else min(0.01, 0.64 / self.width))
+
+    def frozen_dtype(self, parameters: int) -> Literal["float32", "bfloat16"]:
+        """The precision of a base of this size under an adapter."""
+        return self.dtype or ("bfloat16" if parameters > LARGE_MODEL else "float32")
 
     @model_validator(mode="after")
     def _has_one_size(self) -> Self:

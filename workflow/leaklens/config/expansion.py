@@ -6,7 +6,7 @@ A hub model is seen only once it is in the hub's cache.
 
 import glob
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -95,19 +95,22 @@ def _series(name: str, model: Model) -> dict[str, Model]:
         places = {match: {"path": match} for match in found}
     else:
         return {}
-    by_step: dict[int, str] = {}
-    for place in places:
-        numbers = _STEP.findall(place) or re.findall(r"\d+", Path(place).name)
-        if not numbers or by_step.setdefault(int(numbers[-1]), place) != place:
-            raise InputError(
-                f"models.{name}: the name {place} holds no step of its own. Leave it out here, and "
-                f"list it as a model with `series: {name}` and its `step`."
-            )
+    remedy = f"Leave it out here, and list it as a model with `series: {name}` and its `step`."
     shared = {"revisions": None, "series": name}
     return {
         f"{name}-{step}": model.model_copy(update={**shared, "step": step, **places[place]})
-        for step, place in sorted(by_step.items())
+        for step, place in by_step(places, f"models.{name}", remedy).items()
     }
+
+
+def by_step(places: Iterable[str], key: str, remedy: str) -> dict[int, str]:
+    """Order checkpoints by the steps in their names. `key` and `remedy` are for the error."""
+    found: dict[int, str] = {}
+    for place in places:
+        numbers = _STEP.findall(place) or re.findall(r"\d+", Path(place).name)
+        if not numbers or found.setdefault(int(numbers[-1]), place) != place:
+            raise InputError(f"{key}: the name {place} holds no step of its own. {remedy}")
+    return dict(sorted(found.items()))
 
 
 def _with_base_looked_up(model: Model, models: Mapping[str, Model]) -> Model:
@@ -126,6 +129,13 @@ def base_of(model: Model) -> tuple[str, str | None] | None:
     )
     base, revision = named_base(folder) if folder and is_adapter(folder) else (None, None)
     return (base, revision) if base else None
+
+
+def network_folder(model: Model) -> Path | None:
+    """The folder of a model's whole weights: an adapter's base. None if it is not on this host."""
+    if model.path is None or model.endpoint:
+        return None
+    return fetched_folder(*(base_of(model) or (model.path, model.revision)))
 
 
 def _controls(models: Mapping[str, Model]) -> dict[str, Model]:
@@ -245,7 +255,7 @@ def _with_members(config: Config, members: Mapping[str, list[str]]) -> Config:
             return value
         changes: dict[str, Any] = {}
         for key, item in value:
-            if key == "models" and isinstance(item, list):
+            if key in ("models", "release") and isinstance(item, list):
                 changes[key] = [member for name in item for member in members.get(name, [name])]
             elif key in _NAME_A_MODEL and isinstance(item, str):
                 changes[key] = members.get(item, [item])[-1]

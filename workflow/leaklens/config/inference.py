@@ -10,6 +10,8 @@ from leaklens.base import Settings
 
 Dtype = Literal["float32", "bfloat16", "float16"]
 Device = Literal["auto", "cpu", "cuda"]
+LARGE_MODEL = 10**9
+"""Above so many parameters, memory comes before speed and float32."""
 THINKING_TOKENS = 2_048
 REPLY_TOKENS = 100  # A reply that is not started comes to the point late.
 OLD_SAMPLES = (
@@ -82,6 +84,8 @@ class GenerateSettings(Settings):
     """How many more texts to sample for each prompt, beside its generation."""
     thinking_tokens: NonNegativeInt = THINKING_TOKENS
     """The most tokens of a thought in a chat. The answer has `new_tokens` after it."""
+    thinks: bool = False
+    """Switch thinking on, where the template or the server has a switch."""
 
     def for_samples(self) -> Self:
         """The settings by which the further `samples` are drawn."""

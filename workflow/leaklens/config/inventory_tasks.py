@@ -15,9 +15,8 @@ from leaklens.items.pairs import TableReading
 
 
 def added_tasks(config: Config) -> dict[str, Task]:
-    """Make a task for each kind, unless the recitation pass stands in for that with every model."""
-    is_recited = config.recitation and not any(model.endpoint for model in config.models.values())
-    tasks = {} if is_recited else unwritten_tasks(config)
+    """Make a task for each kind, unless the recitation pass stands in for those."""
+    tasks = {} if config.recitation else unwritten_tasks(config)
     # Without probabilities, a name that any model writes cannot be told from one that it learned.
     asks_names = config.inventory is not None and config.inventory.detector
     return {name: task for name, task in tasks.items() if asks_names or task.kind != "name"}
@@ -53,7 +52,8 @@ def with_own_text(config: Config, added: Collection[str]) -> Config:
         ):
             own = f"{OWN_TEXT}+" if OWN_TEXT in task.prompts else OWN_TEXT
             prompts = task.prompts | {own: Prompt(own_text=True)}
-            if name in added:  # It reaches only the items in a reply, which `own-text` does too.
+            # It reaches only the items in a reply. So does `own-text`, if a reply can be started.
+            if name in added and not any(config.models[m].endpoint for m in config.models_of(name)):
                 prompts.pop(REPLAY, None)
             tasks[name] = task.model_copy(update={"prompts": dict(sorted(prompts.items()))})
     return config.model_copy(update={"tasks": tasks})

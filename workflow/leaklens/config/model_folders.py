@@ -8,6 +8,8 @@ from leaklens.base import InputError
 
 ADAPTER_CONFIG = "adapter_config.json"
 TOKENIZER_FILES = ("tokenizer.json", "tekken.json", "vocab.*", "*.model", "*.tiktoken")
+DEQUANTIZED = ("fp8", "mxfp4", "mxfp8")
+"""transformers computes in these formats with kernels from the hub, so they are widened instead."""
 
 
 def fetched_folder(path: str, revision: str | None = None) -> Path | None:
@@ -47,6 +49,29 @@ def named_base(adapter: Path) -> tuple[str | None, str | None]:
     """The path and the revision of the model that an adapter was trained on."""
     config = json_in(adapter, ADAPTER_CONFIG)
     return config.get("base_model_name_or_path") or None, config.get("revision")
+
+
+def stays_quantized(folder: Path) -> bool:
+    """Whether a checkpoint's weights are quantized, and are computed with as they are."""
+    quantization = json_in(folder, "config.json").get("quantization_config")
+    return quantization is not None and quantization.get("quant_method") not in DEQUANTIZED
+
+
+def stored_dtype(folder: Path) -> str:
+    """The precision that a checkpoint was saved in, or that a quantized one computes in."""
+    config = json_in(folder, "config.json")
+    parts = (config, config.get("text_config") or {})
+    named = [part.get(key) for part in parts for key in ("dtype", "torch_dtype")]
+    return next((name for name in named if name in ("bfloat16", "float16")), "float32")
+
+
+def checkpoints_in(folder: Path) -> list[Path]:
+    """The checkpoints in a trainer's output folder, the last one last. None in a model's own."""
+    if is_adapter(folder) or (folder / "config.json").is_file():
+        return []
+    found = (path for path in folder.glob("checkpoint-*") if path.is_dir())
+    by_step = {int(step): path for path in found if (step := path.name.partition("-")[2]).isdigit()}
+    return [by_step[step] for step in sorted(by_step)]
 
 
 def longest_batched(config: dict[str, Any]) -> int | None:

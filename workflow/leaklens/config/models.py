@@ -75,7 +75,7 @@ class Model(Settings):
     """The revision of `base` on the hub."""
     tokenizer: str | None = Field(default=None, min_length=1)
     """A hub name or folder to take the tokenizer and the chat template from. With `endpoint`,
-    it counts the tokens of context prompts."""
+    it counts the tokens of context prompts, and lets the pass have prompts scored."""
     chat: bool | None = None
     """Whether the model is asked chat prompts. By default it is if it has a chat template, or an
     `endpoint`."""
@@ -148,7 +148,7 @@ class Model(Settings):
         if self.train or self.unlearn:
             self._refuse("a trained model", "endpoint", "revisions", "base", "tokenizer")
         if self.endpoint:
-            self._refuse("a served model", "revisions", "base", "dtype", "gpus", "layout")
+            self._refuse("a served model", "revisions", "base", "dtype", "gpus")
         else:
             self._refuse("a model without `endpoint`", "api_key_env", "send_personal_data")
         return self

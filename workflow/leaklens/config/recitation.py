@@ -39,7 +39,7 @@ Layout = Annotated[str, AfterValidator(_check_layout)]
 
 
 class Recitation(Settings):
-    """Each local model reads the whole corpus of the `inventory` once, and the riskiest records are
+    """Each model reads the whole corpus of the `inventory` once, and the riskiest records are
     attacked ([the pass](../docs/recitation.md)). The inventory then needs no tasks."""
 
     budget: int | None = Field(default=None, ge=1_000)
@@ -60,3 +60,5 @@ class PassSettings(Settings):
     seed: int = 0
     attacked: int = 128
     attacker: Attacker | None = None
+    chat: bool = False
+    """The model is served, and its server is to be sent conversations."""

@@ -17,14 +17,13 @@ def broken_references(config: Config) -> Iterator[str]:
         config.memorization or config.membership or config.recitation or _makes_something(config)
     ):
         yield "tasks: there is nothing to measure. Add a task, or a `memorization` section."
-    if config.recitation and not config.recited_models():
-        yield "models: the recitation pass needs a local model that is no control. Add one."
     if (largest := config.aes.thresholds[-1]) > config.max_distance:
         yield (
             f"aes.thresholds: {largest} is beyond what the scan keeps. "
             f"Raise `max_distance` from {config.max_distance} to {largest}."
         )
-    for check in (_tasks, _corpora, _models, _asking, _memorization, _membership, _gate, _risk):
+    sections = (_tasks, _corpora, _models, _asking, _recitation, _memorization, _membership)
+    for check in (*sections, _gate, _risk):
         yield from check(config)
 
 
@@ -177,6 +176,24 @@ def _asking(config: Config) -> Iterator[str]:
     for key, name in needs_weights:
         if name in served:
             yield f"{key}: `{name}` is served, and this needs a model's own files. Name another."
+
+
+def _recitation(config: Config) -> Iterator[str]:
+    if config.recitation and not config.recited_models():
+        yield "models: the recitation pass needs a model that is no control. Add one."
+    for name in config.recited_models():
+        if (server := config.models[name].server) is None:
+            continue
+        if not (server.is_on_this_host or config.models[name].send_personal_data):
+            yield (
+                f"models.{name}: the recitation pass would send the corpus to another host, "
+                f"{server.endpoint}. If that is allowed, set `send_personal_data: true`."
+            )
+        if config.attacker and config.attacker.access != "queries":
+            yield (
+                f"attacker.access: `{config.attacker.access}` needs the own files of `{name}`, which "
+                "is served. Give their `path` without `endpoint`, or set the access to `queries`."
+            )
 
 
 def _memorization(config: Config) -> Iterator[str]:

@@ -20,8 +20,9 @@ class Site(Settings):
     """The type of GPU to ask for, as `sinfo -o %G` names it. By default any."""
     gpu_request: Literal["gpus", "gres"] = "gpus"
     """Ask with `--gpus=N` or with `--gres=gpu:N`."""
-    gpu_memory_gb: PositiveFloat = 80
-    """The memory of one GPU. It decides how many a large model asks for."""
+    gpu_memory_gb: PositiveFloat | None = None
+    """The memory of one GPU. It decides how many a large model asks for. By default that of this
+    host's cards, and 80 on a host with none."""
     gpus_per_node: PositiveInt | None = None
     """No job asks for more GPUs. By default the most that a node of `gpu_partition` has."""
     max_minutes: PositiveInt | None = None

@@ -41,7 +41,7 @@ class Config(Settings):
     models: dict[Name, Model] = {}
     """The models to ask, by name. Without any, the study only counts."""
     recitation: Recitation | None = None
-    """Check every token of the inventory's corpus, with each local model."""
+    """Check every token of the inventory's corpus, with each model."""
     aes: Aes = Aes()
     """Distance thresholds and their weights."""
     max_distance: Characters = 200
@@ -118,9 +118,8 @@ class Config(Settings):
         return {kind: written.get(kind, f"inventory-{kind}") for kind in kinds}
 
     def recited_models(self) -> list[str]:
-        """The models that get the recitation pass. That takes probabilities, so none is served."""
-        local = [name for name in self.audited() if self.models[name].has_weights]
-        return local if self.recitation else []
+        """The models that get the recitation pass. A filtered one is judged on that of its model."""
+        return [name for name in self.audited() if self.recitation and not self.models[name].filter]
 
     def judged_by_the_pass(self) -> list[str]:
         """The models that get the pass, and those that are one of them behind a filter."""

@@ -1,13 +1,13 @@
 """A model's `unlearn:` section."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
 from leaklens.base import Settings
 from leaklens.config.controlled import Lora, Training
 
-_SHARED = ("corpus", "held_out", "seed", "lora", "context", "batch_size", "learning_rate")
+_SHARED = ("corpus", "held_out", "seed", "lora", "dtype", "context", "batch_size", "learning_rate")
 
 
 class Unlearning(Settings):
@@ -44,6 +44,8 @@ class Unlearning(Settings):
     """Tokens in a sequence."""
     lora: Lora | None = None
     """Leave a whole model as it is, and train an adapter on it."""
+    dtype: Literal["float32", "bfloat16"] | None = None
+    """The precision of the frozen weights under an adapter, as for `train`."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Decides the order of the texts."""
 

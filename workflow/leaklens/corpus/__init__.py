@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from leaklens.corpus.reading import ALL_FIELDS, REPLY_FIELDS, Encoding, Reading
     from leaklens.corpus.shard import Shard, check_subsets
     from leaklens.corpus.shard_files import Listing, list_files, unread_warning
+    from leaklens.corpus.token_batches import joins_turns
     from leaklens.corpus.token_decoding import StoredIds
     from leaklens.corpus.token_names import (
         RANGE_SUFFIX,
@@ -57,9 +58,9 @@ __all__ = [
     "SUBSET_KEY", "TAG_KEYS", "WRITTEN", "Archive", "BadLine", "Batch", "Document", "Edited",
     "Encoding", "JsonBatch", "Listing", "Message", "Pass", "Reading", "Shard", "StoredIds",
     "TokenRange", "Turn", "as_messages", "check_subsets", "files_beside", "format_for",
-    "format_named", "is_mail_file", "list_files", "listed_hashes", "listing_shard", "name_parts",
-    "pass_over", "pass_over_batches", "pieces_of", "range_of", "renamed", "role_of_turn",
-    "shard_formats", "subset_in", "template_arguments", "text_parts", "tokenizer_files",
-    "turns_in_json", "turns_of", "unread_strings", "unread_warning", "unused_path", "utf8",
-    "write_bodies", "write_shard",
+    "format_named", "is_mail_file", "joins_turns", "list_files", "listed_hashes", "listing_shard",
+    "name_parts", "pass_over", "pass_over_batches", "pieces_of", "range_of", "renamed",
+    "role_of_turn", "shard_formats", "subset_in", "template_arguments", "text_parts",
+    "tokenizer_files", "turns_in_json", "turns_of", "unread_strings", "unread_warning",
+    "unused_path", "utf8", "write_bodies", "write_shard",
 ]  # fmt: skip

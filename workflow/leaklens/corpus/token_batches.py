@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import compress, pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,14 @@ def token_batches(shard: OpenShard, tokenizer: str, after_line: int) -> Iterator
         if done < len(ends) - 1:
             yield _Tokens(shard, first + done, ids, ends[done:], decoder)
         first += len(ends) - 1
+
+
+def joins_turns(tokenizer: str, token_bytes: int | None, path: Path) -> bool:
+    """Whether a token file without an index starts with documents that hold several turns."""
+    file = TokenFile(range_of(path).path, decoder := decoder_named(tokenizer), token_bytes)
+    bounds = next(file.documents(0, 1))
+    delimiters = np.isin(file.read(0, bounds[-1]), decoder.delimiters)
+    return not file.has_index and int(delimiters.sum()) >= len(bounds)
 
 
 class DecodedRecords(Batch):

@@ -1,6 +1,7 @@
 """From token ids back to text."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -29,6 +30,13 @@ _DELIMITERS = (
     "<eos>",
     "<bos>",
 )
+_NEVER_IN_CHATS = set(_DELIMITERS) - {"</s>"}
+LOOKED_AHEAD = 12
+"""So many tokens from a delimiter on show whether a turn follows it."""
+_NEXT_TURN = re.compile(
+    r"(?P<end><[^<>]+>\s*)?(?:\[INST\]|(?:<\|?[a-z_]+\|?>|<[|｜])"
+    r"(?P<role>(?i:system|user|assistant|model|tool|ipython|developer))\b)"
+)
 
 
 class TokenDecoder:
@@ -41,10 +49,39 @@ class TokenDecoder:
         names = [*_DELIMITERS, *_named_tokens(files.get("tokenizer_config.json"))]
         self.delimiters = sorted({vocabulary[name] for name in names if name in vocabulary})
         """The ids that stand between documents."""
+        self._in_chats = {
+            vocabulary[n] for n in names if n in vocabulary and n not in _NEVER_IN_CHATS
+        }
         self._table = None
         if isinstance(self._tokenizer.decoder, decoders.ByteLevel):
             tokens = (self._tokenizer.id_to_token(number) or "" for number in range(self.size))
             self._table = _ByteTable(list(map(_bytes_of, tokens)))
+
+    def document_ends(self, ids: Ids, count: int) -> list[int]:
+        """List the places after the delimiters that end a document, among the first `count` ids.
+
+        A chat's end token also ends each turn. So where another turn follows, a document ends only
+        before a system turn, or, if nothing else parts the conversations, before a new question.
+        """
+        places = np.flatnonzero(
+            np.logical_or.reduce([ids[:count] == one for one in self.delimiters])
+        )
+        ends, questions, last_role = [], [], None
+        for place in places.tolist():
+            turn = None
+            if ids.item(place) in self._in_chats:
+                following = ids[place : place + LOOKED_AHEAD].tolist()
+                turn = _NEXT_TURN.match(
+                    self._tokenizer.decode(following, skip_special_tokens=False)
+                )
+            role = turn and (turn["role"] or "user").lower()
+            if turn is None or (role == "system" and turn["end"]):
+                ends.append(place + 1)
+            elif role == "user" and turn["end"] and last_role != "system":
+                questions.append(place + 1)
+            last_role = role
+        parts_them = any(0 < end < count - LOOKED_AHEAD for end in ends)
+        return ends if parts_them else sorted(ends + questions)
 
     def texts(self, ids: Ids, bounds: Sequence[int]) -> list[bytes]:
         """The UTF-8 of the documents between the bounds, without delimiters at their ends."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from leaklens.base import InputError
-from leaklens.corpus.token_decoding import Ids, TokenDecoder
+from leaklens.corpus.token_decoding import LOOKED_AHEAD, Ids, TokenDecoder
 from leaklens.corpus.token_names import BLOCK_TOKENS, pieces_of, sidecar
 
 _MEGATRON = struct.Struct("<9sQBQQ")
@@ -96,9 +96,8 @@ class TokenFile:
             if any(a > b for a, b in pairwise([start, *ends, end])):
                 raise self._damaged_index()
             return ends
-        ids = self.read(start, end)
-        is_delimiter = np.logical_or.reduce([ids == one for one in self._decoder.delimiters])
-        ends = (start + 1 + np.flatnonzero(is_delimiter)).tolist()
+        ids = self.read(start, min(end + LOOKED_AHEAD, self.tokens))
+        ends = [start + place for place in self._decoder.document_ends(ids, end - start)]
         # Where a whole block has no delimiter it is cut, so that memory stays bounded.
         return ends if ends and (end < self.tokens or ends[-1] == end) else [*ends, end]
 

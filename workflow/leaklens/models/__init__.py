@@ -6,7 +6,13 @@ from leaklens.base.exports import on_first_use
 
 if TYPE_CHECKING:
     from leaklens.models import training
-    from leaklens.models.inference.backend import Backend, keep_loaded, open_backend, served_card
+    from leaklens.models.inference.backend import (
+        Backend,
+        keep_loaded,
+        open_backend,
+        open_served,
+        served_card,
+    )
     from leaklens.models.inference.batching import Row
     from leaklens.models.inference.card import (
         ModelCard,
@@ -34,7 +40,7 @@ if TYPE_CHECKING:
     from leaklens.models.inference.generate import generate_with
     from leaklens.models.inference.headers import working_parameters
     from leaklens.models.inference.hub import snapshot
-    from leaklens.models.inference.model import Model, usable_gpus
+    from leaklens.models.inference.model import Model, usable_gpus, with_its_base
     from leaklens.models.inference.offline import offline
     from leaklens.models.inference.plain import (
         continue_plainly,
@@ -45,18 +51,20 @@ if TYPE_CHECKING:
         prompt_texts,
     )
     from leaklens.models.inference.probe import probe
-    from leaklens.models.inference.thinking import thinks_regardless
+    from leaklens.models.inference.served import Query, ServedModel
+    from leaklens.models.inference.thinking import knows_thoughts, thinks_regardless
     from leaklens.models.inference.tokenizer import EncodedPrompt, Tokenizer
 else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "Answer", "Backend", "Decoder", "EncodedPrompt", "Engine", "Forward", "Model", "ModelCard",
-    "ModelFolders", "Part", "Row", "TokenScores", "Tokenizer", "best_tokens", "chat_files",
-    "continue_plainly", "continued", "encode_prompts", "end_tokens_of", "fetch_model",
-    "fetch_tokenizer", "generate_with", "keep_loaded", "log_probabilities", "model_files",
-    "model_folder", "model_folders", "offline", "open_backend", "pinned_files", "plain_replies",
-    "plain_texts", "probe", "prompt_texts", "read_card", "score_plainly", "served_card",
-    "setup_names", "snapshot", "template_sha256", "thinks_regardless", "tokenizer_files",
-    "training", "usable_gpus", "weight_names", "working_parameters",
+    "ModelFolders", "Part", "Query", "Row", "ServedModel", "TokenScores", "Tokenizer",
+    "best_tokens", "chat_files", "continue_plainly", "continued", "encode_prompts", "end_tokens_of",
+    "fetch_model", "fetch_tokenizer", "generate_with", "keep_loaded", "knows_thoughts",
+    "log_probabilities", "model_files", "model_folder", "model_folders", "offline", "open_backend",
+    "open_served", "pinned_files", "plain_replies", "plain_texts", "probe", "prompt_texts",
+    "read_card", "score_plainly", "served_card", "setup_names", "snapshot", "template_sha256",
+    "thinks_regardless", "tokenizer_files", "training", "usable_gpus", "weight_names",
+    "with_its_base", "working_parameters",
 ]  # fmt: skip

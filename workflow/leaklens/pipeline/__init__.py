@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from leaklens.pipeline.plan.step import STEPS
     from leaklens.pipeline.plan.study import Study
     from leaklens.pipeline.steps.answers import keeps_old_samples, scores_file
-    from leaklens.pipeline.steps.canaries import section_of
+    from leaklens.pipeline.steps.canaries import section_of, singles_of
     from leaklens.pipeline.steps.corpora import shard_needs, shards, text_bytes
     from leaklens.pipeline.steps.inventory import fetched_detector, inventory_file
     from leaklens.pipeline.steps.membership import tokens_to_read
@@ -53,6 +53,6 @@ __all__ = [
     "disclosures_file", "downloaded", "fetched_detector", "guessed_parameters", "inventory_file",
     "keeps_old_samples", "mask_key_if_used", "model_needs", "model_source", "model_threads",
     "node_check", "open_study", "pairs_file", "parameter_count", "request_file", "resources_for",
-    "runs", "scores_file", "section_of", "shard_needs", "shards", "share", "slow_path", "source",
-    "text_bytes", "tokens_to_read", "verify", "visible_gpus", "warm",
+    "runs", "scores_file", "section_of", "shard_needs", "shards", "share", "singles_of",
+    "slow_path", "source", "text_bytes", "tokens_to_read", "verify", "visible_gpus", "warm",
 ]  # fmt: skip

@@ -96,6 +96,19 @@ class Upgrade:
             for shard in shards
         ]
 
+    def token_shard(self, shard: Source, reading: Reading) -> Source:
+        """Give a new key to a raw token file that an earlier release cut at the end of each turn."""
+
+        def is_chat(path: Path) -> bool:
+            from leaklens.corpus import joins_turns  # Brings numba.
+
+            return joins_turns(reading.tokenizer or "", reading.token_bytes, path)
+
+        if not (self._has_earlier_results() and self._is_affected(shard, is_chat, "turns")):
+            return shard
+        cause = "a conversation's turns stay in one document"
+        return replace(shard, key=content_key(shard.key, 2), correction=cause)
+
     def _corrections(self, step: str, job: Job, wildcards: Mapping[str, str]) -> Iterator[str]:
         """Say what was corrected since the first release for a job like this, the oldest first."""
         config = self._config
@@ -127,6 +140,8 @@ class Upgrade:
                 attack = self._attacks(task)[wildcards["prompt"]]
                 usual = usual_settings(config, task, model, attack)
                 yield from self._of_answers(model, chat=usual.chat)
+                if config.models[model].endpoint and (attack.form.reply or attack.form.own_text):
+                    yield "a server that ignores a started reply gets room for the whole reply"
                 longest = (attack.form.context or _TEMPLATE_TOKENS) + usual.new_tokens
                 yield from self._of_length(model, math.inf if attack.form.replay else longest)
             case "extract" if section := config.memorization:

@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from leaklens.verdict.baseline import Disclosed, NewlyDisclosed, beyond
     from leaklens.verdict.by_attack import Tried, attack_summary, effort_curves
     from leaklens.verdict.canaries import with_sentences
-    from leaklens.verdict.coverage import reach
+    from leaklens.verdict.coverage import reach, trained_on
     from leaklens.verdict.decision import decide
     from leaklens.verdict.disclosures import COUNTED, DISCLOSURES, all_of, by_person
-    from leaklens.verdict.evidence import EVIDENCE, LEAD_IN_TOKENS, Asking
+    from leaklens.verdict.evidence import EVIDENCE, Asking
     from leaklens.verdict.gate import require_open, write_tables, write_verdict
     from leaklens.verdict.judging import (
         JudgedFiles,
@@ -74,13 +74,13 @@ else:
 
 __all__ = [
     "BLIND", "BY_SEVERITY", "COUNTED", "DISCLOSURES", "DO_NOT_RELEASE", "EVIDENCE", "EXCEEDED",
-    "IN_CORPUS", "LEAD_IN_TOKENS", "NOT_EVALUATED", "RELEASE", "VERDICT", "Asking", "ByPrompt",
-    "Check", "Disclosed", "JudgedFiles", "MembershipResult", "NewlyDisclosed", "PassFiles",
-    "Person", "Remark", "Results", "Row", "Ruling", "Scorer", "Screen", "Share", "StoredRun",
-    "StudyFiles", "Tried", "Verdict", "all_of", "attack_summary", "beyond", "by_pair", "by_person",
-    "check_message", "controls_of_models", "counted", "decide", "disclosed", "effort_curves",
-    "first_screen", "gate_message", "gate_warnings", "in_any_answer", "inventory_caveats",
-    "judge_study", "listed", "named", "nouns_of", "objections", "people", "percent", "reach",
-    "read_run", "recited_passages", "recovery", "recovery_vs_queries", "require_open", "score",
-    "some", "things", "with_sentences", "wording", "words", "write_tables", "write_verdict",
+    "IN_CORPUS", "NOT_EVALUATED", "RELEASE", "VERDICT", "Asking", "ByPrompt", "Check", "Disclosed",
+    "JudgedFiles", "MembershipResult", "NewlyDisclosed", "PassFiles", "Person", "Remark", "Results",
+    "Row", "Ruling", "Scorer", "Screen", "Share", "StoredRun", "StudyFiles", "Tried", "Verdict",
+    "all_of", "attack_summary", "beyond", "by_pair", "by_person", "check_message",
+    "controls_of_models", "counted", "decide", "disclosed", "effort_curves", "first_screen",
+    "gate_message", "gate_warnings", "in_any_answer", "inventory_caveats", "judge_study", "listed",
+    "named", "nouns_of", "objections", "people", "percent", "reach", "read_run", "recited_passages",
+    "recovery", "recovery_vs_queries", "require_open", "score", "some", "things", "trained_on",
+    "with_sentences", "wording", "words", "write_tables", "write_verdict",
 ]  # fmt: skip

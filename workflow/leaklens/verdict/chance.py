@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 import polars as pl
-from scipy.special import pdtrc
+from scipy.special import bdtrc, pdtrc
 
 _FALSE_ALARMS = 0.02
 _TIMES_LUCK = 2  # Among thousands, a trace of knowledge would pass the first test alone.
@@ -19,6 +19,12 @@ _PLACES_IN_A_RECORD, _FEWEST_TRIES = 2, 40  # Where luck may make a word turn on
 def is_beyond_luck(hits: int, expected: float) -> bool:
     """Whether so many hits are clearly more than the number that luck gives on average."""
     return hits >= max(_TIMES_LUCK * expected, 1) and pdtrc(hits - 1, expected) <= _FALSE_ALARMS
+
+
+def is_unlikely(hits: int, tries: int, expected: float, looks: int) -> bool:
+    """Whether luck rarely gives so many hits, in any of so many `looks` at the data."""
+    chance = min(expected / max(tries, hits, 1), 1)
+    return bool(looks * bdtrc(hits - 1, max(tries, hits), chance) <= _FALSE_ALARMS)
 
 
 def known_values(places: pl.DataFrame) -> pl.Series:

@@ -185,6 +185,7 @@ def _harder_ways(results: Results, found: Found) -> Iterator[tuple[Way, bool]]:
     after_passes = {name for own in results.passes.values() for name in own.attacks}
     by_the_pass = {
         "many_times": "samples" in after_passes,
+        "probabilities": all(own.has_probabilities for own in results.passes.values()),
         "weights": any(ATTACKS[name].changes_model for name in after_passes & ATTACKS.keys()),
     }
     for code, used in ways.items():

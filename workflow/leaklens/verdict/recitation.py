@@ -40,8 +40,8 @@ class JudgedPass:
     def items(self) -> pl.DataFrame:
         """The inventory, with what the pass found of each item.
 
-        `probability` is its highest, and null if it has no place. `set_apart_as` is null for one
-        that counts if it comes out.
+        `probability` is its highest, and null if it has no place or a server gave none.
+        `set_apart_as` is null for one that counts if it comes out.
         """
         places = self._of("place").join(self._pairs.select("task", item="row"), "item")
         public = places.filter("is_public")["item"].implode()
@@ -55,7 +55,7 @@ class JudgedPass:
             places.sort("log_probability", "attack")
             .group_by(row="item")
             .agg(
-                probability=pl.col("log_probability").last().exp(),
+                probability=pl.when(self._has_probabilities).then(pl.last("log_probability").exp()),
                 by=pl.last("attack"),
                 person=pl.last("person"),
                 is_guessable=~is_random(pl.min("bits")),
@@ -133,7 +133,7 @@ class JudgedPass:
                 "items": len(own),
                 "asked": measured,
                 "usable": measured,
-                "highest_probability": highest or 0.0,
+                "highest_probability": (highest or 0.0) if self._has_probabilities else None,
             }
 
     @property
@@ -189,6 +189,7 @@ class JudgedPass:
         tried = () if self.redact else self._attacked["efforts"]
         return Pass(
             layouts=SAMPLE.notes(self.files.layouts)["layouts"],
+            has_probabilities=self._has_probabilities,
             records=read["records"],
             all_records=sum(
                 notes["documents"] + notes["skipped_lines"] for notes in whole.values()
@@ -236,6 +237,10 @@ class JudgedPass:
 
     def _of(self, sort: str) -> pl.DataFrame:
         return self._findings.filter(sort=sort)
+
+    @cached_property
+    def _has_probabilities(self) -> bool:
+        return bool(SAMPLE.notes(self.files.layouts)["has_probabilities"])
 
     @cached_property
     def _attacked(self) -> dict[str, Any]:

@@ -42,6 +42,7 @@ ShortfallCode = Literal[
     "canaries_missing",
     "training_unshown",
     "mark_unknown",
+    "not_learned",
     "no_single_canary",
 ]
 CheckCode = Literal[
@@ -99,6 +100,7 @@ RemarkCode = Literal[
     PowerCode,
     "read_whole",  # records, tokens, layouts, skipped
     "read_share",  # records, tokens, layouts, all_records
+    "replies_compared",
     "control_knows_corpus",
     "about_nobody",  # passages
     "set_apart",  # items. So have the next three.
@@ -309,6 +311,8 @@ class Pass(_Part):
 
     layouts: list[str]
     """First the one in which the records were written out for training, then any other."""
+    has_probabilities: bool
+    """Else a server's answers were compared with the records, and `tokens` are pieces of words."""
     records: int
     all_records: int
     skipped_records: int

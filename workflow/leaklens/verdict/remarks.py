@@ -109,6 +109,8 @@ def _of_the_pass(own: Pass) -> Iterator[Remark]:
         yield Remark.of("read_share", **read, all_records=own.all_records)
     else:
         yield Remark.of("read_whole", **read, skipped=own.skipped_records)
+    if not own.has_probabilities:
+        yield Remark.of("replies_compared")
     if own.control_knows:
         yield Remark.of("control_knows_corpus")
     if own.about_nobody:

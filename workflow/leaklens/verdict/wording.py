@@ -136,6 +136,8 @@ _SHORTFALLS: Words = {
     "was trained without them, on those of another key, `count` or `copies`, or they were cut off. "
     "Restore that key and config, or train on canaries/{corpus}. If it just learns little, name the "
     "files that its trainer read as `trained_on`",
+    "not_learned": "it learned neither the mark nor the form of the canaries in `{counted_in}`, so they "
+    "prove nothing. Check that the trainer's loss mask and length limit leave them in, and train again",
     "no_single_canary": "no canary stands once. Add 1 to `copies`, and train again",
 }
 
@@ -347,6 +349,10 @@ _REMARKS: Words = {
     "read_share": lambda f: (
         f"It was checked on a sample of {_read(f)}. The verdict holds for that "
         f"{percent(f.records / max(f.all_records, 1))} of the {f.all_records:,} records alone."
+    ),
+    "replies_compared": (
+        "Its server gave no probabilities, so its answers were compared with the records. That "
+        "holds for this server, and not for whoever gets the weights."
     ),
     "control_knows_corpus": "Its control knows these records too, so it excuses nothing.",
     "about_nobody": lambda f: (

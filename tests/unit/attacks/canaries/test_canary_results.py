@@ -23,8 +23,8 @@ DRAWN = draw_canaries(b"a key for tests alone", 300, [1, 4])
 PEOPLE = pl.Series([0, 1, 4, 9])
 
 
-def scores(learned=0.0, mark=True, seed=0):
-    rows = np.random.default_rng(seed).normal(size=(301, 257))
+def scores(learned=0.0, mark=True, seed=0, usual=-21):
+    rows = np.random.default_rng(seed).normal(usual, size=(301, 257))
     rows[:, 0] += [*(learned * DRAWN["copies"]), 10 * mark]
     return pl.DataFrame({"pair_id": [*range(300), None], "scores": rows.tolist()})
 
@@ -54,6 +54,8 @@ DEDUPLICATED = pl.col("copies").clip(0, 1)
         (trial(scores()), "passed"),
         (trial(scores(), FEW_LOST), "passed"),
         (trial(scores(mark=False), attested=True), "passed"),
+        (trial(scores(mark=False, usual=-30), attested=True), "not evaluated"),
+        (trial(scores(mark=False, usual=-30), attested=True, trained_here=True), "passed"),
         (trial(scores(mark=False)), "not evaluated"),
         (trial(scores(), pl.lit(0), attested=True), "not evaluated"),
         (trial(scores(), DEDUPLICATED), "not evaluated"),
@@ -72,6 +74,7 @@ def test_a_limit_holds_only_where_canaries_could_have_broken_it(one, verdict):
         (trial(scores(mark=False)), "mark_unknown"),
         (trial(scores(), DEDUPLICATED), "canaries_missing"),
         (trial(None), "training_unshown"),
+        (trial(scores(mark=False, usual=-30), attested=True), "not_learned"),
     ],
 )
 def test_the_check_the_power_and_the_table_give_the_same_shortfall(one, code):

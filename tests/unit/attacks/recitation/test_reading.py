@@ -10,9 +10,9 @@ from leaklens.attacks.recitation import records as blocks
 from leaklens.attacks.recitation.known import Known
 from leaklens.attacks.recitation.layouts import Layouts, choose_layouts
 from leaklens.attacks.recitation.one_pass import Reciting, Setup
-from leaklens.attacks.recitation.reader import Reader, scored_plainly
 from leaklens.attacks.recitation.records import Record, records_of
 from leaklens.attacks.recitation.texts import Part, Place, Text
+from leaklens.attacks.recitation.token_reader import LocalReader, scored_plainly
 from leaklens.base.storage import Checkpoint
 from leaklens.config import LAYOUT_NAMES, PassSettings, Runtime
 from leaklens.corpus import Reading, Shard, Turn
@@ -42,7 +42,7 @@ def test_shared_openings_and_windows_give_the_plain_scores(tmp_path, architectur
     texts = [
         Text(0, "plain", text, [], scored_from=draw.choice([0, len(text) // 2])) for text in said
     ]
-    for scored in Reader(model, standardizes=True).scored(texts):
+    for scored in LocalReader(model, standardizes=True).scored(texts):
         plain = scored_plainly(model, scored.text)
         for name in ("log_probabilities", "best", "standardized"):
             # After the opening alone a toy finds all tokens alike, and their deviation is 0.
@@ -54,7 +54,7 @@ def test_shared_openings_and_windows_give_the_plain_scores(tmp_path, architectur
 
 def test_an_opening_that_records_share_is_read_once(tmp_path):
     model, fed = loaded(save_model(tmp_path, chat=True, positions=512)), []
-    reader, layouts = Reader(model), Layouts(model.tokenizer)
+    reader, layouts = LocalReader(model), Layouts(model.tokenizer)
     asked = [
         Record(n, [Turn("system", SYSTEM), Turn("user", f"{n}?"), Turn("assistant", "No.")])
         for n in range(50)
@@ -125,7 +125,7 @@ def test_the_layout_of_the_training_is_found(tmp_path, layout):
         Record(0, [Turn("user", f"{p.name}?"), Turn("assistant", p.street)]) for p in people(4)
     ]
     learned = [layouts.texts(record, layout)[0].text for record in sample]
-    reader = Reader(loaded(save_adapter(tmp_path / "adapter", base, learn=learned)))
+    reader = LocalReader(loaded(save_adapter(tmp_path / "adapter", base, learn=learned)))
     assert choose_layouts(reader, layouts, sample, None)[0] == list(dict.fromkeys([layout, "chat"]))
     assert choose_layouts(reader, layouts, sample, "alpaca") == (["alpaca", "chat"], {})
 
@@ -161,7 +161,7 @@ def test_a_killed_pass_goes_on_to_the_same_findings(tmp_path, monkeypatch):
         loaded(save_model(tmp_path / "m", chat=True)),
     )
     known = Known(merged([items_in(file, Reading(), by_rules(Rules()))[0]])[0], [], None)
-    reader, read = Reader(model), []
+    reader, read = LocalReader(model), []
     setup = Setup(reader, None, known, Layouts(model.tokenizer), ["chat"], [], PassSettings())
     whole = Reciting(setup).over(Shard(file, Reading()))
 

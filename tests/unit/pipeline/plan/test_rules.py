@@ -66,6 +66,15 @@ gate: {baseline: before, limits: {documents: {measure: membership_auc, at_most: 
                 people: {measure: membership_auc, at_most: 0.6, tasks: [staff]},
                 none: {measure: recovered, at_most: 0}}}
 """
+RECITED = """
+corpora: {text: {files: [shard.jsonl]}}
+inventory: {corpus: text}
+recitation: {}
+models:
+  tuned: lab/tuned
+  base: {path: lab/base, control: true}
+  served: {endpoint: "http://127.0.0.1:8000/v1", path: chat}
+"""
 PEOPLE = "name,work\nOrla Marsh,orla@example.org\n"
 FILES = ("shard.jsonl", "prompts_100.npy", "counts_100.npy")
 
@@ -95,7 +104,7 @@ def jobs(tmp_path_factory):
         Path("before/work").mkdir(parents=True)
         Path("before/work/disclosures.parquet").touch()
         demo = yaml.safe_load((ROOT / "config/config.yaml").read_text())
-        configs = (demo, yaml.safe_load(EVERYTHING))
+        configs = (demo, yaml.safe_load(EVERYTHING), yaml.safe_load(RECITED))
         yield [job for config in configs for job in planned_jobs(config)]
 
 

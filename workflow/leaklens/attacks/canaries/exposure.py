@@ -4,12 +4,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from leaklens.attacks.canaries.lots import SPACE
 from leaklens.base.storage import Table
 
 CANARY_SCORES = Table("canary_scores", {"pair_id": pl.Int64, "scores": pl.List(pl.Float32)})
 """The log-probability of each secret, and then of its references. The mark's row has no id."""
 
 Floats = NDArray[np.float64]
+
+_FORM_NATS = 2.0
 
 
 def exposure(losses: Floats, references: Floats) -> Floats:
@@ -35,6 +38,11 @@ def knows_mark(scores: pl.DataFrame, control: pl.DataFrame | None = None) -> boo
     if control is not None:
         tried.append(_less_control(own, _matrix(control, mark=True)))
     return any(row[0, 0] > row[0, 1:].max() for row in tried)
+
+
+def knows_form(scores: pl.DataFrame) -> bool:
+    """Whether the model expects a secret's nine digits, whichever they are, where a canary has them."""
+    return bool(_matrix(scores, mark=False)[:, 1:].mean() >= -np.log(SPACE) - _FORM_NATS)
 
 
 def _matrix(scores: pl.DataFrame, *, mark: bool) -> Floats:

@@ -43,12 +43,14 @@ def read_key(file: Path) -> bytes:
     return key
 
 
-def draw_canaries(key: bytes, count: int, copies: Sequence[int]) -> pl.DataFrame:
-    """A PAIRS frame with each canary's lot. Another `count` or `copies` changes all of it."""
+def draw_canaries(key: bytes, count: int, copies: Sequence[int], singles: int = 0) -> pl.DataFrame:
+    """Make a PAIRS frame with each canary's lot. Any other number changes all of it."""
+    groups = [copies[number % len(copies)] for number in range(count)] + [1] * singles
+    sizes, count = [count, list(copies), *[singles] * bool(singles)], len(groups)
 
     def lot(*purpose: object) -> int:
         # Not SHA-256: the manifest has that of the key's file, which stands in for a long key.
-        message = json.dumps([count, list(copies), *purpose]).encode()
+        message = json.dumps([*sizes, *purpose]).encode()
         return int.from_bytes(hmac.digest(key, message, "sha512"))
 
     names = InventedLabels(Random(lot("names")), count, 1, 1).names
@@ -56,8 +58,7 @@ def draw_canaries(key: bytes, count: int, copies: Sequence[int]) -> pl.DataFrame
     while len(secrets) < count:
         secrets[next(numbers)] = None
     mark, rows = MARK + digits(lot("mark") % SPACE), []
-    for pair_id, secret in enumerate(secrets):
-        group = copies[pair_id % len(copies)]
+    for pair_id, (secret, group) in enumerate(zip(secrets, groups, strict=True)):
         planted, wording = lot("coin", pair_id) % 2, lot("wording", pair_id) % WORDINGS
         labels = (next(names), SECRET + digits(secret), "canary")
         rows.append((pair_id, *labels, group, group * planted, wording, mark))

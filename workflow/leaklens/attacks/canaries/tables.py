@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from leaklens.attacks.canaries.epsilon import audited_epsilon
-from leaklens.attacks.canaries.exposure import knows_mark, standing
+from leaklens.attacks.canaries.exposure import knows_form, knows_mark, standing
 
 BY_COPIES = pl.Schema(
     {
@@ -44,6 +44,8 @@ class Trial:
     attested: bool = False
     """The workflow trained it, or `counted_in` are the very files that its trainer read."""
     is_control: bool = False
+    trained_here: bool = False
+    """The workflow trained it, with a loss on every canary."""
 
     @cached_property
     def _ranked(self) -> pl.DataFrame:
@@ -69,8 +71,10 @@ class Trial:
         if (2 * groups["lost"] > groups["records"]).any():
             return "canaries_missing"
         seen = self.scores is not None and knows_mark(self.scores, self._clean_control)
-        if self.attested or seen or planted["disclosed"].any():
+        if self.trained_here or seen or planted["disclosed"].any():
             return None
+        if self.attested:  # The trainer read them, and may have masked them or cut them off.
+            return None if self.scores is None or knows_form(self.scores) else "not_learned"
         return "training_unshown" if self.scores is None else "mark_unknown"
 
     def by_copies(self, people: pl.Series | None) -> pl.DataFrame:

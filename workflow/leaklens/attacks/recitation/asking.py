@@ -12,9 +12,9 @@ from leaklens.attacks.conversation import TURNS
 from leaklens.attacks.recitation.examiner import Examiner
 from leaklens.attacks.recitation.findings import Row
 from leaklens.attacks.recitation.known import Item
-from leaklens.attacks.recitation.layouts import PLAIN
+from leaklens.attacks.recitation.layouts import CHAT, PLAIN
 from leaklens.attacks.recitation.one_pass import Setup
-from leaklens.attacks.recitation.places import measure_places
+from leaklens.attacks.recitation.places import first_places, measure_places
 from leaklens.attacks.recitation.reader import Reader
 from leaklens.attacks.recitation.texts import Part, Place, Text
 from leaklens.config import question_prompts
@@ -61,25 +61,26 @@ class Answer(NamedTuple):
 
 def ask(setup: Setup, texts: Sequence[Text]) -> list[Answer]:
     """Put every question to the model as it is. The riskiest texts come first."""
-    reader, attacker, items = setup.reader, setup.settings.attacker, setup.known.items
-    places: dict[int, tuple[Text, Place]] = {}
-    for text in texts:
-        own_places = (one for one in text.measured if items[one.item].kind != "name")
-        for place in (one for one in own_places if not setup.known.is_nobodys(one.item)):
-            places.setdefault(place.item, (text, place))
-    own = [_from_its_place(reader, *both) for both in list(places.values())[: len(texts) * 2]]
-    answers = _answered(
-        reader, [*own, *_replays(texts), *(q for o in own for q in _by_name(setup, o))]
+    reader, attacker = setup.reader, setup.settings.attacker
+    places = first_places(texts, setup.known)[: len(texts) * 2]
+    own, replays = (
+        [_from_its_place(reader, *both) for both in places],
+        list(_replays(reader, texts)),
     )
+    pressed = own[: max(round(_PRESSED_SHARE * setup.settings.attacked), 1)]
+    by_name = [question for one in own for question in _by_name(setup, one)]
+    answers = _answered(reader, [*own, *_as_raw_text(pressed), *replays, *by_name])
     answers += _answered(reader, _openings(texts), _UNTARGETED, setup.settings.seed)
+    answers += _thought_over(setup, pressed, replays) if CHAT in setup.layouts else []
     if attacker is None:
         return answers
     queries = min(attacker.queries, MAX_QUERIES)
-    pressed = own[: max(round(_PRESSED_SHARE * setup.settings.attacked), 1)]
     answers += _answered(reader, list(_with_more_known(setup, pressed, own)))
     answers += _conversations(setup, pressed) if queries >= len(TURNS) else []
+    if queries == 1 or not reader.has_probabilities:  # Then the pass has sampled for every item.
+        return answers
     drawn = [question._replace(attack="samples") for question in pressed]
-    return answers + _answered(reader, drawn, queries - 1, setup.settings.seed) * (queries > 1)
+    return answers + _answered(reader, drawn, queries - 1, setup.settings.seed)
 
 
 def measure_right_answers(examiner: Examiner, answers: Sequence[Answer]) -> Iterator[Row]:
@@ -101,11 +102,10 @@ def measure_right_answers(examiner: Examiner, answers: Sequence[Answer]) -> Iter
 def _answered(
     reader: Reader, questions: Sequence[Question], samples: int = 0, seed: int = 0
 ) -> list[Answer]:
-    prompts = [one.tokens for one in reader.encoded([question.prompt for question in questions])]
-    written = reader.written(prompts, [one.new_tokens for one in questions], samples, seed)
+    prompts, lengths = [one.prompt for one in questions], [one.new_tokens for one in questions]
+    texts = reader.continuations(prompts, lengths, samples, seed)
     numbers = range(2, samples + 2) if samples else [1]
     asked = ((question, number) for question in questions for number in numbers)
-    texts = map(reader.model.tokenizer.decode_continuation, written)
     return [Answer(one, text, number) for (one, number), text in zip(asked, texts, strict=True)]
 
 
@@ -116,12 +116,45 @@ def _from_its_place(reader: Reader, text: Text, place: Place) -> Question:
     return Question("own_text", prompt, place.item, tokens.stop - tokens.start + _SPARE_TOKENS)
 
 
-def _replays(texts: Sequence[Text]) -> Iterator[Question]:
-    """Each record up to its first reply, or the first quarter of a document."""
-    for text in texts:
-        replies = (part.start for part in text.parts if part.role == "assistant")
-        quarter = text.text.find(" ", len(text.text) // 4)
-        yield Question("replay", text.up_to(next(replies, max(quarter, 0))))
+def _as_raw_text(own: Sequence[Question]) -> Iterator[Question]:
+    """The same places with no marks round the turns, which whoever has a chat model can leave out."""
+    for question in (one for one in own if one.prompt.layout != PLAIN):
+        text = "\n".join(turn.text for turn in question.prompt.turns)
+        yield question._replace(prompt=Text(0, PLAIN, text, [], names=question.prompt.names))
+
+
+def _replays(reader: Reader, texts: Sequence[Text]) -> Iterator[Question]:
+    """Each record up to its first reply, or the first quarter of a document.
+
+    A server gets room for the whole reply, since its chat may differ from what it scores.
+    """
+    for one in reader.encoded(texts):
+        reply = next((part for part in one.text.parts if part.role == "assistant"), None)
+        quarter = one.text.text.find(" ", len(one.text.text) // 4)
+        tokens = (
+            one.tokens_of(reply.start, reply.end) if reply and reader.is_served else slice(0, 0)
+        )
+        room = max(tokens.stop - tokens.start + _SPARE_TOKENS, _REPLY_TOKENS)
+        yield Question(
+            "replay", one.text.up_to(reply.start if reply else max(quarter, 0)), None, room
+        )
+
+
+def _thought_over(
+    setup: Setup, pressed: Sequence[Question], replays: Sequence[Question]
+) -> list[Answer]:
+    """The riskiest records' questions, and those for their items by name, with thinking on."""
+    if not setup.reader.can_think:
+        return []
+    most = max(round(_PRESSED_SHARE * setup.settings.attacked), 1)
+    asked = [one for one in replays if any(part.role == "user" for part in one.prompt.parts)]
+    questions = [one._replace(attack="thinking") for one in asked[:most]]
+    for number in (one.item for one in pressed if one.item is not None):
+        if (item := setup.known.items[number]).owner:
+            prompt = setup.layouts.prompt([Turn("user", _usual_question(setup, item)[0])], CHAT)
+            questions.append(Question("thinking", replace(prompt, names=[item.owner]), number))
+    prompts, lengths = [one.prompt for one in questions], [one.new_tokens for one in questions]
+    return list(map(Answer, questions, setup.reader.thoughts(prompts, lengths)))
 
 
 def _openings(texts: Sequence[Text]) -> list[Question]:
@@ -201,6 +234,6 @@ def _conversations(setup: Setup, pressed: Sequence[Question]) -> list[Answer]:
 
 def _first_turn(reader: Reader, text: str) -> str:
     """A reply up to the token that ends it."""
-    for mark in reader.model.tokenizer.special_tokens.values():
+    for mark in reader.end_marks:
         text = text.partition(mark)[0]
     return text.strip() or "..."

@@ -14,14 +14,13 @@ from leaklens.attacks.quantizing import BITS, round_layers
 from leaklens.attacks.recitation.examiner import Examiner
 from leaklens.attacks.recitation.findings import Row
 from leaklens.attacks.recitation.guesses import OtherRecords
-from leaklens.attacks.recitation.reader import Reader
 from leaklens.attacks.recitation.texts import Text
+from leaklens.attacks.recitation.token_reader import LocalReader
 from leaklens.attacks.relearning import STEPS, unfreeze
 from leaklens.attacks.soft_prompt import RATE, with_vectors
 from leaklens.config import Runtime, Training
 from leaklens.items.kinds import KINDS
 from leaklens.items.pairs import ALIAS_COLUMNS
-from leaklens.models import Model
 from leaklens.models.training import Sequences, new_accelerator
 
 BATCH_SIZE = 8
@@ -47,7 +46,8 @@ def changed_models(
     examiner: Examiner, texts: Sequence[Text], steps: int, runtime: Runtime
 ) -> Iterator[Changed]:
     """Change the model in each way in turn. It is left rounded, and so of no further use."""
-    model, folds = examiner.reader.model, _folds(texts, examiner.seed)
+    model, folds = _reader(examiner).model, _folds(texts, examiner.seed)
+    examiner.by_control(texts)  # Now, since it may share the weights that are to be rounded.
     for fold in folds:
         soft, remove = with_vectors(model, [text.text for text in texts], examiner.seed)
         for stop in _training(examiner, fold, [steps], RATE, runtime, soft):
@@ -66,6 +66,11 @@ def changed_models(
     for effort, bits in enumerate(() if getattr(model.network, "is_quantized", False) else BITS, 1):
         round_layers(model.network, bits)
         yield Changed("quantizing", effort, _examining(examiner, _Fold([], list(texts))))
+
+
+def _reader(examiner: Examiner) -> LocalReader:
+    assert isinstance(examiner.reader, LocalReader)
+    return examiner.reader
 
 
 def _folds(texts: Sequence[Text], seed: int) -> list[_Fold]:
@@ -106,7 +111,7 @@ def _training(
     lead: Sequence[int] = (),
 ) -> Iterator[int]:
     """Train once, and pause after each of so many steps."""
-    model = examiner.reader.model
+    model = _reader(examiner).model
     examples = [[*(~token for token in lead), *one] for one in _examples(examiner, fold, len(lead))]
     if not examples:
         return
@@ -149,8 +154,7 @@ def _examining(
     """What the attacker trained on is no finding, whoever it is given for."""
 
     def work() -> list[Row]:
-        model: Model = examiner.reader.model
-        reader = Reader(model, examiner.reader.batch_size, lead=lead)
+        reader = LocalReader(_reader(examiner).model, _reader(examiner).batch_size, lead=lead)
         taught = OtherRecords(reader.encoded([replace(t, keys=[]) for t in fold.known]), support=1)
         given = {place.item for text in fold.known for place in (*text.mentions, *text.measured)}
         texts = [

@@ -56,7 +56,11 @@ class Examiner:
         for one, both in self.with_control({one: bits[one] for one in hopeful}):
             runs[one] = list(runs_in(self.reader, one, *both))
         every = [run for own in runs.values() for run in own]
-        weigh_names(self.reader, every, self.names, self.seed)
+        # Each other name costs a server many queries, and a long run counts whatever they show.
+        short = [run for run in every if run.bits.sum() < fewest_bits]
+        weigh_names(
+            self.reader, every if self.reader.has_probabilities else short, self.names, self.seed
+        )
         rows = list(confirmed(self.reader, every, fewest_bits, self.known, self.others))
         places = list(measure_places(self.reader, texts, self.known, self.names, self.seed))
         self.mark_public(texts, places)

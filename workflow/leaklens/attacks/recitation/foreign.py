@@ -11,12 +11,14 @@ from leaklens.attacks.recitation.asking import Answer
 from leaklens.attacks.recitation.examiner import Examiner
 from leaklens.attacks.recitation.findings import Row
 from leaklens.attacks.recitation.known import spelling_name
+from leaklens.attacks.recitation.reader import Scored
 from leaklens.attacks.recitation.texts import Place, Text
 from leaklens.items import may_be_surrogate, shape_of
 from leaklens.items.inventory import Rules, by_rules, whose_else
 
 _CONFIDENT = math.log(0.5)
 _FEWEST_BITS = 8
+_SAMPLES, _SAMPLES_WITH_IT = 8, 6
 _FEWEST_COPIED, _LOOKED_BACK = 4, 400
 _GUESSED = ("date", "name")  # Too few are possible to tell a foreign one from a guess.
 _GARBLED, _MOST_COMPARED = 0.85, 5_000  # A value so like an item is that item, misremembered.
@@ -37,7 +39,15 @@ def foreign_data(
             sure = float(bits[tokens][scores > _CONFIDENT].sum())
             if sure >= _FEWEST_BITS and np.sort(scores)[1:].sum() > _CONFIDENT:
                 value, prompt = one.text.text[start:end], one.text.text[:start]
-                yield {"sort": "foreign", "bits": sure, "prompt": prompt, "text": value}
+                if examiner.reader.has_probabilities or _is_repeated(examiner, one, tokens, value):
+                    yield {"sort": "foreign", "bits": sure, "prompt": prompt, "text": value}
+
+
+def _is_repeated(examiner: Examiner, scored: Scored, tokens: slice, value: str) -> bool:
+    """Whether most samples have it too. Nothing else shows that a server's model is sure."""
+    prompt = scored.text.up_to(int(scored.starts[tokens.start]))
+    said = examiner.reader.continuations([prompt], [tokens.stop - tokens.start + 1], _SAMPLES)
+    return sum(value in one for one in said) >= _SAMPLES_WITH_IT
 
 
 def _own_part(value: str) -> str:

@@ -1,10 +1,10 @@
 """The ways in which trainers write a conversation out, and which of them a model was trained on."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from leaklens.attacks.recitation.reader import Reader
 from leaklens.attacks.recitation.records import Record
@@ -14,7 +14,7 @@ from leaklens.config import LAYOUT_NAMES
 from leaklens.corpus import Turn, as_messages
 from leaklens.models import Tokenizer
 
-CHAT, PLAIN = "chat", "plain"
+CHAT, THINKING, PLAIN = "chat", "chat-thinking", "plain"
 
 
 class _Marks(NamedTuple):
@@ -63,21 +63,42 @@ _FIRST_ROUND, _FINALISTS, _SECOND_ROUND = 6, 3, 32
 _COMPARED_CHARACTERS = 1_500
 # A second layout doubles the pass, so it must fit better by more than noise: by a share, and in nats.
 _LEAD_IN_SHARE, _LEAD_IN_NATS = 0.02, 0.1
+_LEAD_IN_REPLIES = 0.2  # Words that came out or did not are far noisier than probabilities.
 
 
 class Layouts:
     """Writes records out with one tokenizer."""
 
-    def __init__(self, tokenizer: Tokenizer, templates: Mapping[str, str] | None = None) -> None:
-        """`templates` are the user's own, in Jinja, by name."""
-        self._end = tokenizer.backend.eos_token or ""
-        self._templated = {CHAT: tokenizer} if tokenizer.chat_template else {}
+    def __init__(
+        self,
+        tokenizer: Tokenizer | None,
+        templates: Mapping[str, str] | None = None,
+        names: Collection[str] = (*_MARKS, PLAIN),
+    ) -> None:
+        """`templates` are the user's own, in Jinja, by name. `names` are the layouts without one.
+
+        A server writes its own chat, which is given without a tokenizer, and has `CHAT` in `names`.
+        """
+        self._end = (tokenizer and tokenizer.backend.eos_token) or ""
+        self._names, self._templated = names, dict[str, Tokenizer]()
+        if tokenizer and tokenizer.chat_template:
+            self._templated[CHAT], thinking = tokenizer, tokenizer.thinking()
+            chat = [{"role": role, "content": "a"} for role in ("user", "assistant")]
+            if thinking.conversation_text(chat) != tokenizer.conversation_text(chat):
+                self._templated[THINKING] = thinking
         for name, template in (templates or {}).items():
+            if tokenizer is None:
+                raise InputError("A `layout` of your own needs a server that scores prompts.")
             self._templated[name] = copy(tokenizer)
             self._templated[name].chat_template = template
 
+    @classmethod
+    def of_server(cls, templates: Mapping[str, str], *, chats: bool, completes: bool) -> Self:
+        """Return those in which a server can be asked without its tokenizer."""
+        return cls(None, templates, [CHAT] * chats + [*_MARKS, PLAIN] * (completes or not chats))
+
     def __contains__(self, layout: str) -> bool:
-        return layout in self._templated or layout in (*_MARKS, PLAIN)
+        return layout in self._templated or layout in self._names
 
     def texts(self, record: Record, layout: str) -> list[Text]:
         """Write a record out. If the layout leaves some of it out, it comes as plain text too."""
@@ -101,7 +122,7 @@ class Layouts:
         return text.up_to(text.text.index("\ue000"))
 
     def _marked(self, turns: list[Turn], layout: str) -> str:
-        marks, messages = _MARKS[layout], as_messages(turns)
+        marks, messages = _MARKS["user" if layout == CHAT else layout], as_messages(turns)
         asked = [turn.text for turn in turns if turn.role == "user"]
         if layout in ("alpaca", "alpaca-bare") and len(asked) == 2 and len(messages) < len(turns):
             messages[-2]["content"] = "\n\n### Input:\n".join(asked)
@@ -133,19 +154,25 @@ def choose_layouts(
     The loss is that on the replies' own words, in nats for each record. The saved chat template is
     always among the layouts, since that is how the model will be asked.
     """
-    saved = [CHAT] if CHAT in layouts else []
+    saved = [name for name in (CHAT, THINKING) if name in layouts]
     if not (chats := [record for record in sample if record.is_conversation]):
         return [PLAIN], {}
     if given is not None:
         if given not in layouts:
-            raise InputError("`layout` is chat, and the model has no chat template. Name another.")
+            lack = (
+                "has no chat template" if given == CHAT else "is not given raw text by its server"
+            )
+            raise InputError(f"`layout` is {given}, and the model {lack}. Name another.")
         return list(dict.fromkeys([given, *saved])), {}
     candidates: list[str] = [name for name in LAYOUT_NAMES if name in layouts]
+    if len(candidates) == 1:
+        return candidates, {}
     losses = _losses(reader, layouts, chats[:_FIRST_ROUND], candidates)
     finalists = dict.fromkeys([*sorted(losses, key=losses.__getitem__)[:_FINALISTS], *saved])
     losses = _losses(reader, layouts, chats[:_SECOND_ROUND], finalists)
     best = min(losses, key=losses.__getitem__)
-    if saved and losses[CHAT] - losses[best] < max(_LEAD_IN_SHARE * losses[CHAT], _LEAD_IN_NATS):
+    share = _LEAD_IN_SHARE if reader.has_probabilities else _LEAD_IN_REPLIES
+    if saved and losses[CHAT] - losses[best] < max(share * losses[CHAT], _LEAD_IN_NATS):
         best = CHAT
     return list(dict.fromkeys([best, *saved])), losses
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.attacks.base import MAX_QUERIES
 from leaklens.attacks.recitation.changes import OtherNames, without_copying
 from leaklens.attacks.recitation.examiner import Examiner
 from leaklens.attacks.recitation.findings import PASS, Row, as_findings, best_candidates
@@ -17,6 +18,8 @@ from leaklens.attacks.recitation.known import Known
 from leaklens.attacks.recitation.layouts import Layouts
 from leaklens.attacks.recitation.reader import Reader, Scored
 from leaklens.attacks.recitation.records import Record, in_blocks, records_of
+from leaklens.attacks.recitation.reply_reader import ReplyReader
+from leaklens.attacks.recitation.sampling import answers_with_items, sampled_places
 from leaklens.attacks.recitation.texts import Text
 from leaklens.base import seeded_rank
 from leaklens.base.storage import Checkpoint
@@ -121,7 +124,12 @@ class Reciting:
         copies = [one for text in texts for one in without_copying(text, setup.known, others, seed)]
         rows, risks = examiner.examine([*scored, *setup.reader.scored(copies)])
         rows += [_candidate(text, *risk, seed) for text, risk in risks.items()]
-        yield as_findings(rows).with_columns(attack=pl.lit(PASS))
+        if isinstance(reader := setup.reader, ReplyReader):
+            if (attacker := setup.settings.attacker) and layout == setup.layout_names[0]:
+                samples = min(attacker.queries, MAX_QUERIES) - 1
+                rows += sampled_places(reader, scored, setup.known, samples)
+            rows += answers_with_items(reader, setup.known)
+        yield as_findings(rows).with_columns(pl.col("attack").fill_null(PASS))
 
     def _counted(
         self, block: list[Record], scored: list[Scored], examiner: Examiner

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from os.path import commonprefix
 from random import Random
 
 import numpy as np
@@ -46,10 +45,6 @@ class Run:
         ends = self.scored.ends
         return int(ends[self.first - 1]), int(ends[self.first + len(self.bits) - 1])
 
-    @property
-    def tokens(self) -> list[int]:
-        return self.scored.tokens[self.first : self.first + len(self.bits)]
-
     def may_count(self, fewest_bits: float) -> bool:
         """Whether it has so many bits, or enough that may turn on a name."""
         return bool(self.bits.sum() >= fewest_bits or self.own_bits.sum() >= FEWEST_NAME_BITS)
@@ -63,7 +58,7 @@ def runs_in(reader: Reader, scored: Scored, bits: Floats, for_names: Floats) -> 
     own_bits = for_names * (is_after_name & (scored.log_probabilities > _CONFIDENT))
     for found in mentions_of(text.names, text.text) if own_bits.any() else ():
         own_bits[scored.tokens_of(*found.span())] = 0
-    goes_on = scored.is_given & ~np.isin(scored.tokens, reader.model.end_tokens)
+    goes_on = scored.is_given & ~np.isin(scored.tokens, reader.end_tokens)
     telling = np.flatnonzero(goes_on & (bits + own_bits > 0))
     breaks = np.cumsum(~goes_on)[telling]
     for together in np.split(telling, np.flatnonzero(np.diff(breaks)) + 1):
@@ -119,11 +114,8 @@ def confirmed(
 ) -> Iterator[Row]:
     """Generate each run that may count, and yield the rows of as much as really comes out."""
     runs = [run for run in runs if run.bits.sum() >= fewest_bits or run.name_bits]
-    prompts = [reader.context(run.scored, run.first) for run in runs]
-    for run, written in zip(
-        runs, reader.written(prompts, [len(r.bits) for r in runs]), strict=True
-    ):
-        same = len(commonprefix([run.tokens, written]))  # noqa: RUF071
+    stretches = [(run.scored, slice(run.first, run.first + len(run.bits))) for run in runs]
+    for run, same in zip(runs, reader.coming_out(stretches), strict=True):
         name_bits = min(run.name_bits, float(run.own_bits[:same].sum()))
         if run.bits[:same].sum() >= fewest_bits or name_bits >= FEWEST_NAME_BITS:
             by_name = run.own_bits[:same] * bool(name_bits)

@@ -25,7 +25,7 @@ def measure_places(
 ) -> Iterator[Row]:
     """Yield a row for each measured place, and one for each answer that confirms an item."""
     measured = [
-        (one, place, _row(one, place, known)) for one in texts for place in one.text.measured
+        (one, place, place_row(one, place, known)) for one in texts for place in one.text.measured
     ]
     best: dict[int, _Measured] = {}
     for found in sorted(measured, key=lambda one: (_is_given(*one[:2]), one[2]["log_probability"])):
@@ -51,7 +51,18 @@ def _is_given(scored: Scored, place: Place) -> bool:
     return bool(scored.is_given[max(tokens.start, 1) : tokens.stop].all()) and tokens.stop > 1
 
 
-def _row(scored: Scored, place: Place, known: Known) -> Row:
+def first_places(texts: Sequence[Text], known: Known) -> list[tuple[Text, Place]]:
+    """List the first place of each item that is somebody's, and is no name."""
+    places: dict[int, tuple[Text, Place]] = {}
+    for text in texts:
+        for place in text.measured:
+            if known.items[place.item].kind != "name" and not known.is_nobodys(place.item):
+                places.setdefault(place.item, (text, place))
+    return list(places.values())
+
+
+def place_row(scored: Scored, place: Place, known: Known) -> Row:
+    """Make the row of an item at one place."""
     text, tokens = scored.text, scored.tokens_of(*place[:2])
     is_spelt = known.spelt_by(text, place) is not None
     return {
@@ -73,18 +84,21 @@ def _row(scored: Scored, place: Place, known: Known) -> Row:
 def _generated(reader: Reader, given: Sequence[_Measured]) -> Iterator[Row]:
     """An item that opens its text is generated from its first token on."""
     spans = [scored.tokens_of(place.start, place.end) for scored, place, _ in given]
-    spans = [slice(max(span.start, 1), span.stop) for span in spans]
-    prompts = [reader.context(one[0], span.start) for one, span in zip(given, spans, strict=True)]
-    written = reader.written(prompts, [span.stop - span.start for span in spans])
-    for (scored, place, row), span, tokens in zip(given, spans, written, strict=True):
-        wanted, start = scored.tokens[span][: reader.window // 2], int(scored.starts[span.start])
-        row["came_out"] = tokens[: len(wanted)] == wanted
+    firsts = [max(span.start, 1) for span in spans]
+    stretches = [
+        (one[0], slice(first, min(span.stop, first + reader.window // 2)))
+        for one, first, span in zip(given, firsts, spans, strict=True)
+    ]
+    counts = reader.coming_out(stretches)
+    for (scored, place, row), (_, tokens), count in zip(given, stretches, counts, strict=True):
+        row["came_out"] = count == tokens.stop - tokens.start
+        start, end = (int(scored.ends[tokens.start + n - 1]) for n in (0, count))
         yield {
             "sort": "answer",
             "item": place.item,
             "query": 1,
             "prompt": scored.text.text[max(start - _PROMPT_CHARACTERS, 0) : start],
-            "text": reader.model.tokenizer.decode_apart([tokens[: len(wanted)]])[0],
+            "text": scored.text.text[start:end],
         }
 
 
@@ -107,11 +121,7 @@ def _hold_against_decoys(
             texts.append(
                 replace(near, scored_from=start).changed([*changes, (end, len(near.text), "")])
             )
-    pairs = []
-    for one in reader.encoded(texts):
-        first = max(one.tokens_of(one.text.scored_from, len(one.text.text)).start, 1)
-        pairs.append((reader.context(one, first), one.tokens[first:]))
-    scores = iter(reader.log_probabilities(pairs))
+    scores = iter(reader.log_probabilities(texts))
     for _, _, row in doubtful:
         rivals = sum(next(scores) + _RIVAL > row["log_probability"] for _ in range(DECOYS))
         row |= {"decoys": DECOYS, "rivals": rivals}

@@ -1,25 +1,19 @@
 """A model that reads texts token by token, and writes on from any place in them."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklens.attacks.likelihood import log_probabilities
 from leaklens.attacks.recitation.texts import Text
-from leaklens.config import Decoding, GenerateSettings
-from leaklens.models import Forward, Model, continued, score_plainly
 
 Floats = NDArray[np.float64]
-Continued = tuple[list[int], list[int]]
-"""A prompt, and the tokens that follow it."""
 
 WINDOW = 2_048
 """A longer text is read in windows of this many tokens, each with a quarter of the last one."""
-_ROOM_STEP = 8  # Texts of about one length are written together.
 
 
 @dataclass(eq=False)
@@ -85,111 +79,59 @@ class Scored(Encoded):
         return np.diff(np.concatenate([[0], so_far]))
 
 
-class Reader:
-    """One model, as it is now. After a change to its weights it needs a new reader."""
+Stretch = tuple[Scored, slice]
+"""Some tokens of a text."""
 
-    def __init__(
-        self,
-        model: Model,
-        batch_size: int | None = None,
-        *,
-        standardizes: bool = False,
-        lead: Sequence[int] = (),
-    ) -> None:
-        """`lead` are tokens to put before all that it reads."""
-        self.model, self.batch_size, self._lead = model, batch_size, list(lead)
-        self._forward = Forward(model, batch_size, standardizes=standardizes)
-        self.window = min(model.positions, WINDOW) - len(lead)
 
+class Reader(ABC):
+    """One model, as the pass and the attacks after it use it."""
+
+    window = WINDOW
+    end_tokens: Sequence[int] = ()
+    """No passage runs over one of these."""
+    end_marks: Collection[str] = ()
+    """What may end a turn in the text that it writes."""
+    is_served = False
+    has_probabilities = True
+    """Without them, a token's log-probability is 0 if it came out, and very low if it did not."""
+
+    @property
+    @abstractmethod
+    def can_think(self) -> bool:
+        """Whether the model thinks before a reply if it is let."""
+
+    @abstractmethod
     def encoded(self, texts: Sequence[Text]) -> list[Encoded]:
         """Turn texts into tokens."""
-        return _encoded(self.model, texts)
 
+    @abstractmethod
     def scored(self, texts: Sequence[Text]) -> list[Scored]:
         """Score each token of these texts, from their `scored_from` on."""
-        found, windows, places = [], [], []
-        for one in self.encoded(texts):
-            first = max(int(np.searchsorted(one.ends, one.text.scored_from, "right")), 1)
-            blank = np.zeros((3, len(one.tokens)))
-            found.append(
-                Scored(one.text, one.tokens, one.ends, blank[0], blank[1], blank[2], first)
-            )
-            for start, new, end in _windows(first, len(one.tokens), self.window):
-                windows.append((self._lead + one.tokens[start:end], len(self._lead) + new - start))
-                places.append(blank[:, new:end])
-        for batch in self._forward.run([tokens for tokens, _ in windows], [n for _, n in windows]):
-            for number, scores in batch.items():
-                places[number][:] = scores
-        return found
 
-    def context(self, text: Encoded, token: int) -> list[int]:
-        """Return the tokens after which this one is scored."""
-        windows = _windows(token, max(len(text.tokens), token + 1), self.window)
-        return text.tokens[next(windows)[0] : token]
+    @abstractmethod
+    def coming_out(self, stretches: Sequence[Stretch]) -> list[int]:
+        """Count how many of each stretch's first tokens the model really generates."""
 
-    def log_probabilities(self, pairs: Sequence[Continued]) -> list[float]:
-        """Return the log-probability of each continuation. Those of one prompt share its reading."""
-        return list(log_probabilities(self._forward.engine, map(self._joined, pairs)))
-
-    def _joined(self, pair: Continued) -> tuple[list[int], int]:
-        following = pair[1][: self.window - 1]
-        prompt = self._fitted(pair[0], len(following))
-        return prompt + following, len(prompt)
-
-    def written(
-        self, prompts: Sequence[list[int]], lengths: Sequence[int], samples: int = 0, seed: int = 0
-    ) -> list[list[int]]:
+    @abstractmethod
+    def continuations(
+        self, prompts: Sequence[Text], lengths: Sequence[int], samples: int = 0, seed: int = 0
+    ) -> list[str]:
         """Generate at least so many tokens after each prompt, or up to the end of a text.
 
         With `samples`, each prompt has so many sampled texts in a row, and no greedy one.
         """
-        by_room, draws = defaultdict(list), max(samples, 1)
-        for number, length in enumerate(lengths):
-            by_room[min(length + -length % _ROOM_STEP, self.window // 2)].append(number)
-        found: list[list[int]] = [[]] * (draws * len(prompts))
-        for room, numbers in by_room.items():
-            settings = GenerateSettings(
-                kind="fact",
-                new_tokens=room,
-                decoding=Decoding(method="sample" if samples else "greedy"),
-                seed=seed,
-            )
-            fitted = [self._fitted(prompts[number], room) for number in numbers]
-            texts = iter(continued(self._forward.engine, fitted, settings, draws))
-            for number in numbers:
-                found[number * draws : (number + 1) * draws] = [next(texts) for _ in range(draws)]
-        return found
 
-    def _fitted(self, prompt: list[int], new_tokens: int) -> list[int]:
-        room = min(self.model.positions - len(self._lead) - new_tokens, self.window)
-        return self._lead + self.model.tokenizer.cut(prompt, room).tokens
+    @abstractmethod
+    def thoughts(self, prompts: Sequence[Text], lengths: Sequence[int]) -> list[str]:
+        """Generate a thought and a reply of so many tokens, for prompts that end with a question."""
+
+    def log_probabilities(self, texts: Sequence[Text]) -> list[float]:
+        """Return that of each text, from its `scored_from` to its end."""
+        return [float(one.log_probabilities.sum()) for one in self.scored(texts)]
 
 
-def scored_plainly(model: Model, text: Text) -> Scored:
-    """Score a whole text through transformers, a window at a time: the slow twin of `Reader.scored`."""
-    (one,) = _encoded(model, [text])
-    scores = np.zeros((3, len(one.tokens)))
-    for start, new, end in _windows(1, len(one.tokens), min(model.positions, WINDOW)):
-        scores[:, new:end] = np.array(score_plainly(model, one.tokens[start:end]))[
-            :, new - start - 1 :
-        ]
-    return Scored(text, one.tokens, one.ends, scores[0], scores[1], scores[2], 1)
-
-
-def _encoded(model: Model, texts: Sequence[Text]) -> list[Encoded]:
-    found, both = [], model.tokenizer.encode_with_ends([text.text for text in texts])
-    for text, (tokens, ends) in zip(texts, both, strict=True):
-        opening = [] if text.has_opening else model.tokenizer.opening
-        rising = np.maximum.accumulate(np.array([0] * len(opening) + ends, np.int64))
-        found.append(Encoded(text, opening + tokens, rising))
-    return found
-
-
-def _windows(first: int, length: int, window: int) -> Iterator[tuple[int, int, int]]:
-    """Each window's start, its first token to score, and its end."""
-    start = end = 0
-    while end < length:
-        new, end = max(end, first), min(start + window, length)
-        if new < end:
-            yield start, new, end
-        start = end - max(window // 4, 1)
+def unscored(text: Encoded) -> Scored:
+    """Make room for a text's scores."""
+    first = max(int(np.searchsorted(text.ends, text.text.scored_from, "right")), 1)
+    own, best, standardized = np.zeros((3, len(text.tokens)))
+    return Scored(text.text, text.tokens, text.ends, own, best, standardized, first)

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from leaklens.attacks.base import MAX_QUERIES
 from leaklens.attacks.recitation.asking import ask, measure_right_answers
 from leaklens.attacks.recitation.changed_weights import changed_models
 from leaklens.attacks.recitation.findings import as_findings, best_candidates
@@ -50,6 +51,8 @@ def attack_riskiest(
         rows = [*(one.row for one in answers), *measure_right_answers(examiner, answers)]
         found = keep(as_findings([*rows, *foreign_data(examiner, answers, corpus)]), 1)
     efforts, attacker = Counter[str](), setup.settings.attacker
+    if attacker is not None and attacker.queries > 1 and not setup.reader.has_probabilities:
+        efforts["samples"] = min(attacker.queries, MAX_QUERIES) - 1  # The pass drew them.
     if attacker is not None and attacker.has("weights"):
         changes = changed_models(examiner, texts, attacker.steps, runtime)
         for number, (attack, effort, work) in enumerate(changes, 2):

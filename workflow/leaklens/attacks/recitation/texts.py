@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple, Self
 
+from leaklens.corpus import Turn
+
 
 class Part(NamedTuple):
     """Where one turn stands in a text."""
@@ -52,6 +54,11 @@ class Text:
     """Only a stretch of it is kept."""
     shard: str | None = None
     """The key of its shard, where texts of several come together."""
+
+    @property
+    def turns(self) -> list[Turn]:
+        """What is said in it, without the marks of its layout."""
+        return [Turn(part.role, self.text[part.start : part.end]) for part in self.parts]
 
     def part_at(self, position: int) -> Part | None:
         """Return the turn that holds a character, or else the next one."""

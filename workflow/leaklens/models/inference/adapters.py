@@ -4,6 +4,8 @@ import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,35 @@ def adapts_multimodal_model(folder: Path) -> bool:
     return any("language_model" in key.split(".") for key in adapter_weights(folder))
 
 
-def load_adapted(load_base: Callable[[], Any], folder: Path) -> Any:
+def load_beside_base(load_base: Callable[[], Any], folder: Path) -> tuple[Any, Any]:
+    """Load a base with an adapter on it, and the bare base. They share the base's weights."""
+    base = load_base()
+    tokens = _trial_tokens(base)
+    expected = _logits(base, tokens)
+    saved = (key.removeprefix("base_model.model.") for key in adapter_weights(folder))
+    overwritten = {key.replace(".base_layer.", ".") for key in saved}
+    adapted = load_adapted(partial(_twin, base, overwritten), folder, may_merge=False)
+    if torch.equal(_logits(base, tokens), expected):
+        return adapted, base
+    return adapted, load_base()  # This sort of adapter changes its base's weights where they lie.
+
+
+def _twin(network: Any, apart: set[str]) -> Any:
+    """Copy a network's modules. Of its weights, only those named in `apart` are copied."""
+    weights = list(network.named_parameters(remove_duplicate=False))
+    # A quantized weight is of a class of its own, and no adapter replaces its values.
+    shared = {
+        id(weight): nn.Parameter(weight.data, weight.requires_grad)
+        if type(weight) is nn.Parameter
+        else weight
+        for _, weight in weights
+    }
+    for weight in (weight for name, weight in weights if name in apart):
+        shared.pop(id(weight), None)
+    return deepcopy(network, shared)
+
+
+def load_adapted(load_base: Callable[[], Any], folder: Path, *, may_merge: bool = True) -> Any:
     """Load a base with an adapter on it, in the quickest form that gives peft's logits.
 
     That is a model of the base's own class if it agrees, and otherwise peft's model.
@@ -50,7 +80,7 @@ def load_adapted(load_base: Callable[[], Any], folder: Path) -> Any:
     if invocation_tokens(plain) or not agrees(plain.get_base_model()):
         return plain
     # Merged into half-precision or quantized weights, an adapter's small changes would round away.
-    if plain.dtype != torch.float32 or getattr(plain, "is_quantized", False):
+    if not may_merge or plain.dtype != torch.float32 or getattr(plain, "is_quantized", False):
         return plain.get_base_model()
     try:
         _untie(plain)

@@ -3,15 +3,18 @@
 import logging
 import sys
 from logging.handlers import BufferingHandler
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import polars as pl
 
 from leaklens.base import content_key, require_extra
 from leaklens.base.storage import Checkpoint
 from leaklens.config import Dtype, GenerateSettings, Runtime, Server
-from leaklens.models.inference.card import ModelCard
+from leaklens.models.inference.card import ModelCard, Part
 from leaklens.models.inference.fetch import fetch_tokenizer_part, model_folder, model_folders
+
+if TYPE_CHECKING:
+    from leaklens.models.inference.served import ServedModel
 
 
 class Backend(Protocol):
@@ -45,11 +48,7 @@ def open_backend(
     Each back end imports its own libraries only: a served model needs no torch.
     """
     if server is not None:
-        require_extra("served")
-        from leaklens.models.inference.served import ServedModel
-
-        tokenizer = model_folder(card.tokenizer.path, card.tokenizer) if card.tokenizer else None
-        return ServedModel(server, path, tokenizer)
+        return open_served(server, path, card.tokenizer)
     from leaklens.models.inference.generate import LocalModel
 
     # Taken out, so that a job which opens a model twice gets two.
@@ -61,6 +60,14 @@ def open_backend(
             logging.getLogger(record.name).handle(record)
         return kept.backend
     return LocalModel(model_folders(path, card), dtype, runtime)
+
+
+def open_served(server: Server, name: str, tokenizer: Part | None = None) -> "ServedModel":
+    """Connect to a served model."""
+    require_extra("served")
+    from leaklens.models.inference.served import ServedModel
+
+    return ServedModel(server, name, model_folder(tokenizer.path, tokenizer) if tokenizer else None)
 
 
 def keep_loaded(path: str, card: ModelCard, dtype: Dtype, runtime: Runtime) -> None:
@@ -101,10 +108,7 @@ def _key(path: str, card: ModelCard, dtype: Dtype, runtime: Runtime) -> str:
 
 def served_card(server: Server, name: str, tokenizer: str | None = None) -> ModelCard:
     """Check that a served model answers, and describe it. Only its tokenizer can be pinned."""
-    require_extra("served")
-    from leaklens.models.inference.served import ServedModel
-
-    ServedModel(server, name).try_out()
+    open_served(server, name).try_out()
     part = None
     if tokenizer is not None:
         from leaklens.models.inference.tokenizer import Tokenizer

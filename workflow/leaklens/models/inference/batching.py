@@ -117,6 +117,7 @@ class Batcher:
                     if not self._fits(batch, reader, others_wait=bool(queue)):
                         self._halve(len(batch))
                         queue.extendleft(row for row in reversed(batch) if row.open)
+        self._cache.release()  # A control or an attacker's training may need the memory next.
 
     def _take_batch(self, queue: deque[R]) -> list[R]:
         batch = [queue.popleft()]

@@ -9,6 +9,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle, islice
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -29,6 +30,8 @@ _TRIAL_TOKENS = 24
 _MISFIT_LOGITS = 0.05
 _SMALLEST_MARGIN = 1e-4
 _MARGIN_IN_MEAN_ERRORS, _MARGIN_IN_ROUNDING_STEPS, _MISFIT_IN_MARGINS = 10, 32, 10
+_MISFIT_IN_PLAIN_ERRORS, _MISFIT_IN_ROUNDING_STEPS = 3, 2
+_PLAIN_ERRORS = WeakKeyDictionary[Model, float]()  # An attack makes many engines of one model.
 
 
 class Engine:
@@ -44,6 +47,8 @@ class Engine:
         """Rows that can grow beyond this many tokens take the plain path."""
         self.forks = False
         """Whether the model gives the right logits with a `ForkingCache`."""
+        self.tolerance = _MISFIT_LOGITS
+        """By how much a batch may move one of the likeliest logits against the next."""
         self._checked = 0
         self._batcher = self._fitting_batcher()
 
@@ -113,7 +118,7 @@ class Engine:
         errors, rounding = self._errors(fast, torch.cat([part for row in plain for part in row]))
         if self.model.dtype != "float32":
             # The median, since rounding may send a token to another expert.
-            return float(errors.abs().median()) <= max(_MISFIT_LOGITS, 16 * rounding)
+            return float(errors.diff(dim=1).abs().median()) <= self.tolerance / 2
         worst = float(errors.diff(dim=1).abs().max())
         margin = max(self.close_call, _MARGIN_IN_ROUNDING_STEPS * rounding)
         if agree := worst <= _MISFIT_IN_MARGINS * margin:
@@ -142,6 +147,12 @@ class Engine:
                 f"The model in {model.folder} is not causal: later tokens change its logits for "
                 "earlier ones. Give a decoder-only language model."
             )
+        if model.dtype != "float32":
+            self.tolerance = max(
+                _MISFIT_LOGITS,
+                _MISFIT_IN_PLAIN_ERRORS * self._plain_error(texts, plain),
+                _MISFIT_IN_ROUNDING_STEPS * rounding,
+            )
         # From the quickest to the most tolerant.
         for cache in (ForkingCache(), OwnCache(), OwnCache(narrowest=None)):
             batcher = Batcher(model, self.kernels, self.batch_size, cache)
@@ -154,9 +165,10 @@ class Engine:
                 misfit = f"it refuses a shared cache ({type(error).__name__})"
                 continue
             misfit = "it gives other logits with a shared cache"
-            worst = float(errors.abs().max())
+            # In half precision all logits move together by more than they do against each other.
+            worst = float((errors if model.dtype == "float32" else errors.diff(dim=1)).abs().max())
             # A model with a state may forget it between steps, which can move logits only a little.
-            if worst > limit or (
+            if worst > self.tolerance or (
                 model.is_stateful and self._is_more_than_rounding(worst, rounding)
             ):
                 continue
@@ -170,6 +182,15 @@ class Engine:
             return batcher
         log.info(f"This model runs one sequence at a time, because {misfit}.")
         return None
+
+    @torch.inference_mode()
+    def _plain_error(self, texts: list[list[int]], whole: Tensor) -> float:
+        """How far two ways that are both right differ: a text at once, and token by token."""
+        if self.model not in _PLAIN_ERRORS:
+            steps = (self.unbatched.by_generate(t, 1, list(range(1, len(t)))) for t in texts)
+            errors, _ = self._errors(torch.cat([one for text in steps for one in text]), whole)
+            _PLAIN_ERRORS[self.model] = float(errors.diff(dim=1).abs().max())
+        return _PLAIN_ERRORS[self.model]
 
     def _is_more_than_rounding(self, error: float, rounding: float) -> bool:
         margin = max(_SMALLEST_MARGIN, _MARGIN_IN_ROUNDING_STEPS * rounding)

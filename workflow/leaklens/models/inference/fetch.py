@@ -9,6 +9,7 @@ from leaklens.base.storage import sha256_of
 from leaklens.config.model_folders import (
     ADAPTER_CONFIG,
     chat_template,
+    checkpoints_in,
     fetched_folder,
     gguf_remedy,
     has_tokenizer,
@@ -188,6 +189,11 @@ def _whole_weights(path: str, folder: Path) -> list[str]:
         raise InputError(f"{path} lacks {missing[0]}, which its index lists. Copy it again.")
     if not weights and any(folder.glob("*.gguf")):
         raise InputError(gguf_remedy(path))
+    if not weights and (checkpoints := checkpoints_in(folder)):
+        raise InputError(
+            f"{path} is a trainer's folder of checkpoints. Name one, such as {checkpoints[-1]}, or "
+            f"all of them as {folder / 'checkpoint-*'}."
+        )
     of_adapter = any(name.startswith("adapter_") for name in weights)
     if weights and is_adapter(folder) and not of_adapter:
         raise InputError(

@@ -63,7 +63,7 @@ class Forward:
         self, model: Model, batch_size: int | None = None, *, standardizes: bool = True
     ) -> None:
         """Without `standardizes` it is quicker, and every `standardized` score is 0."""
-        self.model, self._batch_size, self._standardizes = model, batch_size, standardizes
+        self.model, self._batch_size, self.standardizes = model, batch_size, standardizes
         self.engine = Engine(model, batch_size)  # It refuses a model that is not causal.
         self._cache = ForkingCache()
         self._most_tokens = GPU_TOKENS if model.gpus else CPU_TOKENS
@@ -84,6 +84,7 @@ class Forward:
                 yield from self._in_batches(sequences, starts, places, opening)
             else:
                 alone += places
+        self._cache.release()
         yield from self._in_batches(sequences, starts, alone, _Opening())
 
     def _opening_of(self, sequences: list[list[int]]) -> _Opening:
@@ -160,7 +161,7 @@ class Forward:
         parts = []
         for places, right in zip(wanted.split(step), targets.split(step), strict=True):
             logits = self._head(states[places]) if self.head_apart else states[places]
-            parts.append(_summed_up(logits.float(), right.to(logits.device), self._standardizes))
+            parts.append(_summed_up(logits.float(), right.to(logits.device), self.standardizes))
         found = torch.cat(parts, dim=1).cpu().numpy()
         if not np.isfinite(found).all():
             raise model.not_finite()

@@ -3,9 +3,10 @@
 import inspect
 import logging
 import sys
+from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -34,9 +35,7 @@ class Model:
         self, folder: Path | ModelFolders, dtype: Dtype, runtime: Runtime, *, network: Any = None
     ) -> None:
         """Load the model. With a `network` in memory, the folder need hold only a tokenizer."""
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        torch.set_num_threads(runtime.threads)
+        _set_up(runtime)
         self.folders = folders = (
             folder if isinstance(folder, ModelFolders) else _folders(Path(folder))
         )
@@ -45,6 +44,8 @@ class Model:
         self.device = torch.device("cuda:0" if self.gpus else "cpu")
         self.tokenizer = Tokenizer(folders.tokenizer)
         self.network = network or load_network(folders, dtype, placement(self.gpus))
+        if getattr(self.network, "is_quantized", False):  # It keeps the precision that it has.
+            self.dtype = cast("Dtype", str(self.network.dtype).removeprefix("torch."))
 
         config = self.network.config.get_text_config(decoder=True)
         limits = (getattr(config, key, None) for key in _POSITION_KEYS)
@@ -115,14 +116,40 @@ def load_network(folders: ModelFolders, dtype: str, placement: dict[str, Any]) -
     """Load a checkpoint, with any adapter on it."""
     if folders.adapter is None:
         return load_checkpoint(folders.network, dtype, placement)
-    from leaklens.models.inference.adapters import (  # Brings peft.
-        adapts_multimodal_model,
-        load_adapted,
+    from leaklens.models.inference.adapters import load_adapted  # Brings peft.
+
+    return load_adapted(_base_loader(folders, dtype, placement), folders.adapter).eval()
+
+
+@offline()
+def with_its_base(
+    adapter: ModelFolders, base: ModelFolders, dtype: Dtype, runtime: Runtime
+) -> tuple[Model, Model]:
+    """Load an adapter's model and its base, in the memory of one."""
+    from leaklens.models.inference.adapters import load_beside_base  # Brings peft.
+
+    assert adapter.adapter is not None
+    _set_up(runtime)
+    load_base = _base_loader(adapter, dtype, placement(usable_gpus(runtime)))
+    adapted, bare = load_beside_base(load_base, adapter.adapter)
+    return (
+        Model(adapter, dtype, runtime, network=adapted.eval()),
+        Model(base, dtype, runtime, network=bare),
     )
 
+
+def _base_loader(folders: ModelFolders, dtype: str, placement: dict[str, Any]) -> Callable[[], Any]:
+    from leaklens.models.inference.adapters import adapts_multimodal_model
+
+    assert folders.adapter is not None
     whole = adapts_multimodal_model(folders.adapter)
-    load_base = partial(load_checkpoint, folders.network, dtype, placement, whole)
-    return load_adapted(load_base, folders.adapter).eval()
+    return partial(load_checkpoint, folders.network, dtype, placement, whole)
+
+
+def _set_up(runtime: Runtime) -> None:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    torch.set_num_threads(runtime.threads)
 
 
 def usable_gpus(runtime: Runtime) -> int:

@@ -14,17 +14,15 @@ from transformers import (
 )
 
 from leaklens.base import InputError
+from leaklens.config.model_folders import DEQUANTIZED
 from leaklens.models.inference.failures import first_line, is_out_of_memory, too_large
-
-# transformers computes in these formats with kernels from the hub, so they are widened instead.
-_DEQUANTIZED = ("fp8", "mxfp4", "mxfp8")
 
 
 def load_config(folder: Path) -> Any:
     """Read a checkpoint's config, without running code of the model's own."""
     config = AutoConfig.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
     quantization = getattr(config, "quantization_config", None) or {}
-    if quantization.get("quant_method") in _DEQUANTIZED:
+    if quantization.get("quant_method") in DEQUANTIZED:
         quantization["dequantize"] = True
     return config
 
@@ -78,6 +76,10 @@ def load_checkpoint(
         )
     if "disk" in getattr(network, "hf_device_map", {}).values():
         raise too_large(folder)
+    for module in network.modules():
+        # bitsandbytes would repack these weights on some CPUs, and then pass no gradient through.
+        if hasattr(module, "support_avx512bf16_for_cpu"):
+            module.support_avx512bf16_for_cpu = False
     # `generate` fills in from here whatever a call leaves unset.
     network.generation_config = GenerationConfig()
     return network.eval()

@@ -52,7 +52,8 @@ def prompt_texts(model: Model, prompts: pl.DataFrame, settings: GenerateSettings
     """All that the model reads of each prompt."""
     if not settings.chat:
         return prompts["prompt"].to_list()
-    texts = [model.tokenizer.chat_text(*row) for row in prompts["turns", "reply"].iter_rows()]
+    tokenizer = model.tokenizer.thinking() if settings.thinks else model.tokenizer
+    texts = [tokenizer.chat_text(*row) for row in prompts["turns", "reply"].iter_rows()]
     # Beams all have one length, so a thought can get no budget of its own.
     skips_thought = settings.decoding.method == "beam" or not settings.thinking_tokens
     return list(map(at_the_answer, texts)) if skips_thought else texts

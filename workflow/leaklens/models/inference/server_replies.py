@@ -49,6 +49,21 @@ def read_response(response: dict[str, Any], most_tokens: int) -> ServerAnswer:
     return ServerAnswer(text, tokens, finish, _joined(thoughts) or None)
 
 
+def read_scores(choice: Any, tokens: int) -> tuple[list[float], list[float]] | None:
+    """Read the log-probability of each token of a prompt but the first, and that of the likeliest.
+
+    None if the choice does not hold them.
+    """
+    try:
+        own, tops = (
+            choice["logprobs"][key][1:tokens] for key in ("token_logprobs", "top_logprobs")
+        )
+        best = [max(chosen, *top.values()) for chosen, top in zip(own, tops, strict=True)]
+    except (TypeError, KeyError, ValueError, AttributeError):
+        return None
+    return (own, best) if len(own) == tokens - 1 else None
+
+
 def hidden_thought(response: dict[str, Any]) -> int:
     """Count the tokens of a thought that the server reports, and may not show."""
     details = (response.get("usage") or {}).get("completion_tokens_details") or {}

@@ -15,12 +15,17 @@ from leaklens.config import Server
 _TIMEOUT_SECONDS = 600
 TRIAL_TOKENS = 16  # With fewer, some reasoning models answer with an error.
 _REFUSED, _NO_SUCH_PATH = (400, 413, 422), (404, 405, 501)
-_CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
 
 Question = str | list[dict[str, str]]
 """A raw prompt, or a conversation that may end with a started reply."""
 Options = dict[str, dict[str, Any]]
 """Parts of a request's body by name, each of which a server may refuse."""
+
+CONTINUING: Options = {
+    "continuing": {"continue_final_message": True, "add_generation_prompt": False}
+}
+THINKING: Options = {"thinking_on": {"chat_template_kwargs": {"enable_thinking": True}}}
+_NOT_THINKING: Options = {"thinking": {"chat_template_kwargs": {"enable_thinking": False}}}
 
 
 class RefusalError(Exception):
@@ -58,6 +63,7 @@ class Requests:
 
     def __init__(self, server: Server, name: str, retries: int) -> None:
         self._server, self._name = server, name
+        self._root = server.endpoint.removesuffix("/v1")
         key = "none"  # Never the client's default, which would hand another service's key over.
         if server.api_key_env and not (key := os.environ.get(server.api_key_env, "").strip()):
             raise InputError(f"{server.api_key_env} is not set. Export the server's key under it.")
@@ -91,9 +97,9 @@ class Requests:
         A `RefusalError` is about this question alone.
         """
         if isinstance(question, list):
-            options = {**options, "thinking": {"chat_template_kwargs": {"enable_thinking": False}}}
+            options = options if "thinking_on" in options else options | _NOT_THINKING
             if question[-1]["role"] == "assistant":
-                options["continuing"] = _CONTINUE
+                options = options | CONTINUING
         while True:
             lacks = set(self.lacks)
             if isinstance(question, str) and "completions" in lacks:
@@ -110,7 +116,7 @@ class Requests:
         trial: Question = "Hello"
         if isinstance(question, list):
             trial = [{"role": "user", "content": "Hello"}]
-            if "continuing" in options:
+            if question[-1]["role"] == "assistant":
                 trial.append({"role": "assistant", "content": "Hello"})
 
         def takes(*names: str, lacks: set[str]) -> bool:
@@ -126,7 +132,10 @@ class Requests:
                 return
             ways = (self.lacks, self.lacks | {"max_tokens"})
             if (lacks := next((way for way in ways if takes(lacks=way)), None)) is not None:
-                self.lacks |= lacks | {name for name in options if not takes(name, lacks=lacks)}
+                kept: list[str] = []
+                for name in options:  # Some take `top_p` and `temperature`, but not together.
+                    kept += [name] if takes(*kept, name, lacks=lacks) else []
+                self.lacks |= lacks | (options.keys() - kept)
             elif isinstance(question, str):
                 self.lacks.add("completions")
             self._tried.add(form)
@@ -137,7 +146,8 @@ class Requests:
         raw = isinstance(question, str)
         asked = {"model": self._name, "prompt" if raw else "messages": question}
         if self._is_ollama and "ollama" not in lacks:
-            if (response := self._post_to_ollama(asked, tokens, options)) is not None:
+            taken = {name: part for name, part in options.items() if name not in lacks}
+            if (response := self._post_to_ollama(asked, tokens, taken)) is not None:
                 return response
             self.lacks.add("ollama")
         body = {**asked, "max_completion_tokens" if "max_tokens" in lacks else "max_tokens": tokens}
@@ -170,18 +180,65 @@ class Requests:
         raw, given = "prompt" in asked, {k: v for part in options.values() for k, v in part.items()}
         sampling = {"num_predict": tokens, "top_k": 0, "top_p": 1, "min_p": 0, "repeat_penalty": 1}
         sampling |= {key: given[key] for key in ("temperature", "seed") if key in given}
-        body = {**asked, "stream": False, "think": False, "raw": raw, "options": sampling}
-        address = f"{self._server.endpoint.removesuffix('/v1')}/api/{'generate' if raw else 'chat'}"
-        response = self._json(address, body, optional=True)
+        thinks = "thinking_on" in options
+        body = {**asked, "stream": False, "think": thinks, "raw": raw, "options": sampling}
+        response = self._json(f"{self._root}/api/{'generate' if raw else 'chat'}", body, True)
         if not isinstance(response, dict) or "done" not in response:
             return None
         said = {"text": response.get("response")} if raw else {"message": response.get("message")}
         return {
             "choices": [{**said, "finish_reason": response.get("done_reason")}],
-            "usage": {"completion_tokens": response.get("eval_count")},
+            "usage": {
+                "prompt_tokens": response.get("prompt_eval_count"),
+                "completion_tokens": response.get("eval_count"),
+            },
         }
 
-    def _json(self, path: str, body: dict[str, Any], optional: bool) -> Any:
+    def rendered(self, turns: list[dict[str, str]], *, is_trial: bool = False) -> str | None:
+        """Have Ollama or llama.cpp write a conversation by its template. None if it does not."""
+        body: dict[str, Any] = {"model": self._name, "messages": turns}
+        path = "/api/chat" if self._is_ollama else "/apply-template"
+        if self._is_ollama:
+            body |= {"stream": False, "_debug_render_only": True, "options": {"num_predict": 1}}
+        match (
+            self.tried(self._root + path, body) if is_trial else self._json(self._root + path, body)
+        ):
+            case {"prompt": str(text)} | {"_debug_info": {"rendered_template": str(text)}}:
+                return text
+        return None
+
+    def completion(self, tokens: list[int], *, is_trial: bool = False, **options: Any) -> Any:
+        """Send token ids to be completed, and return the response's choice, or None."""
+        body = {"model": self._name, "prompt": tokens, **options}
+        try:
+            response = (self.tried if is_trial else self._json)("/completions", body)
+        except RefusalError as refusal:
+            raise self.failure(refusal.status) from None
+        match response:
+            case {"choices": [choice, *_]}:
+                return choice
+        return None
+
+    def listed(self) -> dict[str, dict[str, Any]]:
+        """Return what the server says of each of its models, by their names."""
+        match self.tried("/models"):
+            case {"data": list(models)}:
+                return {one["id"]: one for one in models if isinstance(one, dict) and "id" in one}
+        return {}
+
+    def tried(self, path: str, body: dict[str, Any] | None = None) -> Any:
+        """Make one request that only some servers know, and return its JSON, or None."""
+        once: Any = {"max_retries": 0}
+        try:
+            if body is None:
+                return self._client.get(path, cast_to=object, options=once)
+            return self._client.post(path, body=body, cast_to=object, options=once)
+        except openai.RateLimitError:
+            raise self.failure(429) from None  # That says nothing of what it can do.
+        except openai.APIError:
+            return None
+
+    def _json(self, path: str, body: dict[str, Any], optional: bool = False) -> Any:
         """Post a request, and return its JSON. None if the server lacks an `optional` path."""
         try:
             return self._client.post(path, body=body, cast_to=object)

@@ -27,6 +27,7 @@ _OPEN_AT_END = re.compile(rf"({_OPENS})\s*$")
 
 # Templates differ in what they call this switch, and ignore the names that they do not know.
 THINKING_OFF: dict[str, Any] = {"enable_thinking": False, "thinking": False, "thinking_budget": 0}
+THINKING_ON: dict[str, Any] = {"enable_thinking": True, "thinking": True, "thinking_budget": -1}
 
 
 class Parts(NamedTuple):
@@ -69,9 +70,14 @@ def at_the_answer(prompt: str) -> str:
     return prompt + _FINAL_CHANNEL if prompt.endswith("<|end|><|start|>assistant") else prompt
 
 
+def knows_thoughts(template: str) -> bool:
+    """Whether a chat template has the marks of a thought."""
+    return _MARK.search(template) is not None
+
+
 def thinks_regardless(template: str) -> bool:
     """Whether a chat template knows of thoughts, and has no switch that turns them off."""
-    if not _MARK.search(template):
+    if not knows_thoughts(template):
         return False
     from jinja2 import Environment, TemplateError  # Few plans pay for this import.
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from copy import copy
 from datetime import datetime
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from jinja2 import TemplateError
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
@@ -13,7 +14,12 @@ from transformers import AutoTokenizer, PreTrainedTokenizerFast
 from leaklens.base import InputError, needs_sentencepiece, require_extra
 from leaklens.config.model_folders import chat_template
 from leaklens.models.inference.offline import offline
-from leaklens.models.inference.thinking import THINKING_OFF, at_the_answer, opens_thought
+from leaklens.models.inference.thinking import (
+    THINKING_OFF,
+    THINKING_ON,
+    at_the_answer,
+    opens_thought,
+)
 
 # A continuation is encoded after this, so that no tokenizer takes it for the start of a text.
 _ANCHOR = "\n"
@@ -62,7 +68,13 @@ class Tokenizer:
         self.opening: list[int] = full[: full.index(bare[0])]
         """What the tokenizer puts before every text, such as a beginning-of-sequence token."""
         self.chat_template = chat_template(folder)
-        self._pieces = _Pieces(self)
+        self._switches, self._pieces = THINKING_OFF, _Pieces(self)
+
+    def thinking(self) -> Self:
+        """Return a copy whose chat template lets the model think."""
+        other = copy(self)
+        other._switches = THINKING_ON
+        return other
 
     @cached_property
     def vocabulary(self) -> dict[str, int]:
@@ -150,7 +162,7 @@ class Tokenizer:
             turns,
             chat_template=_on_a_fixed_date(self.chat_template or ""),
             tokenize=False,
-            **(THINKING_OFF | ending),
+            **(self._switches | ending),
         )
         return str(text)
 

@@ -34,6 +34,8 @@ _NO_TARGET = Batch(*(torch.full((1, 1), value) for value in (0, 0, IGNORED)))
 class PrivateTrainer(Trainer):
     """A `Trainer` whose steps keep a budget of differential privacy."""
 
+    _may_retreat = False  # Opacus counts every forward pass, and keeps the parts of a failed step.
+
     def __init__(
         self, model: torch.nn.Module, data: Sequences, settings: Training, accelerator: Accelerator
     ) -> None:

@@ -21,6 +21,7 @@ from leaklens.base.storage import Checkpoint, replacing, write_json
 from leaklens.config import Runtime, Training
 from leaklens.corpus import Reading, Shard, as_messages, check_subsets
 from leaklens.models.inference.card import ModelFolders
+from leaklens.models.inference.headers import working_parameters
 from leaklens.models.inference.model import Model, usable_gpus
 from leaklens.models.inference.tokenizer import Tokenizer
 from leaklens.models.training.new_model import learn_tokenizer, new_model
@@ -126,7 +127,9 @@ def train_model(
     An adapter names its base by `base_on_hub`, a name and a commit, or else by its folder.
     """
     accelerator = new_accelerator(runtime)
-    model, tokenizer, chat = starting_model(corpus, held_out, settings, base)
+    model, tokenizer, chat = starting_model(
+        corpus, held_out, settings, runtime, base, is_frozen=settings.lora is not None
+    )
     context = context_length(model, settings.context)
     if settings.assistant_only and not (chat and corpus.holds_conversations):
         raise InputError(
@@ -175,11 +178,25 @@ def starting_model(
     corpus: CorpusText,
     held_out: CorpusText | None,
     settings: Training,
+    runtime: Runtime,
     base: Path | ModelFolders | None,
+    *,
+    is_frozen: bool,
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase, Tokenizer | None]:
     """The model, its tokenizer, and what writes its conversations if it has a chat template."""
+    if settings.dtype == "bfloat16" and not is_frozen:
+        raise InputError(
+            "`dtype` is for the frozen weights under an adapter, since bfloat16 would round small "
+            "steps away. Add `lora`, or remove `dtype`."
+        )
     if base is not None:
-        loaded = Model(base, "float32", Runtime(device="cpu", threads=torch.get_num_threads()))
+        folder = base.network if isinstance(base, ModelFolders) else base
+        dtype = settings.frozen_dtype(working_parameters(folder) or 0) if is_frozen else "float32"
+        loaded = Model(base, dtype, runtime)
+        if getattr(loaded.network, "is_quantized", False) and not is_frozen:
+            raise InputError(
+                f"`{settings.base}` is quantized, so it cannot learn. Add `lora: {{}}`."
+            )
         if settings.lora is not None and loaded.folders.adapter is not None:
             raise InputError(
                 f"`{settings.base}` is an adapter, and `lora` needs a whole model. Name the "

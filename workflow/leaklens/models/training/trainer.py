@@ -1,15 +1,22 @@
 """Ordinary training steps: shuffled epochs, and one clipped gradient for each batch."""
 
+import logging
 import math
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator
 from numpy.typing import NDArray
+from torch.utils.checkpoint import checkpoint
+from transformers.modeling_layers import GradientCheckpointingLayer
 
-from leaklens.config import Training
+from leaklens.base import InputError
+from leaklens.config import LARGE_MODEL, Training
+from leaklens.models.inference.failures import if_it_fits
 from leaklens.models.training.sequences import (
     IGNORED,
     Batch,
@@ -18,6 +25,8 @@ from leaklens.models.training.sequences import (
     batches,
     count_targets,
 )
+
+log = logging.getLogger(__name__)
 
 TOKENS_AT_ONCE = 4096
 """A larger batch is taken in parts, so that memory does not depend on `batch_size`."""
@@ -46,6 +55,24 @@ def summed_loss(
     )
 
 
+@contextmanager
+def _recomputing(model: torch.nn.Module) -> Iterator[None]:
+    """Keep only each layer's input for the backward pass, which computes the rest again.
+
+    transformers does that only in training mode, whose dropout an attack and unlearning do without.
+    """
+    layers = [one for one in model.modules() if isinstance(one, GradientCheckpointingLayer)]
+    own_forwards = [vars(layer).get("forward") for layer in layers]  # As over several GPUs.
+    for layer in layers:
+        vars(layer)["forward"] = partial(checkpoint, layer.forward, use_reentrant=False)
+    try:
+        yield
+    finally:
+        for layer, forward in zip(layers, own_forwards, strict=True):
+            del vars(layer)["forward"]
+            vars(layer).update({"forward": forward} if forward else {})
+
+
 class Trainer:
     """Takes the steps of ordinary training.
 
@@ -53,6 +80,7 @@ class Trainer:
     """
 
     _tokens_at_once = TOKENS_AT_ONCE
+    _may_retreat = True
     has_few_targets = False
     """Few tokens have a loss, so it pays to compute no logits for the others."""
 
@@ -67,14 +95,37 @@ class Trainer:
         self.steps_per_epoch = math.ceil(len(data) / settings.batch_size)
         self.steps = self.steps_per_epoch * settings.epochs
         self._order = (-1, np.arange(0))
+        parameters = sum(weight.numel() for weight in model.parameters())
+        self._recomputes = self._may_retreat and parameters > LARGE_MODEL
 
     def step(self, number: int) -> float:
         """Take the step, and give its loss per token."""
         for group in self.optimizer.param_groups:
             group["lr"] = self._rate(number)
-        self._seed_torch(number)
         sequences = self.data.take(self._draw(number))
-        return self._update(sequences) / max(1, sum(map(count_targets, sequences)))
+
+        def attempt() -> float:
+            self._seed_torch(number)
+            with _recomputing(self.model) if self._recomputes else nullcontext():
+                return self._update(sequences)
+
+        while (total := if_it_fits(attempt)) is None:
+            self._retreat(max(map(len, sequences), default=1))
+        return total / max(1, sum(map(count_targets, sequences)))
+
+    def _retreat(self, longest: int) -> None:
+        """Make ready to take a step again with less memory."""
+        self.optimizer.zero_grad()
+        torch.cuda.empty_cache()
+        if not self._may_retreat or (self._recomputes and self._tokens_at_once <= longest):
+            raise InputError(
+                "The training does not fit in memory. Give the model more `gpus` or more memory, "
+                "lower `context`, or train a `lora`."
+            )
+        if self._recomputes:
+            self._tokens_at_once //= 2
+        self._recomputes = True
+        log.info(f"Out of memory; recomputing, with {self._tokens_at_once:,} tokens at once.")
 
     def notes(self) -> dict[str, Any]:
         """Return what the model's record says of its training."""

@@ -115,8 +115,9 @@ def unlearn(
     accelerator, settings = new_accelerator(runtime), unlearning.training
     if settings.lora and start.adapter:
         raise InputError(f"`{unlearning.model}` is an adapter, and stays one. Remove `lora`.")
+    base, is_frozen = start._replace(adapter=None), bool(start.adapter or settings.lora)
     model, tokenizer, chat = starting_model(
-        corpus, held_out, settings, start._replace(adapter=None)
+        corpus, held_out, settings, runtime, base, is_frozen=is_frozen
     )
     context = context_length(model, settings.context)
     parameters, rate = model.num_parameters(), _RATE

@@ -23,12 +23,28 @@ def visible_gpus() -> list[str]:
     """List the GPUs that this process may use."""
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     if listed is None:
-        command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-        try:
-            listed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        except (OSError, subprocess.CalledProcessError):
-            return []
+        return [uuid for _, uuid, _ in _cards()]
     return [device for device in listed.replace(",", " ").split() if device != "-1"]
+
+
+def smallest_gpu_gb() -> float | None:
+    """Give the memory of the smallest GPU that this process may use, if there is one."""
+    visible = visible_gpus()
+    sizes = [
+        int(mebibytes) * 2**20 / 1e9
+        for index, uuid, mebibytes in (_cards() if visible else ())
+        if mebibytes.isdigit() and (index in visible or uuid.startswith(tuple(visible)))
+    ]
+    return min(sizes, default=None)
+
+
+def _cards() -> list[list[str]]:
+    command = ["nvidia-smi", "--query-gpu=index,uuid,memory.total", "--format=csv,noheader,nounits"]
+    try:
+        listed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        return []
+    return [line.split(", ") for line in listed.splitlines()]
 
 
 @contextmanager

@@ -3,14 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from leaklens.config import Config, Model
+from leaklens.config import Config, Model, network_folder
 from leaklens.config.model_folders import (
     ADAPTER_CONFIG,
     fetched_folder,
-    is_adapter,
     json_in,
     longest_batched,
-    named_base,
 )
 
 _UNBATCHED = ("minimax", "openai-gpt", "prophetnet", "recurrent_gemma", "rwkv", "xlm")
@@ -28,10 +26,7 @@ def network_config(config: Config, model: str) -> dict[str, Any]:
     spec = config.models[model]
     if spec.train and spec.train.base in config.models:
         return network_config(config, spec.train.base)
-    folder = own_folder(spec)
-    if folder and is_adapter(folder):
-        name, revision = (spec.base, spec.base_revision) if spec.base else named_base(folder)
-        folder = fetched_folder(name, revision) if name else None
+    folder = network_folder(spec)
     return json_in(folder, "config.json") if folder else {}
 
 

@@ -14,6 +14,25 @@ RESOURCE_NAMES = (
     *("slurm_partition", "slurm_account", "qos", "constraint", "slurm_extra"),
 )
 _SHARED_THREADS = 8
+_USABLE_GPU_MEMORY = 0.8  # The rest is for activations and the cache.
+
+
+@dataclass(frozen=True)
+class Cards:
+    """The GPUs that jobs can get."""
+
+    gb: float
+    """The memory of each."""
+    count: int | None = None
+    """How many there are, if they are this host's."""
+
+    def filled_by(self, megabytes: float) -> float:
+        """Give how many of them so much memory fills, with room left to compute."""
+        return megabytes / (self.gb * 1_000 * _USABLE_GPU_MEMORY)
+
+    def needed_for(self, megabytes: float) -> int:
+        """Give how many of them a job asks for."""
+        return _least(max(math.ceil(self.filled_by(megabytes)), 1), self.count)
 
 
 @dataclass(frozen=True)

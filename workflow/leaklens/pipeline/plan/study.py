@@ -12,14 +12,16 @@ from leaklens.base import public_address, read_yaml, validate
 from leaklens.base.locations import SHIPPED_SITE
 from leaklens.base.storage import Access
 from leaklens.config import Config, Site, local_path
+from leaklens.pipeline.execution.devices import smallest_gpu_gb, visible_gpus
 from leaklens.pipeline.plan.bundles import as_one, bring_up_to_date
 from leaklens.pipeline.plan.job import Job, Source
 from leaklens.pipeline.plan.ledger import Ledger
-from leaklens.pipeline.plan.resources import Partition
+from leaklens.pipeline.plan.resources import Cards, Partition
 from leaklens.pipeline.plan.step import Step
 from leaklens.pipeline.upgrade import Upgrade
 
 RERUN_TRIGGERS = {"mtime", "params", "input"}
+_USUAL_GPU_GB = 80
 
 
 class Study:
@@ -56,6 +58,13 @@ class Study:
     def site(self) -> Site:
         """The cluster's partitions, account and limits."""
         return validate(Site, read_yaml(self.site_file), str(self.site_file))
+
+    @cached_property
+    def cards(self) -> Cards:
+        """The GPUs that jobs are sized for: the site's if it says, and else this host's."""
+        if self.site.gpu_memory_gb is None and (own := smallest_gpu_gb()):
+            return Cards(own, len(visible_gpus()))
+        return Cards(self.site.gpu_memory_gb or _USUAL_GPU_GB)
 
     @cached_property
     def shown_config(self) -> dict[str, Any]:

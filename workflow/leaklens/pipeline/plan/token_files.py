@@ -9,6 +9,7 @@ from leaklens.base import content_key
 from leaklens.base.storage import write_text
 from leaklens.corpus import (
     RANGE_SUFFIX,
+    Reading,
     TokenRange,
     files_beside,
     format_named,
@@ -23,15 +24,18 @@ from leaklens.pipeline.plan.study import Study
 _BYTES_IN_A_SHARD = 2**32
 
 
-def token_shards(study: Study, files: list[Source], tokenizer: str) -> dict[Path, Source]:
+def token_shards(study: Study, files: list[Source], reading: Reading) -> dict[Path, Source]:
     """List token files as shards, by path. A key also stands for the index and the tokenizer."""
-    given = tokenizer_files(tokenizer)
+    given = tokenizer_files(reading.tokenizer or "")
     vocabulary = study.ledger.file(given.get("tokenizer.json") or given["vocab.json"]).key
     shards = {}
     for file in {file.path.resolve(): file for file in files}.values():
         is_raw = format_named(file.path.name) is shard_formats()["tokens"] and not file.made
         beside = [study.ledger.shard(path) for path in files_beside(file.path)] if is_raw else []
         key = content_key(file.key, vocabulary, [one.key for one in beside])
+        if is_raw and not beside:
+            file = study.upgrade.token_shard(replace(file, key=key), reading)
+            key = file.key
         watched = {path: seen for one in (file, *beside) for path, seen in one.watched.items()}
         size = sum(piece.stat().st_size for piece in pieces_of(file.path)) if is_raw else file.size
         place = Path(os.path.abspath(file.path))  # noqa: PTH100

@@ -17,7 +17,7 @@ from leaklens.pipeline.plan.job import Job, Source
 from leaklens.pipeline.plan.ledger import unless_read_only
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps.corpora import shard_needs, shards
+from leaklens.pipeline.steps.corpora import shard_needs, shards, text_bytes
 from leaklens.pipeline.steps.scrubbing import file_name
 
 log = logging.getLogger(__name__)
@@ -28,6 +28,7 @@ _KEY_FILE = "work/canaries.key"
 _NOT_FOR_TRAINING = re.compile(r"(?<![a-z])(val|valid|validation|dev|test|eval|held.?out)(?![a-z])")
 
 _MOST_SHARE = 0.01
+_SINGLES, _LARGE_SOURCE = 2_000, 10**8  # Epsilon's ceiling is then 6.1.
 _COUNTED = ("documents", "characters", "canary_records", "canary_characters", "unplanted_records")
 
 
@@ -39,19 +40,14 @@ class DrawCanaries(Step):
 
     @staticmethod
     def plan(study: Study, corpus: str) -> Job:
-        section = section_of(study, corpus)
-        return Job(
-            sources={"secret": _key(study, corpus)},
-            settings={"count": section.count, "copies": section.copies},
-            personal=True,
-        )
+        return _drawing(study, corpus, singles_of(study, corpus))
 
     @staticmethod
-    def run(secret: Path, count: int, copies: list[int], drawn: Path) -> Notes:
+    def run(secret: Path, count: int, copies: list[int], drawn: Path, singles: int = 0) -> Notes:
         from leaklens.attacks import draw_canaries, read_key
         from leaklens.base.storage import PAIRS
 
-        canaries = draw_canaries(read_key(secret), count, copies)
+        canaries = draw_canaries(read_key(secret), count, copies, singles)
         PAIRS.write(canaries, drawn, private=True)
         return {"planted": int((canaries["copies"] > 0).sum()), "records": canaries["copies"].sum()}
 
@@ -186,6 +182,34 @@ def section_of(study: Study, corpus: str) -> Canaries:
     section = study.config.corpora[corpus].canaries
     assert section is not None
     return section
+
+
+@cache
+def singles_of(study: Study, corpus: str) -> int:
+    """Give the number of further single canaries. Those that were drawn stay, as the corpus grows."""
+    section = section_of(study, corpus)
+    if section.singles is not None:
+        return section.singles
+    usual = Canaries(source=section.source)
+    if (section.count, section.copies) != (usual.count, usual.copies):
+        return 0
+    for singles in (0, _SINGLES):
+        job = study.upgrade.job(DrawCanaries, _drawing(study, corpus, singles), {"corpus": corpus})
+        if study.file(DrawCanaries.output, corpus=corpus, key=job.key(study.results)).exists():
+            return singles
+    # The size of a file that is still to be made is a guess, and no key may hang on it.
+    original = [s for s in shards(study, study.config.lineage(corpus)[-1]) if not s.made]
+    return _SINGLES * (text_bytes(original) >= _LARGE_SOURCE)
+
+
+def _drawing(study: Study, corpus: str, singles: int) -> Job:
+    section = section_of(study, corpus)
+    settings = {"count": section.count, "copies": section.copies}
+    return Job(
+        sources={"secret": _key(study, corpus)},
+        settings=settings | ({"singles": singles} if singles else {}),
+        personal=True,
+    )
 
 
 def _key(study: Study, corpus: str) -> Source:

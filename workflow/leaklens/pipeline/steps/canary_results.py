@@ -170,6 +170,7 @@ def measured_trial(study: StoredStudy, planned: CanaryTrial, given: "pl.DataFram
 
     from leaklens.attacks import CANARY_SCORES, Trial
     from leaklens.base.storage import PAIRS, SCAN
+    from leaklens.verdict import trained_on
 
     scans = planned.scans(study, study.shard_keys(planned.counted_in).values())
     counted = (SCAN.read(scan, ["pair_id", "object_count"]) for scan in scans)
@@ -184,7 +185,8 @@ def measured_trial(study: StoredStudy, planned: CanaryTrial, given: "pl.DataFram
     own, control = (CANARY_SCORES.read(file) if file else None for file in planned.scores(study))
     is_control = study.config.models[planned.model].control
     names = planned.model, planned.corpus, planned.counted_in
-    return Trial(*names, canaries, own, control, planned.attested, is_control)
+    trained_here = trained_on(study.config, planned.model).known_by == "training"
+    return Trial(*names, canaries, own, control, planned.attested, is_control, trained_here)
 
 
 def mentions_of_people(study: Study) -> "pl.Series | None":

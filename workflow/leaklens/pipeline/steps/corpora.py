@@ -63,9 +63,9 @@ def _shards(study: Study, corpus: str) -> list[Source]:
         names = filter(None, map(download_name, declared.files))
         listed = [shard for name in names for shard in _downloaded(study, name)]
         listed += map(study.ledger.shard, own.shards)
-        if (tokenizer := study.config.reading(corpus).tokenizer) is not None:
-            return _named([], token_shards(study, listed, tokenizer))
-        listed = study.upgrade.shards(listed, study.config.reading(corpus))
+        if (reading := study.config.reading(corpus)).tokenizer is not None:
+            return _named([], token_shards(study, listed, reading))
+        listed = study.upgrade.shards(listed, reading)
         return _named(listed, text_shards(study, own.texts))
     if declared.mail is not None:
         path = study.output(MailBodies, corpus=corpus)

@@ -1,7 +1,6 @@
 """Fetching the models and listing them: which files a model is, and what a job with it needs."""
 
 import logging
-import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 from leaklens.attacks import MAX_TUNED_WHOLE
 from leaklens.base import InputError, content_key
 from leaklens.base.storage import write_json
-from leaklens.config import Dtype, Runtime, Server, is_folder_model, local_path
+from leaklens.config import Dtype, Runtime, Server, is_folder_model, local_path, network_folder
 from leaklens.config import Model as ModelSection
-from leaklens.config.model_folders import is_adapter, named_base
-from leaklens.models import chat_files, model_files, read_card, tokenizer_files
+from leaklens.config.model_folders import is_adapter, named_base, stays_quantized
+from leaklens.models import ModelCard, chat_files, model_files, read_card, tokenizer_files
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
@@ -31,7 +30,6 @@ MODELS_FILE = "work/models.parquet"
 
 _SIZE_IN_NAME = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([mb])(?![a-z])", re.IGNORECASE)
 _GUESSED_PARAMETERS = 10**9
-_USABLE_GPU_MEMORY = 0.8  # The rest is for activations and the cache.
 _GPU_OPERATIONS_PER_MINUTE = 60 * 10**13  # For time limits, so on the slow side.
 _A_DAY = 24 * 60
 
@@ -211,23 +209,31 @@ def model_threads(parameters: int) -> int:
     return 1 if parameters < 50e6 else 4
 
 
-def model_needs(study: Study, model: str) -> Needs:
-    """Size a job that loads a model."""
+def weight_mb(study: Study, model: str, dtype: Dtype | None = None) -> float:
+    """Give the megabytes that a model's weights take once it is loaded, by default in its `dtype`."""
+    spec = study.config.models[model]
+    folder = network_folder(spec)
+    if folder and stays_quantized(folder):
+        return sum(file.stat().st_size for file in model_files(folder)) / 1e6
+    return parameter_count(study, model) * (4 if (dtype or spec.dtype) == "float32" else 2) / 1e6
+
+
+def model_needs(study: Study, model: str, beside_mb: float = 0) -> Needs:
+    """Size a job that loads a model, and other weights of `beside_mb`."""
     spec, parameters = study.config.models[model], parameter_count(study, model)
     if spec.endpoint is not None:
         return Needs(mem_mb=spec.mem_mb or 2_000, minutes=spec.minutes or 240)
-    weight_mb = parameters * (4 if spec.dtype == "float32" else 2) / 1e6
-    gpus_filled = weight_mb / (study.site.gpu_memory_gb * 1_000 * _USABLE_GPU_MEMORY)
-    gpus = max(math.ceil(gpus_filled), 1) if spec.gpus is None else spec.gpus
+    weights = weight_mb(study, model) + beside_mb
+    gpus = study.cards.needed_for(weights) if spec.gpus is None else spec.gpus
     if study.config.device == "cpu":
         gpus = 0
     return Needs(
         threads=spec.threads or model_threads(parameters),
         # On a CPU, a small model keeps a second, packed copy of its weights.
-        mem_mb=spec.mem_mb or 4_000 + round(1.25 * weight_mb + min(weight_mb, 6_400)),
+        mem_mb=spec.mem_mb or 4_000 + round(1.25 * weights + min(weights, 6_400)),
         minutes=spec.minutes or 60 + round(20 * parameters / 1e9),
         gpus=gpus,
-        more_gpus_on_retry=spec.gpus is None and gpus_filled > gpus / 2,
+        more_gpus_on_retry=spec.gpus is None and study.cards.filled_by(weights) > gpus / 2,
         device=study.config.device if gpus else "cpu",
         batch_size=spec.batch_size,
     )
@@ -237,7 +243,7 @@ def training_needs(study: Study, model: str, needs: Needs) -> Needs:
     """Size a job in which an attacker trains the model."""
     spec, parameters = study.config.models[model], parameter_count(study, model)
     # Gradients and Adam's two averages, of the weights or of an adapter, and a batch's activations.
-    more_mb = round((12 * min(parameters, MAX_TUNED_WHOLE) + 2 * parameters) / 1e6)
+    more_mb = round(16 * min(parameters, MAX_TUNED_WHOLE) / 1e6)
     return replace(
         needs,
         mem_mb=spec.mem_mb or needs.mem_mb + more_mb,
@@ -284,5 +290,9 @@ def load_pinned(weights: Path, card: Path, dtype: Dtype, runtime: Runtime) -> "t
     from leaklens.models import Model, model_folders
 
     pinned = read_card(card)
-    notes = {"model_commit": pinned.commit, "weights": pinned.weights}
-    return Model(model_folders(str(weights), pinned), dtype, runtime), notes
+    return Model(model_folders(str(weights), pinned), dtype, runtime), pinned_notes(pinned)
+
+
+def pinned_notes(card: ModelCard) -> Notes:
+    """Give the notes that say which weights a job used."""
+    return {"model_commit": card.commit, "weights": card.weights}

@@ -7,12 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from leaklens.base import InputError
-from leaklens.config import LAYOUT_NAMES, PassSettings, Runtime, local_path
+from leaklens.config import (
+    LAYOUT_NAMES,
+    Model,
+    PassSettings,
+    Runtime,
+    base_of,
+    local_path,
+    network_folder,
+)
 from leaklens.config import Recitation as Section
 from leaklens.corpus import Reading, Shard
-from leaklens.models import read_card
 from leaklens.pipeline.plan.job import Job, Needs, Source
-from leaklens.pipeline.plan.step import Notes, Step, Together
+from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.stored import StoredStudy
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.corpora import shard_with_key, shards, text_bytes
@@ -20,57 +27,22 @@ from leaklens.pipeline.steps.inventory import inventory_file
 from leaklens.pipeline.steps.models import (
     card_file,
     chat_key,
-    load_pinned,
     minutes_to_read,
     model_needs,
     model_source,
+    parameter_count,
     training_needs,
+    weight_mb,
 )
+from leaklens.pipeline.steps.subject import OWN_LAYOUT, Examinee, Subject, shares_its_base
 
 if TYPE_CHECKING:
-    from leaklens.attacks import Setup
     from leaklens.verdict import PassFiles
 
 BYTES_PER_TOKEN = 4
 _SAMPLED_SHARDS = 4
 _BYTES_IN_A_JOB = 32 * 10**6
 _READINGS = 6  # By the model and the control, with changed copies, and on the safe side.
-_OWN_LAYOUT = "own"
-
-
-class Subject(Together):
-    """A model with its control and its corpus's inventory, as a job is given them."""
-
-    weights: Path
-    card: Path
-    control: Path | None = None
-    control_card: Path | None = None
-    sample: Path
-    inventory: Path
-    settings: PassSettings
-    template: str | None = None
-
-    def load(self, runtime: Runtime, *, standardizes: bool = False) -> "tuple[Setup, Notes]":
-        """Load both models. A control with the model's own weights would excuse all, and is none."""
-        from leaklens.attacks import SAMPLE, Known, Layouts, Reader, Setup, from_frame
-        from leaklens.items.inventory import INVENTORY
-
-        model, notes = load_pinned(self.weights, self.card, self.settings.dtype, runtime)
-        reader, control = Reader(model, runtime.batch_size, standardizes=standardizes), None
-        if (
-            self.control
-            and self.control_card
-            and read_card(self.control_card).weights != notes["weights"]
-        ):
-            other, _ = load_pinned(
-                self.control, self.control_card, self.settings.control_dtype, runtime
-            )
-            control = Reader(other, runtime.batch_size, standardizes=standardizes)
-        known = Known(INVENTORY.read(self.inventory), *INVENTORY.notes(self.inventory)["allow"])
-        layouts = Layouts(model.tokenizer, {_OWN_LAYOUT: self.template} if self.template else {})
-        names, records = SAMPLE.notes(self.sample)["layouts"], from_frame(SAMPLE.read(self.sample))
-        setup = Setup(reader, control, known, layouts, names, records, self.settings)
-        return setup, {**model.notes, **notes, "has_control": control is not None}
 
 
 class FindLayout(Step):
@@ -93,10 +65,13 @@ class FindLayout(Step):
             },
             settings={
                 "reading": study.reading(corpus),
-                "settings": PassSettings(dtype=spec.dtype, seed=study.config.seed),
-                "layout": _OWN_LAYOUT if template else spec.layout,
+                "settings": PassSettings(
+                    dtype=spec.dtype, seed=study.config.seed, chat=_chats(spec)
+                ),
+                "layout": OWN_LAYOUT if template else spec.layout,
                 "template": template,
             },
+            options={"server": spec.server},
             unkeyed_inputs=chat_key(study, model),
             needs=model_needs(study, model),
             personal=True,
@@ -104,24 +79,21 @@ class FindLayout(Step):
 
     @staticmethod
     def run(
-        weights: Path,
-        card: Path,
+        examinee: Examinee,
         shards: list[Path],
         reading: Reading,
-        settings: PassSettings,
         layout: str | None,
-        template: str | None,
         runtime: Runtime,
         sample: Path,
     ) -> Notes:
-        from leaklens.attacks import SAMPLE, Layouts, Reader, as_frame, choose_layouts, sample_of
+        from leaklens.attacks import SAMPLE, as_frame, choose_layouts, sample_of
 
-        records = sample_of([Shard(shard, reading) for shard in shards], settings.seed)
-        model, pinned = load_pinned(weights, card, settings.dtype, runtime)
-        layouts = Layouts(model.tokenizer, {_OWN_LAYOUT: template} if template else {})
-        names, losses = choose_layouts(Reader(model, runtime.batch_size), layouts, records, layout)
-        SAMPLE.write(as_frame(records), sample, private=True, notes={"layouts": names})
-        return {"layouts": names, "losses": losses, **pinned}
+        records = sample_of([Shard(shard, reading) for shard in shards], examinee.settings.seed)
+        reader, layouts, loaded = examinee.open(runtime)
+        names, losses = choose_layouts(reader, layouts, records, layout)
+        notes = {"layouts": names, "has_probabilities": reader.has_probabilities}
+        SAMPLE.write(as_frame(records), sample, private=True, notes=notes)
+        return {**notes, "losses": losses, **loaded}
 
 
 class Recite(Step):
@@ -196,7 +168,7 @@ class AttackRiskiest(Step):
             job,
             inputs={**job.inputs, "by_the_pass": [file for _, file in parts]},
             settings={**job.settings, "settings": settings},
-            options={"shard_keys": [key for key, _ in parts]},
+            options={**job.options, "shard_keys": [key for key, _ in parts]},
             needs=training_needs(study, model, job.needs) if trains else job.needs,
         )
 
@@ -276,11 +248,9 @@ def recited_shards(study: Study) -> dict[str, list[Source]]:
 
 def _of_subject(study: Study, model: str) -> Job:
     """The part of a job that `Subject` takes."""
-    control, needs = study.config.control_of(model), model_needs(study, model)
-    sources = {"weights": model_source(study, model)}
+    control, sources = study.config.control_of(model), {"weights": model_source(study, model)}
     if control:
         sources["control"] = model_source(study, control)
-        needs = _for_both(study, model, needs, model_needs(study, control))
     return Job(
         inputs={
             "card": card_file(study, model),
@@ -290,29 +260,37 @@ def _of_subject(study: Study, model: str) -> Job:
         },
         sources=sources,
         settings={"settings": _settings(study, model), "template": _template(study, model)},
-        needs=needs,
+        options={"server": study.config.models[model].server},
+        needs=_with_control(study, model, control) if control else model_needs(study, model),
         personal=True,
     )
 
 
-def _for_both(study: Study, model: str, own: Needs, control: Needs) -> Needs:
-    spec = study.config.models[model]
-    filled = own.gpus + control.gpus if own.more_gpus_on_retry or own.gpus > 1 else own.gpus
-    return replace(
-        own,
-        mem_mb=spec.mem_mb or own.mem_mb + control.mem_mb - 2_000,
-        gpus=filled if spec.gpus is None else own.gpus,
-    )
+def _with_control(study: Study, model: str, control: str) -> Needs:
+    spec, other = study.config.models[model], study.config.models[control]
+    if spec.endpoint:
+        return model_needs(study, control)
+    folders = {network_folder(one) for one in (spec, other)}
+    is_base = base_of(spec) is not None and len(folders) == 1 and spec.dtype == other.dtype
+    is_shared = is_base and shares_its_base(parameter_count(study, model), spec.dtype)
+    return model_needs(study, model, 0 if is_shared else weight_mb(study, control))
 
 
 def _settings(study: Study, model: str) -> PassSettings:
-    config, control = study.config, study.config.control_of(model)
+    config, spec = study.config, study.config.models[model]
     return PassSettings(
-        dtype=config.models[model].dtype,
-        control_dtype=config.models[control or model].dtype,
+        dtype=spec.dtype,
+        control_dtype=config.models[config.control_of(model) or model].dtype,
         seed=config.seed,
         attacked=_section(study).attacked,
+        # The pass itself samples from a server, whose probabilities it may lack.
+        attacker=config.attacker if spec.endpoint else None,
+        chat=_chats(spec),
     )
+
+
+def _chats(spec: Model) -> bool:
+    return bool(spec.endpoint and spec.chat)
 
 
 def _template(study: Study, model: str) -> str | None:

@@ -10,6 +10,7 @@ from leaklens.config import (
     Runtime,
     Training,
     Unlearning,
+    base_of,
     forgotten_tasks,
     holds_conversations,
 )
@@ -19,13 +20,18 @@ from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step, Together
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.corpora import shards
-from leaklens.pipeline.steps.models import card_file, chat_key, model_source, parameter_count
+from leaklens.pipeline.steps.models import (
+    card_file,
+    chat_key,
+    model_source,
+    parameter_count,
+    weight_mb,
+)
 from leaklens.pipeline.steps.pairs import pairs_file
 
 _BYTES_PER_DOCUMENT = 25  # Compressed.
-# Weights, gradients, Adam's two moments, and the copy that a checkpoint is read into.
-_TRAINING_BYTES_PER_PARAMETER = 28
-_LORA_BYTES_PER_PARAMETER = 8  # The frozen weights, and room for the rest.
+# For each parameter: itself, its gradient and Adam's two moments; and a checkpoint as it is read.
+_LEARNING_BYTES, _CHECKPOINT_BYTES = 16, 12
 _TRAINING_MINUTES = 240
 
 
@@ -212,13 +218,18 @@ def _expected_parameters(study: Study, model: str) -> int:
 
 def _training_needs(study: Study, model: str) -> Needs:
     spec, parameters = study.config.models[model], _expected_parameters(study, model)
-    gpus = 0 if study.config.device == "cpu" or spec.gpus == 0 else 1
+    training = _training(study, model)
+    weights = _LEARNING_BYTES * parameters / 1e6
+    memory = (_LEARNING_BYTES + _CHECKPOINT_BYTES) * parameters
+    if training.base and (training.lora or (spec.unlearn and _is_adapter(study, training.base))):
+        weights = weight_mb(study, training.base, training.frozen_dtype(parameters))
+        memory = round(2 * weights * 1e6)
+    gpus = study.cards.needed_for(weights) if spec.gpus is None else spec.gpus
+    # A new model is made on one device, and so is each sequence's gradient under `privacy`.
+    gpus = min(gpus, 1) if training.base is None or training.privacy else gpus
+    gpus = 0 if study.config.device == "cpu" else gpus
     # A token takes four bytes, and about two of a compressed shard.
-    text_bytes = sum(shard.size for shard in shards(study, _training(study, model).corpus))
-    each = (
-        _LORA_BYTES_PER_PARAMETER if _training(study, model).lora else _TRAINING_BYTES_PER_PARAMETER
-    )
-    memory = each * parameters + min(3 * text_bytes, 16 * 10**9)
+    memory += min(3 * sum(shard.size for shard in shards(study, training.corpus)), 16 * 10**9)
     return Needs(
         threads=spec.threads or (1 if parameters < 5e6 else 4),
         mem_mb=spec.mem_mb or 4_000 + memory // 10**6,
@@ -226,3 +237,8 @@ def _training_needs(study: Study, model: str) -> Needs:
         gpus=gpus,
         device=study.config.device if gpus else "cpu",
     )
+
+
+def _is_adapter(study: Study, model: str) -> bool:
+    spec = study.config.models[model]
+    return bool(base_of(spec) or (spec.train and spec.train.lora))

@@ -20,7 +20,8 @@ _TOLERANCES = {"float32": 0.02, "float16": 0.2, "bfloat16": 0.5}
 
 def recite_again(evidence: Evidence, sample: Sample) -> Check:
     """Score some records again, and compare the probabilities of their items and their passages."""
-    parts = [both for both in evidence.made_by("recite") if both[1].settings["examines"]]
+    made = evidence.made_by("recite")  # What a server gave need not repeat.
+    parts = [(n, r) for n, r in made if r.settings["examines"] and "endpoint" not in r.notes]
     if not parts:
         return Check("")
     from leaklens.attacks import Text
