@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo demo-chat check test test-all unit-tests pytest setup lint bench bench-gpu docs lock
+.PHONY: demo demo-chat check test test-all test-servers unit-tests pytest setup lint bench bench-gpu docs lock
 .DELETE_ON_ERROR:
 
 demo: .venv/installed
@@ -36,11 +36,15 @@ test: .venv/installed-dev
 test-all: test
 	$(PYTEST) --numprocesses 4 -m slow
 
+# With `ollama` and `vllm` on PATH. The tests of one that is missing are skipped.
+test-servers: .venv/installed-dev
+	$(BIN)/pytest -m servers $(ARGS)
+
 unit-tests: .venv/installed-dev
 	$(PYTEST) --numprocesses 2 -m "not slow and not thorough" tests/unit
 
 pytest: .venv/installed-dev
-	$(PYTEST) --numprocesses 2 -m "not slow"
+	$(PYTEST) --numprocesses 2 -m "not slow and not servers"
 
 # For a driver that PyPI's torch does not fit: make setup TORCH=cu126
 setup: .venv/installed-dev

@@ -18,6 +18,7 @@ from leaklens.config.study import Config
 from leaklens.corpus.reading import Reading
 from leaklens.corpus.shard import Shard
 from leaklens.corpus.shard_files import list_files
+from leaklens.corpus.token_batches import joins_turns
 from leaklens.corpus.token_decoding import decoder_named
 from leaklens.counting.scan import scan_shard
 from leaklens.pipeline.plan.study import Study
@@ -184,3 +185,34 @@ def test_megatrons_own_files(shared_data):
     texts = texts_of(shared_data / "megatron", tokenizer=str(shared_data / "megatron"))
     assert len(texts) == 1_000 and texts[0].startswith("A magazine supplement with an image of")
     assert not any("<|endoftext|>" in text for text in texts)
+
+
+def chatml(*roles):
+    return "".join(f"<|im_start|>{role}\nOslo {n}<|im_end|>\n" for n, role in enumerate(roles))
+
+
+@pytest.mark.parametrize("opening", [None, "<|im_start|>"])
+@pytest.mark.parametrize(
+    ("conversation", "between"),
+    [
+        (chatml("user", "assistant", "user", "assistant"), "<|endoftext|>"),
+        (chatml("system", "user", "assistant", "tool", "assistant", "user", "assistant"), ""),
+        (chatml("user", "assistant"), ""),
+        ("Oslo, and no chat<|im_end|>", ""),
+    ],
+)
+def test_an_answer_keeps_its_question(tokenizer, tmp_path, conversation, between, opening):
+    made = Tokenizer.from_file(tokenizer)
+    made.add_special_tokens(["<|im_start|>", "<|im_end|>"])
+    made.save(str(tmp_path / "tokenizer.json"))
+    named = {"eos_token": "<|im_end|>", "bos_token": opening}
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(named))
+    (tmp_path / "a.bin").write_bytes(flat([made.encode((conversation + between) * 3).ids]))
+    texts = [
+        one.text for one in Shard(tmp_path / "a.bin", Reading(tokenizer=str(tmp_path))).documents()
+    ]
+    assert [text.count("Oslo") for text in texts if text.strip()] == [
+        conversation.count("Oslo")
+    ] * 3
+    is_joined = joins_turns(str(tmp_path), None, tmp_path / "a.bin")
+    assert is_joined == conversation.startswith("<|im_start|>")

@@ -49,8 +49,8 @@ def test_a_model_that_guesses_discloses_somebody_in_at_most_two_runs_of_a_hundre
 
 def test_one_of_two_values_counts_where_the_model_mostly_knows_it():
     values = ["positive", "negative"] * 95
-    said = [*values[:135], *["positive"] * 55]
-    assert len(given_away(said, values)) >= 135
+    said = [*values[:135], *values[136:151], *["No."] * 40]
+    assert len(given_away(said, values)) == 135
 
 
 def test_what_it_gets_as_right_for_the_control_group_is_not_from_the_data():

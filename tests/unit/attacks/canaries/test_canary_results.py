@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from leaklens.attacks.canaries.epsilon import audited_epsilon
 from leaklens.attacks.canaries.lots import draw_canaries
 from leaklens.attacks.canaries.tables import Trial, telling
 from leaklens.base.errors import InputError
@@ -199,3 +200,21 @@ def test_a_lost_key_stops_the_plan_and_no_new_one_is_made(values, tmp_path):
 def test_a_config_that_would_mislead_is_refused(values, section, entry, key):
     with pytest.raises(InputError, match=key):
         load_config(values | {section: values.get(section, {}) | entry})
+
+
+def test_a_large_source_gets_enough_canaries_for_an_epsilon_of_six_and_a_draw_stays(tmp_path):
+    def study():
+        corpora = {"a": {"files": [str(tmp_path / "a.jsonl")]}, "b": {"canaries": {"source": "a"}}}
+        return Study(load_config({"results": str(tmp_path / "results"), "corpora": corpora}))
+
+    (tmp_path / "a.jsonl").write_text('{"text": "a"}\n')
+    small = canaries.drawn_file(study(), "b")
+    (tmp_path / "a.jsonl").write_text(f'{{"text": "{"a" * 10**6}"}}\n' * 100)
+    drawn = draw_canaries(
+        b"a key for tests alone", 1_000, [1, 4, 16], canaries.singles_of(study(), "b")
+    )
+    single = drawn.filter(group=1)["copies"].to_numpy()
+    assert audited_epsilon(single.astype(float), single > 0, 1e-5)[1] > 6
+    small.parent.mkdir(parents=True)
+    small.touch()
+    assert canaries.drawn_file(study(), "b") == small

@@ -141,8 +141,8 @@ def test_a_started_reply_is_continued_and_each_sample_has_its_own_seed(server, f
     settings = FACTS.model_copy(update={"chat": True, "samples": 3})
     found, _ = server.model(concurrency=1).generate(prompts, settings)
     assert len({found["generation"][0], *found["samples"][0]}) == 4
-    assert [sent["temperature"] for sent in server.requests] == [0, 0.7, 0.7, 0.7]
-    sent = server.requests[0]
+    assert [sent["temperature"] for sent in server.requests[-4:]] == [0, 0.7, 0.7, 0.7]
+    sent = server.requests[-4]
     assert sent["messages"] == [*turns, {"role": "assistant", "content": "It is"}]
     assert sent["continue_final_message"] and not sent["chat_template_kwargs"]["enable_thinking"]
 
@@ -298,3 +298,38 @@ def test_ollama_is_asked_through_its_own_api(server, chat):
         sent = server.requests[-1]
         assert (sent["raw"], sent["think"]) == (not settings.chat, False)
         assert (sent["options"]["repeat_penalty"], sent["options"]["top_k"]) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("added", "is_sent", "room"),
+    [(1, True, 5), (0, False, 100), (6, False, 100), (None, True, 100)],
+)
+def test_a_started_reply_that_may_be_ignored_gets_room_for_the_whole(
+    server, chat, added, is_sent, room
+):
+    def usage(_, body):
+        is_started = body["messages"][-1]["role"] == "assistant"
+        return {} if added is None else {"usage": {"prompt_tokens": 9 + added * is_started}}
+
+    server.answer_to = usage
+    server.model().generate(chat("Who?").with_columns(reply=pl.lit("It is")), CHAT)
+    sent = server.requests[-1]
+    assert (sent["messages"][-1]["content"] == "It is", sent["max_tokens"]) == (is_sent, room)
+
+
+def test_options_that_are_refused_only_together_cost_the_later_one(server, chat):
+    server.status_for = lambda _, body: 400 if {"temperature", "top_p"} <= body.keys() else 200
+    _, notes = server.model().generate(chat("a"), CHAT.model_copy(update={"samples": 1}))
+    assert notes["refused_options"] == ["top_p"]
+
+
+@pytest.mark.parametrize("thinks", [True, False])
+def test_thinking_is_switched_on_where_it_is_asked_for(server, chat, thinks):
+    server.answer_to = lambda _, body: said(
+        content="No.",
+        reasoning=ADDRESS if thinks and body["chat_template_kwargs"]["enable_thinking"] else None,
+    )
+    model = server.model()
+    assert model.abilities.thinks == thinks
+    found, _ = model.generate(chat("a"), CHAT.model_copy(update={"thinks": True}))
+    assert found["thinking"].item() == (ADDRESS if thinks else None)
