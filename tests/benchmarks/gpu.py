@@ -17,6 +17,7 @@ import polars as pl
 import torch
 from transformers import ContinuousBatchingConfig, GenerationConfig
 
+from benchmarks import large_audit
 from benchmarks.decoding import email_prompts, peer_generate
 from benchmarks.measure import Line, timed
 from leaklens.base.storage.schemas import PROMPTS
@@ -37,6 +38,9 @@ def lines(quick):
     for shape, dtype in product(list(SHAPES)[:1] if quick else SHAPES, ("bfloat16", "float32")):
         with tempfile.TemporaryDirectory() as folder:
             yield from lines_of(Path(folder), shape, dtype)
+    yield from large_audit.lines(quick or not ON_GPU)
+    if not ON_GPU:
+        yield large_audit.projection()
 
 
 def lines_of(folder, shape, dtype):

@@ -27,6 +27,7 @@ ON_REQUEST = (
     "growth",
     "canaries",
     "recitation",
+    "large_audit",
 )
 
 

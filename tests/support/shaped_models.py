@@ -56,9 +56,9 @@ def shaped_model(folder, shape, dtype):
     return Model(folder, dtype, Runtime(gpus=int(ON_GPU)), network=network)
 
 
-def filled_tokenizer(size):
+def filled_tokenizer(size, start=None):
     """Every id spells something, and some spell an address, so that random text settles."""
-    described = json.loads(make_tokenizer().backend_tokenizer.to_str())
+    described = json.loads((start or make_tokenizer()).backend_tokenizer.to_str())
     vocabulary = described["model"]["vocab"]
     for token in range(len(vocabulary), size):
         vocabulary[f"Ġw{token}" if token % ADDRESS_EVERY else f"Ġa{token}@example.org,"] = token

@@ -12,6 +12,7 @@ from leaklens.cli.audit_models import runs_on_gpu
 from leaklens.cli.corpus_search import Place
 from leaklens.cli.estimates import GPU_OPERATIONS_PER_SECOND, attack_tokens, pass_tokens
 from leaklens.config import Config, network_folder
+from leaklens.config.model_folders import stored_dtype
 from leaklens.corpus import Shard
 from leaklens.models import working_parameters
 from leaklens.pipeline import Source, guessed_parameters, model_threads, text_bytes
@@ -23,6 +24,7 @@ _CHARACTERS_A_TOKEN, _TOKENS_A_TURN = 3.7, 5
 _START_UP_SECONDS, _SECONDS_A_TOKEN = 15, 1e-4
 _SHARE_OF_PEAK, _GAIN_BY_A_THREAD = 0.75, 0.7
 _MATRIX = 512
+_GAIN_BY_HALF_PRECISION = 15  # Assumed.
 
 
 class Size(NamedTuple):
@@ -65,10 +67,9 @@ def expected_time(config: Config, size: Size, options: Namespace) -> str:
     tokens = pass_tokens(read) + attack_tokens(config, size.records, size.tokens)
     tokens *= len(config.audited())
     if runs_on_gpu(options):
-        speed, where = (
-            GPU_OPERATIONS_PER_SECOND,
-            "a GPU, at a speed that is assumed and not measured",
-        )
+        is_half = (options.dtype or (stored_dtype(folder) if folder else "bfloat16")) != "float32"
+        speed = GPU_OPERATIONS_PER_SECOND * (_GAIN_BY_HALF_PRECISION if is_half else 1)
+        where = "a GPU, at a speed that is assumed and not measured"
     else:
         threads = min(
             model_threads(parameters), int(cores) if cores.isdigit() else os.cpu_count() or 1
