@@ -56,7 +56,8 @@ def audited(folder, shape, tokens):
     command = (LEAKLENS, "audit", "adapter", "--data", "train.jsonl", "--dtype", "bfloat16")
     with _gpu_peak_mb() as on_the_card:
         _, wall, said = whole_tree(folder, *command)
-    assert (manifest := folder / "results/audit/manifest.json").exists(), said
+    manifest = folder / "results/audit/manifest.json"
+    assert manifest.exists(), said
     jobs = json.loads(manifest.read_text())["outputs"].values()
     peak = max(on_the_card) if ON_GPU else max(job["peak_memory_mb"] for job in jobs) * 2**20 / 1e6
     work = f"The audit of a LoRA on {weights_mb / 2e3:.1f} billion parameters, on the {DEVICE}"

@@ -7,8 +7,20 @@ from contextlib import contextmanager
 
 import polars as pl
 import pytest
+import yaml
+from transformers import AutoModelForCausalLM
 
-from studies import Workspace, fact_study, published_bytes, rows_in_checkpoint, wait_for
+from invented_chats import chat, write
+from studies import (
+    ROOT,
+    Workspace,
+    fact_study,
+    leaklens,
+    published_bytes,
+    rows_in_checkpoint,
+    wait_for,
+)
+from tiny_models import save_model
 
 pytestmark = pytest.mark.slow
 
@@ -250,3 +262,25 @@ def test_a_killed_run_waits_for_its_jobs_and_then_takes_their_work(cluster, tmp_
     space.run("counts", env=cluster.env)
     records = list(space.results.glob("work/provenance/work/scan/facts/*.json"))
     assert len(records) == 3 and all('"slurm_job_id": "' in file.read_text() for file in records)
+
+
+def test_an_audit_reaches_the_cluster_in_the_checkpoints_own_precision(cluster, tmp_path):
+    record = chat("Who is there?", "Write to orla.k7q2x@example.org.")
+    write(tmp_path / "train.jsonl", [record])
+    save_model(tmp_path / "tuned", chat=True, learn=[record["messages"]])
+    network = AutoModelForCausalLM.from_pretrained(tmp_path / "tuned", dtype="bfloat16")
+    network.save_pretrained(tmp_path / "tuned")
+    (tmp_path / "site.yaml").write_text("gpu_request: gres")
+    profile = yaml.safe_load((ROOT / "workflow/profiles/slurm/config.yaml").read_text())
+    for flag, value in zip(cluster.POLLING[::2], cluster.POLLING[1::2], strict=True):
+        profile[flag.removeprefix("--")] = value
+    (tmp_path / "ours").mkdir()
+    (tmp_path / "ours/config.yaml").write_text(yaml.safe_dump(profile))
+    given = ("--data", "train.jsonl", "--access", "queries", "--gpus", "2")
+    where = ("--profile", "ours", "--site", "site.yaml")
+    outcome = leaklens("audit", "tuned", *given, *where, cwd=tmp_path, env=cluster.env)
+    assert outcome.status == 1 and "The verdict: do not release" in outcome.output, outcome.output
+    config = yaml.safe_load((tmp_path / "results/audit/config.yaml").read_text())
+    assert config["models"]["model"]["dtype"] == "bfloat16"
+    asked = [job.get("TresPerNode", "") for job in cluster.submissions(Workspace(tmp_path))]
+    assert sum(one.endswith("gpu:2") for one in asked) == 3
