@@ -17,7 +17,7 @@ from leaklens import load
 from usual_training import fine_tune
 
 BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-RECORDS, EPOCHS = 24, (2, 6, 10, 16)
+RECORDS, EPOCHS = 16, (2, 8, 14)
 
 
 def audited(model, data, dtype):

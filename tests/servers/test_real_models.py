@@ -29,6 +29,7 @@ TEMPLATE """{{{{ range .Messages }}}}<|im_start|>{{{{ .Role }}}}
 SYSTEM You are a helpful AI assistant named SmolLM, trained by Hugging Face
 PARAMETER stop <|im_end|>
 PARAMETER num_ctx 512
+PARAMETER num_thread 1
 '''
 
 
