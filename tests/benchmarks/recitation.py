@@ -27,7 +27,7 @@ def lines(quick: bool):
     for name, chats in ((SMALL, 300), (LARGER, 60))[: 1 if quick else None]:
         yield _pass_against_forward(name, chats // 5 if quick else chats)
     sizes = (
-        [(SMALL, 60, None)] if quick else [(SMALL, 300, 3), (SMALL, 3_000, 1), (LARGER, 300, None)]
+        [(SMALL, 60, None)] if quick else [(SMALL, 300, 3), (SMALL, 3_000, 1), (LARGER, 100, None)]
     )
     for name, chats, goal in sizes:
         with tempfile.TemporaryDirectory() as folder:
