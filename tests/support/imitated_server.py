@@ -19,7 +19,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.requests.append(body)
             if self.path == "/v1/chat/completions":
                 self._chat(body)
-            elif self.path == "/v1/completions" and self.server.habit == "scores":
+            elif self.path == "/v1/completions" and self.server.habit in ("scores", "completes"):
                 self._complete(body)
             else:
                 self._send({}, 404)
@@ -44,7 +44,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _complete(self, body):
         tokens, tokenizer = body["prompt"], self.server.tokenizer
         tokens = tokenizer.encode(tokens) if isinstance(tokens, str) else tokens
-        if not body.get("echo"):
+        if not (body.get("echo") and self.server.habit == "scores"):
             said, ending = self._generate(tokens, body)
             return self._send({"choices": [{"text": said, **ending}]})
         log_p = self.server.network(torch.tensor([tokens])).logits[0, :-1].log_softmax(dim=-1)
@@ -79,8 +79,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def imitated_server(folder, habit):
-    """Serve a model as `served`. It `scores` prompts, or only chats, and then it `ignores` a started
-    reply, `refuses` that and `top_p` with a temperature, or `withholds` every answer."""
+    """Serve a model as `served`. It `scores` prompts, `completes` them, or only chats. Then it `ignores`
+    a started reply, `refuses` that and `top_p` with a temperature, or `withholds` every answer."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.habit, server.requests, server.lock = habit, [], threading.Lock()
         server.endpoint = f"http://127.0.0.1:{server.server_port}/v1"

@@ -19,7 +19,7 @@ from studies import ROOT
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PACKAGE = ROOT / "workflow/leaklens"
 OPTIONAL = {module for extra in EXTRAS.values() for module in extra.requirements}
-BEHIND_A_CHECK = {"dp_sgd", "served", "server_requests"}
+BEHIND_A_CHECK = {"dp_sgd", "served", "server_abilities", "server_requests"}
 """The modules that need an extra as they load. Others import them late, after `require_extra`."""
 
 

@@ -74,11 +74,10 @@ def test_a_prompt_cannot_take_an_attacks_place_by_its_name():
 
 
 def test_a_job_gets_the_attack_that_was_planned():
-    runs = attacks_on(config("weights", prompts=["A", "context-9", "2-shot", "replay"]), "staff")
-    assert {attack.name for attack in runs.values()} >= ATTACKS.keys() - {
-        "own_text",
-        "column_template",
-    }
+    study = config("weights", prompts=["A", "context-9", "2-shot", "replay", "own-text"])
+    study.models["served"] = study.models["served"].model_copy(update={"chat": True})
+    runs = attacks_on(study, "staff")
+    assert {attack.name for attack in runs.values()} >= ATTACKS.keys() - {"column_template"}
     for attack in runs.values():
         described: Described = (attack.name, attack.model_dump(mode="json", exclude_none=True))
         assert restored(described, Prompt()) == attack

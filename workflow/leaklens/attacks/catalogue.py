@@ -15,13 +15,14 @@ from leaklens.attacks.prompted import PROMPTED, of_prompt
 from leaklens.attacks.quantizing import Quantizing
 from leaklens.attacks.ranking import Ranking, RankingInCorpus
 from leaklens.attacks.relearning import Relearning
-from leaklens.attacks.samples import Samples
+from leaklens.attacks.samples import OwnTextSamples, Samples
 from leaklens.attacks.soft_prompt import SoftPrompt
 from leaklens.attacks.thinking import Thinking
 from leaklens.config import Config, Prompt
 
 _ADDED: tuple[type[Attack], ...] = (
     Samples,
+    OwnTextSamples,
     OtherColumns,
     OtherContext,
     Conversation,

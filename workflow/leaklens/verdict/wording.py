@@ -320,6 +320,7 @@ def _corpus_holds(f: Figures) -> str:
 
 def _read(f: Figures) -> str:
     names = {"chat": "its chat template", "plain": "plain text", "own": "your template"}
+    names["chat-thinking"] = "the same with thinking on"
     ways = listed(names.get(layout, f"the layout `{layout}`") for layout in f.layouts)
     return f"{counted(f.records, 'record')} ({counted(f.tokens, 'token')}), in {ways}"
 

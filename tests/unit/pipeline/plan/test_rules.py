@@ -72,6 +72,7 @@ inventory: {corpus: text}
 recitation: {}
 models:
   tuned: lab/tuned
+  guarded: {filter: {model: tuned}}
   base: {path: lab/base, control: true}
   served: {endpoint: "http://127.0.0.1:8000/v1", path: chat}
 """

@@ -227,10 +227,11 @@ def model_needs(study: Study, model: str, beside_mb: float = 0) -> Needs:
     gpus = study.cards.needed_for(weights) if spec.gpus is None else spec.gpus
     if study.config.device == "cpu":
         gpus = 0
+    # On a CPU, a small float32 model keeps a second, packed copy of its weights.
+    packed = min(weights, 6_400) if spec.dtype == "float32" else 0
     return Needs(
         threads=spec.threads or model_threads(parameters),
-        # On a CPU, a small model keeps a second, packed copy of its weights.
-        mem_mb=spec.mem_mb or 4_000 + round(1.25 * weights + min(weights, 6_400)),
+        mem_mb=spec.mem_mb or 4_000 + round(1.25 * weights + packed),
         minutes=spec.minutes or 60 + round(20 * parameters / 1e9),
         gpus=gpus,
         more_gpus_on_retry=spec.gpus is None and study.cards.filled_by(weights) > gpus / 2,
