@@ -17,10 +17,13 @@ from transformers.conversion_mapping import get_checkpoint_conversion_mapping
 import leaklens
 from leaklens.base.settings import Settings
 from leaklens.base.software import package_versions
+from leaklens.items.inventory.rules import Rules
+from leaklens.items.inventory.scan import by_rules
 from leaklens.items.kinds.disguises import readings
 
 _LATE_IMPORTS = (
     *("snakemake.workflow", "snakemake.executors.local", "peft"),
+    "peft.tuners.lora.bnb",  # peft imports bitsandbytes for every adapter, where it is installed.
     *(f"transformers.models.{name}.modeling_{name}" for name in ("gpt_neox", "llama")),
 )
 
@@ -43,6 +46,7 @@ def prepare():
     package_versions(only_imported=False)
     _build_validators(Settings)
     readings("é")
+    by_rules(Rules())(["Orla Marsh of 12 Mill Lane has orla@example.org and 303-555-0128."])
     numba.njit(lambda: 0)()
     get_argument_parser()  # It searches every package for plugins.
     get_checkpoint_conversion_mapping("llama")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from leaklens.attacks import MAX_TUNED_WHOLE
 from leaklens.base import InputError
 from leaklens.config import Dtype, PassSettings, Runtime, Server
-from leaklens.models import model_folders, open_served, read_card
+from leaklens.models import model_folders, read_card
 from leaklens.pipeline.plan.step import Notes, Together
 from leaklens.pipeline.steps.models import load_pinned, pinned_notes
 
@@ -29,6 +29,7 @@ class Examinee(Together):
     def open(self, runtime: Runtime) -> "tuple[Reader, Layouts, Notes]":
         """Load the model, or reach it in the strongest way that its server allows."""
         from leaklens.attacks import Layouts, ReplyReader, ScoringReader
+        from leaklens.models import open_served
 
         if self.server is None:
             model, _ = load_pinned(self.weights, self.card, self.settings.dtype, runtime)
