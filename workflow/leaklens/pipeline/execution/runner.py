@@ -46,6 +46,9 @@ from leaklens.pipeline.steps import STEPS
 log = logging.getLogger(__name__)
 
 _LATENCY_SECONDS = 60
+# oneDNN, and torch in front of it, keep the kernels of the last 1,024 shapes of product. Batches of
+# texts seldom repeat a shape, so that would fill a gigabyte in the course of a long job.
+_FEW_KEPT_KERNELS = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64", "LRU_CACHE_CAPACITY": "64"}
 
 
 def from_command_line(arguments: list[str]) -> int:
@@ -65,6 +68,7 @@ def from_command_line(arguments: list[str]) -> int:
 
 def _run_and_explain(request: Request, log_file: Path) -> int:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(request.runtime.threads)))
+    os.environ.update(_FEW_KEPT_KERNELS)
     if not STEPS[request.job].fetches:
         os.environ["HF_HUB_OFFLINE"] = "1"
     access.apply(request.access)
