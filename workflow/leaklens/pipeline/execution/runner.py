@@ -47,7 +47,7 @@ log = logging.getLogger(__name__)
 
 _LATENCY_SECONDS = 60
 # oneDNN, and torch in front of it, keep the kernels of the last 1,024 shapes of product. Batches of
-# texts seldom repeat a shape, so that would fill a gigabyte in the course of a long job.
+# texts seldom repeat a shape, so that would take hundreds of megabytes in a long job.
 _FEW_KEPT_KERNELS = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64", "LRU_CACHE_CAPACITY": "64"}
 
 

@@ -29,11 +29,12 @@ class Examinee(Together):
     def open(self, runtime: Runtime) -> "tuple[Reader, Layouts, Notes]":
         """Load the model, or reach it in the strongest way that its server allows."""
         from leaklens.attacks import Layouts, ReplyReader, ScoringReader
-        from leaklens.models import open_served
 
         if self.server is None:
             model, _ = load_pinned(self.weights, self.card, self.settings.dtype, runtime)
             return self._opened(model, runtime)
+        from leaklens.models import open_served
+
         served = open_served(self.server, str(self.weights), read_card(self.card).tokenizer)
         if served.scores_prompts:
             return ScoringReader(served), Layouts(served.tokenizer, self._templates), served.notes
