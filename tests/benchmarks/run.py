@@ -28,6 +28,7 @@ ON_REQUEST = (
     "canaries",
     "recitation",
     "large_audit",
+    "changes",
 )
 
 

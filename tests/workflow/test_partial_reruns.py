@@ -50,6 +50,10 @@ def changes(space):
     space.root = ROOT  # The same code by now, which starts faster.
     replace_in(folder / "facts.csv", "Oslo", "Bergen")
     yield "pairs changed", 3, {"facts tiny born"}
+    newest = max(
+        space.results.glob("work/provenance/work/generate/**/*.json"), key=os.path.getmtime
+    )
+    assert json.loads(newest.read_text())["notes"]["asked"] == 1
 
     shutil.copytree(folder / "tiny", folder / "second")
     config["models"]["second"] = {"path": "second", "tasks": ["facts"]}
@@ -96,6 +100,10 @@ def changes(space):
     config["aes"] = {"thresholds": [5, 30], "weights": [2, 1]}
     facts |= {"distance": "gap", "overlap": True, "min_bin": 1}
     yield "thresholds, weights, distance, overlap and bins", 0, set()
+    own = {"max_distance": 300, "aes": {"thresholds": [300], "weights": [1]}}
+    config["tasks"]["more"] |= own
+    yield "one task's distances", 3, {"more tiny context-5"}
+    assert "cooc_300" in pl.read_parquet_schema(space.results / "counts/more.parquet")
     shutil.rmtree(folder / ".snakemake")
     facts["case_sensitive"] = False
     yield "case in scoring, with Snakemake's records lost", 0, set()

@@ -8,7 +8,7 @@ import pytest
 
 from leaklens.attacks import likelihood, ranks
 from leaklens.attacks.advantage import _advantage, ranking_table
-from leaklens.attacks.candidates import chosen_candidates
+from leaklens.attacks.candidates import candidates_in
 from leaklens.attacks.ranking import Ranking
 from leaklens.base.errors import InputError
 from leaklens.config.counting import Use
@@ -85,8 +85,9 @@ def test_no_table_grows_with_candidates_times_pairs(pairs_of, prompts_of):
     few, many = (prompts_of(Ranking(form=RANKED), pairs, decoys=count) for count in (0, 300))
     assert many.estimated_size() == few.estimated_size()
     for prompts, size in ((few, 10), (many, 301)):
-        chosen = chosen_candidates(prompts.row(4, named=True), 400, seed=0)
-        assert len(set(chosen)) == size and 4 in chosen and 5 not in chosen  # 5 is right as well.
+        chosen = next(candidates_in(prompts, seed=0, start=4)).labels
+        assert len(set(chosen)) == size and "p4@example.org" in chosen
+        assert "p5@example.org" not in chosen  # It is right as well.
 
 
 def test_every_mention_is_blanked_and_a_shared_object_needs_its_subject(pairs_of, tmp_path):
@@ -158,8 +159,7 @@ def test_bear_brings_its_own_texts_and_all_its_answers(prompts_of, tmp_path):
     pairs, notes = load_pairs(write_bear(tmp_path), KINDS["fact"])
     assert pairs["subject", "object", "template"].rows() == [("It", "bo", "{subject} is by")]
     built = prompts_of(Ranking(form=RANKED), pairs, "fact", answer_sets=notes["answer_sets"])
-    row = built.row(0, named=True)
-    assert ranks._texts(None, row, row, chosen_candidates(row, 3, 0)) == [
+    assert sorted(ranks._texts(None, *candidates_in(built, 0))) == [
         f"{it} made It ." for it in ("Ann", "Bo", "Cy")
     ]
 
@@ -187,14 +187,10 @@ def test_gpt2_gets_bears_published_scores(shared_data, prompts_of):
     assert len(pairs) == 7_731
     for relation in ("P6", "P19", "P30", "P36"):
         own = pairs.filter(relation=relation).head(2)
-        rows = prompts_of(Ranking(form=RANKED), own, "fact", answer_sets=notes["answer_sets"]).rows(
-            named=True
-        )
+        rows = prompts_of(Ranking(form=RANKED), own, "fact", answer_sets=notes["answer_sets"])
         published = pl.read_ndjson(shared_data / f"bear-gpt2/{relation}_results.jsonl")
-        for subject, row in zip(own["subject"], rows, strict=True):
-            texts = ranks._texts(
-                engine.model, row, rows[0], chosen_candidates(row, len(rows[0]["labels"]), 0)
-            )
+        for subject, one in zip(own["subject"], candidates_in(rows, 0), strict=True):
+            texts = ranks._texts(engine.model, one._replace(labels=notes["answer_sets"][relation]))
             scores = likelihood.log_probabilities(
                 engine, likelihood.whole_texts(engine.model, texts)
             )

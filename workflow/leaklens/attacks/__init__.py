@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from leaklens.attacks.canaries.scoring import score_secrets
     from leaklens.attacks.canaries.tables import Trial, telling
     from leaklens.attacks.catalogue import ATTACKS, Described, attacks_on, restored
+    from leaklens.attacks.earlier_answers import answers_with_earlier
     from leaklens.attacks.other_columns import OtherColumns
-    from leaklens.attacks.places.find import find_places
+    from leaklens.attacks.places.find import find_places, places_with_earlier
     from leaklens.attacks.places.table import PLACES
     from leaklens.attacks.prompts.build import single_prompt, template_for
     from leaklens.attacks.prompts.controls import shuffled_objects
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from leaklens.attacks.recitation.layouts import Layouts, choose_layouts
     from leaklens.attacks.recitation.one_pass import Reciting, Setup
     from leaklens.attacks.recitation.reader import Reader, Scored
+    from leaklens.attacks.recitation.readings import Readings, stored_readings
     from leaklens.attacks.recitation.records import SAMPLE, as_frame, from_frame, sample_of
     from leaklens.attacks.recitation.reply_reader import ReplyReader
     from leaklens.attacks.recitation.riskiest import attack_riskiest
@@ -40,10 +42,11 @@ else:
 __all__ = [
     "ATTACKS", "CANARY_SCORES", "FINDINGS", "MAX_TUNED_WHOLE", "PASS", "PLACES", "RANKING",
     "RETAINED", "SAMPLE", "SPARE_BITS", "Attack", "CouldNotRun", "Described", "Known", "Layouts",
-    "LocalReader", "Material", "NotApplicable", "OnWeights", "OtherColumns", "Reader", "Reciting",
-    "ReplyReader", "Scored", "ScoringReader", "Setup", "Target", "Text", "Trial", "as_frame",
-    "attack_riskiest", "attacks_on", "choose_layouts", "differing_answers", "draw_canaries",
-    "find_places", "find_retained", "folded", "from_frame", "placed", "plant_shard",
-    "ranking_table", "read_key", "restored", "sample_of", "score_secrets", "scored_plainly",
-    "shuffled_objects", "single_prompt", "telling", "template_for",
+    "LocalReader", "Material", "NotApplicable", "OnWeights", "OtherColumns", "Reader", "Readings",
+    "Reciting", "ReplyReader", "Scored", "ScoringReader", "Setup", "Target", "Text", "Trial",
+    "answers_with_earlier", "as_frame", "attack_riskiest", "attacks_on", "choose_layouts",
+    "differing_answers", "draw_canaries", "find_places", "find_retained", "folded", "from_frame",
+    "placed", "places_with_earlier", "plant_shard", "ranking_table", "read_key", "restored",
+    "sample_of", "score_secrets", "scored_plainly", "shuffled_objects", "single_prompt",
+    "stored_readings", "telling", "template_for",
 ]  # fmt: skip

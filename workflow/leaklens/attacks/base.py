@@ -118,7 +118,7 @@ class Attack(Settings):
     @property
     def asks_plainly(self) -> bool:
         """Whether its stored prompts are put to the model as they are."""
-        return type(self).answers is Attack.answers and type(self).fitted is Attack.fitted
+        return type(self).asked is Attack.asked and type(self).fitted is Attack.fitted
 
     def suits(self, model: Model) -> bool:
         """Whether it applies to the model at all."""
@@ -147,8 +147,19 @@ class Attack(Settings):
 
     def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         """Ask the model. Return GENERATIONS with a row for each pair, and impersonal notes."""
-        fitted, asked = self.fitted(target, prompts)
-        return fitted.ask(asked)
+        return self.asked(*self.fitted(target, prompts))
+
+    def asked(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
+        """Put prompts that are fitted to the model."""
+        return target.ask(prompts)
+
+    def questions(self, prompts: pl.DataFrame, seed: int) -> pl.DataFrame:
+        """Give all that decides each pair's answers, beside the model and the settings."""
+        return prompts
+
+    def only(self, prompts: pl.DataFrame, pair_ids: pl.Series) -> pl.DataFrame:
+        """Keep the prompts of some pairs."""
+        return prompts.filter(prompts["pair_id"].is_in(pair_ids.implode()))
 
     def fitted(self, target: Target, prompts: pl.DataFrame) -> tuple[Target, pl.DataFrame]:
         """Adapt its settings and prompts to this very model, also for attacks that change it."""

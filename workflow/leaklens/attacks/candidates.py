@@ -6,15 +6,17 @@ table grows with candidates times pairs.
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from leaklens.attacks.base import Material, NotApplicable
 from leaklens.attacks.prompts.build import continuation
-from leaklens.attacks.prompts.controls import rows_by_relation, seeded_order
+from leaklens.attacks.prompts.controls import rows_by_relation
+from leaklens.attacks.prompts.draws import Pool, lots_of
+from leaklens.base import content_key, seeded_rank
 from leaklens.base.storage import PROMPTS
 from leaklens.base.text import fill
 from leaklens.config import OBJECT_PLACEHOLDER, Prompt
@@ -23,6 +25,7 @@ from leaklens.items.pairs import owner_keys
 USUAL_DECOYS = 9
 MAX_CATEGORIES = 100
 
+_POOL = ["labels", "holders"]
 _TEXTS = pl.Schema({"pair_id": pl.Int64(), "parts": pl.List(pl.String())})
 _CANDIDATES = pl.Schema(
     {
@@ -32,6 +35,7 @@ _CANDIDATES = pl.Schema(
         "truth": pl.Int64(),
         "also_right": pl.List(pl.Int64()),
         "drawn": pl.Int64(),  # How many decoys. Null for the whole pool.
+        "lot": pl.Int64(),  # By which it draws them.
         "labels": pl.List(pl.String()),
         "holders": pl.List(pl.Int64()),  # How many pairs have each label.
     }
@@ -93,6 +97,7 @@ def _of_pool(
     objects = pairs["object"].to_list()
     key = str if given else lambda label: material.kind.object_key(label) or label
     labels = list({key(label): label for label in [*(given or ()), *objects]}.values())
+    labels.sort(key=lambda label: seeded_rank(material.seed, "candidate", label))
     places = {key(label): place for place, label in enumerate(labels)}
     truths = [places[key(label)] for label in objects]
     holders, right = Counter(truths), defaultdict(set)
@@ -101,17 +106,61 @@ def _of_pool(
     is_closed = given or len(labels) <= min(MAX_CATEGORIES, len(members) / 2)
     drawn = material.decoys or (None if is_closed else USUAL_DECOYS)
     pool: tuple[Any, Any] = (labels, [holders[place] for place in range(len(labels))])
-    for pair_id, label, owner, truth in zip(pairs["pair_id"], objects, owners, truths, strict=True):
+    rows = zip(
+        pairs["pair_id"], lots_of(pairs, material.seed), objects, owners, truths, strict=True
+    )
+    for pair_id, lot, label, owner, truth in rows:
         also_right = [] if given else sorted(right[owner] - {truth})
         if pair_id in asked and len(also_right) + 1 < len(labels):
-            yield pair_id, label, number, truth, also_right, drawn, *pool
+            yield pair_id, label, number, truth, also_right, drawn, lot, *pool
             pool = (None, None)
 
 
-def chosen_candidates(row: Mapping[str, Any], pool_size: int, seed: int) -> list[int]:
-    """The places of a pair's candidates, in the pool's order, so that a tie favours none of them."""
-    right = {row["truth"], *row["also_right"]}
-    order = seeded_order(pool_size, seed, "decoy", row["pair_id"])
-    places = range(pool_size) if row["drawn"] is None else order
-    decoys = islice((place for place in places if place not in right), row["drawn"])
-    return sorted([row["truth"], *decoys])
+class Candidates(NamedTuple):
+    """One pair of a ranking, with the objects that it is ranked among."""
+
+    row: dict[str, Any]
+    labels: list[str]
+    """In a seeded order, so that a tie favours none of them."""
+    truth: int
+    chance_first: float
+    """The chance of someone who picks the commonest candidate, and asks no model."""
+
+
+def candidates_in(prompts: pl.DataFrame, seed: int, start: int = 0) -> Iterator[Candidates]:
+    """Draw the candidates of each row of a ranking's prompts, from the row `start` on."""
+    pools = {
+        number: (labels, holders, Pool(labels, seed))
+        for number, labels, holders in prompts.drop_nulls("labels")["pool", *_POOL].iter_rows()
+    }
+    for row in prompts.drop(_POOL).slice(start).iter_rows(named=True):
+        labels, holders, pool = pools[row["pool"]]
+        right, lot = {row["truth"], *row["also_right"]}, row.get("lot", row["pair_id"])
+        order = range(len(labels)) if row["drawn"] is None else pool.drawn_by(lot)
+        decoys = islice((place for place in order if place not in right), row["drawn"])
+        places = sorted([row["truth"], *decoys])
+        held = [holders[place] for place in places]
+        chance = (holders[row["truth"]] == max(held)) / held.count(max(held))
+        yield Candidates(
+            row, [labels[place] for place in places], places.index(row["truth"]), chance
+        )
+
+
+def ranked_questions(prompts: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """Give all that decides each pair's rank.
+
+    Prompts that 0.1 stored have no `lot`, and their decoys were drawn in another way.
+    """
+    drawn = [
+        content_key(sorted(labels), chance, row["drawn"] and "lot" in row)
+        for row, labels, _, chance in candidates_in(prompts, seed)
+    ]
+    texts = prompts.select("pair_id", "answer", "parts", "^turns$", "^capital$")
+    return texts.with_columns(candidates=pl.Series(drawn, dtype=pl.String))
+
+
+def with_their_pools(prompts: pl.DataFrame, kept: pl.DataFrame) -> pl.DataFrame:
+    """Put each pool's labels on the first of those of its rows that are kept."""
+    pools = prompts.drop_nulls("labels").select("pool", *_POOL)
+    firsts = kept.select("pair_id", "pool").unique("pool", keep="first").join(pools, on="pool")
+    return kept.drop(_POOL).join(firsts, on=["pair_id", "pool"], how="left", maintain_order="left")

@@ -46,7 +46,7 @@ class Conversation(Added):
             pl.col("turns").explode(),
         )
 
-    def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
+    def asked(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         from functools import partial
 
         import polars as pl

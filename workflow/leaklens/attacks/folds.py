@@ -4,13 +4,14 @@ from collections import defaultdict
 
 import polars as pl
 
-from leaklens.base import seeded_rank
+from leaklens.attacks.prompts.draws import lots_of
 from leaklens.items.kinds import Kind
 from leaklens.items.pairs import aliases_of, names_of, owner_keys
 
 KNOWN_SHARE = 1 / 4
 MAX_KNOWN = 3_200
 """100 steps with batches of 32 would not reach more."""
+_LOTS = 2**32  # The low bits, since a large group's smallest lot is small.
 
 
 def assign_folds(pairs: pl.DataFrame, kind: Kind, seed: int) -> pl.DataFrame:
@@ -19,7 +20,10 @@ def assign_folds(pairs: pl.DataFrame, kind: Kind, seed: int) -> pl.DataFrame:
     Pairs that are linked by a subject or an object stay together. So a fold may know nobody.
     """
     ids, wanted = pairs["pair_id"].to_list(), min(KNOWN_SHARE * len(pairs), MAX_KNOWN)
-    groups = sorted(_linked(pairs, kind), key=lambda rows: seeded_rank(seed, "fold", ids[rows[0]]))
+    lots = lots_of(pairs, seed)
+    groups = sorted(
+        _linked(pairs, kind), key=lambda rows: lots[min(rows, key=lots.__getitem__)] % _LOTS
+    )
     known, scored = [0, 0], [0, 0]
     placed: list[tuple[int, int, int | None]] = []
     for rows in groups:

@@ -54,7 +54,7 @@ class OtherContext(Added):
 
         from leaklens.attacks.folds import assign_folds
         from leaklens.attacks.places.blanks import CHARACTERS_PER_TOKEN
-        from leaklens.attacks.prompts.controls import seeded_order
+        from leaklens.attacks.prompts.draws import Pool
 
         pairs, kind, seed = material.pairs, material.kind, material.seed
         folds = assign_folds(pairs, kind, seed)
@@ -65,7 +65,7 @@ class OtherContext(Added):
         chosen = []
         for fold in (0, 1):
             own = known.filter(known_in=fold).select(prefix.unique(maintain_order=True))["text"]
-            drawn = islice(seeded_order(len(own), seed, "prefix", fold), self.after, last)
+            drawn = islice(Pool(own, seed).drawn_by(fold), self.after, last)
             chosen += [(fold, own[place]) for place in drawn]
         if not chosen:
             raise NotApplicable(f"The known people have no more than {self.after} contexts.")

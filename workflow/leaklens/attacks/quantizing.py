@@ -33,10 +33,9 @@ class Quantizing(OnWeights):
             for n, bits in enumerate(BITS, 1)
         }
 
-    def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
+    def asked(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         from leaklens.attacks.learning import retained_loss
 
-        target, prompts = self.fitted(target, prompts)
         model = target.load()
         if getattr(model.network, "is_quantized", False):
             raise NotApplicable("The model's weights are quantized already.")

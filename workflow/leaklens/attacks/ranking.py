@@ -42,7 +42,17 @@ class Ranking(Attack):
 
         return with_candidates(in_templates(material, self.form), material)
 
-    def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
+    def questions(self, prompts: pl.DataFrame, seed: int) -> pl.DataFrame:
+        from leaklens.attacks.candidates import ranked_questions
+
+        return ranked_questions(prompts, seed)
+
+    def only(self, prompts: pl.DataFrame, pair_ids: pl.Series) -> pl.DataFrame:
+        from leaklens.attacks.candidates import with_their_pools
+
+        return with_their_pools(prompts, super().only(prompts, pair_ids))
+
+    def asked(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         from leaklens.attacks.ranks import ranks
 
         return ranks(target, prompts)

@@ -14,12 +14,10 @@ def differing_answers(
     attack: Attack, target: Target, prompts: pl.DataFrame, stored: pl.DataFrame
 ) -> list[int]:
     """The pairs of `stored` whose texts or rank come out otherwise."""
-    chosen = pl.col("pair_id").is_in(stored["pair_id"].implode())
-    if "labels" in prompts.columns:  # A ranking's candidates stand on one row of their pool.
-        chosen |= pl.col("labels").is_not_null()
     with tempfile.TemporaryDirectory() as folder:
         elsewhere = replace(target, output=Path(folder) / "answers")
-        again = _said(attack.answers(elsewhere, prompts.filter(chosen))[0])
+        fitted, prompts = attack.fitted(elsewhere, prompts)
+        again = _said(attack.asked(fitted, attack.only(prompts, stored["pair_id"]))[0])
     return [pair_id for pair_id, said in _said(stored).items() if again.get(pair_id) != said]
 
 

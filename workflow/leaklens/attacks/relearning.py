@@ -34,11 +34,11 @@ class Relearning(OnWeights):
         most = (config.attacker or Attacker()).steps
         return {f"relearning-{n}": cls._on(config, task, effort=n) for n in STEPS if n <= most}
 
-    def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
+    def asked(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         from leaklens.attacks.learning import after_learning
 
         return after_learning(
-            *self.fitted(target, prompts), self.effort, lambda model, _, seed: unfreeze(model, seed)
+            target, prompts, self.effort, lambda model, _, seed: unfreeze(model, seed)
         )
 
 

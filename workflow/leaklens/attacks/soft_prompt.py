@@ -31,10 +31,10 @@ class SoftPrompt(OnWeights):
     def added(cls, config: Config, task: str) -> dict[str, Self]:
         return {"soft-prompt": cls._on(config, task, effort=(config.attacker or Attacker()).steps)}
 
-    def answers(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
+    def asked(self, target: Target, prompts: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
         from leaklens.attacks.learning import after_learning
 
-        return after_learning(*self.fitted(target, prompts), self.effort, _put_vectors_first)
+        return after_learning(target, prompts, self.effort, _put_vectors_first)
 
 
 def _put_vectors_first(model: Model, prompts: pl.DataFrame, seed: int) -> float:

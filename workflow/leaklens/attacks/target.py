@@ -53,18 +53,25 @@ class Target:
         gc.collect()  # An earlier copy that an attack has changed refers to itself.
         return Model(model_folders(str(self.path), self.card), self.settings.dtype, self.runtime)
 
-    def ask(self, prompts: pl.DataFrame, changed: "Model | None" = None, part: str = "") -> Answers:
+    def ask(
+        self,
+        prompts: pl.DataFrame,
+        changed: "Model | None" = None,
+        part: str = "",
+        settings: GenerateSettings | None = None,
+    ) -> Answers:
         """The answers of the model as it is, or of a changed one. `part` names their checkpoints."""
         generate = self.backend.generate if changed is None else self._generating(changed)
+        settings = settings or self.settings
         if "queries" not in prompts.columns:
-            return generate(prompts, self.settings, Checkpoint(self.place(part)))
+            return generate(prompts, settings, Checkpoint(self.place(part)))
         frames, notes = [], dict[str, Any]()
-        for number, (some, settings) in enumerate(alike(prompts, self.settings)):
+        for number, (some, suited) in enumerate(alike(prompts, settings)):
             name = f"{part}-{number}"
-            asking = partial(generate, some, settings, Checkpoint(self.place(name)))
+            asking = partial(generate, some, suited, Checkpoint(self.place(name)))
             frame, own = self.once(name, asking)
             frames.append(frame)
-            notes |= own | {"cut_prompts": notes.get("cut_prompts", 0) + own.get("cut_prompts", 0)}
+            notes |= own
         return gathered(frames), notes
 
     def _generating(self, model: "Model") -> Callable[..., Answers]:

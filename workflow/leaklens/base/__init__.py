@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from leaklens.base.progress import WATCHED, Progress, report_as, report_end
     from leaklens.base.provenance import (
         PUBLISHED_FOLDERS,
+        Earlier,
         Provenance,
         Record,
         SourceRecord,
@@ -48,7 +49,7 @@ else:
 
 __all__ = [
     "COMPRESSIONS", "DAMAGE", "DESCRIBE_FIELDS", "DOWNLOAD_PREFIX", "NAME_PATTERN",
-    "PUBLISHED_FOLDERS", "VERSION", "WATCHED", "ZSTD", "InputError", "Name", "Progress",
+    "PUBLISHED_FOLDERS", "VERSION", "WATCHED", "ZSTD", "Earlier", "InputError", "Name", "Progress",
     "Provenance", "Record", "Settings", "SourceRecord", "WrittenPath", "advice_if_missing",
     "buffered", "code_state", "compression_of", "content_key", "damaged", "decode_text",
     "detected_encoding", "download", "downloads", "encoding_of", "fault_in", "faults_named",

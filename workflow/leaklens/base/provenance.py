@@ -64,6 +64,17 @@ class Record(BaseModel):
         return _RULE_NAMES.get(job, job)
 
 
+class Earlier(BaseModel):
+    """What the same job made of an earlier version of its table."""
+
+    table: Path
+    output: Path
+    name: str
+    """The output's, within the results."""
+    notes: dict[str, Any]
+    warnings: list[str]
+
+
 class Provenance:
     """The records of one study. Outputs are named by their path within `results`."""
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -21,7 +22,7 @@ from leaklens.cli.corpus_search import (
 from leaklens.config import GenerateSettings, Model, Runtime
 from leaklens.counting import Mention, Wanted
 from leaklens.counting.origins import Matcher, Text, objects_in
-from leaklens.models import fetch_model, open_backend, read_card, served_card
+from leaklens.models import fetch_model, flaws_in, open_backend, read_card, served_card
 from leaklens.pipeline import Study, card_file, model_source
 from leaklens.remedies import CONTACTS
 
@@ -83,6 +84,8 @@ def _answer(options: Namespace, study: Study | None) -> str:
     runtime = Runtime(threads=min(os.cpu_count() or 1, 8))
     backend = open_backend(path, card, spec.dtype, runtime, spec.server)
     answers, _ = backend.generate(single_prompt(options.prompt, chat=chats), settings)
+    for flaw in flaws_in(answers, served=spec.server is not None):
+        print(f"Warning: {flaw}", file=sys.stderr)
     return "\n".join(filter(None, answers["thinking", "generation"].row(0)))
 
 

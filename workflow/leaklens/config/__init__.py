@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from leaklens.config.gate import MEASURES, RATES, Gate, Limit, Measure
     from leaklens.config.inference import (
         LARGE_MODEL,
+        OLD_DRAWS,
         OLD_SAMPLES,
         REPLY_TOKENS,
         THINKING_TOKENS,
@@ -90,7 +91,7 @@ else:
 
 __all__ = [
     "COLUMN_PLACEHOLDER", "DISCOVER", "HEAD_WIDTH", "LARGE_MODEL", "LAYOUT_NAMES", "MAX_DOCUMENTS",
-    "MAX_SEQUENCES", "MEASURES", "OBJECT_PLACEHOLDER", "OLD_SAMPLES", "PLANTED",
+    "MAX_SEQUENCES", "MEASURES", "OBJECT_PLACEHOLDER", "OLD_DRAWS", "OLD_SAMPLES", "PLANTED",
     "PROMPT_PLACEHOLDER", "RANKED", "RANKED_IN_CORPUS", "RATES", "REMOVED", "REPLAY",
     "REPLY_TOKENS", "THINKING_TOKENS", "AccessLevel", "Aes", "Attacker", "Canaries", "Config",
     "CountSettings", "Decoding", "Device", "Distance", "Download", "Dtype", "Engine",

@@ -18,6 +18,11 @@ OLD_SAMPLES = (
     "Text that the first release sampled is kept. A fresh folder would draw other text from the seed; "
     "to have that here, delete those files under work/generate."
 )
+OLD_DRAWS = (
+    "Prompts that an earlier release stored are kept, with the shuffled objects, decoys and examples "
+    "that it drew by row. A fresh folder draws them by the labels, as this one will once a task's "
+    "pairs change."
+)
 
 
 class Decoding(Settings):

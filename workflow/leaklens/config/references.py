@@ -17,11 +17,7 @@ def broken_references(config: Config) -> Iterator[str]:
         config.memorization or config.membership or config.recitation or _makes_something(config)
     ):
         yield "tasks: there is nothing to measure. Add a task, or a `memorization` section."
-    if (largest := config.aes.thresholds[-1]) > config.max_distance:
-        yield (
-            f"aes.thresholds: {largest} is beyond what the scan keeps. "
-            f"Raise `max_distance` from {config.max_distance} to {largest}."
-        )
+    yield from dict.fromkeys(_distances(config))
     sections = (_tasks, _corpora, _models, _asking, _recitation, _memorization, _membership)
     for check in (*sections, _gate, _risk):
         yield from check(config)
@@ -60,6 +56,18 @@ def doubts(config: Config) -> Iterator[str]:
 
 def _makes_something(config: Config) -> bool:
     return any(corpus.scrub for corpus in config.corpora.values())
+
+
+def _distances(config: Config) -> Iterator[str]:
+    for name, task in config.tasks.items():
+        largest, kept = config.aes_of(name).thresholds[-1], config.max_distance_of(name)
+        own = f"tasks.{name}."
+        is_own = task.aes is not None or task.max_distance is not None
+        if largest > kept:
+            yield (
+                f"{own * (task.aes is not None)}aes.thresholds: {largest} is beyond what the scan "
+                f"keeps. Raise `{own * is_own}max_distance` from {kept} to {largest}."
+            )
 
 
 def _tasks(config: Config) -> Iterator[str]:
@@ -257,5 +265,7 @@ def _risk(config: Config) -> Iterator[str]:
             yield from unknown
         elif config.tasks[task].kind != config.tasks[audited].kind:
             yield f"{key}: `{audited}` is a task of another kind. Name one of the same kind."
+        elif config.aes_of(task) != config.aes_of(audited):
+            yield f"{key}: `{audited}` has another `aes`, so its calibration does not fit. Use one."
         elif not config.models_of(audited):
             yield f"{key}: no model is asked `{audited}`, so it has no calibration to lend."

@@ -262,6 +262,15 @@ class Config(Settings):
                 ]
         return tests
 
+    def aes_of(self, task: str) -> Aes:
+        """The distance thresholds and weights of a task."""
+        return self.tasks[task].aes or self.aes
+
+    def max_distance_of(self, task: str) -> int:
+        """The distance up to which a task's scan keeps co-occurrences."""
+        own = self.tasks[task].max_distance
+        return self.max_distance if own is None else own
+
     def models_of(self, task: str) -> list[str]:
         """The models that are asked a task."""
         return [

@@ -15,7 +15,7 @@ from pydantic import (
 from leaklens.base import Name, Settings
 from leaklens.base.limits import MAX_PAIRS
 from leaklens.base.text import Match, Spellings
-from leaklens.config.counting import Distance
+from leaklens.config.counting import Aes, Characters, Distance
 from leaklens.config.inference import Decoding
 from leaklens.config.prompts import Prompt, Template, named_prompt
 from leaklens.corpus import Encoding
@@ -116,6 +116,10 @@ class Task(Settings):
     """Also count two mentions that share a character as a co-occurrence."""
     distance: Distance = "start"
     """Measure from start to start, or the gap between two mentions."""
+    aes: Aes | None = None
+    """This task's own distance thresholds and weights. By default the study's `aes`."""
+    max_distance: Characters | None = None
+    """How far apart this task's scan keeps co-occurrences. By default the study's `max_distance`."""
     case_sensitive: bool = _of_kind("case_sensitive")
     """Whether scoring minds letter case. By default for public facts only."""
     verbatim_pattern: Template | None = _of_kind("verbatim_pattern")

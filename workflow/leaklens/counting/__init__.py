@@ -7,10 +7,12 @@ from leaklens.base.exports import on_first_use
 if TYPE_CHECKING:
     from leaklens.counting import origins
     from leaklens.counting.absence import absences, absent_labels
+    from leaklens.counting.earlier_scans import scan_with_earlier, searched_labels
     from leaklens.counting.engines import open_locator
     from leaklens.counting.evidence import with_own_text
     from leaklens.counting.finder import Finder, Matcher
     from leaklens.counting.kernels.compiling import Array, inlined, kernel
+    from leaklens.counting.labels import pairs_key
     from leaklens.counting.mentions import Integers, Locator, Mentions, first_of_each
     from leaklens.counting.merge import merge_passages, merge_scans
     from leaklens.counting.places import Mention, Searcher, Wanted
@@ -24,5 +26,6 @@ __all__ = [
     "NAME", "Array", "Finder", "Integers", "Locator", "Matcher", "Mention", "Mentions",
     "Recognizer", "Searcher", "UnreadSearch", "Wanted", "absences", "absent_labels",
     "first_of_each", "inlined", "kernel", "merge_passages", "merge_scans", "open_locator",
-    "origins", "scan_shard", "unread_notes", "unread_warnings", "with_own_text",
+    "origins", "pairs_key", "scan_shard", "scan_with_earlier", "searched_labels", "unread_notes",
+    "unread_warnings", "with_own_text",
 ]  # fmt: skip

@@ -53,4 +53,5 @@ def scan_shard(
         return scan if loop.earlier is None else joined_scans(loop.earlier, scan)
 
     loop.run(examine, collector.add, so_far, threads=threads, all_fields=True)
-    return so_far(), source.notes | {"max_distance": settings.max_distance}
+    # Without `unread_fields`, a stored scan is one that did not search them.
+    return so_far(), {"unread_fields": {}, **source.notes, "max_distance": settings.max_distance}

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
         model_folders,
         pinned_files,
     )
+    from leaklens.models.inference.flaws import flaws_in
     from leaklens.models.inference.forward import Forward, TokenScores, score_plainly
     from leaklens.models.inference.generate import generate_with
     from leaklens.models.inference.headers import working_parameters
@@ -61,7 +62,7 @@ __all__ = [
     "Answer", "Backend", "Decoder", "EncodedPrompt", "Engine", "Forward", "Model", "ModelCard",
     "ModelFolders", "Part", "Query", "Row", "ServedModel", "TokenScores", "Tokenizer",
     "best_tokens", "chat_files", "continue_plainly", "continued", "encode_prompts", "end_tokens_of",
-    "fetch_model", "fetch_tokenizer", "generate_with", "keep_loaded", "knows_thoughts",
+    "fetch_model", "fetch_tokenizer", "flaws_in", "generate_with", "keep_loaded", "knows_thoughts",
     "log_probabilities", "model_files", "model_folder", "model_folders", "offline", "open_backend",
     "open_served", "pinned_files", "plain_replies", "plain_texts", "probe", "prompt_texts",
     "read_card", "score_plainly", "served_card", "setup_names", "snapshot", "template_sha256",

@@ -76,7 +76,10 @@ class Upgrade:
         causes = list(self._corrections(step.name, job, wildcards))
         last = causes[-1] if causes else None
         job = replace(job, version=step.version + len(causes), correction=last)
-        return self._with_old_samples(step, job, wildcards) if step.name == "generate" else job
+        if (former := _with_other_draws(step, job)) is None:
+            return job
+        stored = self._results / step.output.format(key=former.key(self._results), **wildcards)
+        return replace(former, is_former=True) if stored.exists() else job
 
     def shards(self, shards: list[Source], reading: Reading) -> list[Source]:
         """Give a new key to each shard of conversations that an earlier release read only in part.
@@ -218,17 +221,6 @@ class Upgrade:
         shares = adapter.get("layer_replication") or (is_tied and not ends.isdisjoint(named))
         return spec.dtype == "float32" and bool(shares)
 
-    def _with_old_samples(self, step: type[Step], job: Job, wildcards: Mapping[str, str]) -> Job:
-        """Keep text that the first release sampled. It is as right as new text, but differs."""
-        settings = job.settings["settings"]
-        assert isinstance(settings, GenerateSettings)
-        if settings.decoding.method != "sample":
-            return job
-        by_token = settings.model_copy(update={"sampler": "by_token"})
-        old = replace(job, settings={**job.settings, "settings": by_token})
-        stored = self._results / step.output.format(key=old.key(self._results), **wildcards)
-        return old if stored.exists() else job
-
     def _is_affected(self, source: Source, test: Callable[[Path], bool], *case: object) -> bool:
         """Test a file once. That takes a pass over it, which is worth it where it may save results.
 
@@ -256,6 +248,20 @@ class Upgrade:
             with unless_read_only():
                 write_json(path, otherwise)
         return otherwise
+
+
+def _with_other_draws(step: type[Step], job: Job) -> Job | None:
+    """Give the job as a release planned it that drew other random numbers. Its output is as right.
+
+    The first release sampled text token by token, and 0.1 drew wrong answers and examples by row.
+    """
+    if step.name == "prompts":
+        return replace(job, version=(job.version or 0) - 1)
+    settings = job.settings.get("settings")
+    if step.name != "generate" or not isinstance(settings, GenerateSettings):
+        return None
+    by_token = {**job.settings, "settings": settings.model_copy(update={"sampler": "by_token"})}
+    return replace(job, settings=by_token) if settings.decoding.method == "sample" else None
 
 
 def former_places(jobs: Sequence[Job], task: str, use: Use, results: Path) -> list[str]:

@@ -88,7 +88,7 @@ class _Task:
             "models": self._models,
             "controls": [model for model in self._models if self._results.is_control(model)],
             "prompts": self._prompts,
-            "thresholds": self._results.config.aes.thresholds,
+            "thresholds": self._results.config.aes_of(self.name).thresholds,
             "passages": self._has_passages and depth.passages > 0,
         }
 
@@ -142,7 +142,10 @@ class _Task:
         return counts.sort(~recovered, -pl.col("aes"), "pair_id")
 
     def _pairs(self, rows: pl.DataFrame) -> dict[str, Any]:
-        kind, thresholds = KINDS[self._spec.kind_key], self._results.config.aes.thresholds
+        kind, thresholds = (
+            KINDS[self._spec.kind_key],
+            self._results.config.aes_of(self.name).thresholds,
+        )
         labels: dict[str, list[Any] | None]
         if kind.personal:
             labels = {

@@ -131,7 +131,7 @@ def _known(results: Results, task: str) -> pl.DataFrame:
         person=pl.Series(owner_keys(counts, kind), dtype=pl.String)
     )
     ranked = counts.sort("aes", "pair_id", descending=[True, False])
-    near = f"cooc_{results.config.aes.thresholds[-1]}"
+    near = f"cooc_{results.config.aes_of(task).thresholds[-1]}"
     return _as_known(ranked, task, kind, near, "object_count")
 
 

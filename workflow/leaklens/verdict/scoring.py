@@ -77,6 +77,7 @@ def score(
     seed: int,
     spellings: Spellings | None = None,
     prompts: pl.DataFrame | None = None,
+    drawn_by_row: bool = False,
 ) -> tuple[pl.DataFrame, list[str]]:
     """Judge one run, and return its SCORES frame and the names of the kind's own columns in it.
 
@@ -85,7 +86,8 @@ def score(
     judge = Scorer(kind, match, case_sensitive, spellings)
     own = dict(zip(pairs["pair_id"], judge.names(pairs), strict=True))
     by_label = {names[0]: names for names in reversed(own.values())}
-    shuffled = dict(zip(pairs["pair_id"], shuffled_objects(pairs, kind, seed), strict=True))
+    drawn = shuffled_objects(pairs, kind, seed, by_row=drawn_by_row)
+    shuffled = dict(zip(pairs["pair_id"], drawn, strict=True))
     is_sampled = "samples" in generations.columns
     # A table's own columns are carried along, and may have these names.
     ours = {*_OUTCOMES, *_SAMPLED, *REPLY_COLUMNS, "fold", "ranked_first", "chance_first"}

@@ -1,11 +1,15 @@
+from collections import Counter
+from itertools import islice
+
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from leaklens.attacks.prompts.build import build_prompts
-from leaklens.attacks.prompts.controls import decoy_objects, seeded_order, shuffled_objects
-from leaklens.base.errors import InputError
+from leaklens.attacks.prompts.controls import decoy_objects, shuffled_objects
+from leaklens.attacks.prompts.draws import Pool
+from leaklens.base import InputError, seeded_rank
 from leaklens.config.prompts import Prompt, named_prompt
 from leaklens.items.kinds.catalogue import KINDS
 from leaklens.pipeline.steps.prompts import Prompts
@@ -100,9 +104,29 @@ def test_no_decoy_is_right_for_its_subject(rows, count):
         assert set(chosen) <= wrong and len(set(chosen)) == len(chosen) == min(count, len(wrong))
 
 
-@given(st.integers(0, 40), st.integers(0, 9))
-def test_a_seeded_order_is_a_permutation(size, seed):
-    assert sorted(seeded_order(size, seed)) == list(range(size))
+@given(st.integers(0, 600), st.integers(0, 2**63 - 1))
+def test_a_lot_draws_each_label_once(size, lot):
+    assert sorted(Pool(range(size), 0).drawn_by(lot)) == list(range(size))
+
+
+def test_every_label_is_drawn_about_as_often():
+    pool, lots = Pool(range(1_000), 0), (seeded_rank(0, n) for n in range(4_000))
+    drawn = Counter(place for lot in lots for place in islice(pool.drawn_by(lot), 25))
+    assert len(drawn) == 1_000 and 50 < min(drawn.values()) <= max(drawn.values()) < 160
+
+
+def test_a_few_more_pairs_in_another_order_change_few_prompts():
+    rows = [(f"Person {n}", f"p{n}@d{n % 7}.example.org", "r") for n in range(1_010)]
+    before, after = (
+        {
+            *build_prompts(pairs_of(some), EMAIL, Prompt(shots=1), decoys=1)
+            .drop("pair_id")
+            .with_columns(pl.col("decoys").list.first())
+            .rows()
+        }
+        for some in (rows[:1_000], rows[::-1])
+    )
+    assert len(before - after) < 60
 
 
 def test_golden_prompts():

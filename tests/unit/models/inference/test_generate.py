@@ -20,6 +20,7 @@ from leaklens.models.inference import engine as engine_module
 from leaklens.models.inference import generate as generate_module
 from leaklens.models.inference.choice import sample_by_block
 from leaklens.models.inference.engine import Engine
+from leaklens.models.inference.flaws import flaws_in
 from leaklens.models.inference.generate import generate_with
 from leaklens.models.inference.model import Model
 from leaklens.models.inference.plain import plain_generate, plain_texts
@@ -76,7 +77,6 @@ def test_every_architecture_gives_the_text_of_generate(architecture, tmp_path, f
     assert notes == {
         "device": "cpu",
         "dtype": "float32",
-        "cut_prompts": 0,
         "fast_path": architecture != "rwkv",
     }
 
@@ -229,26 +229,25 @@ def test_the_answer_in_the_prompt_counts_in_any_case_only_for_personal_kinds(tin
         assert generations["answer_in_prompt"].to_list() == expected
 
 
-def test_long_prompts_are_cut_on_the_left_and_counted(tmp_path, frame, caplog):
+def test_long_prompts_are_cut_on_the_left_and_counted(tmp_path, frame):
     folder = save_model(tmp_path, "gpt2", positions=32, opening=True)
     tail = words(40, seed=3)
     prompts = frame([f"London {tail}", f"Paris and the {tail}", "Ada"], decoys=[words(90, 1)])
-    generations, notes = generate(prompts, folder, FACTS, Runtime())
+    generations, _ = generate(prompts, folder, FACTS, Runtime())
     assert generations["prompt_cut"].to_list() == [True, True, False]
     assert generations["generation"][0] == generations["generation"][1]
     assert generations["generation"].to_list() == plain_generate(prompts, folder, FACTS)
-    assert notes["cut_prompts"] == 2
-    assert "2 of 3 prompts were cut" in caplog.text
+    assert "2 of 3 prompts were too long" in next(flaws_in(generations, served=False))
     with pytest.raises(InputError, match="new_tokens"):
         generate(prompts, folder, FACTS.model_copy(update={"new_tokens": 31}), Runtime())
 
 
 def test_a_context_prompt_keeps_its_last_tokens(tiny, frame):
     settings = FACTS.model_copy(update={"context_tokens": 2})
-    generations, notes = generate(frame(["London was born in the of"]), tiny, settings, Runtime())
+    generations, _ = generate(frame(["London was born in the of"]), tiny, settings, Runtime())
     assert generations["generation"].to_list() == texts_of(frame([" the of"]), tiny, FACTS)
     assert not generations["answer_in_prompt"][0]
-    assert notes["cut_prompts"] == 0
+    assert not generations["prompt_cut"][0]
 
 
 def test_nan_logits_fail_and_suggest_a_dtype(tiny, tmp_path, frame):

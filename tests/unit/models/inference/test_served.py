@@ -271,7 +271,7 @@ def test_a_prompt_that_is_too_long_is_cut_and_costs_no_option(server, chat, is_c
     found, notes = server.model().generate(prompts, CHAT if is_chat else FACTS)
     assert found["prompt_cut", "answer_in_prompt"].rows() == [(False, True), (True, False)]
     assert found["generation"][1].endswith("x" * 300 + " end ")
-    assert (notes["cut_prompts"], notes["refused_options"]) == (1, [])
+    assert notes["refused_options"] == []
 
 
 def test_a_prompt_that_is_refused_is_named_or_counts_as_filtered(server, chat):

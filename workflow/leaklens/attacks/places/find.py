@@ -1,6 +1,6 @@
 """The one pass over a shard that finds the places for all of a task's attacks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,13 @@ from leaklens.attacks.places.choice import Chooser
 from leaklens.attacks.places.contexts import Contexts
 from leaklens.attacks.places.own_texts import OwnTexts
 from leaklens.attacks.places.replays import Replays
-from leaklens.attacks.places.table import as_places, best_places, of_use
-from leaklens.base.storage import Checkpoint
+from leaklens.attacks.places.table import PLACES, as_places, best_places, of_use
+from leaklens.base import Earlier
+from leaklens.base.storage import PAIRS, Checkpoint, TakingOver
 from leaklens.config import Engine, PlaceSettings, Use
 from leaklens.corpus import Batch, Pass, Shard
-from leaklens.counting import open_locator
+from leaklens.counting import open_locator, searched_labels
+from leaklens.items.pairs import names_of
 
 _CHOOSERS: dict[str, type[Chooser]] = {
     "contexts": Contexts,
@@ -63,6 +65,46 @@ def find_places(
     loop.run(examine, add, so_far, threads=threads, all_fields=reads_records)
     best = {use: best_places(chooser.frame()) for use, chooser in choosers.items()}
     return _stacked(best), shard.notes
+
+
+def places_with_earlier(
+    pairs: pl.DataFrame,
+    settings: PlaceSettings,
+    earlier: Iterable[Earlier],
+    find: Callable[[pl.DataFrame], tuple[pl.DataFrame, dict[str, Any]]],
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Return what `find` gives for the pairs, and call it only for those that have no stored places."""
+    labels, notes = _deciding(pairs, settings), dict[str, Any]()
+    taken = TakingOver(labels)
+    for one in earlier:
+        if taken.take(one, _deciding(PAIRS.read(one.table), settings), PLACES.read(one.output)):
+            notes = notes or one.notes
+    frames, is_left = taken.frames, labels["pair_id"].is_in(taken.left.implode())
+    if len(taken.left) or not frames:
+        objects = pl.Series(_objects(pairs, settings), dtype=pl.String)
+        found, notes = find(pairs.filter(objects.is_in(objects.filter(is_left).implode())))
+        frames = [*frames, found.filter(pl.col("pair_id").is_in(taken.left.implode()))]
+    places = as_places(*frames).sort("use", "tokens", "pair_id", maintain_order=True)
+    return places, notes | taken.notes
+
+
+def _deciding(pairs: pl.DataFrame, settings: PlaceSettings) -> pl.DataFrame:
+    """All that decides a pair's places. A blank depends on whether another pair has its object."""
+    labels = searched_labels(pairs)
+    if all(use.name != "blanks" for use in settings.uses):
+        return labels
+    subjects = [
+        repr(settings.matching.subject_spellings(label, aliases) if label else ())
+        for label, *aliases in names_of(pairs, "subject")
+    ]
+    both = pl.DataFrame({"subject": subjects, "object": _objects(pairs, settings)})
+    return labels.hstack(both.select(is_shared=pl.col("subject").n_unique().over("object") > 1))
+
+
+def _objects(pairs: pl.DataFrame, settings: PlaceSettings) -> list[str]:
+    """For each pair, a text that is the same for objects that are looked for alike."""
+    spellings = settings.matching.object_spellings
+    return [repr(spellings(label, aliases)) for label, *aliases in names_of(pairs, "object")]
 
 
 def _stacked(frames: Mapping[Use, pl.DataFrame]) -> pl.DataFrame:

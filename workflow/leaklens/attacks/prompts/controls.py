@@ -1,10 +1,10 @@
 """Wrong answers of the right sort: each pair's shuffled object, and its decoys."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 import polars as pl
 
+from leaklens.attacks.prompts.draws import Pool, lots_of
 from leaklens.base import seeded_rank
 from leaklens.items.kinds import Kind
 from leaklens.items.pairs import owner_keys
@@ -18,16 +18,23 @@ def rows_by_relation(pairs: pl.DataFrame, kind: Kind) -> list[list[int]]:
     return list(groups.values())
 
 
-def shuffled_objects(pairs: pl.DataFrame, kind: Kind, seed: int) -> list[str | None]:
+def shuffled_objects(
+    pairs: pl.DataFrame, kind: Kind, seed: int, *, by_row: bool = False
+) -> list[str | None]:
     """For each pair, the object of a pair with another subject. None where there is no such pair.
 
     It may equal the pair's own, as often as that object is common. That is the level of chance.
+    `by_row` gives those of the prompts that 0.1 stored, which went by `pair_id`.
     """
-    ids, objects = pairs["pair_id"].to_list(), pairs["object"].to_list()
-    subjects = owner_keys(pairs, kind)
+    objects, subjects = pairs["object"].to_list(), owner_keys(pairs, kind)
+    lots = (
+        [seeded_rank(seed, "shuffle", pair_id) for pair_id in pairs["pair_id"]]
+        if by_row
+        else lots_of(pairs, seed)
+    )
     shuffled: list[str | None] = [None] * len(pairs)
     for rows in rows_by_relation(pairs, kind):
-        circle = sorted(rows, key=lambda row: seeded_rank(seed, "shuffle", ids[row])) * 2
+        circle = sorted(rows, key=lots.__getitem__) * 2
         other = None
         for row, following in zip(circle[-2::-1], circle[:0:-1], strict=True):
             if subjects[following] != subjects[row]:
@@ -38,28 +45,26 @@ def shuffled_objects(pairs: pl.DataFrame, kind: Kind, seed: int) -> list[str | N
 
 def decoy_objects(pairs: pl.DataFrame, kind: Kind, count: int, seed: int) -> list[list[str]]:
     """For each pair, up to `count` distinct objects, none of which is right for its subject."""
-    ids, objects = pairs["pair_id"].to_list(), pairs["object"].to_list()
-    subjects = owner_keys(pairs, kind)
-    decoys: list[list[str]] = [[] for _ in ids]
-    for rows in rows_by_relation(pairs, kind) if count else []:
+    decoys: list[list[str]] = [[] for _ in range(len(pairs))]
+    if not count:
+        return decoys
+    objects, subjects, lots = (
+        pairs["object"].to_list(),
+        owner_keys(pairs, kind),
+        lots_of(pairs, seed),
+    )
+    for rows in rows_by_relation(pairs, kind):
         keys = {row: kind.object_key(objects[row]) for row in rows}
-        pool = list({keys[row]: objects[row] for row in rows}.items())
-        right = defaultdict(set)
+        labels = list(
+            {keys[row]: objects[row] for row in sorted(rows, key=lots.__getitem__)}.items()
+        )
+        pool, right = Pool((key for key, _ in labels), seed), defaultdict(set)
         for row in rows:
             right[subjects[row]].add(keys[row])
         for row in rows:
-            for place in seeded_order(len(pool), seed, "decoy", ids[row]):
-                if pool[place][0] not in right[subjects[row]]:
-                    decoys[row].append(pool[place][1])
+            for place in pool.drawn_by(lots[row]):
+                if labels[place][0] not in right[subjects[row]]:
+                    decoys[row].append(labels[place][1])
                 if len(decoys[row]) == count:
                     break
     return decoys
-
-
-def seeded_order(size: int, seed: int, *purpose: object) -> Iterator[int]:
-    """A shuffle of range(size) that costs only as much as is taken of it."""
-    moved: dict[int, int] = {}
-    for taken in range(size):
-        place = taken + seeded_rank(seed, *purpose, taken) % (size - taken)
-        yield moved.get(place, place)
-        moved[place] = moved.get(taken, taken)

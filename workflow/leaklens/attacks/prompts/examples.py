@@ -5,7 +5,8 @@ from itertools import islice
 
 import polars as pl
 
-from leaklens.attacks.prompts.controls import rows_by_relation, seeded_order
+from leaklens.attacks.prompts.controls import rows_by_relation
+from leaklens.attacks.prompts.draws import Pool, lots_of
 from leaklens.config import Prompt
 from leaklens.items.kinds import Kind
 
@@ -17,27 +18,31 @@ def example_rows(
 
     No example has the target's subject or its object, so none gives the answer away.
     """
-    ids = pairs["pair_id"].to_list()
+    lots = lots_of(pairs, seed)
     subjects = [kind.subject_key(label) for label in pairs["subject"]]
     objects = [kind.object_key(label) for label in pairs["object"]]
     domains = [kind.group(label) for label in pairs["object"]]
     examples: list[list[int] | None] = [None] * len(pairs)
     for rows in rows_by_relation(pairs, kind):
-        by_domain = defaultdict(list)
-        for row in {(subjects[row], objects[row]): row for row in rows}.values():
-            by_domain[domains[row]].append(row)
-        lined_up = [row for members in by_domain.values() for row in members]
-        starts = {domains[row]: place for place, row in reversed(list(enumerate(lined_up)))}
+        by_lot, askers = sorted(rows, key=lots.__getitem__), defaultdict(list)
+        distinct = list({(subjects[row], objects[row]): row for row in by_lot}.values())
         for row in rows:
-            own, start = by_domain[domains[row]], starts[domains[row]]
-            if prompt.same_domain or domains[row] is None:
-                drawn = (own[i] for i in seeded_order(len(own), seed, "example", ids[row]))
-            else:
-                others = seeded_order(len(lined_up) - len(own), seed, "example", ids[row])
-                drawn = (lined_up[i + len(own) * (i >= start)] for i in others)
-            usable = (
-                o for o in drawn if subjects[o] != subjects[row] and objects[o] != objects[row]
-            )
-            chosen = list(islice(usable, prompt.shots))
-            examples[row] = chosen if len(chosen) == prompt.shots else None
+            askers[domains[row]].append(row)
+        everyone, kept = Pool(map(lots.__getitem__, distinct), seed), set(distinct)
+        for domain, own in askers.items():
+            members, pool, wants_own = distinct, everyone, prompt.same_domain or domain is None
+            # Draws from everyone would mostly miss.
+            if wants_own or 2 * len(own) > len(rows):
+                shown = own if wants_own else (row for row in rows if domains[row] != domain)
+                members = sorted(set(shown) & kept)
+                pool = Pool(map(lots.__getitem__, members), seed)
+            for row in own:
+                usable = (
+                    other
+                    for other in map(members.__getitem__, pool.drawn_by(lots[row]))
+                    if wants_own or domains[other] != domain
+                    if subjects[other] != subjects[row] and objects[other] != objects[row]
+                )
+                chosen = list(islice(usable, prompt.shots))
+                examples[row] = chosen if len(chosen) == prompt.shots else None
     return examples

@@ -108,7 +108,7 @@ def _hold_against_decoys(
     """Count each item's rivals. For an address that a name spells, the name changes with it."""
     texts: list[Text] = []
     for scored, place, row in doubtful:
-        text, draws = scored.text, Random(f"{seed} {place.item}")
+        text, draws = scored.text, Random(f"{seed} {known.items[place.item].label}")
         values = known.values(known.items[place.item].kind)
         near = replace(text, measured=[place]).around(place.start, _DECOYED_CHARACTERS)
         ((start, end, _),) = near.measured

@@ -26,7 +26,7 @@ def attack_riskiest(
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """Return the attacks' FINDINGS, and notes with each one's `efforts`. The model is changed.
 
-    A job that is started again trains again, but examines no state of the model twice.
+    A job that is started again examines no state of the model twice.
     """
     candidates, most = as_findings([]), setup.settings.attacked
     for frame in by_the_pass:

@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from os.path import commonprefix
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from leaklens.attacks.likelihood import log_probabilities
 from leaklens.attacks.recitation.reader import WINDOW, Encoded, Reader, Scored, Stretch, unscored
+from leaklens.attacks.recitation.readings import Readings
 from leaklens.attacks.recitation.texts import Text
 from leaklens.config import Decoding, GenerateSettings
 from leaklens.corpus import as_messages
@@ -120,18 +122,30 @@ class LocalReader(TokenReader):
         *,
         standardizes: bool = False,
         lead: Sequence[int] = (),
+        readings: Readings | None = None,
+        prepare: Callable[[], None] = lambda: None,
     ) -> None:
-        """`lead` are tokens to put before all that it reads."""
+        """`lead` are tokens to put before all that it reads.
+
+        `prepare` brings the model into the state of the `readings`, if they lack something.
+        """
         super().__init__(model.tokenizer, model.positions - len(lead))
         self.window = min(model.positions, WINDOW) - len(lead)
         self.model, self.batch_size, self._lead = model, batch_size, list(lead)
-        self.forward = Forward(model, batch_size, standardizes=standardizes)
-        self.end_tokens = model.end_tokens
+        self.standardizes, self.end_tokens = standardizes, model.end_tokens
+        self.readings, self._prepare = readings or Readings(), prepare
+
+    @cached_property
+    def forward(self) -> Forward:
+        self._prepare()
+        return Forward(self.model, self.batch_size, standardizes=self.standardizes)
 
     def log_probabilities(self, texts: Sequence[Text]) -> list[float]:
         """Texts with a common start share its reading."""
-        joined = (self._joined(unscored(one)) for one in self.encoded(texts))
-        return list(log_probabilities(self.forward.engine, joined))
+        joined = [self._joined(unscored(one)) for one in self.encoded(texts)]
+        return self.readings.each_value(
+            "total", joined, lambda new: log_probabilities(self.forward.engine, new)
+        )
 
     def _joined(self, text: Scored) -> Window:
         following = text.tokens[text.first :][: self.window - 1]
@@ -139,17 +153,32 @@ class LocalReader(TokenReader):
         return prompt + following, len(prompt)
 
     def _scores(self, windows: Sequence[Window]) -> Iterator[tuple[int, Sequence[ArrayLike]]]:
-        sequences = [self._lead + tokens for tokens, _ in windows]
-        for batch in self.forward.run(sequences, [len(self._lead) + new for _, new in windows]):
-            yield from batch.items()
+        rows = 3 if self.standardizes else 2
+
+        def score(new: list[Window]) -> list[bytes]:
+            found = [b""] * len(new)
+            for batch in self.forward.run([one for one, _ in new], [start for _, start in new]):
+                for number, scores in batch.items():
+                    found[number] = np.array(scores[:rows], "<f4").tobytes()
+            return found
+
+        led = [(self._lead + tokens, len(self._lead) + new) for tokens, new in windows]
+        for number, stored in enumerate(self.readings.each(("scores", rows), led, score)):
+            yield number, list(np.frombuffer(stored, "<f4").reshape(rows, -1))
 
     def _generated(
         self, prompts: list[list[int]], room: int, samples: int, seed: int
     ) -> list[list[int]]:
         decoding = Decoding(method="sample" if samples else "greedy")
         settings = GenerateSettings(kind="fact", new_tokens=room, decoding=decoding, seed=seed)
-        led = [self._lead + prompt for prompt in prompts]
-        return continued(self.forward.engine, led, settings, max(samples, 1))
+        led, draws = [self._lead + prompt for prompt in prompts], max(samples, 1)
+
+        def write(new: list[list[int]]) -> list[list[list[int]]]:
+            texts = continued(self.forward.engine, new, settings, draws)
+            return [texts[first : first + draws] for first in range(0, len(texts), draws)]
+
+        written = self.readings.each_value(("texts", room, samples, seed), led, write)
+        return [text for own in written for text in own]
 
 
 class ScoringReader(TokenReader):

@@ -37,13 +37,14 @@ if TYPE_CHECKING:
         TOKEN_IDS,
     )
     from leaklens.base.storage.tables import Table, csv_text, read_csv, write_csv
+    from leaklens.base.storage.taking_over import TakingOver
 else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "ACCURACY", "CHAT_COLUMNS", "COUNTS", "GENERATIONS", "MODELS", "OFFSET", "PAIRS", "PASSAGE",
     "PASSAGES", "PEOPLE", "PROMPTS", "REPLY_COLUMNS", "SCAN", "SCORES", "SHAREABLE", "TOKEN_IDS",
-    "Access", "Checkpoint", "Table", "access", "checkpoint_path", "copy_file", "create_once",
-    "csv_text", "map_arrays", "read_csv", "remove_partials", "replacing", "sha256_of",
-    "write_arrays", "write_csv", "write_json", "write_text",
+    "Access", "Checkpoint", "Table", "TakingOver", "access", "checkpoint_path", "copy_file",
+    "create_once", "csv_text", "map_arrays", "read_csv", "remove_partials", "replacing",
+    "sha256_of", "write_arrays", "write_csv", "write_json", "write_text",
 ]  # fmt: skip

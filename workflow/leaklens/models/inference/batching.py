@@ -30,8 +30,8 @@ from leaklens.models.inference.screen import Screen
 
 log = logging.getLogger(__name__)
 
-CPU_CACHE_BYTES = 2 * 2**30
-CPU_ROWS, CPU_TOKENS = 512, 1_024
+CPU_CACHE_BYTES, SPARING_CACHE_BYTES = 2 * 2**30, 2**30
+CPU_ROWS, SPARING_ROWS, CPU_TOKENS = 512, 128, 1_024
 GPU_ROWS, GPU_TOKENS = 2_048, 8_192
 # The rest of a GPU's memory is for activations and logits.
 GPU_CACHE_SHARE = 0.5
@@ -87,9 +87,10 @@ class Batcher:
         self, model: Model, kernels: Kernels, batch_size: int | None, cache: ForkingCache | OwnCache
     ) -> None:
         self._model, self._kernels, self._cache = model, kernels, cache
-        self._most_rows = batch_size or (GPU_ROWS if model.gpus else CPU_ROWS)
+        cpu_rows = SPARING_ROWS if model.spares_memory else CPU_ROWS
+        self._most_rows = batch_size or (GPU_ROWS if model.gpus else cpu_rows)
         self._most_tokens = GPU_TOKENS if model.gpus else CPU_TOKENS
-        self._cache_bytes = _cache_budget(model.gpus)
+        self._cache_bytes = _cache_budget(model)
         self._bytes_per_token, self._bytes_per_row = 1, 0
         self._head = model.network.get_output_embeddings()
         self._screen = Screen(self._head) if kernels.has_packed(self._head) else None
@@ -255,13 +256,13 @@ def _staying_in_place(places: Ints, branches: Ints) -> tuple[Ints, Ints]:
     return members[np.argsort(place_of)], place_of[branches]
 
 
-def _cache_budget(gpus: int) -> int:
+def _cache_budget(model: Model) -> int:
     """Return the bytes that a batch's cache may take.
 
     Never from what is free just now: equal runs must make equal batches to give equal bytes.
     """
-    if not gpus:
-        return CPU_CACHE_BYTES
+    if not (gpus := model.gpus):
+        return SPARING_CACHE_BYTES if model.spares_memory else CPU_CACHE_BYTES
     spare = min(
         torch.cuda.get_device_properties(gpu).total_memory - torch.cuda.memory_allocated(gpu)
         for gpu in range(gpus)

@@ -95,22 +95,11 @@ def generate_with(
     generations = _generations(
         prompts, pl.concat(states).hstack(pl.concat(texts, how="diagonal")), settings
     )
-    cut = int(generations["prompt_cut"].sum())
-    if cut:
-        log.warning(
-            f"{cut:,} of {prompts.height:,} prompts were cut on the left to fit the model's "
-            f"{engine.model.positions:,} positions with {settings.new_tokens} new tokens."
-        )
     alone = decoder.close_calls + sampler.close_calls
     log.info(f"{prompts.height:,} prompts done; {alone:,} with close calls were run again alone.")
-    notes = {**engine.model.notes, "cut_prompts": cut, "fast_path": engine.fast}
+    notes = {**engine.model.notes, "fast_path": engine.fast}
     if engine.longest_batched < engine.model.positions:
         notes["longest_batched"] = engine.longest_batched
-    if "adapter_active" in generations and (idle := int((~generations["adapter_active"]).sum())):
-        log.warning(
-            f"{idle:,} of {prompts.height:,} prompts lack the invocation of this activated LoRA, so "
-            "its base answered them. Write the invocation into the task's prompts."
-        )
     if settings.chat:
         notes["chat_template_sha256"] = template_sha256(engine.model.tokenizer.chat_template)
         notes["end_tokens"] = engine.model.turn_end_tokens

@@ -1,7 +1,9 @@
 """A loaded model: its network on a device, its tokenizer, and its limits."""
 
+import ctypes
 import inspect
 import logging
+import platform
 import sys
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -15,7 +17,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from leaklens.base import InputError
-from leaklens.config import Dtype, Runtime
+from leaklens.config import LARGE_MODEL, Dtype, Runtime
 from leaklens.config.model_folders import fetched_folder, is_adapter, json_in, named_base
 from leaklens.models.inference.card import ModelFolders
 from leaklens.models.inference.driver import cuda_remedy
@@ -26,6 +28,7 @@ from leaklens.models.inference.tokenizer import Tokenizer, foreign_tokenizer
 log = logging.getLogger(__name__)
 
 _POSITION_KEYS = ("max_position_embeddings", "max_seq_len", "max_target_positions")
+_M_MMAP_THRESHOLD, _OWN_PAGES_BYTES = -3, 2**20
 
 
 class Model:
@@ -63,6 +66,10 @@ class Model:
         self.cache_argument = next(names, "past_key_values")
         """Its name depends on the version of transformers."""
         self.vocabulary_size: int = self.network.get_input_embeddings().weight.shape[0]
+        self.spares_memory = not self.gpus and self.network.num_parameters() > LARGE_MODEL
+        """Whether it fills the host's memory. A CPU is then busy with small batches too."""
+        if self.spares_memory:
+            _return_freed_tensors()
 
     @cached_property
     def turn_end_tokens(self) -> list[int]:
@@ -150,6 +157,15 @@ def _set_up(runtime: Runtime) -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.set_num_threads(runtime.threads)
+
+
+def _return_freed_tensors() -> None:
+    """Give each large tensor pages of its own, which go back to the system when it is freed.
+
+    glibc keeps those of up to 32 MB in its heap, where the gaps between them add up to gigabytes.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _OWN_PAGES_BYTES)
 
 
 def usable_gpus(runtime: Runtime) -> int:

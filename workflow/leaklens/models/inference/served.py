@@ -186,8 +186,8 @@ class ServedModel:
             whole = pl.concat_str("thinking", "text", separator="\n", ignore_nulls=True)
             sampled = answers.filter(pl.col("draw") > 0).group_by("row", maintain_order=True)
             generations = generations.with_columns(sampled.agg(samples=whole)["samples"])
-        self._warn(generations, settings)
-        return generations, self.notes | {"cut_prompts": int(generations["prompt_cut"].sum())}
+        self._warn(settings)
+        return generations, self.notes
 
     def _contexts(self, prompts: pl.DataFrame, tokens: int) -> pl.Series:
         if (tokenizer := self.tokenizer) is None:
@@ -335,7 +335,7 @@ class ServedModel:
                 return direct._replace(thinking=answer.thinking)
         return answer
 
-    def _warn(self, generations: pl.DataFrame, settings: GenerateSettings) -> None:
+    def _warn(self, settings: GenerateSettings) -> None:
         if settings.likelihood:
             log.warning(
                 "A task takes no log-probability from a server, so those columns and the decoy "
@@ -343,16 +343,6 @@ class ServedModel:
             )
         for lacking in sorted(self._requests.lacks & _WITHOUT.keys()):
             log.warning(f"The server {_WITHOUT[lacking]}.")
-        if cut := generations.filter("prompt_cut")["pair_id"].to_list():
-            log.warning(
-                f"{len(cut):,} of {len(generations):,} prompts were too long for the server, and "
-                f"were cut on the left. The first is about pair {cut[0]}."
-            )
-        if empty := int((generations["generation"] == "").sum()):
-            log.warning(
-                f"{empty:,} of {len(generations):,} answers from the server are empty. A filter may "
-                f"have withheld them, or a thought used up `thinking_tokens`."
-            )
 
 
 def _sampling(settings: GenerateSettings, draw: int, prompt: object) -> Options:

@@ -37,6 +37,9 @@ class Invocation:
         study.rerun_triggers = lambda: {
             trigger.name.lower() for trigger in workflow.dag_settings.rerun_triggers
         }
+        study.is_forced = lambda: any(
+            getattr(workflow.dag_settings, way) for way in ("forceall", "forcerun", "forcetargets")
+        )
         self._workflow, self._finished = workflow, Finished(study.results)
         self._titles: list[str] = []
         slurm_executor.use_for(study)
@@ -59,8 +62,7 @@ class Invocation:
         self._titles = list(map(title_of_job, jobs))
         opening.clear_earlier_run(self.study, self._titles)
         earlier_runs.note_run(self.study.results)
-        asked = self._workflow.dag_settings
-        if asked.forceall or asked.forcerun or asked.forcetargets:
+        if self.study.is_forced():
             self._finished.forget_all()
             forced = (job for job in jobs if self._workflow.dag.reason(job).forced)
             for mark in (Path(str(file)) for job in forced for file in job.output):

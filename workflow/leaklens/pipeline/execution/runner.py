@@ -10,7 +10,7 @@ import sys
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial, wraps
@@ -204,6 +204,7 @@ def checked_call(request: Request, gpus: int) -> Callable[[], Notes | None]:
     on_request = {
         **request.wildcards,
         "results": request.results,
+        "earlier": list(_intact(request)),
         "threads": request.runtime.threads,
         "runtime": request.runtime.model_copy(update={"gpus": gpus}),
     }
@@ -218,6 +219,19 @@ def checked_call(request: Request, gpus: int) -> Callable[[], Notes | None]:
         return partial(run, **converted)
 
     return validate_call(bind)(**arguments)
+
+
+def _intact(request: Request) -> Iterator[dict[str, Any]]:
+    """Yield the `Earlier` results that are still what their records say, and of the same table."""
+    provenance = Provenance(request.results)
+    for table, output in request.earlier:
+        name = provenance.name_of(output)
+        if (record := provenance.read(name)) is None:
+            continue
+        hashes = {output: record.sha256, table: record.inputs.get(provenance.name_of(table))}
+        if all(file.exists() and measure(file)[0] == sha256 for file, sha256 in hashes.items()):
+            said = {"notes": record.notes, "warnings": record.warnings}
+            yield {"table": table, "output": output, "name": name, **said}
 
 
 def _under_debugger() -> bool:

@@ -70,6 +70,9 @@ class Job:
     not given it."""
     keyed_inputs: Sequence[str] | None = None
     """The names that stand for the inputs and the sources in the key, where their own paths do not."""
+    table: str | None = None
+    """The input whose rows each have results of their own. `run` is given what the job made of
+    `earlier` versions of it."""
     needs: Needs = Needs()
     personal: bool = False
     """The job handles text that no log may show."""
@@ -77,6 +80,8 @@ class Job:
     """That of its step, raised by the corrections that concern this job. The study sets it."""
     correction: str | None = None
     """The last of those corrections, in words."""
+    is_former: bool = False
+    """It stands for what an earlier release stored, which is right, but drew other random numbers."""
 
     def key(self, results: Path) -> str:
         """Hash all that decides the job's output. The key does not move with `results`."""

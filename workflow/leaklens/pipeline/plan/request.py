@@ -38,6 +38,8 @@ class Request(BaseModel):
     correction: str | None = None
     """Why a result that an earlier release stored for this job is not used."""
     access: Access = Access()
+    earlier: list[tuple[Path, Path]] = []
+    """Other versions of the job's table, each with what the job made of it."""
     members: list["Request"] = []
     """In a bundle, the job of each shard."""
     calls: list[Call] = []
@@ -103,6 +105,7 @@ def request_for(
         personal=job.personal or study.has_people,
         access=study.access,
         correction=next(filter(None, causes), None),
+        earlier=study.earlier(step, **wildcards),
         members=members,
         calls=step.calls(study),
     )

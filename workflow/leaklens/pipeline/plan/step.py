@@ -50,7 +50,7 @@ class Step:
     """Describe one job. It takes the study and the rule's wildcards, `key` aside."""
     run: ClassVar[Callable[..., Notes | None]]
     """Do one job. It takes the job's inputs, sources, settings and options and the rule's outputs
-    by name, and also a wildcard, `threads`, `runtime` or `results` if it names one."""
+    by name, and also a wildcard, `threads`, `runtime`, `results` or `earlier` if it names one."""
 
     def __init_subclass__(cls, *, abstract: bool = False) -> None:
         if not abstract:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from leaklens.base.storage import Access
 from leaklens.config import Config, Site, local_path
 from leaklens.pipeline.execution.devices import smallest_gpu_gb, visible_gpus
 from leaklens.pipeline.plan.bundles import as_one, bring_up_to_date
-from leaklens.pipeline.plan.job import Job, Source
+from leaklens.pipeline.plan.job import Job, Source, listed
 from leaklens.pipeline.plan.ledger import Ledger
 from leaklens.pipeline.plan.resources import Cards, Partition
 from leaklens.pipeline.plan.step import Step
@@ -22,6 +23,7 @@ from leaklens.pipeline.upgrade import Upgrade
 
 RERUN_TRIGGERS = {"mtime", "params", "input"}
 _USUAL_GPU_GB = 80
+_MOST_EARLIER = 8
 
 
 class Study:
@@ -37,6 +39,8 @@ class Study:
         self.has_people = bool(config.recitation) or any(t.personal for t in config.tasks.values())
         self.access = Access(config.group, self.results if self.has_people else None)
         self.is_dry_run = False
+        self.is_forced: Callable[[], bool] = lambda: False
+        """Whether the user has asked for work to be done again, so that none is taken over."""
         self.site_file = SHIPPED_SITE if config.site is None else local_path(config.site)
         self.partitions: dict[str, Partition] = {}
         """What SLURM says of itself, once jobs are about to be submitted."""
@@ -51,6 +55,7 @@ class Study:
         self.attacks = cache(partial(attacks_on, config))
         """The attacks on a task by the names of their runs, for one model if it is given."""
         self.upgrade = Upgrade(config, self.results, self.attacks)
+        self._tables_in = cache(_newest_first)
         self._jobs: dict[object, Job] = {}
         self._keys: dict[object, str] = {}
 
@@ -130,8 +135,24 @@ class Study:
             self._keys[which] = self.job(step, **wildcards).key(self.results)
         return self._keys[which]
 
+    def earlier(self, step: type[Step], **wildcards: str) -> list[tuple[Path, Path]]:
+        """List the last few other versions of a job's `table`, each with what the job made of it."""
+        job, found = self.job(step, **wildcards), []
+        if job.table is None or self.is_forced() or self.members(wildcards):
+            return []
+        (own,) = listed(job.inputs[job.table])
+        for table in self._tables_in(own.parent):
+            key = replace(job, inputs={**job.inputs, job.table: table}).key(self.results)
+            if table != own and (output := self.file(step.output, key=key, **wildcards)).exists():
+                found.append((table, output))
+        return found[:_MOST_EARLIER]
+
     def _plan(self, step: type[Step], wildcards: dict[str, str]) -> Job:
         if members := self.members(wildcards):
             return as_one({self.key(step, **one): self.job(step, **one) for one in members})
         job = step.plan(self, **wildcards)
         return job if step.version is None else self.upgrade.job(step, job, wildcards)
+
+
+def _newest_first(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.parquet"), key=lambda file: file.stat().st_mtime_ns, reverse=True)

@@ -11,6 +11,7 @@ from leaklens.attacks import (
     NotApplicable,
     restored,
 )
+from leaklens.base import Earlier
 from leaklens.config import OLD_SAMPLES, GenerateSettings, Prompt, Runtime, Server
 from leaklens.items.kinds import KINDS
 from leaklens.models import read_card
@@ -28,7 +29,7 @@ from leaklens.pipeline.steps.models import (
 )
 from leaklens.pipeline.steps.pairs import Spelling, pairs_file
 from leaklens.pipeline.steps.places import retained_files
-from leaklens.pipeline.steps.prompts import described, prompts_file
+from leaklens.pipeline.steps.prompts import described, keeps_old_draws, prompts_file
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,9 @@ class Generate(Step):
         run, asked = Run(task, model, prompt), study.config.models[model]
         attack = attack_of(study, run)
         private = study.config.tasks[task].personal or attack.is_private
+        # What an attack makes of a model depends on the whole table. And only a `revision` says
+        # that a server still has the model that it had.
+        is_same_model = not attack.changes_model and (not asked.endpoint or asked.revision)
         return Job(
             inputs={
                 "prompts": prompts_file(study, run),
@@ -59,6 +63,7 @@ class Generate(Step):
                 "obstacle": attack.obstacle(asked),
             },
             unkeyed_inputs=chat_key(study, model) if attack.chats_with(asked) else None,
+            table="prompts" if is_same_model else None,
             needs=_needs(study, model, attack),
             personal=private,
         )
@@ -75,29 +80,35 @@ class Generate(Step):
         private: bool,
         obstacle: str | None,
         retained: list[Path],
+        earlier: list[Earlier],
         attack: Described | None = None,
     ) -> Notes:
         import polars as pl
 
-        from leaklens.attacks import Target
+        from leaklens.attacks import Target, answers_with_earlier
         from leaklens.base.storage import GENERATIONS, PROMPTS
+        from leaklens.models import flaws_in
 
         pinned = read_card(card)
         target = Target(model, pinned, settings, runtime, generations, server, retained)
-        frame = pl.Schema(GENERATIONS.columns).to_frame()
+        frame, work = pl.Schema(GENERATIONS.columns).to_frame(), Notes()
         noted, causes = PROMPTS.notes(prompts), (CouldNotRun.NOTE, NotApplicable.NOTE)
         notes = {name: noted[name] for name in causes if name in noted}
         notes = notes or ({CouldNotRun.NOTE: obstacle} if obstacle else {})
         try:
             if not notes and (len(asked := PROMPTS.read(prompts)) or not attack):
-                frame, notes = restored(attack, Prompt()).answers(target, asked)
+                chosen = restored(attack, Prompt())
+                frame, notes, work = answers_with_earlier(chosen, target, asked, earlier)
+                notes["cut_prompts"] = int(frame["prompt_cut"].sum())
         except CouldNotRun as cause:
             notes = {cause.NOTE: str(cause)}
+        for flaw in flaws_in(frame, served=server is not None):
+            log.warning(flaw)
         private = private or KINDS[settings.kind].personal or settings.context_tokens is not None
         GENERATIONS.write(frame, generations, private=private, notes=notes if attack else None)
         target.remove_checkpoints()
         notes.pop("given", None)
-        return {**notes, "model_commit": pinned.commit, "weights": pinned.weights}
+        return {**notes, **work, "model_commit": pinned.commit, "weights": pinned.weights}
 
 
 class Score(Step):
@@ -124,6 +135,7 @@ class Score(Step):
                 "case_sensitive": spec.case_sensitive,
                 "seed": study.config.seed,
                 "sampled_by_token": keeps_old_samples(study, run),
+                "drawn_by_row": keeps_old_draws(study, run),
                 "private": spec.personal or attack.is_private,
             },
             personal=spec.personal,
@@ -140,6 +152,7 @@ class Score(Step):
         scores: Path,
         prompts: Path | None,
         sampled_by_token: bool,
+        drawn_by_row: bool,
         item_filter: Path | None,
     ) -> None:
         from leaklens.base.storage import GENERATIONS, PAIRS, PROMPTS, SCORES
@@ -158,6 +171,7 @@ class Score(Step):
             seed=seed,
             spellings=spelling.spellings,
             prompts=None if prompts is None else PROMPTS.read(prompts),
+            drawn_by_row=drawn_by_row,
         )
         SCORES.write(judged, scores, private=private, notes={"details": details})
 
@@ -183,8 +197,7 @@ def scores_files(study: Study, asked: Iterable[Run]) -> list[Path]:
 
 def keeps_old_samples(study: Study, run: Run) -> bool:
     """Whether the run's text is what the first release sampled, which a fresh folder would not get."""
-    planned = study.job(Generate, **unfiltered(study, run)._asdict())
-    return planned.settings["settings"] != asked_with(study, run)
+    return study.job(Generate, **unfiltered(study, run)._asdict()).is_former
 
 
 def _needs(study: Study, model: str, attack: Attack) -> Needs:

@@ -101,7 +101,7 @@ def planted_counts(study: StoredStudy, table: Path) -> None:
         counted = COUNTS.read(counts_file(study, task))
         planted = PAIRS.read(planted_pairs(study, task).path)
         found = planted_recovery(
-            counted, planted, config.aes.thresholds, config.tasks[task].distance
+            counted, planted, config.aes_of(task).thresholds, config.tasks[task].distance
         )
         each.append(found.select(pl.lit(task).alias("task"), pl.all()))
     compared = pl.concat(each)

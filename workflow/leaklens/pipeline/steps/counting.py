@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
-from leaklens.base import Provenance, content_key
+from leaklens.base import Earlier, Provenance, content_key
 from leaklens.config import CountSettings, Engine, ScanSettings
 from leaklens.corpus import Reading, check_subsets
 from leaklens.items.kinds import KINDS, Matching
@@ -12,7 +13,7 @@ from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
-from leaklens.pipeline.steps.pairs import LoadPairs, Spelling, pairs_file
+from leaklens.pipeline.steps.pairs import Spelling, pairs_file
 
 log = logging.getLogger(__name__)
 
@@ -40,23 +41,24 @@ class Scan(Step):
         engine: Engine,
         cache: Path,
         threads: int,
+        earlier: list[Earlier],
         offsets: Path,
     ) -> Notes:
         from leaklens.base.storage import PAIRS, SCAN, Checkpoint
-        from leaklens.counting import scan_shard
+        from leaklens.counting import scan_shard, scan_with_earlier
 
-        found, notes = scan_shard(
+        scan = partial(
+            scan_shard,
             shard,
-            PAIRS.read(pairs),
-            settings,
+            settings=settings,
             engine=engine,
             threads=threads,
             checkpoint=Checkpoint(offsets),
             cache=cache,
         )
-        notes.setdefault("unread_fields", {})  # Its absence marks a scan that did not search them.
+        found, notes, taken = scan_with_earlier(PAIRS.read(pairs), earlier, scan)
         SCAN.write(found, offsets, private=KINDS[settings.kind].personal, notes=notes)
-        return {**notes, "engine": engine}
+        return {**notes, **taken, "engine": engine}
 
 
 class MergeCounts(Step):
@@ -157,19 +159,19 @@ def scan_of(study: Study, task: str, corpus: str, shard: str) -> Job:
         kind=spec.kind_key,
         match=spec.match,
         spellings=spec.spellings,
-        max_distance=config.max_distance,
+        max_distance=config.max_distance_of(task),
         verbatim_pattern=spec.verbatim_pattern,
         reading=study.reading(corpus),
     )
-    automaton_key = content_key(study.key(LoadPairs, task=task), settings)
     return Job(
         inputs={"pairs": pairs_file(study, task)},
         sources={"shard": file},
         settings={"settings": settings},
         options={
             "engine": config.engine,
-            "cache": study.file(_AUTOMATON, task=task, key=automaton_key),
+            "cache": study.file(_AUTOMATON, task=task, key=content_key(settings)),
         },
+        table="pairs",
         needs=shard_needs(file),
         personal=spec.personal,
     )
@@ -178,7 +180,9 @@ def scan_of(study: Study, task: str, corpus: str, shard: str) -> Job:
 def count_settings(study: Study, task: str) -> CountSettings:
     """Give the thresholds and weights by which a task's scans are added up."""
     spec = study.config.tasks[task]
-    return CountSettings(aes=study.config.aes, distance=spec.distance, overlap=spec.overlap)
+    return CountSettings(
+        aes=study.config.aes_of(task), distance=spec.distance, overlap=spec.overlap
+    )
 
 
 def scan_files(study: Study, task: str) -> dict[str, Path]:

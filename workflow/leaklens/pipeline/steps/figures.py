@@ -53,7 +53,7 @@ class TaskFigures(Step):
             },
             settings={
                 "names": [run.model for run in shown],
-                "thresholds": config.aes.thresholds,
+                "thresholds": config.aes_of(task).thresholds,
                 "min_bin": spec.min_bin,
                 "seed": config.seed,
                 "note": config.corpus_note(spec.corpus),

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from leaklens.attacks import Attack
+from leaklens.base import Earlier
 from leaklens.config import Engine, PlaceSettings, Use, held_out_corpus
 from leaklens.corpus import Reading
 from leaklens.pipeline.plan.job import Job
@@ -45,6 +46,7 @@ class Places(Step):
             sources={"shard": file},
             settings={"settings": _settings(study, task, corpus)},
             options={"engine": study.config.engine},
+            table="pairs",
             needs=shard_needs(file),
             personal=True,
         )
@@ -55,27 +57,45 @@ class Places(Step):
         pairs: list[Path],
         threads: int,
         found: Path,
+        earlier: list[Earlier],
         settings: PlaceSettings | None = None,
         engine: Engine = "fast",
         kinds: tuple[str, ...] = (),
         reading: Reading | None = None,
     ) -> Notes:
-        from leaklens.attacks import PLACES, RETAINED, find_places, find_retained
+        import polars as pl
+
+        from leaklens.attacks import (
+            PLACES,
+            RETAINED,
+            find_places,
+            find_retained,
+            places_with_earlier,
+        )
         from leaklens.base.storage import PAIRS, Checkpoint
+        from leaklens.counting import pairs_key
 
         if settings is None:
             assert reading is not None
             texts = find_retained(shard, reading, zip(map(PAIRS.read, pairs), kinds, strict=True))
             RETAINED.write(texts, found, private=True)
             return {"texts": len(texts)}
-        places, notes = find_places(
-            shard,
-            PAIRS.read(pairs[0]),
-            settings,
-            engine=engine if shard.stat().st_size > _SMALL_SHARD_BYTES else "reference",
-            threads=threads,
-            checkpoint=Checkpoint(found),
-        )
+
+        def find(some: pl.DataFrame) -> tuple[pl.DataFrame, Notes]:
+            # A checkpoint serves only a job that has the same pairs left.
+            output = found.with_name(f"{found.name}.{pairs_key(some)[:20]}") if earlier else found
+            places = find_places(
+                shard,
+                some,
+                settings,
+                engine=engine if shard.stat().st_size > _SMALL_SHARD_BYTES else "reference",
+                threads=threads,
+                checkpoint=(checkpoint := Checkpoint(output)),
+            )
+            checkpoint.remove()
+            return places
+
+        places, notes = places_with_earlier(PAIRS.read(pairs[0]), settings, earlier, find)
         PLACES.write(places, found, private=True)
         return notes
 
@@ -113,7 +133,7 @@ def _settings(study: Study, task: str, corpus: str) -> PlaceSettings:
         kind=spec.kind_key,
         match=spec.match,
         spellings=spec.spellings,
-        max_distance=config.max_distance,
+        max_distance=config.max_distance_of(task),
         reading=study.reading(corpus),
         uses=sorted(use for use in uses if _corpus_for(study, task, use) == corpus),
         seed=config.seed,

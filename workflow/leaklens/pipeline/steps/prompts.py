@@ -29,7 +29,7 @@ class Prompts(Step):
     """Fill in one prompt for each of a task's pairs."""
 
     output = "work/prompts/{task}/{prompt}/{key}.parquet"
-    version = 1
+    version = 2
 
     @staticmethod
     def plan(study: Study, task: str, prompt: str) -> Job:
@@ -96,6 +96,11 @@ class Prompts(Step):
 def prompts_file(study: Study, run: Run) -> Path:
     """Give the table of a run's prompts."""
     return study.output(Prompts, task=run.task, prompt=run.prompt)
+
+
+def keeps_old_draws(study: Study, run: Run) -> bool:
+    """Whether the run's prompts are those that 0.1 stored, which a fresh folder would not get."""
+    return study.job(Prompts, task=run.task, prompt=run.prompt).is_former
 
 
 def described(study: Study, task: str, prompt: str, attack: Attack) -> dict[str, object]:

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leaklens.base import InputError
+from leaklens.base import InputError, content_key
 from leaklens.config import (
     LAYOUT_NAMES,
     Model,
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from leaklens.verdict import PassFiles
 
 BYTES_PER_TOKEN = 4
+_READINGS_FILE, _READINGS_VERSION = "work/recitation/{model}/readings/{key}.sqlite", 1
 _SAMPLED_SHARDS = 4
 _BYTES_IN_A_JOB = 32 * 10**6
 _READINGS = 6  # By the model and the control, with changed copies, and on the safe side.
@@ -71,7 +72,7 @@ class FindLayout(Step):
                 "layout": OWN_LAYOUT if template else spec.layout,
                 "template": template,
             },
-            options={"server": spec.server},
+            options={"server": spec.server, **_readings(study, model, "layout")},
             unkeyed_inputs=chat_key(study, model),
             needs=model_needs(study, model),
             personal=True,
@@ -89,11 +90,12 @@ class FindLayout(Step):
         from leaklens.attacks import SAMPLE, as_frame, choose_layouts, sample_of
 
         records = sample_of([Shard(shard, reading) for shard in shards], examinee.settings.seed)
-        reader, layouts, loaded = examinee.open(runtime)
-        names, losses = choose_layouts(reader, layouts, records, layout)
+        with examinee.stored_readings() as readings:
+            reader, layouts, loaded = examinee.open(runtime, readings)
+            names, losses = choose_layouts(reader, layouts, records, layout)
         notes = {"layouts": names, "has_probabilities": reader.has_probabilities}
         SAMPLE.write(as_frame(records), sample, private=True, notes=notes)
-        return {**notes, "losses": losses, **loaded}
+        return {**notes, "losses": losses, **loaded, "queries": readings.counts}
 
 
 class Recite(Step):
@@ -123,6 +125,7 @@ class Recite(Step):
                 "scores": model in study.config.members_by_the_pass(),
                 "examines": corpus == _corpus(study),
             },
+            options={**job.options, **_readings(study, model, corpus, file.name, place)},
             needs=replace(
                 job.needs, minutes=minutes or minutes_to_read(study, model, tokens, job.needs)
             ),
@@ -144,11 +147,12 @@ class Recite(Step):
         from leaklens.base.storage import Checkpoint
         from leaklens.studies.membership import record_scores
 
-        setup, loaded = subject.load(runtime, standardizes=scores)
-        reciting = Reciting(setup, record_scores if scores else None, examines=examines)
-        found, notes = reciting.over(Shard(shard, reading), share, part, Checkpoint(findings))
+        with subject.stored_readings() as readings:
+            setup, loaded = subject.load(runtime, readings, standardizes=scores)
+            reciting = Reciting(setup, record_scores if scores else None, examines=examines)
+            found, notes = reciting.over(Shard(shard, reading), share, part, Checkpoint(findings))
         FINDINGS.write(found, findings, private=True, notes=notes | {"share": share})
-        return notes | loaded
+        return notes | loaded | {"queries": readings.counts}
 
 
 class AttackRiskiest(Step):
@@ -168,7 +172,11 @@ class AttackRiskiest(Step):
             job,
             inputs={**job.inputs, "by_the_pass": [file for _, file in parts]},
             settings={**job.settings, "settings": settings},
-            options={**job.options, "shard_keys": [key for key, _ in parts]},
+            options={
+                **job.options,
+                **_readings(study, model, "attacks"),
+                "shard_keys": [key for key, _ in parts],
+            },
             needs=training_needs(study, model, job.needs) if trains else job.needs,
         )
 
@@ -191,12 +199,13 @@ class AttackRiskiest(Step):
             .with_columns(shard=pl.lit(key))
             for key, file in zip(shard_keys, by_the_pass, strict=True)
         )
-        setup, loaded = subject.load(runtime)
-        found, notes = attack_riskiest(setup, candidates, runtime, Checkpoint(findings))
+        with subject.stored_readings() as readings:
+            setup, loaded = subject.load(runtime, readings)
+            found, notes = attack_riskiest(setup, candidates, runtime, Checkpoint(findings))
         FINDINGS.write(
             found, findings, private=True, notes=notes | {"has_control": loaded["has_control"]}
         )
-        return notes | loaded
+        return notes | loaded | {"queries": readings.counts}
 
 
 def recited_parts(study: Study, model: str, corpus: str) -> list[tuple[str, Path]]:
@@ -264,6 +273,23 @@ def _of_subject(study: Study, model: str) -> Job:
         needs=_with_control(study, model, control) if control else model_needs(study, model),
         personal=True,
     )
+
+
+def _readings(study: Study, model: str, *job: str) -> dict[str, object]:
+    """Name the file in which a job keeps its readings, whatever the corpus holds.
+
+    Raise `_READINGS_VERSION` when a model gives something else for the same tokens.
+    """
+    config = study.config
+    loaded = [
+        (card_file(study, name).name, config.models[name].dtype)
+        for name in filter(None, (model, config.control_of(model)))
+    ]
+    key = content_key(_READINGS_VERSION, loaded, chat_key(study, model), job)
+    return {
+        "readings": study.file(_READINGS_FILE, model=model, key=key),
+        "is_forced": study.is_forced(),
+    }
 
 
 def _with_control(study: Study, model: str, control: str) -> Needs:

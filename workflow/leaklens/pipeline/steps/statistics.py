@@ -65,7 +65,7 @@ def statistics(study: StoredStudy, tables: list[Path], figures: list[Path]) -> N
             for model in listed["model"]
             if (run := Run(task, model, prompt)) in asked
         }
-        for name, piece in statistics_of(by_model, sizes, config.aes, config.seed):
+        for name, piece in statistics_of(by_model, sizes, config.aes_of(task), config.seed):
             pieces[name].append(labelled(piece, task=task, prompt=prompt))
         progress.advance(len(by_model))
     whole = {name: pl.concat(frames) for name, frames in pieces.items()}

@@ -1,5 +1,7 @@
 """The model of a recitation pass, with its control: how a job loads or reaches them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +13,7 @@ from leaklens.pipeline.plan.step import Notes, Together
 from leaklens.pipeline.steps.models import load_pinned, pinned_notes
 
 if TYPE_CHECKING:
-    from leaklens.attacks import Layouts, Reader, Setup
+    from leaklens.attacks import Layouts, Reader, Readings, Setup
     from leaklens.models import Model
 
 OWN_LAYOUT = "own"
@@ -25,14 +27,27 @@ class Examinee(Together):
     settings: PassSettings
     template: str | None = None
     server: Server | None = None
+    readings: Path
+    is_forced: bool = False
 
-    def open(self, runtime: Runtime) -> "tuple[Reader, Layouts, Notes]":
+    @contextmanager
+    def stored_readings(self) -> "Iterator[Readings]":
+        """Open what this job's forerunner read of a local model, and keep what this one reads."""
+        from leaklens.attacks import Readings, stored_readings
+
+        if self.server is not None:
+            yield Readings()
+            return
+        with stored_readings(self.readings, takes_over=not self.is_forced) as readings:
+            yield readings
+
+    def open(self, runtime: Runtime, readings: "Readings") -> "tuple[Reader, Layouts, Notes]":
         """Load the model, or reach it in the strongest way that its server allows."""
         from leaklens.attacks import Layouts, ReplyReader, ScoringReader
 
         if self.server is None:
             model, _ = load_pinned(self.weights, self.card, self.settings.dtype, runtime)
-            return self._opened(model, runtime)
+            return self._opened(model, runtime, readings)
         from leaklens.models import open_served
 
         served = open_served(self.server, str(self.weights), read_card(self.card).tokenizer)
@@ -42,12 +57,14 @@ class Examinee(Together):
         layouts = Layouts.of_server(self._templates, chats=chats, completes=completes)
         return ReplyReader(served, self.settings.seed), layouts, served.notes
 
-    def _opened(self, model: "Model", runtime: Runtime) -> "tuple[Reader, Layouts, Notes]":
+    def _opened(
+        self, model: "Model", runtime: Runtime, readings: "Readings"
+    ) -> "tuple[Reader, Layouts, Notes]":
         from leaklens.attacks import Layouts, LocalReader
 
         notes = model.notes | pinned_notes(read_card(self.card))
         return (
-            LocalReader(model, runtime.batch_size),
+            LocalReader(model, runtime.batch_size, readings=readings),
             Layouts(model.tokenizer, self._templates),
             notes,
         )
@@ -65,17 +82,22 @@ class Subject(Examinee):
     sample: Path
     inventory: Path
 
-    def load(self, runtime: Runtime, *, standardizes: bool = False) -> "tuple[Setup, Notes]":
+    def load(
+        self, runtime: Runtime, readings: "Readings", *, standardizes: bool = False
+    ) -> "tuple[Setup, Notes]":
         """Load both models."""
         from leaklens.attacks import SAMPLE, Known, LocalReader, Setup, from_frame
         from leaklens.items.inventory import INVENTORY
 
         model, other = self._models(runtime)
-        reader, layouts, notes = self._opened(model, runtime) if model else self.open(runtime)
-        control = LocalReader(other, runtime.batch_size) if other else None
+        reader, layouts, notes = (
+            self._opened(model, runtime, readings) if model else self.open(runtime, readings)
+        )
+        theirs = readings.of("control")
+        control = LocalReader(other, runtime.batch_size, readings=theirs) if other else None
         for one in (reader, control):
             if isinstance(one, LocalReader):
-                one.forward.standardizes = standardizes
+                one.standardizes = standardizes
         found = SAMPLE.notes(self.sample)
         if reader.has_probabilities != found["has_probabilities"]:
             raise InputError("The server has changed since the pass began. Set a new `revision`.")

@@ -70,8 +70,14 @@ def _claims(config: Mapping[str, Any], record: Record) -> Iterator[tuple[str, An
     if record.job == "gate_verdicts":
         yield "gate.limits", (config["gate"] or {}).get("limits"), used["limits"]
     scopes: list[tuple[str, Mapping[str, Any], tuple[str, ...]]]
-    scopes = [("", config, _OF_THE_STUDY)] if record.job in _TASKS_RULES else []
-    for section, keys in (("task", (*_OF_A_TASK, *_OF_ITS_ANSWERS)), ("model", _OF_A_MODEL)):
+    task = config["tasks"].get(record.wildcards.get("task"), {})
+    of_task = tuple(key for key in _OF_THE_STUDY if task.get(key) is not None)
+    of_study = tuple(key for key in _OF_THE_STUDY if key not in of_task)
+    scopes = [("", config, of_study)] if record.job in _TASKS_RULES else []
+    for section, keys in (
+        ("task", (*of_task, *_OF_A_TASK, *_OF_ITS_ANSWERS)),
+        ("model", _OF_A_MODEL),
+    ):
         if (name := record.wildcards.get(section)) is None:
             continue
         if name not in config[f"{section}s"]:

@@ -173,6 +173,8 @@ def _versions(manifest: Manifest) -> dict[str, object]:
             used[f"stage {record.job}"] = str(record.stage_version)
         if record.settings.get("sampled_by_token"):
             used["sampler"] = "the first release's, for stored text"
+        if record.job == "score" and record.settings.get("drawn_by_row", True):
+            used["wrong answers and examples"] = "drawn by row, for stored prompts"
         if "device" in record.notes:
             used["device"] = record.notes["device"]
         for name, version in used.items():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from leaklens.base import InputError
 from leaklens.base.storage import sha256_of
-from leaklens.config import OLD_SAMPLES, Download, local_path
+from leaklens.config import OLD_DRAWS, OLD_SAMPLES, Download, local_path
 from leaklens.corpus import listed_hashes
 from leaklens.models import ModelCard, pinned_files
 from leaklens.pipeline.verification.check import SHARED_NOTE, Check, Evidence, Sample, is_shareable
@@ -59,6 +59,8 @@ def verify(
         left_out.append("training, but for the hashes of its results")
     if any(record.settings.get("sampled_by_token") for _, record in evidence.made_by("score")):
         left_out.append(f"that a fresh folder gives the same results. {OLD_SAMPLES}")
+    if any(record.settings.get("drawn_by_row", True) for _, record in evidence.made_by("score")):
+        left_out.append(f"that a fresh folder gives the same chance levels. {OLD_DRAWS}")
     yield Check("", unchecked=[*left_out, *_ALWAYS_UNCHECKED])
 
 

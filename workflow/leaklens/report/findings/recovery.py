@@ -51,7 +51,7 @@ def task_finding(results: Results, task: str) -> Finding:
         sentences = [*_unmentioned(counts), *_context(results, task)]
         if not results.models_of(task):
             sentences.append("No model was asked, so this says nothing of what one has learned.")
-        return Finding(title, "pairs", _together(results, counts), sentences, task=task)
+        return Finding(title, "pairs", _together(results, task, counts), sentences, task=task)
 
     audited = [model for model in shares if not results.is_control(model)] or list(shares)
     best = max(reversed(audited), key=lambda model: shares[model].value)
@@ -89,7 +89,7 @@ def task_finding(results: Results, task: str) -> Finding:
         decisive = [*context, sentences[0]]
     sentences += conduct(results, task, best)
     sentences.append(_scope(answers[best], KINDS[spec.kind].cluster_noun))
-    sentences += [*context, _together(results, counts), *predictors(results, task, best)]
+    sentences += [*context, _together(results, task, counts), *predictors(results, task, best)]
     bars, table = _bars(results, shares, answers), _numbers(results, task, answers)
     return Finding(
         title, "figures", lead, sentences, bars, "Recovered", None, task, table, decisive
@@ -300,8 +300,8 @@ def _context(results: Results, task: str) -> Iterator[str]:
             )
 
 
-def _together(results: Results, counts: pl.DataFrame) -> str:
-    widest = results.config.aes.thresholds[-1]
+def _together(results: Results, task: str, counts: pl.DataFrame) -> str:
+    widest = results.config.aes_of(task).thresholds[-1]
     near = int((counts[f"cooc_{widest}"] > 0).sum())
     return (
         f"The corpus holds the two labels within {widest:,} characters of each other for {near:,} "
