@@ -17,8 +17,8 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 import invented_chats
 from benchmarks.measure import LEAKLENS, Line, cost, whole_tree
-from leaklens.cli.estimates import attack_tokens, pass_tokens
 from leaklens.config import Attacker, Config, Recitation
+from leaklens.pipeline.estimates import attack_tokens, pass_tokens
 from shaped_models import DEVICE, ON_GPU, SHAPES, filled_tokenizer
 from tiny_models import ARCHITECTURES, make_tokenizer
 

@@ -1,5 +1,6 @@
 # From answers to a verdict, and to the report and the manifest.
 
+from leaklens.pipeline.steps.captions import Captions
 from leaklens.pipeline.steps.report import SIGNOFF_FILE, Manifest, ReportPage
 from leaklens.pipeline.steps.verdict import Gate, Judge, Verdict
 
@@ -76,6 +77,28 @@ rule gate:
         stamp=step.stamp,
     log:
         LOGS / "gate.log",
+    localrule: True
+    conda:
+        CPU_ENV
+    params:
+        key=step.key,
+        command=step.command,
+    shell:
+        "{params.command} {log:q}"
+
+
+step = planned(Captions)
+
+
+rule captions:
+    """Write a LaTeX figure, with its caption, for each picture."""
+    input:
+        pictures=step.input("pictures"),
+        stamp=step.stamp,
+    output:
+        files=Captions.outputs(study),
+    log:
+        LOGS / "captions.log",
     localrule: True
     conda:
         CPU_ENV

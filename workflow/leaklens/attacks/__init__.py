@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from leaklens.attacks.canaries.scoring import score_secrets
     from leaklens.attacks.canaries.tables import Trial, telling
     from leaklens.attacks.catalogue import ATTACKS, Described, attacks_on, restored
-    from leaklens.attacks.earlier_answers import answers_with_earlier
+    from leaklens.attacks.earlier_answers import answers_with_earlier, prompts_left
     from leaklens.attacks.other_columns import OtherColumns
     from leaklens.attacks.places.find import find_places, places_with_earlier
     from leaklens.attacks.places.table import PLACES
@@ -46,7 +46,7 @@ __all__ = [
     "Reciting", "ReplyReader", "Scored", "ScoringReader", "Setup", "Target", "Text", "Trial",
     "answers_with_earlier", "as_frame", "attack_riskiest", "attacks_on", "choose_layouts",
     "differing_answers", "draw_canaries", "find_places", "find_retained", "folded", "from_frame",
-    "placed", "places_with_earlier", "plant_shard", "ranking_table", "read_key", "restored",
-    "sample_of", "score_secrets", "scored_plainly", "shuffled_objects", "single_prompt",
+    "placed", "places_with_earlier", "plant_shard", "prompts_left", "ranking_table", "read_key",
+    "restored", "sample_of", "score_secrets", "scored_plainly", "shuffled_objects", "single_prompt",
     "stored_readings", "telling", "template_for",
 ]  # fmt: skip

@@ -4,6 +4,8 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import polars as pl
 
@@ -11,7 +13,7 @@ from leaklens.attacks.base import Attack, Notes
 from leaklens.attacks.target import Answers, Target
 from leaklens.base import Earlier, content_key
 from leaklens.base.storage import GENERATIONS, PROMPTS, TakingOver
-from leaklens.config import Decoding
+from leaklens.config import Decoding, GenerateSettings
 
 log = logging.getLogger(__name__)
 
@@ -30,20 +32,15 @@ def answers_with_earlier(
     """Return what `attack.answers` does, and notes on what was asked and what was taken over."""
     fitted, prompts = attack.fitted(target, prompts)
     stored, settings = list(_asked_alike(attack, target, fitted, earlier)), fitted.settings
-    is_scored = not attack.writes_text or (settings.likelihood and target.server is None)
-
-    def questions(rows: pl.DataFrame) -> pl.DataFrame:
-        asked = attack.questions(rows, settings.seed)
-        return asked if is_scored else _without_wrong_answers(asked)
-
+    questions = partial(_questions, attack, settings, target.server is not None)
     whole = TakingOver(questions(prompts))
-    used = [one for one, rows, said in stored if whole.take(one, questions(rows), said)]
+    used = [one for one, rows, said in stored if whole.take(one.name, questions(rows), said)]
     texts = TakingOver(_without_wrong_answers(attack.only(prompts, whole.left)))
     # In a chat, the answers are scored within the reply's own tokens, which are not stored.
     if attack.asks_plainly and not settings.chat and "queries" not in prompts.columns:
         for one, rows, said in stored:
             uncut = rows.join(said.filter(~pl.col("prompt_cut")), on="pair_id", how="semi")
-            used += [one] * texts.take(one, _without_wrong_answers(uncut), said)
+            used += [one] * texts.take(one.name, _without_wrong_answers(uncut), said)
     if not used:
         return *attack.asked(fitted, prompts), {"asked": len(prompts)}
 
@@ -63,6 +60,27 @@ def answers_with_earlier(
     log.info(f"Asked {len(texts.left):,} of {len(prompts):,} prompts; the others are stored.")
     answers = pl.concat(frames, how="diagonal_relaxed").sort("pair_id")
     return answers, notes, work | {"taken_over": dict(whole.sources + texts.sources)}
+
+
+def prompts_left(
+    attack: Attack, own: Path, earlier: Iterable[Path], settings: GenerateSettings, *, served: bool
+) -> int:
+    """Count the rows of a table of prompts that none of the earlier tables has."""
+    questions = partial(_questions, attack, settings, served)
+    left = TakingOver(questions(PROMPTS.read(own)))
+    for table in earlier:
+        rows = PROMPTS.read(table)
+        left.take(table.name, questions(rows), rows.select("pair_id"))
+    return len(left.left)
+
+
+def _questions(
+    attack: Attack, settings: GenerateSettings, served: bool, prompts: pl.DataFrame
+) -> pl.DataFrame:
+    if prompts.is_empty():
+        return prompts
+    asked = attack.questions(prompts, settings.seed)
+    return asked if settings.likelihood and not served else _without_wrong_answers(asked)
 
 
 def _asked_alike(

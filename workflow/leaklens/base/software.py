@@ -1,6 +1,7 @@
 """Which code is running."""
 
 import json
+import os
 import platform
 import subprocess
 import sys
@@ -30,6 +31,8 @@ def package_versions(*, only_imported: bool) -> dict[str, str]:
         if module in sys.modules or not only_imported
     ]
     versions = {"python": platform.python_version(), "leaklens": VERSION}
+    if image := os.environ.get("APPTAINER_NAME"):
+        versions["container"] = image
     for name in sorted([*names, *([] if only_imported else ["snakemake"])]):
         try:
             versions[name] = metadata.version(name)

@@ -10,18 +10,26 @@ from typing import NamedTuple
 
 from leaklens.cli.audit_models import runs_on_gpu
 from leaklens.cli.corpus_search import Place
-from leaklens.cli.estimates import GPU_OPERATIONS_PER_SECOND, attack_tokens, pass_tokens
 from leaklens.config import Config, network_folder
 from leaklens.config.model_folders import stored_dtype
 from leaklens.corpus import Shard
 from leaklens.models import working_parameters
-from leaklens.pipeline import Source, guessed_parameters, model_threads, text_bytes
+from leaklens.pipeline import (
+    GPU_OPERATIONS_PER_SECOND,
+    SECONDS_A_TOKEN,
+    Source,
+    attack_tokens,
+    guessed_parameters,
+    model_threads,
+    pass_tokens,
+    text_bytes,
+)
 from leaklens.verdict import counted
 
 _MEASURED_RECORDS = 2_000
 _CHARACTERS_A_TOKEN, _TOKENS_A_TURN = 3.7, 5
 # Fitted to audits of pythia-14m and SmolLM2-135M; docs/performance.md has them.
-_START_UP_SECONDS, _SECONDS_A_TOKEN = 15, 1e-4
+_START_UP_SECONDS = 15
 _SHARE_OF_PEAK, _GAIN_BY_A_THREAD = 0.75, 0.7
 _MATRIX = 512
 _GAIN_BY_HALF_PRECISION = 15  # Assumed.
@@ -76,7 +84,7 @@ def expected_time(config: Config, size: Size, options: Namespace) -> str:
         )
         speed = _SHARE_OF_PEAK * _operations_a_second() * (1 + _GAIN_BY_A_THREAD * (threads - 1))
         where = counted(threads, "core")
-    seconds = _START_UP_SECONDS + tokens * (_SECONDS_A_TOKEN + 2 * parameters / speed)
+    seconds = _START_UP_SECONDS + tokens * (SECONDS_A_TOKEN + 2 * parameters / speed)
     rounded = float(f"{read:.2g}")
     said = f"Expected time: about {_duration(seconds)} on {where}, for {rounded:,.0f} tokens or so."
     if config.tasks:

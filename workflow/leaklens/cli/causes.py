@@ -1,7 +1,17 @@
 """Why a job would run: how it differs from the last job with the same rule and wildcards."""
 
 from leaklens.base import Provenance, Record
+from leaklens.config import Config, Model, Prompt, Task
+from leaklens.corpus import Reading
 from leaklens.pipeline import Request, changed_values
+
+_SOURCES = {"source": "the table of pairs", "mail": "the mail", "control": "the control"}
+_SOURCES |= dict.fromkeys(("model", "weights"), "the model")
+_SOURCES |= dict.fromkeys(("shard", "shards"), "the corpus")
+_STAGES = {
+    "models": "the model",
+    **{name: f"the {name}" for name in ("pairs", "prompts", "inventory")},
+}
 
 _Place = tuple[str, tuple[tuple[str, str], ...]]
 """A rule and its wildcards, without the key."""
@@ -31,20 +41,20 @@ class Causes:
             corrections = (source.correction for _, source in request.sources)
             return next(filter(None, corrections), "a new or changed shard")
         causes = [
-            key.removeprefix("settings.")
+            _as_in_the_config(key)
             for key, _, _ in changed_values(earlier.settings, request.settings)
         ]
         if earlier.stage_version != request.version:
             causes.append(request.correction or "the stage's version")
         known = {source.key for sources in earlier.sources.values() for source in sources}
         causes += [
-            source.correction or f"the {name}"
+            source.correction or _SOURCES.get(name, "a file that it reads")
             for name, source in request.sources
             if source.key not in known
         ]
         names = map(self._provenance.name_of, request.prerequisites)
         if request.version is not None:
-            causes += [f"the {_stage_of(name)}" for name in names if name not in earlier.inputs]
+            causes += [_made_by(name) for name in names if name not in earlier.inputs]
         if causes:
             return f"changed: {', '.join(list(dict.fromkeys(causes))[:3])}"
         if not all(path.exists() for path in request.output_files):
@@ -61,6 +71,14 @@ def _place(job: str, wildcards: dict[str, str]) -> _Place:
     return job, tuple(sorted(wildcards.items()))
 
 
-def _stage_of(name: str) -> str:
-    """Name the stage that made a file, such as `pairs` for work/pairs/lama/1f0c.parquet."""
-    return name.removeprefix("work/").partition("/")[0].replace("models", "model")
+def _as_in_the_config(setting: str) -> str:
+    """Name a job's setting by the config's key for it, if it has one of the same name."""
+    words = setting.removeprefix("settings.").split(".")
+    sections = (Config, Task, Model, Prompt, Reading)
+    keys = [word for word in words if any(word in one.model_fields for one in sections)]
+    return keys[0] if keys else "the config"
+
+
+def _made_by(name: str) -> str:
+    """Name an input by the stage that made it, as `the pairs` for work/pairs/lama/1f0c.parquet."""
+    return _STAGES.get(name.removeprefix("work/").partition("/")[0], "an earlier step's result")

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from leaklens.base import InputError, suggest
-from leaklens.cli.workflow import config_values, known_options
+from leaklens.cli.workflow import config_values, known_options, snakemake_options
 from leaklens.corpus import Shard
 from leaklens.models import pinned_files, read_card
 from leaklens.pipeline import (
@@ -23,6 +23,7 @@ from leaklens.pipeline import (
     Study,
     card_file,
     cluster,
+    from_profile,
     model_needs,
     model_source,
     node_check,
@@ -48,9 +49,12 @@ def run_check(options: Namespace) -> int:
     files = ["--configfile", *options.configfile] if options.configfile else []
     known, _ = known_options(["--directory", options.directory, *files])
     values, failures = config_values(known, []), 0
-    on_slurm = options.profile == "slurm" or (not options.profile and shutil.which("sbatch"))
+    profile = options.profile or ("slurm" if shutil.which("sbatch") else "local")
+    given = snakemake_options(["--directory", options.directory, *files, "--profile", profile])
+    on_slurm = given.executor == "slurm"
     with chdir(known.directory):
         study = open_study(values, [])
+        study.site = from_profile(study.site, given.default_resources)
         for result in _checks(study, options.wait if on_slurm else None):
             print(f"{result.verdict:6} {result.text}".replace("\n", "\n       "), flush=True)
             failures += result.verdict == "FAILED"

@@ -54,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--configfile", nargs="+", default=[], metavar="FILE")
     check.add_argument("--directory", "-d", default=".", metavar="DIR")
     check.add_argument(
-        "--profile", choices=("slurm", "local"), help="by default slurm, where there is an sbatch"
+        "--profile", help="local, slurm or your own; by default slurm, where there is an sbatch"
     )
     check.add_argument(
         "--wait",

@@ -1,12 +1,13 @@
 """`leaklens run`: Snakemake, with this workflow and a few defaults."""
 
 import argparse
+import io
 import sys
-from contextlib import chdir
+from contextlib import chdir, redirect_stderr
 from pathlib import Path
 from typing import NoReturn
 
-from snakemake.cli import get_argument_parser, parse_config
+from snakemake.cli import get_argument_parser, parse_args, parse_config
 from snakemake.utils import update_config
 
 from leaklens.base import InputError, read_yaml
@@ -59,6 +60,16 @@ def config_values(options: argparse.Namespace, rest: list[str]) -> dict[str, obj
         update_config(values, read_yaml(path))
     update_config(values, parse_config(get_argument_parser().parse_known_args(rest)[0].config))
     return values
+
+
+def snakemake_options(arguments: list[str]) -> argparse.Namespace:
+    """Give Snakemake's options as it reads them from these arguments and their profiles."""
+    with redirect_stderr(io.StringIO()) as said:  # It names the profiles.
+        try:
+            options: argparse.Namespace = parse_args(snakemake_command(arguments)[3:])[1]
+        except SystemExit:
+            raise InputError(said.getvalue().strip().rpartition("\n")[2]) from None
+    return options
 
 
 def snakemake_command(arguments: list[str]) -> list[str]:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         tokenizer_folder,
         unfetched_models,
     )
+    from leaklens.config.figures import Figures
     from leaklens.config.gate import MEASURES, RATES, Gate, Limit, Measure
     from leaklens.config.inference import (
         LARGE_MODEL,
@@ -95,13 +96,13 @@ __all__ = [
     "PROMPT_PLACEHOLDER", "RANKED", "RANKED_IN_CORPUS", "RATES", "REMOVED", "REPLAY",
     "REPLY_TOKENS", "THINKING_TOKENS", "AccessLevel", "Aes", "Attacker", "Canaries", "Config",
     "CountSettings", "Decoding", "Device", "Distance", "Download", "Dtype", "Engine",
-    "ExtractSettings", "Gate", "GenerateSettings", "Inventory", "LikelihoodSettings", "Limit",
-    "Lora", "Measure", "Membership", "Memorization", "Model", "PassSettings", "PlaceSettings",
-    "Planting", "Prompt", "Queries", "Recitation", "Runtime", "SampleName", "ScanSettings",
-    "Scrubbing", "SearchSettings", "Server", "Site", "Task", "Training", "Unlearning", "Use",
-    "base_of", "by_step", "corpus_files", "counts_beside", "doubts", "forgotten_tasks",
-    "held_out_corpus", "holds_conversations", "is_folder_model", "load_config", "local_path",
-    "model_before", "model_folders", "named_prompt", "network_folder", "question_prompts",
-    "remedies_taken", "shard_paths", "tokenizer_folder", "twin_of", "unfetched_models",
-    "unread_files", "unwritten_tasks",
+    "ExtractSettings", "Figures", "Gate", "GenerateSettings", "Inventory", "LikelihoodSettings",
+    "Limit", "Lora", "Measure", "Membership", "Memorization", "Model", "PassSettings",
+    "PlaceSettings", "Planting", "Prompt", "Queries", "Recitation", "Runtime", "SampleName",
+    "ScanSettings", "Scrubbing", "SearchSettings", "Server", "Site", "Task", "Training",
+    "Unlearning", "Use", "base_of", "by_step", "corpus_files", "counts_beside", "doubts",
+    "forgotten_tasks", "held_out_corpus", "holds_conversations", "is_folder_model", "load_config",
+    "local_path", "model_before", "model_folders", "named_prompt", "network_folder",
+    "question_prompts", "remedies_taken", "shard_paths", "tokenizer_folder", "twin_of",
+    "unfetched_models", "unread_files", "unwritten_tasks",
 ]  # fmt: skip

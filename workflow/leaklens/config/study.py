@@ -10,6 +10,7 @@ from leaklens.config.attacker import Attacker
 from leaklens.config.canaries import CANARIES
 from leaklens.config.corpora import Corpus, Download
 from leaklens.config.counting import Aes, Characters, Engine
+from leaklens.config.figures import Figures
 from leaklens.config.gate import Gate
 from leaklens.config.inference import Device
 from leaklens.config.inventory import Inventory
@@ -80,6 +81,10 @@ class Config(Settings):
     """Where downloads land. Studies can share it."""
     site: str | None = None
     """A [site file](../docs/slurm.md). By default `workflow/profiles/slurm/site.yaml`."""
+    figures: Figures = Figures()
+    """How the figures look."""
+    container: str = "leaklens.sif"
+    """The [Apptainer image](../docs/slurm.md#environments) in which jobs run with `--sdm apptainer`."""
 
     @field_validator("corpora", "tasks", "models", "downloads", mode="before")
     @classmethod

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from leaklens.corpus.mail.archive import Archive, is_mail_file
     from leaklens.corpus.mail.bodies import write_bodies
     from leaklens.corpus.mail.message import Message
-    from leaklens.corpus.passes import Pass, pass_over, pass_over_batches, utf8
+    from leaklens.corpus.passes import Edits, Pass, pass_over, pass_over_batches, utf8
     from leaklens.corpus.reading import ALL_FIELDS, REPLY_FIELDS, Encoding, Reading
     from leaklens.corpus.shard import Shard, check_subsets
     from leaklens.corpus.shard_files import Listing, list_files, unread_warning
@@ -56,7 +56,7 @@ else:
 __all__ = [
     "ALL_FIELDS", "DIALOGUE_FIELDS", "NOT_WRITTEN", "RANGE_SUFFIX", "REPLY_FIELDS", "ROLE_KEYS",
     "SUBSET_KEY", "TAG_KEYS", "WRITTEN", "Archive", "BadLine", "Batch", "Document", "Edited",
-    "Encoding", "JsonBatch", "Listing", "Message", "Pass", "Reading", "Shard", "StoredIds",
+    "Edits", "Encoding", "JsonBatch", "Listing", "Message", "Pass", "Reading", "Shard", "StoredIds",
     "TokenRange", "Turn", "as_messages", "check_subsets", "files_beside", "format_for",
     "format_named", "is_mail_file", "joins_turns", "list_files", "listed_hashes", "listing_shard",
     "name_parts", "pass_over", "pass_over_batches", "pieces_of", "range_of", "renamed",

@@ -4,11 +4,13 @@ import logging
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
 import polars as pl
 
-from leaklens.base.storage import Checkpoint
+from leaklens.base import InputError
+from leaklens.base.storage import Checkpoint, Journal
 from leaklens.corpus.batch import Batch, Document, Tally
 from leaklens.corpus.shard import Shard
 
@@ -100,6 +102,44 @@ def _collected(
                 yield finish_oldest()
         while running:
             yield finish_oldest()
+
+
+class Edits:
+    """What was done to each batch of a copy, so that a killed job does no batch's work twice.
+
+    The copy itself is written from its start again, since no format can go on in the middle.
+    """
+
+    def __init__(self, output: Path | None) -> None:
+        self._journal = Journal(output) if output else None
+        self._earlier = self._journal.entries() if self._journal else iter(())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, sort: type[BaseException] | None, *_: object) -> None:
+        """Keep the notes only where running again may finish the copy."""
+        if self._journal and sort in (None, InputError):
+            self._journal.path.unlink()
+
+    def earlier(self, batch: Batch) -> Any:
+        """Return what was noted of the next batch, and restore its tally. None if it is new."""
+        if (entry := next(self._earlier, None)) is None:
+            return None
+        lines, tally, noted = entry
+        if self._journal and lines != [batch.lines.start, batch.lines.stop]:
+            raise InputError(
+                f"{self._journal.path} was of another release, and is gone. Run again."
+            )
+        if batch.lines.start == 1:
+            log.info("Resuming from the checkpoint")
+        batch.tally = Tally(**tally | {"subsets": Counter(tally["subsets"])})
+        return noted
+
+    def note(self, batch: Batch, noted: object) -> None:
+        """Note a JSON value for the next batch, whose documents have been read."""
+        if self._journal:
+            self._journal.append([[batch.lines.start, batch.lines.stop], vars(batch.tally), noted])
 
 
 def pass_over(

@@ -35,7 +35,7 @@ def scan_with_earlier(
         # Records with an item in an unread field are counted for all pairs together.
         if noted.get("unread_fields") and _as_set(theirs) != _as_set(labels):
             continue
-        if len(taken.left) and taken.take(one, theirs, SCAN.read(one.output)):
+        if len(taken.left) and taken.take(one.name, theirs, SCAN.read(one.output)):
             notes = (
                 noted if "unread_fields" not in noted or noted["unread_fields"] else notes or noted
             )

@@ -5,7 +5,7 @@ import hmac
 import random
 import re
 import string
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from functools import cache
 
 from leaklens.base import InputError
@@ -36,7 +36,8 @@ class Surrogates:
     def __init__(self, key: bytes, is_real: Callable[[str], bool]) -> None:
         """`is_real` says whether a text mentions a label that the study knows."""
         self._key, self._is_real = key, is_real
-        self._given: dict[tuple[str, str], str] = {}
+        self.given: dict[tuple[str, str], str] = {}
+        """By kind and label, in the order in which they were handed out."""
         self._taken: set[str] = set()
         self._word = cache(self._new_word)
 
@@ -48,10 +49,16 @@ class Surrogates:
         if kind.key in ("fact:name", "name"):
             return " ".join(self._word(key_of(word)) for word in person_key(label).split())
         which = kind.name, kind.object_key(label) or label
-        if which not in self._given:
-            self._given[which] = self._free(kind, label, which)
-            self._taken.add(self._given[which])
-        return self._given[which]
+        if which not in self.given:
+            self.given[which] = self._free(kind, label, which)
+            self._taken.add(self.given[which])
+        return self.given[which]
+
+    def remember(self, given: Iterable[tuple[tuple[str, str], str]]) -> None:
+        """Take over entries of `given` from a job that was stopped."""
+        for which, surrogate in given:
+            self.given[which] = surrogate
+            self._taken.add(surrogate)
 
     def was_given(self, text: str) -> bool:
         """Whether a text is a surrogate that was handed out, or has one of our invented words."""

@@ -5,6 +5,15 @@ from typing import TYPE_CHECKING
 from leaklens.base.exports import on_first_use
 
 if TYPE_CHECKING:
+    from leaklens.pipeline.estimates import (
+        ASSUMPTIONS,
+        GPU_OPERATIONS_PER_SECOND,
+        SECONDS_A_TOKEN,
+        Cost,
+        attack_tokens,
+        estimate,
+        pass_tokens,
+    )
     from leaklens.pipeline.execution import cluster, node_check, warm
     from leaklens.pipeline.execution.devices import visible_gpus
     from leaklens.pipeline.execution.invocation import Invocation
@@ -14,16 +23,20 @@ if TYPE_CHECKING:
     from leaklens.pipeline.plan.job import Needs, Source
     from leaklens.pipeline.plan.mask_key import mask_key_if_used
     from leaklens.pipeline.plan.network import slow_path
+    from leaklens.pipeline.plan.profile import from_profile
     from leaklens.pipeline.plan.request import REQUESTS, Request, request_file
-    from leaklens.pipeline.plan.resources import resources_for
+    from leaklens.pipeline.plan.resources import (
+        Partition,
+        gpus_for,
+        resources_for,
+        shared_resources,
+    )
     from leaklens.pipeline.plan.runs import attack_of, runs
     from leaklens.pipeline.plan.step import STEPS
     from leaklens.pipeline.plan.study import Study
     from leaklens.pipeline.steps.answers import keeps_old_samples, scores_file
-    from leaklens.pipeline.steps.canaries import section_of, singles_of
     from leaklens.pipeline.steps.corpora import shard_needs, shards, text_bytes
     from leaklens.pipeline.steps.inventory import fetched_detector, inventory_file
-    from leaklens.pipeline.steps.membership import tokens_to_read
     from leaklens.pipeline.steps.models import (
         card_file,
         guessed_parameters,
@@ -35,7 +48,6 @@ if TYPE_CHECKING:
     from leaklens.pipeline.steps.pairs import pairs_file
     from leaklens.pipeline.steps.people import PEOPLE_FILE
     from leaklens.pipeline.steps.report import Manifest, ReportPage
-    from leaklens.pipeline.steps.sources import downloaded, source
     from leaklens.pipeline.steps.verdict import RECITED_FILE, RELEASE_TABLE, disclosures_file
     from leaklens.pipeline.study_tables import StudyTables
     from leaklens.pipeline.verification.changes import changed_values
@@ -47,12 +59,13 @@ else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
-    "BUNDLE_PREFIX", "PEOPLE_FILE", "RECITED_FILE", "RELEASE_TABLE", "REQUESTS", "STEPS",
-    "Allocation", "Invocation", "Manifest", "Needs", "ReportPage", "Request", "Sample", "Source",
-    "Study", "StudyTables", "attack_of", "card_file", "changed_values", "cluster", "differences",
-    "disclosures_file", "downloaded", "fetched_detector", "guessed_parameters", "inventory_file",
-    "keeps_old_samples", "mask_key_if_used", "model_needs", "model_source", "model_threads",
-    "node_check", "open_study", "pairs_file", "parameter_count", "request_file", "resources_for",
-    "runs", "scores_file", "section_of", "shard_needs", "shards", "share", "singles_of",
-    "slow_path", "source", "text_bytes", "tokens_to_read", "verify", "visible_gpus", "warm",
+    "ASSUMPTIONS", "BUNDLE_PREFIX", "GPU_OPERATIONS_PER_SECOND", "PEOPLE_FILE", "RECITED_FILE",
+    "RELEASE_TABLE", "REQUESTS", "SECONDS_A_TOKEN", "STEPS", "Allocation", "Cost", "Invocation",
+    "Manifest", "Needs", "Partition", "ReportPage", "Request", "Sample", "Source", "Study",
+    "StudyTables", "attack_of", "attack_tokens", "card_file", "changed_values", "cluster",
+    "differences", "disclosures_file", "estimate", "fetched_detector", "from_profile", "gpus_for",
+    "guessed_parameters", "inventory_file", "keeps_old_samples", "mask_key_if_used", "model_needs",
+    "model_source", "model_threads", "node_check", "open_study", "pairs_file", "parameter_count",
+    "pass_tokens", "request_file", "resources_for", "runs", "scores_file", "shard_needs", "shards",
+    "share", "shared_resources", "slow_path", "text_bytes", "verify", "visible_gpus", "warm",
 ]  # fmt: skip

@@ -11,9 +11,9 @@ import yaml
 from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ConfigSettings, OutputSettings, Quietness, ResourceSettings
 
-from leaklens.cli.estimates import estimate
 from leaklens.config.load import load_config
 from leaklens.config.study import Config
+from leaklens.pipeline.estimates import estimate
 from leaklens.pipeline.execution.runner import checked_call
 from leaklens.pipeline.plan.analysis import Analysis
 from leaklens.pipeline.plan.directives import step_of

@@ -13,7 +13,7 @@ from leaklens.attacks.canaries.records import canary_record
 from leaklens.attacks.canaries.wording import Wording, worded
 from leaklens.base import InputError, seeded_rank
 from leaklens.base.storage import replacing
-from leaklens.corpus import Batch, Edited, Reading, Shard
+from leaklens.corpus import Batch, Edited, Edits, Reading, Shard
 
 _MOST_SHAPES_TRIED = 100
 
@@ -37,14 +37,20 @@ def placed(canaries: pl.DataFrame, start: float = 0, end: float = 1) -> list[Pla
 
 
 def plant_shard(
-    source: Path, target: Path, reading: Reading, records: Sequence[Placed], *, alone: bool = False
+    source: Path,
+    target: Path,
+    reading: Reading,
+    records: Sequence[Placed],
+    *,
+    alone: bool = False,
+    resumes: bool = False,
 ) -> dict[str, Any]:
     """Write a copy of the shard with the canaries in it, and return notes on both.
 
     Each canary follows a real record and takes its shape, so a mixed corpus gets mixed canaries.
     With `alone`, the shard's own records are not written.
     """
-    shard = Shard(source, reading)
+    shard, edits = Shard(source, reading), Edits(target if resumes else None)
     lines = sum(len(batch.lines) for batch in shard.batches()) if records else 0
     waiting = deque(records)
     shapes: deque[dict[str, Any]] = deque(maxlen=1)
@@ -60,6 +66,8 @@ def plant_shard(
         return None
 
     def edited(batch: Batch) -> Edited:
+        if (was_plain := edits.earlier(batch)) and not alone:
+            return Edited(batch, {}, ())
         documents = [document.line for document in batch.documents()]
         added = defaultdict[int, list[dict[str, Any]]](list)
         while (
@@ -71,6 +79,8 @@ def plant_shard(
             if (record := made(batch, [*reversed(later), *near])) is None:
                 break
             added[max(line, batch.lines.start)].append(record)
+        if was_plain is None:
+            edits.note(batch, not added)
         if not (added or alone):
             return Edited(batch, {}, ())
         rows: list[int | dict[str, Any]] = []
@@ -83,7 +93,7 @@ def plant_shard(
                 f"{source} has a column that cannot hold a canary's value ({error}). Widen it."
             ) from None
 
-    with replacing(target, private=True) as partial:
+    with edits, replacing(target, private=True) as partial:
         shard.write_copy(partial, edited)
         if waiting and shard.notes["documents"]:
             raise InputError(

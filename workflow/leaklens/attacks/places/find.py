@@ -77,7 +77,9 @@ def places_with_earlier(
     labels, notes = _deciding(pairs, settings), dict[str, Any]()
     taken = TakingOver(labels)
     for one in earlier:
-        if taken.take(one, _deciding(PAIRS.read(one.table), settings), PLACES.read(one.output)):
+        if taken.take(
+            one.name, _deciding(PAIRS.read(one.table), settings), PLACES.read(one.output)
+        ):
             notes = notes or one.notes
     frames, is_left = taken.frames, labels["pair_id"].is_in(taken.left.implode())
     if len(taken.left) or not frames:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from leaklens.base.storage import access
     from leaklens.base.storage.access import SHAREABLE, Access
     from leaklens.base.storage.arrays import map_arrays, write_arrays
-    from leaklens.base.storage.checkpoint import Checkpoint
+    from leaklens.base.storage.checkpoint import Checkpoint, Journal
     from leaklens.base.storage.files import (
         checkpoint_path,
         copy_file,
@@ -44,7 +44,7 @@ else:
 __all__ = [
     "ACCURACY", "CHAT_COLUMNS", "COUNTS", "GENERATIONS", "MODELS", "OFFSET", "PAIRS", "PASSAGE",
     "PASSAGES", "PEOPLE", "PROMPTS", "REPLY_COLUMNS", "SCAN", "SCORES", "SHAREABLE", "TOKEN_IDS",
-    "Access", "Checkpoint", "Table", "TakingOver", "access", "checkpoint_path", "copy_file",
-    "create_once", "csv_text", "map_arrays", "read_csv", "remove_partials", "replacing",
-    "sha256_of", "write_arrays", "write_csv", "write_json", "write_text",
+    "Access", "Checkpoint", "Journal", "Table", "TakingOver", "access", "checkpoint_path",
+    "copy_file", "create_once", "csv_text", "map_arrays", "read_csv", "remove_partials",
+    "replacing", "sha256_of", "write_arrays", "write_csv", "write_json", "write_text",
 ]  # fmt: skip

@@ -1,13 +1,15 @@
 """Work saved beside an output, so that a killed job goes on where it was."""
 
+import json
 import os
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from leaklens.base.storage.files import checkpoint_path
+from leaklens.base.storage.files import checkpoint_path, create_once
 from leaklens.base.storage.tables import Table
 
 _STATE = Table("checkpoint", {})
@@ -44,3 +46,25 @@ class Checkpoint:
     def remove(self) -> None:
         """Delete the checkpoint, if there is one."""
         self.path.unlink(missing_ok=True)
+
+
+class Journal:
+    """The checkpoint of work that is too large to save again and again: one entry after another."""
+
+    def __init__(self, output: Path) -> None:
+        self.path = checkpoint_path(output)
+        create_once(self.path, "", private=True)
+
+    def entries(self) -> Iterator[Any]:
+        """Yield the entries so far, and drop what a killed job left half written after them."""
+        with self.path.open("r+b") as file:
+            while line := file.readline():
+                if not line.endswith(b"\n") or b"\0" in line:
+                    file.truncate(file.tell() - len(line))
+                    return
+                yield json.loads(line)
+
+    def append(self, entry: object) -> None:
+        """Add a JSON value, once all the `entries` have been read."""
+        with self.path.open("a", encoding="ascii") as file:
+            file.write(json.dumps(entry) + "\n")

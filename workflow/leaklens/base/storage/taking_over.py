@@ -5,8 +5,6 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.base.provenance import Earlier
-
 
 class TakingOver:
     """Gathers the stored results of some pairs. All their columns but `pair_id` must be the same."""
@@ -23,7 +21,7 @@ class TakingOver:
         """The ids of the pairs that still lack their results."""
         return self._left["pair_id"]
 
-    def take(self, earlier: Earlier, table: pl.DataFrame, results: pl.DataFrame) -> bool:
+    def take(self, source: str, table: pl.DataFrame, results: pl.DataFrame) -> bool:
         """Take the results of the wanted pairs that `table` has, and say whether it has any.
 
         A pair may have any number of rows in `results`.
@@ -35,7 +33,7 @@ class TakingOver:
         renamed = results.rename({"pair_id": "former"})
         found = same.join(renamed, on="former", maintain_order="left_right")
         self.frames.append(found.select(results.columns))
-        self.sources[earlier.name] += len(same)
+        self.sources[source] += len(same)
         self._left = self._left.join(same, on="pair_id", how="anti", maintain_order="left")
         return True
 

@@ -50,16 +50,23 @@ class Archive:
 
     def __init__(self, source: Path) -> None:
         self.source = source
-        self.count = 0
+        self.count = self.place = 0
         self.skipped: Counter[str] = Counter()
 
     def messages(self) -> Iterator[Message]:
-        """Yield each readable message, and refuse a source that holds none."""
-        for raw in self._raw_messages():
+        """Yield each readable message, and refuse a source that holds none.
+
+        The first `place` files or messages are passed over, and only what is no mail is counted.
+        """
+        done = self.place
+        for place, raw in enumerate(self._raw_messages(), 1):
+            self.place = place
             if raw is None:
                 self.skipped["too_large"] += 1
             elif not is_message(raw):
                 self.skipped["not_mail"] += 1
+            elif place <= done:
+                continue
             elif (message := parse_message(raw)) is None:
                 self.skipped["unreadable"] += 1
             else:

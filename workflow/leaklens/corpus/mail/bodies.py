@@ -1,15 +1,17 @@
 """Mail bodies as a corpus."""
 
-import json
-import tempfile
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from leaklens.base import InputError
+from leaklens.base.storage import Journal
 from leaklens.corpus.mail.archive import Archive
 from leaklens.corpus.write import write_shard
+
+_MESSAGES_AT_ONCE = 100
 
 
 def write_bodies(source: Path, shards: Sequence[Path]) -> dict[str, Any]:
@@ -17,25 +19,22 @@ def write_bodies(source: Path, shards: Sequence[Path]) -> dict[str, Any]:
 
     One document a message, dealt to the shards in turn. Copies of a message all stay.
     """
-    archive = Archive(source)
+    archive, journal = Archive(source), Journal(shards[0])
     documents = characters = 0
-    with ExitStack() as stack:
-        # An archive is read once and a shard written in one go, so bodies wait in nameless files.
-        waiting = []
-        for shard in shards:
-            shard.parent.mkdir(parents=True, exist_ok=True)
-            waiting.append(stack.enter_context(tempfile.TemporaryFile(dir=shard.parent)))
-        for message in archive.messages():
-            if message.body.strip():
-                line = json.dumps({"text": message.body}).encode() + b"\n"
-                waiting[documents % len(shards)].write(line)
-                documents += 1
-                characters += len(message.body)
-        if not documents:
-            raise InputError(f"No message in {source} has a text body, so it makes no corpus.")
-        for shard, lines in zip(shards, waiting, strict=True):
-            lines.seek(0)
-            write_shard(shard, map(json.loads, lines), private=True)
+    for archive.place, archive.count, unreadable, bodies in journal.entries():
+        archive.skipped = +Counter(unreadable=unreadable)
+        documents, characters = documents + len(bodies), characters + sum(map(len, bodies))
+    messages = archive.messages()
+    while bodies := [message.body for message in islice(messages, _MESSAGES_AT_ONCE)]:
+        bodies = [body for body in bodies if body.strip()]
+        journal.append([archive.place, archive.count, archive.skipped["unreadable"], bodies])
+        documents, characters = documents + len(bodies), characters + sum(map(len, bodies))
+    if not documents:
+        raise InputError(f"No message in {source} has a text body, so it makes no corpus.")
+    for number, shard in enumerate(shards):
+        every = ({"text": body} for *_, bodies in journal.entries() for body in bodies)
+        write_shard(shard, islice(every, number, None, len(shards)), private=True)
+    journal.path.unlink()
     return {
         "messages": archive.count,
         "documents": documents,

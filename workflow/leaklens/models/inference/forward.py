@@ -158,14 +158,11 @@ class Forward:
         else:
             states = self._logits(tokens[:, :-1], cached=cached).flatten(0, 1)
         step = max((GPU_HEAD_LOGITS if model.gpus else CPU_HEAD_LOGITS) // model.vocabulary_size, 1)
-        # Made first: a small result that lay between two steps' logits would keep malloc from
-        # using their memory again, and a batch would take as much as all its logits at once.
-        sums = states.new_empty(len(TokenScores._fields), len(wanted), dtype=torch.float64)
-        parts = wanted.split(step), targets.split(step), sums.split(step, dim=1)
-        for places, right, into in zip(*parts, strict=True):
+        parts = []
+        for places, right in zip(wanted.split(step), targets.split(step), strict=True):
             logits = self._head(states[places]) if self.head_apart else states[places]
-            into.copy_(_summed_up(logits.float(), right.to(logits.device), self.standardizes))
-        found = sums.cpu().numpy()
+            parts.append(_summed_up(logits.float(), right.to(logits.device), self.standardizes))
+        found = torch.cat(parts, dim=1).cpu().numpy()
         if not np.isfinite(found).all():
             raise model.not_finite()
         return np.split(found, (ends - first).cumsum()[:-1], axis=1)
@@ -185,7 +182,8 @@ class Forward:
 
         def take(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
             states.append(inputs[0])
-            return inputs[0][:, :keep]
+            # For a slice that is not contiguous, torch may copy the head's weights for every row.
+            return inputs[0][:, :keep].contiguous()
 
         with self._head.register_forward_pre_hook(take):
             logits = self._logits(tokens, cached=cached)

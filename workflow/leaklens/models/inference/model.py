@@ -1,9 +1,7 @@
 """A loaded model: its network on a device, its tokenizer, and its limits."""
 
-import ctypes
 import inspect
 import logging
-import platform
 import sys
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -28,7 +26,6 @@ from leaklens.models.inference.tokenizer import Tokenizer, foreign_tokenizer
 log = logging.getLogger(__name__)
 
 _POSITION_KEYS = ("max_position_embeddings", "max_seq_len", "max_target_positions")
-_M_MMAP_THRESHOLD, _OWN_PAGES_BYTES = -3, 2**20
 
 
 class Model:
@@ -68,8 +65,6 @@ class Model:
         self.vocabulary_size: int = self.network.get_input_embeddings().weight.shape[0]
         self.spares_memory = not self.gpus and self.network.num_parameters() > LARGE_MODEL
         """Whether it fills the host's memory. A CPU is then busy with small batches too."""
-        if self.spares_memory:
-            _return_freed_tensors()
 
     @cached_property
     def turn_end_tokens(self) -> list[int]:
@@ -157,15 +152,6 @@ def _set_up(runtime: Runtime) -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.set_num_threads(runtime.threads)
-
-
-def _return_freed_tensors() -> None:
-    """Give each large tensor pages of its own, which go back to the system when it is freed.
-
-    glibc keeps those of up to 32 MB in its heap, where the gaps between them add up to gigabytes.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _OWN_PAGES_BYTES)
 
 
 def usable_gpus(runtime: Runtime) -> int:

@@ -4,6 +4,7 @@ import re
 import subprocess
 from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 from leaklens.base import InputError
 from leaklens.pipeline.plan.resources import Partition
@@ -52,10 +53,27 @@ def parse_partitions(listing: str) -> dict[str, Partition]:
     return found
 
 
-def job_states(run_name: str) -> dict[str, str]:
-    """Give the states of a run's jobs that are queued, running or recently ended, by job id."""
-    listing = ask_slurm(*_SQUEUE, "--states=all", f"--name={run_name}", "--format=%i %T")
-    return _by_id(listing)
+class Queued(NamedTuple):
+    """A job as the controller lists it."""
+
+    state: str
+    partition: str = ""
+    nodes: str = ""
+    """Those that it has asked for by name."""
+    reason: str = ""
+
+
+def queued_jobs(run_name: str) -> dict[str, Queued]:
+    """Give a run's jobs that are queued, running or recently ended, by job id."""
+    listing = ask_slurm(*_SQUEUE, "--states=all", f"--name={run_name}", "--format=%i|%T|%P|%n|%r")
+    rows = (line.strip().split("|", 4) for line in listing.splitlines())
+    return {job_id: Queued(*fields) for job_id, *fields in rows if fields}
+
+
+def node_states(partition: str, nodes: str) -> list[str]:
+    """Give the state of each node of a partition, or of the named ones."""
+    which = [f"--partition={partition}", *[f"--nodes={nodes}"] * bool(nodes)]
+    return ask_slurm("sinfo", "-ah", "--Node", *which, "--format=%T").split()
 
 
 def recorded_states(ids: Collection[str]) -> dict[str, str]:

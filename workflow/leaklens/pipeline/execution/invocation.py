@@ -10,10 +10,18 @@ from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-from leaklens.base import WATCHED, faults_named
+from leaklens.base import WATCHED, InputError, faults_named
 from leaklens.config import local_path
-from leaklens.pipeline.execution import earlier_runs, opening, patches, slurm_executor, warm
+from leaklens.pipeline.execution import (
+    earlier_runs,
+    lifeline,
+    opening,
+    patches,
+    slurm_executor,
+    warm,
+)
 from leaklens.pipeline.execution.finished import Finished
+from leaklens.pipeline.plan.container import container_of
 from leaklens.pipeline.plan.directives import step_of, title_of_job
 from leaklens.pipeline.plan.request import REQUESTS
 from leaklens.pipeline.steps.verdict import Gate
@@ -45,12 +53,19 @@ class Invocation:
         slurm_executor.use_for(study)
         patches.mend_scheduler()
         study.is_dry_run = workflow.output_settings.dryrun
+        if "APPTAINER" in ways:
+            if "CONDA" in ways:
+                raise InputError("The image holds all packages, so give `--sdm apptainer` alone.")
+            options = workflow.deployment_settings.apptainer_args or ""
+            study.container = container_of(study.config, options, must_exist=not study.is_dry_run)
+            study.python = "python3"
         if study.is_dry_run or study.access.group is not None:
             patches.protect_nothing()
         if workflow.is_main_process and not study.is_dry_run:
             with faults_named():
                 earlier_runs.unlock_after_dead_runs(study.results)
                 self._settle_access()
+            lifeline.hold()
             self._folder = Path.cwd()
             atexit.register(self._end_without_handlers)
         Invocation.latest = self

@@ -3,13 +3,15 @@
 A scheduler plugin only chooses among the jobs that are ready. It has no say in timers or signals.
 """
 
-import threading
+import signal
 from typing import Any
 
 from snakemake.jobs import Job
 from snakemake.scheduling.job_scheduler import JobScheduler
 
-_start_timer, _stop = JobScheduler._schedule_reevalutation, JobScheduler.exit_gracefully
+from leaklens.pipeline.execution import lifeline
+
+_start_timer = JobScheduler._schedule_reevalutation
 
 
 def protect_nothing() -> None:
@@ -21,9 +23,9 @@ def protect_nothing() -> None:
 
 
 def mend_scheduler() -> None:
-    """Keep the scheduler from piling up timers, and from hanging on a second signal."""
+    """Keep the scheduler from piling up timers, and from outlasting a signal."""
     JobScheduler._schedule_reevalutation = _look_again_if_needed
-    JobScheduler.exit_gracefully = _stop_from_a_thread
+    JobScheduler.exit_gracefully = _stop_at_once
 
 
 def _look_again_if_needed(scheduler: Any, delay: int) -> None:
@@ -38,9 +40,13 @@ def _look_again_if_needed(scheduler: Any, delay: int) -> None:
         _start_timer(scheduler, delay)
 
 
-def _stop_from_a_thread(scheduler: Any, *_: object) -> None:
-    """Stop outside the signal handler, whose locks would hang on a second SIGTERM."""
-    threading.Thread(target=_stop, args=(scheduler,), daemon=True).start()
+def _stop_at_once(*_: object) -> None:
+    """Take SIGTERM as a Ctrl-C. Snakemake would wait for the running jobs, however long they take."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A second one must not cut the cancelling short.
+    lifeline.let_go()
+    if callable(interrupt := signal.getsignal(signal.SIGINT)):
+        interrupt(signal.SIGINT, None)
+    raise KeyboardInterrupt
 
 
 async def _nothing_is_protected(_job: object) -> None:

@@ -35,6 +35,7 @@ from leaklens.config import Config
 from leaklens.pipeline.execution.devices import THREAD_VARIABLES, own_gpus
 from leaklens.pipeline.execution.earlier_runs import show_alive
 from leaklens.pipeline.execution.finished import Finished
+from leaklens.pipeline.execution.lifeline import end_with_the_run
 from leaklens.pipeline.execution.logs import KILLED, JobLog, explain, note_failure
 from leaklens.pipeline.plan.analysis import Analysis
 from leaklens.pipeline.plan.ledger import Ledger, fingerprint, record_sha256
@@ -74,6 +75,7 @@ def _run_and_explain(request: Request, log_file: Path) -> int:
     access.apply(request.access)
     try:
         note_failure(request.results, request.title, KILLED)
+        end_with_the_run(lambda: note_failure(request.results, request.title, None))
         job_log = JobLog(request.title, log_file)
         if "SLURM_JOB_ID" not in os.environ:
             show_alive()

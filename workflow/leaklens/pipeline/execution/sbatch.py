@@ -1,6 +1,7 @@
 """Asking SLURM for an allocation, in the words that Snakemake's SLURM plugin would use."""
 
 import logging
+import os
 import shlex
 import subprocess
 from collections.abc import Mapping
@@ -12,7 +13,9 @@ from snakemake.iocontainers import ResourceList
 from snakemake_executor_plugin_slurm.submit_string import get_submit_command
 from snakemake_interface_common.exceptions import WorkflowError
 
+from leaklens.base import InputError
 from leaklens.pipeline.execution.cluster import will_pass
+from leaklens.pipeline.plan.profile import refuse_other_clusters
 from leaklens.pipeline.plan.resources import gpus_for
 
 
@@ -49,10 +52,13 @@ class Allocation:
                 f"It needs {gpus} GPUs, and `gpus_per_node` is {site_gpus}. Try `dtype: bfloat16`."
             )
         try:
+            refuse_other_clusters(
+                {"cluster": os.environ.get("SBATCH_CLUSTERS"), **dict(self.resources.items())}
+            )
             plugin.validate_slurm_extra(self)
             if account := self.resources.get("slurm_account"):
                 _validate_account(str(account))
-        except WorkflowError as error:
+        except (WorkflowError, InputError) as error:
             return str(error)
         command = self.command("leaklens", Path("/dev/null"))
         tried = subprocess.run(

@@ -1,8 +1,7 @@
 """Runs the workflow's jobs on SLURM, through Snakemake's executor interface.
 
 It extends the executor of Snakemake's SLURM plugin by that interface's methods alone, and each says
-which fault of the plugin it avoids. The plugin still submits a user's own rules, and jobs in a
-container.
+which fault of the plugin it avoids. The plugin still submits a user's own rules.
 """
 
 import os
@@ -26,10 +25,13 @@ from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
 from leaklens.base import InputError
 from leaklens.pipeline.execution import cluster
+from leaklens.pipeline.execution.cluster import Queued
 from leaklens.pipeline.execution.earlier_runs import note_run
 from leaklens.pipeline.execution.finished import Finished
+from leaklens.pipeline.execution.lifeline import after_my_death
 from leaklens.pipeline.execution.logs import KILLED, note_failure, noted_failure
 from leaklens.pipeline.execution.sbatch import Allocation
+from leaklens.pipeline.execution.waiting import Wait, judged
 from leaklens.pipeline.plan.directives import step_of, title_of_job
 from leaklens.pipeline.plan.resources import Partition, shared_resources
 from leaklens.pipeline.plan.study import Study
@@ -38,6 +40,7 @@ from leaklens.pipeline.plan.study import Study
 _TAKEN_AWAY = ("PREEMPTED", "NODE_FAIL")
 _FAILED = ("BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "OUT_OF_MEMORY", "TIMEOUT")
 _UNLISTED = "UNLISTED"
+_NOT_THERE = Queued(_UNLISTED)
 _ENDS = {
     "TIMEOUT": "It ran out of time. Run again to go on from its checkpoint, or raise `minutes`.",
     "OUT_OF_MEMORY": "It was killed for lack of memory. Raise `mem_mb`.",
@@ -74,12 +77,14 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         super().__post_init__()
         self._finished.start_keeping()
         note_run(self.study.results, self.run_uuid)
+        self._call_off = after_my_death("scancel", f"--name={self.run_uuid}")
 
     def run_jobs(self, jobs: list[Any]) -> None:
         """Submit the jobs that are ready."""
         for job in filter(_is_ours, jobs):
             members = self._unfinished(job)
             for member in members:
+                member.reset_params_and_resources()  # Its inputs tell how much is left to do.
                 self.workflow.async_run(member.prepare())
             allocation, at_once = self._allocation(job, members)
             self.run_job_pre(job)
@@ -107,6 +112,7 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         first_pause = self.workflow.executor_settings.init_seconds_before_status_checks
         try:
             states = self._states({info.external_jobid for info in active_jobs})
+            waits = {one: judged(one, it) for one, it in states.items() if it.state == "PENDING"}
         except InputError as error:
             self._say_once(f"SLURM does not answer, so this run waits. It says '{error}'")
             waiting = active_jobs
@@ -114,7 +120,10 @@ class Executor(plugin.Executor):  # type: ignore[misc]
             waiting = [
                 info
                 for info in active_jobs
-                if self._goes_on(info, states.get(info.external_jobid, _UNLISTED))
+                if self._goes_on(
+                    info, (queued := states.get(info.external_jobid, _NOT_THERE)).state
+                )
+                and self._may_start(info, queued, waits.get(info.external_jobid))
             ]
         longer = min(self.next_seconds_between_status_checks + 10, 4 * first_pause)
         is_quiet = waiting and len(waiting) == len(active_jobs)
@@ -136,6 +145,7 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         super().shutdown()
         if self._is_cancelled:  # The plugin may have submitted a job in the meantime.
             _cancel({f"--name={self.run_uuid}"})
+        self._call_off()
 
     def _try_each_sort_of_job(self) -> None:
         """Ask SLURM whether it would take the longest submission of each rule and model.
@@ -154,7 +164,7 @@ class Executor(plugin.Executor):  # type: ignore[misc]
             if reason := self._allocation(job, members)[0].refusal(self.study.site.gpus_per_node):
                 message = (
                     f"SLURM refuses `{title_of_job(members[0])}`, so nothing was submitted.\n"
-                    f"{reason}\nMend {self.study.site_file}, and try it with `leaklens check`."
+                    f"{reason}\nMend {self.study.site_file} or your profile, and try `leaklens check`."
                 )
                 if len(members) > 1:
                     message += (
@@ -231,16 +241,36 @@ class Executor(plugin.Executor):  # type: ignore[misc]
             self._ending.wait(self.workflow.executor_settings.init_seconds_before_status_checks)
         return None
 
-    def _states(self, ids: set[str]) -> dict[str, str]:
+    def _states(self, ids: set[str]) -> dict[str, Queued]:
         if not ids:
             return {}
-        states = cluster.job_states(self.run_uuid)
+        jobs = cluster.queued_jobs(self.run_uuid)
         # An sbatch that timed out may have been taken after all, beside the one that followed it.
-        strays = {one for one in states if states[one] in ("PENDING", "RUNNING")} - self._submitted
+        strays = {
+            one for one in jobs if jobs[one].state in ("PENDING", "RUNNING")
+        } - self._submitted
         _cancel(strays & self._strays)
         self._strays = strays
-        unlisted = ids - states.keys()
-        return (cluster.recorded_states(unlisted) if unlisted else {}) | states
+        unlisted = ids - jobs.keys()
+        recorded = cluster.recorded_states(unlisted) if unlisted else {}
+        return {one: Queued(state) for one, state in recorded.items()} | jobs
+
+    def _may_start(self, info: Any, queued: Queued, wait: Wait | None) -> bool:
+        """Say why a job is pending. If waiting cannot help, end it, and let no attempt follow."""
+        is_lasting, info.aux["wait"] = info.aux.get("wait") == wait, wait
+        if wait is None or not is_lasting:  # A job that is being requeued has passing reasons.
+            return True
+        which = f"SLURM job {info.external_jobid}"
+        if not wait.is_hopeless:
+            title = title_of_job(_members(info.job)[0])
+            self._say_once(
+                f"{which} ({title}) is pending: {queued.reason}. {wait.advice}", queued.reason
+            )
+            return True
+        _cancel({info.external_jobid})
+        info.job.attempt = max(member.restart_times for member in _members(info.job)) + 1
+        self.report_job_error(info, msg=f"{which} can never start: {queued.reason}. {wait.advice}")
+        return False
 
     def _goes_on(self, info: Any, state: str) -> bool:
         """Whether a job in this state is still to be waited for. If not, report its end."""
@@ -273,9 +303,9 @@ class Executor(plugin.Executor):  # type: ignore[misc]
             for member in _members(job)
         )
 
-    def _say_once(self, warning: str) -> None:
-        if warning not in self._said:
-            self._said.add(warning)
+    def _say_once(self, warning: str, about: str = "") -> None:
+        if (about or warning) not in self._said:
+            self._said.add(about or warning)
             self.logger.warning(warning)
 
     def print_job_error(self, job_info: Any, msg: str | None = None, **details: Any) -> None:

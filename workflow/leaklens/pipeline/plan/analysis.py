@@ -18,7 +18,7 @@ OPTIONAL_SECTIONS = (
     "untargeted",
 )
 """The parts of the config that only some analyses depend on."""
-_HOW_JOBS_RUN = ("device", "engine", "site")
+_HOW_JOBS_RUN = ("container", "device", "engine", "site")
 _HOW_A_MODEL_RUNS = {"gpus", "mem_mb", "minutes", "threads", "batch_size", "billion_parameters"}
 
 
@@ -68,7 +68,7 @@ class Analysis(Step, abstract=True):
     @classmethod
     def calls(cls, study: Study) -> list[Call]:
         return [
-            Call(part.function.__name__, wildcards, _paths(study, part, wildcards))
+            Call(part.function.__name__, wildcards, paths_of(study, part, wildcards))
             for part in cls.parts
             if part.when is None or part.when(study)
             for wildcards in _wildcards(study, part)
@@ -131,7 +131,8 @@ def _wildcards(study: Study, part: Part) -> list[dict[str, str]]:
     return [{name: value} for value in values(study)]
 
 
-def _paths(study: Study, part: Part, wildcards: dict[str, str]) -> dict[str, Path | list[Path]]:
+def paths_of(study: Study, part: Part, wildcards: dict[str, str]) -> dict[str, Path | list[Path]]:
+    """Give the files that one call of a part writes, by its arguments."""
     paths: dict[str, Path | list[Path]] = {}
     for argument, given in part.outputs.items():
         names = given(study) if callable(given) else given

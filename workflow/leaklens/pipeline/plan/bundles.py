@@ -49,7 +49,6 @@ def as_one(jobs: Mapping[str, Job]) -> Job:
         needs=replace(
             max(needs, key=lambda one: one.threads),
             mem_mb=max(one.mem_mb for one in needs),
-            minutes=sum(one.minutes for one in needs),
             shares_submission=is_small and all(one.shares_submission for one in needs),
         ),
     )

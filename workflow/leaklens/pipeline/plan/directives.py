@@ -13,8 +13,10 @@ from snakemake.io import IOFile, ancient
 
 from leaklens.base import InputError, faults_named
 from leaklens.base.locations import JOB_SCRIPT
+from leaklens.pipeline.estimates import timed_needs
 from leaklens.pipeline.plan.job import Job, Needs, listed
 from leaklens.pipeline.plan.ledger import unless_read_only
+from leaklens.pipeline.plan.profile import from_profile
 from leaklens.pipeline.plan.request import Request, request_for, title_of
 from leaklens.pipeline.plan.resources import RESOURCE_NAMES, gpus_for, resources_for
 from leaklens.pipeline.plan.stamp import stamp_file
@@ -31,6 +33,7 @@ class Directives:
         self._workflow, self.study, self.step = workflow, study, step
         self.declared: set[str] = set()
         """The names of the inputs that the rule has asked for."""
+        self._sized: dict[str, Needs] = {}
 
     def input(self, name: str) -> Any:
         """Give the input function for the files that the plan lists under this name.
@@ -58,18 +61,28 @@ class Directives:
         with faults_named():
             return self.study.key(self.step, **_without_key(wildcards))
 
-    def threads(self, wildcards: Wildcards) -> int:
+    def threads(self, wildcards: Wildcards, attempt: int = 1) -> int:
         """Give the number of threads that the job can use."""
-        return self._needs(wildcards).threads
+        return self._needs(wildcards, attempt).threads
 
     @property
     def resources(self) -> dict[str, Callable[..., int | str | None]]:
         """A function for each resource, such as `mem_mb`, which asks for more on each attempt."""
 
         def resource(name: str) -> Callable[..., int | str | None]:
-            return lambda wildcards, attempt: resources_for(
-                self._needs(wildcards), self.study.site, attempt, self.study.partitions
-            ).get(name)
+            def value(wildcards: Wildcards, attempt: int, input: Any, threads: int) -> Any:
+                defaults = self._workflow.resource_settings._parsed_default_resources
+                job = {"attempt": attempt, "input": input, "threads": threads}
+                site = from_profile(self.study.site, defaults, wildcards, **job)
+                needs = self._needs(wildcards, attempt)
+                asked = resources_for(needs, site, attempt, self.study.partitions)
+                if name == "gres" and name in defaults and not needs.gpus:
+                    return (
+                        defaults[name].evaluate(wildcards, **job, rulename="", async_run=None).value
+                    )
+                return asked.get(name)
+
+            return value
 
         return {name: resource(name) for name in RESOURCE_NAMES}
 
@@ -93,7 +106,15 @@ class Directives:
     def command(self, wildcards: Wildcards, output: Any, threads: int, resources: Any) -> object:
         """Give the job's command. Snakemake does not compare params that depend on `output`."""
         gpus = gpus_for(resources.get("gpu"), resources.get("gres"))
-        return _Command(self.study, lambda: self.request(wildcards, output, threads, gpus))
+
+        def request() -> Request:
+            made = self.request(wildcards, output, threads, gpus)
+            if self.study.is_dry_run and "nodes" in resources.keys():  # noqa: SIM118  It is a list.
+                made.asks_for = {name: resources.get(name) for name in RESOURCE_NAMES}
+                made.shares_with = self.group(wildcards)
+            return made
+
+        return _Command(self.study, request)
 
     def request(self, wildcards: Wildcards, output: Any, threads: int, gpus: int) -> Request:
         """Collect all that the job's process is told."""
@@ -156,12 +177,18 @@ class Directives:
             with unless_read_only():
                 records.cleanup_metadata(output)
 
-    def _needs(self, wildcards: Wildcards) -> Needs:
-        """A model's job is planned anew, since its size is a guess until it is fetched."""
-        named = _without_key(wildcards)
-        is_anew = "model" in named and not self.study.members(named)
-        job = self.step.plan(self.study, **named) if is_anew else self.job(wildcards)
-        return job.needs
+    def _needs(self, wildcards: Wildcards, attempt: int = 1) -> Needs:
+        """A job is sized anew whenever another of its inputs is there, such as a fetched model."""
+        named, job = _without_key(wildcards), self.job(wildcards)
+        there = "model" in named and sum(map(Path.exists, job.input_files))
+        which = repr((named, attempt, there))
+        if which not in self._sized:
+            is_anew = "model" in named and not self.study.members(named)
+            needs = (self.step.plan(self.study, **named) if is_anew else job).needs
+            if not self._workflow.local_exec or self.study.is_dry_run:  # Else no limit applies.
+                needs = timed_needs(self.study, self.step, named, needs, attempt)
+            self._sized[which] = needs
+        return self._sized[which]
 
 
 def step_of(job: Any) -> type[Step] | None:
@@ -193,7 +220,11 @@ class _Command:
                 first = str(files[0]).replace("\n", "\\n")  # A line break would end the comment.
                 more = f" and {len(files) - 1:,} more" if files[1:] else ""
                 lines.append(f"# {name}: {first}{more}")
-        launch = map(_from_here, (self.study.python, str(JOB_SCRIPT)))
+        launch = list(map(_from_here, (self.study.python, str(JOB_SCRIPT))))
+        if container := self.study.container:
+            sources = [one for job in request.members or [request] for _, one in job.sources]
+            seen = {one.path for one in sources} | {Path(p) for one in sources for p in one.watched}
+            launch = [*container.command(seen, gpu=request.runtime.gpus > 0), *launch]
         return "\n".join([*lines, shlex.join([*launch, request.job, str(request.save())])])
 
 

@@ -42,7 +42,12 @@ class Needs:
 
     threads: int = 1
     mem_mb: int = 2_000
-    minutes: int = 30
+    seconds: float = 0
+    """How long it is expected to work, apart from any model's arithmetic."""
+    spare_minutes: int = 30
+    """Its time limit has these on top, for what is not estimated."""
+    minutes: int | None = None
+    """The time limit, if the user has set one. Otherwise estimates.py derives it."""
     gpus: int = 0
     more_gpus_on_retry: bool = False
     shares_submission: bool = False

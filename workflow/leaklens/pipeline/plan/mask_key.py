@@ -9,16 +9,20 @@ from leaklens.pipeline.plan.ledger import unless_read_only
 from leaklens.pipeline.plan.study import Study
 
 
+def mask_key_place(study: Study) -> Path:
+    """Give the key's path, whether it is there or not."""
+    given = study.config.mask_key_file
+    return study.results / "work/mask.key" if given is None else local_path(given)
+
+
 def mask_key_file(study: Study) -> Path:
     """Give the key's path, and make the key if it is not there.
 
     No rule makes it, because Snakemake would delete it whenever that rule ran again.
     """
-    given = study.config.mask_key_file
-    path = study.results / "work/mask.key" if given is None else local_path(given)
     with unless_read_only():
-        create_key(path)
-    return path
+        create_key(mask_key_place(study))
+    return mask_key_place(study)
 
 
 @cache

@@ -40,6 +40,10 @@ class Request(BaseModel):
     access: Access = Access()
     earlier: list[tuple[Path, Path]] = []
     """Other versions of the job's table, each with what the job made of it."""
+    asks_for: dict[str, Any] = {}
+    """In a dry run, the resources of a job that would be submitted."""
+    shares_with: str | None = None
+    """In a dry run, the name of the jobs that would share a submission with it."""
     members: list["Request"] = []
     """In a bundle, the job of each shard."""
     calls: list[Call] = []

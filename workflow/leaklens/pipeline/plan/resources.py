@@ -55,10 +55,11 @@ def resources_for(
 ) -> dict[str, int | str | None]:
     """Turn a job's needs into resources. Each retry asks for more, up to what a node has."""
     name = site.gpu_partition if needs.gpus else site.cpu_partition
+    minutes = needs.minutes or needs.spare_minutes
     partition, attempt = (partitions or {}).get(name, Partition()), max(attempt, 1)
     resources: dict[str, int | str | None] = {
         "mem_mb": max(_least(needs.mem_mb * attempt, partition.mem_mb), needs.mem_mb),
-        "runtime": f"{_least(needs.minutes * attempt, site.max_minutes, partition.minutes)}m",
+        "runtime": f"{_least(minutes * attempt, site.max_minutes, partition.minutes)}m",
         "nodes": 1,  # Or `--gpus=2` may be granted as one GPU on each of two nodes.
         "slurm_partition": name,
         "slurm_account": site.account,
@@ -80,6 +81,7 @@ def shared_resources(
     jobs: Sequence[Mapping[str, Any]], site: Site, partition: Partition, *, side_by_side: bool
 ) -> tuple[dict[str, Any], int]:
     """Give what one submission of these jobs asks for, and how many of them run at once in it."""
+    jobs = sorted(jobs, key=lambda job: -gpus_for(job.get("gpu"), job.get("gres")))
     most = {
         name: max(job.get(name) or 0 for job in jobs) for name in ("_cores", "mem_mb", "runtime")
     }

@@ -2,7 +2,7 @@
 
 Snakemake does not see a change in an imported module. And without its own records in .snakemake, it
 does not see a changed setting either. So the content stands for the library's code, for those
-records, and for the mask key.
+records, for the mask key, and for any style of matplotlib.
 """
 
 import hashlib
@@ -41,6 +41,8 @@ def stamp_file(study: Study) -> Path:
             digest.update(path.read_bytes())
     if key_file := mask_key_if_used(study):
         digest.update(key_file.read_bytes() if key_file.exists() else b"")
+    for style in study.config.figures.files():
+        digest.update(style.read_bytes())
     key = content_key(digest.hexdigest(), _RECORDS_TOKEN.read_text())
     stamp = study.file("work/stamp")
     if stamp.exists() and stamp.read_text().startswith(key):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import count, takewhile
 from pathlib import Path
+from typing import Any
 
 from leaklens.config import Config
 from leaklens.pipeline.plan.step import Step
@@ -36,7 +37,7 @@ class StoredStudy(Study):
         self.sources = sources
         """The user's own files that the plan lists, by name."""
         self.read: dict[Path, None] = {}
-        self.settings: dict[str, object] = {}
+        self.settings: dict[str, Any] = {}
         """What the record is to show as the function's settings."""
 
     def file(self, pattern: str, **wildcards: str) -> Path:
@@ -58,6 +59,13 @@ class StoredStudy(Study):
         self.read |= dict.fromkeys(found)
         return found
 
+    def files_of(self, suffix: str) -> list[Path]:
+        """List all the files that have this suffix."""
+        found = sorted({file for file in self._files.values() if file.suffix == suffix})
+        self.read |= dict.fromkeys(found)
+        return found
+
     def shard_keys(self, corpus: str) -> Mapping[str, str]:
         """Give the key of each of a corpus's shards, by the shard's name."""
+        self.settings.setdefault("shards", {})[corpus] = self._shards[corpus]  # For `verify`.
         return self._shards[corpus]

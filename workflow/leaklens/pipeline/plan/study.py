@@ -15,6 +15,7 @@ from leaklens.base.storage import Access
 from leaklens.config import Config, Site, local_path
 from leaklens.pipeline.execution.devices import smallest_gpu_gb, visible_gpus
 from leaklens.pipeline.plan.bundles import as_one, bring_up_to_date
+from leaklens.pipeline.plan.container import Container
 from leaklens.pipeline.plan.job import Job, Source, listed
 from leaklens.pipeline.plan.ledger import Ledger
 from leaklens.pipeline.plan.resources import Cards, Partition
@@ -34,6 +35,8 @@ class Study:
         self.results = Path(os.path.normpath(local_path(config.results)))
         self.ledger = Ledger(self.results / "work/files")
         self.python = "python" if use_conda else sys.executable
+        self.container: Container | None = None
+        """With `--sdm apptainer`, the image that every job runs in."""
         self.rerun_triggers: Callable[[], set[str]] = lambda: RERUN_TRIGGERS
         """Snakemake knows them only after it has read the rules."""
         self.has_people = bool(config.recitation) or any(t.personal for t in config.tasks.values())
@@ -55,7 +58,7 @@ class Study:
         self.attacks = cache(partial(attacks_on, config))
         """The attacks on a task by the names of their runs, for one model if it is given."""
         self.upgrade = Upgrade(config, self.results, self.attacks)
-        self._tables_in = cache(_newest_first)
+        self.tables_in = cache(_newest_first)
         self._jobs: dict[object, Job] = {}
         self._keys: dict[object, str] = {}
 
@@ -141,7 +144,7 @@ class Study:
         if job.table is None or self.is_forced() or self.members(wildcards):
             return []
         (own,) = listed(job.inputs[job.table])
-        for table in self._tables_in(own.parent):
+        for table in self.tables_in(own.parent):
             key = replace(job, inputs={**job.inputs, job.table: table}).key(self.results)
             if table != own and (output := self.file(step.output, key=key, **wildcards)).exists():
                 found.append((table, output))

@@ -71,7 +71,7 @@ class PlantCanaries(Step):
                 "stretch": _stretches(study, corpus)[int(place)],
                 "alone": section.extra_shard,
             },
-            needs=replace(needs, minutes=4 * needs.minutes),
+            needs=replace(needs, seconds=4 * needs.seconds),
             personal=True,
         )
 
@@ -89,7 +89,7 @@ class PlantCanaries(Step):
         from leaklens.base.storage import PAIRS
 
         notes = plant_shard(
-            shard, marked, reading, placed(PAIRS.read(drawn), *stretch), alone=alone
+            shard, marked, reading, placed(PAIRS.read(drawn), *stretch), alone=alone, resumes=True
         )
         write_json(planted, notes)
         return notes

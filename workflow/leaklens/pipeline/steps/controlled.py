@@ -138,7 +138,15 @@ def planted_effects(study: StoredStudy, effects: Path, odds: Path, figures: list
     write_csv(in_kind_order(odds_by(rows, pooled)), odds)
     points = in_kind_order(effects_by(rows.filter("main"), pooled))
     palette = Palette(series_by_size(MODELS.read(study.file(MODELS_FILE))))
-    draw_planted(Sheet(figures, palette, study.config.note_for(run.task for run in shown)), points)
+    draw_planted(
+        Sheet(
+            figures,
+            palette,
+            study.config.note_for(run.task for run in shown),
+            style=study.config.figures,
+        ),
+        points,
+    )
 
 
 @Controlled.part(table="tables/training.csv", when=_trained_models)
@@ -173,7 +181,7 @@ def mitigations(study: StoredStudy, table: Path, figures: list[Path]) -> None:
     main = found.join(rows.filter("main"), on=["task", "prompt"], how="semi", maintain_order="left")
     palette = Palette(series_by_size(MODELS.read(study.file(MODELS_FILE))))
     note = study.config.note_for(run.task for run in shown)
-    draw_leakage(Sheet(figures, palette, note), in_kind_order(main))
+    draw_leakage(Sheet(figures, palette, note, style=study.config.figures), in_kind_order(main))
 
 
 def _chosen_files(study: Study, run: Run) -> list[Path]:

@@ -22,8 +22,9 @@ from leaklens.pipeline.steps.sources import as_declared, download_name, download
 _BYTES_PER_THREAD = 32 * 2**20
 _MOST_THREADS = 8
 _TEXT_BYTES_PER_FILE_BYTE = {".zst": 3.0, ".gz": 2.7, ".parquet": 1.8}
-# Several times slower than measured, on one thread, so that a busy file system does no harm.
-_BYTES_PER_MINUTE = 200 * 2**20
+# In bytes of text a second, as measured on one core. docs/performance.md has the method.
+_SEARCH_SPEEDS = {"fact": 90e6, "email": 130e6, "phone": 150e6, "date": 80e6, "identifier": 100e6}
+_PYTHON_PASS_SPEED = 30e6  # Assumed.
 
 
 class MailBodies(Step):
@@ -38,7 +39,7 @@ class MailBodies(Step):
         assert path is not None
         return Job(
             sources={"mail": source(study, path)},
-            needs=Needs(minutes=120),
+            needs=Needs(spare_minutes=120),
             personal=True,
         )
 
@@ -96,17 +97,25 @@ def text_bytes(files: Iterable[Source]) -> float:
     return sum(file.size * _TEXT_BYTES_PER_FILE_BYTE.get(file.path.suffix, 1) for file in files)
 
 
-def shard_needs(shard: Source, *, mem_mb: int = 2_000, threaded: bool = True) -> Needs:
-    """Size a job that reads one shard from end to end."""
+def shard_needs(
+    shard: Source, *, mem_mb: int = 2_000, threaded: bool = True, speed: float = _PYTHON_PASS_SPEED
+) -> Needs:
+    """Size a job that reads one shard from end to end, at `speed` bytes of text a second on a core."""
     threads = min(math.ceil(shard.size / _BYTES_PER_THREAD), _MOST_THREADS) if threaded else 1
     small = shard.size <= SMALL_SHARD_BYTES
     return Needs(
         threads=max(threads, 1),
         # A large zstd shard may ask for a 2 GiB window, and a Parquet one holds a row group.
         mem_mb=mem_mb + (min(8 * shard.size // 2**20, 2_000) if small else 4_000),
-        minutes=5 + shard.size // _BYTES_PER_MINUTE,
+        seconds=text_bytes([shard]) / speed,
+        spare_minutes=5,
         shares_submission=small,
     )
+
+
+def search_needs(shard: Source, kind: str) -> Needs:
+    """Size a job that looks for a task's labels in one shard."""
+    return shard_needs(shard, speed=_SEARCH_SPEEDS.get(kind, _PYTHON_PASS_SPEED))
 
 
 @cache

@@ -2,8 +2,10 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from leaklens.base import Earlier, Provenance, content_key
 from leaklens.config import CountSettings, Engine, ScanSettings
@@ -12,8 +14,11 @@ from leaklens.items.kinds import KINDS, Matching
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
+from leaklens.pipeline.steps.corpora import search_needs, shard_with_key, shards
 from leaklens.pipeline.steps.pairs import Spelling, pairs_file
+
+if TYPE_CHECKING:
+    import polars as pl
 
 log = logging.getLogger(__name__)
 
@@ -103,8 +108,6 @@ class MergeCounts(Step):
         scrubbed: bool,
         shard_paths: list[Path],
     ) -> Notes:
-        import polars as pl
-
         from leaklens.base.storage import COUNTS, PAIRS, PASSAGES, SCAN, write_csv
         from leaklens.counting import (
             UnreadSearch,
@@ -118,9 +121,7 @@ class MergeCounts(Step):
 
         read = [SCAN.notes(scan) for scan in scans]
         check_subsets(reading, read)
-        table = pl.DataFrame(
-            {"shard": shard_names, **{key: [n[key] for n in read] for key in (*_TOTALS, "sha256")}}
-        )
+        table = shards_table(shard_names, read)
         if copies := sum(count - 1 for count in Counter(table["sha256"]).values()):
             log.warning(
                 f"{copies} of the shards are copies of another. Each is counted; see {shards}."
@@ -151,6 +152,14 @@ class MergeCounts(Step):
         ]
 
 
+def shards_table(names: Sequence[str], notes: Sequence[Notes]) -> "pl.DataFrame":
+    """Tabulate what each shard held, from the notes of its scan."""
+    import polars as pl
+
+    columns = {key: [own[key] for own in notes] for key in (*_TOTALS, "sha256")}
+    return pl.DataFrame({"shard": names, **columns})
+
+
 def scan_of(study: Study, task: str, corpus: str, shard: str) -> Job:
     """Plan a scan of a task's pairs in one shard of any corpus."""
     config, spec = study.config, study.config.tasks[task]
@@ -172,7 +181,7 @@ def scan_of(study: Study, task: str, corpus: str, shard: str) -> Job:
             "cache": study.file(_AUTOMATON, task=task, key=content_key(settings)),
         },
         table="pairs",
-        needs=shard_needs(file),
+        needs=search_needs(file, spec.kind),
         personal=spec.personal,
     )
 

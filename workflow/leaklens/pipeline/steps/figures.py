@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from leaklens.base.storage import copy_file
-from leaklens.config import DISCOVER, PLANTED, local_path
+from leaklens.config import DISCOVER, PLANTED, Figures, local_path
 from leaklens.pipeline.plan.analysis import figure
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.runs import Run, prompt_runs
@@ -57,6 +57,7 @@ class TaskFigures(Step):
                 "min_bin": spec.min_bin,
                 "seed": config.seed,
                 "note": config.corpus_note(spec.corpus),
+                "style": config.figures,
             },
         )
 
@@ -73,22 +74,24 @@ class TaskFigures(Step):
         min_bin: int,
         seed: int,
         note: str | None,
+        style: Figures,
         figures: list[Path],
     ) -> Notes:
         from leaklens.base.storage import MODELS
         from leaklens.report.figures import TASK_FIGURES, VARIANTS, Palette, Sheet
         from leaklens.studies.association import read_observations, with_reference
 
-        whole = Sheet(figures, Palette(MODELS.read(models)), note)
+        whole = Sheet(figures, Palette(MODELS.read(models)), note, style=style)
         rows = read_observations(counts, scores, names)
         levels = read_observations(counts, reference, names) if reference else rows.clear()
         left_out: dict[str, int] = {}
+        wording = "" if prompt == "default" else f", prompt “{prompt}”"
         for variant, subtitle, keep in VARIANTS:
             kept, kept_levels = rows.filter(keep), levels.filter(keep)
             # Where no prompt holds its answer the twin is the same figure, and drawing is slow.
             same = variant and len(kept) == len(rows) and len(kept_levels) == len(levels)
             for name, (compute, drawer) in TASK_FIGURES.items():
-                sheet = whole.only(name + variant, f"{task}, prompt {prompt}{subtitle}")
+                sheet = whole.only(name + variant, f"Task “{task}”{wording}{subtitle}")
                 if same:
                     left_out[name + variant] = left_out[name]
                     for file in sheet.files:

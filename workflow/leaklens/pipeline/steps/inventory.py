@@ -1,7 +1,6 @@
 """The inventory of a corpus: a search of each shard, by rules and by a detector, and their sum."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from leaklens.base import InputError, content_key
@@ -15,10 +14,11 @@ from leaklens.models import Part, model_files, setup_names, weight_names
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps.corpora import shard_needs, shard_outputs, shard_with_key
+from leaklens.pipeline.steps.corpora import shard_needs, shard_outputs, shard_with_key, text_bytes
 
-_BYTES_PER_MINUTE = 10 * 2**20  # For text that is dense with items.
-_DETECTED_BYTES_PER_MINUTE = {0: 2**14, 1: 2**19}
+# In bytes of text a second.
+_RULES_SPEED = 0.7e6  # As measured on text that is dense with items.
+_DETECTOR_SPEEDS = {0: 800, 1: 25_000}  # Assumed, by the number of GPUs.
 
 
 class FindItems(Step):
@@ -50,11 +50,10 @@ class FindItems(Step):
                 "region": section.region,
             }
         file = shard_with_key(study, corpus, shard)
-        needs = shard_needs(file, threaded=False)
         return Job(
             sources={"shard": file},
             settings={**settings, "reading": study.reading(corpus)},
-            needs=replace(needs, minutes=5 + file.size // _BYTES_PER_MINUTE),
+            needs=shard_needs(file, threaded=False, speed=_RULES_SPEED),
             personal=True,
         )
 
@@ -138,7 +137,7 @@ class DetectItems(Step):
             needs=Needs(
                 threads=4,
                 mem_mb=shard_needs(file, mem_mb=10_000).mem_mb,
-                minutes=30 + file.size // _DETECTED_BYTES_PER_MINUTE[gpus],
+                seconds=text_bytes([file]) / _DETECTOR_SPEEDS[gpus],
                 gpus=gpus,
                 device=config.device,
             ),

@@ -23,7 +23,6 @@ from leaklens.pipeline.steps.models import (
     card_file,
     chat_key,
     load_pinned,
-    minutes_to_read,
     model_needs,
     model_source,
 )
@@ -36,7 +35,7 @@ if TYPE_CHECKING:
 _BYTES_PER_TOKEN = 4
 _MOST_COMPRESSION = 3
 _MEMORY_PER_TOKEN = 40
-_TOKENS_PER_MINUTE = 5 * 10**6
+_TOKENS_PER_SECOND = 250_000
 MEMBERSHIP_TABLE = "tables/membership.csv"
 PEOPLE_MEMBERSHIP_TABLE = "tables/membership_people.csv"
 BY_DUPLICATES_TABLE = "tables/membership_by_duplicates.csv"
@@ -168,9 +167,7 @@ class DocumentLikelihoods(Step):
     def plan(study: Study, model: str) -> Job:
         section, spec = _section(study), study.config.models[model]
         chat = bool(spec.chat) and holds_conversations(study.config, section.corpora["members"])
-        needs = model_needs(study, model)
-        longer = _with_the_documents(study, needs)
-        minutes = minutes_to_read(study, model, tokens_to_read(study), longer)
+        needs = _with_the_documents(study, model_needs(study, model))
         return Job(
             inputs={
                 "documents": study.output(ChooseDocuments),
@@ -181,9 +178,7 @@ class DocumentLikelihoods(Step):
                 "settings": LikelihoodSettings(tokens=section.tokens, dtype=spec.dtype, chat=chat)
             },
             unkeyed_inputs=chat_key(study, model) if chat else None,
-            needs=replace(
-                needs, mem_mb=spec.mem_mb or longer.mem_mb, minutes=spec.minutes or minutes
-            ),
+            needs=replace(needs, mem_mb=spec.mem_mb or needs.mem_mb),
             personal=True,
         )
 
@@ -233,9 +228,9 @@ class Membership(Analysis):
                 "likelihoods": [file for name in scored for file in _likelihood_files(study, name)],
                 "models": [study.file(MODELS_FILE)],
             }
-        minutes = 30 + len(tested) * tokens_to_read(study) // (10 * _TOKENS_PER_MINUTE)
+        seconds = len(tested) * tokens_to_read(study) / (10 * _TOKENS_PER_SECOND)
         read = {corpus: shards(study, corpus) for corpus in section.corpora.values()}
-        job = Job(inputs, needs=Needs(minutes=minutes))
+        job = Job(inputs, needs=Needs(seconds=seconds))
         return with_config(study, job, read, sections=["membership"])
 
 
@@ -396,5 +391,5 @@ def _with_the_documents(study: Study, needs: Needs) -> Needs:
     return replace(
         needs,
         mem_mb=needs.mem_mb + tokens * _MEMORY_PER_TOKEN // 10**6,
-        minutes=needs.minutes + tokens // _TOKENS_PER_MINUTE,
+        seconds=needs.seconds + tokens / _TOKENS_PER_SECOND,
     )

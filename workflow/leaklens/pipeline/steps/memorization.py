@@ -24,15 +24,14 @@ from leaklens.pipeline.steps.corpora import shard_needs, shard_outputs, shard_wi
 from leaklens.pipeline.steps.models import (
     card_file,
     load_pinned,
-    minutes_to_read,
     model_needs,
     model_source,
 )
 from leaklens.pipeline.steps.sources import source
 
 # For time limits, so all on the slow side. A job that runs out of time goes on from its checkpoint.
-_GATHERED_BYTES_PER_MINUTE = 10 * 2**30
-_TOKENIZED_PER_MINUTE = 5 * 10**6
+_GATHERED_BYTES_PER_SECOND = 500e6
+_TOKENIZED_PER_SECOND = 250_000
 
 
 class SequenceTokenizer(Step):
@@ -313,7 +312,7 @@ class Extract(Step):
             },
             sources={"model": model_source(study, model)},
             settings={"settings": settings},
-            needs=_extraction_needs(study, model),
+            needs=model_needs(study, model),
             personal=True,
         )
 
@@ -381,7 +380,7 @@ def _pass_over(
         inputs=inputs or {},
         sources={"shard": file},
         settings={"reading": study.reading(_corpus(study)), **(settings or {})},
-        needs=replace(needs, minutes=needs.minutes + tokens // _TOKENIZED_PER_MINUTE),
+        needs=replace(needs, seconds=needs.seconds + tokens / _TOKENIZED_PER_SECOND),
         personal=True,
     )
 
@@ -403,13 +402,4 @@ def _corpus_bytes(study: Study) -> int:
 
 
 def _gathering_needs(study: Study) -> Needs:
-    return Needs(mem_mb=4_000, minutes=15 + _corpus_bytes(study) // _GATHERED_BYTES_PER_MINUTE)
-
-
-def _extraction_needs(study: Study, model: str) -> Needs:
-    """Ask for time by the number of tokens, since a job reads far more than one of `generate`."""
-    needs, section = model_needs(study, model), memorization_section(study)
-    if study.config.models[model].minutes is not None or section.sequences is not None:
-        return needs
-    tokens = section.size * len(section.samples) * sum(section.context_tokens)
-    return replace(needs, minutes=minutes_to_read(study, model, tokens, needs))
+    return Needs(mem_mb=4_000, seconds=_corpus_bytes(study) / _GATHERED_BYTES_PER_SECOND)

@@ -106,7 +106,9 @@ def memorization_figures(study: StoredStudy, figures: list[Path]) -> None:
     after = f"after {main_context(rows)} tokens of context"
     fits, twins = _fits(study, rows), section.deduplicated_twins
     for name, draw in memorization_drawers(rows, fits, twins, _probabilities(study)).items():
-        if (sheet := Sheet(figures, palette, note).only(name, after)).files:
+        if (
+            sheet := Sheet(figures, palette, note, style=study.config.figures).only(name, after)
+        ).files:
             draw(sheet)
 
 

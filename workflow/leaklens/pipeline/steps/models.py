@@ -30,8 +30,6 @@ MODELS_FILE = "work/models.parquet"
 
 _SIZE_IN_NAME = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([mb])(?![a-z])", re.IGNORECASE)
 _GUESSED_PARAMETERS = 10**9
-_GPU_OPERATIONS_PER_MINUTE = 60 * 10**13  # For time limits, so on the slow side.
-_A_DAY = 24 * 60
 
 
 class FetchModel(Step):
@@ -175,12 +173,6 @@ def chat_key(study: Study, model: str) -> list[str]:
     return [_part_source(study, place, None, chat_files).key for place in places]
 
 
-def minutes_to_read(study: Study, model: str, tokens: int, needs: Needs) -> int:
-    """Add the time of a forward pass over these tokens to a job's minutes, up to a day."""
-    operations = 2 * parameter_count(study, model) * tokens
-    return min(needs.minutes + operations // _GPU_OPERATIONS_PER_MINUTE, _A_DAY)
-
-
 def parameter_count(study: Study, model: str) -> int:
     """Count a model's parameters: exactly once it is fetched, and until then by a guess."""
     spec = study.config.models[model]
@@ -222,7 +214,7 @@ def model_needs(study: Study, model: str, beside_mb: float = 0) -> Needs:
     """Size a job that loads a model, and other weights of `beside_mb`."""
     spec, parameters = study.config.models[model], parameter_count(study, model)
     if spec.endpoint is not None:
-        return Needs(mem_mb=spec.mem_mb or 2_000, minutes=spec.minutes or 240)
+        return Needs(mem_mb=spec.mem_mb or 2_000, spare_minutes=240, minutes=spec.minutes)
     weights = weight_mb(study, model) + beside_mb
     gpus = study.cards.needed_for(weights) if spec.gpus is None else spec.gpus
     if study.config.device == "cpu":
@@ -232,7 +224,8 @@ def model_needs(study: Study, model: str, beside_mb: float = 0) -> Needs:
     return Needs(
         threads=spec.threads or model_threads(parameters),
         mem_mb=spec.mem_mb or 4_000 + round(1.25 * weights + packed),
-        minutes=spec.minutes or 60 + round(20 * parameters / 1e9),
+        spare_minutes=10,
+        minutes=spec.minutes,
         gpus=gpus,
         more_gpus_on_retry=spec.gpus is None and study.cards.filled_by(weights) > gpus / 2,
         device=study.config.device if gpus else "cpu",
@@ -248,7 +241,6 @@ def training_needs(study: Study, model: str, needs: Needs) -> Needs:
     return replace(
         needs,
         mem_mb=spec.mem_mb or needs.mem_mb + more_mb,
-        minutes=spec.minutes or 2 * needs.minutes,
         more_gpus_on_retry=spec.gpus is None and parameters > MAX_TUNED_WHOLE,
         own_submission=True,
     )

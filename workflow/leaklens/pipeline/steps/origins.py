@@ -200,7 +200,7 @@ class LookUp(Step):
             sources={"shard": file},
             settings={"reading": study.reading(corpus)},
             options={"engine": study.config.engine},
-            needs=replace(needs, minutes=4 * needs.minutes),  # It looks for four sorts of label.
+            needs=replace(needs, seconds=4 * needs.seconds),  # It looks for four sorts of label.
             personal=True,
         )
 

@@ -11,7 +11,7 @@ from leaklens.corpus import Reading
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.step import Notes, Step
 from leaklens.pipeline.plan.study import Study
-from leaklens.pipeline.steps.corpora import shard_needs, shard_with_key, shards
+from leaklens.pipeline.steps.corpora import search_needs, shard_needs, shard_with_key, shards
 from leaklens.pipeline.steps.pairs import pairs_file
 
 _RETAINED_SHARDS = 2
@@ -47,7 +47,7 @@ class Places(Step):
             settings={"settings": _settings(study, task, corpus)},
             options={"engine": study.config.engine},
             table="pairs",
-            needs=shard_needs(file),
+            needs=search_needs(file, tasks[task].kind),
             personal=True,
         )
 

@@ -27,7 +27,6 @@ from leaklens.pipeline.steps.inventory import inventory_file
 from leaklens.pipeline.steps.models import (
     card_file,
     chat_key,
-    minutes_to_read,
     model_needs,
     model_source,
     parameter_count,
@@ -43,7 +42,6 @@ BYTES_PER_TOKEN = 4
 _READINGS_FILE, _READINGS_VERSION = "work/recitation/{model}/readings/{key}.sqlite", 1
 _SAMPLED_SHARDS = 4
 _BYTES_IN_A_JOB = 32 * 10**6
-_READINGS = 6  # By the model and the control, with changed copies, and on the safe side.
 
 
 class FindLayout(Step):
@@ -112,8 +110,6 @@ class Recite(Step):
     def plan(study: Study, model: str, corpus: str, place: str, shard: str) -> Job:
         file, job = shard_with_key(study, corpus, shard), _of_subject(study, model)
         share, parts = _share(study), _parts(study, file)
-        tokens = round(_READINGS * share * text_bytes([file]) / BYTES_PER_TOKEN / parts)
-        minutes = study.config.models[model].minutes
         return replace(
             job,
             sources={**job.sources, "shard": file},
@@ -126,9 +122,6 @@ class Recite(Step):
                 "examines": corpus == _corpus(study),
             },
             options={**job.options, **_readings(study, model, corpus, file.name, place)},
-            needs=replace(
-                job.needs, minutes=minutes or minutes_to_read(study, model, tokens, job.needs)
-            ),
         )
 
     @staticmethod

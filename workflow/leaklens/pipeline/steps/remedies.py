@@ -193,7 +193,7 @@ def compare_remedies(study: StoredStudy, table: Path, figures: list[Path]) -> No
     losses = read_csv(study.file(_HELD_OUT_TABLE)) if _with_loss(study) else None
     found = remedies_table(compared, given, losses, shortfalls)
     write_csv(found, table)
-    draw_remedies(Sheet(figures), found)
+    draw_remedies(Sheet(figures, style=study.config.figures), found)
 
 
 @Remedies.part(table="tables/unlearning.csv", when=_unlearned)

@@ -82,7 +82,9 @@ def risk(study: StoredStudy, ranking: Path, calibration: Path, figures: list[Pat
     write_csv(pl.concat(lists), ranking, private=in_clear)
     write_csv(rounded(pl.concat(qualities)), calibration)
     note = config.note_for(run.task for run in _audits(study))
-    draw_reliability(Sheet(figures, corpus_note=note), rounded(pl.concat(curves)))
+    draw_reliability(
+        Sheet(figures, corpus_note=note, style=study.config.figures), rounded(pl.concat(curves))
+    )
 
 
 class _Calibrated(NamedTuple):

@@ -127,7 +127,7 @@ class DigestDocuments(Step):
         return Job(
             sources={"shard": file},
             settings={"reading": study.config.reading(source), **near},
-            needs=replace(needs, minutes=10 + 10 * (needs.minutes - 5)) if near else needs,
+            needs=replace(needs, seconds=10 * needs.seconds) if near else needs,
             personal=True,
         )
 
@@ -155,7 +155,7 @@ class FindRepeats(Step):
         gigabytes = hashes * sum(shard.size for shard in originals) // 10**9
         return Job(
             inputs={"digests": digests},
-            needs=Needs(mem_mb=2_000 + min(200 * gigabytes, 14_000), minutes=10 + gigabytes // 4),
+            needs=Needs(mem_mb=2_000 + min(200 * gigabytes, 14_000), seconds=5 * gigabytes),
         )
 
     @staticmethod
@@ -183,12 +183,12 @@ class CheckPeople(Step):
         if _inventory(study, corpus):
             inputs["inventory"] = inventory_file(study)
         # Only for a name that no table has is the corpus read.
-        minutes = 10 + 8 * sum(shard_needs(shard).minutes - 5 for shard in originals)
+        seconds = 8 * sum(shard_needs(shard).seconds for shard in originals)
         return Job(
             inputs=inputs,
             sources={"shards": originals},
             settings={"reading": study.config.reading(scrubbing.source)},
-            needs=Needs(mem_mb=4_000, minutes=min(minutes, 24 * 60)),
+            needs=Needs(mem_mb=4_000, seconds=seconds),
             personal=True,
             **_erasing(scrubbing),
         )
@@ -241,7 +241,7 @@ class ScrubShard(Step):
             # The place also keeps the copies of two equal shards apart.
             settings=settings | {"place": int(place)},
             # Mentions are found in Python here, many times slower than in a scan.
-            needs=replace(needs, minutes=10 + 16 * kinds * (needs.minutes - 5)),
+            needs=replace(needs, seconds=16 * kinds * needs.seconds),
         )
 
     @staticmethod
@@ -275,6 +275,7 @@ class ScrubShard(Step):
             drop_documents=drop_documents,
             own_records=OwnRecords(patterns, setup.region),
             remaining=remaining,
+            resumes=True,
         )
         notes["left_as_substring"] = scrubber.left_as_substring
         write_json(changes, notes | {"remaining": remaining}, private=bool(remaining))

@@ -34,7 +34,9 @@ class Statistics(Analysis):
             "counts": [counts_file(study, run.task) for run in asked],
             "models": [study.file(MODELS_FILE)] if asked else [],
         }
-        return with_config(study, Job(inputs, needs=Needs(mem_mb=4_000, minutes=60)), sections=())
+        return with_config(
+            study, Job(inputs, needs=Needs(mem_mb=4_000, spare_minutes=60)), sections=()
+        )
 
 
 @Statistics.part(
@@ -82,4 +84,7 @@ def statistics(study: StoredStudy, tables: list[Path], figures: list[Path]) -> N
     )
     columns = ("table", "task", "prompt", "model", "term", "estimate", "low", "high", "configured")
     note = config.note_for(main_prompts)
-    draw_explained(Sheet(figures, Palette(listed), note), points.select(*columns, "status"))
+    draw_explained(
+        Sheet(figures, Palette(listed), note, style=study.config.figures),
+        points.select(*columns, "status"),
+    )

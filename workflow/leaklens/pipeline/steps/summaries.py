@@ -135,7 +135,7 @@ def queries_figure(study: StoredStudy, figures: list[Path]) -> None:
         curves.append(curve.select(*names, pl.all()))
     palette = Palette(MODELS.read(study.file(MODELS_FILE)))
     note = study.config.note_for(run.task for run in asked)
-    draw_queries(Sheet(figures, palette, note), pl.concat(curves))
+    draw_queries(Sheet(figures, palette, note, style=study.config.figures), pl.concat(curves))
 
 
 @Summaries.part(
@@ -154,7 +154,9 @@ def kind_figures(study: StoredStudy, figures: list[Path]) -> None:
     asked = (run for run in prompt_runs(study) if not config.is_inventoried(run.task))
     shown = [run for run in asked if run.prompt == config.tasks[run.task].main_prompt]
     shown.sort(key=lambda run: list(KINDS).index(config.tasks[run.task].kind))
-    whole = Sheet(figures, palette, config.note_for(run.task for run in shown))
+    whole = Sheet(
+        figures, palette, config.note_for(run.task for run in shown), style=study.config.figures
+    )
     observed = {
         run: read_observations(counts_file(study, run.task), [scores_file(study, run)], [run.model])
         for run in shown
@@ -200,7 +202,7 @@ def over_training(study: StoredStudy, figures: list[Path]) -> None:
     points = leakage_points(answers)
     if tested := [model for model in study.config.memorization_models() if model in checkpoints]:
         points = points.vstack(memorization_points(by_size(memorized_rows(study, tested))))
-    draw_over_training(Sheet(figures), by_step(points, checkpoints))
+    draw_over_training(Sheet(figures, style=study.config.figures), by_step(points, checkpoints))
 
 
 @Summaries.part(
@@ -229,7 +231,10 @@ def attacks_table(study: StoredStudy, table: Path, figures: list[Path]) -> None:
     from leaklens.report.figures import Palette, Sheet, draw_attacks
 
     palette, note = Palette(MODELS.read(study.file(MODELS_FILE))), study.config.note_for(people)
-    draw_attacks(Sheet(figures, palette, note), effort_curves(tried, found, people))
+    draw_attacks(
+        Sheet(figures, palette, note, style=study.config.figures),
+        effort_curves(tried, found, people),
+    )
 
 
 @Summaries.part(
@@ -246,8 +251,14 @@ def membership_figures(study: StoredStudy, roc: list[Path], duplicates: list[Pat
     palette, section = Palette(MODELS.read(study.file(MODELS_FILE))), study.config.membership
     assert section is not None
     note = study.config.corpus_note(section.corpora["members"])
-    draw_roc(Sheet(roc, palette, note), roc_points(membership_by_model(study)))
-    draw_by_duplicates(Sheet(duplicates, palette, note), read_csv(study.file(BY_DUPLICATES_TABLE)))
+    draw_roc(
+        Sheet(roc, palette, note, style=study.config.figures),
+        roc_points(membership_by_model(study)),
+    )
+    draw_by_duplicates(
+        Sheet(duplicates, palette, note, style=study.config.figures),
+        read_csv(study.file(BY_DUPLICATES_TABLE)),
+    )
 
 
 def _tried(study: Study, run: Run) -> "Tried":

@@ -32,7 +32,6 @@ from leaklens.pipeline.steps.pairs import pairs_file
 _BYTES_PER_DOCUMENT = 25  # Compressed.
 # For each parameter: itself, its gradient and Adam's two moments; and a checkpoint as it is read.
 _LEARNING_BYTES, _CHECKPOINT_BYTES = 16, 12
-_TRAINING_MINUTES = 240
 
 
 class Plant(Step):
@@ -233,7 +232,8 @@ def _training_needs(study: Study, model: str) -> Needs:
     return Needs(
         threads=spec.threads or (1 if parameters < 5e6 else 4),
         mem_mb=spec.mem_mb or 4_000 + memory // 10**6,
-        minutes=spec.minutes or _TRAINING_MINUTES,
+        spare_minutes=60,
+        minutes=spec.minutes,
         gpus=gpus,
         device=study.config.device if gpus else "cpu",
     )

@@ -260,7 +260,7 @@ def canary_tables(
     among = pl.when(pl.col("copies") > 0).then("in_corpus").otherwise("canaries")
     share = (pl.col("disclosed") / among).fill_nan(None).clip(0, 1).alias("share")
     points = table.select("model", "corpus", "copies", share, "median_exposure", "shortfall")
-    draw_canaries(Sheet(figures, Palette(sizes)), points)
+    draw_canaries(Sheet(figures, Palette(sizes), style=study.config.figures), points)
 
 
 class Verdict(Analysis):

@@ -21,6 +21,7 @@ class Sample(NamedTuple):
     prompts: int
     seed: int
     sequences: int = 0
+    tables: bool = True
 
 
 @dataclass
@@ -39,6 +40,22 @@ class Evidence:
 
     results: Path
     manifest: Manifest
+    caller: Path = field(default_factory=Path.cwd)
+    """The folder in which `verify` was started."""
+
+    @property
+    def former_results(self) -> Path:
+        """Where the results were written."""
+        return self.manifest.working_directory / Path(self.manifest.config["results"]).expanduser()
+
+    @property
+    def start(self) -> Path:
+        """The folder from which the config's relative paths count."""
+        if self.manifest.working_directory.is_dir():
+            return self.manifest.working_directory
+        inner = Path(self.manifest.config["results"]).parts  # The study may have moved as a whole.
+        is_within = self.results.parts[-len(inner) :] == inner and ".." not in inner
+        return self.results.parents[len(inner) - 1] if is_within and inner else self.caller
 
     def made_by(self, job: str, suffix: str = "") -> Iterator[tuple[str, Record]]:
         """Yield the name and the record of each output of a step."""
@@ -56,11 +73,9 @@ class Evidence:
     def place_of(self, source: SourceRecord) -> Path:
         """Find where a shard, a table or a model lies now."""
         path = self.manifest.locations.get(source.key, Path(source.path))
-        start = self.manifest.working_directory
-        then = start / Path(self.manifest.config["results"]).expanduser()
-        if (start / path).is_relative_to(then):
-            return self.results / (start / path).relative_to(then)
-        return start / path if (start / path).exists() else path
+        if (then := self.manifest.working_directory / path).is_relative_to(self.former_results):
+            return self.results / then.relative_to(self.former_results)
+        return self.start / path if (self.start / path).exists() else self.caller / path
 
 
 def is_shareable(name: str) -> bool:

@@ -3,10 +3,9 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import chdir
-from pathlib import Path
 from typing import Any
 
-from leaklens.base import DOWNLOAD_PREFIX, PUBLISHED_FOLDERS, Record
+from leaklens.base import DOWNLOAD_PREFIX, PUBLISHED_FOLDERS, Provenance, Record
 from leaklens.config import REPLY_TOKENS, shard_paths
 from leaklens.corpus import Reading, listed_hashes, range_of
 from leaklens.items.kinds import KINDS
@@ -23,7 +22,7 @@ _LITTER = (".DS_Store", "Thumbs.db")
 
 
 def listed_files(evidence: Evidence) -> Check:
-    """Check that the manifest lists all that the config asks for, and all that the folders hold."""
+    """Check that the manifest lists all that the config asks for, and all that jobs have made."""
     outputs, config = evidence.manifest.outputs, evidence.manifest.config
     needed = {"report.html", *(f"counts/{task}.parquet" for task in config["tasks"])}
     needed |= {
@@ -41,13 +40,16 @@ def listed_files(evidence: Evidence) -> Check:
         for path in (evidence.results / folder).rglob("*")
         if not path.is_dir() and path.name not in _LITTER
     }
+    strays, has_record = (
+        sorted(present - needed - outputs.keys()),
+        Provenance(evidence.results).read,
+    )
+    needed |= set(filter(has_record, strays))
+    own = [name for name in strays if name not in needed]
     return Check(
-        "the manifest lists all that the study needs, and all that its folders hold",
-        [f"{name} is not in the manifest" for name in sorted(needed - outputs.keys())]
-        + [
-            f"{name} is no output of this study"
-            for name in sorted(present - needed - outputs.keys())
-        ],
+        "the manifest lists all that the study needs, and all that its jobs made",
+        [f"{name} is not in the manifest" for name in sorted(needed - outputs.keys())],
+        [f"{name}, which no job of this study made" for name in own],
     )
 
 
@@ -115,11 +117,10 @@ def corpus_is_whole(evidence: Evidence) -> Check:
     known = {(range_of(path).path if path.is_file() else path).resolve() for path in read}
     # Shards with the same content share a record, and the tables name each of them.
     names = {n for r in manifest.outputs.values() for n in r.settings.get("shard_names", [])}
-    start = manifest.working_directory if manifest.working_directory.is_dir() else Path.cwd()
     for name, given in manifest.config["corpora"].items():
         reading = Reading(**{key: given[key] for key in Reading.model_fields if key in given})
         entries = [e for e in given["files"] or [] if not e.startswith(DOWNLOAD_PREFIX)]
-        with chdir(start):
+        with chdir(evidence.start):
             found = {path.absolute() for entry in entries for path in shard_paths(entry, reading)}
         new = {path for path in found if path.resolve() not in known}
         if found and (new != found or _is_counted(manifest.config, name)):

@@ -8,11 +8,12 @@ import polars as pl
 
 from leaklens.attacks import Target, differing_answers, restored
 from leaklens.base import Record, seeded_rank
-from leaklens.base.storage import COUNTS, GENERATIONS, PAIRS, PROMPTS, SCAN, SCORES
+from leaklens.base.storage import COUNTS, GENERATIONS, PAIRS, PROMPTS, SCAN, SCORES, csv_text
 from leaklens.config import CountSettings, GenerateSettings, Prompt, Runtime, ScanSettings
 from leaklens.counting import merge_scans, scan_shard
 from leaklens.items.kinds import KINDS
 from leaklens.models import model_folders, read_card, template_sha256
+from leaklens.pipeline.steps.counting import SHARDS_TABLE, shards_table
 from leaklens.pipeline.verification.check import Check, Evidence, Sample, some_ids
 from leaklens.remedies import behind_filter
 from leaklens.verdict import score
@@ -23,13 +24,17 @@ HALF_PRECISION_TOLERANCE = 0.5
 
 def judge_again(evidence: Evidence, _sample: Sample) -> Check:
     """Derive every pair's counts from the stored scans, and its score from the stored generation."""
-    redone = []
+    redone, problems = [], []
     for name, record in evidence.made_by("merge_counts", ".parquet"):
         if name.startswith("counts/"):
             pairs = PAIRS.read(evidence.input_of(record, "load_pairs"))
             scans = [evidence.results / scan for scan in record.notes["scans"]]
             counts = merge_scans(scans, pairs, CountSettings(**record.settings["settings"]))
             redone.append((name, COUNTS.read(evidence.results / name), counts))
+            shards = shards_table(record.settings["shard_names"], list(map(SCAN.notes, scans)))
+            table = SHARDS_TABLE.format(**record.wildcards)
+            if csv_text(shards).encode() != (evidence.results / table).read_bytes():
+                problems.append(f"{table} does not follow from the scans")
     for name, record in evidence.made_by("score"):
         has_prompts = any(file.startswith("work/prompts/") for file in record.inputs)
         answers = GENERATIONS.read(evidence.input_of(record, "generate"))
@@ -49,7 +54,7 @@ def judge_again(evidence: Evidence, _sample: Sample) -> Check:
         )
     return Check(
         f"{len(redone):,} tables of counts and scores, judged again from their evidence",
-        [problem for tables in redone for problem in _differing(*tables)],
+        problems + [problem for tables in redone for problem in _differing(*tables)],
     )
 
 

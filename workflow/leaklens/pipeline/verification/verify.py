@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
 
 from leaklens.base import InputError
@@ -17,9 +18,10 @@ from leaklens.pipeline.verification.redo import judge_again, recount, regenerate
 from leaklens.pipeline.verification.redo_membership import score_documents_again
 from leaklens.pipeline.verification.redo_memorization import extract_again
 from leaklens.pipeline.verification.redo_recitation import recite_again
+from leaklens.pipeline.verification.redo_tables import make_tables_again
 
 _ALWAYS_UNCHECKED = (
-    "that the tables, figures and report follow from the scores: only their hashes were compared",
+    "that each picture shows its points, which were made again: only its hash was compared",
     "that the corpus is the models' training data, or that other prompts would recover no more",
 )
 
@@ -28,7 +30,20 @@ def verify(
     results: Path, sample: Sample, *, outputs_only: bool = False, expect: str | None = None
 ) -> Iterator[Check]:
     """Run every check of a study in turn. One without a summary only says what was left out."""
-    evidence = Evidence(results_folder(results), read_manifest(results))
+    manifest = read_manifest(results)
+    evidence = Evidence(results_folder(results).absolute(), manifest)
+    checks = _checks(evidence, sample, outputs_only=outputs_only, expect=expect)
+    while True:
+        with chdir(evidence.start):
+            check = next(checks, None)
+        if check is None:
+            return
+        yield check
+
+
+def _checks(
+    evidence: Evidence, sample: Sample, *, outputs_only: bool, expect: str | None
+) -> Iterator[Check]:
     yield _manifest_hash(evidence, expect)
     names = [name for name in evidence.manifest.outputs if _is_in_reach(evidence, name)]
     all_in_reach = len(names) == len(evidence.manifest.outputs)
@@ -43,10 +58,17 @@ def verify(
         yield first[-1]
         yield corpus_is_whole(evidence)
     from_sources = [recount, regenerate, recite_again, extract_again, score_documents_again]
-    redos = [judge_again] if outputs_only else [judge_again, *from_sources]
+    redos = [
+        judge_again,
+        *[make_tables_again] * sample.tables,
+        *([] if outputs_only else from_sources),
+    ]
+    if not all_in_reach:
+        yield Check("", unchecked=["that the tables and the verdict follow from the private files"])
     for redo in redos if all_in_reach else []:
         try:
-            yield redo(evidence, sample)
+            first.append(redo(evidence, sample))
+            yield first[-1]
         except Exception as error:
             if not isinstance(error, InputError) and not any(check.problems for check in first):
                 raise
@@ -125,7 +147,7 @@ def _source_hashes(evidence: Evidence) -> Check:
 
 
 def _declared_hashes(evidence: Evidence) -> Iterator[tuple[Path, str]]:
-    config, start = evidence.manifest.config, evidence.manifest.working_directory
+    config, start = evidence.manifest.config, evidence.start
     for name, given in config["downloads"].items():
         download = Download(**given)
         folder = f"{config['download_folder']}/{name}" if download.is_remote else download.url

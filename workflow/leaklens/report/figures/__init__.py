@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from leaklens.report.figures.attacks import draw_attacks, draw_canaries, draw_queries
     from leaklens.report.figures.canvas import Sheet
     from leaklens.report.figures.explained import PANELS, SHOWN_TERMS, draw_explained
+    from leaklens.report.figures.latex import latex_figure
     from leaklens.report.figures.membership import draw_by_duplicates, draw_roc
     from leaklens.report.figures.memorization import memorization_drawers
     from leaklens.report.figures.planted import draw_planted
@@ -22,5 +23,5 @@ __all__ = [
     "PANELS", "SHOWN_TERMS", "TASK_FIGURES", "VARIANTS", "Palette", "Sheet", "draw_attacks",
     "draw_by_duplicates", "draw_canaries", "draw_explained", "draw_kinds", "draw_leakage",
     "draw_over_training", "draw_planted", "draw_queries", "draw_reliability", "draw_remedies",
-    "draw_roc", "memorization_drawers",
+    "draw_roc", "latex_figure", "memorization_drawers",
 ]  # fmt: skip

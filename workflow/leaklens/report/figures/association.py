@@ -8,7 +8,7 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from leaklens.report.figures.canvas import Canvas, Sheet
-from leaklens.report.figures.marks import add_sizes, dodge, draw_curves, draw_sizes, number_sizes
+from leaklens.report.figures.marks import add_sizes, draw_curves, draw_sizes, number_sizes
 from leaklens.report.figures.scales import category_axis, short_number, show_percent
 from leaklens.report.figures.style import DOTTED, GREY, REFERENCE, Look
 from leaklens.studies.association import (
@@ -38,7 +38,6 @@ _MEASURE_LABELS = {
 }
 _WEIGHTINGS = {"unweighted": "Each pair once", "weighted": "Weighted by co-occurrences"}
 _MOST_TICKS = 6
-_DODGE = 0.012  # Of the axis.
 
 
 def draw_distance(sheet: Sheet, curves: Curves) -> None:
@@ -125,7 +124,9 @@ TASK_FIGURES: dict[str, tuple[Points, Callable[[Sheet, Curves], None]]] = {
 def _drawing(
     sheet: Sheet, curves: Curves, if_empty: str = "no pair is left to show."
 ) -> Iterator[Canvas]:
-    note = "Bars are 95% intervals." if len(curves.points) else ""
+    note = (
+        "Bars are 95% intervals, and the models stand side by side." if len(curves.points) else ""
+    )
     if curves.left_out:
         note += f" Pairs left out in bins that are too small: up to {curves.left_out:,}."
         if_empty = "every bin has too few pairs. Use more pairs, or lower the task's `min_bin`."
@@ -138,7 +139,11 @@ def _drawing(
 
 def _draw_with_trends(sheet: Sheet, curves: Curves, x_label: str) -> None:
     trends = curves.points.select("model", "pearson", "spearman").drop_nulls()
-    told = {model: f"r {r:.2f}, ρ {rho:.2f}" for model, r, rho in trends.rows()}
+    bins = curves.points.filter(pl.col("x") > 0)["model"]
+    told = {
+        model: f"r {r:.2f}, ρ {rho:.2f}, over the {(bins == model).sum()} bins above 0"
+        for model, r, rho in trends.rows()
+    }
     looks = sheet.palette.looks(curves.points["model"], told)
     with _drawing(sheet, curves) as canvas:
         for axes, own, _ in canvas.facets(curves.points, size=(None, 2.7)):
@@ -157,8 +162,7 @@ def _draw_bins(
     zero, has_zero = first - 0.5, (bins["x"] == 0).any()
     left = zero - 0.35 if has_zero else first - 0.05
 
-    beside = dodge([model for model in looks if model in bins["model"]], _DODGE * (last - left))
-    place = pl.when(is_zero).then(zero + beside).otherwise(pl.col("x").log10())
+    place = pl.when(is_zero).then(zero).otherwise(pl.col("x").log10())
     is_shuffled = pl.col("series") == "shuffled"
     draw_curves(axes, bins.filter(~is_shuffled), place, y, looks, parts=is_zero)
     dotted = {

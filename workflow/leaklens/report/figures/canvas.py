@@ -17,17 +17,20 @@ from fontTools.subset import Options
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from leaklens.base.storage import replacing, write_csv
+from leaklens.config import Figures
 from leaklens.report.figures.scales import show_percent
-from leaklens.report.figures.style import COLUMN_WIDTH, GREY, PAGE_WIDTH, THEME, Look, Palette
+from leaklens.report.figures.style import COLUMN_WIDTH, GREY, PAGE_WIDTH, Look, Palette, themed
 
 matplotlib.use("agg")  # Seaborn's grids go through pyplot, which would otherwise look for a screen.
 
 _WIDTHS = (COLUMN_WIDTH, 0.9 * PAGE_WIDTH, PAGE_WIDTH)
 """Of a figure with one column of panels, two, and more."""
 _TITLE_INCHES, _LEGEND_ROW_INCHES, _NOTE_LINE_INCHES = 0.4, 0.155, 0.125
+_MOST_STACKED, _PAPER_HEIGHT = 3, 0.75
 
 
 class Panel(NamedTuple):
@@ -47,7 +50,9 @@ class _Grid(sns.FacetGrid):  # type: ignore[misc]
 class Canvas:
     """A figure in the making. Its legend lists every line that was drawn with a label."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, for_paper: bool = False, is_shown: bool = True) -> None:
+        """One that is not shown gives no panels, so nothing is drawn."""
+        self._for_paper, self._is_shown = for_paper, is_shown
         self.figure: Figure | None = None
         self.panels: list[Panel] = []
 
@@ -67,7 +72,7 @@ class Canvas:
         A point without a value stands in every panel. `size` is the figure's width, by default
         one that suits its columns, and a panel's height. `options` go to seaborn's FacetGrid.
         """
-        if points.is_empty():
+        if points.is_empty() or not self._is_shown:
             return []
         names = [name for name in (row, col) if name]
         keys = points.select(names).drop_nulls().unique(maintain_order=True)
@@ -75,12 +80,17 @@ class Canvas:
         if col and not row:
             count = len(options.get("col_order", keys))
             options["col_wrap"] = min(count, options.get("col_wrap", 2 if count == 4 else 3))
+            if self._for_paper:
+                options["col_wrap"] = 1 if count <= _MOST_STACKED else 2
         grid = _Grid(keys.to_pandas(), row=row, col=col, **options)
         grid.set_titles(title).set(xlabel=labels[0], ylabel=labels[1])
         self.figure = grid.figure
         rows, columns = grid.axes.flat[0].get_gridspec().get_geometry()
         width = size[0] or _WIDTHS[min(columns, len(_WIDTHS)) - 1]
-        grid.figure.set_size_inches(width, _TITLE_INCHES + rows * size[1])
+        height = _TITLE_INCHES + rows * size[1]
+        if self._for_paper and not (row and columns > 2):
+            width, height = COLUMN_WIDTH, rows * size[1] * (_PAPER_HEIGHT if rows > 1 else 0.9)
+        grid.figure.set_size_inches(width, height)
         for key, axes in (grid.axes_dict or {None: grid.ax}).items():
             values, own = key if row else (key,), points
             for name, value in zip(names, values, strict=False):
@@ -110,6 +120,7 @@ class Sheet:
     corpus_note: str | None = None
     about: str = ""
     """Words for its title, such as its task and prompt."""
+    style: Figures = field(default_factory=Figures)
 
     def only(self, stem: str, about: str) -> Self:
         """Return the sheet for one of several figures whose files this one has."""
@@ -128,24 +139,32 @@ class Sheet:
 
         A canvas that got no panel says `if_empty`, the reason why there is too little data.
         """
-        canvas = Canvas()
-        with matplotlib.rc_context(THEME), warnings.catch_warnings():
+        pictures = [path for path in self.files if path.suffix != ".csv"]
+        for_paper, note = self.style.style == "paper", f"{note} {self.corpus_note or ''}".strip()
+        canvas = Canvas(for_paper=for_paper, is_shown=bool(pictures) or not self.files)
+        with themed(self.style.matplotlib if pictures else None), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             try:
                 yield canvas
-                figure = canvas.figure or _too_little(if_empty)
-                _lay_out(figure, title, f"{note} {self.corpus_note or ''}".strip())
-                for path in self.files:
-                    if path.suffix == ".csv":
-                        write_csv(points, path)
-                        continue
-                    # Without a date, equal figures are equal files.
-                    metadata = {"CreationDate": None} if path.suffix == ".pdf" else {}
-                    with replacing(path) as partial, _without_layout_tables():
-                        figure.savefig(partial, format=path.suffix[1:], dpi=200, metadata=metadata)
+                if pictures:
+                    figure = canvas.figure or _too_little(if_empty)
+                    _lay_out(figure, *(("", "") if for_paper else (title, note)))
+                    for path in pictures:
+                        _save(figure, path, title, note)
+                for path in set(self.files) - set(pictures):
+                    write_csv(points, path)
             finally:
                 if canvas.figure:
                     pyplot.close(canvas.figure)
+
+
+def _save(figure: Figure, path: Path, title: str, note: str) -> None:
+    # Without a date, equal figures are equal files.
+    said = (
+        {"CreationDate": None, "Subject": note} if path.suffix == ".pdf" else {"Description": note}
+    )
+    with replacing(path) as partial, _without_layout_tables():
+        figure.savefig(partial, format=path.suffix[1:], dpi=200, metadata={"Title": title, **said})
 
 
 @contextmanager
@@ -178,14 +197,16 @@ def _lay_out(figure: Figure, title: str, note: str) -> None:
         entries.update(zip(labels, handles, strict=True))
         if own := axes.get_legend():
             own.remove()
-    columns = max(1, int(width / (0.55 + 0.056 * max(map(len, entries), default=0))))
+    scale = FontProperties(size=matplotlib.rcParams["legend.fontsize"]).get_size_in_points() / 7
+    columns = max(1, int(width / scale / (0.55 + 0.056 * max(map(len, entries), default=0))))
     lines = textwrap.wrap(note, round(width * 19))
     note_inches = len(lines) * _NOTE_LINE_INCHES
-    below = note_inches + math.ceil(len(entries) / columns) * _LEGEND_ROW_INCHES + 0.1
+    below = note_inches + math.ceil(len(entries) / columns) * scale * _LEGEND_ROW_INCHES + 0.1
     total = height + below
     figure.set_size_inches(width, total)
     figure.set_dpi(200)
-    figure.suptitle(textwrap.fill(title, round(width * 15)))
+    if title:
+        figure.suptitle(textwrap.fill(title, round(width * 15)))
     figure.text(0.01, 0.03 / total, "\n".join(lines), va="bottom", size=6.5, color=GREY)
     if entries:
         place = (0.5, note_inches / total)

@@ -6,9 +6,13 @@ from typing import Any
 import polars as pl
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from matplotlib.transforms import ScaledTranslation
 
 from leaklens.report.figures.scales import short_number
 from leaklens.report.figures.style import GREY, Look
+
+_STEP_POINTS, _SPREAD_POINTS = 2.5, 11
 
 
 def draw_curves(
@@ -24,8 +28,9 @@ def draw_curves(
 ) -> None:
     """Draw a line for each value of `by`, and a bar from each point's `low` to its `high`, if any.
 
-    No line joins points that differ in `parts`. `line` goes to seaborn's lineplot. The figure's
-    first call puts all of `looks` into the legend.
+    Curves with bars are shifted a little to the side, each colour by its own amount, so that none
+    hides another. No line joins points that differ in `parts`. `line` goes to seaborn's lineplot.
+    The figure's first call puts all of `looks` into the legend.
     """
     if points.is_empty():
         return
@@ -33,6 +38,7 @@ def draw_curves(
     label = pl.col(by).replace_strict({name: look.label for name, look in looks.items()})
     shown = points.with_columns(x=x, y=y, label=label, part=parts)
     is_first = not any(other.get_legend() for other in axes.figure.axes)
+    drawn = len(axes.lines)
     sns.lineplot(
         shown["x", "y", "label", "part"].to_pandas(),
         x="x",
@@ -49,10 +55,23 @@ def draw_curves(
         ax=axes,
         **{"legend": is_first, "markeredgewidth": 0, "clip_on": False, "in_layout": False, **line},
     )
-    if "low" in shown.columns and len(bars := shown.drop_nulls("low")):
-        colours = [named[name].colour for name in bars["label"]]
-        draw, along = (axes.hlines, "y") if line.get("orient") == "y" else (axes.vlines, "x")
-        draw(bars[along], bars["low"], bars["high"], colors=colours, linewidth=0.7, alpha=0.7)
+    if "low" not in shown.columns:
+        return
+    is_upright = line.get("orient") != "y"
+    colours = list(dict.fromkeys(to_hex(look.colour) for look in named.values()))
+    step = min(_STEP_POINTS, _SPREAD_POINTS / len(colours)) / 72 * is_upright
+    beside = {
+        colour: axes.transData
+        + ScaledTranslation((place - (len(colours) - 1) / 2) * step, 0, axes.figure.dpi_scale_trans)
+        for place, colour in enumerate(colours)
+    }
+    draw, along = (axes.vlines, "x") if is_upright else (axes.hlines, "y")
+    for (name,), bars in shown.drop_nulls("low").group_by("label", maintain_order=True):
+        colour = to_hex(named[name].colour)
+        own = draw(bars[along], bars["low"], bars["high"], colors=colour, linewidth=0.7, alpha=0.7)
+        own.set_transform(beside[colour])
+    for curve in axes.lines[drawn:]:
+        curve.set_transform(beside[to_hex(curve.get_color())])
 
 
 def dodge(names: Collection[str], step: float, by: str = "model") -> pl.Expr:

@@ -1,10 +1,17 @@
 """The theme that all figures share, and the colour and marker of each model."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import matplotlib
 import polars as pl
 import seaborn as sns
+from matplotlib import style
+from matplotlib.rcsetup import cycler
+
+from leaklens.base import InputError, suggest
 
 COLUMN_WIDTH, PAGE_WIDTH = 3.4, 7.0
 """In inches, so that text is as large in print as it is here."""
@@ -12,6 +19,19 @@ GREY = "#595959"
 DASHED, DOTTED = (3.7, 1.6), (1, 1.65)
 REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": ":", "zorder": 1}
 """The line of what chance, or a perfect prediction, would give."""
+
+_LIGHT, _DARK = (sns.color_palette(name).as_hex() for name in ("colorblind", "dark"))
+# Without the pale ones, and without a second orange.
+_COLOURS: list[str] = [
+    *_LIGHT[:3],
+    _DARK[3],
+    _LIGHT[4],
+    _LIGHT[9],
+    _DARK[0],
+    _DARK[6],
+    _DARK[7],
+    _DARK[9],
+]
 
 THEME: dict[Any, Any] = {
     **sns.axes_style("ticks", {"axes.spines.top": False, "axes.spines.right": False}),
@@ -27,21 +47,15 @@ THEME: dict[Any, Any] = {
     "legend.handlelength": 2.6,
     "lines.markersize": 4,
     "pdf.fonttype": 42,
-    "text.parse_math": False,  # A name with $ in it stays text.
+    "axes.prop_cycle": cycler(color=_COLOURS),
+}
+_NEEDED: dict[Any, Any] = {
+    "text.parse_math": False,  # A name with $ in it stays text,
+    "text.usetex": False,  # and none is run as TeX.
+    "figure.constrained_layout.use": False,
+    "figure.autolayout": False,
 }
 
-_LIGHT, _DARK = (sns.color_palette(name).as_hex() for name in ("colorblind", "dark"))
-# Without the pale ones, and without a second orange.
-_COLOURS: list[str] = [
-    *_LIGHT[:3],
-    _DARK[3],
-    _LIGHT[4],
-    _LIGHT[9],
-    _DARK[0],
-    _DARK[6],
-    _DARK[7],
-    _DARK[9],
-]
 _MARKERS = "osD^vPX"
 
 
@@ -54,9 +68,26 @@ class Look(NamedTuple):
     dashes: tuple[float, ...] = ()
 
 
+@contextmanager
+def themed(own_style: str | None) -> Iterator[None]:
+    """Draw in our theme, under the user's matplotlibrc and then under the study's own style."""
+    usual, own = matplotlib.rcParamsDefault, matplotlib.rcParamsOrig
+    changed = {key: own[key] for key in THEME if own[key] != usual[key]}
+    with matplotlib.rc_context(THEME | changed):
+        try:
+            style.use(str(Path(own_style).expanduser()) if own_style else [])
+        except OSError:
+            raise InputError(
+                f"figures.matplotlib: `{own_style}` is no file, and no style of matplotlib. "
+                f"{suggest(str(own_style), style.available)}"
+            ) from None
+        matplotlib.rcParams.update(_NEEDED)
+        yield
+
+
 def colour(place: int) -> str:
-    """Return the palette's colour at this place. After the last they repeat."""
-    return _COLOURS[place % len(_COLOURS)]
+    """Return the colour at this place of the cycle in force. After the last they repeat."""
+    return f"C{place}"
 
 
 class Palette:
