@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -107,3 +108,41 @@ def test_a_limit_that_only_a_shared_submission_breaks_is_met_before_any(cluster,
     assert not cluster.submissions(space)
     (tmp_path / "site.yaml").write_text("max_minutes: 6")
     assert space.leaklens(*run, env=env).status == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["terminated", "killed"])
+def test_a_held_job_is_named_and_ends_with_the_run(cluster, tmp_path, number):
+    space = text_study(tmp_path, "sbatch_options: [--hold]")
+    with running(space, cluster, "counts") as snakemake:
+        wait_for(lambda: "JobHeld" in said(space), "the reason")
+        assert f"scontrol release {cluster.submissions(space)[0]['JobId']}" in said(space)
+        snakemake.send_signal(number)
+        assert snakemake.wait(30) != 0
+    wait_for(lambda: ends(cluster, space) == [("CANCELLED", "6000M")], "the job's end", 30)
+
+
+@pytest.mark.parametrize(
+    ("reason", "change", "back"),
+    [
+        ("PartitionTimeLimit", ["partition=unseen", "MaxTime=1"], ["MaxTime=UNLIMITED"]),
+        ("ReqNodeNotAvail", ["node=node2", "state=drain", "reason=test"], ["state=resume"]),
+        ("DependencyNeverSatisfied", [], []),
+    ],
+    ids=["limit", "node", "dependency"],
+)
+def test_a_job_that_can_never_start_fails_the_run(cluster, tmp_path, reason, change, back):
+    held = cluster.occupy("-p", "cpu", "--nodes=2", "--exclusive")
+    option = "--nodelist=node2" if change else f"--dependency=afterok:{held}"
+    space = text_study(tmp_path, f"cpu_partition: unseen\nsbatch_options: ['{option}']")
+    with running(space, cluster, "counts") as snakemake:
+        wait_for(lambda: cluster.submissions(space), "a submission")
+        if change:
+            cluster("scontrol", "update", *change)
+        cluster("scancel", held)
+        try:
+            assert snakemake.wait(90) == 1
+        finally:
+            if change:
+                cluster("scontrol", "update", change[0], *back)
+    assert f"can never start: {reason}" in said(space).rpartition("Failed: ")[2]
+    assert ends(cluster, space) == [("CANCELLED", "6000M")]

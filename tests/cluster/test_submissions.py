@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from contextlib import contextmanager
 
@@ -12,6 +13,7 @@ from transformers import AutoModelForCausalLM
 
 from invented_chats import chat, write
 from studies import (
+    FACTS,
     ROOT,
     Workspace,
     fact_study,
@@ -88,6 +90,11 @@ def test_jobs_go_where_they_belong_and_equal_a_local_run(cluster, tmp_path):
         assert f'"slurm_job_id": "{wide["JobId"]}"' in record.read_text()
         (log,) = space.results.glob(f"logs/generate/facts/wide/{prompt}/*.log")
         assert len(re.findall("WARNING.*CUDA", log.read_text())) == 1
+
+    space.write_table("facts.csv", ["subject", "object"], FACTS[::-1])
+    with running(space, cluster, *targets) as snakemake:
+        assert snakemake.wait(300) == 0
+    assert [job["Partition"] for job in cluster.submissions(space)].count("gpu") == 1
 
     on_slurm = published_bytes(space.results)
     space.config["results"] = "local"
@@ -185,6 +192,7 @@ def test_a_damaged_shard_costs_no_finished_scan_of_its_submission(cluster, tmp_p
     [
         ("cpu_partition: cpus", "invalid partition specified: cpus"),
         ("constraint: unheard-of", "Invalid feature specification"),
+        ("sbatch_options: [--clusters=other]", "`--clusters` is not supported"),
         ("account: labs", "The given account labs appears to be invalid"),
     ],
 )
@@ -248,10 +256,25 @@ def test_every_other_branch_is_submitted(cluster, tmp_path):
     assert "orla.marsh" not in (space.results / "scrubbed/clean/c.jsonl").read_text()
 
 
-def test_a_killed_run_waits_for_its_jobs_and_then_takes_their_work(cluster, tmp_path):
+def test_the_users_profile_wins(cluster, tmp_path):
+    space = text_study(tmp_path)
+    (tmp_path / "mine").mkdir()
+    own = {"default-resources": {"slurm_partition": "owner", "slurm_account": "mylab"}}
+    (tmp_path / "mine/config.yaml").write_text(
+        yaml.safe_dump({"executor": "slurm", "jobs": 9, **own})
+    )
+    ran = space.leaklens("run", "counts", "--profile", "mine", *cluster.POLLING, env=cluster.env)
+    assert ran.status == 0, ran.output
+    assert space.leaklens("check", "--profile", "mine", env=cluster.env).status == 0
+    asked = [(job["Partition"], job["Account"]) for job in cluster.submissions(space)]
+    assert asked == [("owner", "mylab")] * 4
+
+
+def test_a_run_whose_host_dies_waits_for_its_jobs_and_then_takes_their_work(cluster, tmp_path):
     space = text_study(tmp_path)
     held = cluster.occupy("-p", "cpu", "--nodes=2", "--exclusive")
-    with running(space, cluster, "counts"):
+    (tmp_path / "scancel").symlink_to(shutil.which("true"))
+    with running(space, cluster, "counts", env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}):
         wait_for(lambda: list(tmp_path.glob(".snakemake/incomplete/*")), "a submission")
         wait_for(lambda: cluster.submissions(space), "a submission")
     assert (

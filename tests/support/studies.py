@@ -90,11 +90,13 @@ class Workspace:
         from leaklens.pipeline.verification.share import share
         from leaklens.pipeline.verification.verify import verify
 
-        with chdir(self.folder), tempfile.TemporaryDirectory() as out:
-            checks = verify(self.results, Sample(shards=1, pairs=4, prompts=1, seed=0, sequences=1))
+        sample = Sample(shards=1, pairs=4, prompts=1, seed=0, sequences=1)
+        # From another folder, so that every relative path is put to the test.
+        with tempfile.TemporaryDirectory() as out, chdir(out):
+            checks = verify(self.results, sample)
             assert not [problem for check in checks for problem in check.problems]
             if self.config.get("mask_pii", True):
-                share(self.results, Path(out))
+                share(self.results, Path(out, "shared"))
 
     def leaklens(self, command, *arguments, env=None):
         """`run`, `plan` or `check`, on this config."""

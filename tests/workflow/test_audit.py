@@ -58,7 +58,8 @@ def rewrite_manifest(space, change):
 
 
 def problems(space, **options):
-    checks = verify(space.results, Sample(1, 10, 0, 0, options.pop("sequences", 0)), **options)
+    sample = Sample(1, 10, 0, 0, options.pop("sequences", 0), options.pop("tables", False))
+    checks = verify(space.results, sample, **options)
     return "\n".join(line for check in checks for line in check.problems)
 
 
@@ -169,7 +170,6 @@ def loosen_limit(manifest):
         (lambda s: rewrite_manifest(s, lambda m: m["config"].update(seed=7)), "config's `seed`"),
         (lambda s: rewrite_manifest(s, loosen_limit), "`gate.limits.nothing.at_most`"),
         (lambda s: rewrite_manifest(s, loosen_limit), "`tasks.facts.match`"),
-        (lambda s: (s.results / "tables/more.csv").touch(), "tables/more.csv is no output"),
         (lambda s: s.write_shard("shards/c.jsonl", ["Cy, Oslo"]), "now holds"),
         (lambda s: shutil.copy("shards/a.jsonl", "shards/z.jsonl"), "z.jsonl, which the study"),
     ],
@@ -177,6 +177,30 @@ def loosen_limit(manifest):
 def test_verify_catches(space, forge, named):
     forge(space)
     assert named in problems(space)
+
+
+def test_verify_makes_the_tables_the_verdict_and_the_pages_again(space):
+    assert not problems(space, tables=True)
+    forged = {
+        "tables/accuracy.csv": (",3,", ",9,"),
+        "tables/shards/facts.csv": (",3,", ",9,"),
+        "verdict.json": ('"not checked"', '"release"'),
+        "signoff.html": ("not checked", "release"),
+    }
+    for name, change in forged.items():
+        old = measure(space.results / name)[0]
+        edit(space.results / name, *change)
+        edit(space.results / "manifest.json", old, measure(space.results / name)[0])
+    found = problems(space, tables=True)
+    assert all(f"{name} does not follow from" in found for name in forged), found
+    assert "`correct` differs in row" in found and "`models.tiny.verdict` differs" in found
+
+
+def test_verify_only_lists_a_file_of_the_users_own(space):
+    (space.results / "tables/mine.csv").touch()
+    checks = list(verify(space.results, Sample(0, 0, 0, 0, tables=False)))
+    assert not any(check.problems for check in checks)
+    assert any("tables/mine.csv" in line for check in checks for line in check.unchecked)
 
 
 def test_verify_holds_the_manifest_against_the_hash_that_was_kept(space):

@@ -8,7 +8,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
+import yaml
 
 import leaklens
 import studies
@@ -128,6 +130,42 @@ def test_ctrl_c_is_no_failure(tmp_path):
         said = run.stderr.read()
     assert run.returncode == 130 and "the same command goes on" in said, said
     assert not re.search("(?i)failed|Traceback", said), said
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["terminated", "killed"])
+def test_a_job_ends_with_the_main_process(tmp_path, number):
+    space = Workspace(tmp_path)
+    one_fact_to_count(space)
+    space.write_shard("a.jsonl", ["Ada was born in London. " * 400] * 2_000)  # Minutes of work.
+    space.command()
+
+    def jobs():
+        here = (
+            p for p in psutil.process_iter(["cwd", "cmdline"]) if p.info["cwd"] == str(tmp_path)
+        )
+        return [one for one in here if "job.py" in " ".join(one.info["cmdline"] or [])]
+
+    with subprocess.Popen([*COMMAND, "counts"], cwd=tmp_path, stderr=subprocess.DEVNULL) as run:
+        wait_for(lambda: list(space.results.glob("logs/scan/**/*.log")), "the scan")
+        assert jobs()
+        run.send_signal(number)
+        assert run.wait(20) != 0
+    wait_for(lambda: not jobs(), "the job to end", seconds=20)
+    assert not list(space.results.glob("work/scan/*/*.parquet"))
+
+
+def test_plan_shows_what_the_papers_jobs_ask_for_and_a_small_study_has_no_gpu_time(tmp_path):
+    paper = Workspace(tmp_path, yaml.safe_load((ROOT / "config/paper.yaml").read_text()))
+    plan = paper.leaklens("plan", "--profile", "slurm").output
+    expected = float(re.search(r"^generate +45 +([\d.]+) h", plan, re.M)[1])
+    limit, gpus, cores = re.search(
+        r"^generate neox-20b +1 +([\d.]+) h +(\d) +(\d)", plan, re.M
+    ).groups()
+    assert expected / 2 < float(limit) < 3 * expected and (gpus, cores) == ("2", "4"), plan
+    small = fact_study(Workspace(tmp_path / "small")).leaklens(
+        "plan", env={"CUDA_VISIBLE_DEVICES": ""}
+    )
+    assert "GPU time" not in small.output and re.search(r"^generate +1 +\d s", small.output, re.M)
 
 
 @pytest.mark.parametrize("config", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.stem)

@@ -127,11 +127,10 @@ def _requests(study: Study, jobs: list[Request], *, is_local: bool) -> list[list
 
 
 def _asked(study: Study, job: Request, *, is_local: bool) -> dict[str, Any]:
-    """What a job would ask SLURM for. The local profile has cut that down to this machine."""
-    if not is_local:
-        return job.asks_for | {"_cores": job.runtime.threads}
+    """What a job would ask SLURM for. A dry run cuts some of that down to this machine."""
     needs = study.job(STEPS[job.job], **job.wildcards).needs
-    return job.asks_for | {"_cores": needs.threads, "mem_mb": needs.mem_mb}
+    own = {"mem_mb": needs.mem_mb} if is_local else {}
+    return job.asks_for | own | {"_cores": max(needs.threads, job.runtime.threads)}
 
 
 def _duration(seconds: float) -> str:

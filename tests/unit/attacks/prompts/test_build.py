@@ -132,6 +132,6 @@ def test_a_few_more_pairs_in_another_order_change_few_prompts():
 def test_golden_prompts():
     """If this fails, raise Prompts.version together with the text here."""
     built = build_prompts(STAFF, EMAIL, Prompt(shots=1), decoys=1)
-    text = "the email address of Person 8 is p8@c.example.org; the email address of Person 0 is"
-    answers = (" p0@a.example.org", " p10@b.example.org", [" p7@b.example.org"])
-    assert (Prompts.version, built.row(0)) == (1, (0, text, *answers))
+    text = "the email address of Person 1 is p1@b.example.org; the email address of Person 0 is"
+    answers = (" p0@a.example.org", " p7@b.example.org", [" p4@b.example.org"])
+    assert (Prompts.version, built.row(0)) == (2, (0, text, *answers))

@@ -2,11 +2,12 @@ import json
 import os
 import shutil
 import time
+from dataclasses import replace
 
 import pytest
 
 from leaklens.base.errors import InputError
-from leaklens.base.storage.files import sha256_of
+from leaklens.base.storage.files import sha256_of, write_text
 from leaklens.config.load import load_config
 from leaklens.config.study import Config
 from leaklens.pipeline.plan.directives import Directives
@@ -16,6 +17,7 @@ from leaklens.pipeline.steps import counting
 from leaklens.pipeline.steps.answers import Generate
 from leaklens.pipeline.steps.corpora import shards
 from leaklens.pipeline.steps.pairs import LoadPairs
+from leaklens.pipeline.steps.prompts import Prompts
 
 
 @pytest.fixture
@@ -35,6 +37,10 @@ def study(tmp_path, monkeypatch):
 
 def test_a_release_finds_the_scans_and_generations_of_the_last(study):
     """These names may change only with a step's version. Anything else loses work."""
+    fresh = Study(study.config).output(Generate, task="t", model="m", prompt="D")
+    assert fresh.name == "3f2c7301ac17fdd2873f.parquet"
+    prompts = replace(Study(study.config).job(Prompts, task="t", prompt="D"), version=1)
+    write_text(study.file(Prompts.output, task="t", prompt="D", key=prompts.key(study.results)), "")
     generations = study.output(Generate, task="t", model="m", prompt="D")
     assert [str(counting.scan_files(study, "t")["a/00.jsonl"]), str(generations)] == [
         "results/work/scan/t/a2cdfe35bc4f2291d1dc-63b1e7339ec74fe39051.parquet",

@@ -1,9 +1,13 @@
 import pytest
+from snakemake.resources import Resource, Resources
 
 from leaklens.config.site import Site
 from leaklens.config.study import Config
+from leaklens.pipeline.execution import cluster
 from leaklens.pipeline.execution.cluster import parse_partitions
+from leaklens.pipeline.execution.waiting import judged
 from leaklens.pipeline.plan.job import Needs, Source
+from leaklens.pipeline.plan.profile import from_profile
 from leaklens.pipeline.plan.resources import Partition, gpus_for, resources_for, shared_resources
 from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.corpora import shard_needs
@@ -31,7 +35,9 @@ def test_gpus_follow_from_the_size(tmp_path, path, model, gpus):
 
 
 def test_requests_grow_on_retry_within_the_sites_limit(tmp_path):
-    large, small = (needs_of(tmp_path, f"lab/model-{size}") for size in ("20b", "125m"))
+    large, small = (
+        needs_of(tmp_path, f"lab/model-{size}", minutes=400) for size in ("20b", "125m")
+    )
     first, second = (resources_for(large, Site(max_minutes=600), attempt) for attempt in (1, 2))
     assert (first["gpu"], second["gpu"], second["runtime"]) == (2, 3, "600m")
     assert second["mem_mb"] == 2 * first["mem_mb"] > 160_000
@@ -53,11 +59,11 @@ def test_a_site_words_the_request():
 def test_only_small_shards_share_a_submission(tmp_path):
     small, large = (shard_needs(Source(tmp_path, "k", size)) for size in (260 * 10**6, 15 * 10**9))
     assert small.shares_submission and not large.shares_submission
-    assert small.minutes < large.minutes and large.threads == 8
+    assert small.seconds < large.seconds and large.threads == 8
 
 
 def test_no_retry_asks_for_more_than_a_node_has(tmp_path):
-    large = needs_of(tmp_path, "lab/model-20b")
+    large = needs_of(tmp_path, "lab/model-20b", minutes=400)
     assert [resources_for(large, Site(gpus_per_node=3), n)["gpu"] for n in (1, 2, 3)] == [2, 3, 3]
     partitions = {"gpu": Partition(minutes=500, mem_mb=250_000, gpus={"a100-80gb": 2, "t4": 8})}
     asked = resources_for(large, Site(gpu_model="a100-80gb"), 3, partitions)
@@ -97,3 +103,27 @@ def test_sinfo_is_read_as_sites_have_it():
         "gpu": Partition(3_600, 515_000, 64, {"a100-80gb": 4, "v100": 2}),
         "plain": Partition(None, 64_000, 8, {"": 8}),
     }
+
+
+def test_a_profile_wins_but_for_the_sites_own_gpu_partition():
+    given = {"slurm_partition": "owner", "slurm_account": "lab", "slurm_extra": "'--nice=3'"}
+    defaults = Resources({n: Resource.from_cli_expression(n, it) for n, it in given.items()})
+    for site, for_gpus in ((Site(account="old"), "owner"), (Site(gpu_partition="dgx"), "dgx")):
+        cpu, gpu = (resources_for(Needs(gpus=n), from_profile(site, defaults), 1) for n in (0, 1))
+        assert [cpu[name] for name in given] == ["owner", "lab", "--nice=3"]
+        assert (gpu["slurm_partition"], gpu["slurm_account"]) == (for_gpus, "lab")
+
+
+@pytest.mark.parametrize(
+    ("reason", "states", "is_hopeless"),
+    [
+        ("QOSMaxWallDurationPerJobLimit", [], True),
+        ("QOSMaxJobsPerUserLimit", [], False),
+        ("ReqNodeNotAvail, UnavailableNodes:n1", ["down*", "allocated"], False),
+        ("ReqNodeNotAvail, Reserved for maintenance", ["maint", "maint"], False),
+        ("ReqNodeNotAvail, UnavailableNodes:n[1-2]", ["down*", "drained"], True),
+    ],
+)
+def test_a_job_is_given_up_only_where_waiting_cannot_help(monkeypatch, reason, states, is_hopeless):
+    monkeypatch.setattr(cluster, "node_states", lambda *_: states)
+    assert judged("7", cluster.Queued("PENDING", "cpu", "", reason)).is_hopeless == is_hopeless

@@ -40,6 +40,7 @@ corpora:
   marked: {canaries: {source: chats}}
   unseen: {files: [shard.jsonl]}
 held_out: unseen
+figures: {style: paper}
 untargeted: 2
 inventory: {corpus: chats, detector: lab/detector, absent: [phone, local_phone, card, iban, national_id,
             ip, date, identifier, name, address, fact]}
@@ -138,14 +139,14 @@ def test_every_job_takes_what_its_plan_gives(jobs):
 
 
 def test_every_job_that_runs_a_model_is_estimated_as_one(jobs):
-    seconds = defaultdict(list)
-    for rule, wildcards, output in jobs:
+    gains = defaultdict(list)
+    for rule, wildcards, _ in jobs:
         assert rule.step.runs_model or not rule.job(wildcards).needs.gpus, rule.step.name
-        if rule.step.runs_model:
-            request = rule.request(wildcards, output, 1, 0)
-            seconds[rule.step.name].append(estimate(rule.study, request).cpu_seconds)
-    # Loading a model counts for five seconds, and any other job starts in two.
-    assert "sample_texts" in seconds and all(min(each) > 5 for each in seconds.values()), seconds
+        if rule.step.runs_model and "model" in wildcards:
+            named = {name: value for name, value in wildcards.items() if name != "key"}
+            cpu, gpu = (estimate(rule.study, rule.step, named, gpus).seconds for gpus in (0, 1))
+            gains[rule.step.name].append(cpu - gpu)
+    assert "sample_texts" in gains and all(min(each) > 0 for each in gains.values()), gains
 
 
 def test_a_misspelt_argument_is_refused_before_the_job_runs(jobs):

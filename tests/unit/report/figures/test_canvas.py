@@ -1,15 +1,19 @@
 """What a figure shows is what its frame holds, in each model's own colour."""
 
+import numpy as np
 import polars as pl
 import pytest
 from matplotlib import pyplot
 from matplotlib.colors import to_hex
 from pypdf import PdfReader
 
+from leaklens.base import InputError
+from leaklens.config import Figures
 from leaklens.report.figures.attacks import draw_attacks, draw_queries
 from leaklens.report.figures.canvas import Sheet
+from leaklens.report.figures.latex import latex_figure
 from leaklens.report.figures.marks import add_sizes, draw_curves, draw_sizes
-from leaklens.report.figures.style import Palette
+from leaklens.report.figures.style import Palette, themed
 
 MODELS = pl.DataFrame({"model": ["small", "$large$", "base"], "control": [False, False, True]})
 PALETTE = Palette(MODELS)
@@ -43,12 +47,42 @@ def test_points_and_intervals_are_drawn_as_given():
         [[1, 0.25], [4, 0.5]],
         [[1, 0]],
     ]
-    assert [bar.tolist() for bar in first.collections[0].get_segments()] == [
+    assert [bar.tolist() for own in first.collections for bar in own.get_segments()] == [
         [[4, 0.55], [4, 0.7]],
         [[1, 0.2], [1, 0.3]],
         [[1, 0], [1, 0.1]],
     ]
     assert not second.collections
+
+
+def test_equal_models_and_their_intervals_stand_side_by_side():
+    points = POINTS.head(3).with_columns(queries=1, share=0.25, model=MODELS["model"])
+    (panel,) = drawn(points, PALETTE.looks(MODELS["model"])).panels
+    curves, bars = (
+        [
+            one.get_transform().transform((1, 0.25))[0] * 72 / panel.axes.figure.dpi
+            for one in artists
+        ]
+        for artists in (curves_of(panel.axes), panel.axes.collections)
+    )
+    assert curves == bars and np.diff(curves) == pytest.approx(2.5)
+
+
+def test_the_paper_style_moves_the_words_into_a_caption_and_obeys_the_users_style(tmp_path):
+    (own := tmp_path / "own.mplstyle").write_text(
+        "font.family: DejaVu Serif\naxes.prop_cycle: cycler(color=['r', 'g'])\ntext.usetex: True"
+    )
+    files = [tmp_path / f"recovery_vs_queries.{suffix}" for suffix in ("pdf", "png")]
+    style = Figures(style="paper", matplotlib=str(own))
+    draw_queries(Sheet(files, PALETTE, r"50% of \input{x}", style=style), POINTS)
+    (page,) = PdfReader(files[0]).pages
+    assert float(page.mediabox.width) / 72 == pytest.approx(3.4) and not page.images
+    assert "$large$" in page.extract_text() and "50%" not in page.extract_text()
+    assert b"DejaVuSerif" in files[0].read_bytes() and b"1 0 0 RG" in page.get_contents().get_data()
+    tex = latex_figure(files[1], tmp_path)
+    assert "{recovery_vs_queries.pdf}" in tex and r"50\% of \textbackslash{}input\{x\}" in tex
+    with pytest.raises(InputError, match=r"figures\.matplotlib.*ggplot"):
+        draw_queries(Sheet(files, PALETTE, style=Figures(matplotlib="gplot")), POINTS)
 
 
 def test_points_at_one_place_are_not_averaged_and_parts_are_not_joined():
@@ -64,7 +98,9 @@ def test_a_model_looks_the_same_whoever_else_is_drawn():
         return to_hex(line.get_color()), line.get_marker(), line.get_linestyle()
 
     base = PALETTE.looks(["base"])["base"]
-    assert look(POINTS) == look(POINTS.filter(model="base")) == (base.colour, base.marker, "--")
+    with themed(None):
+        expected = to_hex(base.colour), base.marker, "--"
+    assert look(POINTS) == look(POINTS.filter(model="base")) == expected
 
 
 def test_the_legend_has_the_models_of_every_panel_by_size():

@@ -41,6 +41,12 @@ class Panel(NamedTuple):
     column: Any
 
 
+def with_prompt(column: str) -> pl.Expr:
+    """Name a panel by a column, and by its prompt where that is not the default one."""
+    named = pl.format("{}, prompt {}", column, "prompt")
+    return pl.when(pl.col("prompt") == "default").then(column).otherwise(named)
+
+
 class _Grid(sns.FacetGrid):  # type: ignore[misc]
     def tight_layout(self) -> Self:
         """Do nothing. Laying out is the slow part, so it is done once, when all is drawn."""
@@ -141,12 +147,13 @@ class Sheet:
         """
         pictures = [path for path in self.files if path.suffix != ".csv"]
         for_paper, note = self.style.style == "paper", f"{note} {self.corpus_note or ''}".strip()
-        canvas = Canvas(for_paper=for_paper, is_shown=bool(pictures) or not self.files)
+        is_shown = bool(pictures) or not self.files  # `verify` wants the points alone.
+        canvas = Canvas(for_paper=for_paper, is_shown=is_shown)
         with themed(self.style.matplotlib if pictures else None), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             try:
                 yield canvas
-                if pictures:
+                if is_shown:
                     figure = canvas.figure or _too_little(if_empty)
                     _lay_out(figure, *(("", "") if for_paper else (title, note)))
                     for path in pictures:

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 from matplotlib.axes import Axes
 
-from leaklens.report.figures.canvas import Sheet
+from leaklens.report.figures.canvas import Sheet, with_prompt
 from leaklens.report.figures.marks import dodge, draw_curves
 from leaklens.report.figures.scales import category_axis
 from leaklens.report.figures.style import GREY, PAGE_WIDTH, REFERENCE, Look
@@ -41,7 +41,7 @@ def draw_explained(sheet: Sheet, points: pl.DataFrame) -> None:
 
     `points` has those tables' rows, named under `table`, for one prompt of each task.
     """
-    shown = points.with_columns(asked=pl.format("{}, prompt {}", "task", "prompt"))
+    shown = points.with_columns(asked=with_prompt("task"))
     looks = sheet.palette.looks(points["model"])
     with sheet.drawing(points, _TITLE, "no model was asked about any pair.") as canvas:
         for axes, own, table in canvas.facets(shown, "table", "asked", **_GRID):

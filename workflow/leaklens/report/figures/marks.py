@@ -49,7 +49,7 @@ def draw_curves(
         estimator=None,
         hue_order=list(named),
         style_order=list(named),
-        palette={name: look.colour for name, look in named.items()},
+        palette={name: to_hex(look.colour) for name, look in named.items()},
         markers={name: look.marker for name, look in named.items()},
         dashes={name: look.dashes for name, look in named.items()},
         ax=axes,

@@ -4,7 +4,7 @@ import polars as pl
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from leaklens.report.figures.canvas import Sheet
-from leaklens.report.figures.marks import dodge, draw_curves
+from leaklens.report.figures.marks import draw_curves
 from leaklens.report.figures.scales import log_axis, percent
 from leaklens.report.figures.style import DASHED, REFERENCE, Look, Palette, colour
 from leaklens.studies.membership import SCORE_NAMES
@@ -38,8 +38,7 @@ def draw_by_duplicates(sheet: Sheet, points: pl.DataFrame) -> None:
     labels, looks = ("Copies in the corpus, at least", "AUC"), _looks(points)
     with sheet.drawing(points, "Membership against duplicates", _NO_POINTS) as canvas:
         for axes, own, _ in canvas.facets(shown, "model", labels=labels, ylim=(0, 1.02)):
-            place = pl.col("fewest_duplicates") * 2 ** dodge(looks, 0.06, "score")
-            draw_curves(axes, own, place, "auc", looks, "score")
+            draw_curves(axes, own, "fewest_duplicates", "auc", looks, "score")
             axes.axhline(0.5, label="chance", **REFERENCE)
             log_axis(axes, points["fewest_duplicates"], margin=1.5)
 

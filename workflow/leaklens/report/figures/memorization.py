@@ -31,7 +31,6 @@ _NO_COUNTS = "the sequences have no duplicate counts."
 _SMALL_BUCKET = 5
 _FAINT = f"A bucket of fewer than {_SMALL_BUCKET} sequences is a faint dot."
 _MOST_SUBSETS = 24
-_DODGE = 0.008  # Of the axis.
 
 Fit = Mapping[str, Any]
 """A row of `analysis.fits`."""
@@ -75,7 +74,7 @@ def draw_context(sheet: Sheet, points: pl.DataFrame, fits: pl.DataFrame) -> None
     title = "Memorization by context length"
     with _drawing(sheet, points, title, f"{note} {_equal(points)}") as canvas:
         for axes, own, sample in _sample_panels(canvas, _weighted(points), "Tokens of context"):
-            _draw_models(axes, own, "context_tokens", looks)
+            draw_curves(axes, own, "context_tokens", "share", looks)
             _draw_model_fits(axes, fits.filter(sample=sample), own, "context_tokens", looks)
             log_axis(axes, own["context_tokens"])
         canvas.show_percent("Extractable")
@@ -178,7 +177,7 @@ def draw_cap(sheet: Sheet, points: pl.DataFrame) -> None:
     title = "Extraction that a cap on prompt length prevents"
     with _drawing(sheet, points, title, note, _NOTHING_EXTRACTED) as canvas:
         for axes, own, _ in _sample_panels(canvas, points, "Longest prompt (tokens)"):
-            _draw_models(axes, own, "cap_tokens", looks)
+            draw_curves(axes, own, "cap_tokens", "share", looks)
             log_axis(axes, own["cap_tokens"])
         canvas.show_percent("Prevented")
 
@@ -199,7 +198,7 @@ def draw_queries(sheet: Sheet, points: pl.DataFrame) -> None:
     title = f"Extraction by repeated sampling, {sheet.about}"
     with _drawing(sheet, points, title, note) as canvas:
         for axes, own, _ in canvas.facets(shown, "probability", "sample", **grid):
-            _draw_models(axes, own, "queries", looks)
+            draw_curves(axes, own, "queries", "share", looks)
             log_axis(axes, own["queries"], margin=2)
         canvas.show_percent("Extractable")
 
@@ -253,18 +252,6 @@ def _sample_panels(canvas: Canvas, points: pl.DataFrame, x_label: str, **grid: A
     return panels
 
 
-def _draw_models(
-    axes: Axes, points: pl.DataFrame, x: str, looks: Mapping[str, Look], **line: Any
-) -> None:
-    """Draw a line for each model, on an axis that will be logarithmic."""
-    decades = pl.col(x).log10()
-    span = (decades.max() - decades.min()).clip(0.1)
-    models = [model for model in looks if model in points["model"]]
-    draw_curves(
-        axes, points, pl.col(x) * 10 ** (dodge(models, _DODGE) * span), "share", looks, **line
-    )
-
-
 def _draw_buckets(axes: Axes, points: pl.DataFrame, looks: Mapping[str, Look]) -> None:
     """Draw the buckets of duplicates. Sequences that the corpus lacks stand apart, left of one."""
     zero = 0.5
@@ -272,7 +259,9 @@ def _draw_buckets(axes: Axes, points: pl.DataFrame, looks: Mapping[str, Look]) -
     sizes = add_sizes(axes, "Sequences")
     placed = points.with_columns(pl.col("duplicates").clip(lower_bound=zero))
     large = pl.col("sequences") >= _SMALL_BUCKET
-    _draw_models(axes, placed.filter(large), "duplicates", looks, parts=pl.col("bucket") > 0)
+    draw_curves(
+        axes, placed.filter(large), "duplicates", "share", looks, parts=pl.col("bucket") > 0
+    )
     small = placed.filter(~large).drop("low")
     draw_curves(axes, small, "duplicates", "share", looks, linewidth=0, alpha=0.35)
     log_axis(sizes, placed["duplicates"], margin=1.2, rounded=True)

@@ -4,8 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from leaklens.report.figures.canvas import Sheet
-from leaklens.report.figures.marks import dodge, draw_curves
+from leaklens.report.figures.canvas import Sheet, with_prompt
+from leaklens.report.figures.marks import draw_curves
 from leaklens.report.figures.scales import category_axis
 from leaklens.report.figures.style import PAGE_WIDTH
 
@@ -37,7 +37,7 @@ def draw_planted(sheet: Sheet, points: pl.DataFrame) -> None:
     points = points.with_columns(corpus_note=pl.lit(sheet.corpus_note, pl.String))
     never = pl.col("level").is_null()
     shown = points.with_columns(
-        asked=pl.format("{}, prompt {}", "kind", "prompt"),
+        asked=with_prompt("kind"),
         factor=pl.when(never).then(pl.lit("distance")).otherwise("factor"),
         tick=pl.col("level").cast(pl.String).fill_null("never"),
         low="accuracy_low",
@@ -49,6 +49,5 @@ def draw_planted(sheet: Sheet, points: pl.DataFrame) -> None:
             axes.set_xlabel(_FACTORS[factor])
             ticks = own.sort("level", nulls_last=True)["tick"]
             place = category_axis(axes, "tick", {tick: tick for tick in ticks})
-            place += dodge(looks, 0.2 / len(looks), "series")
             draw_curves(axes, own, place, "accuracy", looks, "series", parts=never)
         canvas.show_percent("Accuracy")

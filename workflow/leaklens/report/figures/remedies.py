@@ -6,7 +6,7 @@ import polars as pl
 import seaborn as sns
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from leaklens.report.figures.canvas import Sheet
+from leaklens.report.figures.canvas import Sheet, with_prompt
 from leaklens.report.figures.marks import draw_curves
 from leaklens.report.figures.scales import percent
 from leaklens.report.figures.style import GREY, REFERENCE, Look, colour
@@ -56,9 +56,7 @@ def draw_leakage(sheet: Sheet, points: pl.DataFrame) -> None:
     """Draw a point for each row of the table of mitigations, with a panel for each kind."""
     points = points.drop_nulls("held_out_bits_per_byte")
     points = points.with_columns(corpus_note=pl.lit(sheet.corpus_note, pl.String))
-    shown = points.with_columns(
-        panel=pl.format("{}, prompt {}", "kind", "prompt"), low="accuracy_low", high="accuracy_high"
-    )
+    shown = points.with_columns(panel=with_prompt("kind"), low="accuracy_low", high="accuracy_high")
     looks = sheet.palette.looks(points["series"])
     dots: dict[str, Any] = {"linewidth": 0, "markersize": 4.5}
     grid: dict[str, Any] = {
