@@ -274,9 +274,12 @@ def test_a_run_whose_host_dies_waits_for_its_jobs_and_then_takes_their_work(clus
     space = text_study(tmp_path)
     held = cluster.occupy("-p", "cpu", "--nodes=2", "--exclusive")
     (tmp_path / "scancel").symlink_to(shutil.which("true"))
-    with running(space, cluster, "counts", env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}):
+    host = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "TMPDIR": str(tmp_path)}
+    with running(space, cluster, "counts", env=host):
         wait_for(lambda: list(tmp_path.glob(".snakemake/incomplete/*")), "a submission")
         wait_for(lambda: cluster.submissions(space), "a submission")
+    (lifeline,) = tmp_path.glob("leaklens-run-*")
+    lifeline.unlink()  # A node does not see the host's own disk.
     assert (
         "1 of its jobs are still in SLURM" in space.run("counts", ok=False, env=cluster.env).output
     )

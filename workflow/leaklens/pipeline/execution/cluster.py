@@ -73,7 +73,7 @@ def queued_jobs(run_name: str) -> dict[str, Queued]:
 def node_states(partition: str, nodes: str) -> list[str]:
     """Give the state of each node of a partition, or of the named ones."""
     which = [f"--partition={partition}", *[f"--nodes={nodes}"] * bool(nodes)]
-    return ask_slurm("sinfo", "-ah", "--Node", *which, "--format=%T").split()
+    return ask_slurm("sinfo", "-h", "--Node", *which, "--format=%T").split()
 
 
 def recorded_states(ids: Collection[str]) -> dict[str, str]:

@@ -84,7 +84,9 @@ class Executor(plugin.Executor):  # type: ignore[misc]
         for job in filter(_is_ours, jobs):
             members = self._unfinished(job)
             for member in members:
-                member.reset_params_and_resources()  # Its inputs tell how much is left to do.
+                # Only now do its inputs tell how much is left to do. Snakemake would reset it once.
+                member._params_and_resources_resetted = False
+                member.reset_params_and_resources()
                 self.workflow.async_run(member.prepare())
             allocation, at_once = self._allocation(job, members)
             self.run_job_pre(job)
