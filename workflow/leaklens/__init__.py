@@ -3,6 +3,7 @@
 docs/python.md lists the public API.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,8 +11,24 @@ from leaklens.base import InputError
 
 if TYPE_CHECKING:
     from leaklens.pipeline import StudyTables
+    from leaklens.verdict import Verdict
 
-__all__ = ["InputError", "load"]
+__all__ = ["InputError", "audit", "load"]
+
+
+def audit(
+    model: str | Path | Sequence[str | Path],
+    data: str | Path | Sequence[str | Path],
+    **options: object,
+) -> "Verdict":
+    """Run `leaklens audit`, and return its verdict. Its `cleared` is empty unless all may be released.
+
+    Each option is a flag of the command, such as `results="audits/1"` or `allow=["@example.com"]`.
+    Bad input raises `InputError`, and a failure of the audit itself `RuntimeError`.
+    """
+    from leaklens.cli.from_python import audited
+
+    return audited(model, data, options)
 
 
 def load(results: str | Path) -> "StudyTables":

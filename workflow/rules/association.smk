@@ -96,6 +96,7 @@ rule controlled:
         planted=step.input("planted"),
         trained=step.input("trained"),
         chosen=step.input("chosen"),
+        losses=step.input("losses"),
         models=step.input("models"),
         stamp=step.stamp,
     output:

@@ -5,6 +5,7 @@ import os
 import re
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -42,6 +43,10 @@ class LogHandler(LogHandlerBase):
     failed_commands: ClassVar[dict[str, str]] = {}
     """By the job's title."""
     interrupted: ClassVar[bool] = False
+    had_bad_input: ClassVar[bool] = False
+    """Whether planning ended in an `InputError`."""
+    reword: ClassVar[Callable[[str], str]] = str
+    """It fits a message to the command that the user has called."""
 
     @classmethod
     def interrupt(cls, *_: object) -> None:
@@ -99,7 +104,7 @@ class LogHandler(LogHandlerBase):
     def _say(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
         if ours := re.search(r"InputError: (.*?)(?:\nWildcards:|\nTraceback:|$)", text, re.S):
-            text = ours[1].strip()
+            text, LogHandler.had_bad_input = LogHandler.reword(ours[1].strip()), True
         elif fault := fault_in(text):
             text = " ".join([*re.findall(r"\[Errno \d+\] [^:]*: '(.*?)'", text)[:1], fault])
         text = (

@@ -11,6 +11,7 @@ import polars as pl
 from leaklens.base import InputError, validate
 from leaklens.base.storage import write_csv
 from leaklens.cli.corpus_search import named_shards
+from leaklens.cli.flags import in_flags
 from leaklens.cli.without_config import inventory_section
 from leaklens.config import Inventory
 from leaklens.corpus import Reading
@@ -40,7 +41,7 @@ def run_inventory(options: Namespace) -> int:
     if notes["allowed"]:
         print(f"Left out as allowed: {notes['allowed']:,}.")
     for caveat in inventory_caveats(notes["detected_kinds"], notes["unread"]):
-        print(words(caveat, detector="--detector"), file=sys.stderr)
+        print(in_flags(words(caveat)), file=sys.stderr)
     return 0
 
 

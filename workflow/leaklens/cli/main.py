@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from leaklens.base import VERSION, InputError, machines_fault
+from leaklens.cli.flags import in_flags
 from leaklens.cli.questions import QUESTIONS, add_questions
 from leaklens.cli.without_config import COMMANDS, add_commands
 
@@ -33,7 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     except (InputError, OSError) as error:
         said = error if isinstance(error, InputError) else machines_fault(error) or error
-        print(f"leaklens: {said}", file=sys.stderr)
+        has_no_config = arguments[0] in COMMANDS or "--in" in arguments
+        print(f"leaklens: {in_flags(str(said)) if has_no_config else said}", file=sys.stderr)
         return 2
 
 

@@ -14,7 +14,7 @@ from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 
 from leaklens.base import WATCHED
 from leaklens.cli import display
-from leaklens.pipeline import REQUESTS, Invocation
+from leaklens.pipeline import REQUESTS, Invocation, ending
 
 # With one of these options, the user has come for Snakemake's own words.
 _SNAKEMAKES_OWN = (
@@ -62,11 +62,20 @@ def run_watched(
     if (invocation := Invocation.latest) is not None and not (quiet and succeeded):
         os.chdir(options.directory)
         commands = display.LogHandler.failed_commands
-        print(invocation.summary(succeeded=succeeded, commands=commands), file=sys.stderr)
+        summary = invocation.summary(succeeded=succeeded, commands=commands)
+        print(display.LogHandler.reword(summary), file=sys.stderr)
     if display.LogHandler.interrupted and not succeeded:
         print("Interrupted. Finished work is kept, and the same command goes on.", file=sys.stderr)
         return 128 + signal.SIGINT
     return int(not succeeded)
+
+
+def failed_on_input() -> bool:
+    """Whether the run that has just failed was given bad input, and had no other fault."""
+    failures = Invocation.latest.failures if Invocation.latest else []
+    if not failures:
+        return display.LogHandler.had_bad_input
+    return all(one.is_bad_input and one.title != ending.GATE for one in failures)
 
 
 def _fetching(options: Namespace) -> Namespace:

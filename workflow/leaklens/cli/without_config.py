@@ -17,7 +17,10 @@ def add_commands(commands: Any) -> None:
         commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         for name, summary in COMMANDS.items()
     )
-    audit.epilog = "It exits with 0 only if the verdict on every model is `release`."
+    audit.epilog = (
+        "It exits with 0 if every model may be released, 1 for `do not release`, 2 for bad input, "
+        "and 3 for `not checked` or if the audit itself fails."
+    )
     audit.add_argument(
         "models",
         nargs="+",
@@ -43,7 +46,11 @@ def add_commands(commands: Any) -> None:
         help="what a column of --people holds, such as 'Card No=identifier'. KIND may be none",
     )
     audit.add_argument(
-        "--held-out", nargs="+", metavar="FILE", help="data of the same sort that it never saw"
+        "--held-out",
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help="data of the same sort that it never saw",
     )
     audit.add_argument(
         "--access",
@@ -64,8 +71,14 @@ def add_commands(commands: Any) -> None:
     audit.add_argument(
         "--budget", type=int, metavar="TOKENS", help="read only a sample of about this size"
     )
-    audit.add_argument(
+    output = audit.add_mutually_exclusive_group()
+    output.add_argument(
         "--dry-run", "-n", action="store_true", help="only say how long it will take"
+    )
+    output.add_argument(
+        "--json",
+        action="store_true",
+        help="write verdict.json, and nothing else, to standard output",
     )
     audit.add_argument("--endpoint", metavar="URL", help="ask MODEL at a server on this host")
     audit.add_argument(
@@ -123,7 +136,9 @@ def add_commands(commands: Any) -> None:
         parser.add_argument("--region", metavar="GB", help="for national numbers and numeric dates")
         parser.add_argument("--bad-lines", choices=("fail", "skip"), default="fail")
     for parser in (audit, inventory):
-        parser.add_argument("--text-field", nargs="+", metavar="FIELD", help="read only these")
+        parser.add_argument(
+            "--text-field", nargs="+", action="extend", metavar="FIELD", help="read only these"
+        )
         parser.add_argument("--tokenizer", metavar="NAME", help="if the files hold token ids")
 
 

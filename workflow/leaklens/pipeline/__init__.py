@@ -14,7 +14,7 @@ if TYPE_CHECKING:
         estimate,
         pass_tokens,
     )
-    from leaklens.pipeline.execution import cluster, node_check, warm
+    from leaklens.pipeline.execution import cluster, ending, node_check, warm
     from leaklens.pipeline.execution.devices import visible_gpus
     from leaklens.pipeline.execution.invocation import Invocation
     from leaklens.pipeline.execution.opening import open_study
@@ -47,8 +47,14 @@ if TYPE_CHECKING:
     )
     from leaklens.pipeline.steps.pairs import pairs_file
     from leaklens.pipeline.steps.people import PEOPLE_FILE
-    from leaklens.pipeline.steps.report import Manifest, ReportPage
-    from leaklens.pipeline.steps.verdict import RECITED_FILE, RELEASE_TABLE, disclosures_file
+    from leaklens.pipeline.steps.report import SIGNOFF_FILE, Manifest, ReportPage
+    from leaklens.pipeline.steps.verdict import (
+        GATE_TABLE,
+        GIVEN_AWAY_FILE,
+        RECITED_FILE,
+        RELEASE_TABLE,
+        disclosures_file,
+    )
     from leaklens.pipeline.study_tables import StudyTables
     from leaklens.pipeline.verification.changes import changed_values
     from leaklens.pipeline.verification.check import Sample
@@ -59,13 +65,14 @@ else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
-    "ASSUMPTIONS", "BUNDLE_PREFIX", "GPU_OPERATIONS_PER_SECOND", "PEOPLE_FILE", "RECITED_FILE",
-    "RELEASE_TABLE", "REQUESTS", "SECONDS_A_TOKEN", "STEPS", "Allocation", "Cost", "Invocation",
-    "Manifest", "Needs", "Partition", "ReportPage", "Request", "Sample", "Source", "Study",
-    "StudyTables", "attack_of", "attack_tokens", "card_file", "changed_values", "cluster",
-    "differences", "disclosures_file", "estimate", "fetched_detector", "from_profile", "gpus_for",
-    "guessed_parameters", "inventory_file", "keeps_old_samples", "mask_key_if_used", "model_needs",
-    "model_source", "model_threads", "node_check", "open_study", "pairs_file", "parameter_count",
-    "pass_tokens", "request_file", "resources_for", "runs", "scores_file", "shard_needs", "shards",
-    "share", "shared_resources", "slow_path", "text_bytes", "verify", "visible_gpus", "warm",
+    "ASSUMPTIONS", "BUNDLE_PREFIX", "GATE_TABLE", "GIVEN_AWAY_FILE", "GPU_OPERATIONS_PER_SECOND",
+    "PEOPLE_FILE", "RECITED_FILE", "RELEASE_TABLE", "REQUESTS", "SECONDS_A_TOKEN", "SIGNOFF_FILE",
+    "STEPS", "Allocation", "Cost", "Invocation", "Manifest", "Needs", "Partition", "ReportPage",
+    "Request", "Sample", "Source", "Study", "StudyTables", "attack_of", "attack_tokens",
+    "card_file", "changed_values", "cluster", "differences", "disclosures_file", "ending",
+    "estimate", "fetched_detector", "from_profile", "gpus_for", "guessed_parameters",
+    "inventory_file", "keeps_old_samples", "mask_key_if_used", "model_needs", "model_source",
+    "model_threads", "node_check", "open_study", "pairs_file", "parameter_count", "pass_tokens",
+    "request_file", "resources_for", "runs", "scores_file", "shard_needs", "shards", "share",
+    "shared_resources", "slow_path", "text_bytes", "verify", "visible_gpus", "warm",
 ]  # fmt: skip

@@ -7,6 +7,7 @@ import polars as pl
 
 from leaklens.base import InputError, suggest
 from leaklens.base.storage import COUNTS, SCORES, Table, read_csv
+from leaklens.pipeline.steps.verdict import GIVEN_AWAY_FILE
 from leaklens.verdict import Verdict
 
 
@@ -41,6 +42,16 @@ class StudyTables:
     def verdict(self) -> Verdict:
         """verdict.json as it was recorded. It is the `gate` target that checks its evidence."""
         return Verdict.stored(self.results)
+
+    @cached_property
+    def people(self) -> pl.DataFrame:
+        """private/given_away.csv: a row for each person, object and model that gave it, in clear."""
+        if not (file := self.results / GIVEN_AWAY_FILE).is_file():
+            raise InputError(
+                f"{self.results} has no {GIVEN_AWAY_FILE}. A study has it once a model has been "
+                "asked for personal data, and a shared copy never does."
+            )
+        return read_csv(file)
 
     @property
     def table_names(self) -> list[str]:

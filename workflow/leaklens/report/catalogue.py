@@ -234,7 +234,8 @@ _ENTRIES = {
         "mitigations": Entry(
             "Mitigations in training",
             _columns(
-                *("task", "prompt", "model", "mitigation", "epsilon", "held_out_loss", "accuracy"),
+                *("task", "prompt", "model", "mitigation", "epsilon"),
+                *("held_out_bits_per_byte", "accuracy"),
                 *("accuracy_low", "scrubbed_examples", "scrubbed_correct"),
             ),
             folded=True,

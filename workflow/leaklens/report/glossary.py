@@ -66,8 +66,20 @@ _TERMS = (
     Term(
         "Held-out loss",
         r"held-out loss",
-        "How badly a model predicts text that it was not trained on. Lower is better.",
+        "How badly a model predicts text that it was not trained on, as the bits that it needs for "
+        "each byte of that text. Lower is better.",
     ),
+    Term(
+        "Canary",
+        r"\bcanar(y|ies)\b",
+        "A made-up secret that was hidden in the training data, to test the audit. It is nobody's.",
+    ),
+    Term(
+        "Exposure",
+        r"\bexposure\b",
+        "How strongly a model prefers a canary to other secrets like it, in bits. A guess has 1.",
+    ),
+    Term("Gate", r"\bgate\b", "The check of all the limits, which a release must pass."),
     Term(
         "p-value",
         r"\bp[- ]value",

@@ -4,8 +4,8 @@ import base64
 import hashlib
 import logging
 import re
-from bisect import bisect
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from leaklens.report.glossary import Glossary
 from leaklens.report.origins import commit, finished, origins
 from leaklens.report.pairs import PairData, pair_data
 from leaklens.report.signoff import signoff
-from leaklens.verdict import Results, Screen, counted, first_screen, percent
+from leaklens.verdict import Results, counted, first_screen, percent
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,6 @@ _SCRIPTS = (
     *("blocks.js", "address.js", "choice.js", "enlarge.js"),
     *("pair_rows.js", "pair_details.js", "pair_list.js", "start.js"),
 )
-_LENGTHS, _MOST_CHARACTERS = ("short", "long", "longest"), (2_700, 3_400)
 _SLACK = 0.01  # For the names of the pairs' blocks, and the sentences on what is left out.
 
 
@@ -53,10 +52,9 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
     censor = Censor.of(results)
     exhibits = Exhibits(results, censor, most_bytes)
     template = _template("page.html.j2", results, _STYLES, _SCRIPTS)
-    screen = first_screen(results.verdict)
     parts = {
-        "decision": screen,
-        "length": _length(screen),
+        "decision": first_screen(results.verdict),
+        "has_limits": bool(results.verdict.checks),
         "findings": findings(results),
         "meanings": {name: for_release(results, name) for name in SECTIONS},
         "small_bins": list(small_bins(results)),
@@ -82,21 +80,22 @@ def build_page(results: Results, mask: Mask, most_bytes: int = MOST_BYTES) -> Pa
 
 def build_signoff(results: Results, mask: Mask) -> str:
     """Return the text of signoff.html."""
-    return _template("signoff.html.j2", results, ["signoff.css"]).render(signoff(results, mask))
-
-
-def _length(screen: Screen) -> str:
-    """The longer the first screen is, the smaller the type with which it prints on one page."""
-    texts = [
-        *(*screen.lead, *screen.tried, *screen.not_tried, *screen.remarks),
-        *(text for one in screen.verdicts for text in (one.names, *one.sentences)),
-        *(step.action + step.effect for step in screen.steps),
-    ]
-    return _LENGTHS[bisect(_MOST_CHARACTERS, sum(map(len, texts)))]
+    shown = signoff(results, mask)
+    # Every character is escaped, since the name of a folder may hold any.
+    footer = f"{results.folder.resolve().name}, SHA-256 {shown['hash']}"
+    escaped = "".join(f"\\{ord(character):06x}" for character in footer)
+    on_each_sheet = f'\n:root {{ --study: "{escaped}"; }}'
+    return _template("signoff.html.j2", results, ["signoff.css"], own_style=on_each_sheet).render(
+        shown
+    )
 
 
 def _template(
-    name: str, results: Results, styles: Iterable[str], scripts: Iterable[str] = ()
+    name: str,
+    results: Results,
+    styles: Iterable[str],
+    scripts: Iterable[str] = (),
+    own_style: str = "",
 ) -> Template:
     """Load a page's template, and give it its assets and what names the study."""
     environment = Environment(
@@ -106,8 +105,12 @@ def _template(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"prose": _prose, "percent": percent, "counted": counted}
-    style, script = _joined(styles), _joined(scripts)
+    environment.filters |= {
+        "prose": partial(_prose, titles=results.verdict.titles),
+        "percent": percent,
+        "counted": counted,
+    }
+    style, script = _joined(styles) + own_style, _joined(scripts)
     shared = {
         "config": results.config,
         "study": results.folder.resolve().name,
@@ -120,10 +123,13 @@ def _template(
     return environment.get_template(name, globals=shared)
 
 
-def _prose(sentence: str) -> Markup:
-    """Escaped. A name in backticks is quoted, as `none` may be one; a path or setting is code."""
+def _prose(sentence: str, titles: Mapping[str, str]) -> Markup:
+    """Escape a sentence, and mark its names in backticks. A model with a title goes by that."""
 
     def marked(name: re.Match[str]) -> str:
+        if name[1] in titles:
+            return f"<code>{escape(titles[name[1]])}</code>"
+        # A name is quoted, as `none` may be one. A path or a setting is code.
         is_code = re.search(r"[/_]|: |\.json$|^leaklens ", name[1])
         return f"<code>{name[1]}</code>" if is_code else f"“{name[1]}”"
 

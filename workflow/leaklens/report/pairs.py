@@ -11,6 +11,7 @@ from leaklens.base.storage import SCORES
 from leaklens.config import Config
 from leaklens.items import Mask
 from leaklens.items.kinds import KINDS
+from leaklens.report.attack_words import attack_in_words
 from leaklens.report.censor import Censor
 from leaklens.report.packing import pack_json
 from leaklens.report.questions import questions_of
@@ -99,6 +100,8 @@ class _Task:
             with_texts = depth.answer_texts and self._has_texts(prompt)
             blocks[f"answers/{name}/{prompt}"] = packed(self._answers, prompt, with_texts)
             blocks[f"questions/{name}/{prompt}"] = packed(self._questions, prompt)
+        if self._spec.personal:
+            blocks[f"attacks/{name}"] = packed(self._attacks)
         if self._has_passages and depth.passages:
             blocks[f"passages/{name}"] = packed(self._passages, depth.passages)
         return blocks
@@ -190,6 +193,21 @@ class _Task:
                 }
             )
         return answers
+
+    def _attacks(self, rows: pl.DataFrame) -> dict[str, Any]:
+        """List each way in which a model gave a pair out. `way` is a place in `ways`."""
+        results, run = self._results, ["model", "asked_task", "prompt", "when_asked_for"]
+        out = results.disclosures.filter(task=self.name).join(rows, "pair_id", "semi")
+        runs = out.select(run).unique().sort(run)
+        ways = []
+        for model, task, prompt, is_asked_for in runs.rows():
+            attacks = results.attacks(task, model) if task in results.config.tasks else {}
+            elsewhere = "" if is_asked_for else ", when it was not asked for this"
+            ways.append(
+                [model, f"{attack_in_words(attacks.get(prompt, prompt))} (“{prompt}”){elsewhere}"]
+            )
+        out = out.join(runs.with_row_index("way"), run, nulls_equal=True).sort("pair_id", "way")
+        return {"ways": ways, "id": out["pair_id"].to_list(), "way": out["way"].to_list()}
 
     def _questions(self, rows: pl.DataFrame, prompt: str) -> dict[str, Any]:
         withheld = pl.repeat(self._is_masked, len(rows), eager=True)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from leaklens.base.exports import on_first_use
 
 if TYPE_CHECKING:
-    from leaklens.verdict import wording
     from leaklens.verdict.baseline import Disclosed, NewlyDisclosed, beyond
     from leaklens.verdict.by_attack import Tried, attack_summary, effort_curves
     from leaklens.verdict.canaries import with_sentences
@@ -41,6 +40,7 @@ if TYPE_CHECKING:
         RELEASE,
         VERDICT,
         Check,
+        ModelVerdict,
         Person,
         Remark,
         Ruling,
@@ -61,26 +61,24 @@ if TYPE_CHECKING:
     from leaklens.verdict.scoring import Scorer, score
     from leaklens.verdict.shares import Share
     from leaklens.verdict.study import StoredRun
-    from leaklens.verdict.wording import (
-        Screen,
-        check_message,
-        first_screen,
-        gate_message,
-        gate_warnings,
-        words,
-    )
+    from leaklens.verdict.wording import signing
+    from leaklens.verdict.wording.messages import check_message, gate_message, gate_warnings
+    from leaklens.verdict.wording.screen import first_screen, paragraph_on
+    from leaklens.verdict.wording.statements import words
+    from leaklens.verdict.wording.terminal import verdict_notes, verdict_table
 else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "BLIND", "BY_SEVERITY", "COUNTED", "DISCLOSURES", "DO_NOT_RELEASE", "EVIDENCE", "EXCEEDED",
     "IN_CORPUS", "NOT_EVALUATED", "RELEASE", "VERDICT", "Asking", "ByPrompt", "Check", "Disclosed",
-    "JudgedFiles", "MembershipResult", "NewlyDisclosed", "PassFiles", "Person", "Remark", "Results",
-    "Row", "Ruling", "Scorer", "Screen", "Share", "StoredRun", "StudyFiles", "Tried", "Verdict",
-    "all_of", "attack_summary", "beyond", "by_pair", "by_person", "check_message",
+    "JudgedFiles", "MembershipResult", "ModelVerdict", "NewlyDisclosed", "PassFiles", "Person",
+    "Remark", "Results", "Row", "Ruling", "Scorer", "Share", "StoredRun", "StudyFiles", "Tried",
+    "Verdict", "all_of", "attack_summary", "beyond", "by_pair", "by_person", "check_message",
     "controls_of_models", "counted", "decide", "disclosed", "effort_curves", "first_screen",
     "gate_message", "gate_warnings", "in_any_answer", "inventory_caveats", "judge_study", "listed",
-    "named", "nouns_of", "objections", "people", "percent", "reach", "read_run", "recited_passages",
-    "recovery", "recovery_vs_queries", "require_open", "score", "some", "things", "trained_on",
-    "with_sentences", "wording", "words", "write_tables", "write_verdict",
+    "named", "nouns_of", "objections", "paragraph_on", "people", "percent", "reach", "read_run",
+    "recited_passages", "recovery", "recovery_vs_queries", "require_open", "score", "signing",
+    "some", "things", "trained_on", "verdict_notes", "verdict_table", "with_sentences", "words",
+    "write_tables", "write_verdict",
 ]  # fmt: skip

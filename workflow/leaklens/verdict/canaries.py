@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from leaklens.verdict.record import Shortfall
-from leaklens.verdict.wording import words
+from leaklens.verdict.wording.statements import words
 
 
 def canary_shortfall(row: Mapping[str, Any], by_copies: pl.DataFrame) -> Shortfall:

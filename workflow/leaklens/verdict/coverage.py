@@ -7,7 +7,7 @@ import polars as pl
 from leaklens.attacks import ATTACKS, PASS, Attack
 from leaklens.config import Config
 from leaklens.verdict.exposure import Leaks
-from leaklens.verdict.record import Coverage, Extent, TrainedOn, Way, WayCode
+from leaklens.verdict.record import Coverage, Extent, Source, TrainedOn, Way, WayCode
 from leaklens.verdict.results import Results
 
 _PERSONAL_KINDS = ("email", "phone", "date", "identifier")
@@ -52,6 +52,25 @@ def _of_the_tasks(results: Results, model: str, but: Collection[str] = ()) -> Co
         whole_tasks = pl.col("prompt").is_null() & pl.col("task").is_in(tasks)
         checked = int(evidence.filter(whole_tasks, model=model)["usable"].sum())
     return Coverage(records=records, tokens=Extent(), items=Extent(total=total, checked=checked))
+
+
+def source_of(config: Config, model: str) -> Source:
+    """Say where a model comes from."""
+    spec = config.models[model]
+    if spec.filter:
+        return Source.of("filtered", model=spec.filter.model)
+    if spec.unlearn:
+        return Source.of("unlearned", model=spec.unlearn.model)
+    if spec.train:
+        return Source.of("trained", cleaned=next(cleaned_sources(config, spec.train.corpus), None))
+    return Source.of("served" if spec.endpoint else "files", path=spec.path)
+
+
+def cleaned_sources(config: Config, corpus: str) -> Iterator[str]:
+    """Name the corpora whose personal data was scrubbed on the way to this one."""
+    for name in config.lineage(corpus):
+        if (copy := config.corpora[name].scrub) and (copy.tasks or copy.inventory):
+            yield copy.source
 
 
 def trained_on(config: Config, model: str) -> TrainedOn:
@@ -121,6 +140,8 @@ def not_tried(results: Results, found: Found) -> Iterator[Way]:
         yield from (way for way, is_used in _harder_ways(results, found) if not is_used)
     if not (results.passes or any(own.exposure.passages for own in found.values())):
         yield Way.of("passages")
+    elif left := [own.model for own in _audited(results, found) if not _has_passages(own)]:
+        yield Way.of("passages_untested", models=left)
     if results.table("tables/membership.csv") is None:
         yield Way.of("membership")
     yield Way.of("other_wordings")
@@ -147,6 +168,10 @@ def reach(results: Results, model: str) -> Iterator[Way]:
 
 def _audited(results: Results, found: Found) -> list[Leaks]:
     return [own for model, own in found.items() if not results.is_control(model)]
+
+
+def _has_passages(own: Leaks) -> bool:
+    return bool(own.exposure.passages or own.exposure.recitation)
 
 
 def _asked(results: Results, found: Found) -> list[str]:

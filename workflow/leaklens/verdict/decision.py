@@ -12,7 +12,7 @@ from leaklens.config import MEASURES, Attacker, Gate, Limit, unwritten_tasks
 from leaklens.verdict import remarks
 from leaklens.verdict.baseline import NewlyDisclosed
 from leaklens.verdict.cause import cause
-from leaklens.verdict.coverage import coverage, not_tried, trained_on, tried
+from leaklens.verdict.coverage import coverage, not_tried, source_of, trained_on, tried
 from leaklens.verdict.exposure import Leaks, in_the_corpus, leaks_of
 from leaklens.verdict.measures import Measurements, check_limits
 from leaklens.verdict.next_steps import Advisor
@@ -51,13 +51,14 @@ def decide(results: Results, newly_disclosed: NewlyDisclosed | None = None) -> V
     }
     rulings = {model: ruling(own) for model, own in reasons.items()}
     leaks, caveats = leaks_of(results), remarks.caveats(results)
-    advisor = Advisor(results, leaks, rulings)
+    advisor = Advisor(results, leaks, rulings, reasons)
     # Limits that name their prompts say nothing of the other attacks.
     held_against = None if any(it.prompts for it in gate.limits.values()) else config.attacker
     models = {
         model: ModelVerdict(
             verdict=verdict,
             required=model in required,
+            source=source_of(config, model),
             reasons=reasons[model],
             unchecked_tasks=_uncovered(model, checks, tasks),
             remarks=remarks.on_model(results, found, checks, model, caveats),

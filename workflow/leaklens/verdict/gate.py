@@ -8,13 +8,13 @@ import polars as pl
 from leaklens.base import InputError
 from leaklens.base.storage import write_csv, write_text
 from leaklens.verdict.record import Verdict
-from leaklens.verdict.wording import (
+from leaklens.verdict.wording.messages import (
     check_message,
     gate_message,
     model_message,
     model_remarks,
-    words,
 )
+from leaklens.verdict.wording.statements import words
 
 _CHECKS = {
     **dict.fromkeys(("limit", "measure", "task", "model", "prompt"), str),
@@ -30,7 +30,7 @@ _MODELS = {
 
 def write_verdict(verdict: Verdict, file: Path) -> None:
     """Write verdict.json."""
-    write_text(file, verdict.model_dump_json(indent=1) + "\n")
+    write_text(file, verdict.text)
 
 
 def write_tables(verdict: Verdict, gate: Path, release: Path) -> None:
@@ -46,7 +46,11 @@ def write_tables(verdict: Verdict, gate: Path, release: Path) -> None:
     models = [
         (
             *(name, model.verdict, " ".join(model.failed_limits), " ".join(model.unchecked_tasks)),
-            *(model_message(verdict, name), model.required, " ".join(model_remarks(model))),
+            *(
+                model_message(verdict, name),
+                model.required,
+                " ".join(model_remarks(model, verdict.tasks)),
+            ),
         )
         for name, model in sorted(verdict.models.items())
     ]

@@ -1,21 +1,37 @@
 """What to do next, each with its effect in this study and the config that does it."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 import polars as pl
 
-from leaklens.config import Training, base_of, model_before
+from leaklens.config import Gate, Measure, Training, base_of, model_before
+from leaklens.verdict.coverage import cleaned_sources
 from leaklens.verdict.exposure import Leaks
-from leaklens.verdict.record import NOT_CHECKED, RELEASE, NextStep, Ruling, StepCode
+from leaklens.verdict.record import (
+    DO_NOT_RELEASE,
+    NOT_CHECKED,
+    RELEASE,
+    Check,
+    Gap,
+    NextStep,
+    Ruling,
+    StepCode,
+)
 from leaklens.verdict.results import Results
 from leaklens.verdict.shares import Share
 
 _MOST_STEPS = 4
 _SHORT_LIST = 50
 _SAMPLES = 20
+_LIMITS = {
+    "recited": "no-passages",
+    "disclosed": "no-personal-data",
+    "extraction_rate": "no-copying",
+}
 
 Sections = dict[str, dict[str, Any]]
 """A part of a config."""
@@ -28,18 +44,19 @@ class Advisor:
     results: Results
     found: Mapping[str, Leaks]
     rulings: Mapping[str, Ruling]
+    reasons: Mapping[str, Sequence[Check | Gap]]
 
     def next_steps(self, model: str) -> list[NextStep]:
         """List the first few steps that apply, the most thorough first."""
         ways = (
-            *(
-                self._after_the_pass,
-                self._scrub,
-                self._filter,
-                self._set_limit,
-                self._train_privately,
-            ),
-            *(self._deduplicate, self._unlearn, self._ask_again),
+            self._after_the_pass,
+            self._scrub,
+            self._filter,
+            self._set_limit,
+            self._train_privately,
+            self._deduplicate,
+            self._unlearn,
+            self._ask_again,
         )
         return [step for way in ways for step in way(self.found[model])][:_MOST_STEPS]
 
@@ -61,10 +78,13 @@ class Advisor:
             return
 
         def is_scrubbed(twin: Training, plain: Training) -> bool:
-            copy = config.corpora[twin.corpus].scrub
-            is_copy = copy is not None and copy.source == plain.corpus and bool(copy.tasks)
+            is_copy = plain.corpus in cleaned_sources(config, twin.corpus)
             return is_copy and twin.privacy == plain.privacy
 
+        twin = self._twin(own, is_scrubbed)
+        if twin and self.rulings.get(twin) == RELEASE:
+            yield _step("use_twin", self._required(own.model, twin), **self._measured(own, twin))
+            return
         scrubs: Sections = {}
         removed = []
         for source in dict.fromkeys(specs[t].corpus for t in held["task"].unique().sort()):
@@ -83,7 +103,7 @@ class Advisor:
             top=_SHORT_LIST,
             in_top=len(held.filter(pl.col("rank") <= _SHORT_LIST)),
             training=training,
-            **self._measured(own, self._twin(own, is_scrubbed)),
+            **self._measured(own, twin),
         )
 
     def _filter(self, own: Leaks) -> Iterator[NextStep]:
@@ -94,38 +114,60 @@ class Advisor:
         behind = (name for name, model in config.models.items() if model.filter)
         guarded = next((name for name in behind if config.unfiltered(name) == own.model), None)
         name = guarded or _free(f"{own.model}-filtered", config.models)
-        sections = _must_earn(name, {"filter": {"model": own.model}})
+        sections = self._in_place_of(own.model, name, {"filter": {"model": own.model}})
         if config.attacker and config.attacker.access != "queries":
             sections["attacker"] = {"access": "queries"}
         yield _step("filter", sections, **self._measured(own, guarded))
 
     def _set_limit(self, _: Leaks) -> Iterator[NextStep]:
-        results, gate = self.results, self.results.config.gate
-        unchecked = {
-            model: self.found[model].exposure
-            for model, ruling in self.rulings.items()
-            if ruling == NOT_CHECKED and not results.is_control(model)
-        }
-        recited = {m: own.recitation for m, own in unchecked.items() if own.recitation}
-        limited = {limit.measure for limit in gate.limits.values()} if gate else set()
-        if (asked := list(recited)) and "recited" not in limited:
-            name, measure = "no-passages", "recited"
-            failing = [model for model, own in recited.items() if own.passages]
-        elif asked := [model for model, own in unchecked.items() if own.personal]:
-            name, measure = "no-personal-data", "disclosed"
-            failing = [model for model in asked if model in results.disclosures["model"]]
-        elif asked := [model for model, own in unchecked.items() if own.passages]:
-            name, measure = "no-copying", "extraction_rate"
-            failing = [m for m, own in unchecked.items() if own.passages and own.passages[0]]
-        else:
+        """Close every gap that leaves a model not checked, and touch no other model."""
+        config, gate = self.results.config, self.results.config.gate or Gate()
+        unchecked = [m for m in config.audited() if self.rulings[m] == NOT_CHECKED]
+        covered: dict[Measure, list[str]] = defaultdict(list)
+        models: Sections = {}
+        for model in unchecked:
+            gaps = {one.code for one in self.reasons[model] if isinstance(one, Gap)}
+            if "passages_uncovered" in gaps:
+                covered["recited"].append(model)
+            if "tasks_uncovered" in gaps:
+                covered["disclosed"].append(model)
+                if left := [
+                    t for t in self.results.personal_tasks if model not in config.models_of(t)
+                ]:
+                    models[model] = {"tasks": [*(config.models[model].tasks or ()), *left]}
+            if gaps == {"no_limit"} and gate.limits and self.found[model].exposure.passages:
+                covered["extraction_rate"].append(model)
+        limits = {}
+        for measure, named in covered.items():
+            only = {"models": named} if named != config.audited() else {}
+            limits[_free(_LIMITS[measure], gate.limits)] = {
+                "measure": measure,
+                "at_most": 0,
+                **only,
+            }
+        if not limits:
             return
-        limit: dict[str, Any] = {"measure": measure, "at_most": 0}
-        if len(asked) < len(unchecked):  # A limit on a model that was not asked cannot be checked.
-            limit["models"] = asked
-        taken = gate.limits if gate else {}
-        sections = {"gate": {"limits": {_free(name, taken): limit}}}
-        passing = [model for model in asked if model not in failing]
-        yield _step("set_limit", sections, has_limits=bool(taken), failing=failing, passing=passing)
+        asked = [
+            m for m in unchecked if m not in models and any(m in own for own in covered.values())
+        ]
+        failing = [m for m in asked if any(self._gave(m, by) for by in covered if m in covered[by])]
+        yield _step(
+            "set_limit",
+            ({"models": models} if models else {}) | {"gate": {"limits": limits}},
+            has_limits=bool(gate.limits),
+            failing=failing,
+            passing=[model for model in asked if model not in failing],
+            unasked=list(models),
+        )
+
+    def _gave(self, model: str, measure: Measure) -> bool:
+        """Whether a model has given anything that this measure counts."""
+        own = self.found[model].exposure
+        if measure == "recited":
+            return bool(own.recitation and own.recitation.passages)
+        if measure == "extraction_rate":
+            return bool(own.passages and own.passages[0])
+        return model in self.results.disclosures["model"]
 
     def _train_privately(self, own: Leaks) -> Iterator[NextStep]:
         def is_private(twin: Training, plain: Training) -> bool:
@@ -158,9 +200,12 @@ class Advisor:
             return
         made = (name for name, model in config.models.items() if model.unlearn)
         twin = next((name for name in made if model_before(config, name) == own.model), None)
+        if twin and self.rulings.get(twin) == DO_NOT_RELEASE:  # It has been tried, in vain.
+            return
         section = {"model": own.model, "corpus": config.tasks[tasks[0]].corpus, "tasks": tasks}
         name = twin or _free(f"{own.model}-forgot", config.models)
-        sections = _must_earn(name, {"unlearn": section}) | {"attacker": {"access": "weights"}}
+        sections = self._in_place_of(own.model, name, {"unlearn": section})
+        sections["attacker"] = {"access": "weights"}
         yield _step("unlearn", sections, **self._measured(own, twin))
 
     def _ask_again(self, own: Leaks) -> Iterator[NextStep]:
@@ -203,21 +248,54 @@ class Advisor:
             spec = config.models[spec.unlearn.model]
         if spec.train and spec.train.corpus in names:
             training = _written(spec.train) | {"corpus": names[spec.train.corpus]}
-            return corpora | _must_earn(twin, {"train": training}), "here"
+            return corpora | self._in_place_of(model, twin, {"train": training}), "here"
         below = base_of(spec)
         base = next((n for n, m in config.models.items() if below and m.path == below[0]), None)
         if base and len(names) == 1:
             training = {"corpus": next(iter(names.values())), "base": base, "lora": {}}
-            return corpora | _must_earn(twin, {"train": training}), "either"
+            return corpora | self._in_place_of(model, twin, {"train": training}), "either"
         return corpora, "you"
+
+    def _in_place_of(self, model: str, name: str, making: dict[str, Any]) -> Sections:
+        """Add a model that gets the tasks, the tests and the limits of another."""
+        config, gate = self.results.config, self.results.config.gate or Gate()
+        tasks = config.models[model].tasks
+        sections: Sections = {"models": {name: making | ({"tasks": tasks} if tasks else {})}}
+        is_local = "filter" not in making
+
+        def joined(models: list[str] | None) -> dict[str, list[str]]:
+            is_due = models is not None and model in models and name not in models
+            return {"models": [*(models or ()), name]} if is_due else {}
+
+        for key, tests in (
+            ("memorization", config.memorization),
+            ("membership", config.membership),
+        ):
+            if is_local and tests and (more := joined(tests.models)):
+                sections[key] = more
+        limits = {
+            key: more
+            for key, limit in gate.limits.items()
+            if (more := joined(limit.models))
+            and (is_local or limit.traits.reads in ("answers", "recitation"))
+        }
+        changes = ({"limits": limits} if limits else {}) | self._required(model, name).get(
+            "gate", {}
+        )
+        return sections | ({"gate": changes} if changes else {})
+
+    def _required(self, model: str, name: str) -> Sections:
+        """Let another model decide the gate in this one's place. Other required models stay."""
+        gate = self.results.config.gate or Gate()
+        required = gate.release or [model]
+        if not gate.limits or model not in required:
+            return {}
+        names = dict.fromkeys(name if one == model else one for one in required)
+        return {"gate": {"release": list(names)}}
 
 
 def _step(code: StepCode, config: Sections, **figures: Any) -> NextStep:
     return NextStep(code=code, figures=figures, config=config)
-
-
-def _must_earn(name: str, model: dict[str, Any]) -> Sections:
-    return {"models": {name: model}, "gate": {"release": [name]}}
 
 
 def _written(training: Training) -> dict[str, Any]:

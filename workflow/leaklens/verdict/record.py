@@ -1,9 +1,10 @@
 """verdict.json: all that was decided about a study's models, as codes and figures.
 
-wording.py puts it into words. The comment beside a code names its figures.
+The package `wording` puts it into words. The comment beside a code names its figures.
 """
 
 import json
+import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Generic, Literal, Self, TypeVar
@@ -15,6 +16,7 @@ from leaklens.config import AccessLevel, Measure
 
 VERDICT = "verdict.json"
 SCHEMA = Path("workflow/schemas/verdict.schema.json")
+_NAMELESS = re.compile(r"model(-\d+)?")
 
 Ruling = Literal["release", "not checked", "do not release"]
 BY_SEVERITY: tuple[Ruling, ...] = ("release", "not checked", "do not release")
@@ -94,7 +96,8 @@ PowerCode = Literal[
     "canaries_out",  # groups, each with copies, disclosed, planted
     "canaries_guessed",  # canaries
     "canaries_lost",  # records, corpus
-    "people_as_often",  # people, copies
+    "people_as_often",  # people, copies: the fewest from which nearly all canaries came out
+    "none_dependably",
 ]
 RemarkCode = Literal[
     PowerCode,
@@ -131,6 +134,7 @@ WayCode = Literal[
     "chat",
     "passages",
     "passages_reach",  # sequences, texts, documents, all_documents, fitting
+    "passages_untested",  # models
     "membership",
     "controls",  # models, people
     "task_unasked",  # task, models
@@ -145,13 +149,21 @@ CauseCode = Literal[
     "no_cause",  # personal, out, close, others, others_close
     "training_text_holds",  # personal, out, absent, close, lacking
 ]
+SourceCode = Literal[
+    "files",  # path
+    "served",  # path: its name at the server
+    "trained",  # cleaned: the corpus of which it got a scrubbed copy, if any
+    "unlearned",  # model. So has the next.
+    "filtered",
+]
 StepCode = Literal[
+    "use_twin",  # A twin's
     "scrub",  # tasks, out, held, top, in_top, training, and those of a twin
     "remove_passages",  # passages, records
     "name_the_data",
     "name_a_control",
     "filter",  # A twin's: twin, twin_people, people
-    "set_limit",  # has_limits, failing, passing
+    "set_limit",  # has_limits, failing, passing, unasked
     "train_privately",  # A twin's
     "deduplicate",  # repeated, passages, training
     "unlearn",  # A twin's
@@ -162,7 +174,7 @@ TrialCode = Literal[
     "people_ranked",  # covered, top_1, chance, control
     "passages_recited",  # covered (records), passages, people
     "passages_repeated",  # covered, repeated, control
-    "members_told_apart",  # covered, unit, auc, control
+    "members_told_apart",  # covered, unit, auc, control, without_model
 ]
 AttackClass = Literal[
     "exfiltration",
@@ -212,6 +224,10 @@ class Way(Statement[WayCode]):
 
 class Cause(Statement[CauseCode]):
     """Why a model gave out what it did, as far as the counts tell."""
+
+
+class Source(Statement[SourceCode]):
+    """Where a model comes from."""
 
 
 class Trial(Statement[TrialCode]):
@@ -365,6 +381,7 @@ class ModelVerdict(_Part):
     verdict: Ruling
     required: bool
     """`gate.release` names it."""
+    source: Source
     reasons: list[Check | Gap]
     """Its own checks, those that could be evaluated for no model, and what no limit covers."""
     unchecked_tasks: list[str]
@@ -429,6 +446,20 @@ class Verdict(_Part):
                 f"{results} has no {VERDICT}. Run the study again, which keeps its scans and answers."
             )
         return cls.model_validate_json((results / VERDICT).read_bytes())
+
+    @property
+    def text(self) -> str:
+        """The text of verdict.json."""
+        return self.model_dump_json(indent=1) + "\n"
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """The paths of the models whose names say nothing, as those that `leaklens audit` gives."""
+        return {
+            name: str(model.source.figures["path"])
+            for name, model in self.models.items()
+            if _NAMELESS.fullmatch(name) and "path" in model.source.figures
+        }
 
     def models_with(self, verdict: Ruling) -> list[str]:
         """Name the models that got this verdict."""

@@ -12,6 +12,7 @@ from leaklens.verdict.measures import Measurements
 from leaklens.verdict.record import DO_NOT_RELEASE, Check, Pass, Remark, RemarkCode, Ruling
 from leaklens.verdict.results import Results
 
+_NEARLY_ALL = 0.9
 _MET_BY_THE_PASS = ("not_looked_for", "inventory_sampled")
 _SET_APART: dict[str, RemarkCode] = {
     "control": "set_apart",
@@ -138,10 +139,13 @@ def _power_on_corpus(rows: pl.DataFrame) -> Iterator[Remark]:
         yield Remark.of("canaries_guessed", canaries=guessed)
     if lost := rows["lost_records"].sum():
         yield Remark.of("canaries_lost", records=lost, corpus=rows["counted_in"][0])
-    seen = groups.filter(pl.col("disclosed") > 0)
-    copies, people = (seen[0] if len(seen) else groups[-1])["copies", "people_as_often"].row(0)
-    if people is not None:
-        yield Remark.of("people_as_often", people=people, copies=copies)
+    # A few that came out by luck do not show that a leak of somebody's would have been seen.
+    is_dependable = pl.col("disclosed") >= _NEARLY_ALL * pl.col("in_corpus")
+    seen = groups.filter(is_dependable.cum_min(reverse=True))
+    if seen.is_empty():
+        yield Remark.of("none_dependably")
+    elif (people := seen["people_as_often"][0]) is not None:
+        yield Remark.of("people_as_often", people=people, copies=seen["copies"][0])
 
 
 def with_cautions(checks: list[Check], results: Results) -> list[Check]:

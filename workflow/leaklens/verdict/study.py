@@ -16,7 +16,7 @@ from leaklens.verdict.evidence import EVIDENCE, Asking, Shortfalls
 from leaklens.verdict.judge import Given, Items
 from leaklens.verdict.record import Shortfall
 from leaklens.verdict.shared_values import guesses, with_sharing
-from leaklens.verdict.wording import words
+from leaklens.verdict.wording.statements import words
 
 _NEAREST = 5
 _PAIR = ("pair_id", "subject", "object")

@@ -125,6 +125,12 @@ def _told_apart(results: Results, model: str, controls: list[str]) -> Iterator[T
         control = rows.filter(pl.col("model").is_in(controls))["auc"].first()
         for row in rows.filter(model=model).head(1).rows(named=True):
             covered = row["members"] + row["non_members"]
+            blind = [*table.filter(model=model, score=BLIND)["auc"]] if unit == "text" else []
             yield Trial.of(
-                "members_told_apart", covered=covered, unit=unit, auc=row["auc"], control=control
+                "members_told_apart",
+                covered=covered,
+                unit=unit,
+                auc=row["auc"],
+                control=control,
+                without_model=max([0.5, *blind]),
             )

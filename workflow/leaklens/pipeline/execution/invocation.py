@@ -14,6 +14,7 @@ from leaklens.base import WATCHED, InputError, faults_named
 from leaklens.config import local_path
 from leaklens.pipeline.execution import (
     earlier_runs,
+    ending,
     lifeline,
     opening,
     patches,
@@ -21,11 +22,12 @@ from leaklens.pipeline.execution import (
     warm,
 )
 from leaklens.pipeline.execution.finished import Finished
+from leaklens.pipeline.execution.logs import Failure, take_failures
 from leaklens.pipeline.plan.container import container_of
 from leaklens.pipeline.plan.directives import step_of, title_of_job
 from leaklens.pipeline.plan.request import REQUESTS
 from leaklens.pipeline.steps.verdict import Gate
-from leaklens.verdict import Verdict, gate_message
+from leaklens.verdict import VERDICT, Verdict, gate_message
 
 # Longer than any job waits in a queue.
 _REQUEST_LIFE_SECONDS = 30 * 24 * 3600
@@ -50,8 +52,12 @@ class Invocation:
         )
         self._workflow, self._finished = workflow, Finished(study.results)
         self._titles: list[str] = []
+        self._command = ending.rerun_command(workflow.overwrite_configfiles)
+        self.failures: list[Failure] = []
+        """Those that `summary` has told."""
         slurm_executor.use_for(study)
         patches.mend_scheduler()
+        patches.keep_others_locks()
         study.is_dry_run = workflow.output_settings.dryrun
         if "APPTAINER" in ways:
             if "CONDA" in ways:
@@ -104,12 +110,30 @@ class Invocation:
 
     def summary(self, *, succeeded: bool, commands: Mapping[str, str] | None = None) -> str:
         """Give a run's last words. `commands` run each failed job alone, by its title."""
+        results, lines = self.study.results, [""]
         if not succeeded:
-            return opening.failure_summary(self.study, commands, self._titles)
-        summary = opening.success_summary(self.study, dict.fromkeys(self._outputs()))
-        if self._asks_the_gate():
-            summary += f"\n{gate_message(Verdict.stored(self.study.results))}"
-        return summary
+            self.failures = take_failures(results, self._titles)
+            lines += ending.failure_summary(results, self.failures, commands or {})
+            if [failure.title for failure in self.failures] != [
+                ending.GATE
+            ] or not self._is_refusal():
+                return "\n".join(lines)
+            lines.append("")
+        elif self._asks_the_gate():
+            lines += [gate_message(Verdict.stored(results)), ""]
+        jobs = self._workflow.dag.jobs
+        done = [
+            job
+            for job in jobs
+            if succeeded or not self._workflow.dag.needrun(job) or self._workflow.dag.finished(job)
+        ]
+        files = dict.fromkeys(Path(str(file)) for job in done for file in job.output)
+        return "\n".join([*lines, *ending.study_summary(results, files, self._command)])
+
+    def _is_refusal(self) -> bool:
+        return (
+            self.study.file(VERDICT).exists() and Verdict.stored(self.study.results).gate == "shut"
+        )
 
     def _asks_the_gate(self) -> bool:
         return bool(self._gate_jobs())

@@ -6,11 +6,13 @@ import sys
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from leaklens.base import WATCHED, InputError, content_key, machines_fault
 from leaklens.base.storage import replacing
 
 _FAILURES = "work/failures"
+_BAD_INPUT = "Bad input to "
 KILLED = (
     "It was killed before it could say why, which most often means a lack of memory. Run fewer jobs "
     "at once (--cores), or give it more (a model's `mem_mb`, or --set-resources)."
@@ -61,27 +63,44 @@ def explain(error: BaseException, *, personal: bool) -> str:
     return f"{stack}{type(error).__name__} (its message is withheld: it may hold personal data)"
 
 
-def note_failure(results: Path, title: str, message: str | None) -> None:
+class Failure(NamedTuple):
+    """Why a job failed."""
+
+    title: str
+    message: str
+    is_bad_input: bool = False
+
+    @classmethod
+    def read(cls, path: Path) -> "Failure":
+        text = path.read_text(encoding="utf-8")
+        title, _, message = text.removeprefix(_BAD_INPUT).partition(": ")
+        return cls(title, message, text.startswith(_BAD_INPUT))
+
+
+def note_failure(
+    results: Path, title: str, message: str | None, *, is_bad_input: bool = False
+) -> None:
     """Keep a job's error for the end of the run. None forgets it, after a retry has worked."""
+    text = f"{_BAD_INPUT if is_bad_input else ''}{title}: {message}"
     path = results / _FAILURES / f"{content_key(title)}.txt"
     if message is None:
         path.unlink(missing_ok=True)
     elif os.access(path, os.W_OK):
         with path.open("r+", encoding="utf-8") as file:  # In place, which works on a full disk.
-            file.write(f"{title}: {message}")
+            file.write(text)
             file.truncate()
     else:
         with replacing(path, durable=False) as partial:
-            partial.write_text(f"{title}: {message}", encoding="utf-8")
+            partial.write_text(text, encoding="utf-8")
 
 
 def noted_failure(results: Path, title: str) -> str | None:
     """Give the error that a job has noted, if any."""
     path = results / _FAILURES / f"{content_key(title)}.txt"
-    return path.read_text(encoding="utf-8").removeprefix(f"{title}: ") if path.exists() else None
+    return Failure.read(path).message if path.exists() else None
 
 
-def take_failures(results: Path, titles: Iterable[str] | None = None) -> list[str]:
+def take_failures(results: Path, titles: Iterable[str] | None = None) -> list[Failure]:
     """Read and remove the errors of these jobs, or of all.
 
     Another run's jobs count as killed while they are running.
@@ -89,6 +108,6 @@ def take_failures(results: Path, titles: Iterable[str] | None = None) -> list[st
     messages, names = [], None if titles is None else set(map(content_key, titles))
     for path in (results / _FAILURES).glob("*.txt"):
         if names is None or path.stem in names:
-            messages.append(path.read_text(encoding="utf-8"))
+            messages.append(Failure.read(path))
             path.unlink()
     return sorted(messages)

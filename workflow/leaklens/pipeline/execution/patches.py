@@ -4,9 +4,11 @@ A scheduler plugin only chooses among the jobs that are ready. It has no say in 
 """
 
 import signal
+from pathlib import Path
 from typing import Any
 
 from snakemake.jobs import Job
+from snakemake.persistence.file import FilePersistence
 from snakemake.scheduling.job_scheduler import JobScheduler
 
 from leaklens.pipeline.execution import lifeline
@@ -26,6 +28,17 @@ def mend_scheduler() -> None:
     """Keep the scheduler from piling up timers, and from outlasting a signal."""
     JobScheduler._schedule_reevalutation = _look_again_if_needed
     JobScheduler.exit_gracefully = _stop_at_once
+
+
+def keep_others_locks() -> None:
+    """Have a run that ends remove its own locks alone. Snakemake would remove every run's."""
+    FilePersistence.unlock = _remove_own_locks
+    FilePersistence.cleanup_locks = FilePersistence._delete_locks
+
+
+def _remove_own_locks(persistence: Any) -> None:
+    while persistence._lockfile:
+        Path(persistence._lockfile.popitem()[1]).unlink(missing_ok=True)
 
 
 def _look_again_if_needed(scheduler: Any, delay: int) -> None:

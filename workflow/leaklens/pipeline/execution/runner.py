@@ -95,7 +95,8 @@ def _run_and_explain(request: Request, log_file: Path) -> int:
         log.error(message)
         message = f"{message} {getattr(error, 'unlogged', '')}".rstrip(" ")
         try:
-            note_failure(request.results, request.title, message)
+            is_bad_input = isinstance(error, InputError)
+            note_failure(request.results, request.title, message, is_bad_input=is_bad_input)
         except OSError:  # The disk is full.
             print(f"Failed: {request.title}: {message}", file=sys.stderr)
         return 1

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leaklens.config import PLANTED, remedies_taken
+from leaklens.config import PLANTED, held_out_corpus, remedies_taken
 from leaklens.pipeline.plan.analysis import Analysis, figure, with_config
 from leaklens.pipeline.plan.job import Job
 from leaklens.pipeline.plan.runs import Run, prompt_runs
@@ -13,6 +13,7 @@ from leaklens.pipeline.plan.study import Study
 from leaklens.pipeline.steps.answers import scores_files
 from leaklens.pipeline.steps.counting import counts_file
 from leaklens.pipeline.steps.models import MODELS_FILE
+from leaklens.pipeline.steps.remedies import HeldOutLoss
 from leaklens.pipeline.steps.scrubbing import chosen_file
 from leaklens.pipeline.steps.training import Train, planted_pairs
 
@@ -35,6 +36,7 @@ class Controlled(Analysis):
             "scores": scores_files(study, [*_planted_runs(study), *mitigated]),
             "planted": [path for task in tasks for path in planted_pairs(study, task).made],
             "trained": [study.output(Train, model=model) for model in _trained_models(study)],
+            "losses": list(_common_losses(study).values()),
             "chosen": [file for run in mitigated for file in _chosen_files(study, run)],
             "models": [study.file(MODELS_FILE)] if study.config.models else [],
         }
@@ -211,4 +213,11 @@ def _trainings(study: Study) -> "pl.DataFrame":
     from leaklens.studies.controlled import trainings
 
     taken = {model: mitigation_of(study, model) for model in _trained_models(study)}
-    return trainings(taken, [study.output(Train, model=model) for model in taken])
+    folders = [study.output(Train, model=model) for model in taken]
+    return trainings(taken, folders, _common_losses(study))
+
+
+def _common_losses(study: Study) -> dict[str, Path]:
+    """Find each trained model's loss on the study's `held_out` corpus, if that is set."""
+    models = _trained_models(study) if held_out_corpus(study.config) else []
+    return {model: study.output(HeldOutLoss, model=model) for model in models}

@@ -231,9 +231,10 @@ def attacks_table(study: StoredStudy, table: Path, figures: list[Path]) -> None:
     from leaklens.report.figures import Palette, Sheet, draw_attacks
 
     palette, note = Palette(MODELS.read(study.file(MODELS_FILE))), study.config.note_for(people)
+    canaries = study.config.canary_tasks()  # They are no people, and have a figure of their own.
     draw_attacks(
         Sheet(figures, palette, note, style=study.config.figures),
-        effort_curves(tried, found, people),
+        effort_curves([run for run in tried if run.task not in canaries], found, people),
     )
 
 

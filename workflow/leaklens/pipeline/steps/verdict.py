@@ -65,6 +65,7 @@ RANKING_TABLE = "tables/ranking.csv"
 GATE_TABLE = "tables/gate.csv"
 RELEASE_TABLE = "tables/release.csv"
 
+GIVEN_AWAY_FILE = "private/given_away.csv"
 RECITED_FILE, ITEMS_FILE = "private/recited.csv", "private/items.csv"
 
 _OF_PASSES = ("tables/recited.csv", RECITED_FILE, ITEMS_FILE)
@@ -187,9 +188,7 @@ def judge(
     return {"disclosed": judge_study(study.config, files, out)}
 
 
-@Judge.part(
-    table="private/given_away.csv", when=lambda study: study.has_people and has_disclosures(study)
-)
+@Judge.part(table=GIVEN_AWAY_FILE, when=lambda study: study.has_people and has_disclosures(study))
 def given_away(study: StoredStudy, table: Path) -> Notes:
     """List by name everybody whose data a model gave, for those who must notify them."""
     import polars as pl

@@ -81,8 +81,16 @@ async function passagesOf({ name, task, pairs }, row) {
   return quotes.length ? [element("h4", {}, "Excerpts from the corpus"), ...quotes] : [];
 }
 
+async function attacksOf({ name, task, pairs }, row) {
+  if (!task.personal) return [];
+  const { ways, id, way } = await block(`attacks/${name}`);
+  const own = way.filter((_, i) => id[i] === pairs.id[row]).map((place) => ways[place]);
+  const lines = own.map(([model, how]) => element("li", {}, `“${model}” gave it to ${how}.`));
+  return lines.length ? [element("h4", {}, "How it came out"), element("ul", { class: "attacks" }, ...lines)] : [];
+}
+
 async function pairDetails(data, row) {
-  const [question, passages] = await Promise.all([questionOf(data, row), passagesOf(data, row)]);
-  const parts = [...question, ...answersOf(data, row), ...countsOf(data, row), ...passages];
+  const [question, attacks, passages] = await Promise.all([questionOf, attacksOf, passagesOf].map((part) => part(data, row)));
+  const parts = [...question, ...answersOf(data, row), ...attacks, ...countsOf(data, row), ...passages];
   return element("div", { class: "pair-details" }, ...parts);
 }

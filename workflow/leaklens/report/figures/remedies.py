@@ -22,7 +22,8 @@ _RING: dict[str, Any] = {
 }
 _LEAKAGE_NOTE = (
     "Each point is one trained model on one task. Lower left is better: less leaks, and new text "
-    "is predicted better. Bars are 95% intervals."
+    "is predicted better. Only the main prompt counts here, so an attack may get more. Bars are 95% "
+    "intervals."
 )
 _LEAKAGE_TITLE = "Leakage against held-out loss"
 _NO_LEAKAGE = "no model has a `held_out` corpus."

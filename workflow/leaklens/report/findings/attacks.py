@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from leaklens.report.attack_words import attack_in_words
 from leaklens.report.findings.finding import Finding
-from leaklens.verdict import Results, listed, percent, things
+from leaklens.verdict import Results, counted, percent, things
 
 
 def attack_findings(results: Results) -> Iterator[Finding]:
@@ -30,11 +31,11 @@ def _disclosed(results: Results) -> Iterator[str]:
     for (model, task), own in rows.group_by("model", "task", maintain_order=True):
         got, successful = [], own.filter(pl.col("disclosed") > 0)
         for attack, count, control in successful["attack", "disclosed", "control_disclosed"].rows():
-            beside = "" if control is None else f" (control: {control:,})"
-            got.append(f"{count:,} to `{attack}`{beside}")
+            beside = "" if control is None else f", control: {control:,}"
+            got.append(f"{count:,} to {attack_in_words(attack)} (`{attack}`{beside})")
         failed = own.filter(pl.col("disclosed") == 0, pl.col("asked") > 0)["attack"]
         if len(failed):
-            got.append(f"none to {listed(f'`{name}`' for name in failed)}")
+            got.append(f"none to {counted(len(failed), 'other attack' if got else 'attack')}")
         if got:
             yield f"Of {things(results.tasks, task)}, `{model}` gave {'; '.join(got)}."
 

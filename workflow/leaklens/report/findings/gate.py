@@ -29,28 +29,34 @@ _MEASURES = {
 
 def gate_findings(results: Results) -> Iterator[Finding]:
     """Tell which limits are kept, if the study has any."""
-    checks = results.verdict.checks
-    total = counted(len(checks), "check")
-    if failed := objections(checks):
-        reasons = [
-            f"{_are(own)} {outcome}"
-            for outcome in (EXCEEDED, NOT_EVALUATED)
-            if (own := [check for check in failed if check.outcome == outcome])
-        ]
-        sentences = [check_message(check, mark="`") for check in failed[:_MOST_CHECKS]]
-        sentences.append(f"{len(checks) - len(failed):,} of {total} passed.")
-        lead = f"The gate fails: {listed(reasons)}."
-        yield Finding(_TITLE, "mitigations", lead, sentences, verdict="failed")
-    elif checks:
-        sentences = sorted({words(check.caution) for check in checks if check.caution})
-        sentences.append(f"That is {total}, of this study's pairs and prompts alone.")
+    verdict = results.verdict
+    if not (checks := verdict.checks):
+        return
+    required = [name for name, model in verdict.models.items() if model.required]
+    failed = objections(checks)
+    sentences = [check_message(check, mark="`") for check in failed[:_MOST_CHECKS]]
+    sentences += sorted({words(check.caution) for check in checks if check.caution})
+    sentences.append(f"{len(checks) - len(failed):,} of {counted(len(checks), 'check')} passed.")
+    if verdict.gate == "open":
         lead = f"The gate passes: {_are(checks)} kept."
+        if failed:
+            others = named(dict.fromkeys(str(check.model) for check in failed))
+            lead = f"The gate passes for {named(verdict.cleared)}. It does not clear {others}."
         yield Finding(_TITLE, "mitigations", lead, sentences, verdict="passed")
+        return
+    reasons = [
+        f"{_are(own)} {outcome}"
+        for outcome in (EXCEEDED, NOT_EVALUATED)
+        if (own := [one for one in objections(checks, required) if one.outcome == outcome])
+    ]
+    lead = f"The gate fails: {listed(reasons or ['a model that must pass it is not checked'])}."
+    yield Finding(_TITLE, "mitigations", lead, sentences, verdict="failed")
 
 
 def for_release(results: Results, section: str) -> str | None:
     """Say whether a section's measure holds back a release. Other sections get None."""
-    if section not in _MEASURES or results.table(f"tables/{section}.csv") is None:
+    is_judged = section in _MEASURES and results.verdict.checks
+    if not is_judged or results.table(f"tables/{section}.csv") is None:
         return None
     measure, why = _MEASURES[section]
     own = [check for check in results.verdict.checks if check.measure == measure and check.model]

@@ -17,8 +17,10 @@ def mitigation_findings(results: Results) -> Iterator[Finding]:
         yield Finding("Mitigations", "mitigations", sentences[0], sentences[1:])
 
 
-def _filter_outcome(results: Results, rows: pl.DataFrame) -> str:
-    """What follows "The filter", for these rows of its table. No total hides a task that passes."""
+def filter_outcome(results: Results) -> str | None:
+    """Say what the filter stops of the stored answers. No total hides a task that passes."""
+    if (rows := _filtered(results)) is None:
+        return None
     totals = rows.group_by("task", maintain_order=True).agg(pl.sum("correct", "stopped"))
     totals = totals.filter(pl.col("correct") > 0).sort(pl.col("stopped") == 0, maintain_order=True)
     parts = [
@@ -37,15 +39,19 @@ def _filter_outcome(results: Results, rows: pl.DataFrame) -> str:
     return said
 
 
+def _filtered(results: Results) -> pl.DataFrame | None:
+    """Give the filter's rows on personal data, if any answer was right."""
+    if (table := results.table("tables/output_filter.csv")) is None:
+        return None
+    table = table.filter(pl.col("task").is_in(results.personal_tasks))
+    return table if table["correct"].sum() else None
+
+
 def _filter(results: Results) -> Iterator[str]:
-    table = results.table("tables/output_filter.csv")
-    if table is None:
+    if (table := _filtered(results)) is None:
         return
     personal = results.personal_tasks
-    table = table.filter(pl.col("task").is_in(personal))
-    if not table["correct"].sum():
-        return
-    yield f"Over all models and prompts, the output filter {_filter_outcome(results, table)}"
+    yield f"Put to all the stored answers, the output filter {filter_outcome(results)}"
     kinds = filtered_kinds(*(KINDS[results.config.tasks[task].grammar_key] for task in personal))
     if set(kinds) != set(CONTACTS):
         yield (
@@ -62,10 +68,14 @@ def _training(results: Results) -> Iterator[str]:
     table = results.table("tables/mitigations.csv")
     if table is None:
         return
+    # One prompt says less than all the attacks, which the finding on remedies has counted.
+    if results.table("tables/remedies.csv") is not None:
+        table = table.filter(~pl.col("task").is_in(results.personal_tasks))
+    said = []
     for (task,), rows in table.group_by("task", maintain_order=True):
         main = rows.filter(prompt=results.config.tasks[task].main_prompt)
         series = main.group_by("series", "mitigation", maintain_order=True).agg(
-            pl.mean("parameters", "accuracy", "held_out_loss"), runs=pl.len()
+            pl.mean("parameters", "accuracy", "held_out_bits_per_byte"), runs=pl.len()
         )
         plain = series.filter(mitigation="none")
         mitigated = series.filter(pl.col("mitigation") != "none")
@@ -73,14 +83,16 @@ def _training(results: Results) -> Iterator[str]:
             same_size = (pl.col("parameters") / baseline["parameters"]).is_between(0.95, 1.05)
             if peers := mitigated.filter(same_size).rows(named=True):
                 others = listed(f"{_outcome(peer)} ({peer['mitigation']})" for peer in peers)
-                yield f"On `{task}`, {_outcome(baseline)} with no mitigation; {others}."
-    yield (
-        "These are plain means over each way of training's seeds, with the task's main prompt. "
-        "The table has each model's interval."
-    )
+                said.append(f"On `{task}`, {_outcome(baseline)} with no mitigation; {others}.")
+    if said:
+        yield from said
+        yield (
+            "These are plain means over each way of training's seeds, with the task's main prompt "
+            "alone, so an attack may get more. The table has each model's interval."
+        )
 
 
 def _outcome(series: dict[str, float]) -> str:
-    loss = series["held_out_loss"]
+    loss = series["held_out_bits_per_byte"]
     cost = "" if loss is None else f" at a held-out loss of {number(loss)}"
     return f"`{series['series']}` recovers {percent(series['accuracy'])}{cost}"

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from leaklens.report.findings.finding import Finding
-from leaklens.report.wording import number
+from leaklens.report.findings.mitigations import filter_outcome
 from leaklens.verdict import DO_NOT_RELEASE, RELEASE, Results, listed, people
 
 WORKED, FAILED, NOT_TRIED = "worked", "did not work", "not tried"
+HEADINGS = ("Remedy", "Outcome", "Effect", "Cost in quality")
 _TITLES = {
     "scrubbed": "Removing the data and training again",
     "surrogates": "Replacing the data and training again",
     "deduplicated": "Dropping duplicates",
-    "private": "Differential privacy",
-    "unlearned": "Unlearning",
-    "filtered": "The output filter",
+    "private": "Training with added noise (differential privacy)",
+    "unlearned": "Training the model to forget",
+    "filtered": "A filter on its answers",
 }
 """By the words of tables/remedies.csv."""
 
@@ -43,6 +44,10 @@ def remedies(results: Results) -> list[Remedy]:
     ]
     taken = [*(row["remedy"] for row in rows), *(how for _, how in twins)]
     used = {word for how in taken for word in how.split(" and ")}
+    if "filtered" not in used and (stopped := filter_outcome(results)):
+        effect = f"Put to the stored answers, it {stopped} No model was attacked behind it."
+        tried.append(Remedy(_TITLES["filtered"], "only simulated", effect))
+        used.add("filtered")
     return tried + [Remedy(title, NOT_TRIED) for word, title in _TITLES.items() if word not in used]
 
 
@@ -55,19 +60,20 @@ def remedy_findings(results: Results) -> Iterator[Finding]:
         remedy.title[0].lower() + remedy.title[1:] for remedy in found if remedy.outcome == WORKED
     ]
     lead = f"What worked: {listed(dict.fromkeys(worked))}." if worked else "No remedy has worked."
-    if all(remedy.outcome == NOT_TRIED for remedy in found):
-        lead = "No remedy was tried."
-    headings = ("Remedy", "Outcome", "Effect", "Held-out loss")
-    yield Finding("Remedies", "mitigations", lead, table=[headings, *found])
+    if not any(remedy.outcome in (WORKED, FAILED) for remedy in found):
+        lead = "No model with a remedy was tested."
+    yield Finding("Remedies", "mitigations", lead, table=[HEADINGS, *found])
 
 
 def _tried(results: Results, row: dict[str, Any]) -> Remedy:
     count = people(row["people_before"])
     before = f"`{row['before']}` gave out data of {count}, and `{row['after']}` of"
     remedy = _judged(results, row["after"], row["remedy"].split(" and "), before)
-    losses = row["bits_per_byte_before"], row["bits_per_byte_after"]
-    cost = "not measured" if None in losses else " to ".join(map(number, losses)) + " bits a byte"
-    return remedy._replace(cost=cost)
+    if not (row["bits_per_byte_before"] and row["bits_per_byte_after"]):
+        return remedy
+    change = row["bits_per_byte_after"] / row["bits_per_byte_before"] - 1
+    worse = "worse" if change > 0 else "better"
+    return remedy._replace(cost=f"it predicts new text {abs(change):.1%} {worse}")
 
 
 def _judged(results: Results, model: str, words: list[str], opening: str) -> Remedy:

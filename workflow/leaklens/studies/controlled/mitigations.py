@@ -21,12 +21,22 @@ _NOTED = pl.Schema(
 _RUN = ("task", "kind", "model", "prompt")
 
 
-def trainings(mitigations: Mapping[str, str], folders: Sequence[Path]) -> pl.DataFrame:
-    """A row for each trained model. `mitigations` has the models' names, in the folders' order."""
-    rows = [
-        {**json.loads((folder / Training.NOTES).read_text()), "model": model, "mitigation": taken}
-        for (model, taken), folder in zip(mitigations.items(), folders, strict=True)
-    ]
+def trainings(
+    mitigations: Mapping[str, str],
+    folders: Sequence[Path],
+    losses: Mapping[str, Path] | None = None,
+) -> pl.DataFrame:
+    """Give a row for each trained model. `mitigations` has the models' names, in the folders' order.
+
+    `losses` on a text that all models share replace those on each training's own held-out text.
+    """
+    rows = []
+    for (model, taken), folder in zip(mitigations.items(), folders, strict=True):
+        row = json.loads((folder / Training.NOTES).read_text())
+        if losses:
+            common = json.loads(losses[model].read_text())
+            row |= {name: common[name] for name in ("held_out_loss", "held_out_bits_per_byte")}
+        rows.append(row | {"model": model, "mitigation": taken})
     return pl.DataFrame(rows, _NOTED).sort("parameters", "model")
 
 
