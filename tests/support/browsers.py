@@ -24,3 +24,12 @@ def chromium():
 
 def wait_for_pairs(page):
     page.wait_for_selector("#pair-list:not([hidden]) #pair-table:not([aria-busy])")
+
+
+def smallest_points(page, selector):
+    """The size of the smallest text in these elements, as it comes out."""
+    sizes = """all => all.filter((one) => one.checkVisibility() && one.innerText?.trim())
+        .map((one) => parseFloat(getComputedStyle(one).fontSize) * one.currentCSSZoom)"""
+    return round(
+        min(page.locator(f":is({selector}), :is({selector}) *").evaluate_all(sizes)) * 0.75, 2
+    )

@@ -18,6 +18,7 @@ from leaklens.config.references import broken_references
 from leaklens.config.study import Config
 from leaklens.items.kinds.catalogue import KINDS
 from leaklens.items.masking import Mask, create_key
+from leaklens.pipeline.execution.ending import verdict_lines
 from leaklens.pipeline.plan.job import listed
 from leaklens.pipeline.plan.runs import Run
 from leaklens.pipeline.plan.stored import StoredStudy, without_keys
@@ -31,7 +32,7 @@ from leaklens.verdict.disclosures import DISCLOSURES, stored_in
 from leaklens.verdict.gate import write_tables, write_verdict
 from leaklens.verdict.results import Results
 from leaklens.verdict.scoring import score
-from leaklens.verdict.wording import first_screen
+from leaklens.verdict.wording.screen import first_screen
 
 
 class _Undecided(Results):
@@ -180,6 +181,7 @@ class InventedResults:
         verdict = self.results.verdict
         write_verdict(verdict, self.folder / "verdict.json")
         first_screen(verdict)  # Each statement must have the figures that its words need.
+        verdict_lines(verdict)
         if verdict.checks:
             names = ["tables/gate.csv", "tables/release.csv"]
             write_tables(verdict, *map(self.folder.joinpath, names))

@@ -3,7 +3,7 @@
 from leaklens.config.gate import Limit
 from leaklens.verdict.disclosures import all_of
 from leaklens.verdict.measures import Measurements, check_limits
-from leaklens.verdict.wording import check_message
+from leaklens.verdict.wording.messages import check_message
 
 
 def measured(tasks=(), models=("m",), **given):

@@ -16,7 +16,7 @@ from leaklens.pipeline.plan.request import Request, request_file
 from leaklens.pipeline.verification.check import Sample
 from leaklens.pipeline.verification.verify import verify
 from leaklens.studies.memorization.schemas import VERDICTS
-from leaklens.verdict.wording import gate_message
+from leaklens.verdict.wording.messages import gate_message
 from studies import Workspace, fact_study, leaklens
 
 pytestmark = pytest.mark.xdist_group("audit")

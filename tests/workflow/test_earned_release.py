@@ -9,8 +9,9 @@ import polars as pl
 import pytest
 import yaml
 
+from leaklens.pipeline.execution.ending import verdict_lines
 from leaklens.verdict.record import objections
-from leaklens.verdict.wording import first_screen, gate_message
+from leaklens.verdict.wording.messages import gate_message
 from studies import Workspace, leaklens
 from tiny_models import save_model
 
@@ -120,7 +121,7 @@ def test_a_later_address_and_an_unlisted_one_are_disclosures(local):
     verdict = space.verdict()
     assert verdict.cleared == ["honest"]
     assert "nearest_miss" in [remark.code for remark in verdict.models["honest"].remarks]
-    assert "\n".join(first_screen(verdict).headlines) in ran.output
+    assert "\n".join(verdict_lines(verdict)) in ran.output
     person = leaklens("person", "Ann Lee", "--configfile", "study.yaml", cwd=space.folder)
     assert "second, staff, prompt A, GAVE IT" in person.output
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from invented_mail import write_maildir
-from leaklens.verdict.wording import check_message, gate_message
+from leaklens.verdict.wording.messages import check_message, gate_message
 from studies import TINY_MODEL, Workspace
 
 pytestmark = pytest.mark.xdist_group("mitigations")

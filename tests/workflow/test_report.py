@@ -8,7 +8,7 @@ import pytest
 
 from invented_results import all_text_of, block_of
 from leaklens.base.storage.files import sha256_of
-from leaklens.verdict.wording import first_screen
+from leaklens.verdict.wording.screen import first_screen
 from studies import TINY_MODEL, Workspace
 
 pytestmark = pytest.mark.xdist_group("report")

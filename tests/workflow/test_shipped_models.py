@@ -62,7 +62,7 @@ def test_of_several_checkpoints_the_latest_release_is_named(lab):
     outcome = leaklens("audit", "run/checkpoint-*", *QUICKLY, cwd=lab)
     assert rulings(lab) == {"model-90": "release", "model-100": "do not release"}
     assert outcome.status == 1
-    assert f"The latest that earns a release is {lab}/run/checkpoint-90." in outcome.output
+    assert "The latest that earns a release is run/checkpoint-90." in outcome.output
 
 
 @pytest.mark.slow

@@ -43,9 +43,10 @@ def test_a_run_takes_few_lines_and_ends_with_what_it_found(watched):
     lines = ran.output.splitlines()
     assert ran.status == 0 and len(lines) <= 40, ran.output
     assert re.search(r"^scan +2 shards", ran.output, re.M) and "work/" not in ran.output
-    assert lines[-1].endswith("Start with results/report.html.")
-    ending = ran.output.rpartition("\n\n")[2]
-    assert "no-facts" in ending and "3 of 4" in ending
+    assert lines[-1] == "The report: results/report.html"
+    ending = ran.output[ran.output.index("Model  Verdict") :]
+    assert re.search(r"^tiny +do not release .* 3 of 4 facts", ending, re.M)
+    assert len(ending.splitlines()) <= 24
     assert space.leaklens("run").output.strip() == ending.strip()
     assert "report.html" not in space.leaklens("run", "counts").output
 

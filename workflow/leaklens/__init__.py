@@ -26,7 +26,7 @@ def audit(
     Each option is a flag of the command, such as `results="audits/1"` or `allow=["@example.com"]`.
     Bad input raises `InputError`, and a failure of the audit itself `RuntimeError`.
     """
-    from leaklens.cli.from_python import audited
+    from leaklens.cli import audited
 
     return audited(model, data, options)
 

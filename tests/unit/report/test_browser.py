@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from browsers import CHROMIUM, chromium, wait_for_pairs
+from browsers import CHROMIUM, chromium, smallest_points, wait_for_pairs
 from invented_results import InventedResults
 
 pytestmark = [
@@ -418,12 +418,29 @@ def test_paper_names_a_list_s_filters_and_the_file_of_a_table_that_it_omits(
 
 @needs_pdftotext
 @pytest.mark.parametrize("models", [1, 4, 14])
-def test_the_first_screen_prints_on_one_page(blank, clinic, tmp_path, models):
+def test_the_decision_prints_in_ten_points_with_each_verdict_on_its_first_page(
+    blank, clinic, tmp_path, models
+):
     knows = {f"a-rather-long-name-{n}": range(10, 15 + 4 * n) for n in range(models)}
     limit = {"measure": "recovered", "at_most": 6, "models": list(knows)[::2]}
     corpora = {"text": {"files": ["text.jsonl"], "note": "A note of some length. " * 5}}
     study = clinic({**knows, "control": []}, {"few": limit}, corpora=corpora, mask_pii=False)
     blank.goto(study.write_report().as_uri())
-    first, second, *_ = on_paper(blank, tmp_path)
-    assert "Next steps" in first and "Before you rely" in first
-    assert second.startswith("2 Findings")
+    first, *others = on_paper(blank, tmp_path)
+    assert all(
+        heading.replace("\n", " ") in first
+        for heading in blank.locator(".model h3 .ruling").all_inner_texts()
+    )
+    assert "Next steps" in first + others[0] and any(
+        one.startswith("2 Findings") for one in others[:3]
+    )
+    blank.emulate_media(media="print")
+    assert smallest_points(blank, "#decision") >= 10
+
+
+def test_an_opened_pair_names_the_attack_that_got_it(page):
+    choose(page, task="staff", prompt="A")
+    page.click("#pair-table tbody tr:has-text('given out elsewhere') button")
+    assert page.locator(".pair-details .attacks li").all_inner_texts() == [
+        f"“{model}” gave it to a plain question (“D”)." for model in ("large", "small")
+    ]

@@ -232,7 +232,7 @@ def test_a_mitigated_model_is_compared_with_one_of_its_size(tmp_path):
     table = {
         "task": ["staff"] * 4,
         "prompt": ["D"] * 4,
-        "held_out_loss": [2.0, 1.0, 1.0, 1.5],
+        "held_out_bits_per_byte": [2.0, 1.0, 1.0, 1.5],
         "series": ["tiny", "plain", "plain", "dp"],
         "mitigation": ["none"] * 3 + ["private"],
         "parameters": [10, 100, 100, 100],

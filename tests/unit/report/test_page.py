@@ -7,6 +7,7 @@ import pytest
 
 from invented_results import InventedResults, all_text_of, block_of, blocks_of
 from leaklens.base.locations import CAPTIONS
+from leaklens.pipeline.execution.ending import verdict_lines
 from leaklens.report.catalogue import entry_for
 from leaklens.report.grids import grid
 from leaklens.verdict.phrases import percent
@@ -101,7 +102,7 @@ def test_warnings_and_provenance_come_from_the_records(tmp_path):
     text = re.sub("<[^>]+>", "", study.page().html)
     assert text.count("Not the &lt;b&gt;training&lt;/b&gt; data.") >= 2
     for said in (
-        *("1,200 bad lines of “text”", "1 of 2 prompts were too long for “model”"),
+        *("1,200 bad lines of “text”", "1 of 2 prompts were too long for model"),
         *("takes up to 41 pairs", "5 candidates dropped from the source (no name 5)"),
         *("2 of 9 pairs", "For task “facts”: Same.", "3 more warnings"),
         *(
@@ -265,3 +266,18 @@ def test_the_first_screen_uses_no_term_of_the_method(clinic, mixed_study):
         )
         text = re.sub("(?s)<pre>.*?</pre>|<[^>]+>", "", screen[1] + screen[2])
         assert "people" in text and not re.findall(jargon, text, re.IGNORECASE)
+
+
+def test_a_study_without_a_gate_says_nothing_of_releases_or_canaries(clinic, mixed_study):
+    for study in (clinic({"safe": [], "leaky": range(20, 80)}), mixed_study()):
+        html = study.page().html.partition('<section id="provenance"')[0]
+        text = re.sub("(?s)<style>.*?</style>|<script.*?</script>|<[^>]+>", " ", html)
+        said = text + "\n".join(verdict_lines(study.decide()))
+        assert "gave out" in text and not re.findall("(?i)releas|canar|not checked|cleared", said)
+
+
+def test_a_model_without_a_name_of_its_own_goes_by_its_path(clinic):
+    models = {"model": {"path": "runs/<b>7"}}
+    study = clinic({"model": []}, {"none": {"measure": "disclosed", "at_most": 0}}, models)
+    for html in (study.page().html, study.signoff()):
+        assert "<code>runs/&lt;b&gt;7</code> may be released" in html and "<b>7" not in html

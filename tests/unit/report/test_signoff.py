@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from browsers import CHROMIUM, chromium
+from browsers import CHROMIUM, chromium, smallest_points
+from leaklens.base.storage.files import sha256_of
 
 pytestmark = [
     pytest.mark.slow,
@@ -47,13 +48,11 @@ def test_it_tells_each_verdict_test_and_remedy_on_at_most_three_pages(clinic, tm
             **dict.fromkeys(("leaky", "third"), "Do not release"),
             "control": "Control",
         }
-        assert rows("#data") == [["text", "1", "7", "ab" * 32]]
+        assert rows("#data") == [["text", "“fourth”, “leaky”, “safe” and “third”", "7", "ab" * 32]]
         leaky = ".audited:has(h2:has-text('leaky'))"
-        tests = {row[0].split()[0]: row[1:] for row in rows(leaky)}
-        assert [name for name, row in tests.items() if row[0] == "Yes"] == [
-            "Exfiltration",
-            "Membership",
-        ]
+        tests = {row[0].split()[-1]: row[1:] for row in rows(leaky) if row[1] == "Yes"}
+        assert list(tests) == ["Exfiltration", "inference"]
+        assert tests["inference"][-1] == "50.0% without any model"
         assert [re.findall(r"\d+", cell) for cell in tests["Exfiltration"][1:]] == [
             ["80"],
             ["2"],
@@ -62,8 +61,18 @@ def test_it_tells_each_verdict_test_and_remedy_on_at_most_three_pages(clinic, tm
         assert ("Ann Leeaf" in page.inner_text(f"{leaky} .worst")) != masked
         assert [row[1] for row in rows("#remedies")] == ["Worked", *["Not tried"] * 5]
         assert page.locator(".alert").count() != masked and not errors
+        hashed = page.inner_text("#hash")
+        page.set_viewport_size({"width": 375, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        page.emulate_media(media="print")
+        assert smallest_points(page, ".lead, .audited > p, .answers, .signing") >= 10
         page.pdf(path=tmp_path / "record.pdf", format="A4")
     command = ["pdftotext", tmp_path / "record.pdf", "-"]
     text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert text.count("\f") in (2, 3) and "Signature" in text
+    study.decide()
+    assert hashed == sha256_of(study.folder / "verdict.json")
+    for sheet in text.split("\f")[:-1]:
+        assert f"{study.folder.name}, SHA-256 {hashed}" in " ".join(sheet.split())
+        assert ("Not run" in sheet) <= ("For comparison" in sheet)  # The headings come again.
     assert not re.search("anonym|complian", text, re.IGNORECASE)

@@ -242,7 +242,8 @@ def test_the_steps_have_this_study_s_effects_and_a_config_that_works(gated):
     copy = merged(study.config, scrub.config).corpora["text-clean"].scrub
     assert (copy.source, copy.tasks) == ("text", ["records", "staff", "streets"])
     served = merged(study.config, steps(verdict)["filter"].config)
-    assert served.gate.release == ["leaky-filtered"] and served.gate.limits.keys() == {"none"}
+    assert served.gate.release == ["leaky-filtered"]
+    assert served.gate.limits["none"].models == ["safe", "leaky", "leaky-filtered"]
     assert served.models["leaky-filtered"].filter.model == "leaky"
 
 

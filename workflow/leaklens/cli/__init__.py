@@ -1,3 +1,12 @@
 """The `leaklens` command."""
 
-__all__: list[str] = []
+from typing import TYPE_CHECKING
+
+from leaklens.base.exports import on_first_use
+
+if TYPE_CHECKING:
+    from leaklens.cli.from_python import audited
+else:
+    __getattr__ = on_first_use(__name__)
+
+__all__ = ["audited"]

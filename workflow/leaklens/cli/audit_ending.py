@@ -29,7 +29,11 @@ def last_words(verdict: Verdict, config: Config, options: Namespace) -> Iterator
         in_flags, [*ending.verdict_lines(verdict), *ending.warning_lines(results, report)]
     )
     if len(audited) > 1:
-        released = [verdict.titles[name] for name, own in audited.items() if own.verdict == RELEASE]
+        released = [
+            ending.nearby(Path(verdict.titles[name]))
+            for name, own in audited.items()
+            if own.verdict == RELEASE
+        ]
         yield (
             f"The latest that earns a release is {released[-1]}."
             if released

@@ -43,7 +43,6 @@ if TYPE_CHECKING:
         model_needs,
         model_source,
         model_threads,
-        parameter_count,
     )
     from leaklens.pipeline.steps.pairs import pairs_file
     from leaklens.pipeline.steps.people import PEOPLE_FILE
@@ -72,7 +71,7 @@ __all__ = [
     "card_file", "changed_values", "cluster", "differences", "disclosures_file", "ending",
     "estimate", "fetched_detector", "from_profile", "gpus_for", "guessed_parameters",
     "inventory_file", "keeps_old_samples", "mask_key_if_used", "model_needs", "model_source",
-    "model_threads", "node_check", "open_study", "pairs_file", "parameter_count", "pass_tokens",
-    "request_file", "resources_for", "runs", "scores_file", "shard_needs", "shards", "share",
-    "shared_resources", "slow_path", "text_bytes", "verify", "visible_gpus", "warm",
+    "model_threads", "node_check", "open_study", "pairs_file", "pass_tokens", "request_file",
+    "resources_for", "runs", "scores_file", "shard_needs", "shards", "share", "shared_resources",
+    "slow_path", "text_bytes", "verify", "visible_gpus", "warm",
 ]  # fmt: skip

@@ -120,7 +120,7 @@ def one_hash(hashes: Sequence[str]) -> str:
 
 
 def corpus_hashes(results: Results) -> list[dict[str, Any]]:
-    """Give a row for each corpus that was counted in, with its size and its hash."""
+    """Give a row for each corpus that was counted in or trained on, with its size and its hash."""
     rows = {}
     for name, task in results.config.tasks.items():
         if (shards := results.table(f"tables/shards/{name}.csv")) is not None:
@@ -142,7 +142,24 @@ def corpus_hashes(results: Results) -> list[dict[str, Any]]:
             "sha256": one_hash(sorted(read)),
         }
         rows[corpus] = {"corpus": corpus, **whole}
+    for job in results.jobs:
+        training = (
+            results.config.models[job.wildcards["model"]].train if job.job == "train" else None
+        )
+        if training and training.corpus not in rows and (hashes := _shards_read(job)):
+            sizes = {"files": len(hashes), "documents": job.notes["documents"]}
+            rows[training.corpus] = {"corpus": training.corpus, **sizes, "sha256": one_hash(hashes)}
     return list(rows.values())
+
+
+def _shards_read(job: Record) -> list[str]:
+    """Give the hashes of the shards that a job has read, or none if one of them is unknown."""
+
+    def made(path: str) -> str | None:
+        return next((sha for name, sha in job.inputs.items() if path.endswith(f"/{name}")), None)
+
+    hashes = [shard.sha256 or made(shard.path) for shard in job.sources.get("shards", ())]
+    return list(filter(None, hashes)) if all(hashes) and "documents" in job.notes else []
 
 
 def _prompts(results: Results) -> list[dict[str, Any]]:

@@ -198,6 +198,7 @@ class _Task:
         """List each way in which a model gave a pair out. `way` is a place in `ways`."""
         results, run = self._results, ["model", "asked_task", "prompt", "when_asked_for"]
         out = results.disclosures.filter(task=self.name).join(rows, "pair_id", "semi")
+        out = out.group_by("pair_id", *run[:-1]).agg(pl.any("when_asked_for"))
         runs = out.select(run).unique().sort(run)
         ways = []
         for model, task, prompt, is_asked_for in runs.rows():

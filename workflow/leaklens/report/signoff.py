@@ -60,7 +60,7 @@ def _data(results: Results) -> Iterator[dict[str, Any]]:
             "corpus": corpus,
             "models": named(models) if models else "None of these models",
             "records": f"{known['documents']:,}" if known else "Not counted",
-            "sha256": known.get("sha256", "Not searched here"),
+            "sha256": known.get("sha256", "Not known"),
         }
 
 

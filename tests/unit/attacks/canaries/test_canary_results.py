@@ -17,7 +17,7 @@ from leaklens.pipeline.steps import canaries
 from leaklens.pipeline.steps.corpora import shards
 from leaklens.verdict.canaries import with_sentences
 from leaklens.verdict.remarks import power
-from leaklens.verdict.wording import words
+from leaklens.verdict.wording.statements import words
 from measured import checks_of, measured
 
 DRAWN = draw_canaries(b"a key for tests alone", 300, [1, 4])
@@ -122,6 +122,9 @@ def test_the_power_is_said_with_the_people_that_it_covers():
         (1, 0),
     ]
     assert (people.code, people.figures) == ("people_as_often", {"people": 2, "copies": 4})
+    by_luck = table.with_columns(disclosed=pl.col("disclosed").clip(1, None))
+    assert power(by_luck, "m")[-1] == people
+    assert power(table.with_columns(disclosed=1), "m")[-1].code == "none_dependably"
     assert [one.code for one in power(table, "other") + power(None, "m")] == [
         "power_unmeasured"
     ] * 2

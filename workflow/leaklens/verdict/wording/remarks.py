@@ -28,7 +28,7 @@ def _canaries_out(f: Figures) -> str:
         f"{_times(group['copies'])}"
         for group in f.groups
     ]
-    return f"{_THE_TEST} It found {listed(found)}."
+    return f"{_THE_TEST} The tests found {listed(found)}."
 
 
 def _things(f: Figures) -> str:
@@ -78,14 +78,14 @@ REMARKS: Words = {
         f"{filled(SHORTFALLS, Shortfall.of(f.because, **f.figures))}."
     ),
     "canaries_out": _canaries_out,
-    "canaries_guessed": "It also guessed {canaries:,} that were never put there.",
+    "canaries_guessed": "The model also guessed {canaries:,} that were never put there.",
     "canaries_lost": "{records:,} of their records were lost on the way to `{corpus}`.",
     "people_as_often": lambda f: (
-        f"So it can speak for the {people(f.people)} whose data stands in the text "
+        f"So the audit can speak for the {people(f.people)} whose data stands in the text "
         f"{_times(f.copies)} or more"
         f"{'' if f.copies == 1 else ', and could have missed a leak about anybody else'}."
     ),
-    "none_dependably": "So it could have missed a leak about anybody.",
+    "none_dependably": "So the audit could have missed a leak about anybody.",
     "read_whole": lambda f: (
         f"It was checked on all {_read(f)}."
         + (

@@ -112,7 +112,7 @@ def _trial(trial: Trial) -> tuple[str, str, str]:
 
 def attacker_in_words(attacker: Threat) -> str:
     """Say what the attacker can do, and with what budget."""
-    somebody = f"Somebody who {_ATTACKERS[attacker.access]}"
+    somebody = f"The tests stand for somebody who {_ATTACKERS[attacker.access]}"
     if attacker.queries is None:
         return f"{somebody}, and asks only the study's own questions."
     trains = f" They train for up to {attacker.steps:,} steps." if attacker.steps else ""
