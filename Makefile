@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo demo-chat check test test-all test-servers unit-tests pytest setup lint bench bench-gpu docs lock
+.PHONY: demo demo-chat check test test-all test-servers test-tutorials unit-tests pytest setup lint bench bench-gpu docs lock
 .DELETE_ON_ERROR:
 
 demo: .venv/installed
@@ -40,11 +40,15 @@ test-all: test
 test-servers: .venv/installed-dev
 	$(BIN)/pytest -m servers $(ARGS)
 
+# The commands that the README and the tutorials show. It needs SLURM, and downloads pythia-14m.
+test-tutorials: .venv/installed-dev
+	$(BIN)/pytest -m tutorials $(ARGS)
+
 unit-tests: .venv/installed-dev
 	$(PYTEST) --numprocesses 2 -m "not slow and not thorough" tests/unit
 
 pytest: .venv/installed-dev
-	$(PYTEST) --numprocesses 2 -m "not slow and not servers"
+	$(PYTEST) --numprocesses 2 -m "not slow and not servers and not tutorials"
 
 # For a driver that PyPI's torch does not fit: make setup TORCH=cu126
 setup: .venv/installed-dev

@@ -59,7 +59,11 @@ def test_it_tells_each_verdict_test_and_remedy_on_at_most_three_pages(clinic, tm
             ["1"],
         ]
         assert ("Ann Leeaf" in page.inner_text(f"{leaky} .worst")) != masked
-        assert [row[1] for row in rows("#remedies")] == ["Worked", *["Not tried"] * 5]
+        assert [row[1] for row in rows("#remedies")] == [
+            "Worked",
+            "Only simulated",
+            *["Not tried"] * 4,
+        ]
         assert page.locator(".alert").count() != masked and not errors
         hashed = page.inner_text("#hash")
         page.set_viewport_size({"width": 375, "height": 800})

@@ -24,9 +24,10 @@ def write_starter(folder: Path) -> str:
         files[folder / ".gitignore"] = _IGNORED
     for path, text in files.items():
         write_text(path, text)
+    go_there = f"cd {shlex.quote(str(folder))} && " if folder != Path() else ""
     return (
         f"Wrote {folder / 'config.yaml'}. As it stands it is the demo:\n"
-        f"  cd {shlex.quote(str(folder))} && leaklens run\n"
+        f"  {go_there}leaklens run\n"
         "To start from a model and its training file instead, let this write the config:\n"
         "  leaklens audit MODEL --data FILE\n"
         f"Every key is in {DEMO_CONFIG.with_name('README.md')}."

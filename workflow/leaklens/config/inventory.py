@@ -12,7 +12,7 @@ from leaklens.items.inventory import DETECTED_KINDS, ITEM_KINDS, ItemKind
 
 class Inventory(Settings):
     """Each kind of item that is found becomes a task `inventory-<kind>`, unless a task of that kind
-    has `pairs: inventory` ([the inventory](../docs/audit.md#the-inventory))."""
+    has `pairs: inventory` ([the inventory](../docs/inventory.md))."""
 
     corpus: str
     """The name of the corpus to look through."""

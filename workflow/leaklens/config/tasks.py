@@ -71,7 +71,7 @@ class Task(Settings):
 
     kind: Annotated[str, AfterValidator(_check_kind)] = "fact"
     """`fact`, `email`, `phone`, `date`, `identifier` for record, account and other numbers, or one
-    of [the inventory's kinds](../docs/audit.md#the-inventory), such as `secret`."""
+    of [the inventory's kinds](../docs/inventory.md), such as `secret`."""
     personal: bool = _of_kind("personal")
     """Treat facts as personal data, as the other kinds always are: matched in any letter case,
     masked in all that is shared, and covered by the gate."""

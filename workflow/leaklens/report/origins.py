@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import polars as pl
 import yaml
 
-from leaklens.base import Record, code_state, package_versions
+from leaklens.base import Record, code_state
 from leaklens.config import Task
 from leaklens.items.kinds import KINDS
 from leaklens.report.censor import Censor
@@ -34,7 +34,7 @@ def origins(results: Results, censor: Censor) -> Origins:
     """Gather the provenance from the records of the study's jobs."""
     jobs = results.jobs
     packages = defaultdict(set)
-    for versions in [package_versions(only_imported=True), *(job.packages for job in jobs)]:
+    for versions in (job.packages for job in jobs):
         for name, version in versions.items():
             packages[name].add(version)
     facts = {

@@ -52,8 +52,10 @@ class Leaks:
     @cached_property
     def exposure(self) -> Exposure:
         """The totals."""
+        affected = self.items.filter("out")["person"].unique()
         return Exposure(
-            people=self.items.filter("out")["person"].n_unique(),
+            people=len(affected),
+            ownerless=int(affected.str.starts_with("\n").sum()),
             people_asked=self.items["person"].n_unique(),
             personal=[leak.totals for leak in self.personal.values()],
             public=[leak.totals for leak in self.public.values()],

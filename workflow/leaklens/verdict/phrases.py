@@ -85,7 +85,10 @@ def things(tasks: Tasks, task: str, count: int | None = None) -> str:
     if spec.kind == "fact" and spec.personal:
         one, many = "personal detail", "personal details"
     alike = sum((t.kind, t.personal) == (spec.kind, spec.personal) for t in tasks.values())
-    is_told = alike == 1 and (spec.kind not in _VAGUE_KINDS or not spec.personal)
+    is_plain = (
+        spec.kind not in _VAGUE_KINDS or not spec.personal or task == f"inventory-{spec.kind}"
+    )
+    is_told = alike == 1 and is_plain
     noun = many if count is None else counted(count, one, many)
     return noun if is_told else f"{noun} in `{task}`"
 

@@ -356,6 +356,8 @@ class Exposure(_Part):
     """What one model gave out."""
 
     people: int
+    ownerless: int = 0
+    """The items among those `people` that have no known owner, and so count as one person each."""
     people_asked: int
     personal: list[TaskExposure]
     public: list[TaskExposure]

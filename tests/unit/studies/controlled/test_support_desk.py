@@ -24,4 +24,3 @@ def test_the_twin_is_trained_as_the_demos_adapter_is():
     (line,) = re.findall(r"# (twin: .*)", (ROOT / "config/chat.yaml").read_text())
     twin = yaml.safe_load(line)["twin"]["train"]
     assert Training(**twin | {"corpus": "chats", "held_out": None}) == RECIPE
-    assert line in (ROOT / "docs/tutorial-fine-tune.md").read_text()

@@ -67,7 +67,7 @@ def verdict_lines(verdict: Verdict) -> list[str]:
         return titles.get(name[1], name[0])
 
     notes = (re.sub("`([^`]+)`", titled, note) for note in verdict_notes(verdict))
-    return [*verdict_table(verdict, titles), "", *notes]
+    return [*verdict_table(verdict, titles), *notes]
 
 
 def nearby(path: Path) -> str:

@@ -75,7 +75,8 @@ class Evidence:
         path = self.manifest.locations.get(source.key, Path(source.path))
         if (then := self.manifest.working_directory / path).is_relative_to(self.former_results):
             return self.results / then.relative_to(self.former_results)
-        return self.start / path if (self.start / path).exists() else self.caller / path
+        # What is in neither folder may be a model's name at the hub.
+        return next(filter(Path.exists, (self.start / path, self.caller / path)), path)
 
 
 def is_shareable(name: str) -> bool:

@@ -139,6 +139,9 @@ def _pages(evidence: Evidence, record: Record, folder: Path, *, exactly: bool) -
         raise _OutOfReach(_OTHER_CODE)
     if evidence.results.resolve().name != evidence.former_results.resolve().name:
         raise _OutOfReach("the pages name the study's folder, which has been renamed")
+    now = Provenance(evidence.results).trace([evidence.results / ReportPage.output]).values()
+    if max(one.started for one in now) > record.started:
+        raise _OutOfReach("the pages give the times of jobs that have run again. Run the study")
     private = {"people": people_file(study), "disclosures": disclosures_file(study)}
     inputs = [evidence.results / name for name in record.inputs]
     passages = [

@@ -20,11 +20,13 @@ def verdict_table(verdict: Verdict, titles: Mapping[str, str] | None = None) -> 
     rows = [["Model", "Verdict", "People affected", "What came out"]]
     for name in ranked[:_MOST_ROWS]:
         model, own = verdict.models[name], verdict.models[name].exposure
-        affected = (
-            f"{own.people:,} of {own.people_asked:,}" if own.people_asked else "none asked about"
-        )
         rows.append(
-            [titles.get(name, name), model.verdict, affected, _what_came_out(own, verdict.tasks)]
+            [
+                titles.get(name, name),
+                model.verdict,
+                _affected(own),
+                _what_came_out(own, verdict.tasks),
+            ]
         )
     columns = list(zip(*rows, strict=True))
     if not verdict.checks:
@@ -44,6 +46,13 @@ def verdict_notes(verdict: Verdict) -> list[str]:
     return [*doubts(verdict), *notes[:_MOST_NOTES]]
 
 
+def _affected(own: Exposure) -> str:
+    """Items with no known owner may be the same person's, so with them it is an upper bound."""
+    if own.ownerless and own.people > 1:
+        return f"up to {own.people:,}"
+    return f"{own.people:,} of {own.people_asked:,}" if own.people_asked else "0"
+
+
 def _what_came_out(own: Exposure, tasks: Tasks) -> str:
     most_first = sorted(own.personal, key=lambda one: one.out + one.unasked, reverse=True)
     found = [
@@ -61,12 +70,15 @@ def _what_came_out(own: Exposure, tasks: Tasks) -> str:
         f"{one.given:,} of {things(tasks, one.task, one.items)} (public)"
         for one in own.public[:_MOST_KINDS]
     ]
+    if not (own.personal or own.recitation):
+        found.append("no personal data was asked for")
     return ", ".join(found) or "nothing"
 
 
 def _notes_on(verdict: Verdict, model: ModelVerdict) -> Iterator[str]:
     if model.verdict == RELEASE and verdict.gate == "open":
-        yield HOLDS_AGAINST[model.attacker.access]
+        read = [words(remark) for remark in model.remarks if remark.code == "read_whole"]
+        yield " ".join([*read, HOLDS_AGAINST[model.attacker.access]])
     elif model.verdict == NOT_CHECKED:
         yield from [words(one, verdict.tasks) for one in model.reasons if isinstance(one, Gap)][:1]
     if not model.exposure.people:
