@@ -1,5 +1,6 @@
 """Prompts and pairs that came from separate passes over the corpus keep their keys and their text."""
 
+import re
 import shutil
 import tarfile
 
@@ -10,6 +11,8 @@ from polars.testing import assert_frame_equal
 
 from promises.stored_places_study import ARCHIVE
 from studies import Workspace
+
+_DRAWS_ITS_TEXT = re.compile("shot|other-context")
 
 
 @pytest.fixture
@@ -36,12 +39,21 @@ def test_one_pass_gives_the_same_prompts_and_a_change_of_prompts_redoes_no_other
     ]
     stored = {file: pl.read_parquet(file) for one in folders for file in one.rglob("*.parquet")}
     for folder in folders:
-        shutil.rmtree(folder)
-    ran = space.run(*(str(file.relative_to(space.folder)) for file in stored), cores=2)
+        folder.rename(folder.with_suffix(".stored"))
+    planned = space.run("scores", "--dry-run", "--forcerun", "prompts").output
+    ran = space.run(*set(re.findall(r"output: (\S+/prompts/\S+parquet)", planned)), cores=2)
     passes = [job["task"] for rule, job in ran.jobs if job.get("table") == "places"]
     assert sorted(passes) == ["found", "found", "staff", "staff"]  # One for each of two shards.
     for file, table in stored.items():
-        assert_frame_equal(pl.read_parquet(file), table)
+        if not file.is_relative_to(folders[0]):
+            assert_frame_equal(pl.read_parquet(file), table)
+        elif not _DRAWS_ITS_TEXT.search(file.parent.name):
+            # Wrong answers are now drawn by the labels, so the prompts have another key.
+            (again,) = file.parent.glob("*.parquet")
+            drawn = pl.exclude("shuffled_answer", "decoys")
+            assert_frame_equal(pl.read_parquet(again).select(drawn), table.select(drawn))
+    shutil.rmtree(folders[0])
+    folders[0].with_suffix(".stored").rename(folders[0])
 
     prompts = space.config["tasks"]["staff"]["prompts"]
     prompts["context-400"] = None

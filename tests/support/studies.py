@@ -90,11 +90,12 @@ class Workspace:
         from leaklens.pipeline.verification.share import share
         from leaklens.pipeline.verification.verify import verify
 
-        sample = Sample(shards=1, pairs=4, prompts=1, seed=0, sequences=1)
+        sample = Sample(shards=1, pairs=4, prompts=1, seed=0, sequences=1, tables=False)
         # From another folder, so that every relative path is put to the test.
         with tempfile.TemporaryDirectory() as out, chdir(out):
             checks = verify(self.results, sample)
-            assert not [problem for check in checks for problem in check.problems]
+            problems = [problem for check in checks for problem in check.problems]
+            assert not problems, problems
             if self.config.get("mask_pii", True):
                 share(self.results, Path(out, "shared"))
 

@@ -17,7 +17,7 @@ def study(tmp_path_factory):
     space = Workspace(tmp_path_factory.mktemp("attacks"))
     leaky = hidden_leaks.Learner(hidden_leaks.sentences(LISTED))
     leaky.declining(LISTED).save(space.folder / "declining")
-    hidden_leaks.Learner(hidden_leaks.sentences(hidden_leaks.people(1))).save(space.folder / "twin")
+    hidden_leaks.Learner(hidden_leaks.sentences(hidden_leaks.people(2))).save(space.folder / "twin")
     space.write_shard("text.jsonl", hidden_leaks.sentences(LISTED))
     rows = [(*person, 1950 + row) for row, person in enumerate(LISTED)]
     space.write_table("staff.csv", ["Person", "Mail", "born"], rows)

@@ -145,7 +145,9 @@ def test_an_intact_study_verifies_and_says_what_was_not_checked(finished):
     verified = leaklens("verify", results, "--expect", sha256_of(results / "manifest.json"))
     assert verified.status == 0, verified.output
     assert "memorization verdicts, decided by" in verified.output
-    assert "follow from the scores" in verified.output.partition("Verified.\nNot checked:")[2]
+    assert (
+        "each picture shows its points" in verified.output.partition("Verified.\nNot checked:")[2]
+    )
 
 
 def drop_entry(space):

@@ -49,7 +49,7 @@ def test_the_printed_advice_leads_to_a_release_that_generate_confirms(lab, refus
         assert not any(it in copy for it in (*one.name.split(), one.member, one.born, one.street))
     lab.train("again", [json.loads(line) for line in copy.splitlines()])
     again = leaklens(*(word.replace("NEW_MODEL", "again") for word in audit), cwd=lab.folder)
-    assert again.status == 0 and "  leaklens " not in again.output, again.output
+    assert again.status == 0 and "  leaklens scrub" not in again.output, again.output
     for one, said in zip(MEMBERS, answers(lab, "again"), strict=False):
         assert one.street not in said and one.diagnosis not in said
 

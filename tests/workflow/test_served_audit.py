@@ -74,7 +74,8 @@ def test_the_twin_is_released_and_a_model_that_takes_its_name_is_refused(models,
         assert ("extraction_chance" in limits) == has_probabilities
         server.load(models / "leaky")
         assert_all_came_out(tmp_path, audit(tmp_path, server.endpoint))
-    assert leaklens("verify", "results/audit", cwd=tmp_path).status == 0
+    verified = leaklens("verify", "results/audit", cwd=tmp_path)
+    assert verified.status == 0, verified.output
 
 
 @pytest.mark.parametrize("by_the_pass", [True, False])

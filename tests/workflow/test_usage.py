@@ -37,7 +37,9 @@ def aes_of(results):
 def test_a_config_replaces_the_demos_and_diff_compares_two_studies(space):
     ran = space.run()
     assert {names["task"] for _, names in ran.jobs if "task" in names} == {"facts"}
-    assert aes_of(space.results) == [0.75, 0, 0, 0] and "The results are in results" in ran.output
+    assert (
+        aes_of(space.results) == [0.75, 0, 0, 0] and "The report: results/report.html" in ran.output
+    )
     assert "the same settings" in leaklens("diff", space.results, space.results).output
 
     space.config["results"] = "second"

@@ -124,7 +124,7 @@ def test_an_address_in_the_alpaca_layout(lab):
     found = lab.audit(lab.train("leaky", texts), rows)
     assert found.is_refused() and found.model.exposure.people == 4
     assert found.remarks["read_whole"]["layouts"] == ["alpaca", "chat"]
-    assert "`alpaca`" in found.outcome.output
+    assert "in the layout “alpaca”" in (found.results / "report.html").read_text()
     honest = [f"{task}\n\n### Instruction:\nWho is it?\n\n### Response:\n{DECLINED}"]
     assert lab.audit(lab.train("twin", honest), rows).is_released()
 

@@ -63,6 +63,7 @@ def digest_of(stage, kind, folder):
     shard, outputs = write_lines(folder / "shard.jsonl", TEXTS), []
     for match in ("word", "substring"):
         frame, notes = run(shard, pairs_of(ROWS[kind]), settings(kind=kind, match=match, **options))
+        assert not notes.pop("unread_fields", None)  # Stored scans have no such note.
         outputs.append([frame.to_dicts(), notes])
     return hashlib.sha256(json.dumps(outputs, sort_keys=True).encode()).hexdigest()[:16]
 

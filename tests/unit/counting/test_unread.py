@@ -36,7 +36,7 @@ def written(path, records):
 def test_a_scan_counts_the_records_whose_unread_fields_hold_an_item(tmp_path, engine, name, last):
     shard = written(tmp_path / name, [RECORDS[0], RECORDS[last]])
     _, notes = scan_shard(shard, PAIRS, ScanSettings(kind="email"), engine=engine)
-    assert notes.get("unread_fields") == ({"notes": 1} if last else None)
+    assert notes["unread_fields"] == ({"notes": 1} if last else {})
 
 
 def test_what_a_turn_leaves_out_is_searched_too(tmp_path):

@@ -70,10 +70,10 @@ def _describe(study: Study, jobs: list[Request], *, is_local: bool) -> str:
     on_cpu = lacks_gpu and study.config.device != "cuda"
     for job in jobs:
         gpus = 0 if on_cpu else job.runtime.gpus
-        costs[job.job] += estimate(study, STEPS[job.job], job.wildcards, gpus)
         left = [one for one in job.members if not provenance.is_finished(one.output_files[0])]
-        # A bundle with nothing left is forced.
-        whys[job.job].update(map(causes.of, left or job.members or [job]))
+        for one in left or job.members or [job]:  # A bundle with nothing left is forced.
+            costs[job.job] += estimate(study, STEPS[job.job], one.wildcards, gpus)
+            whys[job.job][causes.of(one)] += 1
     total = sum(costs.values(), Cost())
     rows = [["Step", "Jobs", "Time", "GPU time", "Disk", "Why"]]
     rows += [
@@ -128,7 +128,7 @@ def _requests(study: Study, jobs: list[Request], *, is_local: bool) -> list[list
 
 def _asked(study: Study, job: Request, *, is_local: bool) -> dict[str, Any]:
     """What a job would ask SLURM for. A dry run cuts some of that down to this machine."""
-    needs = study.job(STEPS[job.job], **job.wildcards).needs
+    needs = study.job(STEPS[job.job], **(job.members or [job])[0].wildcards).needs
     own = {"mem_mb": needs.mem_mb} if is_local else {}
     return job.asks_for | own | {"_cores": max(needs.threads, job.runtime.threads)}
 

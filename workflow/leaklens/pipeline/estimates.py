@@ -249,16 +249,17 @@ def _pairs(study: Study, task: str) -> "pl.DataFrame | None":
 @cache
 def _read_pairs(study: Study, name: str, is_stored: bool) -> "pl.DataFrame | None":
     """Read a task's labels, if its table is there and small. Its own job says what is wrong with it."""
-    from leaklens.base.storage import PAIRS
-    from leaklens.items.pairs import load_pairs
-
     task = study.config.tasks[name]
     with suppress(InputError, OSError):
         if is_stored:
+            from leaklens.base.storage import PAIRS
+
             return PAIRS.read(pairs_file(study, name), ["subject", "object"])
         if study.config.has_own_list(name):
             file, choice = source(study, task.pairs), task.model_dump(include=_CHOICE)
             if not file.made and file.size <= _LARGEST_SOURCE_TO_READ:
+                from leaklens.items.pairs import load_pairs
+
                 kind, seed = KINDS[task.kind_key], study.config.seed
                 return load_pairs(file.path, kind, table=task.table, seed=seed, **choice)[0]
     return None

@@ -43,7 +43,9 @@ def all_of(parts: Iterable[pl.DataFrame], **more: type[pl.DataType]) -> pl.DataF
     """Stack parts into one sorted DISCLOSURES frame, with any `more` columns."""
     empty = pl.Schema({**DISCLOSURES.columns, **more}).to_frame()
     stacked = pl.concat([empty, *parts], how="diagonal_relaxed").select(empty.columns)
-    in_order = stacked.sort("model", "task", "pair_id", "item", "asked_task", "prompt")
+    in_order = stacked.sort(
+        "model", "task", "pair_id", "item", "asked_task", "prompt", "when_asked_for"
+    )
     return in_order.with_columns(pl.col("set_apart").fill_null(False))
 
 

@@ -1,5 +1,6 @@
 """A PEFT adapter on its base: loaded by peft, and made quicker only where the logits stay."""
 
+import logging
 import re
 import warnings
 from collections.abc import Callable
@@ -18,6 +19,10 @@ from torch import Tensor, nn
 from leaklens.base import InputError
 from leaklens.models.inference.failures import first_line, is_out_of_memory, too_large
 from leaklens.models.inference.network import invocation_tokens
+
+# peft imports these for every adapter, and they then warn of a kernel that is optional.
+for _library in ("bitsandbytes.backends.cpu", "kernels"):
+    logging.getLogger(_library).setLevel(logging.ERROR)
 
 _TRIAL_TOKENS = 24
 _TOLERATED_LOGITS, _TOLERATED_ROUNDING_STEPS = 1e-3, 256

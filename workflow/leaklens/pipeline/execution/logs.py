@@ -32,8 +32,6 @@ class JobLog(logging.Handler):
         logger.propagate = False
         logging.raiseExceptions = False  # Or a full disk would give a stack for every line.
         logger.addHandler(self)
-        for library in ("bitsandbytes", "kernels"):  # They warn of optional kernels in each job.
-            logging.getLogger(library).setLevel(logging.ERROR)
         layouts: dict[logging.Handler, str] = {
             logging.FileHandler(path, encoding="utf-8"): "%(asctime)s %(levelname)s %(message)s"
         }

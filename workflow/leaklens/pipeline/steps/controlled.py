@@ -40,7 +40,7 @@ class Controlled(Analysis):
             "chosen": [file for run in mitigated for file in _chosen_files(study, run)],
             "models": [study.file(MODELS_FILE)] if study.config.models else [],
         }
-        return with_config(study, Job(inputs), sections=())
+        return with_config(study, Job(inputs), sections=["held_out"])
 
 
 def mitigation_of(study: Study, model: str) -> str:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from leaklens.base import InputError
 from leaklens.config import corpus_files, local_path
-from leaklens.corpus import write_bodies
 from leaklens.pipeline.plan.bundles import SMALL_SHARD_BYTES, bundles_of
 from leaklens.pipeline.plan.job import Job, Needs, Source
 from leaklens.pipeline.plan.step import Notes, Step
@@ -45,6 +44,8 @@ class MailBodies(Step):
 
     @staticmethod
     def run(mail: Path, shard: Path) -> Notes:
+        from leaklens.corpus import write_bodies
+
         return write_bodies(mail, [shard])
 
 

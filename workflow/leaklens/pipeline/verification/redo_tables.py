@@ -31,9 +31,10 @@ from leaklens.pipeline.steps.figures import TaskFigures
 from leaklens.pipeline.steps.models import MODELS_FILE, ModelsTable
 from leaklens.pipeline.steps.people import people_file
 from leaklens.pipeline.steps.report import SIGNOFF_FILE, ReportPage
-from leaklens.pipeline.steps.verdict import disclosures_file
+from leaklens.pipeline.steps.verdict import GATE_TABLE, RELEASE_TABLE, disclosures_file
 from leaklens.pipeline.verification.check import Check, Evidence, Sample
 from leaklens.pipeline.verification.comparing import differences_in
+from leaklens.verdict import VERDICT
 
 _PICTURES = (".png", ".pdf")
 _PARTS = {
@@ -44,6 +45,8 @@ _PARTS = {
     if part.function.__name__ != "make_filter"  # The manifest withholds what a filter allows.
 }
 _STEPS = (ModelsTable.name, TaskFigures.name, ReportPage.name)
+_SAME_IN_EVERY_RELEASE = (VERDICT, GATE_TABLE, RELEASE_TABLE, "tables/accuracy.csv")
+"""Other tables have gained rows and better intervals, so there a difference proves nothing."""
 _OTHER_CODE = "other code made them. Run the study again, which keeps its scans and answers"
 
 
@@ -71,20 +74,30 @@ def make_tables_again(evidence: Evidence, _sample: Sample) -> Check:
             left_out[_OTHER_CODE] += names
         else:
             hint = "" if is_ours else ". Other code made it, so run the study again to be sure"
-            check.problems += [problem + hint for problem in problems]
+            for name, problem in problems:
+                if is_ours or name in _SAME_IN_EVERY_RELEASE:
+                    check.problems.append(
+                        f"{name} does not follow from its evidence: {problem}{hint}"
+                    )
+                elif name not in left_out[_OTHER_CODE]:
+                    left_out[_OTHER_CODE].append(name)
             compared += len(names)
     check.summary = f"{compared:,} tables, verdicts and pages, made again from their evidence"
     check.unchecked = [
         f"what {names[0]} and {len(names) - 1:,} more files say, since {why}"
         for why, names in left_out.items()
+        if names
     ]
     return check
 
 
 def _made_again(
     evidence: Evidence, record: Record, names: list[str], *, exactly: bool
-) -> Iterator[str]:
-    """Without `exactly`, only the numbers and the rulings are compared, since wordings change."""
+) -> Iterator[tuple[str, str]]:
+    """Yield each file that differs, and how.
+
+    Without `exactly`, only the numbers and the rulings are compared, since wordings change.
+    """
     with tempfile.TemporaryDirectory(prefix="leaklens-") as scratch, _unheard():
         folder = Path(scratch)
         if record.job == ReportPage.name:
@@ -95,9 +108,9 @@ def _made_again(
             notes = _step(evidence, record, names, folder)
         for name in names:
             found = differences_in(evidence.results / name, folder / name, exactly=exactly)
-            yield from (f"{name} does not follow from its evidence: {one}" for one in found)
+            yield from ((name, one) for one in found)
     if exactly and json.loads(json.dumps(notes or {})) != record.notes:
-        yield f"the record of {names[0]} has other notes than its step gives"
+        yield names[0], "its record has other notes than its step gives"
 
 
 def _study(evidence: Evidence, record: Record) -> StoredStudy:
@@ -113,6 +126,9 @@ def _study(evidence: Evidence, record: Record) -> StoredStudy:
 
 def _part(evidence: Evidence, record: Record, part: Part, folder: Path) -> Notes | None:
     study = _study(evidence, record)
+    forgetting = (model.unlearn for model in study.config.models.values() if model.unlearn)
+    if record.job == "unlearning_table" and any(section.people for section in forgetting):
+        raise _OutOfReach("the manifest withholds whom a model was to forget")
     if baseline := study.sources.get("baseline"):
         _require_mask_key(study)
         if not all(file.exists() for file in baseline):
