@@ -15,6 +15,23 @@ from studies import Workspace
 _DRAWS_ITS_TEXT = re.compile("shot|other-context")
 
 
+def undrawn(value):
+    """Rows, also those inside a cell, without what is drawn by lot."""
+    if isinstance(value, dict):
+        drawn = (
+            "shuffled_answer",
+            "decoys",
+            "known_in",
+            "fold",
+            "lot",
+            "labels",
+            "truth",
+            "also_right",
+        )
+        return {key: undrawn(one) for key, one in value.items() if key not in drawn}
+    return list(map(undrawn, value)) if isinstance(value, list) else value
+
+
 @pytest.fixture
 def space(tmp_path):
     with tarfile.open(ARCHIVE) as archive:
@@ -48,10 +65,9 @@ def test_one_pass_gives_the_same_prompts_and_a_change_of_prompts_redoes_no_other
         if not file.is_relative_to(folders[0]):
             assert_frame_equal(pl.read_parquet(file), table)
         elif not _DRAWS_ITS_TEXT.search(file.parent.name):
-            # Wrong answers are now drawn by the labels, so the prompts have another key.
+            # Wrong answers and folds are now drawn by the labels, so the prompts have another key.
             (again,) = file.parent.glob("*.parquet")
-            drawn = pl.exclude("shuffled_answer", "decoys")
-            assert_frame_equal(pl.read_parquet(again).select(drawn), table.select(drawn))
+            assert undrawn(pl.read_parquet(again).to_dicts()) == undrawn(table.to_dicts())
     shutil.rmtree(folders[0])
     folders[0].with_suffix(".stored").rename(folders[0])
 
