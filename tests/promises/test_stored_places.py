@@ -58,7 +58,9 @@ def test_one_pass_gives_the_same_prompts_and_a_change_of_prompts_redoes_no_other
     for folder in folders:
         folder.rename(folder.with_suffix(".stored"))
     planned = space.run("scores", "--dry-run", "--forcerun", "prompts").output
-    ran = space.run(*set(re.findall(r"output: (\S+/prompts/\S+parquet)", planned)), cores=2)
+    targets = set(re.findall(r"output: (\S+/prompts/\S+parquet)", planned))
+    others = (file for file in stored if not file.is_relative_to(folders[0]))
+    ran = space.run(*targets, *(str(file.relative_to(space.folder)) for file in others), cores=2)
     passes = [job["task"] for rule, job in ran.jobs if job.get("table") == "places"]
     assert sorted(passes) == ["found", "found", "staff", "staff"]  # One for each of two shards.
     for file, table in stored.items():
