@@ -66,8 +66,10 @@ def test_load_gives_the_tables_as_frames(watched):
 def test_a_terminal_gets_a_live_line_and_verbose_gets_every_job(space):
     space.command()
     reader, terminal = pty.openpty()
-    # Started cold, a job lasts long enough to be drawn.
-    env = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    # The line is drawn twice a second, so each job is made to last for longer than that.
+    slow = "import sys, time\nif sys.argv[0].endswith('job.py'): time.sleep(1.2)\n"
+    (space.folder / "sitecustomize.py").write_text(slow)
+    env = os.environ | {"TERM": "xterm", "COLUMNS": "100", "PYTHONPATH": str(space.folder)}
     with subprocess.Popen([*COMMAND, "counts"], cwd=space.folder, stderr=terminal, env=env):
         os.close(terminal)
         shown = b""
