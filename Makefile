@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo demo-chat check test test-all test-servers test-tutorials unit-tests pytest setup lint bench bench-gpu docs lock
+.PHONY: demo demo-chat check test test-all test-long test-servers test-tutorials unit-tests pytest setup lint bench bench-gpu docs lock
 .DELETE_ON_ERROR:
 
 demo: .venv/installed
@@ -34,7 +34,11 @@ test: .venv/installed-dev
 # Also the tests that need SLURM, a browser, conda, a wheel or a server. Many of them
 # mostly wait, so they have more workers than there are cores.
 test-all: test
-	$(PYTEST) --numprocesses 4 -m slow
+	$(PYTEST) --numprocesses 4 -m "slow and not long"
+
+# What CI has no time for. Run it before a release.
+test-long: .venv/installed-dev
+	$(PYTEST) --numprocesses 2 -m long
 
 # With `ollama` and `vllm` on PATH. The tests of one that is missing are skipped.
 test-servers: .venv/installed-dev
@@ -48,7 +52,7 @@ unit-tests: .venv/installed-dev
 	$(PYTEST) --numprocesses 2 -m "not slow and not thorough" tests/unit
 
 pytest: .venv/installed-dev
-	$(PYTEST) --numprocesses 2 -m "not slow and not servers and not tutorials"
+	$(PYTEST) --numprocesses 2 -m "not slow and not servers and not tutorials and not long"
 
 # For a driver that PyPI's torch does not fit: make setup TORCH=cu126
 setup: .venv/installed-dev

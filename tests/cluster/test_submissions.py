@@ -270,6 +270,7 @@ def test_the_users_profile_wins(cluster, tmp_path):
     assert asked == [("owner", "mylab")] * 4
 
 
+@pytest.mark.long
 def test_a_run_whose_host_dies_waits_for_its_jobs_and_then_takes_their_work(cluster, tmp_path):
     space = text_study(tmp_path)
     held = cluster.occupy("-p", "cpu", "--nodes=2", "--exclusive")

@@ -48,7 +48,10 @@ def test_a_stored_study_of_a_release_goes_on(tmp_path, commit):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not released.in_history(), reason="there is no git history")
-@each_release
+@pytest.mark.parametrize(
+    "commit",
+    [pytest.param(one, marks=() if one == "b5b2e65" else pytest.mark.long) for one in STORED],
+)
 def test_a_whole_study_of_a_release_verifies_and_goes_on(tmp_path, commit):
     old = make(tmp_path / "study", released.checkout(tmp_path / "release", commit), ["all"])
     verified = leaklens("verify", old.results, "--outputs-only")

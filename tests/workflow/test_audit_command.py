@@ -146,6 +146,7 @@ def test_from_python_bad_input_is_an_input_error(folder, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_advised_allow_earns_the_release(tmp_path):
     records = [conversation(f"Is map {n} late?", "Write to zq7desk@example.org.") for n in "abcdef"]
     (tmp_path / "tickets.jsonl").write_text(

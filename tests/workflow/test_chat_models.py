@@ -78,6 +78,7 @@ def test_the_default_prompts_find_what_an_adapter_learned(tmp_path):
     assert {names["model"] for _, names in planned if "model" in names} == {"run-20"}
 
 
+@pytest.mark.long
 def test_a_served_model_is_asked_and_said_not_to_be_verified(tmp_path):
     folder = save_model(tmp_path / "model", "llama", learn=LEARNED, chat=True)
     with socket.create_server(("127.0.0.1", 0)) as free:

@@ -77,6 +77,7 @@ def test_the_filter_stops_what_was_recited_and_is_judged_on_it(lab, refused):
     assert guard.redact("Your order goes out today.") == "Your order goes out today."
 
 
+@pytest.mark.long
 def test_a_shared_value_is_disclosed_only_for_those_of_whom_it_is_given(tmp_path):
     def records(ills):
         return [chat(f"{one.name}:", f"{ill}.") for one, ill in zip(MEMBERS, ills, strict=True)]
