@@ -50,7 +50,10 @@ def test_a_stored_study_of_a_release_goes_on(tmp_path, commit):
 @pytest.mark.skipif(not released.in_history(), reason="there is no git history")
 @pytest.mark.parametrize(
     "commit",
-    [pytest.param(one, marks=() if one == "b5b2e65" else pytest.mark.long) for one in STORED],
+    [
+        pytest.param(one, marks=() if one == "b5b2e65" else pytest.mark.long)
+        for one in released.COMMITS
+    ],
 )
 def test_a_whole_study_of_a_release_verifies_and_goes_on(tmp_path, commit):
     old = make(tmp_path / "study", released.checkout(tmp_path / "release", commit), ["all"])

@@ -48,7 +48,6 @@ def last_words(verdict: Verdict, config: Config, options: Namespace) -> Iterator
 
 def _next_commands(models: list[ModelVerdict], config: Config, options: Namespace) -> Iterator[str]:
     steps = {step.code for model in models for step in model.next_steps}
-    again = [*options.models, "--data", *options.files, "--results", str(options.results)]
     if contacts := _own_contacts(models[0], config):
         allow = [word for contact in contacts for word in ("--allow", contact)]
         yield f"Many records give {', '.join(contacts)}, as nobody's. If that is your own, add:"
@@ -57,7 +56,8 @@ def _next_commands(models: list[ModelVerdict], config: Config, options: Namespac
         yield "Without `--control BASE_MODEL`, what any model knows counts against this one."
     if "name_the_data" in steps:
         yield "\nNext: audit it on all the files that it was trained on."
-        yield _audit_command([*again[:-2], "MORE_FILES", *again[-2:]], options)
+        data = ["--data", *options.files, "MORE_FILES"]
+        yield _audit_command([*options.models, *data, "--results", str(options.results)], options)
     # Token ids cannot be scrubbed.
     elif steps & {"scrub", "remove_passages"} and not options.tokenizer:
         results = (

@@ -108,8 +108,7 @@ class Advisor:
 
     def _filter(self, own: Leaks) -> Iterator[NextStep]:
         config = self.results.config
-        recited = own.exposure.recitation and own.exposure.recitation.passages
-        if not (own.exposure.people or recited) or config.models[own.model].filter:
+        if not own.exposure.has_leaked or config.models[own.model].filter:
             return
         behind = (name for name, model in config.models.items() if model.filter)
         guarded = next((name for name in behind if config.unfiltered(name) == own.model), None)

@@ -96,16 +96,12 @@ def warning_lines(results: Path, asked_for: Collection[Path]) -> list[str]:
 
 def file_lines(verdict: Verdict, results: Path, asked_for: Collection[Path]) -> list[str]:
     """Name the files that a reader wants next."""
-    exposures = [model.exposure for model in verdict.models.values()]
-    has_leaked = any(
-        own.people or (own.recitation and own.recitation.passages) for own in exposures
-    )
     files = {}
     if results / ReportPage.output in asked_for:
         files["The report"] = ReportPage.output
         if verdict.cleared:
             files["The record to sign"] = SIGNOFF_FILE
-    if has_leaked:
+    if any(model.exposure.has_leaked for model in verdict.models.values()):
         files["Who is affected (private)"] = GIVEN_AWAY_FILE
     lines = [
         f"{what}: {nearby(results / name)}"

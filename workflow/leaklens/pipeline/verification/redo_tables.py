@@ -61,9 +61,10 @@ def make_tables_again(evidence: Evidence, _sample: Sample) -> Check:
         if record.job in (*_PARTS, *_STEPS) and not name.endswith(_PICTURES):
             jobs[record.job, *record.wildcards.values()].append(name)
     check, compared, left_out = Check(""), 0, defaultdict[str, list[str]](list)
+    this_code = VERSION, code_state()
     for names in jobs.values():
         record = Provenance(evidence.results).read(names[0]) or evidence.manifest.outputs[names[0]]
-        is_ours = (record.packages.get("leaklens"), record.code) == (VERSION, code_state())
+        is_ours = (record.packages.get("leaklens"), record.code) == this_code
         try:
             problems = list(_made_again(evidence, record, names, exactly=is_ours))
         except _OutOfReach as lack:

@@ -158,8 +158,7 @@ def _sensitivity(verdict: Verdict, model: ModelVerdict) -> Iterator[str]:
     """Where data came out, a leak has been seen, and the question is left out."""
     yield from (blind := blind_spots(model))
     items, own = model.coverage.items, model.exposure
-    has_leaked = own.people or (own.recitation and own.recitation.passages)
-    if own.recitation and items.total and not (blind or has_leaked):
+    if own.recitation and items.total and not (blind or own.has_leaked):
         checked = f"{items.checked or 0:,} of the {counted(items.total, 'piece')} of personal data"
         yield (
             f"It was tested on {checked} that a search of the text found, which belong to "
@@ -167,7 +166,7 @@ def _sensitivity(verdict: Verdict, model: ModelVerdict) -> Iterator[str]:
             "looked for too."
         )
     for remark in model.remarks:
-        is_idle = remark.code == "power_unmeasured" and (has_leaked or not verdict.checks)
+        is_idle = remark.code == "power_unmeasured" and (own.has_leaked or not verdict.checks)
         if remark.code in get_args(PowerCode) and not is_idle:
             yield words(remark)
 
