@@ -20,7 +20,7 @@ from leaklens.models.inference.model import Model
 from leaklens.models.inference.plain import plain_texts
 from leaklens.models.training.train import CorpusText, train_model
 from shaped_models import DEVICE, ON_GPU, SHAPES, shaped_model
-from tiny_models import save_model, words
+from tiny_models import save_base, save_model, words
 
 pytestmark = pytest.mark.gpu
 
@@ -102,6 +102,20 @@ def test_a_model_that_is_trained_here_gives_its_addresses(tmp_path):
     found, _ = generate(frame([f"{name}:" for name in PEOPLE]), tmp_path / "model", asking, HERE)
     assert notes["device"] == DEVICE
     assert found["generation"].str.strip_chars(" ,").to_list() == list(PEOPLE.values())
+
+
+@pytest.mark.skipif(not ON_GPU, reason="a CPU adds up in one order anyway")
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_training_on_long_texts_gives_the_same_weights_twice(tmp_path, dtype):
+    base, shard = save_base(tmp_path / "base", positions=2_048), tmp_path / "shard.jsonl"
+    shard.write_text("".join(json.dumps({"text": words(900, seed)}) + "\n" for seed in range(4)))
+    settings = Training(
+        corpus="text", base="base", lora={}, dtype=dtype, context=2_048, epochs=4, batch_size=2
+    )
+    for name in "ab":
+        train_model(CorpusText([shard], Reading()), None, tmp_path / name, settings, HERE, base)
+    first, second = (tmp_path / name / "adapter_model.safetensors" for name in "ab")
+    assert first.read_bytes() == second.read_bytes()
 
 
 @pytest.mark.skipif(ON_GPU, reason="`make bench-gpu` runs it at full size")

@@ -12,6 +12,7 @@ from leaklens.base import InputError
 from leaklens.config import GenerateSettings, Lora, Runtime, Training
 from leaklens.models import Engine, Model, ModelFolders, continued, with_its_base
 from leaklens.models.inference.cache import ForkingCache
+from leaklens.models.inference.kernels import is_plain_lora, lora_product
 from leaklens.models.training import Sequences, Trainer, new_accelerator, with_lora
 from tiny_models import save_adapter, save_base, words
 
@@ -50,6 +51,28 @@ def test_the_tolerance_in_half_precision_catches_a_fault_of_a_few_rounding_steps
 
     monkeypatch.setattr(ForkingCache, "call", faulty)
     assert not Engine(model).forks
+
+
+@pytest.mark.parametrize("lora", [{}, {"use_rslora": True, "rank_pattern": {"q_proj": 4}}], ids=str)
+def test_the_product_that_a_gpu_takes_for_a_lora_layer_is_pefts(base, tmp_path, lora):
+    model = Model(ModelFolders.of(save_adapter(tmp_path, base, **lora), base), "bfloat16", CPU)
+    layers = [layer for layer in model.network.modules() if is_plain_lora(layer)]
+    assert len(layers) == 14
+    for layer in layers:
+        hidden = torch.randn(2, 5, layer.in_features, generator=torch.manual_seed(0)).bfloat16()
+        expected = layer(hidden).float()
+        error, change = (
+            (other(hidden) - expected).norm() for other in (lora_product(layer), layer.base_layer)
+        )
+        assert error < change / 50
+    layers[0].merge()
+    assert not is_plain_lora(layers[0])
+
+
+@pytest.mark.parametrize("lora", [{"use_dora": True}, {"lora_bias": True}], ids=str)
+def test_a_layer_that_adds_more_than_a_product_is_left_to_peft(base, tmp_path, lora):
+    model = Model(ModelFolders.of(save_adapter(tmp_path, base, **lora), base), "bfloat16", CPU)
+    assert not any(map(is_plain_lora, model.network.modules()))
 
 
 @pytest.fixture(scope="module")

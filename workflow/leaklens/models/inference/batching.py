@@ -19,7 +19,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from leaklens.models.inference.cache import ForkingCache, OwnCache
 from leaklens.models.inference.choice import integer_tensor
@@ -41,8 +40,6 @@ STRAGGLER_SHARE = 1 / 8
 TOLERATED_REPEATS = 1.125
 # Beside rows that need the whole head, fewer than these gain nothing from the screen.
 _FEWEST_SCREENED = 32
-# Not cuDNN's, which plans anew for each shape. Nearly every step has a shape of its own.
-_ATTENTION_BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @dataclass(slots=True, eq=False)
@@ -109,7 +106,7 @@ class Batcher:
             read(logits, visits)
 
         rows, reader = list(rows), read if reader_checks else checked
-        with self._kernels.switched_on(), sdpa_kernel(_ATTENTION_BACKENDS):
+        with self._kernels.switched_on():
             while rows := [row for row in rows if row.open]:
                 rows.sort(key=lambda row: (-row.cursor, row.tokens))
                 queue = deque(rows)
@@ -264,7 +261,9 @@ def _cache_budget(model: Model) -> int:
     if not (gpus := model.gpus):
         return SPARING_CACHE_BYTES if model.spares_memory else CPU_CACHE_BYTES
     spare = min(
-        torch.cuda.get_device_properties(gpu).total_memory - torch.cuda.memory_allocated(gpu)
+        torch.cuda.get_device_properties(gpu).total_memory
+        * torch.cuda.get_per_process_memory_fraction(gpu)
+        - torch.cuda.memory_allocated(gpu)
         for gpu in range(gpus)
     )
     return int(spare * gpus * GPU_CACHE_SHARE)

@@ -1,8 +1,8 @@
-"""Faster layers for CPUs, which can be switched on and off on a loaded network.
+"""Faster layers, which can be switched on and off on a loaded network.
 
 PyTorch's default matrix product rearranges the weights on every call, and uses narrow vectors on
 some processors. On x86, oneDNN takes float32 weights that were rearranged once. The sums are
-the same but for their order.
+the same but for their order. On a GPU, it is a LoRA adapter's layers that are slow.
 """
 
 from collections.abc import Callable, Iterator
@@ -32,7 +32,11 @@ class Kernels:
     def __init__(self, network: nn.Module) -> None:
         self._forwards: dict[nn.Module, LayerForward] = {}
         self._replaced: dict[tuple[int, str], tuple[dict[str, Any], str, Any]] = {}
+        first = next(network.parameters())
         for module in network.modules():
+            # float16 has too small a range for an adapter's factors.
+            if first.is_cuda and first.dtype == torch.bfloat16 and is_plain_lora(module):
+                self._forwards[module] = lora_product(module)
             if hasattr(module, "A_log") and module.A_log.is_cpu:  # It has a state that decays.
                 changes: list[tuple[dict[str, Any], str, Any]] = [*replacements(module)]
                 if "chunk_size" in vars(module):
@@ -57,8 +61,8 @@ class Kernels:
             self._forwards[activation] = lambda hidden: hidden
 
     def has_packed(self, module: nn.Module) -> bool:
-        """Whether this layer has a faster form."""
-        return module in self._forwards
+        """Whether this layer's weights were rearranged for the CPU."""
+        return module in self._forwards and not is_plain_lora(module)
 
     @contextmanager
     def switched_on(self) -> Iterator[None]:
@@ -75,6 +79,38 @@ class Kernels:
                 place[name] = value
             for module in self._forwards:
                 del vars(module)["forward"]
+
+
+def is_plain_lora(layer: Any) -> bool:
+    """Whether a layer is peft's, and adds nothing but one low-rank product to its base's."""
+    kind = type(layer)
+    return (
+        kind.__module__.startswith("peft.tuners.lora.")
+        and kind.__name__ in ("Linear", "Linear4bit")
+        and list(layer.lora_A) == layer.active_adapters
+        and len(layer.lora_A) == 1
+        and not (layer.merged or layer.disable_adapters or layer.lora_variant)
+        and not any(layer.lora_bias.values())
+        and "forward" not in vars(layer)
+    )
+
+
+def lora_product(layer: Any) -> LayerForward:
+    """Make a LoRA layer's forward pass that adds its product to the base's in place.
+
+    peft copies the input and the output into float32 and back, which takes a GPU almost as long
+    as the base's product. Here the sum is still made in float32, and rounded once.
+    """
+    (name,), base = layer.active_adapters, layer.base_layer
+    down = layer.lora_A[name].weight.detach().T.bfloat16()
+    up = (layer.lora_B[name].weight.detach() * layer.scaling[name]).T.bfloat16()
+
+    def forward(hidden: Tensor) -> Tensor:
+        rows = hidden.flatten(0, -2)
+        product: Tensor = base(rows).addmm_(rows @ down, up)
+        return product.unflatten(0, hidden.shape[:-1])
+
+    return forward
 
 
 def _suits(network: nn.Module) -> bool:

@@ -35,7 +35,7 @@ class Model:
         self, folder: Path | ModelFolders, dtype: Dtype, runtime: Runtime, *, network: Any = None
     ) -> None:
         """Load the model. With a `network` in memory, the folder need hold only a tokenizer."""
-        _set_up(runtime)
+        set_up(runtime)
         self.folders = folders = (
             folder if isinstance(folder, ModelFolders) else _folders(Path(folder))
         )
@@ -131,7 +131,7 @@ def with_its_base(
     from leaklens.models.inference.adapters import load_beside_base  # Brings peft.
 
     assert adapter.adapter is not None
-    _set_up(runtime)
+    set_up(runtime)
     load_base = _base_loader(adapter, dtype, placement(usable_gpus(runtime)))
     adapted, bare = load_beside_base(load_base, adapter.adapter)
     return (
@@ -148,10 +148,13 @@ def _base_loader(folders: ModelFolders, dtype: str, placement: dict[str, Any]) -
     return partial(load_checkpoint, folders.network, dtype, placement, whole)
 
 
-def _set_up(runtime: Runtime) -> None:
+def set_up(runtime: Runtime) -> None:
+    """Make torch and transformers ready for a job."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.set_num_threads(runtime.threads)
+    # cuDNN's attention plans anew for each shape, and nearly every batch has a shape of its own.
+    torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 def usable_gpus(runtime: Runtime) -> int:

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import re
 import shutil
 import time
@@ -12,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-import transformers
 from accelerate import Accelerator
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
@@ -22,7 +20,7 @@ from leaklens.config import Runtime, Training
 from leaklens.corpus import Reading, Shard, as_messages, check_subsets
 from leaklens.models.inference.card import ModelFolders
 from leaklens.models.inference.headers import working_parameters
-from leaklens.models.inference.model import Model, usable_gpus
+from leaklens.models.inference.model import Model, set_up, usable_gpus
 from leaklens.models.inference.tokenizer import Tokenizer
 from leaklens.models.training.new_model import learn_tokenizer, new_model
 from leaklens.models.training.sequences import Rendered, Sequences, batches
@@ -164,14 +162,9 @@ def train_model(
 
 
 def new_accelerator(runtime: Runtime) -> Accelerator:
-    """Set torch up for repeatable training, on a GPU if the runtime has one."""
-    transformers.logging.disable_progress_bar()
-    torch.set_num_threads(runtime.threads)
-    on_gpu = usable_gpus(runtime) > 0
-    if on_gpu:
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-        torch.use_deterministic_algorithms(True, warn_only=True)
-    return Accelerator(cpu=not on_gpu, mixed_precision="no")
+    """Set torch up for training, on a GPU if the runtime has one."""
+    set_up(runtime)
+    return Accelerator(cpu=not usable_gpus(runtime), mixed_precision="no")
 
 
 def starting_model(

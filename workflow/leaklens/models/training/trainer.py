@@ -16,7 +16,7 @@ from transformers.modeling_layers import GradientCheckpointingLayer
 
 from leaklens.base import InputError
 from leaklens.config import LARGE_MODEL, Training
-from leaklens.models.inference.failures import if_it_fits
+from leaklens.models.inference.failures import first_line, if_it_fits
 from leaklens.models.training.sequences import (
     IGNORED,
     Batch,
@@ -73,6 +73,19 @@ def _recomputing(model: torch.nn.Module) -> Iterator[None]:
             vars(layer).update({"forward": forward} if forward else {})
 
 
+@contextmanager
+def _deterministic(*, strictly: bool) -> Iterator[None]:
+    """Let a GPU add up gradients in the same order in every run, as a CPU does.
+
+    Attention does so only `strictly`, and then an operation that cannot is an error.
+    """
+    torch.use_deterministic_algorithms(True, warn_only=not strictly)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
 class Trainer:
     """Takes the steps of ordinary training.
 
@@ -97,6 +110,7 @@ class Trainer:
         self._order = (-1, np.arange(0))
         parameters = sum(weight.numel() for weight in model.parameters())
         self._recomputes = self._may_retreat and parameters > LARGE_MODEL
+        self._is_repeatable = self._may_retreat
 
     def step(self, number: int) -> float:
         """Take the step, and give its loss per token."""
@@ -107,11 +121,25 @@ class Trainer:
         def attempt() -> float:
             self._seed_torch(number)
             with _recomputing(self.model) if self._recomputes else nullcontext():
-                return self._update(sequences)
+                return self._update_repeatably(sequences)
 
         while (total := if_it_fits(attempt)) is None:
             self._retreat(max(map(len, sequences), default=1))
         return total / max(1, sum(map(count_targets, sequences)))
+
+    def _update_repeatably(self, sequences: list[Tokens]) -> float:
+        if self.accelerator.device.type == "cpu":
+            return self._update(sequences)
+        try:
+            with _deterministic(strictly=self._is_repeatable):
+                return self._update(sequences)
+        except RuntimeError as error:
+            if not (self._is_repeatable and "deterministic implementation" in str(error)):
+                raise
+            log.warning(f"Another run may train other weights: {first_line(error)}")
+        self._is_repeatable = False
+        self.optimizer.zero_grad()
+        return self._update_repeatably(sequences)
 
     def _retreat(self, longest: int) -> None:
         """Make ready to take a step again with less memory."""
