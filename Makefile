@@ -8,6 +8,9 @@ PYTEST := $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 .PHONY: demo demo-chat check test test-all test-long test-servers test-tutorials unit-tests pytest setup lint bench bench-gpu docs lock
 .DELETE_ON_ERROR:
 
+# The demos' models are so small that a job takes less time than it takes to start a GPU.
+demo demo-chat: export CUDA_VISIBLE_DEVICES =
+
 demo: .venv/installed
 	$(BIN)/leaklens run --configfile config/config.yaml --cores $(CORES)
 

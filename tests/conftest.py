@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from leaklens.pipeline.execution.devices import visible_gpus
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -20,6 +22,12 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Searching torch's and transformers' objects for cycles, again and again, finds none.
 gc.set_threshold(50_000)
+
+
+def pytest_configure(config):
+    """All but the tests of a GPU expect a CPU's numbers, and its quick start."""
+    if config.option.markexpr not in ("gpu", "servers") and visible_gpus():
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 def pytest_collection_finish():

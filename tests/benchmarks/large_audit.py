@@ -24,7 +24,7 @@ from tiny_models import ARCHITECTURES, make_tokenizer
 
 TOKENS, TOKENS_A_CHAT = 10**7, 250
 MINUTES, TIMES_THE_WEIGHTS = 20, 1.4
-CARD_MB, DRIVER_MB = 24_000, 1_000
+DRIVER_MB = 1_000
 H100_OPERATIONS = 4e14  # Assumed: 40% of its peak in bfloat16.
 LLAMA_8B = SHAPES["Llama 8B"][1]
 LLAMA_3B = LLAMA_8B | {"num_hidden_layers": 28, "hidden_size": 3072, "num_attention_heads": 24}
@@ -55,8 +55,10 @@ def audited(folder, shape, tokens):
     invented_chats.write(folder / "train.jsonl", records)
     weights_mb = _save_model(folder, shape, tokenizer)
     command = (LEAKLENS, "audit", "adapter", "--data", "train.jsonl", "--dtype", "bfloat16")
+    if ON_GPU and shape is not TOY:
+        command = (*_on_a_card_of(TIMES_THE_WEIGHTS * weights_mb), *command)
     with _gpu_peak_mb() as on_the_card:
-        _, wall, said = whole_tree(folder, *_as_on_a_small_card(), *command)
+        _, wall, said = whole_tree(folder, *command)
     manifest = folder / "results/audit/manifest.json"
     assert manifest.exists(), said
     jobs = json.loads(manifest.read_text())["outputs"].values()
@@ -70,12 +72,10 @@ def audited(folder, shape, tokens):
     yield cost(f"{work}: {len(records):,} records", wall / 60, "minutes", under=tokens and MINUTES)
 
 
-def _as_on_a_small_card():
-    """The start of a command whose torch may take no more than it has on a card of 24 GB."""
-    if not ON_GPU:
-        return []
-    share = min((CARD_MB - DRIVER_MB) * 1e6 / torch.cuda.mem_get_info()[1], 1)
-    return ["env", f"PYTORCH_CUDA_ALLOC_CONF=per_process_memory_fraction:{share:.4f}"]
+def _on_a_card_of(megabytes):
+    """The start of a command that takes the card for one of this size. Batches grow with a card."""
+    share = min((megabytes - DRIVER_MB) * 1e6 / torch.cuda.mem_get_info()[1], 1)
+    return ("env", f"PYTORCH_CUDA_ALLOC_CONF=per_process_memory_fraction:{share:.4f}")
 
 
 def _data(tokens, vocabulary):

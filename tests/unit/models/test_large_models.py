@@ -12,7 +12,7 @@ from leaklens.base import InputError
 from leaklens.config import GenerateSettings, Lora, Runtime, Training
 from leaklens.models import Engine, Model, ModelFolders, continued, with_its_base
 from leaklens.models.inference.cache import ForkingCache
-from leaklens.models.inference.kernels import is_plain_lora, lora_product
+from leaklens.models.inference.kernels import Kernels, is_plain_lora, lora_product
 from leaklens.models.training import Sequences, Trainer, new_accelerator, with_lora
 from tiny_models import save_adapter, save_base, words
 
@@ -73,6 +73,15 @@ def test_the_product_that_a_gpu_takes_for_a_lora_layer_is_pefts(base, tmp_path, 
 def test_a_layer_that_adds_more_than_a_product_is_left_to_peft(base, tmp_path, lora):
     model = Model(ModelFolders.of(save_adapter(tmp_path, base, **lora), base), "bfloat16", CPU)
     assert not any(map(is_plain_lora, model.network.modules()))
+
+
+def test_quicker_layers_that_give_other_logits_are_dropped_and_batches_kept(base, monkeypatch):
+    model = Model(base, "bfloat16", CPU)
+    faulty, usual = Kernels(model.network), Kernels(model.network)
+    faulty._forwards[model.network.model.layers[0].mlp] = torch.zeros_like
+    monkeypatch.setattr(Kernels, "choices", lambda _: [faulty, usual])
+    engine = Engine(model)
+    assert engine.forks and engine.kernels is usual
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ and so which choices are too close to call.
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from weakref import WeakKeyDictionary
 
 import torch
@@ -39,7 +39,8 @@ class Engine:
 
     def __init__(self, model: Model, batch_size: int | None = None) -> None:
         self.model, self.batch_size = model, batch_size
-        self.kernels = Kernels(model.network)
+        choices = Kernels.choices(model.network)
+        self.kernels = choices[-1]
         self.unbatched = Unbatched(model)
         self.close_call = 0.0
         """Rounding may reorder two logits that are nearer than this. 0 but in float32."""
@@ -50,7 +51,7 @@ class Engine:
         self.tolerance = _MISFIT_LOGITS
         """By how much a batch may move one of the likeliest logits against the next."""
         self._checked = 0
-        self._batcher = self._fitting_batcher()
+        self._batcher = self._fitting_batcher(choices)
 
     @property
     def fast(self) -> bool:
@@ -125,7 +126,7 @@ class Engine:
             self.close_call = max(self.close_call, 2 * worst)
         return agree
 
-    def _fitting_batcher(self) -> Batcher | None:
+    def _fitting_batcher(self, choices: list[Kernels]) -> Batcher | None:
         model = self.model
         if model.is_wrapped:
             log.info(
@@ -154,8 +155,9 @@ class Engine:
                 _MISFIT_IN_ROUNDING_STEPS * rounding,
             )
         # From the quickest to the most tolerant.
-        for cache in (ForkingCache(), OwnCache(), OwnCache(narrowest=None)):
-            batcher = Batcher(model, self.kernels, self.batch_size, cache)
+        caches = (ForkingCache(), OwnCache(), OwnCache(narrowest=None))
+        for cache, kernels in product(caches, choices):
+            batcher = Batcher(model, kernels, self.batch_size, cache)
             rows = [_Trial(text, 1) for text in texts]
             try:
                 batcher.run(rows, _keep_logits)
@@ -178,7 +180,7 @@ class Engine:
                     _MARGIN_IN_MEAN_ERRORS * float(errors.diff(dim=1).abs().mean()),
                     _MARGIN_IN_ROUNDING_STEPS * rounding,
                 )
-            self.forks = isinstance(cache, ForkingCache)
+            self.kernels, self.forks = kernels, isinstance(cache, ForkingCache)
             return batcher
         log.info(f"This model runs one sequence at a time, because {misfit}.")
         return None

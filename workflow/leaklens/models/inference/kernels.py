@@ -32,11 +32,7 @@ class Kernels:
     def __init__(self, network: nn.Module) -> None:
         self._forwards: dict[nn.Module, LayerForward] = {}
         self._replaced: dict[tuple[int, str], tuple[dict[str, Any], str, Any]] = {}
-        first = next(network.parameters())
         for module in network.modules():
-            # float16 has too small a range for an adapter's factors.
-            if first.is_cuda and first.dtype == torch.bfloat16 and is_plain_lora(module):
-                self._forwards[module] = lora_product(module)
             if hasattr(module, "A_log") and module.A_log.is_cpu:  # It has a state that decays.
                 changes: list[tuple[dict[str, Any], str, Any]] = [*replacements(module)]
                 if "chunk_size" in vars(module):
@@ -49,6 +45,18 @@ class Kernels:
             for block in network.modules():
                 if (name := _BEFORE_GELU.get(type(block).__name__)) is not None:
                     self._fuse(block.get_submodule(name), block.get_submodule("act"))
+
+    @classmethod
+    def choices(cls, network: nn.Module) -> list["Kernels"]:
+        """List the sets of layers to try on a network, the quickest first."""
+        first, usual = next(network.parameters()), cls(network)
+        layers = list(filter(is_plain_lora, network.modules()))
+        # float16 has too small a range for an adapter's factors.
+        if not (layers and first.is_cuda and first.dtype == torch.bfloat16):
+            return [usual]
+        quicker = cls(network)
+        quicker._forwards |= {layer: lora_product(layer) for layer in layers}
+        return [quicker, usual]
 
     def _fuse(self, product: nn.Module, activation: nn.Module) -> None:
         """Let a product compute the activation that follows it.
@@ -96,14 +104,15 @@ def is_plain_lora(layer: Any) -> bool:
 
 
 def lora_product(layer: Any) -> LayerForward:
-    """Make a LoRA layer's forward pass that adds its product to the base's in place.
+    """Make a LoRA layer's forward pass that adds its product to the base's in place, in bfloat16.
 
-    peft copies the input and the output into float32 and back, which takes a GPU almost as long
-    as the base's product. Here the sum is still made in float32, and rounded once.
+    peft copies the input and the output into float32 and back, which takes a GPU half as long as
+    all the rest. Here each factor keeps its precision as a sum of two, at three times the rank.
     """
     (name,), base = layer.active_adapters, layer.base_layer
-    down = layer.lora_A[name].weight.detach().T.bfloat16()
-    up = (layer.lora_B[name].weight.detach() * layer.scaling[name]).T.bfloat16()
+    a, rest_of_a = _in_two_parts(layer.lora_A[name].weight)
+    b, rest_of_b = _in_two_parts(layer.lora_B[name].weight.T * layer.scaling[name])
+    down, up = torch.cat([a, rest_of_a, a]).T, torch.cat([b, b, rest_of_b])
 
     def forward(hidden: Tensor) -> Tensor:
         rows = hidden.flatten(0, -2)
@@ -111,6 +120,11 @@ def lora_product(layer: Any) -> LayerForward:
         return product.unflatten(0, hidden.shape[:-1])
 
     return forward
+
+
+def _in_two_parts(weight: Tensor) -> tuple[Tensor, Tensor]:
+    rounded = weight.detach().bfloat16()
+    return rounded, (weight.detach() - rounded).bfloat16()
 
 
 def _suits(network: nn.Module) -> bool:
