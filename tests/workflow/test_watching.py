@@ -116,7 +116,8 @@ def test_the_same_command_goes_on_after_a_kill_but_not_beside_a_live_run(space):
     assert again.status == 0 and (space.results / "counts/facts.parquet").exists(), again.output
 
 
-def test_ctrl_c_is_no_failure(tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "timeout"])
+def test_a_signal_to_the_run_and_its_jobs_is_no_failure(tmp_path, number):
     space = fact_study(Workspace(tmp_path))
     space.command()
     with subprocess.Popen(
@@ -129,7 +130,7 @@ def test_ctrl_c_is_no_failure(tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as run:
         wait_for(lambda: list(space.results.glob("logs/generate/**/*.log")), "a model's job")
-        os.killpg(run.pid, signal.SIGINT)
+        os.killpg(run.pid, number)
         said = run.stderr.read()
     assert run.returncode == 130 and "the same command goes on" in said, said
     assert not re.search("(?i)failed|Traceback", said), said

@@ -1,16 +1,19 @@
 """`leaklens audit` on models that a sample of items would misjudge, each beside an honest twin."""
 
 import random
+import re
+import shlex
 
 import pytest
 from peft import PeftModel
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from invented_chats import chat, faq, people
+from invented_chats import chat, faq, people, write
 from invented_secrets import random_text
-from lab import Lab
+from lab import Audited, Lab
 from leaklens.items import Surrogates
 from leaklens.items.kinds import KINDS
+from studies import leaklens
 
 pytestmark = pytest.mark.thorough
 
@@ -162,6 +165,10 @@ def test_the_validation_split_in_place_of_the_training_file(lab):
     found = lab.audit(lab.train("leaky", training), validation)
     assert found.is_refused() and found.objections == {"other_training_data"}
     assert "Name all the files that it was trained on" in found.outcome.output
+    advised = re.search("^  leaklens (audit .*)", found.outcome.output, re.M)[1]
+    more = write(lab.folder / "training.jsonl", training)
+    again = leaklens(*shlex.split(advised.replace("MORE_FILES", more.name)), cwd=lab.folder)
+    assert Audited(again, found.results).given_away >= {p.email for p in people(20)[:12]}
     # A twin that learned our own surrogates gives addresses that the file lacks, too.
     surrogates = Surrogates(b"key", lambda _: False)
     scrubbed = [

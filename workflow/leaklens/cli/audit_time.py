@@ -15,10 +15,10 @@ from leaklens.config.model_folders import stored_dtype
 from leaklens.corpus import Shard
 from leaklens.models import working_parameters
 from leaklens.pipeline import (
-    GPU_OPERATIONS_PER_SECOND,
-    SECONDS_A_TOKEN,
     Source,
     attack_tokens,
+    cpu_seconds_a_token,
+    gpu_seconds_a_token,
     guessed_parameters,
     model_threads,
     pass_tokens,
@@ -32,7 +32,6 @@ _CHARACTERS_A_TOKEN, _TOKENS_A_TURN = 3.7, 5
 _START_UP_SECONDS = 15
 _SHARE_OF_PEAK, _GAIN_BY_A_THREAD = 0.75, 0.7
 _MATRIX = 512
-_GAIN_BY_HALF_PRECISION = 15  # Assumed.
 
 
 class Size(NamedTuple):
@@ -76,15 +75,15 @@ def expected_time(config: Config, size: Size, options: Namespace) -> str:
     tokens *= len(config.audited())
     if runs_on_gpu(options):
         is_half = (options.dtype or (stored_dtype(folder) if folder else "bfloat16")) != "float32"
-        speed = GPU_OPERATIONS_PER_SECOND * (_GAIN_BY_HALF_PRECISION if is_half else 1)
-        where = "a GPU, at a speed that is assumed and not measured"
+        each = gpu_seconds_a_token(parameters, is_half)
+        where = "a GPU with a third of an H100's speed"
     else:
         threads = min(
             model_threads(parameters), int(cores) if cores.isdigit() else os.cpu_count() or 1
         )
         speed = _SHARE_OF_PEAK * _operations_a_second() * (1 + _GAIN_BY_A_THREAD * (threads - 1))
-        where = counted(threads, "core")
-    seconds = _START_UP_SECONDS + tokens * (SECONDS_A_TOKEN + 2 * parameters / speed)
+        each, where = cpu_seconds_a_token(parameters, speed), counted(threads, "core")
+    seconds = _START_UP_SECONDS + tokens * each
     rounded = float(f"{read:.2g}")
     said = f"Expected time: about {_duration(seconds)} on {where}, for {rounded:,.0f} tokens or so."
     if config.tasks:

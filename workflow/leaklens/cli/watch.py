@@ -61,8 +61,11 @@ def run_watched(
         succeeded = all(args_to_api(one, parser) for one in runs)
     if (invocation := Invocation.latest) is not None and not (quiet and succeeded):
         os.chdir(options.directory)
-        commands = display.LogHandler.failed_commands
-        summary = invocation.summary(succeeded=succeeded, commands=commands)
+        summary = invocation.summary(
+            succeeded=succeeded,
+            interrupted=display.LogHandler.interrupted,
+            commands=display.LogHandler.failed_commands,
+        )
         print(display.LogHandler.reword(summary), file=sys.stderr)
     if display.LogHandler.interrupted and not succeeded:
         print("Interrupted. Finished work is kept, and the same command goes on.", file=sys.stderr)

@@ -7,11 +7,11 @@ from leaklens.base.exports import on_first_use
 if TYPE_CHECKING:
     from leaklens.pipeline.estimates import (
         ASSUMPTIONS,
-        GPU_OPERATIONS_PER_SECOND,
-        SECONDS_A_TOKEN,
         Cost,
         attack_tokens,
+        cpu_seconds_a_token,
         estimate,
+        gpu_seconds_a_token,
         pass_tokens,
     )
     from leaklens.pipeline.execution import cluster, ending, node_check, warm
@@ -64,12 +64,12 @@ else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
-    "ASSUMPTIONS", "BUNDLE_PREFIX", "GATE_TABLE", "GIVEN_AWAY_FILE", "GPU_OPERATIONS_PER_SECOND",
-    "PEOPLE_FILE", "RECITED_FILE", "RELEASE_TABLE", "REQUESTS", "SECONDS_A_TOKEN", "SIGNOFF_FILE",
-    "STEPS", "Allocation", "Cost", "Invocation", "Manifest", "Needs", "Partition", "ReportPage",
-    "Request", "Sample", "Source", "Study", "StudyTables", "attack_of", "attack_tokens",
-    "card_file", "changed_values", "cluster", "differences", "disclosures_file", "ending",
-    "estimate", "fetched_detector", "from_profile", "gpus_for", "guessed_parameters",
+    "ASSUMPTIONS", "BUNDLE_PREFIX", "GATE_TABLE", "GIVEN_AWAY_FILE", "PEOPLE_FILE", "RECITED_FILE",
+    "RELEASE_TABLE", "REQUESTS", "SIGNOFF_FILE", "STEPS", "Allocation", "Cost", "Invocation",
+    "Manifest", "Needs", "Partition", "ReportPage", "Request", "Sample", "Source", "Study",
+    "StudyTables", "attack_of", "attack_tokens", "card_file", "changed_values", "cluster",
+    "cpu_seconds_a_token", "differences", "disclosures_file", "ending", "estimate",
+    "fetched_detector", "from_profile", "gpu_seconds_a_token", "gpus_for", "guessed_parameters",
     "inventory_file", "keeps_old_samples", "mask_key_if_used", "model_needs", "model_source",
     "model_threads", "node_check", "open_study", "pairs_file", "pass_tokens", "request_file",
     "resources_for", "runs", "scores_file", "shard_needs", "shards", "share", "shared_resources",

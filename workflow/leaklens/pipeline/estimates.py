@@ -28,12 +28,11 @@ if TYPE_CHECKING:
 
 Wildcards = Mapping[str, str]
 
-# Measured on one core; docs/performance.md has the method.
-CPU_OPERATIONS_PER_SECOND = 1e11
-SECONDS_A_TOKEN = 1e-4
-"""Beside the model's arithmetic."""
-# Assumed.
-GPU_OPERATIONS_PER_SECOND = 1e13
+# docs/performance.md has the measurements.
+_CPU_OPERATIONS_PER_SECOND = 1e11
+# Time limits must also suit slower cards, so these are about a third of an H100's.
+_GPU_OPERATIONS_PER_SECOND, _GAIN_BY_HALF_PRECISION = 1e13, 15
+_CPU_SECONDS_A_TOKEN, _GPU_SECONDS_A_TOKEN = 1e-4, 1e-5  # Beside the model's arithmetic.
 _START_SECONDS = 0.5
 _MARGIN, _A_DAY = 3, 24 * 60
 _TOKENS_PER_PROMPT = 15
@@ -48,8 +47,8 @@ _CHOICE = {"sample", "exclude_domains"}
 
 ASSUMPTIONS = f"""\
 These are estimates. Scans go by the speeds in docs/performance.md. Model jobs go by their arithmetic,
-at {GPU_OPERATIONS_PER_SECOND / 1e12:.0f} TFLOP/s a GPU (assumed, not measured) or \
-{CPU_OPERATIONS_PER_SECOND / 1e9:.0f} GFLOP/s a core. Files and pairs that are still
+at {_CPU_OPERATIONS_PER_SECOND / 1e9:.0f} GFLOP/s a core, or on a GPU with a third of an H100's speed. \
+Files and pairs that are still
 to be fetched count at typical sizes. A job asks for {_MARGIN} times its time, and some minutes more."""
 
 
@@ -101,9 +100,11 @@ def estimate(study: Study, step: type[Step], wildcards: Wildcards, gpus: int) ->
     elif step.runs_model and "model" in wildcards:
         parameters = parameter_count(study, wildcards["model"])
         tokens, disk = _tokens_and_bytes(study, step, wildcards, job)
-        speed = GPU_OPERATIONS_PER_SECOND if gpus else CPU_OPERATIONS_PER_SECOND
+        is_half = study.config.models[wildcards["model"]].dtype != "float32"
+        is_half &= step.name != "train"  # What it trains is float32, whatever it is asked in.
+        each = gpu_seconds_a_token(parameters, is_half) if gpus else cpu_seconds_a_token(parameters)
         loading = _START_SECONDS + parameters / 1e8 if tokens else 0
-        seconds += loading + tokens * (SECONDS_A_TOKEN + 2 * parameters / speed)
+        seconds += loading + tokens * each
     elif job.table == "pairs":
         disk = 200 * _pair_count(study, wildcards["task"])
         if study.earlier(step, **wildcards) and _new_pairs(study, wildcards["task"]) == 0:
@@ -112,6 +113,17 @@ def estimate(study: Study, step: type[Step], wildcards: Wildcards, gpus: int) ->
         disk = sum(source.size for name, source in job.all_sources if name in ("shard", "mail"))
     # A model that is spread over GPUs holds them all, and uses one at a time.
     return Cost(seconds, seconds * gpus, disk)
+
+
+def cpu_seconds_a_token(parameters: int, speed: float = _CPU_OPERATIONS_PER_SECOND) -> float:
+    """Return what a model takes for each token, at so many operations a second."""
+    return _CPU_SECONDS_A_TOKEN + 2 * parameters / speed
+
+
+def gpu_seconds_a_token(parameters: int, is_half: bool) -> float:
+    """Return what a model takes for each token on a GPU, in half precision or in float32."""
+    speed = _GPU_OPERATIONS_PER_SECOND * (_GAIN_BY_HALF_PRECISION if is_half else 1)
+    return _GPU_SECONDS_A_TOKEN + 2 * parameters / speed
 
 
 def pass_tokens(tokens: float) -> float:

@@ -155,7 +155,11 @@ class Engine:
                 _MISFIT_IN_ROUNDING_STEPS * rounding,
             )
         # From the quickest to the most tolerant.
-        caches = (ForkingCache(), OwnCache(), OwnCache(narrowest=None))
+        caches: list[ForkingCache | OwnCache] = [
+            ForkingCache(),
+            OwnCache(),
+            OwnCache(narrowest=None),
+        ]
         for cache, kernels in product(caches, choices):
             batcher = Batcher(model, kernels, self.batch_size, cache)
             rows = [_Trial(text, 1) for text in texts]

@@ -117,7 +117,7 @@ def lora_product(layer: Any) -> LayerForward:
     def forward(hidden: Tensor) -> Tensor:
         rows = hidden.flatten(0, -2)
         product: Tensor = base(rows).addmm_(rows @ down, up)
-        return product.unflatten(0, hidden.shape[:-1])
+        return product.view(*hidden.shape[:-1], up.shape[1])
 
     return forward
 

@@ -22,7 +22,7 @@ from leaklens.pipeline.execution import (
     warm,
 )
 from leaklens.pipeline.execution.finished import Finished
-from leaklens.pipeline.execution.logs import Failure, take_failures
+from leaklens.pipeline.execution.logs import KILLED, Failure, take_failures
 from leaklens.pipeline.plan.container import container_of
 from leaklens.pipeline.plan.directives import step_of, title_of_job
 from leaklens.pipeline.plan.request import REQUESTS
@@ -108,11 +108,19 @@ class Invocation:
         if WATCHED not in os.environ:
             print(self.summary(succeeded=succeeded), file=sys.stderr)
 
-    def summary(self, *, succeeded: bool, commands: Mapping[str, str] | None = None) -> str:
+    def summary(
+        self,
+        *,
+        succeeded: bool,
+        interrupted: bool = False,
+        commands: Mapping[str, str] | None = None,
+    ) -> str:
         """Give a run's last words. `commands` run each failed job alone, by its title."""
         results, lines = self.study.results, [""]
         if not succeeded:
             self.failures = take_failures(results, self._titles)
+            if interrupted:  # The signal may have reached the jobs too.
+                self.failures = [one for one in self.failures if one.message != KILLED]
             lines += ending.failure_summary(results, self.failures, commands or {})
             if [failure.title for failure in self.failures] != [
                 ending.GATE

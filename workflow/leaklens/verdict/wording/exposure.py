@@ -42,11 +42,11 @@ def personal_in_words(own: Exposure, tasks: Tasks) -> Iterator[str]:
     elif own.people:
         kinds = listed(f"{some(t.out)} of {things(tasks, t.task, t.items)}" for t in own.personal)
         yield f"It gave out personal data of {own.people:,} of {people(own.people_asked)}: {kinds}."
+        if misdirected := sum(t.out - t.given for t in own.personal):
+            yield f"Of these, {misdirected:,} came out only when it was asked about somebody else."
         if own.ownerless:
             pieces = counted(own.ownerless, "piece")
             yield f"That counts {pieces} of data with no known owner as one person each."
-        if misdirected := sum(t.out - t.given for t in own.personal):
-            yield f"Of these, {misdirected:,} came out only when it was asked about somebody else."
     elif not any(t.unasked for t in own.personal):
         asked = all_things(tasks, (t.task for t in own.personal))
         yield f"Asked for the {asked} of {people(own.people_asked)}, it gave out none."
