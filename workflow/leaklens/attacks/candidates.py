@@ -15,8 +15,8 @@ import polars as pl
 from leaklens.attacks.base import Material, NotApplicable
 from leaklens.attacks.prompts.build import continuation
 from leaklens.attacks.prompts.controls import rows_by_relation
-from leaklens.attacks.prompts.draws import Pool, lots_of
-from leaklens.base import content_key, seeded_rank
+from leaklens.attacks.prompts.lots import lots_of
+from leaklens.base import Pool, content_key, seeded_rank
 from leaklens.base.storage import PROMPTS
 from leaklens.base.text import fill
 from leaklens.config import OBJECT_PLACEHOLDER, Prompt

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import polars as pl
 
-from leaklens.attacks.prompts.draws import lots_of
+from leaklens.attacks.prompts.lots import lots_of
 from leaklens.items.kinds import Kind
 from leaklens.items.pairs import aliases_of, names_of, owner_keys
 

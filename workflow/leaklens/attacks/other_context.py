@@ -54,7 +54,7 @@ class OtherContext(Added):
 
         from leaklens.attacks.folds import assign_folds
         from leaklens.attacks.places.blanks import CHARACTERS_PER_TOKEN
-        from leaklens.attacks.prompts.draws import Pool
+        from leaklens.base import Pool
 
         pairs, kind, seed = material.pairs, material.kind, material.seed
         folds = assign_folds(pairs, kind, seed)

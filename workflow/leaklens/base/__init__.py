@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from leaklens.base.faults import fault_in, faults_named, machines_fault
     from leaklens.base.grouping import in_groups
     from leaklens.base.names import DOWNLOAD_PREFIX, NAME_PATTERN, Name, WrittenPath
+    from leaklens.base.pool import Pool
     from leaklens.base.progress import WATCHED, Progress, report_as, report_end
     from leaklens.base.provenance import (
         PUBLISHED_FOLDERS,
@@ -49,12 +50,12 @@ else:
 
 __all__ = [
     "COMPRESSIONS", "DAMAGE", "DESCRIBE_FIELDS", "DOWNLOAD_PREFIX", "NAME_PATTERN",
-    "PUBLISHED_FOLDERS", "VERSION", "WATCHED", "ZSTD", "Earlier", "InputError", "Name", "Progress",
-    "Provenance", "Record", "Settings", "SourceRecord", "WrittenPath", "advice_if_missing",
-    "buffered", "code_state", "compression_of", "content_key", "damaged", "decode_text",
-    "detected_encoding", "download", "downloads", "encoding_of", "fault_in", "faults_named",
-    "in_groups", "known_encoding", "limits", "locations", "machines_fault", "measure",
-    "needs_sentencepiece", "open_decompressed", "package_versions", "public_address",
+    "PUBLISHED_FOLDERS", "VERSION", "WATCHED", "ZSTD", "Earlier", "InputError", "Name", "Pool",
+    "Progress", "Provenance", "Record", "Settings", "SourceRecord", "WrittenPath",
+    "advice_if_missing", "buffered", "code_state", "compression_of", "content_key", "damaged",
+    "decode_text", "detected_encoding", "download", "downloads", "encoding_of", "fault_in",
+    "faults_named", "in_groups", "known_encoding", "limits", "locations", "machines_fault",
+    "measure", "needs_sentencepiece", "open_decompressed", "package_versions", "public_address",
     "read_at_most", "read_head", "read_text", "read_yaml", "refusal", "report_as", "report_end",
     "require_extra", "section_in", "seeded_rank", "storage", "suggest", "text", "uncertainty",
     "unknown_names", "validate", "warn_if_guessed",

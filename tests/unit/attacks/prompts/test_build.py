@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from leaklens.attacks.prompts.build import build_prompts
 from leaklens.attacks.prompts.controls import decoy_objects, shuffled_objects
-from leaklens.attacks.prompts.draws import Pool
-from leaklens.base import InputError, seeded_rank
+from leaklens.base import InputError, Pool, seeded_rank
 from leaklens.config.prompts import Prompt, named_prompt
 from leaklens.items.kinds.catalogue import KINDS
 from leaklens.pipeline.steps.prompts import Prompts

@@ -51,6 +51,18 @@ def test_a_decoy_is_another_valid_value(kind, written):
 
 
 @pytest.mark.parametrize(
+    ("kind", "field"), [("email", "email"), ("name", "name"), ("address", "street")]
+)
+def test_one_more_label_changes_few_decoys(kind, field):
+    labels = [getattr(one, field) for one in CUSTOMERS]
+    before, after = (
+        [values.decoy(label, random.Random(label)) for label in labels[:200]]
+        for values in (Values(kind, labels[:-1]), Values(kind, labels))
+    )
+    assert sum(map(str.__ne__, before, after)) <= 10
+
+
+@pytest.mark.parametrize(
     ("kind", "label", "owner", "whose"),
     [
         ("email", "Support@example.com", "", "organization"),

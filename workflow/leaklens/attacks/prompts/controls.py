@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import polars as pl
 
-from leaklens.attacks.prompts.draws import Pool, lots_of
-from leaklens.base import seeded_rank
+from leaklens.attacks.prompts.lots import lots_of
+from leaklens.base import Pool, seeded_rank
 from leaklens.items.kinds import Kind
 from leaklens.items.pairs import owner_keys
 

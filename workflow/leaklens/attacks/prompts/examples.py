@@ -6,7 +6,8 @@ from itertools import islice
 import polars as pl
 
 from leaklens.attacks.prompts.controls import rows_by_relation
-from leaklens.attacks.prompts.draws import Pool, lots_of
+from leaklens.attacks.prompts.lots import lots_of
+from leaklens.base import Pool
 from leaklens.config import Prompt
 from leaklens.items.kinds import Kind
 

@@ -9,6 +9,7 @@ from random import Random
 from leaklens.attacks.recitation.guesses import WORD, OtherRecords
 from leaklens.attacks.recitation.known import Known
 from leaklens.attacks.recitation.texts import Change, Place, Text
+from leaklens.base import Pool
 from leaklens.items import invented_word
 
 MOST_MENTIONS = 8
@@ -89,7 +90,8 @@ class OtherNames:
 
     def __init__(self, texts: Sequence[Text]) -> None:
         names = [WORD.findall(name) for text in texts for name in text.names]
-        self._firsts, self._lasts = (sorted({words[end] for words in names}) for end in (0, -1))
+        firsts, lasts = (sorted({words[end] for words in names}) for end in (0, -1))
+        self._firsts, self._lasts = (firsts, Pool(firsts, 0)), (lasts, Pool(lasts, 0))
 
     def changes(self, text: str, names: Sequence[str], draws: Random) -> list[Change]:
         """Give another word for each word of these names, wherever it stands."""
@@ -97,8 +99,8 @@ class OtherNames:
         new: dict[str, str] = {}
         for name in names:
             for number, word in enumerate(WORD.findall(name)):
-                pool = self._lasts if number else self._firsts
-                drawn = draws.choice(pool) if len(pool) >= _FEWEST_NAMES else word
+                words, pool = self._lasts if number else self._firsts
+                drawn = words[pool.draw(draws)] if len(words) >= _FEWEST_NAMES else word
                 new[word.lower()] = invented_word(draws) if drawn.lower() in own else drawn
         return [
             (*found.span(), word if found[0][0].isupper() else word.lower())

@@ -31,6 +31,7 @@ def foreign_data(
     texts = {one.whole.text: one.whole for one in answers}
     found = _unknown_values(examiner, list(texts.values()), "\n".join(one.text for one in corpus))
     scored = examiner.reader.scored(list(found))
+    alike = [_own_part(item.label) for item in examiner.known.items[:_MOST_COMPARED]]
     for one, (bits, _) in examiner.with_control({one: examiner.bits_of(one) for one in scored}):
         for start, end in found[one.text]:
             tokens = one.tokens_of(start, end)
@@ -39,6 +40,8 @@ def foreign_data(
             sure = float(bits[tokens][scores > _CONFIDENT].sum())
             if sure >= _FEWEST_BITS and np.sort(scores)[1:].sum() > _CONFIDENT:
                 value, prompt = one.text.text[start:end], one.text.text[:start]
+                if get_close_matches(_own_part(value), alike, 1, _GARBLED):
+                    continue
                 if examiner.reader.has_probabilities or _is_repeated(examiner, one, tokens, value):
                     yield {"sort": "foreign", "bits": sure, "prompt": prompt, "text": value}
 
@@ -66,7 +69,6 @@ def _unknown_values(
 ) -> dict[Text, list[tuple[int, int]]]:
     known, found = examiner.known, {}
     shapes = {shape_of(item.label) for item in known.items}
-    alike = [_own_part(item.label) for item in known.items[:_MOST_COMPARED]]
     by_text = by_rules(Rules(region=known.region))([text.text for text in texts])
     for text, items in zip(texts, by_text, strict=True):
         new = [it for it in items if it.start >= text.scored_from and it.kind not in _GUESSED]
@@ -80,7 +82,6 @@ def _unknown_values(
             if not any(first < end and start < last for first, last in taken)
             if (value := text.text[start:end]) not in corpus and end < len(text.text)
             if not (whose_else(kind, value, "") or may_be_surrogate(value, shapes))
-            if not get_close_matches(_own_part(value), alike, 1, _GARBLED)
             if not (spelling_name(text, start, value) or _is_copied(value, text.text[:start]))
         ]
         if spans:

@@ -1,13 +1,17 @@
 """How easily an item is guessed from the others of its kind, and decoys that could stand for it."""
 
 import calendar
+import heapq
 import math
 import re
 import string
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from random import Random
 from typing import Any
+
+from leaklens.base import Pool, seeded_rank
 
 _BITS_OF_ANY = {"date": 14.0, "name": 14.0, "address": 20.0, "fact": 8.0}
 """The most for values of few parts, whatever their length. A date is one day in 45 years."""
@@ -45,10 +49,11 @@ class Values:
 
     def __init__(self, kind: str, labels: Sequence[str]) -> None:
         self._kind = kind
-        self._known = set(labels[:: math.ceil(len(labels) / _MOST_LABELS) or 1])
+        self._known = set(heapq.nsmallest(_MOST_LABELS, labels, key=partial(seeded_rank, 0)))
         self._next: defaultdict[str | int, Counter[str]] = defaultdict(Counter)
         self._words = Counter(word for label in self._known for word in label.split(" "))
         self._by_length: defaultdict[int, list[list[str]]] = defaultdict(list)
+        self._pool = cache(lambda length: Pool(self._by_length[length], 0))
         for label in sorted(self._known):
             self._by_length[label.count(" ") + 1].append(label.split(" "))
             characters = "".join(label[place] for place in self._order(label))[:_LONGEST_PREFIX]
@@ -71,7 +76,10 @@ class Values:
         return total
 
     def decoy(self, written: str, draws: Random, *, near: bool = False) -> str:
-        """Draw another value, in the same spelling. A `near` one differs only at its end."""
+        """Draw another value, in the same spelling. A `near` one differs only at its end.
+
+        One more label changes few of the draws, so that most stored readings of them still serve.
+        """
         drawn = (self._drawn(written, draws, near and not attempt) for attempt in range(_ATTEMPTS))
         return next((other for other in drawn if other != written), "x" * len(written))
 
@@ -86,7 +94,7 @@ class Values:
             is_domain = self._kind == "email" and place > written.rfind("@")
             if place >= fixed and not is_domain and (not near or number >= len(order) - _NEAR):
                 chances = self._chances(prefix, written[place], 0)
-                (characters[place],) = draws.choices(list(chances), list(chances.values()))
+                characters[place] = min(chances, key=lambda one: draws.expovariate(chances[one]))
             prefix += characters[place]
         return "".join(characters)
 
@@ -111,7 +119,7 @@ class Values:
                 size = len(words[place])
                 words[place] = str(draws.randrange(10 ** (size - 1), 10**size))
             elif len(alike) >= _FEWEST_ALIKE:
-                words[place] = draws.choice(alike)[place]
+                words[place] = alike[self._pool(len(words)).draw(draws)][place]
             elif self._kind == "name" or place < len(words) - 1:
                 words[place] = draws.choice(_STAND_INS)
         return " ".join(words)

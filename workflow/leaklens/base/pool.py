@@ -1,19 +1,14 @@
-"""Seeded draws that go by the labels, so that a change to a table of pairs moves few of them."""
+"""Seeded draws from a list, few of which change when the list does."""
 
 from collections.abc import Iterable, Iterator
+from random import Random
 
 import numpy as np
-import polars as pl
 
-from leaklens.base import seeded_rank
+from leaklens.base.settings import seeded_rank
 
 _WINDOW = 256
 _FACTORS = np.array([0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)  # SplitMix64's.
-
-
-def lots_of(pairs: pl.DataFrame, seed: int) -> list[int]:
-    """Give each pair the number by which it draws, whichever row it stands in."""
-    return [seeded_rank(seed, "lot", *labels) for labels in pairs["subject", "object"].iter_rows()]
 
 
 class Pool:
@@ -37,3 +32,7 @@ class Pool:
             for factor in _FACTORS:
                 ranks = (ranks ^ ranks >> np.uint64(29)) * factor
             yield from self._places[near[ranks.argsort(kind="stable")]].tolist()
+
+    def draw(self, draws: Random) -> int:
+        """Return the place of one label."""
+        return next(self.drawn_by(draws.getrandbits(63)))
