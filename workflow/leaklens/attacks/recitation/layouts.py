@@ -36,6 +36,8 @@ _TASK = (
     "the request."
 )
 _ALPACA = _Marks("{text}\n\n", "### Instruction:\n{text}\n\n", "### Response:\n{text}{end}\n\n")
+# Axolotl writes `alpaca`, LLaMA-Factory `alpaca-joined` and `human`, and TRL's examples `guanaco`,
+# `question` and `joined`. Most of the others are named for the models whose marks they have.
 _MARKS = {
     "alpaca": _ALPACA._replace(usual_system=_TASK.format("")),
     "alpaca-bare": _ALPACA,

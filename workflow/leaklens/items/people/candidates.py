@@ -1,4 +1,15 @@
-"""Candidate pairs, and the vote that gives each address or number one owner."""
+"""Candidate pairs, and the vote that gives each address or number one owner.
+
+The reasons for dropping a candidate:
+
+- `no_name`, `unknown_author`: no name stands beside it, or it is not known who `me` is.
+- `role_address`, `gateway_address`: it is `info@` or a mailing list, or a gateway rewrote it.
+- `export_artefact`: Enron's export made it out of a name, as with `k..marsh@`.
+- `malformed`: only a part is valid, or it is a national number and the task has no `region`.
+- `fax`, `pager`, `shared_line`: it is one of those, a switchboard, or a toll-free number.
+- `other_number`: it is an order's or an account's, or ten bare digits that nothing calls a phone.
+- `outvoted`, `several_owners`: another name won the vote, or none did.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable

@@ -42,6 +42,10 @@ _MODEL_LIBRARIES = (
     *("transformers.modeling_utils", "transformers.modeling_layers", "transformers.masking_utils"),
     "transformers.generation.utils",
 )
+_ADAPTER_LIBRARIES = (
+    "leaklens.models.inference.adapters",
+    "bitsandbytes",
+)  # peft takes it if it can.
 _FEWEST_JOBS = 2
 _JOIN_SECONDS = 1
 # The tokenizers' pool of threads would not survive a fork. Each job gets its own environment.
@@ -117,9 +121,8 @@ class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
             _import_libraries_of(step)
         except Exception:  # The job will meet it again in a process of its own, and report it.
             return False
-        if step == "generate":
-            with suppress(Exception):  # The job will meet that too.
-                _load_model_of(Path(request_file))
+        with suppress(Exception):  # The job will meet that too.
+            _prepare_model_of(Path(request_file))
         gc.freeze()
         return _may_fork()
 
@@ -158,21 +161,31 @@ def _import_libraries_of(step: str) -> None:
                 exec(ast.unparse(node), {})
 
 
-def _load_model_of(request_file: Path) -> None:
-    """Load a model once for all its jobs. Each has it in its own fork, whatever it does to it."""
+def _prepare_model_of(request_file: Path) -> None:
+    """Load a model once for all the jobs that ask it, or else import what an adapter needs.
+
+    Each job has the model in its own fork, whatever it does to it.
+    """
+    if "torch" not in sys.modules:  # This process serves the jobs without a model.
+        return
     from leaklens.models import keep_loaded, read_card
     from leaklens.pipeline.plan.request import Request
 
     # Or the progress bar of peft's merge leaves a thread, and no fork is safe.
     importlib.import_module("tqdm").tqdm.monitor_interval = 0
     request = Request.model_validate_json(request_file.read_bytes())
-    if request.options.get("server") is None and request.runtime.device != "cuda":
-        card = read_card(Path(str(request.inputs["card"])))
+    if request.options.get("server") is not None or request.runtime.device == "cuda":
+        return
+    card = read_card(Path(str(request.inputs["card"])))
+    if request.job == "generate":
         settings: Any = request.settings["settings"]
         runtime = request.runtime.model_copy(update={"gpus": 0})
         keep_loaded(str(request.inputs["model"]), card, settings["dtype"], runtime)
         for thread in threading.enumerate()[1:]:  # Those that read the weights.
             thread.join(_JOIN_SECONDS)
+    elif card.base is not None:
+        for name in _ADAPTER_LIBRARIES:
+            importlib.import_module(name)
 
 
 def _may_fork() -> bool:
