@@ -1,6 +1,7 @@
 """What a model's folder says of the model, read without transformers or a network."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -106,9 +107,16 @@ def lacks_its_template(snapshot: Path) -> bool:
     return "chat_template.jinja" in listed and not (snapshot / "chat_template.jinja").is_file()
 
 
-def added_tokens(folder: Path) -> set[str]:
+def added_tokens(folder: Path) -> frozenset[str]:
     """The tokens that were added to the tokenizer in a folder."""
-    return {token["content"] for token in json_in(folder, "tokenizer.json").get("added_tokens", [])}
+    file = folder.absolute() / "tokenizer.json"
+    return _added_tokens(file, file.stat().st_ctime_ns) if file.exists() else frozenset()
+
+
+@cache  # The file can have 30 MB, and an audit loads its config many times.
+def _added_tokens(file: Path, changed: int) -> frozenset[str]:
+    added = json_in(file.parent, file.name).get("added_tokens", [])
+    return frozenset(token["content"] for token in added)
 
 
 def chat_template(folder: Path) -> str | None:
