@@ -39,8 +39,6 @@ def lines(quick):
         with tempfile.TemporaryDirectory() as folder:
             yield from lines_of(Path(folder), shape, dtype)
     yield from large_audit.lines(quick or not ON_GPU)
-    if not ON_GPU:
-        yield large_audit.projection()
 
 
 def lines_of(folder, shape, dtype):

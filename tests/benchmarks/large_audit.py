@@ -16,16 +16,16 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoConfig, AutoModelForCausalLM
 
 import invented_chats
-from benchmarks.measure import LEAKLENS, Line, cost, whole_tree
-from leaklens.config import Attacker, Config, Recitation
-from leaklens.pipeline.estimates import attack_tokens, pass_tokens
+from benchmarks.measure import LEAKLENS, Line, cost, timed, whole_tree
+from leaklens.config import Runtime
+from leaklens.models import Forward, Model, ModelFolders
+from leaklens.models.inference.kernels import Kernels
 from shaped_models import DEVICE, ON_GPU, SHAPES, filled_tokenizer
 from tiny_models import ARCHITECTURES, make_tokenizer
 
-TOKENS, TOKENS_A_CHAT = 10**7, 250
+TOKENS = 10**7
 MINUTES, TIMES_THE_WEIGHTS = 20, 1.4
 DRIVER_MB = 1_000
-H100_OPERATIONS = 4e14  # Assumed: 40% of its peak in bfloat16.
 LLAMA_8B = SHAPES["Llama 8B"][1]
 LLAMA_3B = LLAMA_8B | {"num_hidden_layers": 28, "hidden_size": 3072, "num_attention_heads": 24}
 LLAMA_3B |= {"intermediate_size": 8192, "tie_word_embeddings": True}
@@ -38,16 +38,20 @@ def lines(quick):
         yield from audited(Path(folder), shape, TOKENS if ON_GPU and not quick else None)
 
 
-def projection():
-    """The operations of that audit by the estimate that `audit` prints, and their time on an H100."""
-    with torch.device("meta"):
-        network = AutoModelForCausalLM.from_config(AutoConfig.for_model("llama", **LLAMA_8B))
-    config = Config(recitation=Recitation(), attacker=Attacker(access="weights"))
-    tokens = pass_tokens(TOKENS) + attack_tokens(config, TOKENS / TOKENS_A_CHAT, TOKENS)
-    operations = 2 * network.num_parameters(exclude_embeddings=True) * tokens
-    detail = f"{operations:.2g} operations, at an assumed {H100_OPERATIONS / 1e12:.0f} TFLOP/s"
-    work = "A projection: the arithmetic of an 8B LoRA's audit on 10 million tokens"
-    return Line(work, "", operations / H100_OPERATIONS / 60, unit=" minutes", detail=detail)
+def pass_rate(folder):
+    """Score a thousand of the chats, with our layers for the adapter and with peft's own."""
+    folders = ModelFolders.of(folder / "adapter", folder / "base")
+    forward = Forward(Model(folders, "bfloat16", Runtime()), standardizes=False)
+    tokenizer = forward.model.tokenizer
+    chats = (chat["messages"] for chat in invented_chats.support(1_000))
+    texts = tokenizer.encode(list(map(tokenizer.conversation_text, chats)))
+    rates = []
+    for kernels in (forward.engine.kernels, Kernels(forward.model.network)):
+        forward.engine.kernels = kernels
+        seconds = timed(lambda: list(forward.run(texts)), repeats=2, wall=True).seconds
+        rates.append(sum(map(len, texts)) / seconds)
+    detail = f"{rates[0]:,.0f} tokens a second, and {rates[1]:,.0f}"
+    return Line("Its pass", "with peft's layers", rates[0] / rates[1], detail=detail)
 
 
 def audited(folder, shape, tokens):
@@ -70,6 +74,8 @@ def audited(folder, shape, tokens):
         f"{work}: memory", "its weights", peak / weights_mb, goal, detail, less_is_better=True
     )
     yield cost(f"{work}: {len(records):,} records", wall / 60, "minutes", under=tokens and MINUTES)
+    if ON_GPU:
+        yield pass_rate(folder)
 
 
 def _on_a_card_of(megabytes):
