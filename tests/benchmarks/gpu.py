@@ -113,7 +113,7 @@ def _peers(model, prompts, new_tokens, batches):
 @offline()
 def _continuous_batching(model, prompts, new_tokens):
     network = model.network
-    if not network._supports_attention_backend:  # GPT-J computes its attention by itself.
+    if network.config.model_type == "gpt_neox":  # transformers 5.27 fails on its cache.
         return None
     attention = network.config._attn_implementation
     config = GenerationConfig(max_new_tokens=new_tokens, eos_token_id=model.end_tokens[0])

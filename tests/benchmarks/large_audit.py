@@ -1,7 +1,8 @@
 """The whole default audit of a LoRA on a large model with random weights: its time and its memory.
 
 On a GPU that is the shape of Llama 8B on 10 million tokens. On a CPU it is the shape of Llama 3B on a
-few short documents, which shows the memory alone. Neither needs a network.
+few short documents, which shows the memory alone. Neither needs a network. Nothing else may use the
+card meanwhile, since all that is taken of it counts.
 """
 
 import gc

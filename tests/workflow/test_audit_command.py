@@ -205,7 +205,7 @@ model.load_network = lambda *given, **named: loads.append(1) or load(*given, **n
 for file in pathlib.Path(".snakemake/leaklens").glob("*.json"):
     request = json.loads(file.read_text())
     if request["job"] == "generate":
-        warm._load_model_of(file)
+        warm._prepare_model_of(file)
         assert warm._may_fork()
         if not os.fork():
             os._exit(from_command_line(["generate", str(file), "job.log"]) or len(loads) - 1)

@@ -75,8 +75,7 @@ def expected_time(config: Config, size: Size, options: Namespace) -> str:
     tokens *= len(config.audited())
     if runs_on_gpu(options):
         is_half = (options.dtype or (stored_dtype(folder) if folder else "bfloat16")) != "float32"
-        each = gpu_seconds_a_token(parameters, is_half)
-        where = "a GPU with a third of an H100's speed"
+        each, where = gpu_seconds_a_token(parameters, is_half), "a GPU"
     else:
         threads = min(
             model_threads(parameters), int(cores) if cores.isdigit() else os.cpu_count() or 1
