@@ -90,7 +90,8 @@ class Batcher:
         self._cache_bytes = _cache_budget(model)
         self._bytes_per_token, self._bytes_per_row = 1, 0
         self._head = model.network.get_output_embeddings()
-        self._screen = Screen(self._head) if kernels.has_packed(self._head) else None
+        screens = not model.gpus and kernels.has_packed(self._head)
+        self._screen = Screen(self._head) if screens else None
         self.close_call = 0.0
 
     @torch.inference_mode()

@@ -50,9 +50,9 @@ class Kernels:
     def choices(cls, network: nn.Module) -> list["Kernels"]:
         """List the sets of layers to try on a network, the quickest first."""
         first, usual = next(network.parameters()), cls(network)
-        layers = list(filter(is_plain_lora, network.modules()))
         # float16 has too small a range for an adapter's factors.
-        if not (layers and first.is_cuda and first.dtype == torch.bfloat16):
+        suits = first.is_cuda and first.dtype == torch.bfloat16
+        if not (suits and (layers := list(filter(is_plain_lora, network.modules())))):
             return [usual]
         quicker = cls(network)
         quicker._forwards |= {layer: lora_product(layer) for layer in layers}
@@ -69,8 +69,8 @@ class Kernels:
             self._forwards[activation] = lambda hidden: hidden
 
     def has_packed(self, module: nn.Module) -> bool:
-        """Whether this layer's weights were rearranged for the CPU."""
-        return module in self._forwards and not is_plain_lora(module)
+        """Whether this layer has a faster form."""
+        return module in self._forwards
 
     @contextmanager
     def switched_on(self) -> Iterator[None]:

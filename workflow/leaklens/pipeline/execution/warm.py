@@ -42,10 +42,8 @@ _MODEL_LIBRARIES = (
     *("transformers.modeling_utils", "transformers.modeling_layers", "transformers.masking_utils"),
     "transformers.generation.utils",
 )
-_ADAPTER_LIBRARIES = (
-    "leaklens.models.inference.adapters",
-    "bitsandbytes",
-)  # peft takes it if it can.
+# peft imports bitsandbytes for every adapter, if it is installed.
+_ADAPTER_LIBRARIES = ("leaklens.models.inference.adapters", "bitsandbytes")
 _FEWEST_JOBS = 2
 _JOIN_SECONDS = 1
 # The tokenizers' pool of threads would not survive a fork. Each job gets its own environment.
@@ -115,14 +113,17 @@ class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
         """Import the job's libraries here, and load its model, so that the next job finds both."""
+        from leaklens.pipeline.steps import STEPS
+
         header = request.recv(_HEADER_BYTES, socket.MSG_WAITALL).decode(errors="replace")
         step, _, request_file = header.strip().partition(" ")
         try:
             _import_libraries_of(step)
         except Exception:  # The job will meet it again in a process of its own, and report it.
             return False
-        with suppress(Exception):  # The job will meet that too.
-            _prepare_model_of(Path(request_file))
+        if STEPS[step].runs_model:
+            with suppress(Exception):  # The job will meet that too.
+                _prepare_model_of(Path(request_file))
         gc.freeze()
         return _may_fork()
 
@@ -166,8 +167,6 @@ def _prepare_model_of(request_file: Path) -> None:
 
     Each job has the model in its own fork, whatever it does to it.
     """
-    if "torch" not in sys.modules:  # This process serves the jobs without a model.
-        return
     from leaklens.models import keep_loaded, read_card
     from leaklens.pipeline.plan.request import Request
 
